@@ -1,0 +1,220 @@
+"""Typed machine values with Python operators, so that scalar and vector code are written once."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import arith, scf, vector
+
+from oarlock_dialect.types import BOOL, ELEMENT_NAMES, INT32, INT64, UINT64
+
+_PREDICATES = {
+    "f": {"eq": 1, "gt": 2, "ge": 3, "lt": 4, "le": 5, "ne": 13},  # Ordered, but NaN is unequal to all.
+    "i": {"eq": 0, "ne": 1, "lt": 2, "le": 3, "gt": 4, "ge": 5},
+    "u": {"eq": 0, "ne": 1, "lt": 6, "le": 7, "gt": 8, "ge": 9},
+}
+
+
+@functools.cache
+def machine_type(dtype: np.dtype, width: int = 1) -> ir.Type:
+    element = ir.Type.parse(ELEMENT_NAMES[dtype].lstrip("u"))
+    return element if width == 1 else ir.VectorType.get([width], element)
+
+
+def _operator(floats: str, signed: str, unsigned: str = "", swap: bool = False) -> Callable[..., Lanes]:
+    def apply(self: Lanes, other: Any) -> Lanes:
+        name = {"f": floats, "i": signed}.get(self.dtype.kind, unsigned or signed)
+        operands = (other, self) if swap else (self, other)
+        return instruction(f"arith.{name}", *operands)
+
+    return apply
+
+
+def _comparison(predicate: str) -> Callable[..., Lanes]:
+    def apply(self: Lanes, other: Any) -> Lanes:
+        kind = self.dtype.kind.replace("b", "u")
+        code = ir.IntegerAttr.get(machine_type(INT64), _PREDICATES[kind][predicate])
+        return instruction(
+            "arith.cmpf" if kind == "f" else "arith.cmpi", self, other, dtype=BOOL, predicate=code
+        )
+
+    return apply
+
+
+class Lanes:
+    """One SSA value holding `width` elements of `dtype`; a scalar when `width` is 1.
+
+    Operators emit the machine's instructions: integers wrap, and `//` and `%` truncate and must not
+    see a zero. Python numbers and scalars mix with vectors. Use `eq` and `ne` to compare for equality.
+    """
+
+    __array_ufunc__ = None  # So that `np.float32(2) * lanes` reaches `__rmul__`.
+
+    def __init__(self, value: ir.Value, dtype: np.dtype, width: int = 1, known: Any = None) -> None:
+        self.value, self.dtype, self.width = value, dtype, width
+        self.known = known
+        """The Python number in every lane, if this is a constant."""
+
+    __add__ = __radd__ = _operator("addf", "addi")
+    __mul__ = __rmul__ = _operator("mulf", "muli")
+    __sub__, __rsub__ = _operator("subf", "subi"), _operator("subf", "subi", swap=True)
+    __truediv__, __rtruediv__ = _operator("divf", ""), _operator("divf", "", swap=True)
+    __floordiv__, __mod__ = _operator("", "divsi", "divui"), _operator("remf", "remsi", "remui")
+    __and__, __or__, __xor__ = _operator("", "andi"), _operator("", "ori"), _operator("", "xori")
+    __lshift__, __rshift__ = _operator("", "shli"), _operator("", "shrsi", "shrui")
+    __lt__, __le__, __gt__, __ge__, eq, ne = map(_comparison, ("lt", "le", "gt", "ge", "eq", "ne"))
+
+    def __neg__(self) -> Lanes:
+        return instruction("arith.negf", self) if self.dtype.kind == "f" else 0 - self
+
+    def __invert__(self) -> Lanes:
+        return self ^ ~self.dtype.type(0)
+
+    def __abs__(self) -> Lanes:
+        if self.dtype.kind == "f":
+            return instruction("math.absf", self)
+        return select(self < 0, -self, self) if self.dtype.kind == "i" else self
+
+    def __bool__(self) -> bool:
+        raise TypeError("the value of a Lanes is not known while code is being generated")
+
+    @property
+    def bits(self) -> int:
+        return 1 if self.dtype == BOOL else self.dtype.itemsize * 8
+
+    def like(self, number: Any) -> Lanes:
+        return constant(number, self.dtype, self.width)
+
+    def splat(self, width: int) -> Lanes:
+        if width == self.width:
+            return self
+        return Lanes(
+            vector.broadcast(machine_type(self.dtype, width), self.value), self.dtype, width, self.known
+        )
+
+    def any(self) -> Lanes:
+        """A scalar that is true if some lane is."""
+        if self.width == 1:
+            return self
+        return Lanes(vector.reduction(machine_type(BOOL), vector.CombiningKind.OR, self.value), BOOL)
+
+    def bitcast(self, dtype: Any) -> Lanes:
+        dtype = np.dtype(dtype)
+        if "f" not in (self.dtype.kind, dtype.kind):
+            return Lanes(self.value, dtype, self.width)
+        return instruction("arith.bitcast", self, dtype=dtype)
+
+    def astype(self, dtype: Any) -> Lanes:
+        """Convert as `ndarray.astype` does."""
+        source, target = self.dtype, np.dtype(dtype)
+        if target == source:
+            return self
+        if target == BOOL:
+            return self.ne(0)
+        grows = target.itemsize * 8 > self.bits
+        if source.kind == "f":
+            if target.kind != "f":
+                return self._to_integer(target)
+            name = "extf" if grows else "truncf"
+        elif target.kind == "f":
+            name = "sitofp" if source.kind == "i" else "uitofp"
+        elif target.itemsize * 8 == self.bits:
+            return self.bitcast(target)
+        else:
+            name = "trunci" if not grows else "extsi" if source.kind == "i" else "extui"
+        return instruction(f"arith.{name}", self, dtype=target)
+
+    def _to_integer(self, target: np.dtype) -> Lanes:
+        # LLVM leaves a result out of range undefined. NumPy on x86 gives the least integer.
+        through = INT32 if np.can_cast(target, INT32) else INT64
+        least = np.iinfo(through).min
+        fits = (self >= float(least)) & (self < -float(least))
+        signed = select(fits, instruction("arith.fptosi", self, dtype=through), least).astype(target)
+        if target != UINT64:
+            return signed
+        high = select(self < 2.0**64, instruction("arith.fptoui", self, dtype=UINT64), 0)
+        return select(self >= 2.0**63, high, signed)
+
+
+def constant(number: Any, dtype: np.dtype = INT64, width: int = 1) -> Lanes:
+    known = dtype.type(number).item()
+    element = machine_type(dtype)
+    if dtype.kind == "f":
+        attribute = ir.FloatAttr.get(element, known)
+    else:
+        signed = known - (1 << dtype.itemsize * 8) if known >= 1 << dtype.itemsize * 8 - 1 else int(known)
+        attribute = ir.IntegerAttr.get(element, signed)
+    if width > 1:
+        attribute = ir.DenseElementsAttr.get_splat(machine_type(dtype, width), attribute)
+    created = ir.Operation.create("arith.constant", [machine_type(dtype, width)], [], {"value": attribute})
+    return Lanes(created.result, dtype, width, known)
+
+
+def align(*operands: Any, width: int = 1) -> list[Lanes]:
+    """Give Python numbers the dtype, and scalars the width, of the other operands."""
+    typed = [operand for operand in operands if isinstance(operand, Lanes)]
+    dtype = typed[0].dtype if typed else INT64
+    width = max([width, *(operand.width for operand in typed)])
+    return [x.splat(width) if isinstance(x, Lanes) else constant(x, dtype, width) for x in operands]
+
+
+def instruction(name: str, *operands: Any, dtype: np.dtype | None = None, **attributes: Any) -> Lanes:
+    """Apply an elementwise op of an upstream dialect, such as `math.sqrt`."""
+    aligned = align(*operands)
+    dtype, width = dtype or aligned[0].dtype, aligned[0].width
+    created = ir.Operation.create(name, [machine_type(dtype, width)], [x.value for x in aligned], attributes)
+    return Lanes(created.result, dtype, width)
+
+
+def select(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
+    chosen, other = align(if_true, if_false, width=condition.width)
+    return Lanes(arith.select(condition.value, chosen.value, other.value), chosen.dtype, chosen.width)
+
+
+def fma(a: Any, b: Any, c: Any) -> Lanes:
+    """`a * b + c`, rounded once."""
+    return instruction("math.fma", a, b, c)
+
+
+def lesser(a: Any, b: Any) -> Lanes:
+    """`a if a < b else b`: one instruction, which gives `b` when either is NaN."""
+    a, b = align(a, b)
+    return select(a < b, a, b)
+
+
+def greater(a: Any, b: Any) -> Lanes:
+    """`a if a > b else b`: one instruction, which gives `b` when either is NaN."""
+    a, b = align(a, b)
+    return select(a > b, a, b)
+
+
+def rebind(values: Sequence[ir.Value], like: Sequence[Lanes]) -> list[Lanes]:
+    return [Lanes(value, model.dtype, model.width) for value, model in zip(values, like, strict=True)]
+
+
+def branch(
+    condition: Lanes, if_true: Callable[[], Lanes], if_false: Callable[[], Lanes], like: Lanes
+) -> Lanes:
+    """Run only one of two computations, by a scalar condition. The result has the type of `like`."""
+    conditional = scf.IfOp(condition.value, [like.value.type], has_else=True)
+    for block, compute in ((conditional.then_block, if_true), (conditional.else_block, if_false)):
+        with ir.InsertionPoint(block):
+            scf.YieldOp([compute().value])
+    return rebind(conditional.results, [like])[0]
+
+
+def repeat_while(
+    test: Callable[..., Lanes], step: Callable[..., Sequence[Lanes] | None], *state: Lanes
+) -> list[Lanes]:
+    """Replace `state` by `step(*state)` for as long as `test(*state)` holds."""
+    state_types = [item.value.type for item in state]
+    loop = scf.WhileOp(state_types, [item.value for item in state])
+    with ir.InsertionPoint(before := loop.before.blocks.append(*state_types)):
+        scf.ConditionOp(test(*rebind(before.arguments, state)).value, list(before.arguments))
+    with ir.InsertionPoint(after := loop.after.blocks.append(*state_types)):
+        scf.YieldOp([item.value for item in step(*rebind(after.arguments, state)) or ()])
+    return rebind(loop.results, state)

@@ -1,0 +1,13 @@
+"""Every op of the dialect. Importing this package fills `schema.OPS`."""
+
+from oarlock_dialect.ops import (  # noqa: F401
+    arrays,
+    effects,
+    elementwise,
+    exponentials,
+    lowered,
+    powers,
+    python_numbers,
+    special,
+    views,
+)

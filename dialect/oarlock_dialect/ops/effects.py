@@ -1,0 +1,186 @@
+"""Ops on mutable things (references and lists), and ops that reach the Python interpreter."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from oarlock_dialect.ops.arrays import require_tensors
+from oarlock_dialect.ops.views import cannot_stretch, stretches_to
+from oarlock_dialect.schema import Effect, Errors, Invalid, Op, define, require
+from oarlock_dialect.types import PY_INT, Array, List, Number, describe_shape
+
+
+def _require_reference(operand: object) -> None:
+    require(isinstance(operand, Array) and operand.ref, "the operand must be a reference")
+
+
+@define
+class new(Op):
+    """A reference to fresh, C-ordered memory that holds `x`."""
+
+    name = "new"
+    operands = ("x",)
+    effect = Effect.ALLOCATES
+
+    def infer(self, x: Array) -> Array:
+        require_tensors(x)
+        return replace(x, ref=True)
+
+
+@define
+class read(Op):
+    """What `source` holds now."""
+
+    name = "read"
+    operands = ("source",)
+    effect = Effect.READS
+
+    def infer(self, source: Array) -> Array:
+        _require_reference(source)
+        return replace(source, ref=False)
+
+
+@define
+class write(Op):
+    """`target[...] = value`: broadcasts, and converts as `astype` does."""
+
+    name = "write"
+    operands = ("target", "value")
+    effect = Effect.WRITES
+    has_result = False
+
+    def infer(self, target: Array, value: Array) -> None:
+        _require_reference(target)
+        require_tensors(value)
+        # NumPy lets the value have more axes than the target, if their size is 1.
+        if not stretches_to(value.shape, (1,) * (value.rank - target.rank) + target.shape):
+            raise Invalid(
+                ValueError(cannot_stretch(describe_shape(value.shape), describe_shape(target.shape)))
+            )
+
+    def raises(self, target: Array, value: Array) -> Errors:
+        return (ValueError,)  # The target may be read-only.
+
+
+@define
+class list_new(Op):
+    """An empty list of `item`s."""
+
+    name = "list_new"
+    attributes = {"item": object}
+    effect = Effect.ALLOCATES
+
+    def infer(self, item: Array | Number) -> List:
+        scalar_or_reference = isinstance(item, Number) or (
+            isinstance(item, Array) and (item.ref or not item.shape)
+        )
+        require(scalar_or_reference, "a list holds scalars or references")
+        return List(item)
+
+
+@define
+class list_length(Op):
+    """The number of items."""
+
+    name = "list_length"
+    operands = ("list",)
+    effect = Effect.READS
+
+    def infer(self, items: List) -> Number:
+        require(isinstance(items, List), "the operand must be a list")
+        return PY_INT
+
+
+class ListAccess(Op):
+    """Acts at a position that counts from 0. One that the list lacks raises `IndexError`."""
+
+    operands: tuple[str, ...] = ("list", "position")
+    effect = Effect.WRITES
+    has_result = False
+
+    def infer(self, items: List, position: Number, *given: Any) -> Any:
+        require(isinstance(items, List) and position == PY_INT, "the operands must be a list and an int")
+        require(all(value == items.item for value in given), "the value does not have the list's item type")
+        return items.item if self.has_result else None
+
+
+@define
+class list_get(ListAccess):
+    """The item at `position`."""
+
+    name = "list_get"
+    effect = Effect.READS
+    has_result = True
+
+
+@define
+class list_set(ListAccess):
+    """Replaces the item at `position`."""
+
+    name = "list_set"
+    operands = ("list", "position", "value")
+
+
+@define
+class list_insert(ListAccess):
+    """Inserts before `position`, which may be the length. At the end it takes amortised constant time."""
+
+    name = "list_insert"
+    operands = ("list", "position", "value")
+
+
+@define
+class list_remove(ListAccess):
+    """Removes the item at `position`. At either end it takes constant time."""
+
+    name = "list_remove"
+
+
+@define
+class host(Op):
+    """Has the interpreter carry out `action`, a JSON template that `values` fill: a print, for one."""
+
+    name = "host"
+    operands = ("*value",)
+    attributes = {"action": str}
+    effect = Effect.WRITES
+    has_result = False
+
+
+@define
+class raise_(Op):
+    """Ends the call with the exception that `error`, a JSON template that `values` fill, describes."""
+
+    name = "raise"
+    operands = ("*value",)
+    attributes = {"error": str}
+    effect = Effect.WRITES
+    has_result = False
+
+
+@define
+class probe(Op):
+    """Whether `op` would raise, given these operands and `arguments` as its attributes.
+
+    The result is 0, or one more than the error's position among those that `op` declares. The
+    interpreter keeps the exception under the number `slot`. This is how an error becomes a value that
+    `scf` can carry to an `except`.
+    """
+
+    name = "probe"
+    operands = ("*operand",)
+    attributes = {"op": str, "arguments": dict, "slot": int}
+    effect = Effect.WRITES
+
+    def infer(self, *operands: Any, op: str, arguments: dict, slot: int) -> Number:
+        return PY_INT
+
+
+@define
+class poll(Op):
+    """Lets Ctrl-C and other Python threads in. It also keeps an endless loop from being deleted."""
+
+    name = "poll"
+    effect = Effect.WRITES
+    has_result = False

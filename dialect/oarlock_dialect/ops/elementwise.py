@@ -1,0 +1,213 @@
+"""Elementwise ops. Each is its NumPy function plus the code for one element."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, select
+from oarlock_dialect.schema import (
+    Errors,
+    Invalid,
+    Op,
+    broadcast_shapes,
+    define,
+    errors_if,
+    may_not_broadcast,
+    register,
+    require,
+    supported,
+)
+from oarlock_dialect.types import BOOL, INT64, PY_INT, UINT64, Array, Number
+
+Operand = Array | Number
+
+
+class Elementwise(Op):
+    """Broadcasts and promotes its operands as `like` does, then applies `lower` to each element."""
+
+    def __init__(self, name: str, lower: Callable[..., Lanes], like: np.ufunc | None, spelling: str) -> None:
+        self.name, self.lower, self.like, self.spelling = name, lower, like, spelling
+        self.operands = tuple(inspect.signature(lower).parameters)
+
+    def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
+        """The dtypes that the operands are converted to, and last the result's."""
+        assert self.like is not None
+        given = [x.python if isinstance(x, Number) and x.dtype != BOOL else x.dtype for x in operands]
+        try:
+            return tuple(map(supported, self.like.resolve_dtypes((*given, None))))
+        except TypeError as error:
+            raise Invalid(TypeError(str(error))) from None
+
+    def infer(self, *operands: Operand) -> Array:
+        require(all(is_value(operand) for operand in operands), "operands must be tensors or numbers")
+        return Array(broadcast_shapes(*(operand.shape for operand in operands)), self.loop(*operands)[-1])
+
+    def raises(self, *operands: Operand) -> Errors:
+        narrowed = any(map(may_overflow, operands, self.loop(*operands)))
+        mismatched = may_not_broadcast(*(operand.shape for operand in operands))
+        return errors_if(narrowed, OverflowError) + errors_if(mismatched, ValueError)
+
+
+class Comparison(Elementwise):
+    def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
+        # NumPy compares an integer array with any Python int, however narrow the array is.
+        if PY_INT in operands and all(operand.dtype.kind in "biu" for operand in operands):
+            return (*(UINT64 if operand.dtype == UINT64 else INT64 for operand in operands), BOOL)
+        return super().loop(*operands)
+
+
+class Where(Elementwise):
+    def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
+        dtype = np.result_type(*(x.python() if isinstance(x, Number) else x.dtype for x in operands[1:]))
+        return BOOL, dtype, dtype, dtype
+
+
+def is_value(operand: object) -> bool:
+    return isinstance(operand, Number) or (isinstance(operand, Array) and not operand.ref)
+
+
+def may_overflow(operand: Operand, dtype: np.dtype) -> bool:
+    """Whether `operand` is a Python number that `dtype` may be unable to hold."""
+    return isinstance(operand, Number) and dtype.kind in "iu" and not np.can_cast(operand.dtype, dtype)
+
+
+def elementwise(name: str, lower: Callable[..., Lanes], kind: type[Elementwise] = Elementwise) -> Elementwise:
+    """Define the op for the NumPy function `name`."""
+    function = getattr(np, name)
+    return register(kind(name, lower, function if isinstance(function, np.ufunc) else None, f"numpy.{name}"))
+
+
+def _compare(test: Callable[[Lanes, Any], Lanes]) -> Callable[[Lanes, Lanes], Lanes]:
+    def lower(a: Lanes, b: Lanes) -> Lanes:
+        if a.dtype == b.dtype:
+            return test(a, b)
+        # One is int64 and one uint64. A negative one is the smaller, whatever its bits say.
+        signed, other = (a, b) if a.dtype == INT64 else (b, a)
+        by_sign = test(signed, 0) if signed is a else test(signed.like(0), signed)
+        return select(signed < 0, by_sign, test(a.bitcast(UINT64), b.bitcast(other.dtype)))
+
+    return lower
+
+
+def _divide_and_remainder(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    """Division that rounds down, and a remainder with the divisor's sign."""
+    if a.dtype.kind == "f":
+        rest = a % b
+        adjust = rest.ne(0) & ((b < 0) ^ (rest < 0))
+        exact = (a - rest) / b - adjust.astype(a.dtype)
+        whole = instruction("math.floor", exact)
+        whole = select(
+            exact.eq(0), _copysign(a.like(0), a / b), whole + (exact - whole > 0.5).astype(a.dtype)
+        )
+        rest = select(rest.eq(0), _copysign(a.like(0), b), select(adjust, rest + b, rest))
+        return select(b.eq(0), a / b, whole), rest
+    whole, rest = _truncating_division(a, b)
+    adjust = rest.ne(0) & ((rest ^ b) < 0)
+    return whole - adjust.astype(a.dtype), select(adjust, rest + b, rest)
+
+
+def _truncating_division(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+    # The machine traps on a zero divisor, and on the least integer over -1.
+    negates = b.eq(-1) if b.dtype.kind == "i" else b.ne(b)
+    divisor = select(b.eq(0) | negates, 1, b)
+    return select(b.eq(0), 0, select(negates, -a, a // divisor)), a % divisor
+
+
+def _shift(a: Lanes, count: Lanes, left: bool) -> Lanes:
+    within = count.bitcast(f"u{count.dtype.itemsize}") < a.bits
+    if left:
+        return select(within, a << count, 0)
+    return select(within, a >> count, a >> a.bits - 1 >> 1)
+
+
+def _copysign(magnitude: Lanes, sign: Lanes) -> Lanes:
+    return instruction("math.copysign", magnitude, sign)
+
+
+def _rounding(name: str) -> Callable[[Lanes], Lanes]:
+    return lambda x: instruction(name, x) if x.dtype.kind == "f" else x
+
+
+def _is_nan(x: Lanes) -> Lanes:
+    return x.ne(x)
+
+
+def _is_infinite(x: Lanes) -> Lanes:
+    return abs(x).eq(np.inf) if x.dtype.kind == "f" else x.ne(x)
+
+
+def _reciprocal(x: Lanes) -> Lanes:
+    return 1 / x if x.dtype.kind == "f" else (1 / x.astype(np.float64)).astype(x.dtype)
+
+
+add = elementwise("add", lambda a, b: a | b if a.dtype == BOOL else a + b)
+subtract = elementwise("subtract", lambda a, b: a - b)
+multiply = elementwise("multiply", lambda a, b: a * b)
+divide = elementwise("divide", lambda a, b: a / b)
+floor_divide = elementwise("floor_divide", lambda a, b: _divide_and_remainder(a, b)[0])
+remainder = elementwise("remainder", lambda a, b: _divide_and_remainder(a, b)[1])
+elementwise("fmod", lambda a, b: a % b if a.dtype.kind == "f" else _truncating_division(a, b)[1])
+negative = elementwise("negative", lambda x: -x)
+positive = elementwise("positive", lambda x: x)
+absolute = elementwise("absolute", lambda x: abs(x))
+elementwise("fabs", lambda x: abs(x))
+elementwise("sign", lambda x: select(x.eq(0) | _is_nan(x), abs(x), select(x > 0, x.like(1), -x.like(1))))
+elementwise("copysign", _copysign)
+elementwise("square", lambda x: x * x)
+elementwise("reciprocal", _reciprocal)
+elementwise("sqrt", lambda x: instruction("math.sqrt", x))
+
+# A NaN in either operand wins, except in fmax and fmin, where it loses.
+maximum = elementwise("maximum", lambda a, b: select(_is_nan(a), a, greater(a, b)))
+minimum = elementwise("minimum", lambda a, b: select(_is_nan(a), a, lesser(a, b)))
+elementwise("fmax", lambda a, b: select(_is_nan(b), a, greater(a, b)))
+elementwise("fmin", lambda a, b: select(_is_nan(b), a, lesser(a, b)))
+
+elementwise("floor", _rounding("math.floor"))
+elementwise("ceil", _rounding("math.ceil"))
+trunc = elementwise("trunc", _rounding("math.trunc"))
+elementwise("rint", _rounding("math.roundeven"))
+
+isnan = elementwise("isnan", _is_nan)
+elementwise("isinf", _is_infinite)
+elementwise("isfinite", lambda x: ~(_is_nan(x) | _is_infinite(x)))
+elementwise("signbit", lambda x: x.bitcast(f"i{x.dtype.itemsize}") < 0)
+
+equal = elementwise("equal", _compare(Lanes.eq), Comparison)
+not_equal = elementwise("not_equal", _compare(Lanes.ne), Comparison)
+less = elementwise("less", _compare(Lanes.__lt__), Comparison)
+less_equal = elementwise("less_equal", _compare(Lanes.__le__), Comparison)
+greater_than = elementwise("greater", _compare(Lanes.__gt__), Comparison)
+greater_equal = elementwise("greater_equal", _compare(Lanes.__ge__), Comparison)
+where = elementwise("where", lambda condition, a, b: select(condition, a, b), Where)
+
+logical_and = elementwise("logical_and", lambda a, b: a.astype(BOOL) & b.astype(BOOL))
+logical_or = elementwise("logical_or", lambda a, b: a.astype(BOOL) | b.astype(BOOL))
+elementwise("logical_xor", lambda a, b: a.astype(BOOL) ^ b.astype(BOOL))
+logical_not = elementwise("logical_not", lambda x: ~x.astype(BOOL))
+bitwise_and = elementwise("bitwise_and", lambda a, b: a & b)
+bitwise_or = elementwise("bitwise_or", lambda a, b: a | b)
+bitwise_xor = elementwise("bitwise_xor", lambda a, b: a ^ b)
+invert = elementwise("invert", lambda x: ~x)
+left_shift = elementwise("left_shift", lambda a, count: _shift(a, count, left=True))
+right_shift = elementwise("right_shift", lambda a, count: _shift(a, count, left=False))
+
+
+@define
+class cast(Op):
+    """A tensor of `dtype`. A tensor converts as `astype` does; a Python number must fit."""
+
+    name = "cast"
+    operands = ("x",)
+    attributes = {"dtype": np.dtype}
+
+    def infer(self, x: Operand, dtype: np.dtype) -> Array:
+        require(is_value(x), "the operand must be a tensor or a number")
+        return Array(x.shape, supported(dtype))
+
+    def raises(self, x: Operand, dtype: np.dtype) -> Errors:
+        return errors_if(may_overflow(x, dtype), OverflowError, *errors_if(x.dtype.kind == "f", ValueError))

@@ -1,0 +1,181 @@
+"""Ops that rearrange an array without computing. On a reference, the result shares its memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from oarlock_dialect.schema import (
+    Errors,
+    Invalid,
+    Op,
+    Sizes,
+    define,
+    errors_if,
+    require,
+)
+from oarlock_dialect.types import Array, Shape, describe_shape
+
+FAR = 2**63 - 1
+"""A slice bound past every end. With either sign, it stands for a bound that was left out."""
+
+
+class View(Op):
+    operands = ("x",)
+
+
+def require_axes(x: object, axes: Sequence[int], extra: int = 0) -> None:
+    valid = isinstance(x, Array) and all(0 <= axis < x.rank + extra for axis in axes)
+    require(valid and len(set(axes)) == len(axes), "the axes do not fit the operand")
+
+
+def require_shape(shape: Shape) -> None:
+    if any(size is not None and size < 0 for size in shape):
+        raise Invalid(ValueError("negative dimensions are not allowed"))
+    if math.prod(size or 1 for size in shape) >= 2**60:
+        raise Invalid(ValueError("array is too big"))
+
+
+def stretches_to(source: Shape, target: Shape) -> bool:
+    """Whether `source` can broadcast to `target`, for some sizes of the open dimensions."""
+    pairs = zip(reversed(source), reversed(target), strict=False)
+    return len(source) <= len(target) and all(old in (1, None, new) or new is None for old, new in pairs)
+
+
+def may_not_stretch(source: Shape, target: Shape) -> bool:
+    pairs = zip(reversed(source), reversed(target), strict=False)
+    return any(old is None or (new is None and old != 1) for old, new in pairs)
+
+
+@define
+class transpose(View):
+    """Axis `k` of the result is axis `axes[k]` of `x`."""
+
+    name = "transpose"
+    attributes = {"axes": tuple}
+
+    def infer(self, x: Array, axes: tuple[int, ...]) -> Array:
+        require_axes(x, axes)
+        require(len(axes) == x.rank, "every axis must be listed")
+        return x.with_shape(x.shape[axis] for axis in axes)
+
+
+@define
+class expand_dims(View):
+    """New axes of size 1, at the positions `axes` of the result."""
+
+    name = "expand_dims"
+    attributes = {"axes": tuple}
+
+    def infer(self, x: Array, axes: tuple[int, ...]) -> Array:
+        require_axes(x, axes, extra=len(axes))
+        sizes = iter(x.shape)
+        return x.with_shape(1 if axis in axes else next(sizes) for axis in range(x.rank + len(axes)))
+
+
+@define
+class slice_(View):
+    """Python's `start:end:step` along each of `axes`."""
+
+    name = "slice"
+    attributes = {"axes": tuple, "starts": Sizes, "ends": Sizes, "steps": Sizes}
+
+    def infer(self, x: Array, axes: tuple[int, ...], starts: Shape, ends: Shape, steps: Shape) -> Array:
+        require_axes(x, axes)
+        require(len(axes) == len(starts) == len(ends) == len(steps), "each axis needs its three bounds")
+        if 0 in steps:
+            raise Invalid(ValueError("slice step cannot be zero"))
+        shape = list(x.shape)
+        for axis, *bounds in zip(axes, starts, ends, steps, strict=True):
+            size = shape[axis]
+            shape[axis] = None if size is None or None in bounds else len(range(size)[slice(*bounds)])
+        return x.with_shape(shape)
+
+    def raises(self, x: Array, axes: tuple[int, ...], starts: Shape, ends: Shape, steps: Shape) -> Errors:
+        return errors_if(None in steps, ValueError)
+
+
+@define
+class pick(View):
+    """One position along each of `axes`, which the result lacks. Negative ones count from the end."""
+
+    name = "pick"
+    attributes = {"axes": tuple, "indices": Sizes}
+    MESSAGE = "index {} is out of bounds for axis {} with size {}"
+
+    def infer(self, x: Array, axes: tuple[int, ...], indices: Shape) -> Array:
+        require_axes(x, axes)
+        require(len(axes) == len(indices), "each axis needs one index")
+        for axis, index in zip(axes, indices, strict=True):
+            size = x.shape[axis]
+            if index is not None and size is not None and not -size <= index < size:
+                raise Invalid(IndexError(self.MESSAGE.format(index, axis, size)))
+        return x.with_shape(size for axis, size in enumerate(x.shape) if axis not in axes)
+
+    def raises(self, x: Array, axes: tuple[int, ...], indices: Shape) -> Errors:
+        return errors_if(None in (*indices, *(x.shape[axis] for axis in axes)), IndexError)
+
+
+@define
+class reshape(View):
+    """The same elements in C order. One size may be negative, and is then what the others leave.
+
+    As in NumPy, the result is a copy where no strides can describe it.
+    """
+
+    name = "reshape"
+    attributes = {"shape": Sizes}
+
+    def infer(self, x: Array, shape: Shape) -> Array:
+        require_axes(x, ())
+        unknown = [axis for axis, size in enumerate(shape) if size is not None and size < 0]
+        if len(unknown) > 1:
+            raise Invalid(ValueError("can only specify one unknown dimension"))
+        result = [None if axis in unknown else size for axis, size in enumerate(shape)]
+        require_shape(tuple(result))
+        if None not in x.shape and None not in shape:
+            total, given = (math.prod(n for n in sizes if n is not None) for sizes in (x.shape, result))
+            if (given == 0 or total % given) if unknown else given != total:
+                raise Invalid(
+                    ValueError(f"cannot reshape array of size {total} into shape {describe_shape(shape)}")
+                )
+            if unknown:
+                result[unknown[0]] = total // given
+        return x.with_shape(result)
+
+    def raises(self, x: Array, shape: Shape) -> Errors:
+        return errors_if(None in x.shape or None in shape, ValueError)
+
+
+@define
+class broadcast_to(View):
+    """`x`, repeated to fill `shape`. The result is read-only."""
+
+    name = "broadcast_to"
+    attributes = {"shape": Sizes}
+
+    def infer(self, x: Array, shape: Shape) -> Array:
+        require_axes(x, ())
+        require_shape(shape)
+        if not stretches_to(x.shape, shape):
+            raise Invalid(ValueError(cannot_stretch(describe_shape(x.shape), describe_shape(shape))))
+        return x.with_shape(shape)
+
+    def raises(self, x: Array, shape: Shape) -> Errors:
+        return errors_if(None in x.shape or None in shape, ValueError)
+
+
+@define
+class relax(View):
+    """`x`, under a type with the dimensions `axes` open, so that it can merge with other arrays."""
+
+    name = "relax"
+    attributes = {"axes": tuple}
+
+    def infer(self, x: Array, axes: tuple[int, ...]) -> Array:
+        require_axes(x, axes)
+        return x.with_shape(None if axis in axes else size for axis, size in enumerate(x.shape))
+
+
+def cannot_stretch(source: str, target: str) -> str:
+    return f"could not broadcast input array from shape {source} into shape {target}"

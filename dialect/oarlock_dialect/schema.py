@@ -1,0 +1,124 @@
+"""What every op declares, and the table of all ops."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from oarlock_dialect.types import ELEMENT_NAMES, Shape, describe_shape
+
+ROW_LENGTH = 64
+"""How many operands of differing types one op can take. IRDL's variadics must share one type."""
+
+Errors = tuple[type[Exception], ...]
+
+
+class Invalid(Exception):
+    """The operation fails for every input of these types, with `error`, as it would in NumPy."""
+
+    def __init__(self, error: Exception) -> None:
+        super().__init__(str(error))
+        self.error = error
+
+
+class Unsupported(Exception):
+    """Python and NumPy can do this, but Oarlock cannot compile it."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause)
+        self.cause, self.fix = cause, fix
+
+
+class Effect(enum.Enum):
+    PURE = "depends on its operands alone"
+    READS = "reads mutable memory"
+    ALLOCATES = "has a result with an identity of its own"
+    WRITES = "changes what others can see"
+
+
+class Sizes(tuple):
+    """The kind of an attribute that lists integers, any of which may come from an operand instead."""
+
+
+class Op:
+    """One op of the dialect.
+
+    `operands` names the operands. A last name that starts with `*` takes any number of them, of any
+    types. Operands that fill the open entries of `Sizes` attributes follow the named ones.
+    """
+
+    name: str
+    operands: tuple[str, ...] = ()
+    attributes: Mapping[str, type] = {}
+    effect = Effect.PURE
+    has_result = True
+    lowered = False
+    """Lowered ops are made by the back end and never appear in a saved program."""
+
+    def infer(self, *operands: Any, **attributes: Any) -> Any:
+        """The type rule. It sees `None` for the open entries of `Sizes` attributes."""
+        return None
+
+    def raises(self, *operands: Any, **attributes: Any) -> Errors:
+        """The exceptions that the op may raise at run time, given operands of these types."""
+        return ()
+
+    def __repr__(self) -> str:
+        return f"oar.{self.name}"
+
+
+OPS: dict[str, Op] = {}
+SomeOp = TypeVar("SomeOp", bound=Op)
+
+
+def register(op: SomeOp) -> SomeOp:
+    OPS[op.name] = op
+    return op
+
+
+def define(definition: type[SomeOp]) -> SomeOp:
+    """Class decorator: register the class's one instance, and let the name stand for it."""
+    return register(definition())
+
+
+def supported(dtype: Any) -> np.dtype:
+    dtype = np.dtype(dtype)
+    if dtype not in ELEMENT_NAMES:
+        raise Unsupported(
+            f"the dtype {dtype} is not supported", "use bool, an integer dtype, float32 or float64"
+        )
+    return dtype
+
+
+def require(condition: object, message: str) -> None:
+    """Reject a malformed op: one that no Python source produces."""
+    if not condition:
+        raise Invalid(TypeError(message))
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes))
+    result: list[int | None] = []
+    for sizes in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
+        fixed = {size for size in sizes if size is not None and size != 1}
+        if len(fixed) > 1:
+            listed = " ".join(map(describe_shape, shapes))
+            raise Invalid(ValueError(f"operands could not be broadcast together with shapes {listed} "))
+        result.append(fixed.pop() if fixed else None if None in sizes else 1)
+    return tuple(result)
+
+
+def may_not_broadcast(*shapes: Shape) -> bool:
+    """Whether open dimensions leave it to the run to find out if the shapes agree."""
+    for axis in range(1, max(map(len, shapes)) + 1):
+        sizes = [shape[-axis] for shape in shapes if len(shape) >= axis and shape[-axis] != 1]
+        if len(sizes) > 1 and None in sizes:
+            return True
+    return False
+
+
+def errors_if(condition: object, *errors: type[Exception]) -> Errors:
+    return errors if condition else ()

@@ -1,0 +1,125 @@
+"""The types of `oar` values, as Python objects, and their MLIR spellings."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+Shape = tuple[int | None, ...]
+"""Sizes by axis. `None` is an open dimension."""
+
+BOOL, INT32, INT64, UINT8, UINT64, FLOAT32, FLOAT64 = map(np.dtype, ("?", "i4", "i8", "u1", "u8", "f4", "f8"))
+
+ELEMENT_NAMES: dict[np.dtype, str] = {
+    BOOL: "i1",
+    FLOAT32: "f32",
+    FLOAT64: "f64",
+    **{np.dtype(f"int{bits}"): f"i{bits}" for bits in (8, 16, 32, 64)},
+    **{np.dtype(f"uint{bits}"): f"ui{bits}" for bits in (8, 16, 32, 64)},
+}
+ELEMENT_DTYPES = {name: dtype for dtype, name in ELEMENT_NAMES.items()}
+
+
+@dataclass(frozen=True)
+class Number:
+    """A bare scalar. In a program it is a Python `bool`, `int` or `float`, which promotes weakly."""
+
+    dtype: np.dtype
+    shape: Shape = ()
+
+    @property
+    def python(self) -> type:
+        return {"b": bool, "i": int, "f": float}[self.dtype.kind]
+
+    def __str__(self) -> str:
+        return ELEMENT_NAMES[self.dtype]
+
+
+@dataclass(frozen=True)
+class Array:
+    """An immutable tensor or, with `ref`, a view of memory that others may share and write."""
+
+    shape: Shape
+    dtype: np.dtype
+    ref: bool = False
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    def with_shape(self, shape: Any) -> Array:
+        return replace(self, shape=tuple(shape))
+
+    def __str__(self) -> str:
+        sizes = "".join("?x" if size is None else f"{size}x" for size in self.shape)
+        tensor = f"tensor<{sizes}{ELEMENT_NAMES[self.dtype]}>"
+        return f"!oar.ref<{tensor}>" if self.ref else tensor
+
+
+@dataclass(frozen=True)
+class List:
+    """A mutable list whose length is known only at run time."""
+
+    item: Number | Array
+
+    def __str__(self) -> str:
+        return f"!oar.list<{self.item}>"
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Flat, reference-counted memory. It appears once kernels have been formed."""
+
+    dtype: np.dtype
+
+    def __str__(self) -> str:
+        return f"!oar.buffer<{ELEMENT_NAMES[self.dtype]}>"
+
+
+Type = Number | Array | List | Buffer
+PY_BOOL, PY_INT, PY_FLOAT = Number(BOOL), Number(INT64), Number(FLOAT64)
+PYTHON_NUMBERS: dict[type, Number] = {bool: PY_BOOL, int: PY_INT, float: PY_FLOAT}
+
+
+@functools.cache
+def to_mlir(type_: Type) -> ir.Type:
+    # The bindings can make IRDL types only by parsing.
+    return ir.Type.parse(str(type_))
+
+
+@functools.cache
+def from_mlir(type_: ir.Type) -> Type:
+    return parse(str(type_))
+
+
+def type_of(value: ir.Value) -> Any:
+    return from_mlir(value.type)
+
+
+def parse(text: str) -> Type:
+    """The type that MLIR spells `text`. Raises `ValueError` if it is none of ours."""
+    if text in ELEMENT_DTYPES:
+        return Number(ELEMENT_DTYPES[text])
+    if (tensor := re.fullmatch(r"tensor<((?:(?:\d+|\?)x)*)(\w+)>", text)) and tensor[2] in ELEMENT_DTYPES:
+        sizes = tensor[1].split("x")[:-1]
+        return Array(tuple(None if size == "?" else int(size) for size in sizes), ELEMENT_DTYPES[tensor[2]])
+    if wrapper := re.fullmatch(r"!oar\.(\w+)<(.*)>", text):
+        match wrapper[1], parse(wrapper[2]):
+            case "ref", Array(shape, dtype, False):
+                return Array(shape, dtype, ref=True)
+            case "list", (Number() | Array()) as item:
+                return List(item)
+            case "buffer", Number(dtype):
+                return Buffer(dtype)
+    raise ValueError(f"{text} is not a type of the oar dialect")
+
+
+def describe_shape(shape: Shape) -> str:
+    """A shape as NumPy's error messages write it."""
+    sizes = ["?" if size is None else str(size) for size in shape]
+    return f"({sizes[0]},)" if len(sizes) == 1 else f"({','.join(sizes)})"
