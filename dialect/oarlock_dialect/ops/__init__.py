@@ -5,9 +5,11 @@ from oarlock_dialect.ops import (  # noqa: F401
     effects,
     elementwise,
     exponentials,
+    logarithms,
     lowered,
     powers,
     python_numbers,
     special,
+    trigonometry,
     views,
 )

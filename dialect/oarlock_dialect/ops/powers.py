@@ -1,10 +1,30 @@
-"""Powers."""
+"""Powers and roots."""
 
 from __future__ import annotations
 
-from oarlock_dialect.lanes import Lanes, instruction, repeat_while, select
+from fractions import Fraction
+
+import numpy as np
+
+from oarlock_dialect.lanes import Lanes, fma, greater, instruction, repeat_while, select
+from oarlock_dialect.ops.approximation import (
+    Polynomial,
+    copysign,
+    decompose,
+    exponent_bias,
+    fraction_bits,
+    multiply_exactly,
+    power_of_two,
+    round_product,
+)
 from oarlock_dialect.ops.elementwise import Elementwise, Operand, elementwise
+from oarlock_dialect.ops.exponentials import exp_of_sum
+from oarlock_dialect.ops.logarithms import precise_log
 from oarlock_dialect.schema import Errors, errors_if
+
+# cbrt(m) to 16 bits, for m in [sqrt(1/2), sqrt(2)].
+_CBRT_COEFFICIENTS = (0.45169556, 0.9046946, -0.53543365, 0.21680135, -0.03775358)
+_CBRT_ESTIMATE = Polynomial(float32=_CBRT_COEFFICIENTS, float64=_CBRT_COEFFICIENTS)
 
 
 class Power(Elementwise):
@@ -13,6 +33,22 @@ class Power(Elementwise):
         return errors + errors_if(
             self.loop(*operands)[1].kind == "i" and ValueError not in errors, ValueError
         )
+
+
+def _is_whole(x: Lanes) -> Lanes:
+    return instruction("math.trunc", x).eq(x)
+
+
+def _float_power(base: Lanes, exponent: Lanes) -> Lanes:
+    log_high, log_low = precise_log(abs(base))
+    high, low = multiply_exactly(log_high, exponent)
+    magnitude = exp_of_sum(high, fma(log_low, exponent, low))
+    whole = _is_whole(exponent)
+    signed = select(whole & ~_is_whole(exponent * 0.5), copysign(magnitude, base), magnitude)
+    # These hold even for an infinity or a NaN in the other operand.
+    is_one = exponent.eq(0) | base.eq(1) | (base.eq(-1) & abs(exponent).eq(np.inf))
+    is_complex = (base < 0) & (base > -np.inf) & ~whole
+    return select(is_one, 1, select(is_complex, np.nan, signed))
 
 
 def _power(base: Lanes, exponent: Lanes) -> Lanes:
@@ -31,7 +67,7 @@ def _power(base: Lanes, exponent: Lanes) -> Lanes:
         case -1 if base.dtype.kind == "f":
             return 1 / base
     if base.dtype.kind == "f":
-        return instruction("math.powf", base, exponent)
+        return _float_power(base, exponent)
     return repeat_while(
         lambda product, factor, bits: (bits > 0).any(),
         lambda product, factor, bits: (
@@ -45,4 +81,35 @@ def _power(base: Lanes, exponent: Lanes) -> Lanes:
     )[0]
 
 
+def _cbrt(x: Lanes) -> Lanes:
+    mantissa, exponent = decompose(abs(x))
+    third, biased = round_product(exponent, Fraction(1, 3), exponent_bias(x))
+    left_over = fma(third, -3, exponent)  # -1, 0 or 1.
+
+    def raised(factor: float) -> Lanes:
+        return select(left_over > 0, factor, select(left_over < 0, x.like(1 / factor), 1))
+
+    cube, root = mantissa * raised(2), _CBRT_ESTIMATE(mantissa) * raised(2 ** (1 / 3))
+    for _ in range(x.bits // 32):  # Each of Newton's steps doubles the correct bits.
+        square = root * root
+        root -= fma(square, root, -cube) / (square * 3)
+    return select(x.ne(0) & (abs(x) < np.inf), copysign(root * power_of_two(biased, x), x), x)
+
+
+def _hypot(a: Lanes, b: Lanes) -> Lanes:
+    # Scaling by a power of two keeps the larger square in range, and rounds nothing that matters.
+    larger = greater(abs(a), abs(b))
+    bound, step = 2.0 ** (exponent_bias(a) // 2 - fraction_bits(a)), 2.0 ** (exponent_bias(a) * 3 // 4)
+
+    def rescaling(factor: float) -> Lanes:
+        return select(larger > bound, 1 / factor, select(larger < 1 / bound, a.like(factor), 1))
+
+    inward = rescaling(step)
+    x, y = a * inward, b * inward
+    length = instruction("math.sqrt", fma(x, x, y * y)) * rescaling(1 / step)
+    return select(abs(a).eq(np.inf) | abs(b).eq(np.inf), np.inf, length)  # Even beside a NaN.
+
+
 power = elementwise("power", _power, Power)
+elementwise("cbrt", _cbrt)
+elementwise("hypot", _hypot)
