@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, fma, greater, instruction, lesser, select
+from oarlock_dialect.lanes import Lanes, align, fma, greater, instruction, lesser, select
 
 _PRECISE = decimal.Context(prec=60)
 LN2, LN10 = Fraction(_PRECISE.ln(2)), Fraction(_PRECISE.ln(10))
@@ -27,11 +27,20 @@ class Polynomial(NamedTuple):
     float64: Sequence[float]
 
     def __call__(self, x: Lanes) -> Lanes:
-        *lower, highest = self.float32 if x.bits == 32 else self.float64
-        total = x.like(highest)
-        for coefficient in reversed(lower):
-            total = fma(total, x, coefficient)
-        return total
+        coefficients = self.float32 if x.bits == 32 else self.float64
+        if len(coefficients) < 8:
+            return _horner(coefficients, x)
+        # One long chain would wait on its own latency. The leading terms stay in order, for accuracy.
+        square = x * x
+        rest = fma(_horner(coefficients[3::2], square), x, _horner(coefficients[2::2], square))
+        return _horner([*coefficients[:2], rest], x)
+
+
+def _horner(coefficients: Sequence[Lanes | float], x: Lanes) -> Lanes:
+    total = align(coefficients[-1], x)[0]
+    for coefficient in reversed(coefficients[:-1]):
+        total = fma(total, x, coefficient)
+    return total
 
 
 def fraction_bits(x: Lanes) -> int:
@@ -53,6 +62,12 @@ def split_constant(number: Fraction, like: Lanes, count: int = 2) -> list[float]
         parts.append(float(like.dtype.type(float(number))))
         number -= Fraction(parts[-1])
     return parts
+
+
+def add_multiple(x: Lanes, count: Lanes, number: Fraction) -> Lanes:
+    """`x + count * number`, without the error of rounding `number` to one float."""
+    high, low = split_constant(number, x)
+    return fma(count, high, fma(count, low, x))
 
 
 def clamp(x: Lanes, least: float, greatest: float) -> Lanes:

@@ -13,6 +13,7 @@ from oarlock_dialect.ops.approximation import (
     LN10,
     Polynomial,
     add_exactly,
+    add_multiple,
     copysign,
     decompose,
     fraction_bits,
@@ -67,7 +68,7 @@ def _with_special_cases(x: Lanes, logarithm: Lanes) -> Lanes:
 
 def _log(x: Lanes) -> Lanes:
     mantissa, exponent = decompose(x)
-    return _with_special_cases(x, fma(exponent, math.log(2), _log_mantissa(mantissa)))
+    return _with_special_cases(x, add_multiple(_log_mantissa(mantissa), exponent, LN2))
 
 
 def _log2(x: Lanes) -> Lanes:
@@ -76,11 +77,9 @@ def _log2(x: Lanes) -> Lanes:
 
 
 def _log10(x: Lanes) -> Lanes:
-    # The second part of the constant makes the powers of ten exact.
     mantissa, exponent = decompose(x)
-    high, low = split_constant(LN2 / LN10, x)
-    rest = fma(_log_mantissa(mantissa), float(1 / LN10), exponent * low)
-    return _with_special_cases(x, fma(exponent, high, rest))
+    fraction = _log_mantissa(mantissa) * float(1 / LN10)
+    return _with_special_cases(x, add_multiple(fraction, exponent, LN2 / LN10))
 
 
 def precise_log(x: Lanes) -> tuple[Lanes, Lanes]:
@@ -114,7 +113,7 @@ def _log1p(x: Lanes) -> Lanes:
     rounded = x + 1
     mantissa, exponent = decompose(rounded)
     lost = (x - (rounded - 1)) / rounded
-    logarithm = fma(exponent, math.log(2), _log_mantissa(mantissa) + lost)
+    logarithm = add_multiple(_log_mantissa(mantissa) + lost, exponent, LN2)
     return select(x.eq(0), x, _with_special_cases(rounded, logarithm))
 
 

@@ -9,6 +9,7 @@ from oarlock_dialect.ops.approximation import (
     PI,
     Polynomial,
     add_exactly,
+    add_multiple,
     copysign,
     fraction_bits,
     multiply_exactly,
@@ -122,8 +123,7 @@ def _arctan2(y: Lanes, x: Lanes) -> Lanes:
     angle, eighths = fma(_ARCTAN_TAIL(square), square * t, t), select(diagonal, x.like(1), 0)
     for mirrored, mirror in ((steep, 2), (copysign(1, x) < 0, 4)):
         angle, eighths = select(mirrored, -angle, angle), select(mirrored, mirror - eighths, eighths)
-    high, low = split_constant(PI / 4, x)
-    return copysign(fma(eighths, high, fma(eighths, low, angle)), y)
+    return copysign(add_multiple(angle, eighths, PI / 4), y)
 
 
 def _other_leg(x: Lanes) -> Lanes:
