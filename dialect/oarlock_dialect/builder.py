@@ -63,7 +63,7 @@ class Instruction:
         return created.result if results else None
 
 
-def build(op: Op, *operands: ir.Value, **attributes: Any) -> Any:
+def build(op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:
     return Instruction(op, operands, attributes).create()
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import sys
 import threading
 from collections.abc import Iterator
 
@@ -23,6 +24,7 @@ _BUILTIN_ATTRIBUTES = {
     np.ndarray: "#builtin.dense_int_or_fp_elements",
     dict: "#builtin.dictionary",
 }
+RECURSION_LIMIT = 20_000
 _lock = threading.RLock()
 
 
@@ -72,4 +74,10 @@ def _context() -> ir.Context:
 def mlir_session() -> Iterator[None]:
     """Enter the context in which all IR lives. One thread at a time holds it."""
     with _lock, _context(), ir.Location.unknown():
-        yield
+        # Tracing and lowering recurse once for each level of the user's nesting and inlining.
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)

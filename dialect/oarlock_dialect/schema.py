@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
+from oarlock_dialect.locations import Place
 from oarlock_dialect.types import ELEMENT_NAMES, Shape, describe_shape
 
 ROW_LENGTH = 64
@@ -27,9 +28,9 @@ class Invalid(Exception):
 class Unsupported(Exception):
     """Python and NumPy can do this, but Oarlock cannot compile it."""
 
-    def __init__(self, cause: str, fix: str = "") -> None:
+    def __init__(self, cause: str, fix: str = "", where: Sequence[Place] = ()) -> None:
         super().__init__(cause)
-        self.cause, self.fix = cause, fix
+        self.cause, self.fix, self.where = cause, fix, where
 
 
 class Effect(enum.Enum):
@@ -77,11 +78,6 @@ SomeOp = TypeVar("SomeOp", bound=Op)
 def register(op: SomeOp) -> SomeOp:
     OPS[op.name] = op
     return op
-
-
-def define(definition: type[SomeOp]) -> SomeOp:
-    """Class decorator: register the class's one instance, and let the name stand for it."""
-    return register(definition())
 
 
 def supported(dtype: Any) -> np.dtype:

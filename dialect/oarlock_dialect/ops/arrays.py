@@ -10,19 +10,19 @@ import numpy as np
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.views import require_axes, require_shape
 from oarlock_dialect.schema import (
+    Effect,
     Errors,
     Invalid,
     Op,
     Sizes,
     broadcast_shapes,
-    define,
     errors_if,
     may_not_broadcast,
     register,
     require,
     supported,
 )
-from oarlock_dialect.types import PY_INT, Array, Number, Shape, Type
+from oarlock_dialect.types import PY_BOOL, PY_INT, Array, Number, Shape, Type
 
 
 def require_tensors(*operands: object) -> None:
@@ -31,8 +31,7 @@ def require_tensors(*operands: object) -> None:
     )
 
 
-@define
-class constant(Op):
+class Constant(Op):
     """A Python number or a tensor. Booleans are stored as bytes."""
 
     name = "constant"
@@ -43,8 +42,10 @@ class constant(Op):
         return type
 
 
-@define
-class undefined(Op):
+constant = register(Constant())
+
+
+class Undefined(Op):
     """Fills a place, in the results of a branch or loop, that this path does not use."""
 
     name = "undefined"
@@ -54,12 +55,15 @@ class undefined(Op):
         return type
 
 
-@define
-class empty(Op):
+undefined = register(Undefined())
+
+
+class Empty(Op):
     """A tensor whose elements are unspecified."""
 
     name = "empty"
     attributes = {"shape": Sizes, "dtype": np.dtype}
+    effect = Effect.ALLOCATES
 
     def infer(self, shape: Shape, dtype: np.dtype) -> Array:
         require_shape(shape)
@@ -69,8 +73,10 @@ class empty(Op):
         return errors_if(None in shape, ValueError)
 
 
-@define
-class iota(Op):
+empty = register(Empty())
+
+
+class Iota(Op):
     """The int64 vector 0, 1, 2, ..., with the one size in `shape`. A negative size gives no elements."""
 
     name = "iota"
@@ -81,8 +87,10 @@ class iota(Op):
         return Array((None if shape[0] is None else max(shape[0], 0),), PY_INT.dtype)
 
 
-@define
-class dim(Op):
+iota = register(Iota())
+
+
+class Dim(Op):
     """The size of one axis, as a Python int."""
 
     name = "dim"
@@ -92,6 +100,23 @@ class dim(Op):
     def infer(self, x: Array, axis: int) -> Number:
         require_axes(x, (axis,))
         return PY_INT
+
+
+dim = register(Dim())
+
+
+class IsPacked(Op):
+    """Whether a reference is contiguous in C order, as a Python bool."""
+
+    name = "is_packed"
+    operands = ("x",)
+
+    def infer(self, x: Array) -> Number:
+        require(isinstance(x, Array) and x.ref, "the operand must be a reference")
+        return PY_BOOL
+
+
+is_packed = register(IsPacked())
 
 
 class Reduction(Op):
@@ -136,8 +161,7 @@ reduce_min = register(
 )
 
 
-@define
-class matmul(Op):
+class Matmul(Op):
     """`a @ b`, with NumPy's rules for vectors and for batches."""
 
     name = "matmul"
@@ -164,8 +188,10 @@ class matmul(Op):
         return a.shape[-1], b.shape[-min(2, b.rank)]
 
 
-@define
-class concat(Op):
+matmul = register(Matmul())
+
+
+class Concat(Op):
     """The operands, joined along `axis`."""
 
     name = "concat"
@@ -195,8 +221,10 @@ class concat(Op):
         )
 
 
-@define
-class take(Op):
+concat = register(Concat())
+
+
+class Take(Op):
     """The slices of `x` at `indices` along `axis`. Negative indices count from the end."""
 
     name = "take"
@@ -212,3 +240,6 @@ class take(Op):
 
     def raises(self, x: Array, indices: Array, axis: int) -> Errors:
         return (IndexError,)
+
+
+take = register(Take())

@@ -7,7 +7,7 @@ from typing import Any
 
 from oarlock_dialect.ops.arrays import require_tensors
 from oarlock_dialect.ops.views import cannot_stretch, stretches_to
-from oarlock_dialect.schema import Effect, Errors, Invalid, Op, define, require
+from oarlock_dialect.schema import Effect, Errors, Invalid, Op, register, require
 from oarlock_dialect.types import PY_INT, Array, List, Number, describe_shape
 
 
@@ -15,8 +15,7 @@ def _require_reference(operand: object) -> None:
     require(isinstance(operand, Array) and operand.ref, "the operand must be a reference")
 
 
-@define
-class new(Op):
+class New(Op):
     """A reference to fresh, C-ordered memory that holds `x`."""
 
     name = "new"
@@ -28,8 +27,10 @@ class new(Op):
         return replace(x, ref=True)
 
 
-@define
-class read(Op):
+new = register(New())
+
+
+class Read(Op):
     """What `source` holds now."""
 
     name = "read"
@@ -41,8 +42,10 @@ class read(Op):
         return replace(source, ref=False)
 
 
-@define
-class write(Op):
+read = register(Read())
+
+
+class Write(Op):
     """`target[...] = value`: broadcasts, and converts as `astype` does."""
 
     name = "write"
@@ -63,8 +66,10 @@ class write(Op):
         return (ValueError,)  # The target may be read-only.
 
 
-@define
-class list_new(Op):
+write = register(Write())
+
+
+class ListNew(Op):
     """An empty list of `item`s."""
 
     name = "list_new"
@@ -79,8 +84,10 @@ class list_new(Op):
         return List(item)
 
 
-@define
-class list_length(Op):
+list_new = register(ListNew())
+
+
+class ListLength(Op):
     """The number of items."""
 
     name = "list_length"
@@ -90,6 +97,9 @@ class list_length(Op):
     def infer(self, items: List) -> Number:
         require(isinstance(items, List), "the operand must be a list")
         return PY_INT
+
+
+list_length = register(ListLength())
 
 
 class ListAccess(Op):
@@ -105,8 +115,7 @@ class ListAccess(Op):
         return items.item if self.has_result else None
 
 
-@define
-class list_get(ListAccess):
+class ListGet(ListAccess):
     """The item at `position`."""
 
     name = "list_get"
@@ -114,31 +123,39 @@ class list_get(ListAccess):
     has_result = True
 
 
-@define
-class list_set(ListAccess):
+list_get = register(ListGet())
+
+
+class ListSet(ListAccess):
     """Replaces the item at `position`."""
 
     name = "list_set"
     operands = ("list", "position", "value")
 
 
-@define
-class list_insert(ListAccess):
+list_set = register(ListSet())
+
+
+class ListInsert(ListAccess):
     """Inserts before `position`, which may be the length. At the end it takes amortised constant time."""
 
     name = "list_insert"
     operands = ("list", "position", "value")
 
 
-@define
-class list_remove(ListAccess):
+list_insert = register(ListInsert())
+
+
+class ListRemove(ListAccess):
     """Removes the item at `position`. At either end it takes constant time."""
 
     name = "list_remove"
 
 
-@define
-class host(Op):
+list_remove = register(ListRemove())
+
+
+class Host(Op):
     """Has the interpreter carry out `action`, a JSON template that `values` fill: a print, for one."""
 
     name = "host"
@@ -148,8 +165,10 @@ class host(Op):
     has_result = False
 
 
-@define
-class raise_(Op):
+host = register(Host())
+
+
+class Raise(Op):
     """Ends the call with the exception that `error`, a JSON template that `values` fill, describes."""
 
     name = "raise"
@@ -159,8 +178,10 @@ class raise_(Op):
     has_result = False
 
 
-@define
-class probe(Op):
+raise_ = register(Raise())
+
+
+class Probe(Op):
     """Whether `op` would raise, given these operands and `arguments` as its attributes.
 
     The result is 0, or one more than the error's position among those that `op` declares. The
@@ -177,10 +198,15 @@ class probe(Op):
         return PY_INT
 
 
-@define
-class poll(Op):
+probe = register(Probe())
+
+
+class Poll(Op):
     """Lets Ctrl-C and other Python threads in. It also keeps an endless loop from being deleted."""
 
     name = "poll"
     effect = Effect.WRITES
     has_result = False
+
+
+poll = register(Poll())

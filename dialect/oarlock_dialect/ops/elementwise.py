@@ -14,7 +14,6 @@ from oarlock_dialect.schema import (
     Invalid,
     Op,
     broadcast_shapes,
-    define,
     errors_if,
     may_not_broadcast,
     register,
@@ -28,6 +27,9 @@ Operand = Array | Number
 
 class Elementwise(Op):
     """Broadcasts and promotes its operands as `like` does, then applies `lower` to each element."""
+
+    costly = True
+    """Whether an element takes more than a few instructions, so that computing it twice matters."""
 
     def __init__(self, name: str, lower: Callable[..., Lanes], like: np.ufunc | None, spelling: str) -> None:
         self.name, self.lower, self.like, self.spelling = name, lower, like, spelling
@@ -79,6 +81,12 @@ def elementwise(name: str, lower: Callable[..., Lanes], kind: type[Elementwise] 
     """Define the op for the NumPy function `name`."""
     function = getattr(np, name)
     return register(kind(name, lower, function if isinstance(function, np.ufunc) else None, f"numpy.{name}"))
+
+
+def _quick(name: str, lower: Callable[..., Lanes], kind: type[Elementwise] = Elementwise) -> Elementwise:
+    op = elementwise(name, lower, kind)
+    op.costly = False
+    return op
 
 
 def _compare(test: Callable[[Lanes, Any], Lanes]) -> Callable[[Lanes, Lanes], Lanes]:
@@ -144,61 +152,60 @@ def _reciprocal(x: Lanes) -> Lanes:
     return 1 / x if x.dtype.kind == "f" else (1 / x.astype(np.float64)).astype(x.dtype)
 
 
-add = elementwise("add", lambda a, b: a | b if a.dtype == BOOL else a + b)
-subtract = elementwise("subtract", lambda a, b: a - b)
-multiply = elementwise("multiply", lambda a, b: a * b)
+add = _quick("add", lambda a, b: a | b if a.dtype == BOOL else a + b)
+subtract = _quick("subtract", lambda a, b: a - b)
+multiply = _quick("multiply", lambda a, b: a * b)
 divide = elementwise("divide", lambda a, b: a / b)
 floor_divide = elementwise("floor_divide", lambda a, b: _divide_and_remainder(a, b)[0])
 remainder = elementwise("remainder", lambda a, b: _divide_and_remainder(a, b)[1])
 elementwise("fmod", lambda a, b: a % b if a.dtype.kind == "f" else _truncating_division(a, b)[1])
-negative = elementwise("negative", lambda x: -x)
-positive = elementwise("positive", lambda x: x)
-absolute = elementwise("absolute", lambda x: abs(x))
-elementwise("fabs", lambda x: abs(x))
-elementwise("sign", lambda x: select(x.eq(0) | _is_nan(x), abs(x), select(x > 0, x.like(1), -x.like(1))))
-elementwise("copysign", _copysign)
-elementwise("square", lambda x: x * x)
+negative = _quick("negative", lambda x: -x)
+positive = _quick("positive", lambda x: x)
+absolute = _quick("absolute", lambda x: abs(x))
+_quick("fabs", lambda x: abs(x))
+_quick("sign", lambda x: select(x.eq(0) | _is_nan(x), abs(x), select(x > 0, x.like(1), -x.like(1))))
+_quick("copysign", _copysign)
+_quick("square", lambda x: x * x)
 elementwise("reciprocal", _reciprocal)
 elementwise("sqrt", lambda x: instruction("math.sqrt", x))
 
 # A NaN in either operand wins, except in fmax and fmin, where it loses.
-maximum = elementwise("maximum", lambda a, b: select(_is_nan(a), a, greater(a, b)))
-minimum = elementwise("minimum", lambda a, b: select(_is_nan(a), a, lesser(a, b)))
-elementwise("fmax", lambda a, b: select(_is_nan(b), a, greater(a, b)))
-elementwise("fmin", lambda a, b: select(_is_nan(b), a, lesser(a, b)))
+maximum = _quick("maximum", lambda a, b: select(_is_nan(a), a, greater(a, b)))
+minimum = _quick("minimum", lambda a, b: select(_is_nan(a), a, lesser(a, b)))
+_quick("fmax", lambda a, b: select(_is_nan(b), a, greater(a, b)))
+_quick("fmin", lambda a, b: select(_is_nan(b), a, lesser(a, b)))
 
-elementwise("floor", _rounding("math.floor"))
-elementwise("ceil", _rounding("math.ceil"))
-trunc = elementwise("trunc", _rounding("math.trunc"))
-elementwise("rint", _rounding("math.roundeven"))
+_quick("floor", _rounding("math.floor"))
+_quick("ceil", _rounding("math.ceil"))
+trunc = _quick("trunc", _rounding("math.trunc"))
+_quick("rint", _rounding("math.roundeven"))
 
-isnan = elementwise("isnan", _is_nan)
-elementwise("isinf", _is_infinite)
-elementwise("isfinite", lambda x: ~(_is_nan(x) | _is_infinite(x)))
-elementwise("signbit", lambda x: x.bitcast(f"i{x.dtype.itemsize}") < 0)
+isnan = _quick("isnan", _is_nan)
+_quick("isinf", _is_infinite)
+_quick("isfinite", lambda x: ~(_is_nan(x) | _is_infinite(x)))
+_quick("signbit", lambda x: x.bitcast(f"i{x.dtype.itemsize}") < 0)
 
-equal = elementwise("equal", _compare(Lanes.eq), Comparison)
-not_equal = elementwise("not_equal", _compare(Lanes.ne), Comparison)
-less = elementwise("less", _compare(Lanes.__lt__), Comparison)
-less_equal = elementwise("less_equal", _compare(Lanes.__le__), Comparison)
-greater_than = elementwise("greater", _compare(Lanes.__gt__), Comparison)
-greater_equal = elementwise("greater_equal", _compare(Lanes.__ge__), Comparison)
-where = elementwise("where", lambda condition, a, b: select(condition, a, b), Where)
+equal = _quick("equal", _compare(Lanes.eq), Comparison)
+not_equal = _quick("not_equal", _compare(Lanes.ne), Comparison)
+less = _quick("less", _compare(Lanes.__lt__), Comparison)
+less_equal = _quick("less_equal", _compare(Lanes.__le__), Comparison)
+greater_than = _quick("greater", _compare(Lanes.__gt__), Comparison)
+greater_equal = _quick("greater_equal", _compare(Lanes.__ge__), Comparison)
+where = _quick("where", lambda condition, a, b: select(condition, a, b), Where)
 
-logical_and = elementwise("logical_and", lambda a, b: a.astype(BOOL) & b.astype(BOOL))
-logical_or = elementwise("logical_or", lambda a, b: a.astype(BOOL) | b.astype(BOOL))
-elementwise("logical_xor", lambda a, b: a.astype(BOOL) ^ b.astype(BOOL))
-logical_not = elementwise("logical_not", lambda x: ~x.astype(BOOL))
-bitwise_and = elementwise("bitwise_and", lambda a, b: a & b)
-bitwise_or = elementwise("bitwise_or", lambda a, b: a | b)
-bitwise_xor = elementwise("bitwise_xor", lambda a, b: a ^ b)
-invert = elementwise("invert", lambda x: ~x)
-left_shift = elementwise("left_shift", lambda a, count: _shift(a, count, left=True))
-right_shift = elementwise("right_shift", lambda a, count: _shift(a, count, left=False))
+logical_and = _quick("logical_and", lambda a, b: a.astype(BOOL) & b.astype(BOOL))
+logical_or = _quick("logical_or", lambda a, b: a.astype(BOOL) | b.astype(BOOL))
+_quick("logical_xor", lambda a, b: a.astype(BOOL) ^ b.astype(BOOL))
+logical_not = _quick("logical_not", lambda x: ~x.astype(BOOL))
+bitwise_and = _quick("bitwise_and", lambda a, b: a & b)
+bitwise_or = _quick("bitwise_or", lambda a, b: a | b)
+bitwise_xor = _quick("bitwise_xor", lambda a, b: a ^ b)
+invert = _quick("invert", lambda x: ~x)
+left_shift = _quick("left_shift", lambda a, count: _shift(a, count, left=True))
+right_shift = _quick("right_shift", lambda a, count: _shift(a, count, left=False))
 
 
-@define
-class cast(Op):
+class Cast(Op):
     """A tensor of `dtype`. A tensor converts as `astype` does; a Python number must fit."""
 
     name = "cast"
@@ -211,3 +218,6 @@ class cast(Op):
 
     def raises(self, x: Operand, dtype: np.dtype) -> Errors:
         return errors_if(may_overflow(x, dtype), OverflowError, *errors_if(x.dtype.kind == "f", ValueError))
+
+
+cast = register(Cast())

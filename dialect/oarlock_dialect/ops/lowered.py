@@ -35,6 +35,7 @@ alloc = _value("alloc", "count", Effect.ALLOCATES)
 stack_alloc = _value("stack_alloc", effect=Effect.ALLOCATES, count=int)
 literal = _value("literal", value=np.ndarray)
 no_buffer = _value("no_buffer")
+address = _value("address", "buffer")
 retain = _action("retain", "buffer")
 release = _action("release", "buffer")
 load = _value("load", "buffer offset", Effect.READS)
@@ -55,7 +56,7 @@ fold = _value("fold", "value", reduction=str, axes=Sizes)
 product = _value("product", "left right axis")
 output = _action("output", "buffer offset value", axes=Sizes)
 
-# Calls to the interpreter: `stage` each word, then `callback`. `fail` ends the call.
+# Calls to the interpreter: `stage` each word, then `callback`. `exit` returns from any depth.
 stage = _action("stage", "value", word=int)
 callback = _action("callback", site=str)
-fail = _action("fail")
+exit_ = _action("exit", "result")

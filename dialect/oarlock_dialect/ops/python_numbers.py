@@ -15,7 +15,7 @@ from mlir.dialects import llvm
 from oarlock_dialect.lanes import Lanes, instruction, machine_type
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.powers import power
-from oarlock_dialect.schema import Errors, Invalid, Op, define, errors_if, register, require
+from oarlock_dialect.schema import Errors, Invalid, Op, errors_if, register, require
 from oarlock_dialect.types import BOOL, FLOAT64, INT64, PY_BOOL, PY_FLOAT, PY_INT, UINT64, Array, Number
 
 TOO_LARGE = "a Python int in compiled code has 64 bits, and this one needs more"
@@ -161,8 +161,7 @@ PYTHON_OPERATORS = {
 }
 
 
-@define
-class item(Op):
+class Item(Op):
     """The Python number that a tensor of rank 0 holds."""
 
     name = "item"
@@ -174,3 +173,6 @@ class item(Op):
 
     def raises(self, x: Array) -> Errors:
         return errors_if(x.dtype == UINT64, OverflowError)
+
+
+item = register(Item())

@@ -10,8 +10,8 @@ from oarlock_dialect.schema import (
     Invalid,
     Op,
     Sizes,
-    define,
     errors_if,
+    register,
     require,
 )
 from oarlock_dialect.types import Array, Shape, describe_shape
@@ -47,8 +47,7 @@ def may_not_stretch(source: Shape, target: Shape) -> bool:
     return any(old is None or (new is None and old != 1) for old, new in pairs)
 
 
-@define
-class transpose(View):
+class Transpose(View):
     """Axis `k` of the result is axis `axes[k]` of `x`."""
 
     name = "transpose"
@@ -60,8 +59,10 @@ class transpose(View):
         return x.with_shape(x.shape[axis] for axis in axes)
 
 
-@define
-class expand_dims(View):
+transpose = register(Transpose())
+
+
+class ExpandDims(View):
     """New axes of size 1, at the positions `axes` of the result."""
 
     name = "expand_dims"
@@ -73,8 +74,10 @@ class expand_dims(View):
         return x.with_shape(1 if axis in axes else next(sizes) for axis in range(x.rank + len(axes)))
 
 
-@define
-class slice_(View):
+expand_dims = register(ExpandDims())
+
+
+class Slice(View):
     """Python's `start:end:step` along each of `axes`."""
 
     name = "slice"
@@ -95,8 +98,10 @@ class slice_(View):
         return errors_if(None in steps, ValueError)
 
 
-@define
-class pick(View):
+slice_ = register(Slice())
+
+
+class Pick(View):
     """One position along each of `axes`, which the result lacks. Negative ones count from the end."""
 
     name = "pick"
@@ -116,8 +121,10 @@ class pick(View):
         return errors_if(None in (*indices, *(x.shape[axis] for axis in axes)), IndexError)
 
 
-@define
-class reshape(View):
+pick = register(Pick())
+
+
+class Reshape(View):
     """The same elements in C order. One size may be negative, and is then what the others leave.
 
     As in NumPy, the result is a copy where no strides can describe it.
@@ -147,8 +154,10 @@ class reshape(View):
         return errors_if(None in x.shape or None in shape, ValueError)
 
 
-@define
-class broadcast_to(View):
+reshape = register(Reshape())
+
+
+class BroadcastTo(View):
     """`x`, repeated to fill `shape`. The result is read-only."""
 
     name = "broadcast_to"
@@ -165,8 +174,10 @@ class broadcast_to(View):
         return errors_if(None in x.shape or None in shape, ValueError)
 
 
-@define
-class relax(View):
+broadcast_to = register(BroadcastTo())
+
+
+class Relax(View):
     """`x`, under a type with the dimensions `axes` open, so that it can merge with other arrays."""
 
     name = "relax"
@@ -175,6 +186,9 @@ class relax(View):
     def infer(self, x: Array, axes: tuple[int, ...]) -> Array:
         require_axes(x, axes)
         return x.with_shape(None if axis in axes else size for axis, size in enumerate(x.shape))
+
+
+relax = register(Relax())
 
 
 def cannot_stretch(source: str, target: str) -> str:

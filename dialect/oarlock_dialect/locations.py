@@ -1,0 +1,33 @@
+"""Source positions as MLIR locations: a chain of calls, each with its function, file and line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mlir import ir
+
+
+class Place(NamedTuple):
+    function: str
+    file: str
+    line: int
+    column: int
+
+
+def to_location(chain: Sequence[Place]) -> ir.Location:
+    """`chain` lists the outermost call first, as a traceback does."""
+    named = [
+        ir.Location.name(p.function, ir.Location.file(p.file, p.line, p.column)) for p in reversed(chain)
+    ]
+    return ir.Location.callsite(named[0], named[1:]) if len(named) > 1 else named[0]
+
+
+def from_location(location: ir.Location, function: str = "<program>") -> list[Place]:
+    if location.is_a_callsite():
+        return from_location(location.caller) + from_location(location.callee)
+    if location.is_a_name():
+        return from_location(location.child_loc, location.name_str)
+    if location.is_a_file():
+        return [Place(function, location.filename, location.start_line, location.start_col)]
+    return []

@@ -1,0 +1,58 @@
+"""A program, or a support library, to object code."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from mlir import ir
+
+from oarlock_dialect.regions import operations
+from oarlock_dialect.types import FLOAT32, FLOAT64
+from oarlock_transforms.aliasing import DISJOINT
+from oarlock_transforms.cpu import support
+from oarlock_transforms.cpu.lower_host import INTERFACE
+from oarlock_transforms.cpu.support.tiles import block_function
+from oarlock_transforms.cpu.target import Target
+from oarlock_transforms.cpu.to_llvm import convert_to_llvm, object_code
+from oarlock_transforms.functions import name_of, programs
+from oarlock_transforms.fusion.form_kernels import READ_ONLY, STRIDED
+from oarlock_transforms.passes import PIPELINE
+
+
+def lower_program(
+    module: ir.Module,
+    target: Target,
+    strided: Sequence[int] = (),
+    read_only: Sequence[int] = (),
+    overlapping: bool = False,
+) -> dict[str, Any]:
+    """Take a checked module of one program to the LLVM dialect, for arguments of this layout.
+
+    Returns the program's interface, with its `symbol` and the support `libraries` that it calls.
+    """
+    (function,) = programs(module)
+    function.attributes[STRIDED] = ir.DenseI64ArrayAttr.get(list(strided))
+    function.attributes[READ_ONLY] = ir.DenseI64ArrayAttr.get(list(read_only))
+    if not overlapping:
+        function.attributes[DISJOINT] = ir.UnitAttr.get()
+    elif DISJOINT in function.attributes:
+        del function.attributes[DISJOINT]
+    for step in PIPELINE[1:-1]:
+        step.run(module, target)
+    (function,) = programs(module)
+    interface = json.loads(function.attributes[INTERFACE].value)
+    called = set(map(name_of, operations(module.body)))
+    interface["symbol"] = name_of(function)
+    interface["libraries"] = [str(dtype) for dtype in (FLOAT32, FLOAT64) if block_function(dtype) in called]
+    convert_to_llvm(module)
+    return interface
+
+
+def compile_library(name: str, target: Target) -> tuple[bytes, list[str]]:
+    """The object code of a support library, and the symbols that it exports."""
+    module = support.library(name, target)
+    exported = list(map(name_of, programs(module)))
+    convert_to_llvm(module)
+    return object_code(module, target), exported

@@ -1,0 +1,1 @@
+"""The CPU back end: vector loops for kernels, the runtime's native half, and machine code."""

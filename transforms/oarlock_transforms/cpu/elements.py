@@ -1,0 +1,160 @@
+"""Evaluates a kernel's expression at one point of its loops, as scalars or along one vector axis."""
+
+from __future__ import annotations
+
+import functools
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from oarlock_dialect.lanes import Lanes, branch, constant
+from oarlock_dialect.ops import lowered
+from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, lane_numbers, shuffle, when
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.scalars import compute
+
+State = Sequence[Lanes]
+
+
+@dataclass(frozen=True)
+class Point:
+    """The loop counters so far, and all that has been computed from them."""
+
+    fold: Callable[[Point, Node], Lanes]
+    known: ChainMap[Node, Any]
+    lanes: int
+    """How many elements one register holds."""
+    counters: dict[Node, Lanes] = field(default_factory=dict)
+    vector_axis: Node | None = None
+    width: int = 1
+    mask: Lanes | None = None
+
+    def at(self, axis: Node, counter: Lanes, width: int = 1, mask: Lanes | None = None) -> Point:
+        """One loop further in. With a `width`, `axis` becomes the vector axis."""
+        inner = replace(self, known=self.known.new_child(), counters={**self.counters, axis: counter})
+        return inner if width == 1 else replace(inner, vector_axis=axis, width=width, mask=mask)
+
+    def hoist(self, roots: Iterable[Node]) -> None:
+        """Compute here the folds and loads that the loops still to come do not affect."""
+        for node in nodes.graph(*roots, into=lambda node: node not in self.known):
+            if node.op in (lowered.fold, lowered.load) and node.axes <= self.counters.keys():
+                self.value(node)
+
+    def value(self, node: Node) -> Any:
+        if node not in self.known:
+            self.known[node] = self._evaluate(node)
+        return self.known[node]
+
+    def extent(self, axis: Node) -> Lanes:
+        return self.value(axis.operands[0])
+
+    def _evaluate(self, node: Node) -> Lanes:
+        if node.op is lowered.axis:
+            counter = self.counters[node]
+            return lane_numbers(self.width) + counter if node is self.vector_axis else counter
+        if node.op is lowered.load:
+            return self._load(self.value(node.operands[0]), Poly.of(node.operands[1]))
+        if node.op is lowered.fold:
+            return self.fold(self, node)
+        return compute(node, [self.value(operand) for operand in node.operands])
+
+    def first_lane(self, position: Poly) -> Lanes:
+        """`position` in lane 0. It must be linear in the vector axis."""
+        node = position.node
+        if node is self.vector_axis:
+            return self.counters[node]
+        if self.vector_axis not in node.axes:
+            return self.value(node)
+        return compute(node, [self.first_lane(Poly.of(operand)) for operand in node.operands])
+
+    def _load(self, buffer: Pointer, position: Poly) -> Lanes:
+        if self.vector_axis is None or self.vector_axis not in position.axes:
+            return buffer[self.value(position.node)]
+        slope, width, mask = position.slope(self.vector_axis), self.width, self.mask
+        if slope is None:
+            return (buffer + self.value(position.node)).load(width, mask)
+        start = buffer + self.first_lane(position)
+        if slope == 1:
+            return start.load(width, mask)
+        if slope == -1:
+            backwards = (start + (1 - width)).load(width, None if mask is None else _reverse(mask))
+            return _reverse(backwards)
+        stride = self.value(slope.node)
+        gather = functools.partial(start.load_strided, stride, width, mask)
+        if not may_be_unit(slope):
+            return gather()
+        # A run-time stride is nearly always 1, or 0 where an open size of 1 is broadcast.
+        like = constant(0, buffer.dtype, width)
+        repeated = functools.partial(branch, stride.eq(0), lambda: start.load().splat(width), gather, like)
+        return branch(stride.eq(1), lambda: start.load(width, mask), repeated, like)
+
+    def store(self, buffer: Pointer, position: Poly, value: Lanes) -> None:
+        slope = None if self.vector_axis is None else position.slope(self.vector_axis)
+        start, value = buffer + self.first_lane(position), value.splat(self.width)
+        if slope is None or slope == 1:
+            return start.store(value, self.mask)
+        stride = self.value(slope.node)
+        with when(stride.eq(1)):
+            start.store(value, self.mask)
+        with when(stride.ne(1)):
+            (start + lane_numbers(self.width) * stride).store(value, self.mask)
+
+    def sweep(
+        self,
+        axis: Node,
+        start: Lanes,
+        stop: Lanes,
+        width: int,
+        state: State,
+        body: Callable[..., State],
+        masked: bool = False,
+    ) -> list[Lanes]:
+        """Run `body(point, *state)` along `axis`, `width` elements at a time.
+
+        Unless `masked`, the range must be a whole number of vectors.
+        """
+
+        def turn(counter: Lanes, *state: Lanes) -> State:
+            mask = first_lanes(stop - counter, width) if masked and width > 1 else None
+            return body(self.at(axis, counter, width, mask), *state)
+
+        return accumulate(start, stop, width, state, turn)
+
+
+def _reverse(x: Lanes) -> Lanes:
+    return shuffle(x, x, range(x.width)[::-1])
+
+
+def may_be_unit(slope: Poly | None) -> bool:
+    """Whether neighbours along an axis with this slope are likely to be neighbours in memory, or equal."""
+    return slope is not None and (slope.known in (0, 1, -1) or (slope.known is None and not slope.is_size))
+
+
+def scattered_loads(root: Node, axis: Node) -> int:
+    """How many loads under `root` would be gathers if `axis` were the vector axis."""
+    loads = (node for node in nodes.kernel_graph(root) if node.op is lowered.load)
+    return sum(not may_be_unit(Poly.of(load.operands[1]).slope(axis)) for load in loads)
+
+
+def widths(extent: Poly, lanes: int, unroll: int) -> tuple[int, int]:
+    """The width of the main loop over `extent` elements, and of the masked loop that finishes it."""
+    count = extent.known
+    if count is None:
+        return lanes * unroll, lanes
+    while lanes >= 2 * count and lanes > 1:
+        lanes //= 2
+    while unroll > 1 and lanes * unroll > count:
+        unroll //= 2
+    return lanes * unroll, lanes
+
+
+def weight(root: Node) -> int:
+    """Roughly how many instructions one element of `root` takes, leaving inner loops aside."""
+    inside = [
+        node for node in nodes.kernel_graph(root) if node.in_kernel and node.op is not lowered.polynomial
+    ]
+    return sum(
+        10 if getattr(node.op, "costly", False) else 1 for node in inside if node.op is not lowered.axis
+    )

@@ -1,0 +1,129 @@
+"""Loops for the reductions in a kernel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from oarlock_dialect.lanes import Lanes, constant, fma, lesser, select
+from oarlock_dialect.ops import arrays, lowered
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_transforms.cpu.elements import Point, State, scattered_loads, weight, widths
+from oarlock_transforms.cpu.native import accumulate, shuffle, word
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.nodes import Node
+
+BLOCK_STEPS = 16
+"""A float sum adds this many terms to one accumulator, as NumPy does, before a compensated addition."""
+
+SHORT = 8
+"""A reduction over fewer elements is not worth a vector of its own."""
+
+
+def vector_axis_of(fold: Node) -> Node:
+    """The bound axis along which the loads are closest together, and the longest of those."""
+
+    def badness(axis: Node) -> tuple[bool, int]:
+        return (axis.extent.known or SHORT) < SHORT, scattered_loads(fold.operands[0], axis)
+
+    return min(reversed(fold.bound_axes), key=badness)
+
+
+def wants_own_vector(fold: Node, outer: Node) -> bool:
+    """Whether vectors should run along the reduction, and not across `outer`, an axis outside it."""
+    body, inner = fold.operands[0], vector_axis_of(fold)
+    if (inner.extent.known or SHORT) < SHORT:
+        return False
+    return scattered_loads(body, inner) <= scattered_loads(body, outer)
+
+
+def inner_folds(root: Node, axis: Node) -> list[Node]:
+    return [node for node in nodes.kernel_graph(root) if node.op is lowered.fold and axis in node.axes]
+
+
+def emit_fold(point: Point, fold: Node, visit: Callable[[Point], None] = lambda point: None) -> Lanes:
+    """The value of `fold` at `point`. `visit` is called wherever a term has been computed."""
+    return _Fold(fold, visit).emit(point)
+
+
+class _Fold:
+    def __init__(self, fold: Node, visit: Callable[[Point], None]) -> None:
+        self.node, self.term, self.visit = fold, fold.operands[0], visit
+        self.reduction: arrays.Reduction = fold.detail
+        self.is_float_sum = self.reduction is arrays.reduce_sum and fold.dtype.kind == "f"
+
+    def start(self, width: int) -> Lanes:
+        return constant(self.reduction.start(self.node.dtype), self.node.dtype, width)
+
+    def emit(self, point: Point) -> Lanes:
+        if point.vector_axis in self.node.axes:
+            # Each lane reduces for itself.
+            return self.nest(point, self.node.bound_axes, [self.start(point.width)], self.add_term)[0]
+        inner = vector_axis_of(self.node)
+        outer = [axis for axis in self.node.bound_axes if axis is not inner]
+        scalar = any(wants_own_vector(nested, inner) for nested in inner_folds(self.term, inner))
+        wide, narrow = (
+            (1, 1) if scalar else widths(inner.extent, point.lanes, 4 if weight(self.term) < 10 else 2)
+        )
+        short = not outer and (inner.extent.known or math.inf) <= wide * BLOCK_STEPS
+        compensated = self.is_float_sum and not short
+
+        def row(point: Point, *total: Lanes) -> State:
+            return self.row(point, inner, wide, narrow, total)
+
+        total, *error = self.nest(point, outer, [self.start(narrow)] * (1 + compensated), row)
+        if compensated:
+            total = select(abs(total) < math.inf, total + error[0], total)
+        return self.narrowed(total, 1)
+
+    def nest(self, point: Point, axes: Sequence[Node], state: State, body: Callable[..., State]) -> State:
+        point.hoist([self.term])
+        if not axes:
+            return body(point, *state)
+
+        def turn(point: Point, *state: Lanes) -> State:
+            return self.nest(point, axes[1:], state, body)
+
+        return point.sweep(axes[0], word(0), point.extent(axes[0]), 1, state, turn)
+
+    def row(self, point: Point, axis: Node, wide: int, narrow: int, total: State) -> State:
+        count, known = point.extent(axis), axis.extent.known
+        whole = count - count % wide
+
+        def part(start: Lanes, stop: Lanes, width: int, total: State, masked: bool = False) -> State:
+            (partial,) = point.sweep(axis, start, stop, width, [self.start(width)], self.add_term, masked)
+            return self.add_partial(self.narrowed(partial, narrow), *total)
+
+        if len(total) > 1:
+            block = wide * BLOCK_STEPS
+            total = accumulate(
+                0, whole, block, total, lambda at, *total: part(at, lesser(at + block, whole), wide, total)
+            )
+        elif known is None or known >= wide:
+            total = part(word(0), whole, wide, total)
+        if wide > 1 and (known is None or known % wide):
+            total = part(whole, count, narrow, total, masked=known is None or known % narrow > 0)
+        return total
+
+    def add_term(self, point: Point, total: Lanes) -> State:
+        if self.is_float_sum and self.term.op is ew.multiply:
+            left, right = map(point.value, self.term.operands)
+            after = fma(left, right, total)
+        else:
+            after = self.reduction.combine.lower(total, point.value(self.term).splat(total.width))
+        self.visit(point)
+        own_mask = point.mask is not None and point.vector_axis in self.node.bound_axes
+        return [select(point.mask, after, total) if own_mask and point.mask is not None else after]
+
+    def add_partial(self, partial: Lanes, total: Lanes, error: Lanes | None = None) -> State:
+        after = self.reduction.combine.lower(total, partial)
+        if error is None:
+            return [after]
+        taken = after - total  # Knuth's two-sum recovers exactly what the addition rounded away.
+        return [after, error + ((total - (after - taken)) + (partial - taken))]
+
+    def narrowed(self, x: Lanes, width: int) -> Lanes:
+        while x.width > width:
+            half = x.width // 2
+            x = self.reduction.combine.lower(shuffle(x, x, range(half)), shuffle(x, x, range(half, x.width)))
+        return x

@@ -1,0 +1,233 @@
+"""The `lower-host` pass."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import llvm
+
+from oarlock_dialect.builder import decode, definition
+from oarlock_dialect.lanes import Lanes, machine_type, select
+from oarlock_dialect.ops import effects, lowered
+from oarlock_dialect.regions import blocks, operations, walk
+from oarlock_dialect.schema import Op
+from oarlock_dialect.types import INT64, Buffer, type_of
+from oarlock_transforms.cpu.emit_kernels import launcher_name
+from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type, return_if, stack, when, word
+from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
+from oarlock_transforms.functions import body_of, kernels, name_of, programs
+from oarlock_transforms.fusion.form_kernels import RESULTS
+
+INTERFACE = "oar.interface"
+"""A function attribute, in JSON: the words that it reads and writes, its results and its callback sites."""
+
+POLL_WORK = 64
+"""What one turn of a loop is charged, in the units of a kernel's work."""
+
+FAILED = 1
+
+
+def lower_host(module: ir.Module) -> None:
+    """Give each program the C signature `status(frame, inputs)`, and turn buffers into pointers.
+
+    Expects `plan-buffers` and `emit-cpu-kernels`. Arguments are read from `inputs`, one word each,
+    except that a buffer is a two-word block header and then its data. Results go to the frame.
+    """
+    unit = Unit(module)
+    for function in programs(module):
+        with function.location:
+            _HostLowering(unit, function).lower()
+    for kernel in kernels(module):
+        kernel.erase()
+
+
+class _HostLowering:
+    def __init__(self, unit: Unit, source: ir.Operation) -> None:
+        self.unit, self.source = unit, source
+        self.pair = llvm.StructType.get_literal([machine_type(INT64), pointer_type()])
+        self.sites: list[Any] = []
+        self.output_words = 1
+        self.types: dict[ir.Value, Any] = {}
+        for operation in walk(source):
+            for value in (*operation.results, *(x for block in blocks(operation) for x in block.arguments)):
+                if str(value.type).startswith("!oar.buffer"):
+                    self.types[value] = type_of(value)
+                    value.set_type(self.pair)
+
+    def lower(self) -> None:
+        name, body, steps = name_of(self.source), body_of(self.source), walk(self.source)[1:]
+        interface = {"results": json.loads(self.source.attributes[RESULTS].value), "sites": self.sites}
+        with self.unit.define(f"program_{name}", [machine_type(INT64)] * 2, export=True) as (frame, inputs):
+            self.frame, position = Frame(Lanes(frame, INT64)), 0
+            self.outputs, words = Pointer.at(self.frame.outputs), Pointer.at(Lanes(inputs, INT64))
+            for argument in body.arguments:
+                if argument in self.types:
+                    value = self._buffer((words + position).address, Pointer.at(words[position + 2]))
+                    position += 3
+                else:
+                    value, position = (
+                        (words + position).to(type_of(argument).dtype).load().value,
+                        position + 1,
+                    )
+                self._replace(argument, value)
+            here = ir.InsertionPoint.current.block
+            for operation in operations(body):
+                here.append(operation)
+            replaced = [operation for operation in steps if self._lower(operation)]
+            for operation in reversed(replaced):
+                operation.erase()
+            finish()
+        interface |= {"input_words": position, "output_words": self.output_words}
+        here.owner.operation.attributes[INTERFACE] = ir.StringAttr.get(json.dumps(interface))
+        self.source.erase()
+
+    def _replace(self, old: ir.Value, new: ir.Value) -> None:
+        if old in self.types:
+            self.types[new] = self.types[old]
+        old.replace_all_uses_with(new)
+
+    def _lower(self, operation: ir.Operation) -> bool:
+        op = definition(operation)
+        if op is None and operation.name not in ("func.call", "func.return"):
+            return False
+        with ir.InsertionPoint(operation), operation.location:
+            operands = list(operation.operands)
+            if operation.name == "func.call":
+                arguments = [self._data(x) if x in self.types else Lanes(x, INT64) for x in operands]
+                self.unit.call(
+                    launcher_name(operation.attributes["callee"].value), self.frame.address, *arguments
+                )
+            elif op is None:
+                position = 0
+                for value in operands:
+                    position = self._stage(value, position)
+            else:
+                self.result = operation.result if op.has_result else None
+                result = _RULES[op](self, *operands, **decode(operation).attributes)
+                if op.has_result:
+                    self._replace(operation.result, result)
+        return True
+
+    def _buffer(self, block: Lanes, data: Pointer) -> ir.Value:
+        return llvm.insertvalue(
+            llvm.insertvalue(llvm.mlir_undef(self.pair), block.value, [0]), data.value, [1]
+        )
+
+    def _block(self, buffer: ir.Value) -> Block:
+        return Block(Lanes(llvm.extractvalue(machine_type(INT64), buffer, [0]), INT64))
+
+    def _data(self, buffer: ir.Value) -> Pointer:
+        return Pointer(llvm.extractvalue(pointer_type(), buffer, [1]), self.types[buffer].dtype)
+
+    def _allocated(self, block: Lanes) -> ir.Value:
+        return_if(block.eq(0), FAILED)
+        return self._buffer(block, Pointer.at(block) + BLOCK_WORDS)
+
+    def _uncounted(self, data: Pointer) -> ir.Value:
+        return self._buffer(self.frame.permanent_block.address, data)
+
+    def _words(self, value: ir.Value) -> Iterator[Lanes]:
+        if value in self.types:
+            yield self._block(value).address
+            yield self._data(value).address
+        else:
+            yield Lanes(value, type_of(value).dtype)
+
+    def _write(self, place: Pointer, value: ir.Value) -> int:
+        count = 0
+        for count, part in enumerate(self._words(value), 1):
+            (place + (count - 1)).to(part.dtype).store(part)
+        return count
+
+    def _stage(self, value: ir.Value, word: int) -> int:
+        end = word + self._write(self.outputs + word, value)
+        self.output_words = max(self.output_words, end)
+        return end
+
+    def _alloc(self, count: ir.Value) -> ir.Value:
+        buffer: Buffer = self.types[self.result]
+        elements = Lanes(count, INT64)
+        size = select(elements.bitcast(np.uint64) < 2**56, elements * buffer.dtype.itemsize, 2**60)
+        return self._allocated(self.unit.call("oar_allocate", self.frame.address, size))
+
+    def _stack_alloc(self, count: int) -> ir.Value:
+        return self._uncounted(stack(max(count, 1), self.types[self.result].dtype, alignment=64))
+
+    def _literal(self, value: np.ndarray) -> ir.Value:
+        return self._uncounted(self.unit.literal(value))
+
+    def _retain(self, buffer: ir.Value) -> None:
+        self._block(buffer).count += 1
+
+    def _release(self, buffer: ir.Value) -> None:
+        self._block(buffer).release(self.unit, self.frame)
+
+    def _load(self, buffer: ir.Value, offset: ir.Value) -> ir.Value:
+        return self._data(buffer)[Lanes(offset, INT64)].value
+
+    def _store(self, buffer: ir.Value, offset: ir.Value, value: ir.Value) -> None:
+        data = self._data(buffer)
+        data[Lanes(offset, INT64)] = Lanes(value, data.dtype)
+
+    def _records(self, records: ir.Value) -> Records:
+        return Records(self._data(records).address)
+
+    def _records_get(self, records: ir.Value, position: ir.Value, word: int) -> ir.Value:
+        place = self._records(records).record(Lanes(position, INT64)) + word
+        if self.result not in self.types:
+            return place.to(type_of(self.result).dtype).load().value
+        Block(place[0]).count += 1
+        return self._buffer(place[0], Pointer.at(place[1]))
+
+    def _records_set(self, records: ir.Value, position: ir.Value, value: ir.Value, word: int) -> None:
+        place = self._records(records).record(Lanes(position, INT64)) + word
+        if value in self.types:
+            self._retain(value)
+            Block(place[0]).release(self.unit, self.frame)
+        self._write(place, value)
+
+    def _edit_records(self, function: str, records: ir.Value, position: ir.Value) -> None:
+        status = self.unit.call(
+            function, self.frame.address, self._records(records).address, Lanes(position, INT64)
+        )
+        return_if(status.ne(0), FAILED)
+
+    def _callback(self, site: str) -> None:
+        self.sites.append(json.loads(site))
+        return_if(self.unit.call("oar_callback", self.frame.address, len(self.sites) - 1).ne(0), FAILED)
+
+    def _poll(self) -> None:
+        self.frame.budget -= POLL_WORK
+        with when(self.frame.budget < 0):
+            return_if(self.unit.call("oar_pause", self.frame.address).ne(0), FAILED)
+
+
+_Lower = _HostLowering
+_RULES: dict[Op, Callable[..., Any]] = {
+    lowered.alloc: _Lower._alloc,
+    lowered.stack_alloc: _Lower._stack_alloc,
+    lowered.literal: _Lower._literal,
+    lowered.no_buffer: lambda self: self._uncounted(Pointer.at(word(0))),
+    lowered.address: lambda self, buffer: self._data(buffer).address.value,
+    lowered.retain: _Lower._retain,
+    lowered.release: _Lower._release,
+    lowered.load: _Lower._load,
+    lowered.store: _Lower._store,
+    lowered.records_new: lambda self, words, counted: self._allocated(
+        self.unit.call("oar_records_new", self.frame.address, words, counted)
+    ),
+    lowered.records_length: lambda self, records: self._records(records).length.value,
+    lowered.records_get: _Lower._records_get,
+    lowered.records_set: _Lower._records_set,
+    lowered.records_insert: lambda self, *operands: self._edit_records("oar_records_insert", *operands),
+    lowered.records_remove: lambda self, *operands: self._edit_records("oar_records_remove", *operands),
+    lowered.stage: _Lower._stage,
+    lowered.callback: _Lower._callback,
+    # The test keeps what follows reachable, which the conversion to LLVM expects.
+    lowered.exit_: lambda self, status: return_if(word(0).eq(0), Lanes(status, INT64)),
+    effects.poll: _Lower._poll,
+}

@@ -1,0 +1,294 @@
+"""Memory, control flow and calls for generated code, on top of `Lanes`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import builtin, func, llvm, scf, vector
+
+from oarlock_dialect.builder import build
+from oarlock_dialect.lanes import Lanes, align, constant, machine_type, rebind
+from oarlock_dialect.ops import lowered
+from oarlock_dialect.regions import operations
+from oarlock_dialect.types import BOOL, INT32, INT64, UINT8
+from oarlock_transforms.functions import body_of, name_of, new_function, retype
+
+Integer = Lanes | int
+WORD = 8
+
+
+@functools.cache
+def pointer_type() -> ir.Type:
+    return llvm.PointerType.get()
+
+
+def word(x: Integer) -> Lanes:
+    return x if isinstance(x, Lanes) else constant(x)
+
+
+def _in_memory(dtype: np.dtype) -> np.dtype:
+    return UINT8 if dtype == BOOL else dtype
+
+
+class Pointer:
+    """The address of elements of `dtype`, or a vector of such addresses."""
+
+    def __init__(self, value: ir.Value, dtype: np.dtype = INT64) -> None:
+        self.value, self.dtype = value, dtype
+
+    @staticmethod
+    def at(address: Lanes, dtype: Any = INT64) -> Pointer:
+        return Pointer(llvm.inttoptr(pointer_type(), address.value), np.dtype(dtype))
+
+    @property
+    def address(self) -> Lanes:
+        return Lanes(llvm.ptrtoint(machine_type(INT64), self.value), INT64)
+
+    def to(self, dtype: np.dtype) -> Pointer:
+        return Pointer(self.value, dtype)
+
+    def __add__(self, offset: Integer) -> Pointer:
+        offset = word(offset)
+        result = pointer_type() if offset.width == 1 else ir.VectorType.get([offset.width], pointer_type())
+        element = machine_type(_in_memory(self.dtype))
+        moved = llvm.GEPOp(result, self.value, [offset.value], [-(2**31)], element, None)
+        return Pointer(moved.result, self.dtype)
+
+    def __getitem__(self, offset: Integer) -> Lanes:
+        return (self + offset).load()
+
+    def __setitem__(self, offset: Integer, value: Lanes | int) -> None:
+        (self + offset).store(value if isinstance(value, Lanes) else constant(value, self.dtype))
+
+    def load(self, width: int = 1, mask: Lanes | None = None) -> Lanes:
+        """Lanes that `mask` turns off touch no memory, and hold 0."""
+        stored = _in_memory(self.dtype)
+        result, size = machine_type(stored, width), stored.itemsize
+        if self.value.type != pointer_type():
+            enabled = constant(True, BOOL, width) if mask is None else mask
+            zeros = constant(0, stored, width)
+            loaded = llvm.intr_masked_gather(result, self.value, enabled.value, [zeros.value], size)
+        elif mask is not None:
+            loaded = llvm.intr_masked_load(
+                result, self.value, mask.value, size, pass_thru=constant(0, stored, width).value
+            )
+        else:
+            loaded = llvm.load(result, self.value, alignment=size)
+        return Lanes(loaded, stored, width).astype(self.dtype)
+
+    def store(self, value: Lanes, mask: Lanes | None = None) -> None:
+        stored = value.astype(_in_memory(self.dtype))
+        if self.value.type != pointer_type():
+            enabled = constant(True, BOOL, value.width) if mask is None else mask
+            llvm.intr_masked_scatter(stored.value, self.value, enabled.value, stored.dtype.itemsize)
+        elif mask is not None:
+            llvm.intr_masked_store(stored.value, self.value, mask.value, stored.dtype.itemsize)
+        else:
+            llvm.store(stored.value, self.value, alignment=stored.dtype.itemsize)
+
+    def load_strided(self, stride: Lanes, width: int, mask: Lanes | None = None) -> Lanes:
+        return (self + lane_numbers(width) * stride).load(width, mask)
+
+
+def lane_numbers(width: int) -> Lanes:
+    numbers = ir.DenseElementsAttr.get(np.arange(width), type=machine_type(INT64, width))
+    return Lanes(
+        ir.Operation.create("arith.constant", [numbers.type], [], {"value": numbers}).result, INT64, width
+    )
+
+
+def first_lanes(count: Lanes, width: int) -> Lanes:
+    """A mask of the first `count` lanes. `count` must fit 32 bits."""
+    return lane_numbers(width).astype(INT32) < count.astype(INT32)
+
+
+def shuffle(a: Lanes, b: Lanes, picks: Sequence[int]) -> Lanes:
+    """Lanes of `a` and then `b`, by number."""
+    if len(picks) == 1:
+        return Lanes(vector.extract(a.value, [], [picks[0]]), a.dtype)
+    return Lanes(vector.shuffle(a.value, b.value, list(picks)), a.dtype, len(picks))
+
+
+def stack(count: int, dtype: np.dtype = INT64, alignment: int = WORD) -> Pointer:
+    """Room in the frame of the function that is being built, taken once, at its entry."""
+    function = ir.InsertionPoint.current.block.owner.operation
+    while function.name != "func.func":
+        function = function.parent
+    with ir.InsertionPoint.at_block_begin(body_of(function)):
+        return stack_here(constant(count), dtype, alignment)
+
+
+def stack_here(count: Lanes, dtype: np.dtype = INT64, alignment: int = WORD) -> Pointer:
+    element = machine_type(_in_memory(dtype))
+    return Pointer(llvm.alloca(pointer_type(), count.value, element, alignment=alignment), dtype)
+
+
+class Variable:
+    """An assignable word. LLVM keeps it in a register."""
+
+    def __init__(self, initial: Integer) -> None:
+        self._cell = stack(1)
+        self.set(initial)
+
+    def get(self) -> Lanes:
+        return self._cell[0]
+
+    def set(self, value: Integer) -> None:
+        self._cell[0] = value
+
+
+@contextlib.contextmanager
+def when(condition: Lanes) -> Iterator[None]:
+    with ir.InsertionPoint(scf.IfOp(condition.value).then_block):
+        yield
+        scf.YieldOp([])
+
+
+@contextlib.contextmanager
+def while_(test: Callable[[], Lanes]) -> Iterator[None]:
+    repeat = scf.WhileOp([], [])
+    with ir.InsertionPoint(repeat.before.blocks.append()):
+        scf.ConditionOp(test().value, [])
+    with ir.InsertionPoint(repeat.after.blocks.append()):
+        yield
+        scf.YieldOp([])
+
+
+@contextlib.contextmanager
+def for_(start: Integer, stop: Integer, step: Integer = 1) -> Iterator[Lanes]:
+    repeat = scf.ForOp(word(start).value, word(stop).value, word(step).value)
+    with ir.InsertionPoint(repeat.body):
+        yield Lanes(repeat.induction_variable, INT64)
+        scf.YieldOp([])
+
+
+def accumulate(
+    start: Integer, stop: Integer, step: Integer, state: Sequence[Lanes], body: Callable[..., Sequence[Lanes]]
+) -> list[Lanes]:
+    """A counted loop in which `body(counter, *state)` gives the next state."""
+    repeat = scf.ForOp(word(start).value, word(stop).value, word(step).value, [x.value for x in state])
+    with ir.InsertionPoint(repeat.body):
+        after = body(Lanes(repeat.induction_variable, INT64), *rebind(repeat.inner_iter_args, state))
+        scf.YieldOp([x.value for x in after])
+    return rebind(repeat.results, state)
+
+
+def return_if(condition: Lanes, result: Integer = 0) -> None:
+    with when(condition):
+        leave(result)
+
+
+def leave(result: Integer = 0) -> None:
+    """Return from the function. This must be the last thing in a `when`."""
+    build(lowered.exit_, word(result).value)
+
+
+def ceiling(x: Lanes, divisor: Integer) -> Lanes:
+    return (x + divisor - 1) // divisor
+
+
+_ORDER = llvm.AtomicOrdering.seq_cst
+
+
+def atomic_load(place: Pointer) -> Lanes:
+    return Lanes(llvm.load(machine_type(INT64), place.value, alignment=WORD, ordering=_ORDER), INT64)
+
+
+def atomic_add(place: Pointer, amount: Integer) -> Lanes:
+    """Returns the value from before."""
+    return Lanes(llvm.atomicrmw(llvm.AtomicBinOp.add, place.value, word(amount).value, _ORDER), INT64)
+
+
+def atomic_swap(place: Pointer, value: Integer) -> Lanes:
+    return Lanes(llvm.atomicrmw(llvm.AtomicBinOp.xchg, place.value, word(value).value, _ORDER), INT64)
+
+
+class Unit:
+    """A module that functions are being added to. Addresses pass between them as plain words."""
+
+    def __init__(self, module: ir.Module) -> None:
+        self.module = module
+        self._symbols = {name_of(f): f for f in operations(module.body) if "sym_name" in f.attributes}
+
+    @contextlib.contextmanager
+    def define(
+        self, name: str, arguments: Sequence[ir.Type], export: bool = False, inline: bool = True
+    ) -> Iterator[list[ir.Value]]:
+        """The body of the `with` builds the function's, and must end with `finish`."""
+        if name in self._symbols:
+            self._symbols[name].erase()
+        function = self._symbols[name] = new_function(self.module, name, arguments, private=not export)
+        if not export:
+            function.attributes["llvm.linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
+        if not inline:
+            function.attributes["no_inline"] = ir.UnitAttr.get()
+        with ir.InsertionPoint(body_of(function)):
+            yield list(body_of(function).arguments)
+        retype(function)
+
+    def function(self, body: Callable[..., Integer | None]) -> Callable[..., Lanes]:
+        """Decorator: export `oar_<name>`, which takes and returns words. The result emits a call of it."""
+        name, count = f"oar_{body.__name__}", len(inspect.signature(body).parameters)
+        with self.define(name, [machine_type(INT64)] * count, export=True, inline=False) as arguments:
+            result = body(*(Lanes(argument, INT64) for argument in arguments))
+            finish(0 if result is None else result)
+        return functools.partial(self.call, name)
+
+    def call(self, name: str, *arguments: Any, returns: np.dtype | None = INT64) -> Any:
+        """Call a function of this module, or declare and call one from outside."""
+        values = [word(x).value if isinstance(x, int) else x.value for x in arguments]
+        results = [] if returns is None else [machine_type(returns)]
+        self._declare(name, [value.type for value in values], results)
+        call = func.CallOp(results, name, values)
+        return None if returns is None else Lanes(call.result, returns)
+
+    def call_address(self, address: Lanes, *arguments: Integer) -> Lanes:
+        signature = ir.FunctionType.get([machine_type(INT64)] * len(arguments), [machine_type(INT64)])
+        callee = builtin.unrealized_conversion_cast([signature], [Pointer.at(address).value])
+        return Lanes(
+            func.call_indirect([machine_type(INT64)], callee, [x.value for x in align(*arguments)]), INT64
+        )
+
+    def address_of(self, name: str) -> Lanes:
+        """The address of a function, or of any symbol from outside."""
+        signature = self._declare(name, [], []).attributes["function_type"].value
+        return Pointer(
+            builtin.unrealized_conversion_cast([pointer_type()], [func.constant(signature, name)])
+        ).address
+
+    def data(self, name: str, contents: np.ndarray, writable: bool = False) -> Pointer:
+        """A static array that starts with `contents`."""
+        if name not in self._symbols:
+            raw = np.frombuffer(contents.tobytes() or b"\0", np.int8)
+            self._symbols[name] = llvm.GlobalOp(
+                ir.Type.parse(f"!llvm.array<{raw.size} x i8>"),
+                name,
+                ir.Attribute.parse("#llvm.linkage<internal>"),
+                constant=not writable,
+                value=ir.DenseElementsAttr.get(raw),
+                alignment=128,
+                ip=ir.InsertionPoint(self.module.body),
+            ).operation
+        return Pointer(llvm.mlir_addressof(pointer_type(), name), contents.dtype)
+
+    def literal(self, contents: np.ndarray) -> Pointer:
+        return self.data(f"literal_{len(self._symbols)}", contents)
+
+    def state(self, name: str, words: int) -> Pointer:
+        return self.data(name, np.zeros(words, np.int64), writable=True)
+
+    def _declare(self, name: str, arguments: list[ir.Type], results: list[ir.Type]) -> ir.Operation:
+        if name not in self._symbols:
+            signature, place = ir.FunctionType.get(arguments, results), ir.InsertionPoint(self.module.body)
+            self._symbols[name] = func.FuncOp(name, signature, visibility="private", ip=place).operation
+        return self._symbols[name]
+
+
+def finish(result: Integer = 0) -> None:
+    func.ReturnOp([word(result).value])

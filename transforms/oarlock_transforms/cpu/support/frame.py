@@ -1,0 +1,95 @@
+"""The records that generated code and the runtime share. Every field is one word."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oarlock_dialect.lanes import Lanes
+from oarlock_transforms.cpu.native import WORD, Integer, Pointer, Unit, when
+
+
+class Field:
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+    def __get__(self, record: Any, owner: type | None = None) -> Lanes:
+        return record.words[self.index]
+
+    def __set__(self, record: Any, value: Integer) -> None:
+        record.words[self.index] = value
+
+
+class Record:
+    def __init__(self, address: Lanes) -> None:
+        self.address, self.words = address, Pointer.at(address)
+
+
+BLOCK_WORDS = 8
+PERMANENT = 2**62
+"""The count of a block that is not ours to free."""
+
+
+class Block(Record):
+    """The header just before a buffer's data. An array from the caller has only the first two fields."""
+
+    count = Field(0)
+    owner = Field(1)
+    """The NumPy array that keeps the data alive, if there is one yet."""
+    capacity = Field(2)
+    next_held = Field(3)
+    held_by = Field(4)
+    """The address of the word that points to this block in the frame's chain."""
+    next_free = Field(5)
+    allocation = Field(6)
+    holds_records = Field(7)
+
+    @property
+    def data(self) -> Lanes:
+        return self.address + BLOCK_WORDS * WORD
+
+    def release(self, unit: Unit, frame: Frame) -> None:
+        self.count -= 1
+        with when(self.count.eq(0)):
+            unit.call("oar_reclaim", frame.address, self.address)
+
+
+class Records(Record):
+    """A list: the data of a block whose `holds_records` is set."""
+
+    first = Field(0)
+    length = Field(1)
+    record_bytes = Field(2)
+    counted = Field(3)
+    storage = Field(4)
+    end = Field(5)
+
+    def record(self, position: Lanes) -> Pointer:
+        return Pointer.at(self.first + position * self.record_bytes)
+
+
+SIZE_CLASSES = 9
+FRAME_WORDS = 11 + SIZE_CLASSES
+
+
+class Frame(Record):
+    """The state of one call, on the caller's stack."""
+
+    outputs = Field(0)
+    budget = Field(1)
+    """Work left before the next `oar_pause`."""
+    held = Field(2)
+    """The chain of every block that the call has allocated."""
+    thread_state = Field(3)
+    """Set while the GIL is released."""
+    last_signal_check = Field(4)
+    plan = Field(5)
+    registers = Field(6)
+    inputs = Field(7)
+    overlapping = Field(8)
+
+    @property
+    def permanent_block(self) -> Block:
+        return Block((self.words + 9).address)
+
+    def free_list(self, size_class: Lanes) -> Pointer:
+        return self.words + 11 + size_class

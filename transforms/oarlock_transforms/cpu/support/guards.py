@@ -1,0 +1,172 @@
+"""The steps that check a call's arguments and globals, and unpack them into words.
+
+A plan lists steps, each as its function's address and then its operands. A step returns the address of
+the next one, or 0 if the call does not fit the plan. Objects live in numbered registers: first the
+arguments, then whatever the steps fetch.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+
+from oarlock_dialect.lanes import Lanes, greater, instruction, lesser
+from oarlock_dialect.types import INT32, INT64
+from oarlock_transforms.cpu.native import (
+    WORD,
+    Pointer,
+    Unit,
+    Variable,
+    for_,
+    leave,
+    return_if,
+    stack,
+    when,
+    word,
+)
+from oarlock_transforms.cpu.support.frame import PERMANENT, Block, Frame
+from oarlock_transforms.cpu.support.objects import Descriptor, NumpyArray, Object
+from oarlock_transforms.cpu.target import Target
+
+
+def _step(unit: Unit, body: Callable[..., None]) -> None:
+    """Define a step from `body(frame, *operands)`."""
+    count = len(inspect.signature(body).parameters) - 1
+
+    def step(frame: Lanes, at: Lanes) -> Lanes:
+        body(Frame(frame), *(Pointer.at(at)[1 + k] for k in range(count)))
+        return at + (1 + count) * WORD
+
+    step.__name__ = f"step_{body.__name__}"
+    unit.function(step)
+
+
+def _register(frame: Frame, number: Lanes) -> Lanes:
+    return Pointer.at(frame.registers)[number]
+
+
+def define(unit: Unit, target: Target) -> None:
+    step = functools.partial(_step, unit)
+
+    def fail_if(condition: Lanes) -> None:
+        """Whatever went wrong, the slow path will meet it again and report it."""
+        with when(condition):
+            unit.call("PyErr_Clear")
+            leave()
+
+    def fetched(frame: Frame, target: Lanes, found: Lanes) -> None:
+        fail_if(found.eq(0))
+        Pointer.at(frame.registers)[target] = found
+
+    @step
+    def root(frame: Frame, target: Lanes, found: Lanes) -> None:
+        unit.call("Py_IncRef", found)
+        fetched(frame, target, found)
+
+    @step
+    def item(frame: Frame, target: Lanes, source: Lanes, key: Lanes) -> None:
+        fetched(frame, target, unit.call("PyObject_GetItem", _register(frame, source), key))
+
+    @step
+    def attribute(frame: Frame, target: Lanes, source: Lanes, name: Lanes) -> None:
+        fetched(frame, target, unit.call("PyObject_GetAttr", _register(frame, source), name))
+
+    @step
+    def result_of(frame: Frame, target: Lanes, source: Lanes, function: Lanes) -> None:
+        fetched(frame, target, unit.call("PyObject_CallOneArg", function, _register(frame, source)))
+
+    @step
+    def entry_is(frame: Frame, namespace: Lanes, name: Lanes, expected: Lanes) -> None:
+        """The commonest guard, in one step. With 0 for `expected`, the name must be absent."""
+        return_if(unit.call("PyDict_GetItem", namespace, name).ne(expected))
+
+    @step
+    def lacks(frame: Frame, source: Lanes, key: Lanes) -> None:
+        fail_if(unit.call("PySequence_Contains", _register(frame, source), key, returns=INT32).ne(0))
+
+    @step
+    def identical(frame: Frame, source: Lanes, expected: Lanes) -> None:
+        return_if(_register(frame, source).ne(expected))
+
+    @step
+    def alike(frame: Frame, source: Lanes, expected: Lanes, test: Lanes) -> None:
+        """The object is `expected`, or `test` gives True for it."""
+        with when(_register(frame, source).ne(expected)):
+            verdict = unit.call("PyObject_CallOneArg", test, _register(frame, source))
+            unit.call("Py_DecRef", verdict)
+            fail_if(verdict.ne(unit.address_of("_Py_TrueStruct")))
+
+    @step
+    def same(frame: Frame, first: Lanes, second: Lanes, expected: Lanes) -> None:
+        return_if(_register(frame, first).eq(_register(frame, second)).astype(INT64).ne(expected))
+
+    @step
+    def has_type(frame: Frame, source: Lanes, expected: Lanes) -> None:
+        return_if(Object(_register(frame, source)).type.ne(expected))
+
+    @step
+    def has_length(frame: Frame, source: Lanes, expected: Lanes) -> None:
+        fail_if(unit.call("PyObject_Size", _register(frame, source)).ne(expected))
+
+    @step
+    def take_bool(frame: Frame, source: Lanes, position: Lanes) -> None:
+        Pointer.at(frame.inputs)[position] = _register(frame, source).eq(unit.address_of("_Py_TrueStruct"))
+
+    @step
+    def take_int(frame: Frame, source: Lanes, position: Lanes) -> None:
+        overflow = stack(1, INT32)
+        number = unit.call("PyLong_AsLongLongAndOverflow", _register(frame, source), overflow.address)
+        return_if(overflow[0].ne(0))
+        Pointer.at(frame.inputs)[position] = number
+
+    @step
+    def take_payload(frame: Frame, source: Lanes, position: Lanes) -> None:
+        Pointer.at(frame.inputs)[position] = Object(_register(frame, source)).payload
+
+    @step
+    def take_array(
+        frame: Frame,
+        source: Lanes,
+        position: Lanes,
+        dtype: Lanes,
+        flag_mask: Lanes,
+        flags: Lanes,
+        rank: Lanes,
+        sizes: Lanes,
+    ) -> None:
+        """`sizes` is the address of the expected sizes, in which -1 is open."""
+        array = NumpyArray(_register(frame, source))
+        return_if(array.type.ne(unit.address_of("PyArray_Type")))
+        given, wanted = Descriptor(array.descriptor), Descriptor(dtype)
+        differs = given.kind.ne(wanted.kind) | given.item_size.ne(wanted.item_size) | given.is_swapped
+        return_if(differs | array.rank.ne(rank) | (array.flags & flag_mask).ne(flags))
+        words, shift = Pointer.at(frame.inputs) + position, instruction("math.cttz", wanted.item_size)
+        block = Block(words.address)
+        block.count, block.owner, words[2] = PERMANENT, array.address, array.data
+        with for_(0, rank) as axis:
+            expected = Pointer.at(sizes)[axis]
+            return_if((expected >= 0) & expected.ne(array.size(axis)))
+            words[axis + 3], words[axis + rank + 3] = array.size(axis), array.stride(axis) >> shift
+
+    def bounds(array: NumpyArray) -> tuple[Lanes, Lanes]:
+        low, high = Variable(array.data), Variable(array.data + Descriptor(array.descriptor).item_size)
+        with for_(0, array.rank) as axis:
+            reach = (array.size(axis) - 1) * array.stride(axis)
+            low.set(low.get() + lesser(reach, 0))
+            high.set(high.get() + greater(reach, 0))
+        with for_(0, array.rank) as axis, when(array.size(axis).eq(0)):
+            high.set(word(0))
+        return low.get(), high.get()
+
+    @step
+    def note_overlap(frame: Frame, first: Lanes, second: Lanes) -> None:
+        """Compares bounds only, as `numpy.may_share_memory` does."""
+        (low, high), (other_low, other_high) = (
+            bounds(NumpyArray(_register(frame, x))) for x in (first, second)
+        )
+        frame.overlapping |= ((low < other_high) & (other_low < high)).astype(INT64)
+
+    @step
+    def overlap_is(frame: Frame, expected: Lanes) -> None:
+        return_if(frame.overlapping.ne(expected))

@@ -1,0 +1,66 @@
+"""From upstream dialects to the LLVM dialect, and from there to machine code."""
+
+from __future__ import annotations
+
+import functools
+
+import llvmlite.binding as llvm
+from mlir import ir
+from mlir.dialects import func
+from mlir.dialects.llvm import translate_module_to_llvmir
+from mlir.passmanager import PassManager
+
+from oarlock_dialect.regions import operations, walk
+from oarlock_transforms.cpu.target import Target
+
+_CONVERSIONS = (
+    "convert-vector-to-llvm,convert-math-to-llvm,convert-arith-to-llvm,convert-func-to-llvm,"
+    "convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
+)
+
+
+def run_upstream(module: ir.Module, passes: str) -> None:
+    PassManager.parse(f"builtin.module({passes})").run(module.operation)
+
+
+def convert_to_llvm(module: ir.Module) -> None:
+    """Leave only the LLVM dialect. `oar.exit` can become a return once control flow is unstructured."""
+    run_upstream(module, "convert-scf-to-cf")
+    for leaving in [operation for operation in walk(module.operation) if operation.name == "oar.exit"]:
+        terminator = operations(leaving.block)[-1]
+        func.ReturnOp(list(leaving.operands), ip=ir.InsertionPoint(terminator), loc=leaving.location)
+        terminator.erase()
+        leaving.erase()
+    run_upstream(module, f"strip-debuginfo,{_CONVERSIONS}")
+
+
+@functools.cache
+def _machine(target: Target) -> llvm.TargetMachine:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    # LLVM would otherwise split 512-bit vectors on the processors that slow down for them.
+    features = target.features + ",-prefer-256-bit" * target.is_x86
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        cpu=target.cpu, features=features, opt=2, reloc="pic", codemodel="small"
+    )
+
+
+def optimised(module: ir.Module, target: Target) -> llvm.ModuleRef:
+    """The LLVM module for `module`, which holds only the LLVM dialect."""
+    machine = _machine(target)
+    parsed = llvm.parse_assembly(translate_module_to_llvmir(module.operation), llvm.create_context())
+    parsed.triple, parsed.data_layout = target.triple, str(machine.target_data)
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    # Kernels arrive vectorised and unrolled.
+    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(parsed, builder)
+    return parsed
+
+
+def object_code(module: ir.Module, target: Target) -> bytes:
+    return bytes(_machine(target).emit_object(optimised(module, target)))
+
+
+def assembly(module: ir.Module, target: Target) -> str:
+    return str(_machine(target).emit_assembly(optimised(module, target)))

@@ -1,0 +1,218 @@
+"""Lowering of the ops that make, view, reduce, multiply and gather arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from oarlock_dialect.ops import arrays, lowered, views
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.types import INT64, Array, Buffer, Number
+from oarlock_transforms.fusion import nodes, reshaping
+from oarlock_transforms.fusion.carrying import Carrier, conditional
+from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
+from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided, packed_strides
+from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
+from oarlock_transforms.fusion.shapes import stretch
+from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
+from oarlock_transforms.fusion.view_rules import VIEW_RULES, from_either_end
+
+SMALL_PRODUCT = 8192
+"""Up to this many multiplications, a matrix product is a plain reduction, with nothing to pack."""
+
+
+@rule(arrays.constant)
+def _constant(lowering: Lowering, value: np.ndarray, type: Array | Number) -> Lowered:
+    if not type.shape:
+        return nodes.constant(value, type.dtype)
+    buffer = lowering.host.emit(lowered.literal, result=Buffer(type.dtype), value=value)
+    return Strided.packed(Memory(buffer), tuple(map(Poly.of, value.shape)))
+
+
+@rule(arrays.undefined)
+def _undefined(lowering: Lowering, type: Any) -> None:
+    return None
+
+
+@rule(arrays.empty)
+def _empty(lowering: Lowering, shape: Index, dtype: np.dtype) -> Lowered:
+    shape = lowering.shapes.checked_sizes(shape)
+    return None if lowering.host.probe else lowering.host.allocate(shape, dtype)
+
+
+@rule(arrays.iota)
+def _iota(lowering: Lowering, shape: Index) -> Tensor:
+    return Tensor((nodes.at_least(shape[0], 0),), INT64, lambda reader, index: index[0].node)
+
+
+@rule(arrays.dim)
+def _dim(lowering: Lowering, x: Tensor | Strided, axis: int) -> Node:
+    return x.shape[axis].node
+
+
+@rule(arrays.is_packed)
+def _is_packed(lowering: Lowering, x: Strided) -> Node:
+    axes = zip(x.shape, x.strides, packed_strides(x.shape), strict=True)
+    in_line = (nodes.either(size.same(1), stride.same(packed)) for size, stride, packed in axes)
+    return nodes.either(nodes.both(*in_line), Poly.product(x.shape).same(0))
+
+
+@rule(views.View)
+def _view(lowering: Lowering, x: Tensor | Strided | None, **attributes: Any) -> Lowered:
+    op = lowering.instruction.op
+    if op is views.relax or x is None:
+        return x
+    viewed = x.viewed(VIEW_RULES[op](lowering.shapes, x.shape, **attributes))
+    return (
+        replace(viewed, writable=ZERO) if op is views.broadcast_to and isinstance(viewed, Strided) else viewed
+    )
+
+
+@rule(views.reshape)
+def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
+    scheduler, shape = lowering.scheduler, reshaping.resolved_shape(lowering.shapes, x.shape, shape)
+    if lowering.host.probe:
+        return None
+    if isinstance(x, Tensor):
+        if view := reshaping.splitting_view(x.shape, shape):
+            return x.viewed(view)
+        return reshaping.without_copy(scheduler.packed(x), shape)[1]
+
+    def copy() -> list[Strided]:
+        copied = lowering.host.allocate(x.shape, x.dtype)
+        scheduler.write(copied, Tensor.in_memory(x))
+        return [Strided.packed(Memory(copied.memory.buffer, x.memory.aliases), shape)]
+
+    possible, shared = reshaping.without_copy(x, shape)
+    if possible.known is not None:
+        return shared if possible.known else copy()[0]
+    return conditional(
+        lowering.host, possible, [Carrier(lowering.result_type, x.memory.aliases)], lambda: [shared], copy
+    )[0]
+
+
+def reduced(x: Tensor, op: arrays.Reduction, axes: Sequence[int] | None = None, keepdims: int = 0) -> Tensor:
+    folded = sorted(range(len(x.shape)) if axes is None else axes)
+    kept = [axis for axis in range(len(x.shape)) if keepdims or axis not in folded]
+
+    def element(reader: Reader, index: Index) -> Node:
+        def term(inner: Index) -> Node:
+            position = {**dict(zip(kept, index, strict=True)), **dict(zip(folded, inner, strict=True))}
+            return reader.at(x, tuple(position[axis] for axis in range(len(x.shape))))
+
+        return reader.fold(op, tuple(x.shape[axis] for axis in folded), term)
+
+    shape = tuple(nodes.ONE if axis in folded else x.shape[axis] for axis in kept)
+    return Tensor(shape, x.dtype, element, Cost.REDUCTION, (x,))
+
+
+@rule(arrays.Reduction)
+def _reduction(lowering: Lowering, x: Tensor, axes: tuple[int, ...], keepdims: int) -> Tensor:
+    op = lowering.instruction.op
+    assert isinstance(op, arrays.Reduction)
+    if not op.allows_empty:
+        lowering.host.check(
+            nodes.either(*(x.shape[axis].same(0) for axis in axes)), ValueError, op.empty_message
+        )
+    return reduced(x, op, axes, keepdims)
+
+
+@rule(arrays.matmul)
+def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
+    dtype = lowering.result_type.dtype
+    a, b = (operand.converted(dtype) for operand in given)
+    rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
+    left, right = a.shape[-1], b.shape[-1 - len(columns)]
+    lowering.host.check(left.differs(right), ValueError, arrays.matmul.MESSAGE, right, left)
+    batch = lowering.shapes.broadcast(a.shape[:-2], b.shape[:-2])
+    if lowering.host.probe:
+        return None
+    depth = left if right.known is None else right
+    sides = [Poly.product(rows), Poly.product(columns), depth]
+    work = Poly.product(sides).known
+    tiled = dtype.kind == "f" and all(side != 1 for side in sides) and (work is None or work > SMALL_PRODUCT)
+    if tiled:
+        a, b = (Tensor.in_memory(lowering.scheduler.stored(operand)) for operand in (a, b))
+    a_batch, b_batch = stretch(a.shape[:-2], batch), stretch(b.shape[:-2], batch)
+
+    def factors(reader: Reader, index: Index, k: Poly) -> tuple[Node, Node]:
+        outer, inner = index[: len(batch)], index[len(batch) :]
+        return (
+            reader.at(a, (*a_batch.source(outer), *inner[: len(rows)], k)),
+            reader.at(b, (*b_batch.source(outer), k, *inner[len(rows) :])),
+        )
+
+    def element(reader: Reader, index: Index) -> Node:
+        if tiled:
+            axis = nodes.new_axis(depth)
+            pair = factors(reader, index, Poly.of(axis))
+            # An operand that is broadcast along the sum leaves nothing to tile.
+            if all(factor.op is lowered.load and axis in factor.axes for factor in pair):
+                return nodes.make(lowered.product, (*pair, axis), dtype)
+        return reader.fold(
+            arrays.reduce_sum, (depth,), lambda k: nodes.apply(ew.multiply, *factors(reader, index, k[0]))
+        )
+
+    return Tensor(
+        (*batch, *rows, *columns), dtype, element, Cost.PRODUCT if tiled else Cost.REDUCTION, (a, b)
+    )
+
+
+@rule(arrays.concat)
+def _concat(lowering: Lowering, *parts: Tensor, axis: int) -> Strided | None:
+    first = parts[0].shape
+    others = [k for k in range(len(first)) if k != axis]
+    mismatch = nodes.either(*(part.shape[k].differs(first[k]) for part in parts for k in others))
+    lowering.host.check(mismatch, ValueError, arrays.concat.MESSAGE)
+    if lowering.host.probe:
+        return None
+    shape = [
+        next((part.shape[k] for part in parts if part.shape[k].known is not None), first[k])
+        for k in range(len(first))
+    ]
+    shape[axis] = sum((part.shape[axis] for part in parts), ZERO)
+    whole = lowering.host.allocate(tuple(shape), lowering.result_type.dtype)
+    offset = ZERO
+    for part in parts:
+        piece = (*shape[:axis], part.shape[axis], *shape[axis + 1 :])
+        source = part.converted(whole.dtype).viewed(IndexMap(piece, lambda index: index))
+        lowering.scheduler.write(replace(whole, offset=offset, shape=piece), source)
+        offset += part.shape[axis] * whole.strides[axis]
+    return whole
+
+
+@rule(arrays.take)
+def _take(lowering: Lowering, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    scheduler, size, rank = lowering.scheduler, x.shape[axis], len(indices.shape)
+    if not indices.is_free:
+        indices = Tensor.in_memory(scheduler.stored(indices))
+    if not x.is_free:
+        x = Tensor.in_memory(scheduler.stored(x))
+
+    def given(reader: Reader, index: Index) -> Poly:
+        return Poly.of(nodes.cast(reader.at(indices, index), INT64))
+
+    def stray(reader: Reader, index: Index) -> Node:
+        """An index that is out of bounds, else the least int64."""
+        position = given(reader, index)
+        outside = nodes.beyond(from_either_end(position, size), size)
+        return nodes.choose(outside, nodes.at_least(position, -views.FAR), -(2**63)).node
+
+    # Checking every index first leaves the gather itself free of errors, and so free to fuse.
+    worst = Poly.of(
+        scheduler.scalar(
+            reduced(Tensor(indices.shape, INT64, stray, Cost.CHEAP, (indices,)), arrays.reduce_max)
+        )
+    )
+    lowering.host.check(worst.differs(-(2**63)), IndexError, views.pick.MESSAGE, worst, Poly.of(axis), size)
+
+    def element(reader: Reader, index: Index) -> Node:
+        position = from_either_end(given(reader, index[axis : axis + rank]), size)
+        return reader.at(x, (*index[:axis], position, *index[axis + rank :]))
+
+    return Tensor(
+        (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype, element, Cost.CHEAP, (x, indices)
+    )

@@ -1,0 +1,150 @@
+"""Lowering of branches and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+
+from oarlock_dialect.builder import build, definition
+from oarlock_dialect.lanes import Lanes, lesser, machine_type
+from oarlock_dialect.ops import effects
+from oarlock_dialect.regions import Draft, assemble, blocks, operations, walk
+from oarlock_dialect.types import INT64, UINT64
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.carrying import (
+    Carrier,
+    Settled,
+    admit_all,
+    conditional,
+    receive_all,
+    send_all,
+    types_of_all,
+)
+from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
+from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.tensors import Tensor
+
+STRIP_TURNS = 1024
+
+
+def _prepare(lowering: Lowering, operation: ir.Operation, repeats: bool) -> None:
+    """Compute now the outer tensors that the blocks would change, or compute more than once."""
+    scheduler, nested = lowering.scheduler, walk(operation)[1:]
+    scheduler.before_writing(
+        {lowering.aliases[x.operands[0]] for x in nested if definition(x) is effects.write}
+    )
+    live, end = set(scheduler.live()), lowering.positions[nested[-1]]
+    for tensor in [lowering.values.get(value) for inner in nested for value in inner.operands]:
+        if (
+            isinstance(tensor, Tensor)
+            and tensor in live
+            and not tensor.is_free
+            and (repeats or tensor.last_use > end)
+        ):
+            scheduler.stored(tensor)
+
+
+def _lower_body(lowering: Lowering, block: ir.Block, arguments: Sequence[Lowered]) -> list[Settled]:
+    with lowering.scheduler.nested():
+        lowering.bind_all(list(block.arguments), arguments)
+        return lowering.settle_all(lowering.lower_block(block))
+
+
+def _enter(draft: Draft, carriers: Sequence[Carrier]) -> list[Lowered]:
+    return [*receive_all(carriers, [draft.argument(type_) for type_ in types_of_all(carriers)])]
+
+
+def _loop_plan(
+    lowering: Lowering, loop: ir.Operation, variables: Sequence[ir.Value], starts: Sequence[Settled]
+) -> list[Carrier]:
+    """The plan is kept, so that a loop inside one that is tried again does not start from nothing."""
+    carriers = lowering.loop_plans.setdefault(loop, lowering.carriers(variables))
+    for carrier in carriers:
+        carrier.restart()
+    admit_all(carriers, starts)
+    return carriers
+
+
+@rule("scf.if")
+def _if(lowering: Lowering, operation: ir.Operation) -> Sequence[Lowered]:
+    _prepare(lowering, operation, repeats=False)
+    bodies = blocks(operation)
+    return conditional(
+        lowering.host,
+        lowering.scalar(operation.operands[0]),
+        lowering.carriers(operation.results),
+        lambda: _lower_body(lowering, bodies[0], []),
+        lambda: _lower_body(lowering, bodies[1], []) if bodies[1:] else [],
+    )
+
+
+@rule("scf.for")
+def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
+    host, (body,), operands = lowering.host, blocks(loop), list(loop.operands)
+    starts = lowering.settle_all(operands[3:])
+    _prepare(lowering, loop, repeats=True)
+    bounds = [lowering.scalar(bound) for bound in operands[:3]]
+    carriers = _loop_plan(lowering, loop, loop.results, starts)
+    while True:
+        draft = Draft()
+        with host.inside(host.inner_scope(draft)):
+            counter = nodes.leaf(
+                draft.argument(machine_type(INT64)), INT64, is_size=Poly.of(bounds[0]).is_size
+            )
+            ends = _lower_body(lowering, body, [counter, *_enter(draft, carriers)])
+            if not admit_all(carriers, ends):
+                draft.end(send_all(host, carriers, ends))
+                break
+        draft.discard()
+    start, stop, step = (Lanes(host.value(bound), INT64) for bound in bounds)
+    return receive_all(carriers, _polling_for(start, stop, step, send_all(host, carriers, starts), draft))
+
+
+def _polling_for(
+    start: Lanes, stop: Lanes, step: Lanes, carried: list[ir.Value], body: Draft
+) -> list[ir.Value]:
+    """An `scf.for` that Ctrl-C can stop. A loop of scalars polls only between strips, to stay tight."""
+    types = [value.type for value in carried]
+    nested = (inner.name for operation in operations(body.block) for inner in walk(operation))
+    if any(name in ("scf.for", "scf.while", "func.call") for name in nested):
+        with ir.InsertionPoint.at_block_begin(body.block):
+            build(effects.poll)
+        return assemble("scf.for", [start.value, stop.value, step.value, *carried], types, body)
+    strips, stride = Draft(), step * STRIP_TURNS
+    first = Lanes(strips.argument(start.value.type), INT64)
+    with ir.InsertionPoint(strips.block):
+        build(effects.poll)
+        last = first + lesser((stop - first).bitcast(UINT64), stride.bitcast(UINT64))
+        strips.end(
+            assemble(
+                "scf.for", [first.value, last.value, step.value, *map(strips.argument, types)], types, body
+            )
+        )
+    return assemble("scf.for", [start.value, stop.value, stride.value, *carried], types, strips)
+
+
+@rule("scf.while")
+def _while(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
+    host, (test, body) = lowering.host, blocks(loop)
+    starts = lowering.settle_all(list(loop.operands))
+    _prepare(lowering, loop, repeats=True)
+    carriers = _loop_plan(lowering, loop, test.arguments, starts)
+    while True:
+        before, after, passed = Draft(), Draft(), lowering.carriers(loop.results)
+        for carrier in passed:
+            carrier.restart()
+        with host.inside(host.inner_scope(before)):
+            condition, *values = _lower_body(lowering, test, _enter(before, carriers))
+            assert isinstance(condition, Node)
+            admit_all(passed, values)
+            before.end([host.value(condition), *send_all(host, passed, values)], "scf.condition")
+        with host.inside(host.inner_scope(after)):
+            ends = _lower_body(lowering, body, _enter(after, passed))
+            if not admit_all(carriers, ends):
+                after.end(send_all(host, carriers, ends))
+                break
+        before.discard()
+        after.discard()
+    results = assemble("scf.while", send_all(host, carriers, starts), types_of_all(passed), before, after)
+    return receive_all(passed, results)

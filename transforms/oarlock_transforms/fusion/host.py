@@ -1,0 +1,140 @@
+"""Emits the code between kernels: scalars, checks, allocations and launches."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import func
+
+from oarlock_dialect.builder import Instruction, build
+from oarlock_dialect.lanes import Lanes, machine_type
+from oarlock_dialect.locations import from_location
+from oarlock_dialect.ops import lowered
+from oarlock_dialect.regions import Draft, assemble
+from oarlock_dialect.schema import Errors, Op
+from oarlock_dialect.types import Buffer, to_mlir
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.kernel import Kernel, write_kernel
+from oarlock_transforms.fusion.memory import Memory, Strided
+from oarlock_transforms.fusion.nodes import LEAF, Index, Node, Poly
+from oarlock_transforms.fusion.scalars import compute
+
+
+@dataclass(eq=False)
+class Scope:
+    """A block, the nodes that are computed in it or above, and what to forget on leaving it."""
+
+    block: ir.Block
+    computed: ChainMap[Node, Lanes] = field(default_factory=ChainMap)
+    on_exit: list[Callable[[], None]] = field(default_factory=list)
+
+
+@dataclass
+class Probe:
+    """While set, a failed check notes its error in `code` and lets the program go on."""
+
+    errors: Errors
+    slot: int
+    code: Poly = nodes.ZERO
+
+
+class Host:
+    def __init__(self, module: ir.Module, body: ir.Block, kernel_names: dict[Hashable, str]) -> None:
+        self.module, self.scope, self.kernel_names = module, Scope(body), kernel_names
+        self.probe: Probe | None = None
+
+    def inner_scope(self, draft: Draft) -> Scope:
+        return Scope(draft.block, self.scope.computed.new_child())
+
+    @contextlib.contextmanager
+    def inside(self, scope: Scope) -> Iterator[None]:
+        outer, self.scope = self.scope, scope
+        with ir.InsertionPoint(scope.block):
+            yield
+        while scope.on_exit:
+            scope.on_exit.pop()()
+        self.scope = outer
+
+    @contextlib.contextmanager
+    def when(self, condition: Node) -> Iterator[None]:
+        tested, body, otherwise = self.value(condition), Draft(), Draft()
+        with self.inside(self.inner_scope(body)):
+            yield
+        body.end([])
+        otherwise.end([])
+        assemble("scf.if", [tested], [], body, otherwise)
+
+    def value(self, wanted: Node | Poly) -> ir.Value:
+        """The SSA value of a node, computed here if it is not at hand."""
+        root, computed = nodes.as_node(wanted), self.scope.computed
+        for node in nodes.graph(root, into=lambda node: node not in computed):
+            if node.op is LEAF:
+                computed[node] = Lanes(node.detail, node.dtype)
+            elif node not in computed:
+                computed[node] = compute(node, [computed[operand] for operand in node.operands])
+        return computed[root].value
+
+    def emit(self, op: Op, *operands: Node | Poly, result: Any = None, **attributes: Any) -> Any:
+        """Create a lowered op. `result` is a dtype or a `Buffer`, and then the op's leaf is returned."""
+        instruction = Instruction(op, [self.value(operand) for operand in operands], attributes)
+        if result is None:
+            return instruction.create()
+        if isinstance(result, Buffer):
+            return nodes.leaf(instruction.create(to_mlir(result)), result.dtype)
+        return nodes.leaf(instruction.create(machine_type(result)), result)
+
+    def allocate(self, shape: Index, dtype: np.dtype) -> Strided:
+        count = Poly.product(shape)
+        buffer = self.emit(lowered.alloc, count, result=Buffer(dtype))
+        return Strided.packed(Memory(buffer, unclaimed_in=self.scope, count=count), shape)
+
+    def launch(self, kernel: Kernel) -> None:
+        if not kernel.axes and not kernel.value.in_kernel:
+            self.emit(lowered.store, kernel.buffer, kernel.offset, kernel.value)
+            return
+        if (identity := kernel.identity()) not in self.kernel_names:
+            self.kernel_names[identity] = f"kernel_{len(self.kernel_names)}"
+            write_kernel(self.module, self.kernel_names[identity], kernel)
+        func.CallOp([], self.kernel_names[identity], [self.value(node) for node in kernel.parameters()])
+
+    def check(self, failed: Node, error: type[Exception], message: str, *values: Node | Poly) -> None:
+        """Raise `error` if `failed` holds. `values` fill the `{}` fields of `message`."""
+        if failed.known is False:
+            return
+        numbers = [nodes.as_node(value) for value in values]
+        site: dict[str, Any] = {"error": error.__name__, "message": message}
+        site["leaves"] = [["number", str(number.dtype)] for number in numbers]
+        if self.probe is None:
+            with self.when(failed):
+                self.call_interpreter(site, numbers)
+                self.fail()
+            return
+        probe = self.probe
+        if error in probe.errors:
+            first = nodes.both(failed, probe.code.same(0))
+            with self.when(first):
+                self.call_interpreter({**site, "slot": probe.slot}, numbers)
+            probe.code = nodes.choose(first, probe.errors.index(error) + 1, probe.code)
+
+    def fail(self) -> None:
+        """End the call. The interpreter already holds the exception."""
+        self.emit(lowered.exit_, nodes.ONE)
+
+    def call_interpreter(self, site: dict[str, Any], values: Sequence[Node]) -> None:
+        word = 0
+        for value in values:
+            self.emit(lowered.stage, value, word=word)
+            word += word_count(self.value(value))
+        build(lowered.callback, site=json.dumps({**site, "where": from_location(ir.Location.current)}))
+
+
+def word_count(value: ir.Value) -> int:
+    """How many 64-bit words the runtime gives a value. A buffer is its header and its data."""
+    return 2 if str(value.type).startswith("!oar.buffer") else 1

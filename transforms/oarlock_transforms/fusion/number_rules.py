@@ -1,0 +1,102 @@
+"""Lowering of elementwise ops, conversions and Python's arithmetic."""
+
+from __future__ import annotations
+
+import operator
+
+import numpy as np
+
+from oarlock_dialect.ops import arrays, python_numbers
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops.powers import power
+from oarlock_dialect.ops.python_numbers import TOO_LARGE, PythonArithmetic
+from oarlock_dialect.types import BOOL, FLOAT64, INT64, UINT64, Array, Number
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.array_rules import reduced
+from oarlock_transforms.fusion.lowering import Lowering, rule
+from oarlock_transforms.fusion.nodes import Index, Node, Poly
+from oarlock_transforms.fusion.shapes import stretch
+from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
+
+
+def _is_costly(op: ew.Elementwise, operands: list[Tensor]) -> bool:
+    if op is power:
+        return operands[1].scalar is None or operands[1].scalar.known not in (1, 2, 3, 4)
+    return op.costly
+
+
+def _converted(lowering: Lowering, operand: Tensor, type_: Array | Number, dtype: np.dtype) -> Tensor:
+    """`operand` as `dtype`. A Python number must fit, where an array would wrap."""
+    if operand.scalar is None or not ew.may_overflow(type_, dtype):
+        return operand.converted(dtype)
+    number, check, limits = operand.scalar, lowering.host.check, np.iinfo(dtype)
+    if number.dtype == FLOAT64:
+        check(nodes.apply(ew.isnan, number), ValueError, "cannot convert float NaN to integer")
+        size = nodes.apply(ew.absolute, number)
+        infinite = nodes.apply(ew.equal, size, nodes.constant(np.inf, FLOAT64))
+        check(infinite, OverflowError, "cannot convert float infinity to integer")
+        check(nodes.apply(ew.greater_equal, size, nodes.constant(2.0**63, FLOAT64)), OverflowError, TOO_LARGE)
+    whole = Poly.of(nodes.cast(number, INT64))
+    if dtype != INT64:
+        outside = nodes.either(whole.below(int(limits.min)), Poly.of(min(limits.max, 2**63 - 1)).below(whole))
+        check(outside, OverflowError, f"Python integer {{}} out of bounds for {dtype}", whole)
+    return Tensor.of_scalar(nodes.cast(whole.node, dtype))
+
+
+@rule(ew.cast)
+def _cast(lowering: Lowering, x: Tensor, dtype: np.dtype) -> Tensor:
+    return _converted(lowering, x, lowering.operand_types[0], dtype)
+
+
+@rule(ew.Elementwise)
+def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
+    op, types = lowering.instruction.op, lowering.operand_types
+    assert isinstance(op, ew.Elementwise)
+    *dtypes, dtype = op.loop(*types)
+    operands = [_converted(lowering, *triple) for triple in zip(given, types, dtypes, strict=True)]
+    shape = lowering.shapes.broadcast(*(operand.shape for operand in operands))
+    if op is power and dtypes[1].kind == "i":
+        lowering.host.check(
+            _any_negative(lowering, *operands),
+            ValueError,
+            "Integers to negative integer powers are not allowed.",
+        )
+    views = [stretch(operand.shape, shape) for operand in operands]
+
+    def element(reader: Reader, index: Index) -> Node:
+        return nodes.apply(
+            op, *(reader.at(x, view.source(index)) for x, view in zip(operands, views, strict=True))
+        )
+
+    return Tensor(
+        shape, dtype, element, Cost.COSTLY if _is_costly(op, operands) else Cost.CHEAP, tuple(operands)
+    )
+
+
+def _any_negative(lowering: Lowering, base: Tensor, exponent: Tensor) -> Node:
+    least = lowering.scheduler.scalar(reduced(exponent, arrays.reduce_min) if exponent.shape else exponent)
+    return nodes.both(Poly.of(nodes.cast(least, INT64)).below(0), Poly.product(base.shape).differs(0))
+
+
+@rule(PythonArithmetic)
+def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
+    op, types = lowering.instruction.op, lowering.operand_types
+    assert isinstance(op, PythonArithmetic)
+    dtype = op.working_dtype(*types)
+    operands = [nodes.cast(lowering.scheduler.scalar(operand), dtype) for operand in given]
+    for failure in op.failures(*types):
+        lowering.host.check(nodes.make(failure, operands, BOOL), failure.error, failure.message)
+    if dtype == INT64 and op.function in (operator.add, operator.sub, operator.mul, operator.neg):
+        # Sizes that users compute stay polynomials, so that they can be proved equal to others.
+        polynomial = op.function(*map(Poly.of, operands))
+        if len(polynomial.terms) <= 8 and all(len(factors) <= 4 for factors, _ in polynomial.terms):
+            return polynomial.node
+    return nodes.apply(op.computed_by, *operands)
+
+
+@rule(python_numbers.item)
+def _item(lowering: Lowering, x: Tensor) -> Node:
+    number = nodes.cast(lowering.scheduler.scalar(x), lowering.result_type.dtype)
+    if x.dtype == UINT64:
+        lowering.host.check(Poly.of(number).below(0), OverflowError, TOO_LARGE)
+    return number

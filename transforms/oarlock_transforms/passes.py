@@ -1,0 +1,57 @@
+"""Every pass by name, and the order that takes a program to the LLVM dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from mlir import ir
+
+from oarlock_transforms.check_types import check_types
+from oarlock_transforms.cleanup import merge_duplicates, remove_dead_code
+from oarlock_transforms.cpu.emit_kernels import emit_cpu_kernels
+from oarlock_transforms.cpu.lower_host import lower_host
+from oarlock_transforms.cpu.target import Target
+from oarlock_transforms.cpu.to_llvm import convert_to_llvm
+from oarlock_transforms.fusion.form_kernels import form_kernels
+from oarlock_transforms.plan_buffers import plan_buffers
+from oarlock_transforms.promote_references import promote_references
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Valid MLIR in, valid MLIR out. `level` says which ops it expects: see `PIPELINE`."""
+
+    function: Callable[..., None]
+    level: str
+    takes_target: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__.replace("_", "-")
+
+    @property
+    def summary(self) -> str:
+        return (self.function.__doc__ or "").splitlines()[0]
+
+    def run(self, module: ir.Module, target: Target) -> None:
+        self.function(module, *[target] * self.takes_target)
+
+
+PIPELINE = (
+    Pass(check_types, "program"),
+    Pass(promote_references, "program"),
+    Pass(merge_duplicates, "program"),
+    Pass(remove_dead_code, "program"),
+    Pass(form_kernels, "program"),
+    Pass(plan_buffers, "kernels"),
+    Pass(emit_cpu_kernels, "kernels", takes_target=True),
+    Pass(lower_host, "loops"),
+    Pass(convert_to_llvm, "native"),
+)
+PASSES = {step.name: step for step in PIPELINE}
+
+
+def run_passes(module: ir.Module, names: Iterable[str], target: Target) -> None:
+    for name in names:
+        PASSES[name].run(module, target)

@@ -1,0 +1,86 @@
+"""Gives every buffer its lifetime."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from mlir import ir
+
+from oarlock_dialect.builder import Instruction, build, definition
+from oarlock_dialect.ops import lowered
+from oarlock_dialect.regions import blocks, operations, producer, walk
+from oarlock_dialect.types import Buffer, type_of
+from oarlock_transforms.functions import body_of, programs
+
+STACK_BUFFER_BYTES, STACK_TOTAL_BYTES = 4096, 32768
+
+_BORROWERS = {"func.call", "oar.load", "oar.store", "oar.address"}
+_UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer)
+
+
+def plan_buffers(module: ir.Module) -> None:
+    """Release each buffer after its last use, so that the next allocation gets it back while it is in cache.
+
+    Whoever defines a buffer value owns one count of it, and an `scf` op takes over the counts of the
+    values that it carries. Small buffers of fixed size that stay in their block go on the stack. A
+    path that fails releases nothing: the runtime frees all that a call still holds when it ends.
+    """
+    for function in programs(module):
+        _move_to_stack(function)
+        _count_references(body_of(function), owned=[])
+
+
+def _is_buffer(value: ir.Value) -> bool:
+    return str(value.type).startswith("!oar.buffer")
+
+
+def _move_to_stack(function: ir.Operation) -> None:
+    room = STACK_TOTAL_BYTES
+    for operation in walk(function):
+        if definition(operation) is not lowered.alloc:
+            continue
+        count, buffer = producer(operation.operands[0]), operation.result
+        if (
+            count is None
+            or count.name != "arith.constant"
+            or any(use.owner.name not in _BORROWERS for use in buffer.uses)
+        ):
+            continue
+        buffer_type: Buffer = type_of(buffer)
+        elements = count.attributes["value"].value
+        if (size := elements * buffer_type.dtype.itemsize) <= min(room, STACK_BUFFER_BYTES):
+            room -= size
+            with ir.InsertionPoint(operation), operation.location:
+                buffer.replace_all_uses_with(
+                    Instruction(lowered.stack_alloc, [], {"count": elements}).create(buffer.type)
+                )
+            operation.erase()
+
+
+def _is_counted(value: ir.Value) -> bool:
+    source = producer(value)
+    return source is None or definition(source) not in _UNCOUNTED
+
+
+def _count_references(block: ir.Block, owned: list[ir.Value]) -> None:
+    steps = operations(block)
+    uses = [Counter(x for inner in walk(step) for x in inner.operands if _is_buffer(x)) for step in steps]
+    last_use = {value: position for position, used in enumerate(uses) for value in used}
+    held = dict.fromkeys(owned)
+    for position, step in enumerate(steps):
+        with ir.InsertionPoint(step), step.location:
+            for value in [value for value in held if last_use.get(value, -1) < position]:
+                build(lowered.release, value)
+                del held[value]
+            if step.name.startswith("scf.") or step.name == "func.return":
+                carried = Counter(value for value in step.operands if _is_buffer(value))
+                for value, times in carried.items():
+                    # The last user takes our count over, unless its blocks also use the value by name.
+                    if value in held and last_use[value] == position and uses[position][value] == times:
+                        del held[value]
+                        times -= 1
+                    for _ in range(times):
+                        build(lowered.retain, value)
+        for nested in blocks(step):
+            _count_references(nested, [argument for argument in nested.arguments if _is_buffer(argument)])
+        held |= dict.fromkeys(value for value in step.results if _is_buffer(value) and _is_counted(value))
