@@ -1,0 +1,113 @@
+"""Python's object model: finding attributes in classes, and reading objects' contents."""
+
+from __future__ import annotations
+
+import gc
+import types
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import flow
+from oarlock.frontend import values as v
+from oarlock.runtime.signatures import Source
+from oarlock.tensor import Tensor
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+MISSING = v.UNBOUND
+_IMMUTABLE_TYPE = 1 << 8
+
+
+def bases_of(value: Any) -> Sequence[type]:
+    """The classes in which to look. NumPy scalars and tensors share the array's methods."""
+    kind = v.python_type(value)
+    if isinstance(value, v.Opaque):
+        fix = f"pass `{'dict' if issubclass(kind, dict) else 'list'}({value.source})`"
+        raise Unsupported(
+            f"`{value.source}` is a {kind.__name__}, which compiled code cannot use: it may have effects or hidden state",
+            fix
+            if issubclass(kind, dict | list | set)
+            else "use it outside the compiled function, and pass the result in",
+        )
+    if kind is Tensor:
+        return Tensor, np.ndarray, object
+    return (np.ndarray, *kind.__mro__) if issubclass(kind, np.generic) else kind.__mro__
+
+
+def class_attribute(t: Tracer, bases: Sequence[type], name: str) -> Any:
+    """The first definition of `name` in `bases`, not yet bound. Classes that can change are guarded."""
+    for base in bases:
+        if base is Tensor:
+            found = Tensor.COMPILED_MEMBERS.get(name, MISSING)
+        elif base.__flags__ & _IMMUTABLE_TYPE or base.__module__.partition(".")[0] in ("oarlock", "numpy"):
+            found = vars(base).get(name, MISSING)
+        else:
+            (namespace,) = gc.get_referents(vars(base))  # The dict behind the read-only proxy.
+            found = t.read(t.inputs.entry_of(namespace, name))
+        if found is not MISSING:
+            return found
+    return MISSING
+
+
+def bound(t: Tracer, found: Any, instance: Any, kind: type) -> Any:
+    """What a class attribute gives through `instance`, which is `MISSING` when it is read from the class."""
+    if isinstance(found, staticmethod | classmethod):
+        function = function_in(t, found.__func__)
+        return function if isinstance(found, staticmethod) else v.Method(None, (function, kind))
+    is_method = isinstance(
+        found, v.Function | types.FunctionType | types.MethodDescriptorType | types.WrapperDescriptorType
+    )
+    return v.Method(None, (found, instance)) if is_method and instance is not MISSING else found
+
+
+def function_in(t: Tracer, function: Any) -> Any:
+    """A function that an immutable wrapper, such as a `property`, holds."""
+    return t.inputs.load(Source.root(function), function)
+
+
+def special(t: Tracer, value: Any, name: str) -> Any:
+    """The bound special method `name`, or `None` if the value's type has none of its own."""
+    found = class_attribute(t, [base for base in bases_of(value) if base is not object], name)
+    return None if found is MISSING or found is None else bound(t, found, value, v.python_type(value))
+
+
+def entries(t: Tracer, box: v.Object) -> dict[Any, Any]:
+    """All that a dict or an instance holds."""
+    t.inputs.note_keys(box)
+    return {key: t.inputs.resolved(value) for key, value in t.read(box).as_dict().items()}
+
+
+def entry(t: Tracer, box: v.Object, key: Any) -> Any:
+    found = t.read(box).as_dict().get(key, MISSING)
+    if found is MISSING:
+        t.inputs.note_missing(box, key)
+    return t.inputs.resolved(found)
+
+
+def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
+    """With `MISSING` for `value`, remove the entry."""
+    changed = {**t.read(box).as_dict(), key: value}
+    t.assign(box, v.Entries.of({key: value for key, value in changed.items() if value is not MISSING}))
+
+
+def snapshot(t: Tracer, value: Any) -> Any:
+    """`value` as it is now, for text that will be formatted later."""
+    value = t.inputs.resolved(value)
+    if isinstance(value, v.Array) and value.type.ref:
+        copy = t.call(np.ndarray.copy, value)
+        return v.Array(copy.value, mark=value.mark)
+    if isinstance(value, v.Object) and value.kind in (list, dict):
+        t.inputs.note_keys(value)
+        held = t.read(t.call(list, value) if isinstance(t.read(value), v.Growing) else value)
+        return v.Frozen(value, (held if isinstance(held, v.Growing) else snapshot(t, held),))
+    if isinstance(value, v.Object) and (value.source is None or value in t.state):
+        return v.Frozen(value, (snapshot(t, t.read(value)),))
+    if isinstance(value, v.Choice):
+        return flow.split(t, value, lambda option: snapshot(t, option))
+    if isinstance(value, tuple | v.Items | v.Entries):
+        return v.with_parts(value, [snapshot(t, part) for part in v.parts_of(value)])
+    return value

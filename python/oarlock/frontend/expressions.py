@@ -1,0 +1,336 @@
+"""Expression syntax. Each operator becomes a call of its function in `operator`."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import gast
+
+from oarlock.frontend import classes, flow, names
+from oarlock.frontend import values as v
+from oarlock.frontend.frames import Frame
+from oarlock.frontend.iteration import SMALL_LIST
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+BINARY_OPERATORS = {
+    gast.Add: "add",
+    gast.Sub: "sub",
+    gast.Mult: "mul",
+    gast.Div: "truediv",
+    gast.FloorDiv: "floordiv",
+    gast.Mod: "mod",
+    gast.Pow: "pow",
+    gast.MatMult: "matmul",
+    gast.LShift: "lshift",
+    gast.RShift: "rshift",
+    gast.BitAnd: "and",
+    gast.BitOr: "or",
+    gast.BitXor: "xor",
+}
+_UNARY = {gast.USub: operator.neg, gast.UAdd: operator.pos, gast.Invert: operator.invert}
+_COMPARISONS = {
+    gast.Eq: operator.eq,
+    gast.NotEq: operator.ne,
+    gast.Lt: operator.lt,
+    gast.LtE: operator.le,
+    gast.Gt: operator.gt,
+    gast.GtE: operator.ge,
+    gast.Is: operator.is_,
+    gast.IsNot: operator.is_,
+    gast.In: operator.contains,
+    gast.NotIn: operator.contains,
+}
+
+
+def evaluate(t: Tracer, node: Any) -> Any:
+    frame, outer = t.frame, t.frame.node
+    frame.node = node
+    try:
+        value = _evaluate(node, t)
+    except flow.Leave:
+        frame.node = outer
+        raise
+    frame.node = outer  # A refusal leaves it where it is, for the caret.
+    return value
+
+
+def condition(t: Tracer, node: Any) -> Any:
+    """The truth of an expression, without first merging the operands of `and` and `or`."""
+    if isinstance(node, gast.BoolOp):
+        return _short_circuit(t, node, lambda operand: condition(t, operand))
+    value, outer = evaluate(t, node), t.frame.node
+    t.frame.node = node
+    truth = t.truth(value)
+    t.frame.node = outer
+    return truth
+
+
+@functools.singledispatch
+def _evaluate(node: Any, t: Tracer) -> Any:
+    raise Unsupported(f"a {type(node).__name__.lower()} expression cannot be compiled")
+
+
+def _on(*kinds: type) -> Callable[[Callable[..., Any]], Any]:
+    return lambda handler: [_evaluate.register(kind, handler) for kind in kinds]
+
+
+@_on(gast.Constant)
+def _constant(node: Any, t: Tracer) -> Any:
+    return node.value
+
+
+@_on(gast.Name)
+def _name(node: Any, t: Tracer) -> Any:
+    return names.load(t, node.id)
+
+
+@_on(gast.NamedExpr)
+def _walrus(node: Any, t: Tracer) -> Any:
+    names.bind(t, node.target.id, value := evaluate(t, node.value))
+    return value
+
+
+@_on(gast.Attribute)
+def _attribute(node: Any, t: Tracer) -> Any:
+    return t.call(getattr, evaluate(t, node.value), t.frame.code.definition.mangled(node.attr))
+
+
+@_on(gast.Subscript)
+def _subscript(node: Any, t: Tracer) -> Any:
+    return t.call(operator.getitem, evaluate(t, node.value), evaluate(t, node.slice))
+
+
+@_on(gast.Slice)
+def _slice(node: Any, t: Tracer) -> Any:
+    return slice(*(part and evaluate(t, part) for part in (node.lower, node.upper, node.step)))
+
+
+@_on(gast.BinOp)
+def _binary(node: Any, t: Tracer) -> Any:
+    return t.call(
+        getattr(operator, f"__{BINARY_OPERATORS[type(node.op)]}__"),
+        evaluate(t, node.left),
+        evaluate(t, node.right),
+    )
+
+
+@_on(gast.UnaryOp)
+def _unary(node: Any, t: Tracer) -> Any:
+    if isinstance(node.op, gast.Not):
+        return _negated(t, condition(t, node.operand))
+    return t.call(_UNARY[type(node.op)], evaluate(t, node.operand))
+
+
+def _negated(t: Tracer, truth: Any) -> Any:
+    return t.call(operator.xor, truth, True)
+
+
+@_on(gast.BoolOp)
+def _boolean(node: Any, t: Tracer) -> Any:
+    return _short_circuit(t, node, lambda operand: evaluate(t, operand))
+
+
+def _short_circuit(t: Tracer, node: Any, operand: Callable[[Any], Any], position: int = 0) -> Any:
+    value = operand(node.values[position])
+    if position == len(node.values) - 1:
+        return value
+    rest = functools.partial(_short_circuit, t, node, operand, position + 1)
+    arms = (rest, lambda: value) if isinstance(node.op, gast.And) else (lambda: value, rest)
+    return flow.branch(t, t.truth(value), *arms)
+
+
+@_on(gast.Compare)
+def _compare(node: Any, t: Tracer) -> Any:
+    def from_position(position: int, left: Any) -> Any:
+        kind, right = type(node.ops[position]), evaluate(t, node.comparators[position])
+        result = t.call(
+            _COMPARISONS[kind], *((right, left) if kind in (gast.In, gast.NotIn) else (left, right))
+        )
+        result = _negated(t, result) if kind in (gast.IsNot, gast.NotIn) else result
+        if position == len(node.ops) - 1:
+            return result
+        return flow.branch(t, t.truth(result), lambda: from_position(position + 1, right), lambda: result)
+
+    return from_position(0, evaluate(t, node.left))
+
+
+@_on(gast.IfExp)
+def _conditional(node: Any, t: Tracer) -> Any:
+    return flow.branch(
+        t, condition(t, node.test), lambda: evaluate(t, node.body), lambda: evaluate(t, node.orelse)
+    )
+
+
+def _spread(t: Tracer, nodes: Sequence[Any]) -> list[Any]:
+    values = []
+    for node in nodes:
+        values += t.items(evaluate(t, node.value)) if isinstance(node, gast.Starred) else [evaluate(t, node)]
+    return values
+
+
+def _spread_mapping(t: Tracer, node: Any) -> dict[Any, Any]:
+    mapping = evaluate(t, node)
+    if v.python_type(mapping) is not dict or isinstance(t.read(mapping), v.Choice):
+        raise Unsupported("`**` needs a dict whose keys are known at compile time")
+    return classes.entries(t, mapping)
+
+
+@_on(gast.Tuple)
+def _tuple(node: Any, t: Tracer) -> Any:
+    return tuple(_spread(t, node.elts))
+
+
+@_on(gast.List)
+def _list(node: Any, t: Tracer) -> Any:
+    made = t.new_list()
+    for part in node.elts:
+        is_starred = isinstance(part, gast.Starred)
+        t.call(
+            list.extend if is_starred else list.append, made, evaluate(t, part.value if is_starred else part)
+        )
+    return made
+
+
+@_on(gast.Set)
+def _set(node: Any, t: Tracer) -> Any:
+    """Sets are constants, which is enough for `x in {1, 2}`."""
+    return frozenset(t.constant(tuple(_spread(t, node.elts)), "an item of a set"))
+
+
+@_on(gast.Dict)
+def _dict(node: Any, t: Tracer) -> Any:
+    entries: dict[Any, Any] = {}
+    for key, value in zip(node.keys, node.values, strict=True):
+        entries |= (
+            _spread_mapping(t, value)
+            if key is None
+            else {t.constant(evaluate(t, key), "a dict key"): evaluate(t, value)}
+        )
+    return t.new_dict(entries)
+
+
+@_on(gast.Call)
+def _call(node: Any, t: Tracer) -> Any:
+    function, args = evaluate(t, node.func), _spread(t, node.args)
+    kwargs: dict[str, Any] = {}
+    for keyword in node.keywords:
+        given = (
+            _spread_mapping(t, keyword.value)
+            if keyword.arg is None
+            else {keyword.arg: evaluate(t, keyword.value)}
+        )
+        for name in given.keys() & kwargs.keys():
+            t.throw(TypeError(f"got multiple values for keyword argument '{name}'"))
+        kwargs |= given
+    if function is super and not args:
+        args = [names.load(t, "__class__"), t.frame.first_argument]
+    return t.call(function, *args, **kwargs)
+
+
+@_on(gast.Lambda)
+def _lambda(node: Any, t: Tracer) -> Any:
+    return closure(t, node)
+
+
+def closure(t: Tracer, node: Any) -> v.Function:
+    outer = t.frame.code
+    definition = outer.definition.nested(node)
+    defaults = [evaluate(t, definition.signature.parameters[name].default) for name in definition.defaulted]
+    return v.Function(v.Code(definition, outer.namespace, t.frame.scope, outer.trusted), tuple(defaults))
+
+
+@_on(gast.JoinedStr)
+def _formatted_string(node: Any, t: Tracer) -> Any:
+    return t.call(str.join, "", tuple(evaluate(t, part) for part in node.values))
+
+
+@_on(gast.FormattedValue)
+def _formatted_value(node: Any, t: Tracer) -> Any:
+    value = evaluate(t, node.value)
+    if node.conversion != -1:
+        value = t.call({"s": str, "r": repr, "a": ascii}[chr(node.conversion)], value)
+    return t.call(format, value, evaluate(t, node.format_spec) if node.format_spec else "")
+
+
+@_on(gast.Yield, gast.YieldFrom)
+def _yield(node: Any, t: Tracer) -> Any:
+    """The loop that uses the generator has its body traced here."""
+    assert t.frame.on_yield is not None
+    value = node.value and evaluate(t, node.value)
+    if isinstance(node, gast.Yield):
+        t.frame.on_yield(value)
+    else:
+        t.each(value, t.frame.on_yield)
+
+
+@dataclasses.dataclass
+class _Comprehension:
+    """Runs the `for` and `if` clauses in a scope of their own."""
+
+    node: Any
+    maker: Frame
+    scope: v.Scope
+
+    def __call__(self, t: Tracer, parts: Sequence[Any], turn: Callable[[Any], Any]) -> None:
+        user, clauses = t.frame, self.node.generators
+        targets = {
+            name.id for clause in clauses for name in gast.walk(clause.target) if isinstance(name, gast.Name)
+        }
+        scope = v.Scope({name: v.Variable(name) for name in sorted(targets)}, self.scope)
+        frame = Frame(
+            self.maker.code,
+            scope,
+            user,
+            self.node,
+            first_argument=self.maker.first_argument,
+            depth=user.depth + 1,
+        )
+        has_closures = any(
+            isinstance(inner, gast.Lambda | gast.GeneratorExp)
+            for inner in gast.walk(self.node)
+            if inner is not self.node
+        )
+
+        def loop(level: int, iterable: Any) -> None:
+            def step(item: Any) -> None:
+                t.frame = frame
+                names.assign(t, clauses[level].target, item, evaluate)
+                filtered(level, clauses[level].ifs)
+                if level == 0 and not has_closures:
+                    t.state |= dict.fromkeys(scope.variables.values(), v.DEAD)
+
+            frame.node = clauses[level].iter
+            t.each(iterable, step, SMALL_LIST)
+
+        def filtered(level: int, tests: Sequence[Any]) -> None:
+            if tests:
+                return flow.when(t, condition(t, tests[0]), lambda: filtered(level, tests[1:]))
+            if level + 1 < len(clauses):
+                return loop(level + 1, evaluate(t, clauses[level + 1].iter))
+            is_pair = isinstance(self.node, gast.DictComp)
+            turn(
+                (evaluate(t, self.node.key), evaluate(t, self.node.value))
+                if is_pair
+                else evaluate(t, self.node.elt)
+            )
+            t.frame = frame
+
+        t.frame = frame
+        loop(0, parts[0])
+        t.frame = user
+
+
+@_on(gast.GeneratorExp, gast.ListComp, gast.DictComp)
+def _comprehension(node: Any, t: Tracer) -> Any:
+    walk = v.Walk(_Comprehension(node, t.frame, t.frame.scope))
+    items = v.Iteration(walk, (evaluate(t, node.generators[0].iter),))
+    if isinstance(node, gast.GeneratorExp):
+        return items
+    return t.call(list if isinstance(node, gast.ListComp) else dict, items)

@@ -1,0 +1,250 @@
+"""Run-time branches, and the ways out of a block.
+
+A block ends at one of several labels: it falls through, breaks, returns or raises. Each label keeps
+its own state, so a path that has left does not blur the variables of one that goes on. When only some
+paths leave, tracing continues inside an `scf.if` that stays open until the enclosing scope ends.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from mlir import ir
+
+from oarlock.frontend import values as v
+from oarlock.frontend.forms import Form, Merger, Same, hole_types
+from oarlock_dialect.regions import Draft, assemble
+from oarlock_dialect.types import to_mlir
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+State = dict[v.Box, Any]
+Body = Callable[[], Any]
+
+
+@dataclass(eq=False)
+class Label(v.Box):
+    """A place that control goes to. As a box, it holds what is returned or raised."""
+
+    number: int = 0
+
+
+NEXT, RAISE = Label("next", born=0, number=0), Label("raise", born=0, number=1)
+
+
+@dataclass
+class Outcomes:
+    """The state at each label that a block may reach, and the number of the one that it did."""
+
+    states: dict[Label, State] = field(default_factory=dict)
+    reached: Any = 0
+
+    @staticmethod
+    def only(label: Label, state: State) -> Outcomes:
+        return Outcomes({label: state}, label.number)
+
+
+class Leave(Exception):
+    """Unwinds the tracer to the end of the scope: no path goes on from here."""
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        self.outcomes = outcomes
+
+
+@dataclass
+class Arm:
+    draft: Draft
+    outcomes: Outcomes
+
+
+@dataclass
+class Fork:
+    condition: v.Number
+    since: int
+    parent: ir.Block
+    location: ir.Location
+    arms: list[Arm]
+    open_arm: int = 0
+
+
+def leave(t: Tracer, label: Label, payload: Any = None) -> NoReturn:
+    raise Leave(Outcomes.only(label, {**t.state, label: payload}))
+
+
+def scope(t: Tracer, body: Body) -> Outcomes:
+    """Trace `body` to its end, and close the forks that it left open."""
+    depth, frame, handlers = len(t.forks), t.frame, t.handlers
+    try:
+        body()
+        outcomes = Outcomes.only(NEXT, t.state)
+    except Leave as left:
+        outcomes = left.outcomes
+    t.frame, t.handlers = frame, handlers
+    while len(t.forks) > depth:
+        fork = t.forks.pop()
+        fork.arms[fork.open_arm].outcomes = outcomes
+        outcomes = _join(t, fork)
+    return outcomes
+
+
+def branch(t: Tracer, condition: Any, if_true: Body, if_false: Body) -> Any:
+    """The value of one of two bodies. `condition` is a Python bool, known or not."""
+    if not isinstance(condition, v.Number):
+        return if_true() if condition else if_false()
+    result, entry = v.Variable(), t.state
+    fork = Fork(condition, v.tick(), t.block, t.location(), [])
+    for body in (if_true, if_false):
+        t.block, t.state = fork.parent, dict(entry)
+        draft = t.open_block()
+        fork.arms.append(Arm(draft, scope(t, lambda body=body: t.assign(result, body()))))  # type: ignore[misc]
+    for going_on, other in ((0, 1), (1, 0)):
+        states, others = fork.arms[going_on].outcomes.states, fork.arms[other].outcomes.states
+        if [*states] == [NEXT] and others and NEXT not in others:
+            fork.open_arm, t.block, t.state = going_on, fork.arms[going_on].draft.block, states[NEXT]
+            t.forks.append(fork)
+            break
+    else:
+        handle(t, _join(t, fork), {})
+    return t.state.pop(result)
+
+
+def when(t: Tracer, condition: Any, body: Body) -> None:
+    branch(t, condition, lambda: (body(), None)[1], lambda: None)
+
+
+def handle(t: Tracer, outcomes: Outcomes, handlers: Mapping[Label, Body]) -> None:
+    """Go on from `NEXT`, and from each label in `handlers` after running its handler. Other labels leave."""
+    label = next((label for label in outcomes.states if label in handlers or label is NEXT), None)
+    if label is None:
+        raise Leave(outcomes)
+
+    def enter() -> None:
+        t.state = dict(outcomes.states[label])
+        if label in handlers:
+            handlers[label]()
+
+    others = {other: state for other, state in outcomes.states.items() if other is not label}
+    if not others:
+        return enter()
+    rest = Outcomes(others, outcomes.reached if len(others) > 1 else next(iter(others)).number)
+    branch(t, t.equals(outcomes.reached, label.number), enter, lambda: handle(t, rest, handlers))
+
+
+def catch(t: Tracer, label: Label, body: Body) -> Any:
+    """Trace `body`, and go on from where it leaves for `label`, with its payload."""
+    handle(t, scope(t, lambda: leave(t, label, body())), {label: lambda: None})
+    return t.state.pop(label)
+
+
+def split(t: Tracer, choice: v.Choice, use: Callable[[Any], Any]) -> Any:
+    """`use` of whichever option `choice` holds."""
+    (tag, option), *others = choice.options.items()
+    if not others:
+        return use(option)
+    return branch(
+        t,
+        t.equals(choice.tag, tag),
+        lambda: use(option),
+        lambda: split(t, v.Choice(choice.tag, dict(others)), use),
+    )
+
+
+class Exits:
+    """The forms in which the outcomes of some blocks leave them."""
+
+    def __init__(self, t: Tracer, merger: Merger, ends: list[Outcomes]) -> None:
+        self.t, self.merger = t, merger
+        labels = dict.fromkeys(label for outcomes in ends for label in outcomes.states)
+        self.forms = {
+            label: self._state_forms([x.states[label] for x in ends if label in x.states]) for label in labels
+        }
+        self.reached: Form = Same(next(iter(labels), NEXT).number)
+        if len(labels) > 1:
+            self.reached = self._common([(x.reached, {}) for x in ends if x.states])
+
+    def _common(self, held: list[tuple[Any, State]]) -> Form:
+        forms = []
+        for value, self.t.state in held:
+            forms.append(self.merger.describe(value))
+        return forms[0] if len(forms) == 1 else self.merger.unite(*forms)
+
+    def _state_forms(self, states: list[State]) -> dict[v.Box, Form]:
+        forms = {}
+        for box in _reachable(states, self.merger.since):
+            held = [(state.get(box, box.initial), state) for state in states if self._has(state, box)]
+            unchanged = len(held) == 2 and held[0][0] is held[1][0]
+            forms[box] = Same(held[0][0]) if unchanged else self._common(held)
+        return forms
+
+    def _has(self, state: State, box: v.Box) -> bool:
+        """Whether the box exists on this path. A variable or an outside object always does."""
+        return (
+            box in state
+            or box.source is not None
+            or (isinstance(box, v.Variable) and box.born < self.merger.since)
+        )
+
+    def types(self) -> list[ir.Type]:
+        forms = [self.reached, *(form for forms in self.forms.values() for form in forms.values())]
+        return [to_mlir(type_) for form in forms for type_ in hole_types(form)]
+
+    def flatten(self, outcomes: Outcomes) -> list[ir.Value]:
+        merger = self.merger
+        flat = (
+            merger.flatten(outcomes.reached, self.reached) if outcomes.states else merger.filler(self.reached)
+        )
+        for label, forms in self.forms.items():
+            self.t.state = state = outcomes.states.get(label, {})
+            for box, form in forms.items():
+                present = label in outcomes.states and self._has(state, box)
+                flat += merger.flatten(state.get(box, box.initial), form) if present else merger.filler(form)
+        return flat
+
+    def fill(self, results: Iterator[ir.Value]) -> Outcomes:
+        reached = self.merger.fill(self.reached, results)
+        states = {
+            label: {box: self.merger.fill(form, results) for box, form in forms.items()}
+            for label, forms in self.forms.items()
+        }
+        return Outcomes(states, reached)
+
+
+def _reachable(states: list[State], since: int) -> list[v.Box]:
+    """The boxes in `states` that are older than the block, or that an older one leads to."""
+    present = dict.fromkeys(box for state in states for box in state)
+    pending = [box for box in present if box.born < since]
+    reached = set(pending)
+    while pending and len(reached) < len(present):
+        box = pending.pop()
+        for found in (found for state in states for found in _boxes_in(state.get(box))):
+            if found in present and found not in reached:
+                reached.add(found)
+                pending.append(found)
+    return [box for box in present if box in reached]
+
+
+def _boxes_in(value: Any) -> Iterator[v.Box]:
+    for part in v.contained(value):
+        if isinstance(part, v.Box):
+            yield part
+        key = getattr(part, "key", None)
+        enclosing = getattr(key.kind if isinstance(key, v.Walk) else key, "scope", None)
+        while enclosing is not None:
+            yield from enclosing.variables.values()
+            enclosing = enclosing.parent
+
+
+def _join(t: Tracer, fork: Fork) -> Outcomes:
+    t.block = fork.parent
+    exits = Exits(t, Merger(t, fork.since, hints=fork.condition.hints), [arm.outcomes for arm in fork.arms])
+    for arm in fork.arms:
+        t.block = arm.draft.block
+        with fork.location:
+            arm.draft.end(exits.flatten(arm.outcomes))
+    t.block = fork.parent
+    with ir.InsertionPoint(t.block), fork.location:
+        results = assemble("scf.if", [fork.condition.value], exits.types(), *(arm.draft for arm in fork.arms))
+    return exits.fill(iter(results))

@@ -1,0 +1,336 @@
+"""Merging: what is common to the values that different paths give one variable.
+
+A form is a value with holes. Values are flattened into the holes at the end of a block, and the form is
+filled again from the results of the `scf` op. Values of different types merge as a tag and a payload.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend import values as v
+from oarlock_dialect import types
+from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+ALWAYS = -1
+"""As `since`: nothing that is known only at run time may stay in the form."""
+
+
+@dataclass(frozen=True, eq=False)
+class Same:
+    """No hole: a constant, or a value from before the block."""
+
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and v.identical(self.value, other.value)
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class Hole:
+    kind: type[v.Runtime]
+    type: Any
+    mark: v.Mark = field(default_factory=v.Mark)
+    hints: v.Hints = field(default=frozenset(), compare=False)
+
+
+@dataclass(frozen=True)
+class Parts:
+    model: Any = field(compare=False)
+    parts: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class OneOf:
+    options: tuple[Any, ...]
+    hints: v.Hints = field(default=frozenset(), compare=False)
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """An object that the block made. Filling the form makes another with the same contents."""
+
+    kind: type
+    contents: Any
+
+
+Form = Same | Hole | Parts | OneOf | Fresh
+
+
+class Merger:
+    """Makes, unites and fills forms for blocks opened at the time `since`.
+
+    With `copies`, objects born in the block lose their identity, which they must in order to reach
+    the next turn of a loop or to sit in a run-time list.
+    """
+
+    def __init__(self, t: Tracer, since: int, copies: bool = False, hints: v.Hints = frozenset()) -> None:
+        self.t, self.since, self.copies, self.hints = t, since, copies, hints
+        self.copied: list[v.Object] = []
+
+    def describe(self, value: Any) -> Form:
+        if self.since == ALWAYS and not isinstance(value, v.Object | v.Runtime):
+            return self._opened(value)
+        if isinstance(value, v.Runtime):
+            return Same(value) if value.born < self.since else self._opened(value)
+        if self._is_copied(value):
+            if self.since == ALWAYS and value.source is not None:
+                raise Unsupported(
+                    f"`{value.source}` cannot be put in a list whose length is known only at run time"
+                )
+            return Fresh(value.kind, self.describe(self.t.read(value)))
+        inner = (part for part in v.contained(value) if isinstance(part, v.Runtime) or self._is_copied(part))
+        return self._opened(value) if any(part.born >= self.since for part in inner) else Same(value)
+
+    def _is_copied(self, value: Any) -> bool:
+        return self.copies and isinstance(value, v.Object) and value.born >= self.since
+
+    def _opened(self, value: Any) -> Form:
+        """A form for `value` and for others of its type."""
+        value = self.t.inputs.resolved(value)
+        if isinstance(value, v.Runtime):
+            return Hole(type(value), value.type, value.mark, value.hints | self.hints)
+        if type(value) in types.PYTHON_NUMBERS:
+            return Hole(v.Number, types.PYTHON_NUMBERS[type(value)], hints=self.hints)
+        if isinstance(value, np.generic) and value.dtype in types.ELEMENT_NAMES:
+            return Hole(v.Array, types.Array((), value.dtype), hints=self.hints)
+        if isinstance(value, v.Choice):
+            return OneOf(
+                self._distinct(map(self.describe, value.options.values())), value.tag.hints | self.hints
+            )
+        if isinstance(value, v.Compound | tuple | slice):
+            return Parts(value, tuple(map(self.describe, v.parts_of(value))))
+        return self.describe(value) if self._is_copied(value) else Same(value)
+
+    def _open(self, form: Form) -> Form:
+        return self._opened(form.value) if isinstance(form, Same) else form
+
+    def _category(self, form: Form) -> Any:
+        """Forms of one category unite without a tag."""
+        match form := self._open(form):
+            case Hole(type=types.Array() as array):
+                return array.dtype, array.rank, array.ref, form.mark.tensor
+            case Hole():
+                return form.type
+            case Parts(model=v.Items() | v.Growing()):
+                return list
+            case Parts():
+                return type(form.model), getattr(form.model, "key", None), len(form.parts)
+            case Fresh():
+                return Fresh, form.kind
+        assert isinstance(form, Same)
+        return (
+            (type(form.value), form.value)
+            if isinstance(form.value, str | bytes | range | np.dtype)
+            else id(form.value)
+        )
+
+    def _distinct(self, forms: Any) -> tuple[Form, ...]:
+        options: dict[Hashable, Form] = {}
+        for form in forms:
+            category = self._category(form)
+            options[category] = self.unite(options[category], form) if category in options else form
+        return tuple(options.values())
+
+    def unite(self, a: Form, b: Form) -> Form:
+        if isinstance(a, Same) and a == b:
+            return a
+        if Same(v.DEAD) in (a, b):
+            return Same(v.DEAD)
+        opened = self._open(a), self._open(b)
+        if OneOf in map(type, opened) or self._category(a) != self._category(b):
+            pairs = zip((a, b), opened, strict=True)
+            options = [
+                option for form, x in pairs for option in (x.options if isinstance(x, OneOf) else [form])
+            ]
+            hints = self.hints.union(*(x.hints for x in opened if isinstance(x, OneOf)))
+            return OneOf(self._distinct(options), hints)
+        match opened:
+            case Hole() as first, Hole() as second:
+                return _common_hole(first, second)
+            case Fresh() as first, Fresh() as second:
+                return Fresh(first.kind, self.unite(first.contents, second.contents))
+            case Parts() as first, Parts() as second:
+                if v.Growing in (type(first.model), type(second.model)) or len(first.parts) != len(
+                    second.parts
+                ):
+                    return self.growing(first, second)
+                return Parts(first.model, tuple(map(self.unite, first.parts, second.parts)))
+        return a
+
+    def growing(self, *lists: Parts) -> Parts:
+        """The form of a run-time list that can hold the items of all `lists`."""
+        general, site = item_merger(self.t), _site(lists[0].model)
+        item = self.t.hints.item_forms.get(site)
+        for given in lists:
+            forms = (
+                [given.model.key[1]]
+                if isinstance(given.model, v.Growing)
+                else map(general.generalised, given.parts)
+            )
+            for form in forms:
+                item = form if item is None else general.unite(item, form)
+        assert item is not None
+        for given in lists:
+            if isinstance(given.model, v.Growing) and given.model.key[1] != item:
+                self.t.widen_items(_site(given.model), item)
+        hints = self.hints.union(
+            *(part.hints for given in lists for part in given.parts if isinstance(part, Hole))
+        )
+        holes = tuple(Hole(v.Runtime, column, hints=hints) for column in _column_types(item))
+        return Parts(v.Growing((site, item), ()), holes)
+
+    def generalised(self, form: Form) -> Form:
+        """`form`, with a hole for every number and array in it."""
+        match form:
+            case Same():
+                return self.describe(form.value)
+            case Parts():
+                return Parts(form.model, tuple(map(self.generalised, form.parts)))
+            case OneOf():
+                return OneOf(self._distinct(map(self.generalised, form.options)))
+            case Fresh():
+                return Fresh(form.kind, self.generalised(form.contents))
+        return form
+
+    def flatten(self, value: Any, form: Form) -> list[ir.Value]:
+        """The SSA values that fill the holes of `form` so as to give `value`."""
+        t = self.t
+        if isinstance(form, Same):
+            return []
+        value = t.inputs.resolved(value)
+        if isinstance(form, OneOf):
+            return self._flatten_choice(value, form)
+        if isinstance(form, Fresh):
+            if value in self.copied:
+                raise Unsupported(
+                    f"one {value.kind.__name__} that is made in this loop has two names when the loop repeats",
+                    "make it before the loop, or give the second name a copy",
+                )
+            self.copied.append(value)
+            value.copied |= self.since == ALWAYS
+            return self.flatten(t.read(value), form.contents)
+        if isinstance(form, Parts):
+            if isinstance(form.model, v.Growing) and isinstance(value, v.Items):
+                value = grown(t, value, form.model.key)
+            return [
+                x for pair in zip(v.parts_of(value), form.parts, strict=True) for x in self.flatten(*pair)
+            ]
+        flat = t.ssa(value)
+        given = types.type_of(flat)
+        if given == form.type:
+            return [flat]
+        opened = tuple(axis for axis, size in enumerate(form.type.shape) if size != given.shape[axis])
+        return [t.emit(views.relax, flat, axes=opened)]
+
+    def _flatten_choice(self, value: Any, form: OneOf) -> list[ir.Value]:
+        categories = [self._category(option) for option in form.options]
+        given = value.options if isinstance(value, v.Choice) else {0: value}
+        places = {
+            tag: categories.index(self._category(self.describe(option))) for tag, option in given.items()
+        }
+        if len({*places.values()}) < len(places):
+            raise Unsupported(
+                "this value can be either of two objects that were made at run time, which cannot be carried on"
+            )
+        tag = self.t.translate(value.tag, places) if isinstance(value, v.Choice) else places[0]
+        payloads = {place: given[tag] for tag, place in places.items()}
+        flat = [self.t.ssa(tag)]
+        for place, option in enumerate(form.options):
+            flat += self.flatten(payloads[place], option) if place in payloads else self.filler(option)
+        return flat
+
+    def filler(self, form: Form) -> list[ir.Value]:
+        return [self.t.emit(arrays.undefined, type=type_) for type_ in hole_types(form)]
+
+    def fill(self, form: Form, given: Iterator[ir.Value]) -> Any:
+        match form:
+            case Same():
+                return form.value
+            case Hole():
+                return form.kind(next(given), form.hints, form.mark)
+            case Parts():
+                return v.with_parts(form.model, [self.fill(part, given) for part in form.parts])
+            case OneOf():
+                tag = v.Number(next(given), form.hints)
+                return v.Choice(
+                    tag, {place: self.fill(option, given) for place, option in enumerate(form.options)}
+                )
+        made = self.t.new_object(form.kind, self.fill(form.contents, given))
+        made.copied = self.since == ALWAYS
+        return made
+
+
+def _common_hole(a: Hole, b: Hole) -> Hole:
+    common = a.type
+    if isinstance(common, types.Array):
+        common = common.with_shape(
+            x if x == y else None for x, y in zip(a.type.shape, b.type.shape, strict=True)
+        )
+    return Hole(
+        a.kind, common, a.mark if a.mark == b.mark else v.Mark.combined(a.mark, b.mark), a.hints | b.hints
+    )
+
+
+def hole_types(form: Form) -> list[Any]:
+    match form:
+        case Hole():
+            return [form.type]
+        case Parts():
+            return [type_ for part in form.parts for type_ in hole_types(part)]
+        case OneOf():
+            return [types.PY_INT, *(type_ for option in form.options for type_ in hole_types(option))]
+        case Fresh():
+            return hole_types(form.contents)
+    return []
+
+
+def item_merger(t: Tracer) -> Merger:
+    return Merger(t, ALWAYS, copies=True)
+
+
+def _site(items: v.Compound) -> Hashable:
+    return items.key[0] if isinstance(items, v.Growing) else items.key
+
+
+def _column_types(item: Form) -> list[types.List]:
+    """One column for each hole. Items without holes still need one, to count them."""
+    holes = hole_types(item) or [types.PY_BOOL]
+    if any(isinstance(hole, types.List) for hole in holes):
+        raise Unsupported(
+            "a list of unknown length cannot hold other lists of unknown length", "append `np.array(inner)`"
+        )
+    return [types.List(hole) for hole in holes]
+
+
+def row_of(t: Tracer, items: v.Growing, value: Any) -> Sequence[ir.Value]:
+    """`value` as one entry for each column. If the list's form cannot hold it, tracing starts again."""
+    merger, (site, item) = item_merger(t), items.key
+    wider = merger.unite(item, merger.describe(value))
+    if wider != item:
+        t.widen_items(site, wider)
+    return merger.flatten(value, item) or [t.ssa(False)]
+
+
+def grown(t: Tracer, items: v.Items, key: tuple[Hashable, Form] | None = None) -> v.Growing:
+    """A run-time list with the same items. Unless `key` gives their form, there must be some."""
+    if key is None:
+        merger = Merger(t, v.tick())
+        key = merger.growing(Parts(items, tuple(map(Same, items.parts)))).model.key
+    columns = [v.Runtime(t.emit(effects.list_new, item=column.item)) for column in _column_types(key[1])]
+    growing = v.Growing(key, tuple(columns))
+    for position, value in enumerate(items.parts):
+        for column, entry in zip(columns, row_of(t, growing, value), strict=True):
+            t.emit(effects.list_insert, column.value, t.ssa(position), entry)
+    return growing

@@ -1,0 +1,13 @@
+"""Functions that run while tracing and emit ops. All that can be plain Python is in `library` instead."""
+
+from oarlock.frontend.intrinsics import (  # noqa: F401
+    arrays,
+    attributes,
+    conversions,
+    dicts,
+    indexing,
+    operators,
+    sequences,
+    text,
+    ufuncs,
+)

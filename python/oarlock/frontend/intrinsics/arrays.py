@@ -1,0 +1,195 @@
+"""The NumPy functions and attributes that are one op each."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import operands
+from oarlock.frontend import values as v
+from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.intrinsics.conversions import python_number
+from oarlock.frontend.library import assembly
+from oarlock.frontend.table import intrinsic
+from oarlock_dialect.ops import arrays, views
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.schema import Unsupported, supported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+ndarray: Any = np.ndarray
+
+
+def _size_along(t: Tracer, x: v.Array, axis: int) -> Any:
+    size = x.shape[axis]
+    return v.Number(t.emit(arrays.dim, x.value, axis=axis), x.hints) if size is None else size
+
+
+@intrinsic(ndarray.shape, np.shape)
+def _shape(t: Tracer, a: Any) -> tuple[Any, ...]:
+    x = operands.array(t, a)
+    return tuple(_size_along(t, x, axis) for axis in range(x.rank))
+
+
+@intrinsic(ndarray.ndim, np.ndim)
+def _rank(t: Tracer, a: Any) -> int:
+    return operands.array(t, a).rank
+
+
+@intrinsic(ndarray.size)
+def _size(t: Tracer, a: Any) -> Any:
+    return functools.reduce(functools.partial(t.call, operator.mul), _shape(t, a) or (1,))
+
+
+@intrinsic(ndarray.dtype)
+def _dtype(t: Tracer, a: Any) -> np.dtype:
+    return a.dtype
+
+
+@intrinsic(ndarray.__len__)
+def _length(t: Tracer, a: Any) -> Any:
+    if not a.shape:
+        t.throw(TypeError("len() of unsized object"))
+    return _size_along(t, a, 0)
+
+
+@intrinsic(np.result_type)
+def _result_type(t: Tracer, *given: Any) -> np.dtype:
+    samples = [
+        x.type.python() if isinstance(x, v.Number) else x.dtype if isinstance(x, v.Array) else x
+        for x in given
+    ]
+    return evaluate_now(t, np.result_type, *t.constant(tuple(samples), "a dtype"))
+
+
+def _require_c_order(t: Tracer, order: Any, allowed: str) -> None:
+    if order is not None and t.constant(order, "`order`") not in allowed:
+        raise Unsupported(
+            f"`order={order!r}` is not supported", "leave it out, and use `.T` for Fortran order"
+        )
+
+
+def _constant_nest(t: Tracer, value: Any) -> Any:
+    """Nested lists and tuples of constants as real ones, or `None` if anything in them is not constant."""
+    value = t.inputs.resolved(value)
+    if v.python_type(value) is list and isinstance(contents := t.read(value), v.Items):
+        value = contents.parts
+    if isinstance(value, tuple):
+        items = [_constant_nest(t, item) for item in value]
+        return None if any(item is None for item in items) else items
+    return value if isinstance(value, int | float | complex | str | range | np.generic) else None
+
+
+@intrinsic(np.array)
+def _array(
+    t: Tracer, object: Any, dtype: Any = None, *, copy: Any = True, order: Any = None, ndmin: Any = 0
+) -> Any:
+    _require_c_order(t, order, "CK")
+    wanted = None if dtype is None else supported(operands.known_dtype(t, dtype))
+    if t.constant(ndmin, "`ndmin`"):
+        return t.call(assembly.with_rank, _array(t, object, wanted, copy=copy), ndmin)
+    if (nest := _constant_nest(t, object)) is not None:
+        return evaluate_now(t, np.array, nest, wanted)
+    if isinstance(object, v.Runtime):
+        same = isinstance(object, v.Array) and object.type.ref and wanted in (None, object.dtype)
+        if same and not t.constant(copy, "`copy`") and order != "C":
+            return (
+                v.Array(object.value, object.hints, born=object.born) if object.mark != v.Mark() else object
+            )
+        value = operands.weak(t, object)
+        if isinstance(object, v.Number) or (wanted is not None and wanted != object.type.dtype):
+            value = t.emit(ew.cast, value, dtype=wanted or object.type.dtype)
+        return v.Array(operands.result(t, value, (), keep_rank_0=True).value, object.hints)
+    if not issubclass(v.python_type(object), list | tuple | range) or isinstance(object, v.DictView):
+        t.throw(
+            TypeError(
+                f"compiled code cannot make an array of numbers from a '{v.python_type(object).__name__}'"
+            )
+        )
+    return t.call(assembly.from_items, object, wanted)
+
+
+@intrinsic(np.asarray)
+def _asarray(t: Tracer, a: Any, dtype: Any = None, *, copy: Any = None) -> Any:
+    return _array(t, a, dtype, copy=copy)
+
+
+@intrinsic(ndarray.astype, np.astype)
+def _astype(t: Tracer, a: Any, dtype: Any, *, copy: Any = True) -> v.Array:
+    x, wanted = operands.array(t, a), supported(operands.known_dtype(t, dtype))
+    if wanted == x.dtype and not t.constant(copy, "`copy`"):
+        return x
+    value = operands.tensor(t, x)
+    return operands.result(
+        t, value if wanted == x.dtype else t.emit(ew.cast, value, dtype=wanted), [x], x.type.ref
+    )
+
+
+@intrinsic(ndarray.copy)
+def _copy(t: Tracer, a: Any, order: Any = "C") -> v.Array:
+    _require_c_order(t, order, "CK")
+    return _astype(t, a, a.dtype)
+
+
+@intrinsic(ndarray.item)
+def _item(t: Tracer, a: Any, *index: Any) -> Any:
+    x = operands.array(t, a)
+    return python_number(t, t.call(assembly.one_element, x, index) if x.rank or index else x)
+
+
+def _sizes(t: Tracer, shape: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    given = operands.as_tuple(t, shape)
+    return given, tuple(operands.entry(t, size) for size in given)
+
+
+@intrinsic(np.empty, np.ndarray)
+def _empty(t: Tracer, shape: Any, dtype: Any = None, *, order: Any = "C") -> v.Array:
+    _require_c_order(t, order, "C")
+    given, sizes = _sizes(t, shape)
+    blank = t.emit(arrays.empty, shape=sizes, dtype=operands.known_dtype(t, dtype))
+    return v.Array(operands.result(t, blank, (), keep_rank_0=True).value, v.hints_of(given))
+
+
+@intrinsic(np.broadcast_to)
+def _broadcast_to(t: Tracer, array: Any, shape: Any) -> v.Array:
+    given, sizes = _sizes(t, shape)
+    return operands.view(t, views.broadcast_to, array, given, shape=sizes)
+
+
+@intrinsic(np.reshape)
+def _reshape(t: Tracer, a: Any, /, shape: Any, order: Any = "C") -> v.Array:
+    _require_c_order(t, order, "C")
+    given, sizes = _sizes(t, shape)
+    if not sizes and operands.is_numpy(a) and not operands.array(t, a).type.ref:
+        return a
+    return operands.view(t, views.reshape, a, given, shape=sizes)
+
+
+@intrinsic(ndarray.reshape)
+def _reshape_method(t: Tracer, a: Any, *shape: Any, order: Any = "C") -> v.Array:
+    return _reshape(t, a, shape[0] if len(shape) == 1 else shape, order)
+
+
+@intrinsic(np.transpose, ndarray.T)
+def _transpose(t: Tracer, a: Any, axes: Any = None) -> v.Array:
+    x = operands.array(t, a)
+    order = tuple(reversed(range(x.rank))) if axes is None else operands.known_axes(t, axes, x.rank)
+    if len(order) != x.rank:
+        t.throw(ValueError("axes don't match array"))
+    return operands.view(t, views.transpose, x, axes=order) if x.rank else x
+
+
+@intrinsic(ndarray.transpose)
+def _transpose_method(t: Tracer, a: Any, *axes: Any) -> v.Array:
+    return _transpose(t, a, axes[0] if len(axes) == 1 else axes or None)
+
+
+@intrinsic(np.expand_dims)
+def _expand_dims(t: Tracer, a: Any, axis: Any) -> v.Array:
+    x = operands.array(t, a)
+    axes = operands.known_axes(t, axis, x.rank + len(operands.as_tuple(t, axis)))
+    return operands.view(t, views.expand_dims, x, axes=tuple(sorted(axes)))

@@ -1,0 +1,176 @@
+"""`getattr`, `setattr` and `hasattr`."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import types
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import calls, classes, names, table
+from oarlock.frontend import values as v
+from oarlock.frontend.classes import MISSING
+from oarlock.frontend.table import intrinsic, primitive
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+_DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
+
+
+@intrinsic(getattr)
+def _getattr(t: Tracer, owner: Any, name: Any, default: Any = MISSING) -> Any:
+    name = t.constant(name, "the name of an attribute")
+
+    def otherwise() -> Any:
+        if isinstance(owner, v.Object) and (fallback := classes.special(t, owner, "__getattr__")):
+            if default is not MISSING:
+                return t.call(_or_default, fallback, name, default)
+            return t.call(fallback, name)
+        if default is MISSING:
+            t.throw(AttributeError(f"'{v.python_type(owner).__name__}' object has no attribute '{name}'"))
+        return default
+
+    return names.bound_value(t, _find(t, owner, name), otherwise)
+
+
+def _or_default(fallback: Any, name: str, default: Any) -> Any:
+    try:
+        return fallback(name)
+    except AttributeError:
+        return default
+
+
+@intrinsic(hasattr)
+def _hasattr(t: Tracer, owner: Any, name: Any) -> Any:
+    return t.call(_has_attribute, owner, name)
+
+
+def _has_attribute(owner: Any, name: str) -> bool:
+    return getattr(owner, name, NotImplemented) is not NotImplemented
+
+
+def _find(t: Tracer, owner: Any, name: str) -> Any:
+    match owner:
+        case types.ModuleType():
+            getattr(owner, name, None)  # Some modules import their parts on first use.
+            return (
+                getattr(owner, name) if t.frame.code.trusted else t.read(t.inputs.entry_of(vars(owner), name))
+            )
+        case type():
+            if name in ("__name__", "__qualname__", "_fields") or issubclass(owner, enum.Enum):
+                return getattr(owner, name, MISSING)
+            return classes.bound(t, classes.class_attribute(t, owner.__mro__, name), MISSING, owner)
+        case v.Super(key=after, parts=(instance,)):
+            kind = instance if isinstance(instance, type) else v.python_type(instance)
+            later = kind.__mro__[kind.__mro__.index(after) + 1 :]
+            if name == "__init__":
+                return v.Partial(None, (initialise, (later, instance), t.new_dict({})))
+            return _in_classes(t, instance, later, name, kind)
+        case v.Range() if name in ("start", "stop", "step"):
+            return owner.parts[("start", "stop", "step").index(name)]
+        case v.Raised(key=(kind, _, slot)):
+            if name != "args" or slot is not None or isinstance(kind.__init__, types.FunctionType):
+                raise Unsupported(
+                    f"compiled code can print or raise this exception, but cannot read its `{name}`"
+                )
+            return owner.parts[0]
+        case v.Function() if name == "__name__":
+            return owner.key.definition.name
+        case v.Function() | v.Method() | v.Partial() | v.Iteration():
+            raise Unsupported(
+                f"the attribute `{name}` of a {v.python_type(owner).__name__} cannot be read in compiled code"
+            )
+        case tuple() if name in getattr(owner, "_fields", ()):
+            return owner[owner._fields.index(name)]  # type: ignore[attr-defined]
+        case np.ufunc() | np.finfo() | np.iinfo() | enum.Enum() | slice() | np.dtype() if not _is_method(
+            owner, name
+        ):
+            return getattr(owner, name, MISSING)
+    if name == "__class__":
+        return v.python_type(owner)
+    if issubclass(kind := v.python_type(owner), np.generic) and not hasattr(kind, name):
+        return MISSING
+    return _in_classes(t, owner, classes.bases_of(owner), name, kind, own=True)
+
+
+def _is_method(owner: Any, name: str) -> bool:
+    return not isinstance(owner, np.ufunc) and isinstance(
+        getattr(type(owner), name, None), types.FunctionType | types.MethodDescriptorType
+    )
+
+
+def _in_classes(
+    t: Tracer, owner: Any, bases: Sequence[type], name: str, kind: type, own: bool = False
+) -> Any:
+    found = classes.class_attribute(t, bases, name)
+    if isinstance(found, property):
+        return t.call(classes.function_in(t, found.fget), owner)
+    is_instance = isinstance(owner, v.Object) and owner.kind not in (list, dict)
+    if isinstance(found, _DESCRIPTORS) and not (is_instance and not name.startswith("__")):
+        if table.lookup(found) is not None:
+            return t.call(found, owner)
+        if v.is_constant(owner) and isinstance(owner, table.IMMUTABLE):
+            return getattr(owner, name)
+        raise Unsupported(f"the attribute `{name}` of a {kind.__name__} is not supported")
+    if is_instance and own and (held := classes.entry(t, owner, name)) is not MISSING:
+        return held
+    if isinstance(found, v.Object) and classes.special(t, found, "__get__"):
+        return t.call(classes.special(t, found, "__get__"), owner, kind)
+    if (
+        hasattr(type(found), "__get__")
+        and not callable(found)
+        and not isinstance(found, classmethod | types.MemberDescriptorType)
+    ):
+        raise Unsupported(
+            f"`{name}` is a {type(found).__name__}, which is not supported", "use a plain `property`"
+        )
+    return MISSING if isinstance(found, _DESCRIPTORS) else classes.bound(t, found, owner, kind)
+
+
+@primitive
+def initialise(t: Tracer, bases: Any, instance: Any, /, *args: Any, **kwargs: Any) -> None:
+    calls.initialise(t, bases, instance, args, kwargs)
+
+
+@intrinsic(setattr)
+def _setattr(t: Tracer, owner: Any, name: Any, value: Any) -> None:
+    name = t.constant(name, "the name of an attribute")
+    if isinstance(owner, types.ModuleType):
+        return t.assign(t.inputs.entry_of(vars(owner), name), value)
+    if isinstance(owner, tuple):
+        t.throw(AttributeError("can't set attribute"))
+    if not isinstance(owner, v.Object) or owner.kind in (list, dict):
+        what = "class" if isinstance(owner, type) else v.python_type(owner).__name__
+        raise Unsupported(f"an attribute of a {what} cannot be set in compiled code")
+    if dataclasses.is_dataclass(owner.kind) and owner.kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
+        t.throw(
+            v.Raised(
+                (dataclasses.FrozenInstanceError, tuple(t.calls()), None),
+                ((f"cannot assign to field '{name}'",), False),
+            )
+        )
+    if owner.kind is not types.SimpleNamespace and (custom := classes.special(t, owner, "__setattr__")):
+        return t.call(custom, name, value)
+    _set_plainly(t, owner, name, value)
+
+
+@intrinsic(object.__setattr__)
+def _set_plainly(t: Tracer, owner: v.Object, name: Any, value: Any) -> None:
+    found = classes.class_attribute(
+        t, owner.kind.__mro__, name := t.constant(name, "the name of an attribute")
+    )
+    if isinstance(found, property):
+        if found.fset is None:
+            t.throw(AttributeError(f"property '{name}' of '{owner.kind.__name__}' object has no setter"))
+        t.call(classes.function_in(t, found.fset), owner, value)
+    elif isinstance(found, v.Object) and (setter := classes.special(t, found, "__set__")):
+        t.call(setter, owner, value)
+    elif not owner.kind.__dictoffset__ and not isinstance(found, types.MemberDescriptorType):
+        t.throw(AttributeError(f"'{owner.kind.__name__}' object has no attribute '{name}'"))
+    else:
+        classes.set_entry(t, owner, name, value)

@@ -1,0 +1,175 @@
+"""Builtins that convert values, ask for their types, or wrap them lazily."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import classes, operands
+from oarlock.frontend import values as v
+from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.table import intrinsic
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops.python_numbers import item
+from oarlock_dialect.schema import Unsupported
+from oarlock_dialect.types import ELEMENT_NAMES, PYTHON_NUMBERS
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def python_number(t: Tracer, value: v.Array) -> v.Number:
+    """`value.item()`, for rank 0."""
+    return v.Number(t.emit(item, operands.tensor(t, value)), value.hints)
+
+
+@intrinsic(bool, operator.truth)
+def _truth(t: Tracer, value: Any) -> Any:
+    if v.is_constant(value) or isinstance(value, tuple):
+        return bool(value)
+    if isinstance(value, v.Array):
+        return _truth(t, python_number(t, value)) if not value.rank else t.call(_truth_of_array, value)
+    if isinstance(value, v.Number):
+        return value if value.type.python is bool else t.call(operator.ne, value, 0)
+    method = classes.special(t, value, "__bool__") if isinstance(value, v.Object | v.Opaque) else None
+    method = method or classes.special(t, value, "__len__")
+    return True if method is None else t.truth(t.call(method))
+
+
+def _truth_of_array(x: Any) -> bool:
+    if x.size == 0:
+        raise ValueError(
+            "The truth value of an empty array is ambiguous. Use `array.size > 0` to check that an array is not empty."
+        )
+    if x.size > 1:
+        raise ValueError(
+            "The truth value of an array with more than one element is ambiguous. Use a.any() or a.all()"
+        )
+    return bool(x[(0,) * x.ndim])
+
+
+def _convert(kind: type, t: Tracer, value: Any) -> Any:
+    if isinstance(value, v.Array):
+        if value.rank:
+            t.throw(TypeError("only 0-dimensional arrays can be converted to Python scalars"))
+        value = python_number(t, value) if kind is int else python_number(t, t.call(np.float64, value))
+    if not isinstance(value, v.Number):
+        return _by_method(
+            t,
+            value,
+            f"__{kind.__name__}__",
+            f"{kind.__name__}() argument must be a string or a real number, not '{{}}'",
+        )
+    if value.type.python is kind:
+        return value
+    return v.Number(t.emit(item, t.emit(ew.cast, value.value, dtype=PYTHON_NUMBERS[kind].dtype)), value.hints)
+
+
+def _by_method(t: Tracer, value: Any, name: str, complaint: str) -> Any:
+    if isinstance(value, v.Text):
+        raise Unsupported(
+            "text that is formatted at run time can be printed, raised or returned, but not read"
+        )
+    if isinstance(value, v.Object | v.Opaque) and (method := classes.special(t, value, name)):
+        return t.call(method)
+    t.throw(TypeError(complaint.format(v.python_type(value).__name__)))
+
+
+intrinsic(int)(functools.partial(_convert, int))
+intrinsic(float)(functools.partial(_convert, float))
+
+
+@intrinsic(operator.index)
+def _index(t: Tracer, value: Any) -> Any:
+    if v.is_constant(value):
+        return evaluate_now(t, operator.index, value)
+    if (
+        isinstance(value, v.Runtime)
+        and not value.type.shape
+        and value.type.dtype.kind in ("ib" if isinstance(value, v.Number) else "iu")
+    ):
+        return _convert(int, t, value)
+    return _by_method(t, value, "__index__", "'{}' object cannot be interpreted as an integer")
+
+
+def _numpy_scalar(kind: type, t: Tracer, value: Any) -> Any:
+    if not (operands.is_number(value) or operands.is_numpy(value)) or operands.array(t, value).rank:
+        return t.call(np.asarray, value, kind)
+    return operands.derived(t.emit(ew.cast, operands.weak(t, value), dtype=np.dtype(kind)), [value])
+
+
+for _dtype in ELEMENT_NAMES:
+    intrinsic(_dtype.type)(functools.partial(_numpy_scalar, _dtype.type))
+
+
+@intrinsic(type)
+def _type(t: Tracer, value: Any) -> type:
+    return v.python_type(value)
+
+
+@intrinsic(isinstance)
+def _isinstance(t: Tracer, value: Any, kinds: Any) -> Any:
+    return evaluate_now(t, issubclass, v.python_type(value), t.constant(kinds, "the class for `isinstance`"))
+
+
+@intrinsic(issubclass)
+def _issubclass(t: Tracer, kind: Any, kinds: Any) -> Any:
+    return evaluate_now(t, issubclass, *t.constant((kind, kinds), "a class"))
+
+
+@intrinsic(callable)
+def _callable(t: Tracer, value: Any) -> bool:
+    if isinstance(value, v.Object):
+        return classes.special(t, value, "__call__") is not None
+    return isinstance(value, v.Function | v.Method | v.Partial) or callable(value)
+
+
+@intrinsic(range)
+def _range(t: Tracer, first: Any, stop: Any = None, step: Any = 1) -> Any:
+    bounds = tuple(
+        t.call(operator.index, x) for x in ((0, first, step) if stop is None else (first, stop, step))
+    )
+    t.call(_check_step, bounds[2])
+    return v.Range(None, bounds)
+
+
+def _check_step(step: int) -> None:
+    if step == 0:
+        raise ValueError("range() arg 3 must not be zero")
+
+
+@intrinsic(slice)
+def _slice(t: Tracer, *bounds: Any) -> slice:
+    return slice(*bounds)
+
+
+@intrinsic(enumerate)
+def _enumerate(t: Tracer, iterable: Any, start: Any = 0) -> v.Iteration:
+    return v.Iteration(v.Walk(enumerate), (iterable, t.call(operator.index, start)))
+
+
+@intrinsic(zip)
+def _zip(t: Tracer, *iterables: Any, strict: Any = False) -> Any:
+    return (
+        v.Iteration(v.Walk(zip, strict=bool(t.constant(strict, "`strict`"))), iterables) if iterables else ()
+    )
+
+
+@intrinsic(reversed)
+def _reversed(t: Tracer, sequence: Any) -> v.Iteration:
+    if isinstance(sequence, v.Iteration):
+        t.throw(TypeError(f"'{v.python_type(sequence).__name__}' object is not reversible"))
+    return v.Iteration(v.Walk(reversed), (sequence,))
+
+
+@intrinsic(functools.partial, keeps_choices=True)
+def _partial(t: Tracer, function: Any, /, *args: Any, **kwargs: Any) -> v.Partial:
+    return v.Partial(None, (function, args, t.new_dict(kwargs)))
+
+
+@intrinsic(super)
+def _super(t: Tracer, kind: Any, instance: Any) -> v.Super:
+    return v.Super(kind, (instance,))

@@ -1,0 +1,162 @@
+"""Python's operators: on constants, on run-time numbers, on arrays, and through special methods."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import classes, flow, table
+from oarlock.frontend import values as v
+from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.operands import is_number, is_numpy
+from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+_SEQUENCES = (list, tuple, range)
+
+
+def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
+    if v.is_constant(args):
+        return evaluate_now(t, function, *args)
+    if all(map(is_number, args)) and function in PYTHON_OPERATORS:
+        return _on_numbers(t, function, args)
+    fits_array = [is_numpy(x) or is_number(x) or issubclass(v.python_type(x), _SEQUENCES) for x in args]
+    if all(fits_array) and any(map(is_numpy, args)) and not _repeats_sequence(function, args):
+        return t.call(_ufunc(function), *args)
+    return _through_methods(t, function.__name__.rstrip("_"), args)
+
+
+def _ufunc(function: Callable[..., Any]) -> Any:
+    return (
+        np.matmul if function is operator.matmul else getattr(np, PYTHON_OPERATORS[function].computed_by.name)
+    )
+
+
+def _repeats_sequence(function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+    is_scalar = [issubclass(v.python_type(x), np.generic) for x in args]
+    return (
+        function is operator.mul
+        and any(is_scalar)
+        and any(issubclass(v.python_type(x), _SEQUENCES) for x in args)
+    )
+
+
+def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    kinds = [v.python_type(x) for x in args]
+    if float in kinds or function is operator.truediv:
+        args = tuple(float(x) if type(x) is int and abs(x) >= 2**63 else x for x in args)
+
+    def emit(*operands: Any) -> v.Number:
+        return v.Number(t.emit(PYTHON_OPERATORS[function], *map(t.ssa, operands)), v.hints_of(*args))
+
+    if function is operator.pow and float not in kinds:
+        base, exponent = args  # A negative exponent makes the result a float.
+        return flow.branch(
+            t,
+            t.call(operator.lt, exponent, 0),
+            lambda: emit(t.call(float, base), exponent),
+            lambda: emit(*args),
+        )
+    return emit(*args)
+
+
+def _through_methods(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
+    attempts = [(f"__{name}__", args)]
+    if len(args) == 2:
+        attempts.append((f"__{_MIRRORED.get(name, 'r' + name)}__", args[::-1]))
+        left, right = map(v.python_type, args)
+        if left is not right and issubclass(right, left):
+            attempts.reverse()
+    for method_name, (receiver, *others) in attempts:
+        if not (is_number(receiver) or is_numpy(receiver)) and (
+            method := classes.special(t, receiver, method_name)
+        ):
+            if (outcome := t.call(method, *others)) is not NotImplemented:
+                return outcome
+    if name == "ne" and any(isinstance(x, v.Object) or isinstance(x, tuple) for x in args):
+        return t.call(operator.xor, t.truth(t.call(operator.eq, *args)), True)
+    if name in ("eq", "ne"):
+        if any(v.python_type(x) is np.ndarray or isinstance(x, v.Text) or type(x) is complex for x in args):
+            raise Unsupported(
+                "these two values cannot be compared in compiled code", "to test for None, write `is None`"
+            )
+        return (args[0] is args[1]) == (name == "eq")
+    if any(type(x) is complex for x in args):
+        raise Unsupported("complex numbers are not supported")
+    t.throw(
+        TypeError(
+            f"unsupported operand type(s) for {name}: {' and '.join(repr(v.python_type(x).__name__) for x in args)}"
+        )
+    )
+
+
+def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) -> Any:
+    if isinstance(target, v.Array) and target.type.ref:
+        return t.call(_ufunc(function), target, value, out=target)
+    if isinstance(target, v.Object) and (
+        method := classes.special(t, target, f"__i{function.__name__.rstrip('_')}__")
+    ):
+        return t.call(method, value)
+    return t.call(function, target, value)
+
+
+for _function in (*PYTHON_OPERATORS, operator.matmul):
+    table.intrinsic(_function)(functools.partial(_apply, _function))
+    if _augmented := getattr(operator, f"__i{_function.__name__.rstrip('_')}__", None):
+        table.intrinsic(_augmented)(functools.partial(_in_place, _function))
+table.intrinsic(abs)(functools.partial(_apply, operator.abs))
+
+
+@table.intrinsic(operator.is_)
+def _is(t: Tracer, a: Any, b: Any) -> Any:
+    kinds = v.python_type(a), v.python_type(b)
+    if a is b or kinds[0] is not kinds[1]:
+        return a is b
+    if kinds[0] is bool:
+        return t.call(operator.eq, a, b)
+    if isinstance(a, v.Object) and not (a.copied or b.copied):
+        if a.source and b.source:
+            t.inputs.guard("distinct", a.source, b.source)
+        return False
+    if isinstance(a, v.Opaque):
+        return a.target is b.target
+    if (
+        isinstance(a, v.Function)
+        and a.key.source
+        and b.key.source
+        and a.key.definition is not b.key.definition
+    ):
+        return False
+    if v.is_constant((a, b)) and not isinstance(a, table.IMMUTABLE):
+        return False
+    raise Unsupported(
+        f"`is` cannot compare two {kinds[0].__name__} objects in compiled code", "compare their values"
+    )
+
+
+def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *args: Any) -> Any:
+    if v.is_constant((receiver, *args)) and isinstance(receiver, (*table.IMMUTABLE, np.generic)):
+        return evaluate_now(t, getattr(operator, name, len), receiver, *args)
+    method = classes.special(t, receiver, name)
+    if method is None:
+        t.throw(TypeError(complaint.format(v.python_type(receiver).__name__)))
+    outcome = t.call(method, *args)
+    return t.truth(outcome) if name == "__contains__" else outcome
+
+
+for _builtin, _name, _complaint in (
+    (operator.getitem, "__getitem__", "'{}' object is not subscriptable"),
+    (operator.setitem, "__setitem__", "'{}' object does not support item assignment"),
+    (operator.delitem, "__delitem__", "'{}' object doesn't support item deletion"),
+    (operator.contains, "__contains__", "argument of type '{}' is not iterable"),
+    (len, "__len__", "object of type '{}' has no len()"),
+):
+    table.intrinsic(_builtin)(functools.partial(_by_special_method, _name, _complaint))

@@ -1,0 +1,244 @@
+"""The core of lists, tuples and strings. `library.containers` builds the rest on it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import flow, forms
+from oarlock.frontend import values as v
+from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.intrinsics.conversions import python_number
+from oarlock.frontend.iteration import MAX_UNROLLED_NUMBERS, SMALL_LIST
+from oarlock.frontend.table import intrinsic
+from oarlock_dialect.ops import effects
+from oarlock_dialect.types import PYTHON_NUMBERS
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def _position(index: int, length: int, complaint: str) -> int:
+    if not -length <= index < length:
+        raise IndexError(complaint)
+    return index + length * (index < 0)
+
+
+def _positions(length: int, start: Any, stop: Any, step: Any) -> range:
+    """`range(length)[start:stop:step]`."""
+    step = 1 if step is None else operator.index(step)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    low, high = (0, length) if step > 0 else (-1, length - 1)
+    start = (
+        (low if step > 0 else high) if start is None else _clamped(operator.index(start), length, low, high)
+    )
+    stop = (high if step > 0 else low) if stop is None else _clamped(operator.index(stop), length, low, high)
+    return range(start, stop, step)
+
+
+def _clamped(bound: int, length: int, low: int, high: int) -> int:
+    return max(bound + length, low) if bound < 0 else min(bound, high)
+
+
+def _sliced(items: Any, start: Any, stop: Any, step: Any) -> list[Any]:
+    return [items[position] for position in _positions(len(items), start, stop, step)]
+
+
+def _set_slice(items: Any, start: Any, stop: Any, step: Any, values: Any) -> None:
+    values, positions = list(values), _positions(len(items), start, stop, step)
+    if positions.step != 1:
+        if len(values) != len(positions):
+            raise ValueError(
+                f"attempt to assign sequence of size {len(values)} to extended slice of size {len(positions)}"
+            )
+        for position, value in zip(positions, values):  # noqa: B905
+            items[position] = value
+        return
+    del items[start:stop]
+    for position, value in enumerate(values, positions.start):
+        items.insert(position, value)
+
+
+def _delete_slice(items: Any, start: Any, stop: Any, step: Any) -> None:
+    positions = _positions(len(items), start, stop, step)
+    for count in range(len(positions)):
+        del items[positions[len(positions) - 1 - count if positions.step > 0 else count]]
+
+
+def _checked(t: Tracer, sequence: Any, index: Any, complaint: str) -> Any:
+    return t.call(_position, t.call(operator.index, index), t.call(len, sequence), complaint)
+
+
+def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
+    """Whether one run-time value could be any of `items`, without a tag."""
+    values = [t.inputs.resolved(item) for item in items]
+    kinds = {(v.python_type(x), getattr(x, "dtype", None), len(getattr(x, "shape", ()))) for x in values}
+    return len(kinds) == 1 and (
+        isinstance(values[0], v.Runtime) or isinstance(values[0], int | float | np.generic)
+    )
+
+
+def _select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
+    """One of a fixed number of items."""
+    if isinstance(position, int):
+        return t.inputs.resolved(items[position])
+    if not _are_alike(t, items):
+        t.restart_with(position.hints)
+    values = tuple(map(t.inputs.resolved, items))
+    if (
+        v.is_constant(values)
+        and _are_alike(t, values)
+        and type(values[0]) in PYTHON_NUMBERS
+        and np.array(values).dtype.kind in "bif"
+    ):
+        return python_number(t, t.call(operator.getitem, t.adopt(np.array(values)), position))
+
+    def among(low: int, high: int) -> Any:
+        middle = (low + high) // 2
+        if middle == low:
+            return values[low]
+        return flow.branch(
+            t, t.call(operator.lt, position, middle), lambda: among(low, middle), lambda: among(middle, high)
+        )
+
+    return among(0, len(values))
+
+
+def _growing(t: Tracer, box: v.Object) -> v.Growing:
+    """The list's contents as a run-time list, which is about to be changed."""
+    contents = t.read(box)
+    t.assign(box, contents if isinstance(contents, v.Growing) else forms.grown(t, contents))
+    return t.read(box)
+
+
+def _set_items(t: Tracer, box: v.Object, items: Sequence[Any]) -> None:
+    t.assign(box, v.with_parts(t.read(box), items))
+
+
+@intrinsic(list.__len__, tuple.__len__)
+def _length(t: Tracer, sequence: Any) -> Any:
+    contents = sequence if isinstance(sequence, tuple) else t.read(sequence)
+    if isinstance(contents, v.Growing):
+        return v.Number(t.emit(effects.list_length, contents.parts[0].value), v.hints_of(contents))
+    return len(v.parts_of(contents))
+
+
+@intrinsic(tuple.__getitem__, str.__getitem__, bytes.__getitem__)
+def _get_from_tuple(t: Tracer, items: Any, index: Any) -> Any:
+    if isinstance(index, slice) or isinstance(items, v.Text):
+        return evaluate_now(
+            t,
+            operator.getitem,
+            items if isinstance(items, tuple) else t.constant(items, "this text"),
+            t.constant(index, "a slice of a tuple"),
+        )
+    return _select(t, items, _checked(t, items, index, "tuple index out of range"))
+
+
+@intrinsic(list.__getitem__)
+def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
+    if isinstance(index, slice):
+        if isinstance(contents := t.read(box), v.Items) and v.is_constant(index):
+            return t.new_list(evaluate_now(t, operator.getitem, contents.parts, index))
+        return t.call(_sliced, box, *v.parts_of(index))
+    position, contents = _checked(t, box, index, "list index out of range"), t.read(box)
+    if isinstance(contents, v.Items):
+        is_long = len(contents.parts) > MAX_UNROLLED_NUMBERS and box.source is None and not box.copied
+        if isinstance(position, int) or not (is_long and _are_alike(t, contents.parts)):
+            return _select(t, contents.parts, position)
+        contents = _growing(t, box)
+    row = (t.emit(effects.list_get, column.value, t.ssa(position)) for column in contents.parts)
+    return forms.item_merger(t).fill(contents.key[1], row)
+
+
+@intrinsic(list.__setitem__)
+def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
+    if isinstance(index, slice):
+        return t.call(_set_slice, box, *v.parts_of(index), value)
+    position, contents = _checked(t, box, index, "list assignment index out of range"), t.read(box)
+    if isinstance(contents, v.Items) and (
+        isinstance(position, int) or len(contents.parts) <= MAX_UNROLLED_NUMBERS
+    ):
+
+        def store(at: int) -> None:
+            _set_items(t, box, (*contents.parts[:at], value, *contents.parts[at + 1 :]))
+
+        if isinstance(position, int):
+            return store(position)
+        if not _are_alike(t, contents.parts):
+            t.restart_with(position.hints)
+        return flow.split(t, v.Choice(position, {at: at for at in range(len(contents.parts))}), store)
+    _write_row(t, effects.list_set, _growing(t, box), position, value)
+
+
+def _write_row(t: Tracer, op: Any, contents: v.Growing, position: Any, value: Any) -> None:
+    for column, entry in zip(contents.parts, forms.row_of(t, contents, value), strict=True):
+        t.emit(op, column.value, t.ssa(position), entry)
+
+
+@intrinsic(list.insert)
+def _insert(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
+    length = _length(t, box)
+    _insert_at(
+        t,
+        box,
+        0 if v.identical(length, 0) else t.call(_clamped, t.call(operator.index, index), length, 0, length),
+        value,
+    )
+
+
+@intrinsic(list.append, keeps_choices=True)
+def _append(t: Tracer, box: v.Object, value: Any) -> None:
+    _insert_at(t, box, _length(t, box), value)
+
+
+def _insert_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
+    if isinstance(contents := t.read(box), v.Items) and isinstance(position, int):
+        return _set_items(t, box, (*contents.parts[:position], value, *contents.parts[position:]))
+    _write_row(t, effects.list_insert, _growing(t, box), position, value)
+
+
+@intrinsic(list.__delitem__)
+def _delete(t: Tracer, box: v.Object, index: Any) -> None:
+    if isinstance(index, slice):
+        return t.call(_delete_slice, box, *v.parts_of(index))
+    position, contents = _checked(t, box, index, "list assignment index out of range"), t.read(box)
+    if isinstance(contents, v.Items) and isinstance(position, int):
+        return _set_items(t, box, (*contents.parts[:position], *contents.parts[position + 1 :]))
+    for column in _growing(t, box).parts:
+        t.emit(effects.list_remove, column.value, t.ssa(position))
+
+
+@intrinsic(list.clear)
+def _clear(t: Tracer, box: v.Object) -> None:
+    t.assign(box, v.Items(t.site(), ()))
+
+
+@intrinsic(list)
+def _list(t: Tracer, iterable: Any = ()) -> v.Object:
+    if isinstance(iterable, tuple):
+        return t.new_list(iterable)
+    if v.python_type(iterable) is list and isinstance(contents := t.read(iterable), v.Items):
+        return t.new_list(contents.parts)
+    made = t.new_list()
+    t.each(iterable, lambda item: t.call(list.append, made, item), SMALL_LIST)
+    return made
+
+
+@intrinsic(tuple)
+def _tuple(t: Tracer, iterable: Any = ()) -> tuple[Any, ...]:
+    return tuple(t.items(iterable))
+
+
+@intrinsic(tuple.__add__)
+def _join_tuples(t: Tracer, left: tuple[Any, ...], right: Any) -> Any:
+    return (*left, *right) if isinstance(right, tuple) else NotImplemented
+
+
+@intrinsic(tuple.__mul__, tuple.__rmul__)
+def _repeat_tuple(t: Tracer, items: tuple[Any, ...], times: Any) -> tuple[Any, ...]:
+    return tuple(items) * t.constant(t.call(operator.index, times), "the length of a tuple")

@@ -1,0 +1,133 @@
+"""Calls of NumPy's ufuncs, of `np.where` and of `np.matmul`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend import operands, table
+from oarlock.frontend import values as v
+from oarlock.frontend.calls import evaluate_now
+from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
+from oarlock_dialect.ops import arrays, effects
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.schema import OPS, Op, Unsupported, supported
+from oarlock_dialect.types import type_of
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def _without_huge_ints(args: Sequence[Any]) -> list[Any]:
+    """A constant past int64 is still a fine operand beside floats, or beside uint64."""
+    kinds = {
+        np.dtype(x.type.dtype if isinstance(x, v.Runtime) else type(x)).kind
+        for x in args
+        if operands.is_numpy(x) or type(x) is float
+    }
+    convert = float if "f" in kinds else np.uint64 if kinds == {"u"} else int
+    return [
+        convert(x)
+        if type(x) is int and (x >= 2**63 or x < -(2**63)) and (convert is float or 0 < x < 2**64)
+        else x
+        for x in args
+    ]
+
+
+def _call_ufunc(
+    op: ew.Elementwise,
+    t: Tracer,
+    *args: Any,
+    out: Any = None,
+    where: Any = True,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> Any:
+    count = len(op.operands)
+    if not count <= len(args) <= count + (out is None):
+        t.throw(
+            TypeError(
+                f"{op.name}() takes from {count} to {count + 1} positional arguments but {len(args)} were given"
+            )
+        )
+    args, out = args[:count], args[count] if args[count:] else out
+    if (
+        op.like
+        and out is None
+        and where is True
+        and dtype is None
+        and all(isinstance(x, int | float | np.generic) for x in args)
+    ):
+        return evaluate_now(t, op.like, *args)
+    values = [operands.weak(t, x) for x in _without_huge_ints(args)]
+    if dtype is not None:
+        wanted = supported(operands.known_dtype(t, dtype))
+        if op.like is None or op.like.types[0][-1] == "?":
+            raise Unsupported(f"`{op.name}` does not support `dtype=`")
+        for value in values:
+            _require_castable(t, op, value, wanted, casting)
+        values = [t.emit(ew.cast, value, dtype=wanted) for value in values]
+    return deliver(t, op, t.emit(op, *values), args, out, where, casting)
+
+
+def _require_castable(t: Tracer, op: Op, value: ir.Value, target: np.dtype, casting: Any) -> None:
+    given = type_of(value)
+    is_weak_int = not hasattr(given, "ref") and given.dtype.kind == "i" and target.kind == "u"
+    if not (is_weak_int or np.can_cast(given.dtype, target, t.constant(casting, "`casting`"))):
+        details = (getattr(np, op.name, np.add), casting, given.dtype, target, 0)
+        t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.calls()), None), (details, False)))
+
+
+def deliver(
+    t: Tracer,
+    op: Op,
+    value: ir.Value,
+    args: Sequence[Any],
+    out: Any,
+    where: Any = True,
+    casting: Any = "same_kind",
+) -> Any:
+    """A ufunc's result: a new array, or `out` once it has been written."""
+    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
+    if out is None:
+        return operands.result(t, value, args)  # With `where`, the other elements are unspecified.
+    if not (isinstance(out, v.Array) and out.type.ref):
+        t.throw(TypeError("return arrays must be of ArrayType"))
+    _require_castable(t, op, value, out.dtype, casting)
+    if type_of(value).rank > out.rank:
+        t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
+    if where is not True:
+        value = t.emit(
+            ew.where,
+            operands.tensor(t, where),
+            t.emit(ew.cast, value, dtype=out.dtype),
+            operands.tensor(t, out),
+        )
+    t.emit(effects.write, out.value, value)
+    return out
+
+
+for _op in OPS.values():
+    if isinstance(_op, ew.Elementwise) and _op is not ew.where:
+        table.intrinsic(_op.like or _op.spelling)(functools.partial(_call_ufunc, _op))
+
+
+@table.intrinsic(np.where)
+def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
+    if not choices:
+        return t.call(np.nonzero, condition)
+    if len(choices) != 2:
+        t.throw(ValueError("either both or neither of x and y should be given"))
+    chosen = t.emit(ew.where, operands.tensor(t, condition), *(operands.weak(t, x) for x in choices))
+    return operands.result(t, chosen, (condition, *choices), keep_rank_0=True)
+
+
+@table.intrinsic(np.matmul)
+def _matmul(t: Tracer, a: Any, b: Any, out: Any = None) -> Any:
+    return deliver(
+        t, arrays.matmul, t.emit(arrays.matmul, operands.tensor(t, a), operands.tensor(t, b)), (a, b), out
+    )

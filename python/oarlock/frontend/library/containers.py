@@ -1,0 +1,195 @@
+"""The methods of lists, tuples, dicts and ranges."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from oarlock.frontend.primitives import is_known, sorted_now
+from oarlock.frontend.table import implements
+
+
+@implements(list.extend)
+def _extend(self: list[Any], items: Any) -> None:
+    for item in list(items):
+        self.append(item)
+
+
+@implements(list.__iadd__)
+def _extended(self: list[Any], items: Any) -> list[Any]:
+    self.extend(items)
+    return self
+
+
+@implements(list.__add__)
+def _joined(self: list[Any], other: Any) -> Any:
+    return [*self, *other] if isinstance(other, list) else NotImplemented
+
+
+@implements(list.__mul__, list.__rmul__)
+def _repeated(self: list[Any], times: Any) -> list[Any]:
+    return [item for _ in range(times) for item in self]
+
+
+@implements(list.__imul__)
+def _repeated_in_place(self: list[Any], times: Any) -> list[Any]:
+    self[:] = self * times
+    return self
+
+
+@implements(list.copy)
+def _copy(self: list[Any]) -> list[Any]:
+    return list(self)
+
+
+@implements(list.pop)
+def _pop(self: list[Any], index: Any = -1, /) -> Any:
+    if not -len(self) <= index < len(self):
+        raise IndexError("pop index out of range" if self else "pop from empty list")
+    item = self[index]
+    del self[index]
+    return item
+
+
+@implements(list.reverse)
+def _reverse(self: list[Any]) -> None:
+    self[:] = self[::-1]
+
+
+@implements(list.__contains__, tuple.__contains__)
+def _contains(self: Any, wanted: Any) -> bool:
+    return any(item is None if wanted is None else item == wanted for item in self)
+
+
+@implements(frozenset.__contains__)
+def _set_contains(self: Any, wanted: Any) -> bool:
+    return wanted in tuple(self)
+
+
+@implements(list.count, tuple.count)
+def _count(self: Any, wanted: Any) -> int:
+    return sum(int(bool(item == wanted)) for item in self)
+
+
+@implements(list.index, tuple.index)
+def _index(self: Any, wanted: Any) -> int:
+    for position, item in enumerate(self):
+        if item == wanted:
+            return position
+    raise ValueError(f"{wanted!r} is not in list")
+
+
+@implements(list.remove)
+def _remove(self: list[Any], wanted: Any) -> None:
+    del self[self.index(wanted)]
+
+
+@implements(list.sort)
+def _sort(self: list[Any], *, key: Any = None, reverse: Any = False) -> None:
+    keys = self if key is None else [key(item) for item in self]
+    order = sorted_now(keys, reverse) if is_known(len(keys)) and is_known(reverse) else None
+    self[:] = [self[position] for position in (_merge_order(keys, reverse) if order is None else order)]
+
+
+def _merge_order(keys: Any, reverse: bool) -> list[int]:
+    """The positions of `keys` in sorted order, ties as they came."""
+    order, width = list(range(len(keys))), 1
+    while width < len(order):
+        merged: list[int] = []
+        for start in range(0, len(order), 2 * width):
+            left, middle = start, min(start + width, len(order))
+            right, end = middle, min(start + 2 * width, len(order))
+            while left < middle or right < end:
+                if left == middle or (
+                    right < end and _precedes(keys[order[right]], keys[order[left]], reverse)
+                ):
+                    merged.append(order[right])
+                    right += 1
+                else:
+                    merged.append(order[left])
+                    left += 1
+        order, width = merged, 2 * width
+    return order
+
+
+def _precedes(a: Any, b: Any, reverse: bool) -> bool:
+    return bool(b < a if reverse else a < b)
+
+
+def _comparison(test: Any) -> Any:
+    def compare(self: Any, other: Any) -> Any:
+        if not isinstance(other, list if isinstance(self, list) else tuple):
+            return NotImplemented
+        for mine, theirs in zip(self, other):  # noqa: B905
+            if not mine == theirs:
+                return False if test is operator.eq else True if test is operator.ne else test(mine, theirs)
+        return test(len(self), len(other))
+
+    return compare
+
+
+for _name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"):
+    implements(getattr(list, _name), getattr(tuple, _name))(_comparison(getattr(operator, _name)))
+
+
+@implements(dict.update)
+def _update(self: dict[Any, Any], given: Any = (), /, **keywords: Any) -> None:
+    for key, value in given.items() if isinstance(given, dict) else given:
+        self[key] = value
+    for key, value in keywords.items():
+        self[key] = value
+
+
+@implements(dict.copy)
+def _copy_dict(self: dict[Any, Any]) -> dict[Any, Any]:
+    return {**self}
+
+
+@implements(dict.__or__)
+def _merged(self: dict[Any, Any], other: Any) -> dict[Any, Any]:
+    return {**self, **other}
+
+
+@implements(dict.__ior__)
+def _merged_in_place(self: dict[Any, Any], other: Any) -> dict[Any, Any]:
+    self.update(other)
+    return self
+
+
+@implements(dict.setdefault)
+def _set_default(self: dict[Any, Any], key: Any, default: Any = None, /) -> Any:
+    if key not in self:
+        self[key] = default
+    return self[key]
+
+
+@implements(dict.pop)
+def _pop_entry(self: dict[Any, Any], key: Any, default: Any = NotImplemented, /) -> Any:
+    if default is not NotImplemented and key not in self:
+        return default
+    value = self[key]
+    del self[key]
+    return value
+
+
+@implements(dict.clear)
+def _clear(self: dict[Any, Any]) -> None:
+    for key in self.keys():
+        del self[key]
+
+
+@implements(range.__len__)
+def _range_length(self: range) -> int:
+    return max(-((self.start - self.stop) // self.step), 0)
+
+
+@implements(range.__getitem__)
+def _range_item(self: range, index: int) -> int:
+    if not -len(self) <= index < len(self):
+        raise IndexError("range object index out of range")
+    return self.start + self.step * (operator.index(index) + len(self) * bool(index < 0))
+
+
+@implements(range.__contains__)
+def _range_contains(self: range, number: Any) -> bool:
+    return (number - self.start) % self.step == 0 and 0 <= (number - self.start) // self.step < len(self)

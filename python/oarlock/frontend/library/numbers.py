@@ -1,0 +1,197 @@
+"""The numeric builtins and `math`, which raise where NumPy gives NaN or infinity."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.primitives import known, refuse, scipy_special
+from oarlock.frontend.table import implements
+
+
+@implements(operator.not_)
+def _not(value: Any) -> bool:
+    return not value
+
+
+@implements(divmod, np.divmod)
+def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
+    return a // b, a % b
+
+
+@implements(pow)
+def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
+    if mod is None:
+        return base**exp
+    if mod == 0:
+        raise ValueError("pow() 3rd argument cannot be 0")
+    if exp < 0:
+        raise NotImplementedError("compiled code cannot compute a modular inverse")
+    result, base = 1 % mod, base % mod
+    while exp > 0:
+        result, base, exp = result * base % mod if exp & 1 else result, base * base % mod, exp >> 1
+    return result
+
+
+@implements(round)
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if isinstance(number, np.ndarray):
+        raise TypeError("type numpy.ndarray doesn't define __round__ method")
+    if ndigits is None:
+        return int(np.rint(number)) if isinstance(number, float | np.floating) else int(number)
+    if isinstance(number, np.generic):
+        return np.round(number, ndigits)
+    if not 0 <= known(ndigits, "the number of digits") <= 22:
+        refuse("`round` supports 0 to 22 digits in compiled code")
+    return _round_decimal(number, 10.0**ndigits) if isinstance(number, float) else int(number)
+
+
+def _round_decimal(x: float, scale: float) -> float:
+    """Python rounds the exact product, so what the multiplication dropped settles an apparent tie."""
+    scaled = x * scale
+    if not abs(scaled) < 2.0**53:
+        return x
+    (x_high, x_low), (s_high, s_low) = _halves(x), _halves(scale)
+    dropped = ((x_high * s_high - scaled) + x_high * s_low + x_low * s_high) + x_low * s_low
+    whole = float(np.rint(scaled))
+    if abs(whole - scaled) == 0.5 and dropped != 0:
+        whole = scaled + math.copysign(0.5, dropped)
+    return math.copysign(whole / scale, x)
+
+
+def _halves(x: float) -> tuple[float, float]:
+    spread = x * 134217729.0
+    high = spread - (spread - x)
+    return high, x - high
+
+
+def _real_function(ufunc: Any, infinite: type[Exception]) -> Any:
+    """A NaN from numbers is a domain error. An infinity from finite numbers is the error `infinite`."""
+
+    def function(*given: Any) -> float:
+        args = [float(x) for x in given]
+        result = float(ufunc(*args))
+        if not np.isfinite(result):
+            if np.isnan(result) and not any(np.isnan(x) for x in args):
+                raise ValueError("math domain error")
+            if all(np.isfinite(x) for x in args):
+                raise infinite("math domain error" if infinite is ValueError else "math range error")
+        return result
+
+    return function
+
+
+for _name in "sqrt log2 log10 log1p sin cos tan asin acos atan atan2 asinh acosh atanh tanh cbrt fabs copysign fmod".split():
+    implements(getattr(math, _name))(_real_function(getattr(np, _name), ValueError))
+for _name in ("exp", "exp2", "expm1", "sinh", "cosh"):
+    implements(getattr(math, _name))(_real_function(getattr(np, _name), OverflowError))
+
+_log, _power = _real_function(np.log, ValueError), _real_function(np.power, OverflowError)
+
+
+@implements(math.log)
+def _logarithm(x: Any, base: Any = None, /) -> float:
+    return _log(x) if base is None else _log(x) / _log(base)
+
+
+@implements(math.pow)
+def _real_power(x: Any, y: Any, /) -> float:
+    if x == 0 and -math.inf < y < 0:
+        raise ValueError("math domain error")
+    return _power(x, y)
+
+
+@implements(math.erf)
+def _erf(x: Any, /) -> float:
+    return float(scipy_special("erf", float(x)))
+
+
+@implements(math.hypot)
+def _hypot(*sides: Any) -> float:
+    length = 0.0
+    for side in sides:
+        length = float(np.hypot(length, float(side)))
+    return length
+
+
+def _to_integer(ufunc: Any) -> Any:
+    def function(x: Any, /) -> int:
+        return int(x) if isinstance(x, int | np.integer) else int(ufunc(float(x)))
+
+    return function
+
+
+def _predicate(ufunc: Any) -> Any:
+    def function(x: Any, /) -> bool:
+        return bool(ufunc(float(x)))
+
+    return function
+
+
+for _name in ("floor", "ceil", "trunc"):
+    implements(getattr(math, _name))(_to_integer(getattr(np, _name)))
+for _name in ("isnan", "isinf", "isfinite"):
+    implements(getattr(math, _name))(_predicate(getattr(np, _name)))
+
+
+@implements(math.radians)
+def _radians(x: Any, /) -> float:
+    return float(x) * (math.pi / 180)
+
+
+@implements(math.degrees)
+def _degrees(x: Any, /) -> float:
+    return float(x) * (180 / math.pi)
+
+
+@implements(math.isclose)
+def _is_close(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> bool:
+    a, b = float(a), float(b)
+    return a == b or bool(math.isfinite(a - b) and abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+
+
+@implements(float.is_integer)
+def _is_integer(x: float) -> bool:
+    return math.isfinite(x) and bool(np.floor(x) == x)
+
+
+@implements(math.gcd)
+def _gcd(*numbers: Any) -> int:
+    divisor = 0
+    for number in numbers:
+        rest = abs(operator.index(number))
+        while rest:
+            divisor, rest = rest, divisor % rest
+    return divisor
+
+
+@implements(math.isqrt)
+def _integer_root(n: Any, /) -> int:
+    n = operator.index(n)
+    if n < 0:
+        raise ValueError("isqrt() argument must be nonnegative")
+    root = int(math.sqrt(n))
+    if root > 0 and root > n // root:
+        return root - 1
+    return root + (root + 1 <= n // (root + 1))
+
+
+@implements(math.factorial)
+def _factorial(n: Any, /) -> int:
+    if operator.index(n) < 0:
+        raise ValueError("factorial() not defined for negative values")
+    return math.prod(range(2, n + 1))
+
+
+@implements(math.comb)
+def _combinations(n: Any, k: Any, /) -> int:
+    n, k = operator.index(n), operator.index(k)
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    count = int(k <= n)
+    for taken in range(min(k, n - k)):
+        count = count * (n - taken) // (taken + 1)
+    return count

@@ -1,0 +1,128 @@
+"""Which local names may still be read after each statement. Only those are carried and merged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import gast
+
+Names = frozenset[str]
+_FUNCTIONS = (gast.FunctionDef, gast.Lambda)
+
+
+def own_nodes(node: Any) -> Iterator[Any]:
+    """`node` and what is under it, but not the insides of nested functions."""
+    yield node
+    if not isinstance(node, _FUNCTIONS):
+        for child in gast.iter_child_nodes(node):
+            yield from own_nodes(child)
+
+
+def assigned_names(statements: Iterable[Any]) -> set[str]:
+    names: set[str] = set()
+    nodes = [node for statement in statements for node in own_nodes(statement)]
+    private = {
+        name for node in nodes if isinstance(node, gast.comprehension) for name in gast.walk(node.target)
+    }
+    for node in nodes:
+        if isinstance(node, gast.Name) and not isinstance(node.ctx, gast.Load) and node not in private:
+            names.add(node.id)
+        elif isinstance(node, gast.FunctionDef | gast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, gast.alias):
+            names.add(node.asname or node.name.partition(".")[0])
+    return names
+
+
+def _read(*nodes: Any) -> Names:
+    names = (name for node in nodes if node for name in gast.walk(node) if isinstance(name, gast.Name))
+    return frozenset(name.id for name in names if not isinstance(name.ctx, gast.Store))
+
+
+def _written(*targets: Any) -> Names:
+    names = (name for target in targets for name in gast.walk(target) if isinstance(name, gast.Name))
+    return frozenset(name.id for name in names if isinstance(name.ctx, gast.Store))
+
+
+@dataclass(frozen=True)
+class _Exits:
+    """What is live where each kind of jump lands."""
+
+    anywhere: Names
+    on_break: Names = frozenset()
+    on_continue: Names = frozenset()
+
+
+class Liveness:
+    def __init__(self, body: Sequence[Any]) -> None:
+        self.after: dict[Any, Names] = {}
+        self.at_head: dict[Any, Names] = {}
+        # A closure or a generator can run at any time, and `super()` reads the first argument.
+        delayed = [
+            node
+            for statement in body
+            for node in own_nodes(statement)
+            if isinstance(node, (*_FUNCTIONS, gast.GeneratorExp))
+        ]
+        self.captured = _read(*delayed) | _written(*delayed)
+        self._block(body, self.captured, _Exits(self.captured))
+
+    def _block(self, statements: Sequence[Any], live: Names, exits: _Exits) -> Names:
+        for statement in reversed(statements):
+            live = self._statement(statement, live, exits) | exits.anywhere
+        return live
+
+    def _statement(self, node: Any, live: Names, exits: _Exits) -> Names:
+        jumps = {
+            gast.Break: exits.on_break,
+            gast.Continue: exits.on_continue,
+            gast.Return: frozenset(),
+            gast.Raise: frozenset(),
+        }
+        self.after[node] = live = jumps.get(type(node), live) | exits.anywhere
+        match node:
+            case gast.If():
+                return (
+                    _read(node.test)
+                    | self._block(node.body, live, exits)
+                    | self._block(node.orelse, live, exits)
+                )
+            case gast.While() | gast.For():
+                return self._loop(node, live, exits)
+            case gast.Try():
+                return self._try(node, live, exits)
+            case gast.With():
+                return _read(*node.items) | self._block(node.body, live, exits)
+            case gast.Assign():
+                return (live - _written(*node.targets)) | _read(node)
+            case gast.AugAssign():
+                return live | _written(node.target) | _read(node)
+        return live | _read(node)
+
+    def _loop(self, node: Any, live: Names, exits: _Exits) -> Names:
+        is_for = isinstance(node, gast.For)
+        head = self._block(node.orelse, live, exits) | _read(node.target if is_for else node.test)
+        head |= self.at_head.get(node, frozenset())
+        while True:
+            entering = self._block(node.body, head, replace(exits, on_break=live, on_continue=head))
+            entering -= (_written(node.target) if is_for else frozenset()) - exits.anywhere
+            if entering <= head:
+                self.at_head[node] = head
+                return head | _read(node.iter if is_for else None)
+            head |= entering
+
+    def _try(self, node: Any, live: Names, exits: _Exits) -> Names:
+        if node.finalbody:
+            # The one `finally` continues along every way out.
+            live = self._block(node.finalbody, live | exits.on_break | exits.on_continue, exits)
+            exits = replace(exits, anywhere=exits.anywhere | live)
+        handled = frozenset().union(
+            *(self._block(h.body, live, exits) | _read(h.type) for h in node.handlers)
+        )
+        return self._block(
+            node.body,
+            self._block(node.orelse, live, exits),
+            replace(exits, anywhere=exits.anywhere | handled),
+        )

@@ -1,0 +1,156 @@
+"""Run-time loops. The body is traced again until the forms of the variables that it changes settle."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from mlir import ir
+
+from oarlock.frontend import flow
+from oarlock.frontend import values as v
+from oarlock.frontend.flow import NEXT, Exits, Outcomes, State
+from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types
+from oarlock_dialect.ops import effects
+from oarlock_dialect.regions import Draft, assemble
+from oarlock_dialect.schema import Unsupported
+from oarlock_dialect.types import PY_INT, to_mlir
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+MAX_ATTEMPTS = 24
+
+
+class _Loop:
+    def __init__(self, t: Tracer, hints: v.Hints) -> None:
+        self.t, self.entry, self.parent, self.site = t, t.state, t.block, t.site()
+        self.merger = Merger(t, v.tick(), copies=True, hints=hints)
+        self.forms: dict[v.Box, Form] = {}
+        # An inner loop is traced anew for each attempt at the outer one. It need not learn all this again.
+        for box, value in self.entry.items():
+            learnt = t.loop_variables.get((self.site, box.name)) if box.source is None else None
+            if learnt is not None and isinstance(wider := self.merger.unite(Same(value), learnt), Hole):
+                self.forms[box] = wider
+
+    def settle(
+        self, turn: Callable[[Draft], Callable[[], Any]], may_exit: bool
+    ) -> tuple[Draft, Outcomes] | None:
+        """Trace turns until the forms hold. Gives up if the body has a way out and may not."""
+        t = self.t
+        for _ in range(MAX_ATTEMPTS):
+            t.block = self.parent
+            draft = t.open_block()
+            t.state = dict(self.entry)
+            body = turn(draft)
+            with t.location():
+                self.fill(iter([draft.argument(type_) for type_ in self.types()]))
+            head = dict(t.state)
+            outcomes = flow.scope(t, body)
+            widened = self._widen(head, outcomes.states.get(NEXT, {}))
+            gives_up = not may_exit and [*outcomes.states] != [NEXT]
+            if not widened and not gives_up:
+                return draft, outcomes
+            draft.discard()
+            if gives_up:
+                t.block, t.state = self.parent, self.entry
+                return None
+        names = ", ".join(f"`{box.name}`" for box in widened if box.name) or "a value"
+        raise Unsupported(
+            f"the type of {names} keeps changing from one turn of this loop to the next",
+            "keep the same rank and structure; to collect values, append them to a list",
+        )
+
+    def _widen(self, head: State, end: State) -> list[v.Box]:
+        self.t.state, widened = end, []
+        for box, value in list(end.items()):
+            if box.born < self.merger.since and (
+                value is not head.get(box, box.initial) or box not in head or box in self.forms
+            ):
+                known = self.forms.get(box) or Same(self.entry.get(box, box.initial))
+                wider = self.merger.unite(known, self.merger.describe(value))
+                if wider != known or (box.source is not None and box not in head):
+                    widened.append(box)
+                if box in self.forms or box in widened:
+                    self.forms[box] = wider
+                if isinstance(wider, Hole) and box.name:
+                    self.t.loop_variables[self.site, box.name] = wider
+        return widened
+
+    def types(self) -> list[ir.Type]:
+        return [to_mlir(type_) for form in self.forms.values() for type_ in hole_types(form)]
+
+    def flatten(self, state: State | None) -> list[ir.Value]:
+        merger, self.t.state = self.merger, state or {}
+        merger.copied.clear()
+        if state is None:
+            return [x for form in self.forms.values() for x in merger.filler(form)]
+        return [
+            x for box, form in self.forms.items() for x in merger.flatten(state.get(box, box.initial), form)
+        ]
+
+    def fill(self, given: Iterator[ir.Value]) -> None:
+        for box, form in self.forms.items():
+            self.t.state[box] = self.merger.fill(form, given)
+
+    def close(
+        self, name: str, bounds: list[Any], results: list[ir.Type], *drafts: Draft
+    ) -> Iterator[ir.Value]:
+        t = self.t
+        t.block = self.parent
+        operands = [*map(t.ssa, bounds), *self.flatten(self.entry)]
+        with ir.InsertionPoint(t.block), t.location():
+            return iter(assemble(name, operands, results, *drafts))
+
+
+def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> None:
+    """Run `turn` for ever: it ends the loop by leaving for a label."""
+    loop = _Loop(t, hints)
+    settled = loop.settle(lambda draft: lambda: (t.emit(effects.poll), turn()), may_exit=True)
+    assert settled is not None
+    before, outcomes = settled
+    going_on = outcomes.states.get(NEXT)
+    leaving = {label: state for label, state in outcomes.states.items() if label is not NEXT}
+    again = (
+        t.equals(outcomes.reached, NEXT.number) if going_on is not None and leaving else going_on is not None
+    )
+    ends = Outcomes(leaving, outcomes.reached)
+    exits = Exits(t, Merger(t, loop.merger.since, hints=loop.merger.hints), [ends])
+    with t.location():
+        before.end([t.ssa(again), *loop.flatten(going_on), *exits.flatten(ends)], "scf.condition")
+        t.block, carried = loop.parent, len(loop.types())
+        after, passed = t.open_block(), loop.types() + exits.types()
+        after.end([after.argument(type_) for type_ in passed][:carried])
+    results = list(loop.close("scf.while", [], passed, before, after))
+    flow.handle(t, exits.fill(iter(results[carried:])), {})
+
+
+def count(t: Tracer, start: Any, stop: Any, turn: Callable[[Any], Any], hints: v.Hints) -> None:
+    """Run `turn(index)` for each index in `range(start, stop)`."""
+    done, counter = t.new_label("done"), v.Variable("<index>")
+    if (site := t.site()) not in t.loops_with_exits:
+        loop = _Loop(t, hints)
+
+        def counted(draft: Draft) -> Callable[[], Any]:
+            with t.location():
+                index = v.Number(draft.argument(to_mlir(PY_INT)), hints)
+            return lambda: turn(index)
+
+        if (settled := loop.settle(counted, may_exit=False)) is not None:
+            body, outcomes = settled
+            with t.location():
+                body.end(loop.flatten(outcomes.states[NEXT]))
+            results = loop.close("scf.for", [start, stop, 1], loop.types(), body)
+            t.state = dict(loop.entry)
+            return loop.fill(results)
+        t.loops_with_exits.add(site)
+
+    def tested() -> None:
+        index = t.state.pop(counter)
+        flow.when(t, t.call(operator.ge, index, stop), lambda: flow.leave(t, done))
+        turn(index)
+        t.state[counter] = t.call(operator.add, index, 1)
+
+    t.state[counter] = v.Number(t.ssa(start), hints)
+    flow.catch(t, done, lambda: repeat(t, tested, hints))

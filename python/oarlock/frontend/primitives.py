@@ -1,0 +1,93 @@
+"""What the library needs and Python has no spelling for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from oarlock.frontend import operands
+from oarlock.frontend import values as v
+from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.table import TABLE, primitive
+from oarlock_dialect.ops import arrays
+from oarlock_dialect.schema import OPS, ROW_LENGTH, Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+@primitive
+def refuse(t: Tracer, cause: str, fix: str = "") -> None:
+    """Raise `CompileError` at the user's line."""
+    raise Unsupported(cause, fix)
+
+
+@primitive
+def known(t: Tracer, value: Any, what: str) -> Any:
+    """`value` as a constant. An argument that it depends on is specialised for; otherwise this refuses."""
+    return t.constant(value, what)
+
+
+@primitive
+def is_known(t: Tracer, value: Any) -> bool:
+    return v.is_constant(value)
+
+
+@primitive
+def axes_of(t: Tracer, axis: Any, rank: int) -> tuple[int, ...]:
+    """One axis, several or `None` for all, as a constant tuple of axes that count from 0."""
+    return tuple(range(rank)) if axis is None else operands.known_axes(t, axis, rank)
+
+
+@primitive
+def fold(t: Tracer, name: str, x: Any, axes: tuple[int, ...], keepdims: Any) -> v.Array:
+    """The `sum`, `prod`, `max` or `min` over `axes`, in the dtype of `x`."""
+    keep = int(bool(t.constant(keepdims, "`keepdims`")))
+    return operands.result(
+        t, t.emit(OPS[f"reduce_{name}"], operands.tensor(t, x), axes=tuple(sorted(axes)), keepdims=keep), [x]
+    )
+
+
+@primitive
+def iota(t: Tracer, count: Any) -> v.Array:
+    """`np.arange(count)`, for an integer."""
+    return operands.result(t, t.emit(arrays.iota, shape=(operands.entry(t, count),)), [count])
+
+
+@primitive
+def take(t: Tracer, x: Any, indices: Any, axis: int) -> v.Array:
+    return operands.result(
+        t, t.emit(arrays.take, operands.tensor(t, x), operands.tensor(t, indices), axis=axis), [x, indices]
+    )
+
+
+@primitive
+def concat(t: Tracer, parts: tuple[Any, ...], axis: int) -> v.Array:
+    """Join a fixed number of arrays."""
+    tensors = [operands.tensor(t, part) for part in parts]
+    while len(tensors) > ROW_LENGTH:
+        tensors = [
+            t.emit(arrays.concat, *tensors[k : k + ROW_LENGTH], axis=axis)
+            for k in range(0, len(tensors), ROW_LENGTH)
+        ]
+    return operands.result(t, t.emit(arrays.concat, *tensors, axis=axis), parts)
+
+
+@primitive
+def is_packed(t: Tracer, x: Any) -> Any:
+    """Whether an array is contiguous in C order."""
+    return v.Number(t.emit(arrays.is_packed, x.value)) if x.type.ref else True
+
+
+@primitive
+def scipy_special(t: Tracer, name: str, *args: Any) -> Any:
+    """A function of `scipy.special`, which need not be installed."""
+    return TABLE[f"scipy.special.{name}"].function(t, *args)
+
+
+@primitive
+def sorted_now(t: Tracer, keys: Any, reverse: bool) -> Any:
+    """The order that sorts a list of constants, or `None` if they are not all constants."""
+    items = tuple(t.items(keys))
+    if not v.is_constant(items):
+        return None
+    return evaluate_now(t, lambda: tuple(sorted(range(len(items)), key=items.__getitem__, reverse=reverse)))

@@ -1,0 +1,175 @@
+"""Finds the syntax tree of a function, and what each of its names is."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import functools
+import inspect
+import itertools
+import linecache
+import types
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import gast
+
+from oarlock.frontend.liveness import Liveness, assigned_names, own_nodes
+from oarlock_dialect.schema import Unsupported
+
+_Kind = inspect.Parameter
+_NOT_COMPARED = {"PUSH_NULL", "EXTENDED_ARG", "NOP", "RESUME"}
+
+
+class Definition:
+    """A `def`, a `lambda` or a generator expression, analysed."""
+
+    def __init__(self, node: Any, file: str, class_name: str = "") -> None:
+        self.node, self.file, self.class_name = node, file, class_name
+        self.name: str = getattr(node, "name", "<lambda>")
+        self.body = (
+            node.body
+            if isinstance(node.body, list)
+            else [gast.copy_location(gast.Return(node.body), node.body)]
+        )
+        self.signature = _signature(node.args)
+        self.defaulted = [name for name, p in self.signature.parameters.items() if p.default is not p.empty]
+        nodes = [inner for statement in self.body for inner in own_nodes(statement)]
+        self.globals = {name for inner in nodes if isinstance(inner, gast.Global) for name in inner.names}
+        outer = {name for inner in nodes if isinstance(inner, gast.Nonlocal) for name in inner.names}
+        self.locals = sorted(
+            ({*self.signature.parameters} | assigned_names(self.body)) - self.globals - outer
+        )
+        self.yields = any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in nodes)
+        self.liveness = Liveness(self.body)
+        self._nested: dict[Any, Definition] = {}
+
+    def nested(self, node: Any) -> Definition:
+        if node not in self._nested:
+            self._nested[node] = Definition(node, self.file, self.class_name)
+        return self._nested[node]
+
+    def mangled(self, name: str) -> str:
+        private = self.class_name and name.startswith("__") and not name.endswith("__")
+        return f"_{self.class_name.lstrip('_')}{name}" if private else name
+
+
+def _signature(arguments: Any) -> inspect.Signature:
+    """Each default is the expression that gives it."""
+    positional: list[tuple[Any, Any]] = [(x, _Kind.POSITIONAL_ONLY) for x in arguments.posonlyargs]
+    positional += [(x, _Kind.POSITIONAL_OR_KEYWORD) for x in arguments.args]
+    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
+    entries = [(*entry, default) for entry, default in zip(positional, defaults, strict=True)]
+    entries += [(arguments.vararg, _Kind.VAR_POSITIONAL, None)]
+    entries += [
+        (x, _Kind.KEYWORD_ONLY, default)
+        for x, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+    ]
+    entries += [(arguments.kwarg, _Kind.VAR_KEYWORD, None)]
+    return inspect.Signature(
+        [_Kind(x.id, kind, default=default or _Kind.empty) for x, kind, default in entries if x]
+    )
+
+
+def definition_of(function: types.FunctionType) -> Definition:
+    code = function.__code__
+    return _definition(
+        code,
+        code.co_filename,
+        "".join(linecache.getlines(code.co_filename, function.__globals__)),
+        trusted=is_ours(function),
+    )
+
+
+def is_ours(function: Any) -> bool:
+    return str(function.__globals__.get("__name__")).partition(".")[0] == "oarlock"
+
+
+@functools.lru_cache(maxsize=4096)
+def _definition(code: types.CodeType, file: str, text: str, trusted: bool) -> Definition:
+    if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+        raise Unsupported(f"`{code.co_name}` is async, and cannot be compiled")
+    if not text:
+        raise Unsupported(
+            f"the source of `{code.co_name}` is not available, because it was defined in {file}",
+            "define it in a file, or in IPython or Jupyter",
+        )
+    node = _find(code, text)
+    if node is None or not (trusted or _was_compiled_from(code, text)):
+        raise Unsupported(
+            f"{file} has changed since `{code.co_name}` was imported from it",
+            "reload the module, or restart Python",
+        )
+    owners = [
+        name
+        for name, after in itertools.pairwise(code.co_qualname.split("."))
+        if "<locals>" not in (name, after)
+    ]
+    return Definition(gast.ast_to_gast(node), file, owners[-1] if owners else "")
+
+
+@functools.lru_cache(maxsize=64)
+def _functions_by_line(text: str) -> dict[tuple[int, str], list[Any]]:
+    found: dict[tuple[int, str], list[Any]] = {}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+    except SyntaxError:
+        return found
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            found.setdefault((first, getattr(node, "name", "<lambda>")), []).append(node)
+    return found
+
+
+def _find(code: types.CodeType, text: str) -> Any:
+    """Of the lambdas on one line, it is the innermost whose body holds all of the code's instructions."""
+    candidates = _functions_by_line(text).get((code.co_firstlineno, code.co_name), [])
+    if len(candidates) < 2:
+        return next(iter(candidates), None)
+    spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if a and (c or d)]
+
+    def holds_all(node: Any) -> bool:
+        start, end = (
+            (node.body.lineno, node.body.col_offset),
+            (node.body.end_lineno, node.body.end_col_offset),
+        )
+        return bool(spans) and all(start <= first and last <= end for first, last in spans)
+
+    return max(filter(holds_all, candidates), key=lambda node: node.col_offset, default=None)
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(text: str) -> list[types.CodeType]:
+    def nested(code: types.CodeType) -> Iterator[types.CodeType]:
+        yield code
+        for constant in code.co_consts:
+            if isinstance(constant, types.CodeType):
+                yield from nested(constant)
+
+    with warnings.catch_warnings(action="ignore"):
+        return list(nested(compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)))
+
+
+def _was_compiled_from(code: types.CodeType, text: str) -> bool:
+    if any(name.startswith("@py") for name in code.co_names):  # pytest has rewritten its assertions.
+        return True
+    twins = [
+        c for c in _compiled(text) if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
+    ]
+    return code in twins or _meaning(code) in map(_meaning, twins)
+
+
+def _meaning(code: types.CodeType) -> list[Any]:
+    """The instructions, less what depends on the rest of the file, which a notebook compiles apart."""
+    meaning: list[Any] = [code.co_varnames, code.co_argcount]
+    for step in dis.get_instructions(code):
+        if step.opname not in _NOT_COMPARED:
+            operand = _meaning(step.argval) if isinstance(step.argval, types.CodeType) else step.argval
+            is_jump = step.opcode in dis.hasjrel or step.opcode in dis.hasjabs
+            meaning.append(
+                (step.opname.replace("METHOD", "ATTR"), None if is_jump else operand, type(operand))
+            )
+    return meaning

@@ -1,0 +1,302 @@
+"""Statement syntax."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import gast
+import numpy as np
+
+from oarlock.frontend import flow, loops, names
+from oarlock.frontend import values as v
+from oarlock.frontend.expressions import BINARY_OPERATORS, closure, condition, evaluate
+from oarlock.frontend.flow import NEXT, RAISE, Label
+from oarlock.frontend.iteration import MAX_UNROLLED
+from oarlock.frontend.liveness import own_nodes
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def run(t: Tracer, statements: Sequence[Any]) -> None:
+    frame, outer = t.frame, t.frame.node
+    for statement in statements:
+        t.step()
+        frame.node = statement
+        _execute(statement, t)
+        _forget_dead(t, statement)
+    frame.node = outer
+
+
+def _forget_dead(t: Tracer, statement: Any) -> None:
+    forget_all_but(t, t.frame.code.definition.liveness.after[statement])
+
+
+def forget_all_but(t: Tracer, live: frozenset[str]) -> None:
+    t.state |= {variable: v.DEAD for name, variable in t.frame.scope.variables.items() if name not in live}
+
+
+@contextlib.contextmanager
+def _setting(frame: Any, name: str, value: Any) -> Iterator[None]:
+    before = getattr(frame, name)
+    setattr(frame, name, value)
+    try:
+        yield
+    except flow.Leave:
+        setattr(frame, name, before)
+        raise
+    setattr(frame, name, before)  # A refusal leaves the frame as it is, for the caret.
+
+
+@functools.singledispatch
+def _execute(node: Any, t: Tracer) -> None:
+    keyword = type(node).__name__.lower().removesuffix("def")
+    raise Unsupported(f"a `{keyword}` statement cannot be compiled", "move it out of the compiled function")
+
+
+def _on(*kinds: type) -> Callable[[Callable[..., Any]], Any]:
+    return lambda handler: [_execute.register(kind, handler) for kind in kinds]
+
+
+@_on(gast.Pass, gast.Global, gast.Nonlocal)
+def _nothing(node: Any, t: Tracer) -> None:
+    pass
+
+
+@_on(gast.Expr)
+def _expression(node: Any, t: Tracer) -> None:
+    evaluate(t, node.value)
+
+
+@_on(gast.Assign, gast.AnnAssign)
+def _assign(node: Any, t: Tracer) -> None:
+    if node.value is not None:
+        value = evaluate(t, node.value)
+        for target in node.targets if isinstance(node, gast.Assign) else [node.target]:
+            names.assign(t, target, value, evaluate)
+
+
+@_on(gast.AugAssign)
+def _augment(node: Any, t: Tracer) -> None:
+    def updated(old: Any) -> Any:
+        return t.call(
+            getattr(operator, f"__i{BINARY_OPERATORS[type(node.op)]}__"), old, evaluate(t, node.value)
+        )
+
+    target = node.target
+    if isinstance(target, gast.Name):
+        return names.bind(t, target.id, updated(names.load(t, target.id)))
+    owner = evaluate(t, target.value)
+    if isinstance(target, gast.Attribute):
+        key, get, put = t.frame.code.definition.mangled(target.attr), getattr, setattr
+    else:
+        key, get, put = evaluate(t, target.slice), operator.getitem, operator.setitem  # type: ignore[assignment]
+    t.call(put, owner, key, updated(t.call(get, owner, key)))
+
+
+@_on(gast.Delete)
+def _delete(node: Any, t: Tracer) -> None:
+    for target in node.targets:
+        if isinstance(target, gast.Name):
+            names.load(t, target.id)
+            names.bind(t, target.id, v.UNBOUND)
+        elif isinstance(target, gast.Subscript):
+            t.call(operator.delitem, evaluate(t, target.value), evaluate(t, target.slice))
+        else:
+            raise Unsupported("`del` can take only a name or an item in compiled code")
+
+
+@_on(gast.FunctionDef)
+def _define(node: Any, t: Tracer) -> None:
+    decorators = [evaluate(t, decorator) for decorator in node.decorator_list]
+    function = closure(t, node)
+    for decorator in reversed(decorators):
+        function = t.call(decorator, function)
+    names.bind(t, node.name, function)
+
+
+@_on(gast.Import, gast.ImportFrom)
+def _import(node: Any, t: Tracer) -> None:
+    def imported(name: str) -> Any:
+        try:
+            return importlib.import_module(name, t.frame.code.namespace.get("__package__"))
+        except ImportError as error:
+            t.throw(error)
+
+    for alias in node.names:
+        if isinstance(node, gast.ImportFrom):
+            module = imported("." * (node.level or 0) + (node.module or ""))
+            names.bind(t, alias.asname or alias.name, t.call(getattr, module, alias.name))
+        else:
+            module, package = imported(alias.name), alias.name.partition(".")[0]
+            names.bind(t, alias.asname or package, module if alias.asname else imported(package))
+
+
+@_on(gast.If)
+def _if(node: Any, t: Tracer) -> None:
+    def arm(statements: Sequence[Any]) -> None:
+        run(t, statements)
+        t.frame.node = node
+        _forget_dead(t, node)
+
+    flow.branch(t, condition(t, node.test), lambda: arm(node.body), lambda: arm(node.orelse))
+
+
+@_on(gast.Return)
+def _return(node: Any, t: Tracer) -> None:
+    value = node.value and evaluate(t, node.value)
+    _forget_dead(t, node)
+    flow.leave(t, t.frame.on_return, value)
+
+
+@_on(gast.Break, gast.Continue)
+def _jump(node: Any, t: Tracer) -> None:
+    assert t.frame.loop is not None
+    _forget_dead(t, node)
+    flow.leave(t, t.frame.loop[isinstance(node, gast.Continue)])
+
+
+@_on(gast.For, gast.While)
+def _loop(node: Any, t: Tracer) -> None:
+    frame, on_break = t.frame, t.new_label("break")
+    live = frame.code.definition.liveness.at_head[node]
+
+    def body(item: Any = None) -> None:
+        caller, t.frame = t.frame, frame  # A generator calls this from its own frame.
+        on_continue = t.new_label("continue")
+        with _setting(frame, "loop", (on_break, on_continue)), _setting(frame, "node", node):
+            if isinstance(node, gast.For):
+                names.assign(t, node.target, item, evaluate)
+            flow.catch(t, on_continue, lambda: run(t, node.body))
+        forget_all_but(t, live)
+        t.frame = caller
+
+    def whole() -> None:
+        iterable = evaluate(t, node.iter) if isinstance(node, gast.For) else None
+        forget_all_but(t, live)
+        if isinstance(node, gast.For):
+            t.each(iterable, body)
+        else:
+            _while(t, node.test, body)
+        run(t, node.orelse)
+        _forget_dead(t, node)
+
+    flow.catch(t, on_break, whole)
+
+
+def _while(t: Tracer, test: Any, body: flow.Body) -> None:
+    done, hint = t.new_label("done"), ("unroll", t.site())
+
+    def turn() -> Any:
+        flow.branch(t, going_on := condition(t, test), lambda: None, lambda: flow.leave(t, done))
+        body()
+        return going_on
+
+    def turns() -> None:
+        for _ in range(MAX_UNROLLED * t.hints.wants(hint)):
+            if turn() is not True:
+                break
+        loops.repeat(t, turn, frozenset([hint]))
+
+    flow.catch(t, done, turns)
+
+
+@_on(gast.Raise)
+def _raise(node: Any, t: Tracer) -> None:
+    if node.exc is None:
+        t.throw(t.frame.handling or RuntimeError("No active exception to reraise"))
+    error = evaluate(t, node.exc)
+    cause = False if node.cause is None else evaluate(t, node.cause)
+
+    def throw(error: Any) -> None:
+        error = t.call(error) if isinstance(error, type) else error
+        if not isinstance(error, v.Raised):
+            raise Unsupported("only an exception that is made in compiled code can be raised there")
+        t.throw(error if cause is False else v.Raised(error.key, (error.parts[0], cause)))
+
+    flow.split(t, error, throw) if isinstance(error, v.Choice) else throw(error)
+
+
+@_on(gast.Assert)
+def _assert(node: Any, t: Tracer) -> None:
+    def fail() -> None:
+        t.throw(t.call(AssertionError, *([evaluate(t, node.msg)] if node.msg else [])))
+
+    if __debug__:
+        flow.branch(t, condition(t, node.test), lambda: None, fail)
+
+
+@_on(gast.Try)
+def _try(node: Any, t: Tracer) -> None:
+    if any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in own_nodes(node)):
+        raise Unsupported("`yield` inside `try` cannot be compiled", "collect the values in a list")
+    if not node.finalbody:
+        return _try_except(node, t)
+    outcomes = _guarded(t, (BaseException,), lambda: _try_except(node, t))
+
+    def finish(label: Label) -> None:
+        payload = t.state.pop(label, None)
+        run(t, node.finalbody)
+        if label is not NEXT:
+            flow.leave(t, label, payload)
+
+    flow.handle(t, outcomes, {label: functools.partial(finish, label) for label in outcomes.states})
+
+
+def _guarded(t: Tracer, caught: tuple[type[BaseException], ...], body: flow.Body) -> flow.Outcomes:
+    def inside() -> None:
+        t.handlers += caught
+        body()
+
+    return flow.scope(t, inside)
+
+
+def _try_except(node: Any, t: Tracer) -> None:
+    frame = t.frame
+    wanted = [_exception_classes(t, handler.type) for handler in node.handlers]
+    outcomes = _guarded(t, sum(wanted, ()), lambda: run(t, node.body))
+
+    def dispatch(error: Any) -> None:
+        if isinstance(error, v.Choice):
+            return flow.split(t, error, dispatch)
+        for handler, kinds in zip(node.handlers, wanted, strict=True):
+            if issubclass(error.key[0], kinds):
+                if handler.name:
+                    names.bind(t, handler.name.id, error)
+                with _setting(frame, "handling", error):
+                    run(t, handler.body)
+                return names.bind(t, handler.name.id, v.UNBOUND) if handler.name else None
+        t.throw(error)
+
+    flow.handle(t, outcomes, {RAISE: lambda: dispatch(t.state.pop(RAISE)), NEXT: lambda: run(t, node.orelse)})
+
+
+def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:
+    named = BaseException if node is None else t.constant(evaluate(t, node), "the class after `except`")
+    kinds = named if isinstance(named, tuple) else (named,)
+    for kind in {KeyboardInterrupt, MemoryError} & {*kinds}:
+        raise Unsupported(f"compiled code cannot catch {kind.__name__}", "catch it around the call")
+    return kinds
+
+
+@_on(gast.With)
+def _with(node: Any, t: Tracer) -> None:
+    """Only `np.errstate`, since compiled code issues no floating-point warnings anyway."""
+    for item in node.items:
+        call = item.context_expr
+        is_errstate = (
+            isinstance(call, gast.Call) and not item.optional_vars and evaluate(t, call.func) is np.errstate
+        )
+        if not is_errstate or any(
+            evaluate(t, keyword.value) not in ("ignore", "warn") for keyword in call.keywords
+        ):
+            raise Unsupported(
+                "a `with` statement cannot be compiled", "use `try` and `finally`, or move it around the call"
+            )
+    run(t, node.body)

@@ -1,0 +1,156 @@
+"""Describes traced values as templates, from which the runtime builds the real objects."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from mlir import ir
+
+from oarlock.frontend import values as v
+from oarlock.frontend.forms import Form, Fresh, Hole, OneOf, Parts
+from oarlock.frontend.inputs import STREAMS
+from oarlock.runtime.signatures import Source
+from oarlock.runtime.templates import constant_template
+from oarlock_dialect.ops import effects
+from oarlock_dialect.schema import Op, Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def send(t: Tracer, op: Op, describe: Callable[[Encoder], Any]) -> None:
+    """Emit `oar.host` or `oar.raise` with the template that `describe` gives."""
+    encoder = Encoder(t, handed_back=False)
+    text = json.dumps(describe(encoder))
+    t.emit(op, *encoder.leaves, **{"error" if op is effects.raise_ else "action": text})
+
+
+class Encoder:
+    """Collects the SSA values that the templates it makes refer to.
+
+    If changes to outside objects are `handed_back` before a template is filled, it names those objects.
+    Otherwise it describes what they hold.
+    """
+
+    def __init__(self, t: Tracer, handed_back: bool) -> None:
+        self.t, self.handed_back = t, handed_back
+        self.leaves: list[ir.Value] = []
+        self._positions: dict[v.Runtime, int] = {}
+        self._shared: dict[v.Object, int] = {}
+        self._open: set[v.Object] = set()
+
+    def _leaf(self, value: v.Runtime) -> int:
+        if value not in self._positions:
+            self._positions[value] = len(self.leaves)
+            self.leaves.append(value.value)
+        return self._positions[value]
+
+    def __call__(self, value: Any) -> Any:
+        live = self.t.inputs.live_object
+        match value:
+            case v.Runtime():
+                return _leaf_template(self._leaf(value), value.mark)
+            case v.Choice():
+                return [
+                    "choice",
+                    self._leaf(value.tag),
+                    *(x for tag, option in value.options.items() for x in (tag, self(option))),
+                ]
+            case v.Unread():
+                return ["stream", value.source.key] if value.source in STREAMS else live(value.source)
+            case v.Object():
+                return self._object(value)
+            case v.Growing():
+                rows = self._form(value.key[1], iter(range(len(value.parts))))
+                return ["columns", [self._leaf(column) for column in value.parts], rows]
+            case v.Frozen(key=original, parts=(contents,)):
+                return self._holding(original, self(contents))
+            case v.Function(key=code) if code.source is not None:
+                return live(code.source)
+            case v.Compound() | tuple() | slice():
+                return self._compound(value, [self(part) for part in v.parts_of(value)])
+        return self._constant(value)
+
+    def _object(self, box: v.Object) -> Any:
+        if box.source is not None and (self.handed_back or box not in self.t.state):
+            return self.t.inputs.live_object(box.source)
+        if box in self._open:
+            raise Unsupported(f"a {box.kind.__name__} that contains itself cannot leave compiled code")
+        if box.kind is dict:
+            self.t.inputs.note_keys(box)
+        self._open.add(box)
+        template = self._holding(box, self(self.t.read(box)))
+        self._open.remove(box)
+        return ["shared", self._shared.setdefault(box, len(self._shared)), template]
+
+    def _holding(self, box: v.Object | Fresh, contents: Any) -> Any:
+        if box.kind in (list, dict):
+            return contents
+        if isinstance(box, v.Object) and box.source is not None:
+            return ["altered", self.t.inputs.live_object(box.source), contents]
+        return ["instance", self._constant(box.kind), contents]
+
+    def _compound(self, model: Any, parts: list[Any]) -> Any:
+        match model:
+            case v.Items():
+                return ["list", *parts]
+            case v.Entries():
+                return [
+                    "dict",
+                    *(x for key, part in zip(model.key, parts, strict=True) for x in (self(key), part)),
+                ]
+            case v.Unwinding():
+                return ["raise", *parts]
+            case v.Text():
+                return ["text", model.key, *parts]
+            case v.Frozen():
+                return self._holding(model.key, parts[0])
+            case v.Raised(key=(kind, calls, slot)):
+                return (
+                    ["exception", self._constant(kind), *parts, {"calls": calls}]
+                    if slot is None
+                    else ["caught", slot]
+                )
+            case v.Range() | slice():
+                return [v.python_type(model).__name__, *parts]
+            case tuple() if type(model) is tuple:
+                return ["tuple", *parts]
+            case v.DictView():
+                raise Unsupported(
+                    "the keys, values or items of a dict cannot leave compiled code", "make a list of them"
+                )
+            case tuple():
+                description = {"name": type(model).__name__, "fields": model._fields}  # type: ignore[attr-defined]
+                return ["named", self._constant(type(model)), description, *parts]
+        raise Unsupported(f"a {v.python_type(model).__name__} that is made in compiled code cannot leave it")
+
+    def _form(self, form: Form, positions: Any) -> Any:
+        match form:
+            case Hole():
+                return _leaf_template(next(positions), form.mark)
+            case Parts():
+                return self._compound(form.model, [self._form(part, positions) for part in form.parts])
+            case OneOf():
+                tag = next(positions)
+                return [
+                    "choice",
+                    tag,
+                    *(x for k, option in enumerate(form.options) for x in (k, self._form(option, positions))),
+                ]
+            case Fresh():
+                return self._holding(form, self._form(form.contents, positions))
+        return self(form.value)
+
+    def _constant(self, value: Any) -> Any:
+        if value is v.UNBOUND or value is v.DEAD:
+            return ["absent"]
+        template = constant_template(value)
+        return self.t.inputs.live_object(Source.root(value)) if template is NotImplemented else template
+
+
+def _leaf_template(position: int, mark: v.Mark) -> list[Any]:
+    if not (mark.always or mark.inputs):
+        return ["value", position]
+    return ["array", position, mark.always, sorted(mark.inputs), mark.name, mark.lod and {"levels": mark.lod}]

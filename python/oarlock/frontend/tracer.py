@@ -1,0 +1,234 @@
+"""The state of one trace, and the services that every part of the front end uses."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend import calls, flow, iteration, templates
+from oarlock.frontend import values as v
+from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
+from oarlock.frontend.forms import Form, Hole
+from oarlock.frontend.frames import Frame
+from oarlock.frontend.inputs import Inputs
+from oarlock.runtime.signatures import Input, Source
+from oarlock_dialect import types
+from oarlock_dialect.builder import Instruction
+from oarlock_dialect.locations import Place, to_location
+from oarlock_dialect.ops import arrays, effects, elementwise
+from oarlock_dialect.ops.python_numbers import TOO_LARGE, item
+from oarlock_dialect.regions import Draft
+from oarlock_dialect.schema import Invalid, Op, Unsupported, supported
+
+MAX_STEPS = 400_000
+"""How many statements and ops one trace may take, unrolled loops and inlined calls included."""
+
+
+@dataclass
+class Hints:
+    """What earlier traces of a function have learnt."""
+
+    history: dict[Hashable, Any] = field(default_factory=dict)
+    """The sizes and numbers that have been seen, with `None` where they varied."""
+    applied: set[Hashable] = field(default_factory=set)
+    """`("fix", source)` makes an input a constant, and `("unroll", site)` unrolls a loop."""
+    item_forms: dict[Hashable, Form] = field(default_factory=dict)
+
+    def wants(self, hint: Hashable) -> bool:
+        return hint in self.applied
+
+
+class Restart(Exception):
+    """The hints have changed, and the trace must begin again."""
+
+
+class Tracer:
+    def __init__(self, entry: ir.Block, hints: Hints, declared: Mapping[Source, Input]) -> None:
+        self.block, self.hints = entry, hints
+        self.inputs = Inputs(self, entry, declared)
+        self.state: flow.State = {}
+        self.frame: Frame = Frame.outermost()
+        self.forks: list[Fork] = []
+        self.handlers: tuple[type[BaseException], ...] = ()
+        """The exceptions that an enclosing `try` has something to do about."""
+        self.loop_variables: dict[Hashable, Hole] = {}
+        self.loops_with_exits: set[Hashable] = set()
+        self._numbers, self._steps = RAISE.number, 0
+
+    def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return calls.call(self, function, args, kwargs)
+
+    def truth(self, value: Any) -> Any:
+        return self.call(bool, value)
+
+    def each(self, iterable: Any, turn: Callable[[Any], Any], unroll_up_to: int = 0) -> None:
+        iteration.each(self, iterable, turn, unroll_up_to)
+
+    # Places.
+
+    def calls(self) -> list[Place]:
+        """The user's lines that led here, outermost first."""
+        return [frame.place for frame in self.frame.chain() if frame.is_users]
+
+    def location(self) -> ir.Location:
+        return to_location(places) if (places := self.calls()) else ir.Location.unknown()
+
+    def site(self) -> Hashable:
+        """Names this point of the trace, in this trace and the next."""
+        return tuple(frame.node for frame in self.frame.chain())
+
+    def step(self) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise Unsupported(
+                f"the program has more than {MAX_STEPS} steps once its calls are inlined and its loops unrolled",
+                "replace recursion, or a loop over a long Python list, by a loop over a range or an array",
+            )
+
+    # Boxes.
+
+    def read(self, box: v.Box) -> Any:
+        return self.inputs.resolved(self.state.get(box, box.initial))
+
+    def assign(self, box: v.Box, value: Any) -> None:
+        if isinstance(box, v.Object) and box.copied:
+            raise Unsupported(
+                f"this {box.kind.__name__} is an item of a list of unknown length, so it cannot be changed",
+                "build a new one, and store that in the list",
+            )
+        self.state[box] = value
+
+    def new_object(self, kind: type, contents: Any) -> v.Object:
+        self.state[made := v.Object(kind=kind)] = contents
+        return made
+
+    def new_list(self, items: Any = ()) -> v.Object:
+        return self.new_object(list, v.Items(self.site(), tuple(items)))
+
+    def new_dict(self, entries: Mapping[Any, Any]) -> v.Object:
+        return self.new_object(dict, v.Entries.of(dict(entries)))
+
+    def new_label(self, name: str) -> Label:
+        self._numbers += 1
+        return Label(name, number=self._numbers)
+
+    # Ops.
+
+    def open_block(self) -> Draft:
+        with ir.InsertionPoint(self.block):
+            draft = Draft()
+        self.block = draft.block
+        return draft
+
+    def emit(self, op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:
+        """Add an op. One that always fails raises instead, and one that may fail inside a `try` is probed."""
+        self.step()
+        instruction = Instruction(op, operands, attributes)
+        try:
+            instruction.infer()
+        except Invalid as invalid:
+            self.throw(invalid.error)
+        errors = instruction.raises()
+        if any(map(self.catches, errors)):
+            given, arguments = instruction.encode()
+            slot = self.new_label("probe").number
+            code = v.Number(self.emit(effects.probe, *given, op=op.name, arguments=arguments, slot=slot))
+            for number, error in enumerate(errors, 1):
+                caught = v.Raised((error, (), slot), ((), False))
+                flow.when(self, self.equals(code, number), lambda caught=caught: self.throw(caught))  # type: ignore[misc]
+        with ir.InsertionPoint(self.block), self.location():
+            return instruction.create()
+
+    def ssa(self, value: Any) -> ir.Value:
+        """The SSA value of a run-time value, or of a constant number."""
+        if isinstance(value, v.Runtime):
+            return value.value
+        if isinstance(value, np.generic):
+            return self.emit(
+                arrays.constant, value=np.asarray(value), type=types.Array((), supported(value.dtype))
+            )
+        number = types.PYTHON_NUMBERS[type(value)]
+        if type(value) is int and not -(2**63) <= value < 2**63:
+            raise Unsupported(f"{value}: {TOO_LARGE}", "write it as a float, or as `np.uint64`")
+        return self.emit(arrays.constant, value=np.asarray(value, number.dtype), type=number)
+
+    def equals(self, number: Any, constant: int) -> Any:
+        return self.call(operator.eq, number, constant)
+
+    def translate(self, tag: v.Number, mapping: Mapping[int, int]) -> Any:
+        """`mapping[tag]`, without a branch, since it is used while a block is being closed."""
+        if all(old == new for old, new in mapping.items()):
+            return tag
+        total = self.ssa(np.int64(0))
+        for old, new in mapping.items():
+            total = self.emit(elementwise.where, self.ssa(self.equals(tag, old)), self.ssa(new), total)
+        return v.Number(self.emit(item, total))
+
+    # Errors.
+
+    def catches(self, error: type[BaseException]) -> bool:
+        """Whether `error` must travel as a value: to a handler, or past changes that are still to be handed back."""
+        return issubclass(error, self.handlers) or any(box.source is not None for box in self.state)
+
+    def throw(self, error: BaseException | v.Raised) -> NoReturn:
+        if isinstance(error, BaseException):
+            arguments = (
+                error.args
+                if v.is_constant(error.args) and type(error).__module__ == "builtins"
+                else (str(error),)
+            )
+            kind = next(base for base in type(error).__mro__ if not base.__name__.startswith(("_", "UFunc")))
+            error = v.Raised((kind, tuple(self.calls()), None), (arguments, False))
+        if self.catches(error.key[0]):
+            flow.leave(self, RAISE, error)
+        templates.send(self, effects.raise_, lambda encode: encode(error))
+        raise Leave(Outcomes())
+
+    # Values that must be known now.
+
+    def restart_with(self, hints: v.Hints) -> None:
+        """Trace again, if some of `hints` are still untried."""
+        untried = hints - self.hints.applied
+        if untried:
+            self.hints.applied |= {hint for hint in untried if hint[0] == "unroll"} or untried  # type: ignore[index]
+            raise Restart
+
+    def constant(self, value: Any, what: str) -> Any:
+        """`value`, which `what` needs at compile time."""
+        if isinstance(value, v.Object) and value.kind is list:
+            value = tuple(self.items(value))
+        if not v.is_constant(value):
+            self.restart_with(v.hints_of(value))
+            raise Unsupported(
+                f"{what} must be known at compile time, but this depends on the data",
+                "use a constant, or pass it as an argument",
+            )
+        return value
+
+    def items(self, iterable: Any) -> list[Any]:
+        """The items of something whose length must be known at compile time."""
+        return iteration.fixed_items(self, iterable)
+
+    def widen_items(self, site: Hashable, form: Form) -> NoReturn:
+        self.hints.item_forms[site] = form
+        raise Restart
+
+    def adopt(self, value: Any) -> Any:
+        """What stands for an object that was computed at compile time."""
+        if type(value) is list:
+            return self.new_list(map(self.adopt, value))
+        if type(value) is dict:
+            return self.new_dict({key: self.adopt(item) for key, item in value.items()})
+        if type(value) is tuple:
+            return tuple(map(self.adopt, value))
+        if isinstance(value, np.ndarray):
+            tensor = self.emit(
+                arrays.constant, value=value, type=types.Array(value.shape, supported(value.dtype))
+            )
+            return v.Array(self.emit(effects.new, tensor))
+        return value

@@ -1,0 +1,294 @@
+"""What stands for Python objects while a function is traced. Constants stand for themselves."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+import types
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.runtime.signatures import Source, same_constant
+from oarlock.tensor import Tensor
+from oarlock_dialect.types import type_of
+
+if TYPE_CHECKING:
+    from oarlock.frontend.source import Definition
+
+tick = itertools.count(1).__next__
+"""A clock. A value or box that is born after a block was opened belongs to that block."""
+
+Hints = frozenset[Hashable]
+"""Changes to how a function is traced, any of which might turn a run-time value into a constant."""
+
+
+class Marker(enum.Enum):
+    UNBOUND = "has no value"
+    DEAD = "will not be read again"
+
+
+UNBOUND, DEAD = Marker.UNBOUND, Marker.DEAD
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Whether an array is an `oarlock.Tensor`, which matters only when it is printed or returned."""
+
+    tensor: bool = False
+    always: bool = False
+    """It is one whatever the arguments are."""
+    inputs: frozenset[int] = frozenset()
+    name: int | str | None = None
+    """Its name, or the number of the input that it is."""
+    lod: Any = None
+
+    @staticmethod
+    def combined(*marks: Mark) -> Mark:
+        inputs = frozenset().union(*(mark.inputs for mark in marks))
+        return Mark(any(mark.tensor for mark in marks), any(mark.always for mark in marks), inputs)
+
+
+@dataclass(eq=False)
+class Runtime:
+    """An SSA value. By itself, it is one column of a `Growing` list."""
+
+    value: ir.Value
+    hints: Hints = frozenset()
+    mark: Mark = Mark()
+    born: int = field(default_factory=tick)
+
+    def __post_init__(self) -> None:
+        self.type = type_of(self.value)
+
+
+class Number(Runtime):
+    """A Python `bool`, `int` or `float`."""
+
+
+class Array(Runtime):
+    """An `ndarray`, held by reference, or a NumPy scalar, which is a tensor of rank 0."""
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        return tuple(self.type.shape)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.type.dtype)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+
+@dataclass(eq=False)
+class Choice:
+    """One of several values that have no common type. `tag` holds the key of the one that it is."""
+
+    tag: Number
+    options: dict[int, Any]
+
+
+@dataclass(eq=False)
+class Unread:
+    """An object from outside that has not been looked at, and so needs no guard yet."""
+
+    source: Source
+    target: Any
+
+
+class Opaque(Unread):
+    """An object from outside that can only be passed along. Its state has no guards, so it cannot be read."""
+
+
+@dataclass(eq=False)
+class Box:
+    """Something mutable. What it holds is in the tracer's state, or else is `initial`."""
+
+    name: str = ""
+    initial: Any = UNBOUND
+    source: Source | None = None
+    """For a box from outside: the object that changes are handed back to."""
+    born: int = field(default_factory=tick)
+
+
+class Variable(Box):
+    """A local, a closure cell or a global."""
+
+
+@dataclass(eq=False)
+class Object(Box):
+    """A list, a dict or an instance. It holds `Items`, a `Growing` or `Entries`."""
+
+    kind: type = object
+    copied: bool = False
+    """A run-time list holds a copy of it, so a change could not be seen from there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Compound:
+    """An immutable value with `parts`. Two with equal keys merge part by part."""
+
+    key: Any
+    parts: tuple[Any, ...]
+
+
+class Items(Compound):
+    """The items of a list of known length. The key says where the list was made."""
+
+
+class Growing(Compound):
+    """The items of a list of unknown length, in columns. The key is where it was made and an item's form."""
+
+
+class Entries(Compound):
+    """The values of a dict, or the attributes of an instance, under the key's keys."""
+
+    def as_dict(self) -> dict[Any, Any]:
+        return dict(zip(self.key, self.parts, strict=True))
+
+    @staticmethod
+    def of(entries: dict[Any, Any]) -> Entries:
+        return Entries(tuple(entries), tuple(entries.values()))
+
+
+class Range(Compound):
+    """A `range` with a run-time start, stop or step."""
+
+
+class Text(Compound):
+    """A string that the interpreter will format when it is needed. The key names the operation."""
+
+
+class Frozen(Compound):
+    """What an `Object` held at one moment, for a `Text`. The key is the object."""
+
+
+class Method(Compound):
+    """A function and the object that it is bound to."""
+
+
+class Partial(Compound):
+    """A function, a tuple of arguments and the `Entries` of keywords."""
+
+
+class Super(Compound):
+    """An instance, seen from after the class in the key."""
+
+
+class Raised(Compound):
+    """An exception: its arguments and its cause. The key is its class, its place and its probe's slot."""
+
+
+class Unwinding(Compound):
+    """Stands for the result of a call that ends by raising its one part."""
+
+
+class Function(Compound):
+    """A function to inline. The key is its `Code`, and the parts are its defaults."""
+
+
+class Iteration(Compound):
+    """An iterator, such as a `zip` or a generator. The key is a `Walk`, and the parts are what it walks."""
+
+
+class DictView(tuple):
+    """The keys, values or items of a dict."""
+
+
+@dataclass(eq=False)
+class Walk:
+    kind: Any
+    strict: bool = False
+    used: bool = False
+
+
+@dataclass(eq=False)
+class Scope:
+    variables: dict[str, Variable]
+    parent: Scope | None = None
+
+    def find(self, name: str) -> Variable | None:
+        return self.variables.get(name) or (self.parent.find(name) if self.parent else None)
+
+
+@dataclass(eq=False)
+class Code:
+    definition: Definition
+    namespace: dict[str, Any]
+    scope: Scope | None
+    trusted: bool
+    """It is Oarlock's own: what it reads needs no guards, and errors are reported at its caller."""
+    source: Source | None = None
+
+
+def parts_of(value: Any) -> tuple[Any, ...]:
+    """The values directly inside an immutable value."""
+    match value:
+        case Compound():
+            return value.parts
+        case tuple():
+            return tuple(value)
+        case slice():
+            return value.start, value.stop, value.step
+        case Choice():
+            return value.tag, *value.options.values()
+    return ()
+
+
+def with_parts(model: Any, parts: Any) -> Any:
+    if isinstance(model, Compound):
+        return type(model)(model.key, tuple(parts))
+    return slice(*parts) if isinstance(model, slice) else tuple.__new__(type(model), parts)
+
+
+def contained(value: Any) -> Iterator[Any]:
+    """`value` and all that is nested in it, without looking into boxes."""
+    yield value
+    for part in parts_of(value):
+        yield from contained(part)
+
+
+def is_constant(value: Any) -> bool:
+    return not any(isinstance(part, Runtime | Choice | Box | Compound | Unread) for part in contained(value))
+
+
+def hints_of(*values: Any) -> Hints:
+    return frozenset().union(*(part.hints for part in contained(values) if isinstance(part, Runtime)))
+
+
+def identical(a: Any, b: Any) -> bool:
+    """Whether two traced values are certainly interchangeable."""
+    return a is b or (isinstance(a, _PLAIN) and is_constant(a) and is_constant(b) and same_constant(a, b))
+
+
+_PLAIN = (int, float, complex, str, bytes, tuple, range, np.generic, np.dtype)
+_COMPOUND_TYPES: dict[type, Any] = {
+    Range: range,
+    Text: str,
+    Method: types.MethodType,
+    Function: types.FunctionType,
+    Super: super,
+}
+
+
+def python_type(value: Any) -> type:
+    """What `type(value)` would be."""
+    match value:
+        case Number():
+            return value.type.python
+        case Array():
+            return Tensor if value.mark.tensor else np.ndarray if value.type.ref else value.dtype.type
+        case Object():
+            return value.kind
+        case Opaque():
+            return type(value.target)
+        case Raised():
+            return value.key[0]
+        case Iteration():
+            return value.key.kind if isinstance(value.key.kind, type) else types.GeneratorType
+    return _COMPOUND_TYPES.get(type(value), type(value))
