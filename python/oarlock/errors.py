@@ -1,0 +1,13 @@
+"""The two ways in which Oarlock refuses."""
+
+
+class CompileError(Exception):
+    """The code is valid Python that Oarlock cannot compile. The message shows where, why and a fix."""
+
+    __module__ = "oarlock"
+
+
+class LoadError(Exception):
+    """A saved program is missing, damaged, or not one that this release can run."""
+
+    __module__ = "oarlock"

@@ -1,0 +1,130 @@
+"""The decorator."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from oarlock.runtime import linker
+from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.signatures import Input, Signature, Source
+from oarlock.static import InputSpec
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Hints
+
+Spec = InputSpec | type | None
+
+
+class StaticFunction(Dispatcher):
+    """A function that is compiled at its first call, and again when a call does not fit what it has."""
+
+    def __init__(self, function: Callable[..., Any], input_spec: Sequence[Spec] | None = None) -> None:
+        if not callable(function):
+            raise TypeError(f"to_static needs a function, a method or a layer, not {type(function).__name__}")
+        functools.update_wrapper(self, function, updated=())
+        self.__name__ = getattr(function, "__name__", type(function).__name__)
+        self.__inlined__ = function
+        """What a compiled caller inlines in place of this."""
+        self.input_spec = None if input_spec is None else list(input_spec)
+        super().__init__(_parameters(function))
+        self._declared = _declared_inputs(self.parameters, self.input_spec or [])
+        self._hints: Hints | None = None
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<compiled function {self.__name__}>"
+
+    def default(self, name: str) -> Source:
+        """A plain function's defaults can be replaced, so they are fetched on each call."""
+        function = self.__inlined__
+        if not isinstance(function, types.FunctionType):
+            return super().default(name)
+        if name in (function.__kwdefaults__ or {}):
+            return Source.root(function).attribute("__kwdefaults__").item(name)
+        position = function.__code__.co_varnames.index(name) - function.__code__.co_argcount
+        return Source.root(function).attribute("__defaults__").item(position)
+
+    def _new_signature(self, arguments: dict[str, Any]) -> Signature:
+        for source, given in self._declared.items():
+            if (error := given.mismatch(source.fetch(arguments))) is not None:
+                raise error
+        return self.trace(arguments)
+
+    def trace(self, arguments: dict[str, Any]) -> Signature:
+        from oarlock.frontend.trace import trace
+        from oarlock.frontend.tracer import Hints
+        from oarlock.jit.backend import to_bytecode
+        from oarlock_dialect.registration import mlir_session
+
+        with linker.lock, mlir_session():
+            self._hints = self._hints or Hints()
+            module, signature = trace(
+                self.__inlined__, "main", self.parameters, arguments, self._hints, self._declared
+            )
+            signature.bytecode = to_bytecode(module)
+        return signature
+
+    def signature_for_spec(self, instance: Sequence[object] = ()) -> Signature:
+        """The signature that `input_spec` describes. Other parameters must have defaults."""
+        described = {source.key: None for source in self._declared}
+        positional = [
+            name
+            for name, p in self.parameters.parameters.items()
+            if p.kind is p.POSITIONAL_ONLY and name in described
+        ]
+        keywords = {name: None for name in described if name not in positional}
+        return self.trace(self._bind((*instance, *[None] * len(positional)), keywords)[1])
+
+
+def _parameters(function: Callable[..., Any]) -> inspect.Signature:
+    if isinstance(function, Dispatcher):
+        return function.parameters
+    called = getattr(function, "forward", function)
+    return inspect.signature(called, follow_wrapped=isinstance(getattr(called, "__func__", None), Dispatcher))
+
+
+def _declared_inputs(parameters: inspect.Signature, specs: Sequence[Spec]) -> dict[Source, Input]:
+    names = [
+        name for name, p in parameters.parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+    ]
+    names = names[names[:1] == ["self"] :]
+    if len(specs) > len(names):
+        raise ValueError(
+            f"input_spec has {len(specs)} entries, but the function names only {len(names)} parameters"
+        )
+    declared = {}
+    for name, spec in zip(names, specs, strict=False):
+        source = Source.argument(name)
+        if isinstance(spec, InputSpec):
+            declared[source] = Input(source, "array", spec.dtype, spec.shape)
+        elif spec in (bool, int, float):
+            declared[source] = Input(source, "number", np.dtype(spec))
+        elif spec is not None:
+            raise TypeError(
+                f"input_spec takes InputSpec, int, float, bool or None, but `{name}` got {spec!r}"
+            )
+    return declared
+
+
+@overload
+def to_static(function: Callable[..., Any], input_spec: Sequence[Spec] | None = None) -> StaticFunction: ...
+@overload
+def to_static(
+    *, input_spec: Sequence[Spec] | None = None
+) -> Callable[[Callable[..., Any]], StaticFunction]: ...
+def to_static(function: Callable[..., Any] | None = None, input_spec: Sequence[Spec] | None = None) -> Any:
+    """Compile a function, a method or a layer. As a decorator it works bare or with arguments.
+
+    `input_spec` gives the types of the leading parameters, which calls must then have.
+    """
+    if function is None:
+        return functools.partial(StaticFunction, input_spec=input_spec)
+    return StaticFunction(function, input_spec)

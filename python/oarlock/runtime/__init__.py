@@ -1,0 +1,1 @@
+"""Links and calls compiled programs. It imports MLIR only when there is something to compile."""

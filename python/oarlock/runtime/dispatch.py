@@ -1,0 +1,155 @@
+"""Finds, or has compiled, the program for a call, and makes the next such call a native one."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from oarlock.runtime import linker
+from oarlock.runtime.cache import cached
+from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
+from oarlock.runtime.signatures import Layout, Signature, Source
+from oarlock.tensor import Tensor
+
+Places = dict[str, int | Source]
+
+
+def flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
+    """Arguments by name. Those that `*args` collects are `*0`, `*1`, ..., and `**kwargs` gives `**name`."""
+    flat: dict[str, Any] = {}
+    for name, value in bound.arguments.items():
+        kind = bound.signature.parameters[name].kind
+        if kind is inspect.Parameter.VAR_POSITIONAL:
+            flat |= {f"*{position}": item for position, item in enumerate(value)}
+        elif kind is inspect.Parameter.VAR_KEYWORD:
+            flat |= {f"**{key}": item for key, item in value.items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+class Dispatcher:
+    """A callable whose `__call__` is the first of a chain of native entries. The last calls `_miss`."""
+
+    # As a slot, `__call__` belongs to the instance, and no Python frame stands before the entry.
+    __slots__ = ("__call__", "__dict__", "__weakref__")
+    __name__: str
+
+    def __init__(self, parameters: inspect.Signature) -> None:
+        self.signatures: list[Signature] = []
+        self.parameters = parameters
+        self._testers: dict[Any, Plan] = {}
+        self._programs: dict[tuple[Signature, Layout], Program] = {}
+        self._plans: dict[Any, Plan] = {}
+        self.__call__ = self._miss
+
+    def _new_signature(self, arguments: dict[str, Any]) -> Signature:
+        """A signature that serves a call which none of `signatures` does."""
+        raise NotImplementedError
+
+    def default(self, name: str) -> Source:
+        return Source.root(self.parameters.parameters[name].default)
+
+    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Places, dict[str, Any]]:
+        numbered = {name: len(args) + position for position, name in enumerate(kwargs)}
+        try:
+            bound = self.parameters.bind(*range(len(args)), **numbered)
+        except TypeError as error:
+            raise TypeError(f"{self.__name__}(): {error}") from None
+        passed = set(bound.arguments)
+        bound.apply_defaults()
+        places = {
+            name: at if name in passed or name[0] == "*" else self.default(name)
+            for name, at in flattened(bound).items()
+        }
+        given = [*args, *kwargs.values()]
+        return places, {
+            name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()
+        }
+
+    def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            with linker.lock:
+                plan = self._plan_for(args, kwargs)
+        except Exception as error:
+            if type(error).__module__ != "oarlock":
+                raise
+            raise error.with_traceback(None) from None  # A refusal says it all, without our frames.
+        return plan.entry(*args, **kwargs)
+
+    def _plan_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
+        form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
+
+        def fits(signature: Signature) -> bool:
+            if {*signature.arguments} != {*arguments}:
+                return False
+            key = (signature, form, tensors := tensor_inputs(signature, arguments))
+            if key not in self._testers:
+                self._testers[key] = Plan(signature, form, places, tensors)
+                self._testers[key].fall_back_to(lambda *args, **kwargs: False)
+            return bool(self._testers[key].entry(*args, **kwargs))
+
+        signature = next(filter(fits, self.signatures), None)
+        if signature is None:
+            if not fits(signature := self._new_signature(arguments)):
+                raise RuntimeError(
+                    f"something that {self.__name__} reads changed while it was being compiled"
+                )
+            self.signatures.append(signature)
+        layout, tensors = _layout(signature, arguments), tensor_inputs(signature, arguments)
+        if (key := (signature, form, tensors, layout)) not in self._plans:
+            plan = Plan(signature, form, places, tensors, layout, self._program(signature, layout))
+            plan.fall_back_to(self._miss)
+            # Older plans stay in front: theirs are the exact sizes, which run faster than open ones.
+            if self._plans:
+                next(reversed(self._plans.values())).fall_back_to(plan.entry)
+            else:
+                self.__call__ = plan.entry
+            self._plans[key] = plan
+        return self._plans[key]
+
+    def _program(self, signature: Signature, layout: Layout) -> Program:
+        if (signature, layout) not in self._programs:
+            key = f"{signature.function} {layout}".encode() + signature.bytecode
+            code, interface = cached(key, functools.partial(_build, signature, layout))
+            library = linker.link(code, [interface["symbol"]], [linker.CORE, *interface["libraries"]])
+            self._programs[signature, layout] = Program(library, interface)
+        return self._programs[signature, layout]
+
+
+def _build(signature: Signature, layout: Layout) -> tuple[bytes, Any]:
+    from oarlock.jit.backend import build_program
+
+    return build_program(signature, layout)
+
+
+def tensor_inputs(signature: Signature, arguments: Mapping[str, Any]) -> frozenset[int]:
+    if signature.tensors is not None:
+        return signature.tensors
+
+    def is_tensor(source: Source) -> bool:
+        try:
+            return isinstance(source.fetch(arguments), Tensor)
+        except (LookupError, TypeError, AttributeError):  # The guards will turn the call down.
+            return False
+
+    return frozenset(
+        n for n, given in enumerate(signature.inputs) if given.kind == "array" and is_tensor(given.source)
+    )
+
+
+def _layout(signature: Signature, arguments: Mapping[str, Any]) -> Layout:
+    inputs = {n: given for n, given in enumerate(signature.inputs) if given.kind == "array"}
+    arrays = {n: np.asarray(given.source.fetch(arguments)) for n, given in inputs.items()}
+    for number, array in arrays.items():
+        if not array.flags.aligned:
+            raise ValueError(f"`{inputs[number].source}` is not aligned in memory; pass a copy of it")
+    return Layout(
+        strided=tuple(n for n, array in arrays.items() if not array.flags.c_contiguous),
+        read_only=tuple(n for n in signature.written if not arrays[n].flags.writeable),
+        overlapping=any(np.may_share_memory(arrays[a], arrays[b]) for a, b in overlap_pairs(signature)),
+    )

@@ -1,0 +1,154 @@
+"""Loads object code into this process, beside the support libraries that it calls."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from oarlock.runtime.cache import cached
+
+CORE = "core"
+_NUMPY_API = {
+    "PyArray_Type": 2,
+    "PyArray_Scalar": 60,
+    "PyArray_NewCopy": 85,
+    "PyArray_NewFromDescr": 94,
+    "PyArray_SetBaseObject": 282,
+}
+_METH_FASTCALL_KEYWORDS = 0x80 | 0x2
+
+lock = threading.RLock()
+"""Held while anything is compiled or linked."""
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+_names = map("library_{}".format, itertools.count())
+
+
+class _MemoryHandler(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char * 127),
+        ("version", ctypes.c_uint8),
+        ("context_and_functions", ctypes.c_void_p * 5),
+    )
+
+
+class _MethodDefinition(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+def _python_api(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+def _forever(thing: Any) -> Any:
+    """Arrays and helper threads can outlive the interpreter's last module, and they still need this."""
+    _python_api("Py_IncRef", None, ctypes.py_object)(thing)
+    return thing
+
+
+@functools.cache
+def _jit() -> llvm.LLJIT:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return _forever(llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True))
+
+
+def link(
+    code: bytes, exports: list[str], libraries: list[str], imports: dict[str, int] | None = None
+) -> llvm.ResourceTracker:
+    """The code stays loaded for as long as the result, which maps `exports` to addresses, lives."""
+    builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+    for name in libraries:
+        builder.add_jit_library((core().library if name == CORE else _product_library(name)).name)
+    for name, address in (imports or {}).items():
+        builder.import_symbol(name, address)
+    for name in exports:
+        builder.export_symbol(name)
+    return builder.link(_jit(), next(_names))
+
+
+def _library_code(name: str) -> tuple[bytes, Any]:
+    def build() -> tuple[bytes, Any]:
+        from oarlock.jit.backend import build_library
+
+        return build_library(name)
+
+    return cached(f"library {name}".encode(), build)
+
+
+@functools.cache
+def _product_library(name: str) -> llvm.ResourceTracker:
+    return _forever(link(*_library_code(name), []))
+
+
+def thread_count() -> int:
+    if setting := os.environ.get("OARLOCK_NUM_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise ValueError(f"OARLOCK_NUM_THREADS must be a positive integer, not {setting!r}")
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Core:
+    """The core support library: the entry, the allocator and the thread pool."""
+
+    def __init__(self) -> None:
+        threads = thread_count()
+        self._handler = _MemoryHandler(b"oarlock", 1)
+        self._handler_name = ctypes.c_char_p(b"mem_handler")
+        new_capsule = _python_api(
+            "PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+        )
+        self._capsule = new_capsule(ctypes.addressof(self._handler), self._handler_name, None)
+        open_capsule = _python_api(
+            "PyCapsule_GetPointer", ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p
+        )
+        numpy_api = open_capsule(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
+        imports = {name: numpy_api[position] for name, position in _NUMPY_API.items()}
+        self.library = link(
+            *_library_code(CORE), [], {**imports, "oarlock_memory_handler": id(self._capsule)}
+        )
+        functions = [self[f"handler_{name}"] for name in ("malloc", "calloc", "realloc", "free")]
+        self._handler.context_and_functions[1:] = functions
+        self._method = _MethodDefinition(b"compiled", self["entry"], _METH_FASTCALL_KEYWORDS, None)
+        self.call("reset_threads", threads)
+        os.register_at_fork(after_in_child=self._after_fork)
+
+    def __getitem__(self, name: str) -> int:
+        return int(self.library[f"oar_{name}"])
+
+    def call(self, name: str, *arguments: int) -> int:
+        return int(ctypes.PYFUNCTYPE(*[ctypes.c_int64] * (1 + len(arguments)))(self[name])(*arguments))
+
+    def entry(self, plan_address: int, keep_alive: object) -> Callable[..., Any]:
+        """A builtin function that carries out the plan."""
+        new_function = _python_api(
+            "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+        )
+        return new_function(ctypes.addressof(self._method), (plan_address, keep_alive), None)
+
+    def chunks_by_thread(self) -> list[int]:
+        """How many pieces of parallel kernels each thread has run so far, the caller's first."""
+        return [self.call("chunks_run", thread) for thread in range(self.call("thread_count"))]
+
+    def _after_fork(self) -> None:
+        self.call("reset_threads", self.call("thread_count"))
+        self.call("reset_allocator")
+
+
+@functools.cache
+def core() -> Core:
+    return _forever(Core())

@@ -1,0 +1,269 @@
+"""Writes the table that the native entry follows for one way of calling one program.
+
+`oarlock_transforms.cpu.support` defines the table's three parts: `entry.Plan`, the steps of `guards`
+and the recipes of `boxing`.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oarlock.runtime import linker
+from oarlock.runtime.signatures import Guard, Input, Layout, Signature, Source, same_constant
+from oarlock.runtime.templates import Filler, builtin_exception, kept_exceptions, located, mentioned
+from oarlock.tensor import Tensor
+
+_C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
+_NUMBER_BOXES = {"b": "bool", "i": "int", "u": "int", "f": "float"}
+Recipe = list[int]
+
+
+@dataclass(frozen=True)
+class CallForm:
+    """How a call passes its arguments: what the entry sees before it looks at any of them."""
+
+    positional: int
+    keywords: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    """A linked executable."""
+
+    library: Any
+    interface: dict[str, Any]
+
+
+def overlap_pairs(signature: Signature) -> list[tuple[int, int]]:
+    arrays = [number for number, given in enumerate(signature.inputs) if given.kind == "array"]
+    return [pair for pair in itertools.combinations(arrays, 2) if not {*pair}.isdisjoint(signature.written)]
+
+
+class Plan:
+    """`entry` runs the program if a call fits, and otherwise calls the fallback.
+
+    `places` gives each argument's position in the call, or the source of its default. Without a
+    program the plan only tests the guards, and returns `True`.
+    """
+
+    def __init__(
+        self,
+        signature: Signature,
+        form: CallForm,
+        places: Mapping[str, int | Source],
+        tensors: frozenset[int],
+        layout: Layout | None = None,
+        program: Program | None = None,
+    ) -> None:
+        self.signature, self.tensors, self.core = signature, tensors, linker.core()
+        self._places, self._argument_count = places, form.positional + len(form.keywords)
+        self._registers: dict[Source, int] = {}
+        self._steps: list[int] = []
+        self._kept: list[Any] = [program]
+        for guard in signature.guards:
+            self._guard(guard)
+        input_words = self._take_inputs(layout)
+        interface: dict[str, Any] = (
+            program.interface if program else {"results": [], "sites": [], "output_words": 1}
+        )
+        result, finish = (
+            self._result(interface["results"]) if program else (self._recipe("object", 0, id(True)), None)
+        )
+        sites = [self._site(site) for site in interface["sites"]]
+        self._table = self._words(
+            0,
+            form.positional,
+            self._keep(form.keywords) if form.keywords else 0,
+            self._argument_count,
+            self._argument_count + len(self._registers),
+            input_words + 1,
+            interface["output_words"],
+            self._address(*self._steps, 0),
+            program.library[interface["symbol"]] if program else 0,
+            self._address(*result),
+            self._keep(finish) if finish else 0,
+            self._address(*(word for recipe, _ in sites for word in recipe)),
+            self._address(*(self._keep(handler) for _, handler in sites)),
+        )
+        self.entry = self.core.entry(ctypes.addressof(self._table), self._kept)
+
+    def fall_back_to(self, function: Callable[..., Any]) -> None:
+        self._table[0] = self._keep(function)
+
+    def _keep(self, thing: object) -> int:
+        self._kept.append(thing)
+        return id(thing)
+
+    def _words(self, *words: int) -> Any:
+        self._keep(table := (ctypes.c_int64 * len(words))(*words))
+        return table
+
+    def _address(self, *words: int) -> int:
+        return ctypes.addressof(self._words(*words))
+
+    def _step(self, name: str, *operands: int) -> None:
+        self._steps += [self.core[f"step_{name}"], *operands]
+
+    def _register(self, source: Source) -> int:
+        if source.step == "argument":
+            place = self._places[source.key]
+            return place if isinstance(place, int) else self._register(place)
+        if source not in self._registers:
+            parent = [] if source.parent is None else [self._register(source.parent)]
+            self._registers[source] = self._argument_count + len(self._registers)
+            self._step(source.step, self._registers[source], *parent, self._keep(source.key))
+        return self._registers[source]
+
+    def _guard(self, guard: Guard) -> None:
+        test, source, expected = guard.test, guard.source, guard.expected
+        holder = source if test == "lacks" else source.parent if source.step == "item" else None
+        if test in ("identical", "lacks") and holder and holder.step == "root" and type(holder.key) is dict:
+            name, found = (expected, 0) if test == "lacks" else (source.key, self._keep(expected))
+            self._step("entry_is", self._keep(holder.key), self._keep(name), found)
+        elif test in ("same", "distinct"):
+            self._step("same", self._register(source), self._register(expected), test == "same")
+        elif test == "equal":
+            check = functools.partial(same_constant, expected)
+            self._step("alike", self._register(source), self._keep(expected), self._keep(check))
+        elif test == "has_keys":
+            self._step(
+                "alike", self._register(source), 0, self._keep(lambda mapping: tuple(mapping) == expected)
+            )
+        else:
+            self._step(
+                test, self._register(source), expected if test == "has_length" else self._keep(expected)
+            )
+
+    def _take_inputs(self, layout: Layout | None) -> int:
+        position, arrays = 0, {}
+        for number, given in enumerate(self.signature.inputs):
+            register = self._register(given.source)
+            if given.kind == "array":
+                if number in self.tensors:
+                    self._step("has_type", register, id(Tensor))
+                    register = self._register(given.source.attribute("_array"))
+                arrays[number] = register
+                self._take_array(register, position, number, given, layout)
+                position += 3 + 2 * len(given.shape)
+                continue
+            if given.kind == "number" or given.dtype.kind not in "iu" or given.dtype.itemsize < 8:
+                self._step("has_type", register, id(given.python_type))
+            else:  # NumPy has two types for each 64-bit integer dtype.
+                check = functools.partial(_is_scalar_of, given.dtype)
+                self._step(
+                    "alike",
+                    self._register(given.source.result_of(type)),
+                    id(given.python_type),
+                    self._keep(check),
+                )
+            exact = given.kind == "number" and given.dtype.kind != "f"
+            self._step(f"take_{given.python_type.__name__}" if exact else "take_payload", register, position)
+            position += 1
+        if layout is not None and (pairs := overlap_pairs(self.signature)):
+            for pair in pairs:
+                self._step("note_overlap", *(arrays[number] for number in pair))
+            self._step("overlap_is", layout.overlapping)
+        return position
+
+    def _take_array(
+        self, register: int, position: int, number: int, given: Input, layout: Layout | None
+    ) -> None:
+        mask = flags = 0
+        if layout is not None:
+            mask = _ALIGNED | _C_CONTIGUOUS | _WRITEABLE * (number in self.signature.written)
+            flags = mask & ~(
+                _C_CONTIGUOUS * (number in layout.strided) | _WRITEABLE * (number in layout.read_only)
+            )
+        sizes = self._address(*(-1 if size is None else size for size in given.shape))
+        self._step(
+            "take_array", register, position, self._keep(given.dtype), mask, flags, len(given.shape), sizes
+        )
+
+    def _recipe(self, name: str, position: int, first: int = 0, second: int = 0) -> Recipe:
+        return [self.core[f"box_{name}"], position, first, second]
+
+    def _leaf_recipes(self, leaves: Sequence[list[Any]], array_box: str) -> list[Recipe]:
+        recipes, position = [], 0
+        for kind, *details in leaves:
+            if kind == "list":
+                (item,) = self._leaf_recipes(details, array_box)
+                recipe, size = self._recipe("list", position, self._address(*item)), 2
+            elif kind == "array":
+                dtype, rank = self._keep(np.dtype(details[0])), details[1]
+                recipe, size = self._recipe(array_box, position, dtype, rank), 4 + 2 * rank
+            else:
+                scalar = np.dtype(details[0])
+                name = "scalar" if kind == "scalar" else _NUMBER_BOXES[scalar.kind]
+                recipe, size = self._recipe(name, position, self._keep(scalar)), 1
+            recipes.append(recipe)
+            position += size
+        return recipes
+
+    def _tuple(self, recipes: Sequence[Recipe]) -> Recipe:
+        return self._recipe("tuple", 0, self._address(*itertools.chain(*recipes)), len(recipes))
+
+    def _result(self, leaves: Sequence[list[Any]]) -> tuple[Recipe, Callable[..., Any] | None]:
+        recipes = self._leaf_recipes(leaves, "array")
+        if (direct := self._direct(self.signature.result, recipes)) is not None:
+            return direct, None
+        return self._through_template(self.signature.result, recipes)
+
+    def _direct(self, template: Any, leaves: Sequence[Recipe]) -> Recipe | None:
+        """A recipe for the whole of `template`, if it is simple enough to need no Python."""
+        match template:
+            case ["value", position] | ["array", position, False, [], *_]:
+                return leaves[position]
+            case ["array", position, False, inputs, *_] if self.tensors.isdisjoint(inputs):
+                return leaves[position]
+            case ["tuple", *items]:
+                parts = [part for item in items if (part := self._direct(item, leaves)) is not None]
+                return self._tuple(parts) if len(parts) == len(items) else None
+            case list():
+                return None
+        return self._recipe("object", 0, self._keep(template))
+
+    def _through_template(self, template: Any, leaves: Sequence[Recipe]) -> tuple[Recipe, Callable[..., Any]]:
+        """A recipe for the leaves and the live objects of `template`, and the function that fills it."""
+        live = self.signature.objects
+        objects = sorted({part[1] for part in mentioned(template, "object") if part[1] < len(live)})
+        tensors, count = sorted(self.tensors), len(leaves)
+        sources = [
+            *(live[number] for number in objects),
+            *(self.signature.inputs[number].source for number in tensors),
+        ]
+
+        def fill(values: tuple[Any, ...]) -> Any:
+            extra = iter(values[count:])
+            return Filler(
+                values, dict(zip(objects, extra, strict=False)), dict(zip(tensors, extra, strict=True))
+            )(template)
+
+        return self._tuple(
+            [*leaves, *(self._recipe("register", 0, self._register(source)) for source in sources)]
+        ), fill
+
+    def _site(self, site: dict[str, Any]) -> tuple[Recipe, Callable[..., Any]]:
+        leaves = self._leaf_recipes(site["leaves"], "copy")
+        if "message" in site:
+            return self._tuple(leaves), functools.partial(_fail_check, site)
+        return self._through_template(
+            site["action"] if "action" in site else ["raise", site["raise"]], leaves
+        )
+
+
+def _is_scalar_of(dtype: np.dtype, kind: type) -> bool:
+    return issubclass(kind, np.integer) and np.dtype(kind) == dtype
+
+
+def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
+    error = located(builtin_exception(site["error"])(site["message"].format(*values)), site["where"])
+    if "slot" not in site:
+        raise error
+    kept_exceptions()[site["slot"]] = error

@@ -1,0 +1,162 @@
+"""What a compiled program assumes about the objects around it, and which of them it takes as inputs."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from oarlock.tensor import Tensor
+
+
+@dataclass(frozen=True)
+class Source:
+    """How to reach an object, afresh on every call."""
+
+    step: str
+    """`argument`, `root`, or what to take from the parent: an `item`, an `attribute`, or the `result_of` a function."""
+    key: Any = field(compare=False)
+    parent: Source | None = None
+    identity: Any = None
+
+    @staticmethod
+    def argument(name: str) -> Source:
+        return Source("argument", name, identity=name)
+
+    @staticmethod
+    def root(target: object) -> Source:
+        return Source("root", target, identity=id(target))
+
+    def item(self, key: Any) -> Source:
+        return Source("item", key, self, key)
+
+    def attribute(self, name: str) -> Source:
+        return Source("attribute", name, self, name)
+
+    def result_of(self, function: Callable[[Any], Any]) -> Source:
+        return Source("result_of", function, self, function)
+
+    @property
+    def origin(self) -> Source:
+        return self if self.parent is None else self.parent.origin
+
+    def fetch(self, arguments: Mapping[str, Any]) -> Any:
+        if self.parent is None:
+            return arguments[self.key] if self.step == "argument" else self.key
+        parent = self.parent.fetch(arguments)
+        if self.step == "item":
+            return parent[self.key]
+        return getattr(parent, self.key) if self.step == "attribute" else self.key(parent)
+
+    def __str__(self) -> str:
+        """The path as the user would write it."""
+        if self.parent is None:
+            return self.key if self.step == "argument" else ""
+        parent = str(self.parent)
+        if self.step == "result_of":
+            return parent
+        if not parent:
+            return str(self.key)
+        return f"{parent}[{self.key!r}]" if self.step == "item" else f"{parent}.{self.key}"
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A test of the object at `source`.
+
+    `identical`, `equal`, `has_type`, `has_length` and `has_keys` compare it with `expected`. `lacks`
+    wants `expected` not to be in it. `same` and `distinct` compare it with the source `expected`.
+    """
+
+    test: str
+    source: Source
+    expected: Any = field(compare=False)
+    identity: Any = None
+
+
+@dataclass(frozen=True)
+class Input:
+    """An argument of the program: an `array`, a NumPy `scalar` or a Python `number`."""
+
+    source: Source
+    kind: str
+    dtype: np.dtype
+    shape: tuple[int | None, ...] = ()
+
+    @property
+    def python_type(self) -> type:
+        if self.kind == "number":
+            return type(self.dtype.type().item())
+        return np.ndarray if self.kind == "array" else self.dtype.type
+
+    def mismatch(self, given: Any) -> Exception | None:
+        """The error for an object that this input cannot take."""
+        if self.kind == "array" and type(given) in (np.ndarray, Tensor):
+            array = np.asarray(given)
+            sizes_fit = array.ndim == len(self.shape) and all(
+                size in (None, n) for size, n in zip(self.shape, array.shape, strict=True)
+            )
+            error: type[Exception] = TypeError if array.dtype != self.dtype else ValueError
+            came = f"a {array.dtype} array of shape {array.shape}"
+            return (
+                None
+                if sizes_fit and array.dtype == self.dtype
+                else error(f"`{self.source}` must be {self}, but it is {came}")
+            )
+        if type(given) is not self.python_type:
+            return TypeError(f"`{self.source}` must be {self}, but it is a {type(given).__name__}")
+        if type(given) is int and not -(2**63) <= given < 2**63:
+            return OverflowError(
+                f"`{self.source}` does not fit the 64 bits that a Python int has in compiled code"
+            )
+        return None
+
+    def __str__(self) -> str:
+        if self.kind != "array":
+            return (
+                f"a {self.dtype} scalar" if self.kind == "scalar" else f"a Python {self.python_type.__name__}"
+            )
+        return f"a {self.dtype} array of shape {self.shape}"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What is specialised for but never saved: each field lists inputs by position."""
+
+    strided: tuple[int, ...] = ()
+    read_only: tuple[int, ...] = ()
+    overlapping: bool = False
+
+
+@dataclass(eq=False)
+class Signature:
+    """One program, and the calls that it serves."""
+
+    arguments: tuple[str, ...]
+    guards: list[Guard]
+    inputs: list[Input]
+    written: list[int]
+    """The inputs that the program may write to."""
+    objects: list[Source]
+    """The live objects that its templates mention."""
+    result: Any
+    """The template of what a call returns."""
+    bytecode: bytes
+    function: str
+    """The program's name in the bytecode."""
+    tensors: frozenset[int] | None = None
+    """The inputs that must be `Tensor`s, or `None` if any may be."""
+
+
+def same_constant(a: Any, b: Any) -> bool:
+    """Whether two immutable values behave alike. `1` and `1.0` do not, nor do `0.0` and `-0.0`."""
+    if type(a) is not type(b):
+        return False
+    if isinstance(a, float | complex | np.inexact):
+        return struct.pack("dd", a.real, a.imag) == struct.pack("dd", b.real, b.imag)
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(same_constant, a, b))
+    return bool(a == b)

@@ -1,0 +1,286 @@
+"""Templates: JSON that says how to build Python objects, and what to do with them, from a call's values.
+
+A template is a JSON scalar, which stands for itself, or a list whose first entry names one of the
+methods of `Filler`. `docs/format.md` lists them.
+"""
+
+from __future__ import annotations
+
+import builtins
+import collections
+import contextlib
+import copy
+import functools
+import sys
+import threading
+import types
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock.static import print_tensor
+from oarlock.tensor import Tensor
+
+_caught = threading.local()
+"""The latest exception of each `oar.probe`, for the `except` that it is on its way to."""
+
+_TEXT = {
+    "join": lambda *parts: "".join(parts),
+    "repeat": lambda text, times: text * times,
+    "format": format,
+    "str": str,
+    "repr": repr,
+    "ascii": ascii,
+    "percent": lambda pattern, values: pattern % values,
+    "method": lambda name, text, arguments, keywords: getattr(str, name)(text, *arguments, **keywords),
+}
+TEXT_METHODS = (
+    "format",
+    "join",
+    "center",
+    "ljust",
+    "rjust",
+    "zfill",
+    "upper",
+    "lower",
+    "strip",
+    "lstrip",
+    "rstrip",
+)
+
+
+OUTPUT_CASTING_ERROR = np._core._exceptions._UFuncOutputCastingError  # type: ignore[attr-defined]
+
+
+def kept_exceptions() -> dict[int, BaseException]:
+    return vars(_caught).setdefault("by_slot", {})
+
+
+def builtin_exception(name: str) -> type[BaseException]:
+    if name == OUTPUT_CASTING_ERROR.__name__:
+        return OUTPUT_CASTING_ERROR
+    found = getattr(builtins, name, None) or getattr(np.exceptions, name, None) or getattr(np.linalg, name)
+    if not (isinstance(found, type) and issubclass(found, BaseException)):
+        raise TypeError(f"{name} is not an exception")
+    return found
+
+
+def constant_template(value: Any) -> Any:
+    """The template for an immutable value, or `NotImplemented` if only the live object will do."""
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if type(value) in (tuple, range, slice):
+        parts = [
+            constant_template(x)
+            for x in (value if type(value) is tuple else (value.start, value.stop, value.step))
+        ]
+        return (
+            NotImplemented
+            if any(part is NotImplemented for part in parts)
+            else [type(value).__name__, *parts]
+        )
+    if type(value) is complex:
+        return ["complex", value.real, value.imag]
+    if isinstance(value, np.number | np.bool_) and value.dtype.char not in "gGm":
+        return ["scalar", value.dtype.name, constant_template(value.item())]
+    if isinstance(value, np.dtype) and value.kind in "biufc" and value.isnative:
+        return ["dtype", value.name]
+    if isinstance(value, np.ufunc) and getattr(np, name := value.__name__, None) is value:
+        return ["ufunc", name]
+    if (
+        isinstance(value, type)
+        and issubclass(value, np.number | np.bool_)
+        and value in np.sctypeDict.values()
+    ):
+        return ["scalar_type", np.dtype(value).name]
+    with contextlib.suppress(AttributeError, TypeError):
+        if isinstance(value, type) and builtin_exception(value.__name__) is value:
+            return ["error_type", value.__name__]
+    return NotImplemented
+
+
+def located(error: BaseException, where: Sequence[Sequence[Any]]) -> BaseException:
+    """`error`, with a traceback through the user's lines, as if the interpreter had run them."""
+    traceback = None
+    for function, file, line, _ in reversed(where):
+        code = _capture_frame.__code__.replace(co_name=function, co_filename=file, co_firstlineno=line)
+        traceback = types.TracebackType(traceback, types.FunctionType(code, {})().gi_frame, -1, line)
+    return error.with_traceback(traceback)
+
+
+def _capture_frame() -> Iterator[None]:
+    yield
+
+
+def mentioned(template: Any, kind: str) -> Iterator[list[Any]]:
+    """Every part of `template` of the given kind."""
+    if isinstance(template, list):
+        if template[:1] == [kind]:
+            yield template
+        for part in template:
+            yield from mentioned(part, kind)
+
+
+@functools.cache
+def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple(name, fields)
+
+
+class Filler:
+    """Fills templates with the values of one moment in one call."""
+
+    def __init__(
+        self, values: Sequence[Any], objects: Mapping[int, Any], tensors: Mapping[int, Tensor]
+    ) -> None:
+        self.values, self.objects, self.tensors = values, objects, tensors
+        self._built: dict[int, Any] = {}
+
+    def __call__(self, template: Any) -> Any:
+        if not isinstance(template, list):
+            return template
+        return getattr(self, f"fill_{template[0]}")(*template[1:])
+
+    def _all(self, templates: Sequence[Any]) -> list[Any]:
+        return [self(template) for template in templates]
+
+    def fill_value(self, position: int) -> Any:
+        return self.values[position]
+
+    def fill_array(self, position: int, always: bool, inputs: list[int], name: Any, lod: Any) -> Any:
+        """A `Tensor`, if it is one `always` or comes from `inputs` of which one was."""
+        array = self.values[position]
+        given = [self.tensors[number] for number in inputs if number in self.tensors]
+        if not (always or given):
+            return array
+        if isinstance(name, int) and name in self.tensors:  # It is that input itself.
+            same = self.tensors[name]
+            return same if same.numpy() is array else Tensor(array, same.name, same.lod)
+        return Tensor(array, None if isinstance(name, int) else name, lod and lod["levels"])
+
+    def fill_object(self, number: int) -> Any:
+        return self.objects[number]
+
+    def fill_scalar(self, dtype: str, value: Any) -> Any:
+        return np.dtype(dtype).type(self(value))
+
+    def fill_complex(self, real: Any, imaginary: Any) -> complex:
+        return complex(self(real), self(imaginary))
+
+    def fill_dtype(self, name: str) -> np.dtype:
+        return np.dtype(name)
+
+    def fill_scalar_type(self, name: str) -> type:
+        return np.dtype(name).type
+
+    def fill_ufunc(self, name: str) -> np.ufunc:
+        return {ufunc.__name__: ufunc for ufunc in vars(np).values() if isinstance(ufunc, np.ufunc)}[name]
+
+    def fill_error_type(self, name: str) -> type:
+        return builtin_exception(name)
+
+    def fill_tuple(self, *items: Any) -> tuple[Any, ...]:
+        return tuple(self._all(items))
+
+    def fill_range(self, *bounds: Any) -> range:
+        return range(*self._all(bounds))
+
+    def fill_slice(self, *bounds: Any) -> slice:
+        return slice(*self._all(bounds))
+
+    def fill_named(self, class_: Any, description: dict[str, Any], *items: Any) -> tuple[Any, ...]:
+        """A named tuple. A saved program, which has no class, makes one from the description."""
+        known = self.objects.get(class_[1]) if class_ else None
+        return tuple.__new__(
+            known or _named_tuple(description["name"], tuple(description["fields"])), self._all(items)
+        )
+
+    def fill_list(self, *items: Any) -> list[Any]:
+        return self._all(items)
+
+    def fill_columns(self, columns: list[int], item: Any) -> list[Any]:
+        """A list that grew at run time. The values that `item` mentions are those of one row."""
+        rows = zip(*(self.values[column] for column in columns), strict=True)
+        return [Filler(row, self.objects, self.tensors)(item) for row in rows]
+
+    def fill_dict(self, *keys_and_values: Any) -> dict[Any, Any]:
+        filled = self._all(keys_and_values)
+        return dict(zip(filled[::2], filled[1::2], strict=True))
+
+    def fill_instance(self, class_: Any, attributes: Any) -> Any:
+        kind = self(class_)
+        return _with_attributes(kind.__new__(kind), self(attributes))
+
+    def fill_altered(self, original: Any, attributes: Any) -> Any:
+        """A copy of a live object, with the changes that the call has yet to hand back."""
+        return _with_attributes(copy.copy(self(original)), self(attributes))
+
+    def fill_shared(self, number: int, template: Any) -> Any:
+        """One object, however often it is mentioned."""
+        if number not in self._built:
+            self._built[number] = self(template)
+        return self._built[number]
+
+    def fill_choice(self, tag: int, *tags_and_options: Any) -> Any:
+        return self(tags_and_options[2 * tags_and_options[::2].index(self.values[tag]) + 1])
+
+    def fill_text(self, operation: str, *operands: Any) -> str:
+        if operation == "method" and operands[0] not in TEXT_METHODS:
+            raise TypeError(f"str.{operands[0]} cannot be used in a template")
+        return _TEXT[operation](*self._all(operands))  # type: ignore[operator]
+
+    def fill_exception(self, class_: Any, arguments: Any, cause: Any, where: dict[str, Any]) -> BaseException:
+        error = located(self(class_)(*self(arguments)), where["calls"])
+        if cause is not False:
+            error.__cause__ = self(cause)
+        return error
+
+    def fill_caught(self, slot: int) -> BaseException:
+        return kept_exceptions()[slot]
+
+    def fill_raise(self, error: Any) -> None:
+        raise self(error)
+
+    def fill_print(self, values: Any, options: Any) -> None:
+        print(*self(values), **self(options))
+
+    def fill_print_tensor(self, *arguments: Any) -> None:
+        print_tensor(*self._all(arguments))
+
+    def fill_stream(self, name: str) -> Any:
+        return sys.stderr if name == "stderr" else sys.stdout
+
+    def fill_after(self, result: Any, *updates: Any) -> Any:
+        """Make the updates, then give the result."""
+        self._all(updates)
+        return self(result)
+
+    def fill_set_items(self, target: Any, items: Any) -> None:
+        self(target)[:] = self(items)
+
+    def fill_set_entry(self, target: Any, key: Any, value: Any) -> None:
+        container, key, value = self._all((target, key, value))
+        if value is _ABSENT:
+            container.pop(key, None)
+        else:
+            container[key] = value
+
+    def fill_set_attribute(self, target: Any, name: str, value: Any) -> None:
+        _with_attributes(self(target), {name: self(value)})
+
+    def fill_absent(self) -> object:
+        return _ABSENT
+
+
+_ABSENT = object()
+
+
+def _with_attributes(instance: Any, attributes: Mapping[str, Any]) -> Any:
+    # The compiled code has already run any `__setattr__`, and a frozen class has none that works.
+    base = types.SimpleNamespace if isinstance(instance, types.SimpleNamespace) else object
+    for name, value in attributes.items():
+        if value is not _ABSENT:
+            base.__setattr__(instance, name, value)
+        elif hasattr(instance, name):
+            base.__delattr__(instance, name)
+    return instance

@@ -1,0 +1,142 @@
+"""`Tensor`: a NumPy array with a name, which prints in one format wherever it is printed."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+_generated_names = map("generated_tensor_{}".format, itertools.count())
+
+
+class Tensor(NDArrayOperatorsMixin):
+    """Operators, NumPy's functions and `ndarray`'s methods all work on it, and give tensors."""
+
+    __slots__ = ("_array", "lod", "name")
+    COMPILED_MEMBERS: ClassVar[dict[str, Any]]
+    """The members that compiled code takes from here, and not from `ndarray`."""
+
+    def __init__(
+        self, array: Any, name: str | None = None, lod: Sequence[Sequence[int]] | None = None
+    ) -> None:
+        self._array: np.ndarray = np.asarray(array)
+        self.name = name or next(_generated_names)
+        self.lod = lod and [list(level) for level in lod]
+
+    def numpy(self) -> np.ndarray:
+        """The tensor's own memory, as an array."""
+        return np.asarray(self)
+
+    def abs(self) -> Any:
+        return np.abs(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._array, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        return _through(getattr(ufunc, method), args, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return _through(function, args, kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(f"'Tensor' object has no attribute '{name}'")
+        member = getattr(self._array, name)
+        if not callable(member):
+            return _wrapped(member)
+        return lambda *args, **kwargs: _through(member, args, kwargs)
+
+    def __getitem__(self, index: Any) -> Any:
+        return _wrapped(self._array[_unwrapped(index)])
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self._array[_unwrapped(index)] = _unwrapped(value)
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __bool__(self) -> bool:
+        return bool(self._array)
+
+    def __int__(self) -> int:
+        return int(self._array)
+
+    def __float__(self) -> float:
+        return float(self._array)
+
+    def __index__(self) -> int:
+        return self._array.__index__()
+
+    def __format__(self, specification: str) -> str:
+        return format(self._array, specification) if specification else str(self)
+
+    def __repr__(self) -> str:
+        return describe_tensor(self)
+
+
+Tensor.COMPILED_MEMBERS = {name: vars(Tensor)[name] for name in ("numpy", "abs")}
+
+
+def _unwrapped(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_unwrapped, value))
+    return value._array if isinstance(value, Tensor) else value
+
+
+def _wrapped(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_wrapped, value))
+    return Tensor(value) if isinstance(value, np.ndarray | np.generic) else value
+
+
+def _through(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Call a NumPy function on the arrays inside tensors."""
+    target = kwargs.get("out")
+    target = target[0] if isinstance(target, tuple) and len(target) == 1 else target
+    result = function(*_unwrapped(tuple(args)), **{name: _unwrapped(value) for name, value in kwargs.items()})
+    return _wrapped(result) if target is None or isinstance(target, tuple) else target
+
+
+def to_tensor(
+    data: Any, dtype: Any = None, name: str | None = None, lod: Sequence[Sequence[int]] | None = None
+) -> Tensor:
+    """A tensor with a copy of `data`."""
+    return tensor_over(np.array(data, dtype), name, lod)
+
+
+def to_variable(value: Any, name: str | None = None) -> Tensor:
+    """`value` if it is a tensor already, and otherwise a tensor with a copy of it."""
+    return value if isinstance(value, Tensor) else to_tensor(value, name=name)
+
+
+def tensor_over(array: Any, name: str | None = None, lod: Any = None) -> Tensor:
+    """A tensor that shares the memory of `array`. Unlike the class, this can be compiled."""
+    return Tensor(array, name, lod)
+
+
+def describe_tensor(
+    tensor: Any, message: str | None = None, summarize: int = -1, hidden: Sequence[str] = ()
+) -> str:
+    """The one format of a tensor. With `summarize` not negative, only that many elements are shown."""
+    tensor = tensor if isinstance(tensor, Tensor) else Tensor(tensor)
+    array = tensor.numpy()
+    data = array.reshape(-1) if summarize < 0 else array.flat[:summarize]
+    fields = {
+        "lod": tensor.lod or None,
+        "message": message,
+        "place": "CPUPlace",
+        "shape": list(array.shape),
+        "layout": "NCHW",
+        "dtype": array.dtype,
+        "data": np.array2string(data, max_line_width=2**31),
+    }
+    lines = [
+        f"  - {field}: {value}"
+        for field, value in fields.items()
+        if value is not None and field not in hidden
+    ]
+    return "\n".join([f"Variable: {tensor.name}"] * ("name" not in hidden) + lines)
