@@ -9,7 +9,7 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import func
 
-from oarlock.frontend import flow, intrinsics, library  # noqa: F401  (fill the table)
+from oarlock.frontend import composites, flow, intrinsics, library  # noqa: F401  (fill the table)
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import refusal_at
 from oarlock.frontend.templates import Encoder

@@ -9,9 +9,11 @@ from oarlock.frontend.library import (  # noqa: F401
     containers,
     creation,
     iterables,
+    lapack,
     linear_algebra,
     numbers,
     reductions,
     selection,
     shaping,
+    sorting,
 )

@@ -1,0 +1,1 @@
+"""Functions that stay one named op until the rewrite passes have run."""
