@@ -17,6 +17,7 @@ from oarlock.static import InputSpec
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Hints
+    from oarlock.ir import Program, RewritePass
 
 Spec = InputSpec | type | None
 
@@ -24,7 +25,12 @@ Spec = InputSpec | type | None
 class StaticFunction(Dispatcher):
     """A function that is compiled at its first call, and again when a call does not fit what it has."""
 
-    def __init__(self, function: Callable[..., Any], input_spec: Sequence[Spec] | None = None) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        input_spec: Sequence[Spec] | None = None,
+        passes: Sequence[str | RewritePass] | None = None,
+    ) -> None:
         if not callable(function):
             raise TypeError(f"to_static needs a function, a method or a layer, not {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
@@ -32,6 +38,7 @@ class StaticFunction(Dispatcher):
         self.__inlined__ = function
         """What a compiled caller inlines in place of this."""
         self.input_spec = None if input_spec is None else list(input_spec)
+        self.passes: list[RewritePass] = _passes_of(function) if passes is None else _looked_up(passes)
         super().__init__(_parameters(function))
         self._declared = _declared_inputs(self.parameters, self.input_spec or [])
         self._hints: Hints | None = None
@@ -53,24 +60,49 @@ class StaticFunction(Dispatcher):
         return Source.root(function).attribute("__defaults__").item(position)
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
+        self._require_declared_types(arguments)
+        return self.trace(arguments)
+
+    def _require_declared_types(self, arguments: dict[str, Any]) -> None:
         for source, given in self._declared.items():
             if (error := given.mismatch(source.fetch(arguments))) is not None:
                 raise error
-        return self.trace(arguments)
 
     def trace(self, arguments: dict[str, Any]) -> Signature:
-        from oarlock.frontend.trace import trace
         from oarlock.frontend.tracer import Hints
+
+        with linker.lock:
+            self._hints = self._hints or Hints()
+            return self._trace(arguments, self._hints)
+
+    def _trace(self, arguments: dict[str, Any], hints: Hints) -> Signature:
+        from oarlock.frontend.trace import trace
         from oarlock.jit.backend import to_bytecode
         from oarlock_dialect.registration import mlir_session
 
         with linker.lock, mlir_session():
-            self._hints = self._hints or Hints()
             module, signature = trace(
-                self.__inlined__, "main", self.parameters, arguments, self._hints, self._declared
+                self.__inlined__, "main", self.parameters, arguments, hints, self._declared
             )
+            for rewrite in self.passes:
+                rewrite.apply_to_module(module)
             signature.bytecode = to_bytecode(module)
         return signature
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """The program for these arguments, after `passes` and before the compiler's own optimisation.
+
+        It has the arguments' exact sizes, unless `input_spec` opens them. With an `input_spec`, the
+        arguments may be left out.
+        """
+        from oarlock.frontend.tracer import Hints
+        from oarlock.ir import Program
+
+        if self._declared and not (args or kwargs):
+            return Program(self, self.signature_for_spec())
+        arguments = self._bind(args, kwargs)[1]
+        self._require_declared_types(arguments)
+        return Program(self, self._trace(arguments, Hints()))
 
     def signature_for_spec(self, instance: Sequence[object] = ()) -> Signature:
         """The signature that `input_spec` describes. Other parameters must have defaults."""
@@ -82,6 +114,21 @@ class StaticFunction(Dispatcher):
         ]
         keywords = {name: None for name in described if name not in positional}
         return self.trace(self._bind((*instance, *[None] * len(positional)), keywords)[1])
+
+
+def _passes_of(function: Callable[..., Any]) -> list[RewritePass]:
+    """A function that is already compiled keeps its passes when it is wrapped again, as `jit.save` does."""
+    called = getattr(function, "forward", function)
+    inner = getattr(called, "__func__", called)
+    return inner.passes if isinstance(inner, StaticFunction) else []
+
+
+def _looked_up(passes: Sequence[str | RewritePass]) -> list[RewritePass]:
+    from oarlock.ir import RewritePass, get_pass
+
+    if not isinstance(passes, list | tuple):
+        raise TypeError(f"`passes` must be a list of passes or of their names, not {passes!r}")
+    return [given if isinstance(given, RewritePass) else get_pass(given) for given in passes]
 
 
 def _parameters(function: Callable[..., Any]) -> inspect.Signature:
@@ -115,16 +162,36 @@ def _declared_inputs(parameters: inspect.Signature, specs: Sequence[Spec]) -> di
 
 
 @overload
-def to_static(function: Callable[..., Any], input_spec: Sequence[Spec] | None = None) -> StaticFunction: ...
+def to_static(
+    function: Callable[..., Any],
+    input_spec: Sequence[Spec] | None = None,
+    *,
+    passes: Sequence[str | RewritePass] | None = None,
+    device: str | None = None,
+) -> StaticFunction: ...
 @overload
 def to_static(
-    *, input_spec: Sequence[Spec] | None = None
+    *,
+    input_spec: Sequence[Spec] | None = None,
+    passes: Sequence[str | RewritePass] | None = None,
+    device: str | None = None,
 ) -> Callable[[Callable[..., Any]], StaticFunction]: ...
-def to_static(function: Callable[..., Any] | None = None, input_spec: Sequence[Spec] | None = None) -> Any:
+def to_static(
+    function: Callable[..., Any] | None = None,
+    input_spec: Sequence[Spec] | None = None,
+    *,
+    passes: Sequence[str | RewritePass] | None = None,
+    device: str | None = None,
+) -> Any:
     """Compile a function, a method or a layer. As a decorator it works bare or with arguments.
 
-    `input_spec` gives the types of the leading parameters, which calls must then have.
+    `input_spec` gives the types of the leading parameters, which calls must then have. `passes` lists
+    rewrite passes, or their names, to apply in that order.
     """
+    if device not in (None, "cpu"):
+        raise ValueError(
+            f'this release compiles only for the CPU: `device` must be "cpu" or None, not {device!r}'
+        )
     if function is None:
-        return functools.partial(StaticFunction, input_spec=input_spec)
-    return StaticFunction(function, input_spec)
+        return functools.partial(StaticFunction, input_spec=input_spec, passes=passes)
+    return StaticFunction(function, input_spec, passes)
