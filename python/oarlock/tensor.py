@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from oarlock import kernels
+
+Name = str | None
+"""PaddlePaddle's functions take a `name` for the op, which has no effect on the result."""
+
 _generated_names = map("generated_tensor_{}".format, itertools.count())
 
 
 class Tensor(NDArrayOperatorsMixin):
-    """Operators, NumPy's functions and `ndarray`'s methods all work on it, and give tensors."""
+    """Operators, NumPy's functions and `ndarray`'s methods all work on it, and give tensors.
 
-    __slots__ = ("_array", "lod", "name")
-    COMPILED_MEMBERS: ClassVar[dict[str, Any]]
+    `oarlock.functions.methods` adds PaddlePaddle's methods.
+    """
+
+    __slots__ = ("_array", "is_parameter", "lod", "name")
+    COMPILED_MEMBERS: ClassVar[dict[str, Any]] = {}
     """The members that compiled code takes from here, and not from `ndarray`."""
 
     def __init__(
@@ -25,18 +34,35 @@ class Tensor(NDArrayOperatorsMixin):
         self._array: np.ndarray = np.asarray(array)
         self.name = name or next(_generated_names)
         self.lod = lod and [list(level) for level in lod]
+        self.is_parameter = False
 
     def numpy(self) -> np.ndarray:
         """The tensor's own memory, as an array."""
         return np.asarray(self)
 
-    def abs(self) -> Any:
-        return np.abs(self)
-
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._array, dtype, copy=copy)
 
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self._array.__dlpack_device__()
+
+    def __copy__(self) -> Tensor:
+        """As for an array, the elements are copied too."""
+        return copy.deepcopy(self)
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        if method == "__call__" and kwargs.keys() <= {"out", "where"}:
+            operands = _unwrapped(args)
+            if kernels.needs_kernel(ufunc, types := kernels.types_of(operands)):
+                result = kernels.run(ufunc, operands, types)
+                if "out" not in kwargs:
+                    return Tensor(result)
+                ufunc, args = np.positive, (result,)  # NumPy stores it, with its own checks.
+            elif not kwargs:
+                return _wrapped(ufunc(*operands))
         return _through(getattr(ufunc, method), args, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -59,6 +85,15 @@ class Tensor(NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return len(self._array)
 
+    def __iter__(self) -> Iterator[Tensor]:
+        return map(Tensor, self._array)
+
+    def __contains__(self, value: Any) -> bool:
+        return _unwrapped(value) in self._array
+
+    def __complex__(self) -> complex:
+        return complex(self._array)
+
     def __bool__(self) -> bool:
         return bool(self._array)
 
@@ -78,7 +113,7 @@ class Tensor(NDArrayOperatorsMixin):
         return describe_tensor(self)
 
 
-Tensor.COMPILED_MEMBERS = {name: vars(Tensor)[name] for name in ("numpy", "abs")}
+Tensor.COMPILED_MEMBERS["numpy"] = Tensor.numpy
 
 
 def _unwrapped(value: Any) -> Any:
@@ -104,8 +139,11 @@ def _through(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 def to_tensor(
     data: Any, dtype: Any = None, name: str | None = None, lod: Sequence[Sequence[int]] | None = None
 ) -> Tensor:
-    """A tensor with a copy of `data`."""
-    return tensor_over(np.array(data, dtype), name, lod)
+    """A tensor with a copy of `data`. Without `dtype`, Python floats and lists of floats give float32."""
+    array = np.array(data, dtype)
+    if dtype is None and array.dtype.kind in "fc" and not isinstance(data, (np.ndarray, np.generic, Tensor)):
+        array = array.astype(np.float32 if array.dtype.kind == "f" else np.complex64)
+    return tensor_over(array, name, lod)
 
 
 def to_variable(value: Any, name: str | None = None) -> Tensor:
@@ -116,6 +154,32 @@ def to_variable(value: Any, name: str | None = None) -> Tensor:
 def tensor_over(array: Any, name: str | None = None, lod: Any = None) -> Tensor:
     """A tensor that shares the memory of `array`. Unlike the class, this can be compiled."""
     return Tensor(array, name, lod)
+
+
+def from_dlpack(dlpack: Any) -> Tensor:
+    """A tensor that shares the memory of any object with `__dlpack__`."""
+    return tensor_over(np.from_dlpack(dlpack))
+
+
+def elementwise(formula: Callable[..., Any], *operands: Any) -> Any:
+    """`formula(*operands)`. On tensors it runs as one kernel, and so rounds as it does in compiled code."""
+    if not any(isinstance(x, Tensor) for x in operands):
+        return formula(*operands)
+    return Tensor(compiled_elementwise(formula, *_unwrapped(operands)))
+
+
+def compiled_elementwise(formula: Callable[..., Any], *operands: Any) -> np.ndarray:
+    return kernels.run(formula, operands, kernels.types_of(operands))
+
+
+def erf(x: Any, name: Name = None) -> Any:
+    """The error function. NumPy has none, so arrays too go through the compiled kernel."""
+    result = compiled_elementwise(erf, np.asarray(x))
+    return Tensor(result) if isinstance(x, Tensor) else result[()]
+
+
+def eager_only(cause: str, fix: str) -> None:
+    """Does nothing. Compiled code that reaches it is refused, with `cause` and `fix`."""
 
 
 def describe_tensor(
