@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 from scipy.special import erf
@@ -72,6 +73,22 @@ def tokenize(sentence):
     return np.array(tokenizer.compile().encode(sentence).ids, np.int64)
 
 
+def onnx_runtime():
+    """The same model as Xenova exported it, under ONNX Runtime."""
+    session = onnxruntime.InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+
+    def encode(tokens):
+        batch = tokens[None]
+        given = {
+            "input_ids": batch,
+            "attention_mask": np.ones_like(batch),
+            "token_type_ids": np.zeros_like(batch),
+        }
+        return session.run(None, given)[0][0]
+
+    return encode
+
+
 def main():
     model, tokens = MiniLM(), tokenize(" ".join(sys.argv[1:]) or "The oarlock holds the oar.")
     with tempfile.TemporaryDirectory() as folder:
@@ -79,7 +96,7 @@ def main():
         states = oarlock.jit.load(Path(folder) / "minilm")(tokens)
     embedding = states.mean(axis=0)
     print("embedding:", (embedding / np.linalg.norm(embedding))[:4], "...")
-    print("largest difference from NumPy:", np.abs(states - model.encode(tokens)).max())
+    print("largest difference from ONNX Runtime:", np.abs(states - onnx_runtime()(tokens)).max())
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ class Instruction:
     def _known_attributes(self) -> dict[str, Any]:
         return {
             name: tuple(None if isinstance(entry, ir.Value) else entry for entry in value)
-            if self.op.attributes[name] is Sizes
+            if self.op.attributes.get(name) is Sizes
             else value
             for name, value in self.attributes.items()
         }
@@ -46,6 +46,9 @@ class Instruction:
                 operands += [entry for entry in value if isinstance(entry, ir.Value)]
                 value = tuple(OPEN_ENTRY if isinstance(entry, ir.Value) else entry for entry in value)
             attributes[name] = _encode(value)
+        attributes |= {
+            name: _encode(self.attributes[name]) for name in self.op.optional if name in self.attributes
+        }
         return operands, attributes
 
     def create(self, result: ir.Type | None = None) -> Any:
@@ -79,6 +82,9 @@ def decode(operation: ir.Operation) -> Instruction:
 
 def decode_parts(op: Op, operands: list[ir.Value], encoded: Any) -> Instruction:
     attributes = {name: _decode(kind, encoded[name]) for name, kind in op.attributes.items()}
+    attributes |= {
+        name: _decode(kind, encoded[name]) for name, kind in op.optional.items() if name in encoded
+    }
     if Sizes in op.attributes.values():
         operands, supplied = operands[: len(op.operands)], operands[len(op.operands) :]
         lists = [name for name, kind in op.attributes.items() if kind is Sizes]
@@ -100,8 +106,12 @@ def _encode(value: Any) -> ir.Attribute:
         case dict():
             return ir.DictAttr.get(value)
         case np.ndarray():
-            # MLIR packs booleans into bits, so they travel as bytes.
-            data = value.astype(np.uint8) if value.dtype == bool else value
+            # MLIR packs booleans into bits, and its bindings cannot read float16 or complex data back.
+            data = np.array(value, order="C")
+            if value.dtype.kind == "c":
+                data = data[..., None].view(value.real.dtype)
+            elif value.dtype in (bool, np.float16):
+                data = data.astype(np.uint8 if value.dtype == bool else np.float32)
             tensor = types.to_mlir(types.Array(data.shape, data.dtype))
             return ir.DenseElementsAttr.get(np.ascontiguousarray(data).reshape(-1), type=tensor)
     return ir.TypeAttr.get(types.to_mlir(value))

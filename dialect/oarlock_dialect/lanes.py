@@ -10,7 +10,17 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import arith, scf, vector
 
-from oarlock_dialect.types import BOOL, ELEMENT_NAMES, INT32, INT64, UINT64
+from oarlock_dialect.types import (
+    BOOL,
+    ELEMENT_NAMES,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    UINT64,
+    real_dtype,
+)
 
 _PREDICATES = {
     "f": {"eq": 1, "gt": 2, "ge": 3, "lt": 4, "le": 5, "ne": 13},  # Ordered, but NaN is unequal to all.
@@ -21,13 +31,15 @@ _PREDICATES = {
 
 @functools.cache
 def machine_type(dtype: np.dtype, width: int = 1) -> ir.Type:
+    if dtype.kind == "c":  # Real and imaginary parts alternate, as they do in memory.
+        return machine_type(real_dtype(dtype), 2 * width)
     element = ir.Type.parse(ELEMENT_NAMES[dtype].lstrip("u"))
     return element if width == 1 else ir.VectorType.get([width], element)
 
 
 def _operator(floats: str, signed: str, unsigned: str = "", swap: bool = False) -> Callable[..., Lanes]:
     def apply(self: Lanes, other: Any) -> Lanes:
-        name = {"f": floats, "i": signed}.get(self.dtype.kind, unsigned or signed)
+        name = {"f": floats, "c": floats, "i": signed}.get(self.dtype.kind, unsigned or signed)
         operands = (other, self) if swap else (self, other)
         return instruction(f"arith.{name}", *operands)
 
@@ -50,6 +62,7 @@ class Lanes:
 
     Operators emit the machine's instructions: integers wrap, and `//` and `%` truncate and must not
     see a zero. Python numbers and scalars mix with vectors. Use `eq` and `ne` to compare for equality.
+    On complex lanes, they act on each part by itself.
     """
 
     __array_ufunc__ = None  # So that `np.float32(2) * lanes` reaches `__rmul__`.
@@ -69,7 +82,7 @@ class Lanes:
     __lt__, __le__, __gt__, __ge__, eq, ne = map(_comparison, ("lt", "le", "gt", "ge", "eq", "ne"))
 
     def __neg__(self) -> Lanes:
-        return instruction("arith.negf", self) if self.dtype.kind == "f" else 0 - self
+        return instruction("arith.negf", self) if self.dtype.kind in "fc" else 0 - self
 
     def __invert__(self) -> Lanes:
         return self ^ ~self.dtype.type(0)
@@ -92,9 +105,21 @@ class Lanes:
     def splat(self, width: int) -> Lanes:
         if width == self.width:
             return self
+        if self.dtype.kind == "c":
+            return shuffle(self, self, [0] * width)
         return Lanes(
             vector.broadcast(machine_type(self.dtype, width), self.value), self.dtype, width, self.known
         )
+
+    @property
+    def interleaved(self) -> Lanes:
+        """The parts of complex lanes, as twice as many real ones."""
+        return Lanes(self.value, real_dtype(self.dtype), 2 * self.width)
+
+    @property
+    def parts(self) -> tuple[Lanes, Lanes]:
+        both = self.interleaved
+        return shuffle(both, both, range(0, both.width, 2)), shuffle(both, both, range(1, both.width, 2))
 
     def any(self) -> Lanes:
         """A scalar that is true if some lane is."""
@@ -113,6 +138,15 @@ class Lanes:
         source, target = self.dtype, np.dtype(dtype)
         if target == source:
             return self
+        if source.kind == "c":
+            real, imaginary = self.parts
+            if target.kind == "c":
+                return from_parts(real.astype(real_dtype(target)), imaginary.astype(real_dtype(target)))
+            return real.ne(0) | imaginary.ne(0) if target == BOOL else real.astype(target)
+        if target.kind == "c":
+            return from_parts(self.astype(real_dtype(target)), 0)
+        if FLOAT16 in (source, target) and FLOAT32 not in (source, target):
+            return (self._to_odd_float32() if source == FLOAT64 else self.astype(FLOAT32)).astype(target)
         if target == BOOL:
             return self.ne(0)
         grows = target.itemsize * 8 > self.bits
@@ -128,6 +162,14 @@ class Lanes:
             name = "trunci" if not grows else "extsi" if source.kind == "i" else "extui"
         return instruction(f"arith.{name}", self, dtype=target)
 
+    def _to_odd_float32(self) -> Lanes:
+        """An inexact result gets an odd last bit, so that rounding it again gives what rounding once would."""
+        nearest = self.astype(FLOAT32)
+        error, bits = abs(nearest.astype(FLOAT64)) - abs(self), nearest.bitcast(INT32)
+        return select((error > 0) | (error < 0), (bits - (error > 0).astype(INT32)) | 1, bits).bitcast(
+            FLOAT32
+        )
+
     def _to_integer(self, target: np.dtype) -> Lanes:
         # LLVM leaves a result out of range undefined. NumPy on x86 gives the least integer.
         through = INT32 if np.can_cast(target, INT32) else INT64
@@ -142,6 +184,9 @@ class Lanes:
 
 def constant(number: Any, dtype: np.dtype = INT64, width: int = 1) -> Lanes:
     known = dtype.type(number).item()
+    if dtype.kind == "c":
+        made = from_parts(constant(known.real, real_dtype(dtype), width), known.imag)
+        return Lanes(made.value, dtype, width, known)
     element = machine_type(dtype)
     if dtype.kind == "f":
         attribute = ir.FloatAttr.get(element, known)
@@ -165,14 +210,38 @@ def align(*operands: Any, width: int = 1) -> list[Lanes]:
 def instruction(name: str, *operands: Any, dtype: np.dtype | None = None, **attributes: Any) -> Lanes:
     """Apply an elementwise op of an upstream dialect, such as `math.sqrt`."""
     aligned = align(*operands)
-    dtype, width = dtype or aligned[0].dtype, aligned[0].width
+    dtype, width = aligned[0].dtype if dtype is None else dtype, aligned[0].width
     created = ir.Operation.create(name, [machine_type(dtype, width)], [x.value for x in aligned], attributes)
     return Lanes(created.result, dtype, width)
 
 
 def select(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
     chosen, other = align(if_true, if_false, width=condition.width)
+    if chosen.dtype.kind == "c" and condition.width > 1:
+        condition = doubled(condition)
     return Lanes(arith.select(condition.value, chosen.value, other.value), chosen.dtype, chosen.width)
+
+
+def shuffle(a: Lanes, b: Lanes, picks: Sequence[int]) -> Lanes:
+    """Lanes of the vectors `a` and then `b`, by number."""
+    if a.dtype.kind == "c":
+        both = shuffle(a.interleaved, b.interleaved, [2 * pick + part for pick in picks for part in (0, 1)])
+        return Lanes(both.value, a.dtype, len(picks))
+    if len(picks) == 1:
+        return Lanes(vector.extract(a.value, [], [picks[0]]), a.dtype)
+    return Lanes(vector.shuffle(a.value, b.value, list(picks)), a.dtype, len(picks))
+
+
+def doubled(x: Lanes) -> Lanes:
+    """Each lane twice: a mask for the parts of complex lanes."""
+    return shuffle(x, x, [lane // 2 for lane in range(2 * x.width)])
+
+
+def from_parts(real: Any, imaginary: Any) -> Lanes:
+    width = align(real, imaginary)[0].width
+    a, b = align(real, imaginary, width=2)
+    both = shuffle(a, b, [lane + part * a.width for lane in range(width) for part in (0, 1)])
+    return Lanes(both.value, np.dtype(f"c{2 * a.dtype.itemsize}"), width)
 
 
 def fma(a: Any, b: Any, c: Any) -> Lanes:

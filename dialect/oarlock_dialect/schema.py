@@ -54,6 +54,8 @@ class Op:
     name: str
     operands: tuple[str, ...] = ()
     attributes: Mapping[str, type] = {}
+    optional: Mapping[str, type] = {}
+    """Attributes that may be left out. IRDL cannot declare those."""
     effect = Effect.PURE
     has_result = True
     lowered = False
@@ -84,7 +86,8 @@ def supported(dtype: Any) -> np.dtype:
     dtype = np.dtype(dtype)
     if dtype not in ELEMENT_NAMES:
         raise Unsupported(
-            f"the dtype {dtype} is not supported", "use bool, an integer dtype, float32 or float64"
+            f"the dtype {dtype} is not supported",
+            "use bool, or an integer, float or complex dtype up to 64 bits a part",
         )
     return dtype
 

@@ -15,26 +15,42 @@ Shape = tuple[int | None, ...]
 
 BOOL, INT32, INT64, UINT8, UINT64, FLOAT32, FLOAT64 = map(np.dtype, ("?", "i4", "i8", "u1", "u8", "f4", "f8"))
 
+FLOAT16, COMPLEX64, COMPLEX128 = map(np.dtype, ("f2", "c8", "c16"))
+
 ELEMENT_NAMES: dict[np.dtype, str] = {
     BOOL: "i1",
+    FLOAT16: "f16",
     FLOAT32: "f32",
     FLOAT64: "f64",
+    COMPLEX64: "complex<f32>",
+    COMPLEX128: "complex<f64>",
     **{np.dtype(f"int{bits}"): f"i{bits}" for bits in (8, 16, 32, 64)},
     **{np.dtype(f"uint{bits}"): f"ui{bits}" for bits in (8, 16, 32, 64)},
 }
 ELEMENT_DTYPES = {name: dtype for dtype, name in ELEMENT_NAMES.items()}
+_MACHINE_DTYPES = {"vector<2xf32>": COMPLEX64, "vector<2xf64>": COMPLEX128}
+
+
+def real_dtype(dtype: np.dtype) -> np.dtype:
+    """The dtype of the parts of a complex dtype. Any other is its own."""
+    return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
+
+
+def working_dtype(dtype: np.dtype) -> np.dtype:
+    """float16 is only stored: arithmetic on it is done in float32."""
+    return FLOAT32 if dtype == FLOAT16 else dtype
 
 
 @dataclass(frozen=True)
 class Number:
-    """A bare scalar. In a program it is a Python `bool`, `int` or `float`, which promotes weakly."""
+    """A bare scalar. In a program it is a Python `bool`, `int`, `float` or `complex`, which promotes weakly."""
 
     dtype: np.dtype
     shape: Shape = ()
 
     @property
     def python(self) -> type:
-        return {"b": bool, "i": int, "f": float}[self.dtype.kind]
+        return {"b": bool, "i": int, "f": float, "c": complex}[self.dtype.kind]
 
     def __str__(self) -> str:
         return ELEMENT_NAMES[self.dtype]
@@ -65,7 +81,7 @@ class Array:
 class List:
     """A mutable list whose length is known only at run time."""
 
-    item: Number | Array
+    item: Number | Array | List
 
     def __str__(self) -> str:
         return f"!oar.list<{self.item}>"
@@ -83,7 +99,8 @@ class Buffer:
 
 Type = Number | Array | List | Buffer
 PY_BOOL, PY_INT, PY_FLOAT = Number(BOOL), Number(INT64), Number(FLOAT64)
-PYTHON_NUMBERS: dict[type, Number] = {bool: PY_BOOL, int: PY_INT, float: PY_FLOAT}
+PY_COMPLEX = Number(COMPLEX128)
+PYTHON_NUMBERS: dict[type, Number] = {bool: PY_BOOL, int: PY_INT, float: PY_FLOAT, complex: PY_COMPLEX}
 
 
 @functools.cache
@@ -103,16 +120,16 @@ def type_of(value: ir.Value) -> Any:
 
 def parse(text: str) -> Type:
     """The type that MLIR spells `text`. Raises `ValueError` if it is none of ours."""
-    if text in ELEMENT_DTYPES:
-        return Number(ELEMENT_DTYPES[text])
-    if (tensor := re.fullmatch(r"tensor<((?:(?:\d+|\?)x)*)(\w+)>", text)) and tensor[2] in ELEMENT_DTYPES:
+    if (dtype := ELEMENT_DTYPES.get(text, _MACHINE_DTYPES.get(text))) is not None:
+        return Number(dtype)
+    if (tensor := re.fullmatch(r"tensor<((?:(?:\d+|\?)x)*)([\w<>]+)>", text)) and tensor[2] in ELEMENT_DTYPES:
         sizes = tensor[1].split("x")[:-1]
         return Array(tuple(None if size == "?" else int(size) for size in sizes), ELEMENT_DTYPES[tensor[2]])
     if wrapper := re.fullmatch(r"!oar\.(\w+)<(.*)>", text):
         match wrapper[1], parse(wrapper[2]):
             case "ref", Array(shape, dtype, False):
                 return Array(shape, dtype, ref=True)
-            case "list", (Number() | Array()) as item:
+            case "list", (Number() | Array() | List()) as item:
                 return List(item)
             case "buffer", Number(dtype):
                 return Buffer(dtype)

@@ -28,7 +28,8 @@ class AliasClass:
 
 def is_reference(value: ir.Value) -> bool:
     type_ = type_of(value)
-    type_ = type_.item if isinstance(type_, List) else type_
+    while isinstance(type_, List):
+        type_ = type_.item
     return isinstance(type_, Array) and type_.ref
 
 

@@ -22,7 +22,7 @@ from oarlock_dialect.schema import (
     require,
     supported,
 )
-from oarlock_dialect.types import PY_BOOL, PY_INT, Array, Number, Shape, Type
+from oarlock_dialect.types import PY_BOOL, PY_INT, Array, Number, Shape, Type, real_dtype
 
 
 def require_tensors(*operands: object) -> None:
@@ -32,14 +32,25 @@ def require_tensors(*operands: object) -> None:
 
 
 class Constant(Op):
-    """A Python number or a tensor. Booleans are stored as bytes."""
+    """A Python number or a tensor.
+
+    `value` holds booleans as bytes, float16 as float32, and complex numbers as a last axis of two parts.
+    """
 
     name = "constant"
     attributes = {"value": np.ndarray, "type": object}
 
     def infer(self, value: np.ndarray, type: Array | Number) -> Type:
-        require(ew.is_value(type) and type.shape == value.shape, "the value does not have the stated type")
+        require(ew.is_value(type), "a constant is a number or a tensor")
+        in_parts = type.dtype.kind == "c" and value.dtype.kind != "c"
+        require(value.shape == (*type.shape, *[2] * in_parts), "the value does not have the stated type")
         return type
+
+    def contents(self, value: np.ndarray, type: Array | Number) -> np.ndarray:
+        """The constant in its own dtype."""
+        if value.shape != type.shape:
+            return np.ascontiguousarray(value, real_dtype(type.dtype)).view(type.dtype)[..., 0]
+        return value.astype(type.dtype)
 
 
 constant = register(Constant())
@@ -134,6 +145,7 @@ class Reduction(Op):
     def infer(self, x: Array, axes: tuple[int, ...], keepdims: int) -> Array:
         require_tensors(x)
         require_axes(x, axes)
+        self.combine.loop(x, x)
         if not self.allows_empty and any(x.shape[axis] == 0 for axis in axes):
             raise Invalid(ValueError(self.empty_message))
         kept = [

@@ -16,13 +16,18 @@ def _require_reference(operand: object) -> None:
 
 
 class New(Op):
-    """A reference to fresh, C-ordered memory that holds `x`."""
+    """A reference to fresh, C-ordered memory that holds `x`.
+
+    NumPy follows the order of the operands instead, unless `order` is `"C"`. A program that could
+    tell the difference is refused.
+    """
 
     name = "new"
     operands = ("x",)
     effect = Effect.ALLOCATES
+    optional = {"order": str}
 
-    def infer(self, x: Array) -> Array:
+    def infer(self, x: Array, order: str = "K") -> Array:
         require_tensors(x)
         return replace(x, ref=True)
 
@@ -76,11 +81,12 @@ class ListNew(Op):
     attributes = {"item": object}
     effect = Effect.ALLOCATES
 
-    def infer(self, item: Array | Number) -> List:
-        scalar_or_reference = isinstance(item, Number) or (
-            isinstance(item, Array) and (item.ref or not item.shape)
+    def infer(self, item: Array | Number | List) -> List:
+        is_tensor = isinstance(item, Array) and not item.ref and item.shape
+        require(
+            isinstance(item, Array | Number | List) and not is_tensor,
+            "a list holds scalars, references or lists",
         )
-        require(scalar_or_reference, "a list holds scalars or references")
         return List(item)
 
 

@@ -13,6 +13,7 @@ from oarlock_dialect.schema import (
     Errors,
     Invalid,
     Op,
+    Unsupported,
     broadcast_shapes,
     errors_if,
     may_not_broadcast,
@@ -20,7 +21,7 @@ from oarlock_dialect.schema import (
     require,
     supported,
 )
-from oarlock_dialect.types import BOOL, INT64, PY_INT, UINT64, Array, Number
+from oarlock_dialect.types import BOOL, FLOAT16, FLOAT32, INT64, PY_INT, UINT64, Array, Number, working_dtype
 
 Operand = Array | Number
 
@@ -30,19 +31,40 @@ class Elementwise(Op):
 
     costly = True
     """Whether an element takes more than a few instructions, so that computing it twice matters."""
+    on_complex: Callable[..., Lanes] | None = None
+    rounds_float16 = True
+    """`lower` gets float32 for float16. An op that works on the bits turns this off."""
 
     def __init__(self, name: str, lower: Callable[..., Lanes], like: np.ufunc | None, spelling: str) -> None:
         self.name, self.lower, self.like, self.spelling = name, lower, like, spelling
         self.operands = tuple(inspect.signature(lower).parameters)
+
+    def emit(self, *operands: Lanes) -> Lanes:
+        """One result, from operands that have the dtypes of the op's loop."""
+        dtypes = [operand.dtype for operand in operands]
+        if FLOAT16 in dtypes and self.rounds_float16:
+            widened = [
+                Lanes(x.astype(working_dtype(x.dtype)).value, working_dtype(x.dtype), x.width, x.known)
+                for x in operands
+            ]
+            result = self.lower(*widened)
+            return result.astype(FLOAT16) if result.dtype == FLOAT32 else result
+        is_complex = any(dtype.kind == "c" for dtype in dtypes)
+        return (self.on_complex if is_complex and self.on_complex else self.lower)(*operands)
 
     def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
         """The dtypes that the operands are converted to, and last the result's."""
         assert self.like is not None
         given = [x.python if isinstance(x, Number) and x.dtype != BOOL else x.dtype for x in operands]
         try:
-            return tuple(map(supported, self.like.resolve_dtypes((*given, None))))
+            dtypes = tuple(map(supported, self.like.resolve_dtypes((*given, None))))
         except TypeError as error:
             raise Invalid(TypeError(str(error))) from None
+        if dtypes[0].kind == "c" and self.on_complex is None:
+            raise Unsupported(
+                f"`{self.name}` of complex numbers is not supported", "use `.real`, `.imag` or `abs`"
+            )
+        return dtypes
 
     def infer(self, *operands: Operand) -> Array:
         require(all(is_value(operand) for operand in operands), "operands must be tensors or numbers")
@@ -181,8 +203,8 @@ trunc = _quick("trunc", _rounding("math.trunc"))
 _quick("rint", _rounding("math.roundeven"))
 
 isnan = _quick("isnan", _is_nan)
-_quick("isinf", _is_infinite)
-_quick("isfinite", lambda x: ~(_is_nan(x) | _is_infinite(x)))
+isinf = _quick("isinf", _is_infinite)
+isfinite = _quick("isfinite", lambda x: ~(_is_nan(x) | _is_infinite(x)))
 _quick("signbit", lambda x: x.bitcast(f"i{x.dtype.itemsize}") < 0)
 
 equal = _quick("equal", _compare(Lanes.eq), Comparison)
@@ -214,6 +236,8 @@ class Cast(Op):
 
     def infer(self, x: Operand, dtype: np.dtype) -> Array:
         require(is_value(x), "the operand must be a tensor or a number")
+        if isinstance(x, Number) and x.dtype.kind == "c" and dtype.kind not in "cb":
+            raise Invalid(TypeError(f"a complex number cannot be converted to {dtype}"))
         return Array(x.shape, supported(dtype))
 
     def raises(self, x: Operand, dtype: np.dtype) -> Errors:

@@ -35,6 +35,7 @@ alloc = _value("alloc", "count", Effect.ALLOCATES)
 stack_alloc = _value("stack_alloc", effect=Effect.ALLOCATES, count=int)
 literal = _value("literal", value=np.ndarray)
 no_buffer = _value("no_buffer")
+reinterpret = _value("reinterpret", "buffer", Effect.ALLOCATES)
 address = _value("address", "buffer")
 retain = _action("retain", "buffer")
 release = _action("release", "buffer")
@@ -57,6 +58,9 @@ product = _value("product", "left right axis")
 output = _action("output", "buffer offset value", axes=Sizes)
 
 # Calls to the interpreter: `stage` each word, then `callback`. `exit` returns from any depth.
+foreign = _value(
+    "foreign", "*argument", Effect.WRITES, routine=str
+)  # Work, then integers and (buffer, offset) pairs.
 stage = _action("stage", "value", word=int)
 callback = _action("callback", site=str)
 exit_ = _action("exit", "result")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -16,7 +17,19 @@ from oarlock_dialect.lanes import Lanes, instruction, machine_type
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.powers import power
 from oarlock_dialect.schema import Errors, Invalid, Op, errors_if, register, require
-from oarlock_dialect.types import BOOL, FLOAT64, INT64, PY_BOOL, PY_FLOAT, PY_INT, UINT64, Array, Number
+from oarlock_dialect.types import (
+    BOOL,
+    FLOAT64,
+    INT64,
+    PY_BOOL,
+    PY_COMPLEX,
+    PY_FLOAT,
+    PY_INT,
+    PYTHON_NUMBERS,
+    UINT64,
+    Array,
+    Number,
+)
 
 TOO_LARGE = "a Python int in compiled code has 64 bits, and this one needs more"
 
@@ -40,7 +53,7 @@ class PythonArithmetic(Op):
         self.operands = computed_by.operands
 
     def infer(self, *operands: Number) -> Number:
-        require(all(x in (PY_BOOL, PY_INT, PY_FLOAT) for x in operands), "operands must be Python numbers")
+        require(all(x in PYTHON_NUMBERS.values() for x in operands), "operands must be Python numbers")
         try:
             sample = self.function(*(operand.python(1) for operand in operands))
         except TypeError as error:
@@ -70,11 +83,13 @@ def _overflows(intrinsic: str) -> Failure:
 def _by_zero(function: Callable[..., Any]) -> list[Failure]:
     """Division by zero, in this interpreter's words."""
     failures = []
-    for kind, zero in (("i", 0), ("f", 0.0)):
+    for kind, zero in (("i", 0), ("f", 0.0), ("c", 0j)):
         try:
             function(zero, zero)
         except ZeroDivisionError as error:
-            failures.append(Failure(kind, lambda a, b: b.eq(0), ZeroDivisionError, str(error)))
+            failures.append(Failure(kind, lambda a, b: ~b.astype(BOOL), ZeroDivisionError, str(error)))
+        except TypeError:
+            continue
     return failures
 
 
@@ -84,6 +99,18 @@ def _is_finite(x: Lanes) -> Lanes:
 
 def _power_overflows(a: Lanes, b: Lanes) -> Lanes:
     return _is_finite(a) & _is_finite(b) & ~_is_finite(power.lower(a, b))
+
+
+def _zero_to_negative_power(a: Lanes, b: Lanes) -> Lanes:
+    return ~a.astype(BOOL) & ((b.parts[0] < 0) | b.parts[1].ne(0))
+
+
+def _complex_overflow(op: ew.Elementwise) -> Callable[..., Lanes]:
+    def test(*operands: Lanes) -> Lanes:
+        finite = functools.reduce(operator.and_, map(ew.isfinite.emit, operands))
+        return finite & ew.isinf.emit(op.emit(*operands))
+
+    return test
 
 
 def _integer_power_overflows(a: Lanes, b: Lanes) -> Lanes:
@@ -133,11 +160,18 @@ PYTHON_OPERATORS = {
                 NotImplementedError,
                 "this power is a complex number, which compiled code cannot hold",
             ),
+            Failure("c", _zero_to_negative_power, ZeroDivisionError, "0.0 to a negative or complex power"),
+            Failure("c", _complex_overflow(power), OverflowError, "complex exponentiation"),
             Failure("f", _power_overflows, OverflowError, "(34, 'Numerical result out of range')"),
         ),
         PythonArithmetic(operator.neg, ew.negative, _IS_LEAST),
         PythonArithmetic(operator.pos, ew.positive),
-        PythonArithmetic(operator.abs, ew.absolute, _IS_LEAST),
+        PythonArithmetic(
+            operator.abs,
+            ew.absolute,
+            _IS_LEAST,
+            Failure("c", _complex_overflow(ew.absolute), OverflowError, "absolute value too large"),
+        ),
         PythonArithmetic(operator.invert, ew.invert),
         PythonArithmetic(operator.and_, ew.bitwise_and),
         PythonArithmetic(operator.or_, ew.bitwise_or),
@@ -169,7 +203,7 @@ class Item(Op):
 
     def infer(self, x: Array) -> Number:
         require(isinstance(x, Array) and not x.ref and x.rank == 0, "the operand must be a tensor of rank 0")
-        return {"b": PY_BOOL, "f": PY_FLOAT}.get(x.dtype.kind, PY_INT)
+        return {"b": PY_BOOL, "f": PY_FLOAT, "c": PY_COMPLEX}.get(x.dtype.kind, PY_INT)
 
     def raises(self, x: Array) -> Errors:
         return errors_if(x.dtype == UINT64, OverflowError)

@@ -14,7 +14,7 @@ from oarlock_dialect.schema import (
     register,
     require,
 )
-from oarlock_dialect.types import Array, Shape, describe_shape
+from oarlock_dialect.types import Array, Shape, describe_shape, real_dtype
 
 FAR = 2**63 - 1
 """A slice bound past every end. With either sign, it stands for a bound that was left out."""
@@ -175,6 +175,58 @@ class BroadcastTo(View):
 
 
 broadcast_to = register(BroadcastTo())
+
+
+class Windows(View):
+    """Every run of `sizes[0]` neighbours along `axis`, as a new last axis. The result is read-only."""
+
+    name = "windows"
+    attributes = {"axis": int, "sizes": Sizes}
+    MESSAGE = "window shape cannot be negative, or larger than input array shape"
+
+    def infer(self, x: Array, axis: int, sizes: Shape) -> Array:
+        require_axes(x, (axis,))
+        require(len(sizes) == 1, "there must be one size")
+        size, (window,) = x.shape[axis], sizes
+        if window is not None and (window < 0 or (size is not None and window > size)):
+            raise Invalid(ValueError(self.MESSAGE))
+        count = None if size is None or window is None else size - window + 1
+        return x.with_shape((*x.shape[:axis], count, *x.shape[axis + 1 :], window))
+
+    def raises(self, x: Array, axis: int, sizes: Shape) -> Errors:
+        return errors_if(None in (x.shape[axis], *sizes), ValueError)
+
+
+windows = register(Windows())
+
+
+class Diagonal(View):
+    """The diagonal of the last two axes. The result is read-only."""
+
+    name = "diagonal"
+
+    def infer(self, x: Array) -> Array:
+        require_axes(x, (0, 1))
+        rows, columns = x.shape[-2:]
+        return x.with_shape((*x.shape[:-2], None if rows is None or columns is None else min(rows, columns)))
+
+
+diagonal = register(Diagonal())
+
+
+class Component(View):
+    """The real (`part` 0) or imaginary (`part` 1) parts of a complex array."""
+
+    name = "component"
+    attributes = {"part": int}
+
+    def infer(self, x: Array, part: int) -> Array:
+        require_axes(x, ())
+        require(x.dtype.kind == "c" and part in (0, 1), "the operand must be complex, and the part 0 or 1")
+        return Array(x.shape, real_dtype(x.dtype), x.ref)
+
+
+component = register(Component())
 
 
 class Relax(View):

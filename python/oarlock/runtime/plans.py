@@ -21,7 +21,7 @@ from oarlock.runtime.templates import Filler, builtin_exception, kept_exceptions
 from oarlock.tensor import Tensor
 
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
-_NUMBER_BOXES = {"b": "bool", "i": "int", "u": "int", "f": "float"}
+_NUMBER_BOXES = {"b": "bool", "i": "int", "u": "int", "f": "float", "c": "complex"}
 Recipe = list[int]
 
 
@@ -61,8 +61,9 @@ class Plan:
         tensors: frozenset[int],
         layout: Layout | None = None,
         program: Program | None = None,
+        core: linker.Core | None = None,
     ) -> None:
-        self.signature, self.tensors, self.core = signature, tensors, linker.core()
+        self.signature, self.tensors, self.core = signature, tensors, core or linker.core()
         self._places, self._argument_count = places, form.positional + len(form.keywords)
         self._registers: dict[Source, int] = {}
         self._steps: list[int] = []
@@ -164,8 +165,15 @@ class Plan:
                     self._keep(check),
                 )
             exact = given.kind == "number" and given.dtype.kind != "f"
-            self._step(f"take_{given.python_type.__name__}" if exact else "take_payload", register, position)
-            position += 1
+            step = (
+                "complex"
+                if given.dtype == np.complex128
+                else given.python_type.__name__
+                if exact
+                else "payload"
+            )
+            self._step(f"take_{step}", register, position)
+            position += _scalar_words(given.dtype)
         if layout is not None and (pairs := overlap_pairs(self.signature)):
             for pair in pairs:
                 self._step("note_overlap", *(arrays[number] for number in pair))
@@ -201,7 +209,7 @@ class Plan:
             else:
                 scalar = np.dtype(details[0])
                 name = "scalar" if kind == "scalar" else _NUMBER_BOXES[scalar.kind]
-                recipe, size = self._recipe(name, position, self._keep(scalar)), 1
+                recipe, size = self._recipe(name, position, self._keep(scalar)), _scalar_words(scalar)
             recipes.append(recipe)
             position += size
         return recipes
@@ -256,6 +264,10 @@ class Plan:
         return self._through_template(
             site["action"] if "action" in site else ["raise", site["raise"]], leaves
         )
+
+
+def _scalar_words(dtype: np.dtype) -> int:
+    return 2 if dtype.kind == "c" else 1
 
 
 def _is_scalar_of(dtype: np.dtype, kind: type) -> bool:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from oarlock_dialect.lanes import Lanes, branch, constant
+from oarlock_dialect.lanes import Lanes, branch, constant, shuffle
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, lane_numbers, shuffle, when
+from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, lane_numbers, when
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.nodes import Node, Poly
 from oarlock_transforms.fusion.scalars import compute

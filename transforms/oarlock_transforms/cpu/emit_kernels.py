@@ -10,7 +10,7 @@ from mlir import ir
 
 from oarlock_dialect.lanes import Lanes, greater, machine_type
 from oarlock_dialect.ops import lowered
-from oarlock_dialect.types import BOOL, FLOAT32, INT64, UINT8, Buffer, type_of
+from oarlock_dialect.types import FLOAT32, INT64, Buffer, real_dtype, type_of, working_dtype
 from oarlock_transforms.cpu.elements import Point, weight
 from oarlock_transforms.cpu.folds import emit_fold
 from oarlock_transforms.cpu.loops import LoopNest
@@ -54,7 +54,8 @@ class _Emitter:
         product = next((node for node in graph if node.op is lowered.product), None)
         self.nest = LoopNest(kernel) if product is None else ProductNest(kernel, product, unit, target)
         # Index arithmetic does not count: a float32 kernel keeps float32's width.
-        data = [node.dtype for node in graph if node.op is lowered.load] + [kernel.value.dtype]
+        moved = [node for node in graph if node.op is lowered.load or node is kernel.value]
+        data = [working_dtype(real_dtype(node.dtype)) for node in moved]
         self.lanes = target.lanes(FLOAT32 if FLOAT32 in data else max(data, key=lambda dtype: dtype.itemsize))
         self.work = _work(kernel)
 
@@ -86,22 +87,22 @@ class _Emitter:
             finish()
 
     def _emit_part(self, name: str) -> None:
-        """The function that runs a range of tasks, with the arguments packed one to a word."""
+        """The function that runs a range of tasks, with the arguments packed two words apart."""
         with self.unit.define(name, [machine_type(INT64)] * 3, inline=False) as values:
             packed, begin, end = (Lanes(value, INT64) for value in values)
             words = Pointer.at(packed)
             arguments = [
-                Pointer.at(words[k], node.dtype) if is_buffer else (words + k).to(node.dtype).load()
+                Pointer.at(words[2 * k], node.dtype) if is_buffer else (words + 2 * k).to(node.dtype).load()
                 for k, (node, is_buffer) in enumerate(zip(self.parameters, self.is_buffer, strict=True))
             ]
             self.nest.emit(self._point(arguments), begin, end)
             finish()
 
     def _share(self, frame: Frame, point: Point, part: str, arguments: Sequence[Any]) -> None:
-        words = stack(len(arguments))
+        words = stack(2 * len(arguments))
         for k, argument in enumerate(arguments):
             value = argument.address if isinstance(argument, Pointer) else argument
-            (words + k).to(UINT8 if value.dtype == BOOL else value.dtype).store(value)
+            (words + 2 * k).to(value.dtype).store(value)
         work, tasks = point.value(self.work.node), self.nest.tasks(point)
         with when((work < PARALLEL_WORK) & (tasks > 0)):
             self.unit.call(part, words.address, 0, tasks)

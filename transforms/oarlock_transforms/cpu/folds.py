@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from oarlock_dialect.lanes import Lanes, constant, fma, lesser, select
+from oarlock_dialect.lanes import Lanes, constant, fma, lesser, select, shuffle
 from oarlock_dialect.ops import arrays, lowered
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_transforms.cpu.elements import Point, State, scattered_loads, weight, widths
-from oarlock_transforms.cpu.native import accumulate, shuffle, word
+from oarlock_transforms.cpu.native import accumulate, word
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.nodes import Node
 
@@ -50,7 +50,7 @@ class _Fold:
     def __init__(self, fold: Node, visit: Callable[[Point], None]) -> None:
         self.node, self.term, self.visit = fold, fold.operands[0], visit
         self.reduction: arrays.Reduction = fold.detail
-        self.is_float_sum = self.reduction is arrays.reduce_sum and fold.dtype.kind == "f"
+        self.is_float_sum = self.reduction is arrays.reduce_sum and fold.dtype.kind in "fc"
 
     def start(self, width: int) -> Lanes:
         return constant(self.reduction.start(self.node.dtype), self.node.dtype, width)
@@ -73,7 +73,8 @@ class _Fold:
 
         total, *error = self.nest(point, outer, [self.start(narrow)] * (1 + compensated), row)
         if compensated:
-            total = select(abs(total) < math.inf, total + error[0], total)
+            main, rest = (x.interleaved if x.dtype.kind == "c" else x for x in (total, *error))
+            total = Lanes(select(abs(main) < math.inf, main + rest, main).value, total.dtype, total.width)
         return self.narrowed(total, 1)
 
     def nest(self, point: Point, axes: Sequence[Node], state: State, body: Callable[..., State]) -> State:
@@ -106,17 +107,17 @@ class _Fold:
         return total
 
     def add_term(self, point: Point, total: Lanes) -> State:
-        if self.is_float_sum and self.term.op is ew.multiply:
+        if self.is_float_sum and self.term.op is ew.multiply and total.dtype.kind == "f":
             left, right = map(point.value, self.term.operands)
             after = fma(left, right, total)
         else:
-            after = self.reduction.combine.lower(total, point.value(self.term).splat(total.width))
+            after = self.reduction.combine.emit(total, point.value(self.term).splat(total.width))
         self.visit(point)
         own_mask = point.mask is not None and point.vector_axis in self.node.bound_axes
         return [select(point.mask, after, total) if own_mask and point.mask is not None else after]
 
     def add_partial(self, partial: Lanes, total: Lanes, error: Lanes | None = None) -> State:
-        after = self.reduction.combine.lower(total, partial)
+        after = self.reduction.combine.emit(total, partial)
         if error is None:
             return [after]
         taken = after - total  # Knuth's two-sum recovers exactly what the addition rounded away.
@@ -125,5 +126,5 @@ class _Fold:
     def narrowed(self, x: Lanes, width: int) -> Lanes:
         while x.width > width:
             half = x.width // 2
-            x = self.reduction.combine.lower(shuffle(x, x, range(half)), shuffle(x, x, range(half, x.width)))
+            x = self.reduction.combine.emit(shuffle(x, x, range(half)), shuffle(x, x, range(half, x.width)))
         return x

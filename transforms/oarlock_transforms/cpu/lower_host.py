@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,15 +15,16 @@ from oarlock_dialect.lanes import Lanes, machine_type, select
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
-from oarlock_dialect.types import INT64, Buffer, type_of
+from oarlock_dialect.types import INT32, INT64, Buffer, real_dtype, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
 from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type, return_if, stack, when, word
 from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
 from oarlock_transforms.fusion.form_kernels import RESULTS
+from oarlock_transforms.fusion.host import word_count
 
 INTERFACE = "oar.interface"
-"""A function attribute, in JSON: the words that it reads and writes, its results and its callback sites."""
+"""A function attribute, in JSON: the words that it reads and writes, its results, callback sites and routines."""
 
 POLL_WORK = 64
 """What one turn of a loop is charged, in the units of a kernel's work."""
@@ -50,6 +51,7 @@ class _HostLowering:
         self.unit, self.source = unit, source
         self.pair = llvm.StructType.get_literal([machine_type(INT64), pointer_type()])
         self.sites: list[Any] = []
+        self.routines: dict[str, None] = {}
         self.output_words = 1
         self.types: dict[ir.Value, Any] = {}
         for operation in walk(source):
@@ -69,10 +71,8 @@ class _HostLowering:
                     value = self._buffer((words + position).address, Pointer.at(words[position + 2]))
                     position += 3
                 else:
-                    value, position = (
-                        (words + position).to(type_of(argument).dtype).load().value,
-                        position + 1,
-                    )
+                    value = (words + position).to(type_of(argument).dtype).load().value
+                    position += word_count(argument)
                 self._replace(argument, value)
             here = ir.InsertionPoint.current.block
             for operation in operations(body):
@@ -81,7 +81,11 @@ class _HostLowering:
             for operation in reversed(replaced):
                 operation.erase()
             finish()
-        interface |= {"input_words": position, "output_words": self.output_words}
+        interface |= {
+            "input_words": position,
+            "output_words": self.output_words,
+            "routines": [*self.routines],
+        }
         here.owner.operation.attributes[INTERFACE] = ir.StringAttr.get(json.dumps(interface))
         self.source.erase()
 
@@ -130,18 +134,13 @@ class _HostLowering:
     def _uncounted(self, data: Pointer) -> ir.Value:
         return self._buffer(self.frame.permanent_block.address, data)
 
-    def _words(self, value: ir.Value) -> Iterator[Lanes]:
-        if value in self.types:
-            yield self._block(value).address
-            yield self._data(value).address
-        else:
-            yield Lanes(value, type_of(value).dtype)
-
     def _write(self, place: Pointer, value: ir.Value) -> int:
-        count = 0
-        for count, part in enumerate(self._words(value), 1):
-            (place + (count - 1)).to(part.dtype).store(part)
-        return count
+        """Returns how many words that took."""
+        if value not in self.types:
+            place.to(type_of(value).dtype).store(Lanes(value, type_of(value).dtype))
+            return word_count(value)
+        place[0], place[1] = self._block(value).address, self._data(value).address
+        return 2
 
     def _stage(self, value: ir.Value, word: int) -> int:
         end = word + self._write(self.outputs + word, value)
@@ -158,7 +157,7 @@ class _HostLowering:
         return self._uncounted(stack(max(count, 1), self.types[self.result].dtype, alignment=64))
 
     def _literal(self, value: np.ndarray) -> ir.Value:
-        return self._uncounted(self.unit.literal(value))
+        return self._uncounted(self.unit.literal(value.astype(real_dtype(self.types[self.result].dtype))))
 
     def _retain(self, buffer: ir.Value) -> None:
         self._block(buffer).count += 1
@@ -200,8 +199,22 @@ class _HostLowering:
         self.sites.append(json.loads(site))
         return_if(self.unit.call("oar_callback", self.frame.address, len(self.sites) - 1).ne(0), FAILED)
 
-    def _poll(self) -> None:
-        self.frame.budget -= POLL_WORK
+    def _reinterpret(self, buffer: ir.Value) -> ir.Value:
+        self._retain(buffer)
+        return self._buffer(self._block(buffer).address, self._data(buffer))
+
+    def _foreign(self, work: ir.Value, *given: ir.Value, routine: str) -> ir.Value:
+        self._poll(Lanes(work, INT64))  # A long routine runs without the GIL.
+        operands = iter(given)
+        arguments = [
+            (self._data(x) + Lanes(next(operands), INT64)).address if x in self.types else Lanes(x, INT64)
+            for x in operands
+        ]
+        self.routines[routine] = None
+        return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
+
+    def _poll(self, work: Lanes | int = POLL_WORK) -> None:
+        self.frame.budget -= work
         with when(self.frame.budget < 0):
             return_if(self.unit.call("oar_pause", self.frame.address).ne(0), FAILED)
 
@@ -213,6 +226,8 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.literal: _Lower._literal,
     lowered.no_buffer: lambda self: self._uncounted(Pointer.at(word(0))),
     lowered.address: lambda self, buffer: self._data(buffer).address.value,
+    lowered.reinterpret: _Lower._reinterpret,
+    lowered.foreign: _Lower._foreign,
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,
     lowered.load: _Lower._load,

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import builtin, func, llvm, scf, vector
+from mlir.dialects import builtin, func, llvm, scf
 
 from oarlock_dialect.builder import build
-from oarlock_dialect.lanes import Lanes, align, constant, machine_type, rebind
+from oarlock_dialect.lanes import Lanes, align, constant, doubled, from_parts, machine_type, rebind
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import operations
-from oarlock_dialect.types import BOOL, INT32, INT64, UINT8
+from oarlock_dialect.types import BOOL, INT32, INT64, UINT8, real_dtype
 from oarlock_transforms.functions import body_of, name_of, new_function, retype
 
 Integer = Lanes | int
@@ -68,6 +68,13 @@ class Pointer:
 
     def load(self, width: int = 1, mask: Lanes | None = None) -> Lanes:
         """Lanes that `mask` turns off touch no memory, and hold 0."""
+        if self.dtype.kind == "c":
+            parts = self.to(real_dtype(self.dtype))
+            if self.value.type != pointer_type():
+                return from_parts(*((parts + constant(k, INT64, width)).load(width, mask) for k in (0, 1)))
+            return Lanes(
+                parts.load(2 * width, None if mask is None else doubled(mask)).value, self.dtype, width
+            )
         stored = _in_memory(self.dtype)
         result, size = machine_type(stored, width), stored.itemsize
         if self.value.type != pointer_type():
@@ -84,6 +91,13 @@ class Pointer:
 
     def store(self, value: Lanes, mask: Lanes | None = None) -> None:
         stored = value.astype(_in_memory(self.dtype))
+        if self.dtype.kind == "c":
+            parts = self.to(real_dtype(self.dtype))
+            if self.value.type == pointer_type():
+                return parts.store(stored.interleaved, None if mask is None else doubled(mask))
+            for k, part in enumerate(stored.parts):
+                (parts + constant(k, INT64, value.width)).store(part, mask)
+            return None
         if self.value.type != pointer_type():
             enabled = constant(True, BOOL, value.width) if mask is None else mask
             llvm.intr_masked_scatter(stored.value, self.value, enabled.value, stored.dtype.itemsize)
@@ -106,13 +120,6 @@ def lane_numbers(width: int) -> Lanes:
 def first_lanes(count: Lanes, width: int) -> Lanes:
     """A mask of the first `count` lanes. `count` must fit 32 bits."""
     return lane_numbers(width).astype(INT32) < count.astype(INT32)
-
-
-def shuffle(a: Lanes, b: Lanes, picks: Sequence[int]) -> Lanes:
-    """Lanes of `a` and then `b`, by number."""
-    if len(picks) == 1:
-        return Lanes(vector.extract(a.value, [], [picks[0]]), a.dtype)
-    return Lanes(vector.shuffle(a.value, b.value, list(picks)), a.dtype, len(picks))
 
 
 def stack(count: int, dtype: np.dtype = INT64, alignment: int = WORD) -> Pointer:

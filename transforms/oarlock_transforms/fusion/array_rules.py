@@ -7,10 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from mlir import ir
 
-from oarlock_dialect.ops import arrays, lowered, views
+from oarlock_dialect.locations import from_location
+from oarlock_dialect.ops import arrays, complex_numbers, lowered, views
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.types import INT64, Array, Buffer, Number
+from oarlock_dialect.schema import Unsupported
+from oarlock_dialect.types import INT64, Array, Buffer, Number, working_dtype
 from oarlock_transforms.fusion import nodes, reshaping
 from oarlock_transforms.fusion.carrying import Carrier, conditional
 from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
@@ -18,7 +21,7 @@ from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided, packed_s
 from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
-from oarlock_transforms.fusion.view_rules import VIEW_RULES, from_either_end
+from oarlock_transforms.fusion.view_rules import READ_ONLY_VIEWS, VIEW_RULES, from_either_end
 
 SMALL_PRODUCT = 8192
 """Up to this many multiplications, a matrix product is a plain reduction, with nothing to pack."""
@@ -26,6 +29,7 @@ SMALL_PRODUCT = 8192
 
 @rule(arrays.constant)
 def _constant(lowering: Lowering, value: np.ndarray, type: Array | Number) -> Lowered:
+    value = arrays.constant.contents(value, type)
     if not type.shape:
         return nodes.constant(value, type.dtype)
     buffer = lowering.host.emit(lowered.literal, result=Buffer(type.dtype), value=value)
@@ -55,6 +59,7 @@ def _dim(lowering: Lowering, x: Tensor | Strided, axis: int) -> Node:
 
 @rule(arrays.is_packed)
 def _is_packed(lowering: Lowering, x: Strided) -> Node:
+    _refuse_unknown_order(lowering, x)
     axes = zip(x.shape, x.strides, packed_strides(x.shape), strict=True)
     in_line = (nodes.either(size.same(1), stride.same(packed)) for size, stride, packed in axes)
     return nodes.either(nodes.both(*in_line), Poly.product(x.shape).same(0))
@@ -65,10 +70,41 @@ def _view(lowering: Lowering, x: Tensor | Strided | None, **attributes: Any) -> 
     op = lowering.instruction.op
     if op is views.relax or x is None:
         return x
+    if op is views.windows and isinstance(x, Tensor) and not x.is_free:
+        x = Tensor.in_memory(lowering.scheduler.stored(x))  # Each element is read many times.
     viewed = x.viewed(VIEW_RULES[op](lowering.shapes, x.shape, **attributes))
-    return (
-        replace(viewed, writable=ZERO) if op is views.broadcast_to and isinstance(viewed, Strided) else viewed
+    if op is views.transpose:
+        moved = [axis for axis in attributes["axes"] if x.shape[axis] != 1]
+        viewed = viewed.reordered() if moved != sorted(moved) else viewed
+    return replace(viewed, writable=ZERO) if op in READ_ONLY_VIEWS and isinstance(viewed, Strided) else viewed
+
+
+@rule(views.component)
+def _component(lowering: Lowering, x: Tensor | Strided, part: int) -> Lowered:
+    dtype = lowering.result_type.dtype
+    if isinstance(x, Tensor):
+        op = complex_numbers.imag if part else complex_numbers.real
+        return Tensor(x.shape, dtype, lambda reader, i: nodes.apply(op, reader.at(x, i)), Cost.CHEAP, (x,))
+    memory = replace(
+        x.memory, buffer=lowering.host.emit(lowered.reinterpret, x.memory.buffer, result=Buffer(dtype))
     )
+    return replace(
+        x, memory=memory, offset=x.offset * 2 + part, strides=tuple(stride * 2 for stride in x.strides)
+    )
+
+
+def _refuse_unknown_order(lowering: Lowering, x: Strided) -> None:
+    """Whether a reshape is a view depends on the order in memory, and NumPy's may not be ours."""
+    aliases, now = x.memory.aliases, lowering.scheduler.now
+    if x.memory.order_differs and aliases and aliases.written and sum(size != 1 for size in x.shape) > 1:
+        earlier = (value for value in aliases.members if value in lowering.values)
+        if any(lowering.last_uses.get(value, -1) > now + 1 for value in earlier):
+            raise Unsupported(
+                "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
+                "order, and a write may or may not show through its reshaped form",
+                "call `.copy()` on it where it is computed, which gives C order",
+                from_location(ir.Location.current),
+            )
 
 
 @rule(views.reshape)
@@ -79,7 +115,9 @@ def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
     if isinstance(x, Tensor):
         if view := reshaping.splitting_view(x.shape, shape):
             return x.viewed(view)
-        return reshaping.without_copy(scheduler.packed(x), shape)[1]
+        return replace(reshaping.without_copy(scheduler.packed(x), shape)[1], permuted=x.permuted)
+
+    _refuse_unknown_order(lowering, x)
 
     def copy() -> list[Strided]:
         copied = lowering.host.allocate(x.shape, x.dtype)
@@ -117,12 +155,13 @@ def _reduction(lowering: Lowering, x: Tensor, axes: tuple[int, ...], keepdims: i
         lowering.host.check(
             nodes.either(*(x.shape[axis].same(0) for axis in axes)), ValueError, op.empty_message
         )
-    return reduced(x, op, axes, keepdims)
+    return reduced(x.converted(working_dtype(x.dtype)), op, axes, keepdims).converted(x.dtype)
 
 
 @rule(arrays.matmul)
 def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
-    dtype = lowering.result_type.dtype
+    result_dtype = lowering.result_type.dtype
+    dtype = working_dtype(result_dtype)
     a, b = (operand.converted(dtype) for operand in given)
     rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
     left, right = a.shape[-1], b.shape[-1 - len(columns)]
@@ -156,9 +195,10 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
             arrays.reduce_sum, (depth,), lambda k: nodes.apply(ew.multiply, *factors(reader, index, k[0]))
         )
 
-    return Tensor(
-        (*batch, *rows, *columns), dtype, element, Cost.PRODUCT if tiled else Cost.REDUCTION, (a, b)
-    )
+    cost = Cost.PRODUCT if tiled else Cost.REDUCTION
+    product = Tensor((*batch, *rows, *columns), dtype, element, cost, (a, b))
+    product.permuted &= len(batch) > 1  # NumPy gives the matrices themselves C order.
+    return product.converted(result_dtype)
 
 
 @rule(arrays.concat)

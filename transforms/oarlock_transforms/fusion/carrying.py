@@ -7,7 +7,7 @@ every path stays the expression that it was, so kernels in a loop know what thos
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
@@ -42,6 +42,9 @@ class Carrier:
     common: list[Poly] | None = None
     varying: set[int] = field(default_factory=set)
     packed: bool = True
+    may_be_null: bool = False
+    permuted: bool = False
+    order_differs: bool = False
 
     def restart(self) -> None:
         """Begin again at a new place in the output, but keep what was learnt to vary."""
@@ -49,15 +52,19 @@ class Carrier:
 
     def admit(self, value: Settled) -> bool:
         """Widen the plan so that it can carry `value`. Returns whether that changed it."""
+        buffer = value.memory.buffer if isinstance(value, Strided) else value
+        before = (self.common is None, len(self.varying), self.packed, self.may_be_null)
+        self.may_be_null |= not is_scalar(self.type) and (buffer is None or buffer.may_be_null)
         if not isinstance(value, Strided):
-            return False
-        before = (self.common is None, len(self.varying), self.packed)
+            return self.may_be_null != before[-1]
         self.common = self.common or list(value.fields)
         self.packed &= value.is_packed
+        self.permuted |= value.permuted
+        self.order_differs |= value.memory.order_differs
         for position, (given, common) in enumerate(zip(value.fields, self.common, strict=True)):
             if given != common or given.node.newest_leaf >= self.since:
                 self.varying.add(position)
-        return before != (False, len(self.varying), self.packed)
+        return before != (False, len(self.varying), self.packed, self.may_be_null)
 
     def _carried(self) -> list[int]:
         assert isinstance(self.type, Array)
@@ -78,9 +85,8 @@ class Carrier:
         return [first, *(host.value(ZERO) for _ in self.types()[1:])]
 
     def receive(self, values: Iterator[ir.Value]) -> Node | Strided:
-        if isinstance(self.type, List):
-            return nodes.leaf(next(values), INT64)
-        first = nodes.leaf(next(values), self.type.dtype)
+        first = nodes.leaf(next(values), INT64 if isinstance(self.type, List) else self.type.dtype)
+        first.may_be_null = self.may_be_null
         if not isinstance(self.type, Array) or is_scalar(self.type):
             return first
         rank = self.type.rank
@@ -89,7 +95,8 @@ class Carrier:
             fields[position] = Poly.of(nodes.leaf(next(values), INT64, is_size=2 <= position < 2 + rank))
         if self.packed:
             fields[2 + rank :] = packed_strides(tuple(fields[2 : 2 + rank]))
-        return Strided.from_fields(Memory(first, self.aliases), tuple(fields))
+        memory = Memory(first, self.aliases, order_differs=self.order_differs)
+        return replace(Strided.from_fields(memory, tuple(fields)), permuted=self.permuted)
 
 
 def blank_fields(type_: Array) -> list[Poly]:

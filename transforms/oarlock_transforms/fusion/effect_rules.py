@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mlir import ir
@@ -23,8 +24,10 @@ from oarlock_transforms.fusion.tensors import Tensor
 
 
 @rule(effects.new)
-def _new(lowering: Lowering, x: Tensor) -> Strided:
-    return lowering.scheduler.fresh(x, lowering.result_aliases)
+def _new(lowering: Lowering, x: Tensor, order: str = "K") -> Strided:
+    stored = lowering.scheduler.fresh(x, lowering.result_aliases)
+    stored.memory.order_differs = x.permuted and order != "C" and len(x.shape) > 1
+    return replace(stored, permuted=False)
 
 
 @rule(effects.read)
@@ -90,9 +93,10 @@ def _poll(lowering: Lowering) -> None:
 
 
 @rule(effects.list_new)
-def _list_new(lowering: Lowering, item: Array | Number) -> Node:
-    counted = isinstance(item, Array) and item.ref
-    size = 2 + len(blank_fields(item)) if isinstance(item, Array) and counted else 1
+def _list_new(lowering: Lowering, item: Array | Number | List) -> Node:
+    counted = not is_scalar(item)
+    size = 2 if counted or isinstance(item, List) or item.dtype.kind == "c" else 1
+    size += len(blank_fields(item)) if counted and isinstance(item, Array) else 0
     return lowering.host.emit(lowered.records_new, result=RECORDS, words=size, counted=int(counted))
 
 
@@ -119,10 +123,14 @@ def _list_access(lowering: Lowering, records: Node, at: Tensor, *given: Lowered)
     return None
 
 
-def _list_item(lowering: Lowering, records: Node, position: Poly, item: Array | Number) -> Lowered:
+def _list_item(lowering: Lowering, records: Node, position: Poly, item: Array | Number | List) -> Lowered:
     def word(index: int, result: Any) -> Node:
-        return lowering.host.emit(lowered.records_get, records, position, word=index, result=result)
+        found = lowering.host.emit(lowered.records_get, records, position, word=index, result=result)
+        found.may_be_null = isinstance(result, Buffer)
+        return found
 
+    if isinstance(item, List):
+        return word(0, RECORDS)
     if isinstance(item, Number) or not item.ref:
         return word(0, item.dtype)
     fields = [word(2 + index, INT64) for index in range(len(blank_fields(item)))]

@@ -12,7 +12,7 @@ from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.aliasing import AliasClass
 from oarlock_transforms.functions import body_of, name_of, new_function, programs, retype
-from oarlock_transforms.fusion import array_rules, control_rules, nodes, number_rules  # noqa: F401  (rules)
+from oarlock_transforms.fusion import array_rules, control_rules, nodes, number_rules, routine_rules  # noqa: F401  (rules)
 from oarlock_transforms.fusion.carrying import is_scalar
 from oarlock_transforms.fusion.effect_rules import all_words, describe
 from oarlock_transforms.fusion.host import Host
@@ -85,5 +85,10 @@ def _argument(
         given if size is None else Poly.of(size) for given, size in zip(sizes, type_.shape, strict=True)
     )
     return Strided(
-        memory, ZERO, shape, tuple(strides) if strided else packed_strides(shape), Poly.of(int(not read_only))
+        memory,
+        ZERO,
+        shape,
+        tuple(strides) if strided else packed_strides(shape),
+        Poly.of(int(not read_only)),
+        strided,
     )

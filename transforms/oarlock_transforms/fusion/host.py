@@ -19,7 +19,7 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Errors, Op
-from oarlock_dialect.types import Buffer, to_mlir
+from oarlock_dialect.types import INT64, Buffer, to_mlir, type_of
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Kernel, write_kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
@@ -71,6 +71,14 @@ class Host:
         otherwise.end([])
         assemble("scf.if", [tested], [], body, otherwise)
 
+    @contextlib.contextmanager
+    def for_each(self, count: Poly) -> Iterator[Poly]:
+        bounds, body = [self.value(x) for x in (nodes.ZERO, count, nodes.ONE)], Draft()
+        with self.inside(self.inner_scope(body)):
+            yield Poly.of(nodes.leaf(body.argument(bounds[0].type), INT64, is_size=True))
+        body.end([])
+        assemble("scf.for", bounds, [], body)
+
     def value(self, wanted: Node | Poly) -> ir.Value:
         """The SSA value of a node, computed here if it is not at hand."""
         root, computed = nodes.as_node(wanted), self.scope.computed
@@ -83,12 +91,25 @@ class Host:
 
     def emit(self, op: Op, *operands: Node | Poly, result: Any = None, **attributes: Any) -> Any:
         """Create a lowered op. `result` is a dtype or a `Buffer`, and then the op's leaf is returned."""
+        if op not in (lowered.stage, lowered.address):
+            self._check_defined(operands[:1] if op is lowered.records_set else operands)
         instruction = Instruction(op, [self.value(operand) for operand in operands], attributes)
         if result is None:
             return instruction.create()
         if isinstance(result, Buffer):
             return nodes.leaf(instruction.create(to_mlir(result)), result.dtype)
         return nodes.leaf(instruction.create(machine_type(result)), result)
+
+    def _check_defined(self, operands: Sequence[Node | Poly]) -> None:
+        """No traced program uses a placeholder, but a hand-made file could. LLVM removes most of these."""
+        for buffer in (x for x in operands if isinstance(x, Node) and x.may_be_null):
+            probe, self.probe = self.probe, None
+            self.check(
+                Poly.of(self.emit(lowered.address, buffer, result=INT64)).same(0),
+                RuntimeError,
+                "the program uses an undefined value",
+            )
+            self.probe = probe
 
     def allocate(self, shape: Index, dtype: np.dtype) -> Strided:
         count = Poly.product(shape)
@@ -99,6 +120,7 @@ class Host:
         if not kernel.axes and not kernel.value.in_kernel:
             self.emit(lowered.store, kernel.buffer, kernel.offset, kernel.value)
             return
+        self._check_defined(kernel.parameters())
         if (identity := kernel.identity()) not in self.kernel_names:
             self.kernel_names[identity] = f"kernel_{len(self.kernel_names)}"
             write_kernel(self.module, self.kernel_names[identity], kernel)
@@ -137,4 +159,5 @@ class Host:
 
 def word_count(value: ir.Value) -> int:
     """How many 64-bit words the runtime gives a value. A buffer is its header and its data."""
-    return 2 if str(value.type).startswith("!oar.buffer") else 1
+    type_ = type_of(value)
+    return 2 if isinstance(type_, Buffer) or type_.dtype.kind == "c" else 1

@@ -96,8 +96,8 @@ def write_kernel(module: ir.Module, name: str, kernel: Kernel) -> None:
                 values[node] = _instruction(node, [values[operand] for operand in node.operands]).create(
                     result
                 )
-            elif node.dtype.kind == "u" and values[node].type == machine_type(node.dtype):
-                # The host's integers have no sign, and a kernel's do.
+            elif node.dtype.kind in "uc" and values[node].type == machine_type(node.dtype):
+                # The host's integers have no sign, and its complex numbers are vectors.
                 values[node] = Instruction(ew.cast, [values[node]], {"dtype": node.dtype}).create(result)
         operands = [values[node] for node in (kernel.buffer, kernel.offset, kernel.value)]
         Instruction(lowered.output, operands, {"axes": [values[axis] for axis in kernel.axes]}).create()
@@ -131,7 +131,7 @@ def read_kernel(function: ir.Operation) -> tuple[Kernel, list[Node]]:
 
 def _node(step: Instruction, operands: list[Node], dtype: np.dtype) -> Node:
     if step.op is arrays.constant:
-        return nodes.constant(step.attributes["value"], dtype)
+        return nodes.constant(arrays.constant.contents(**step.attributes), dtype)
     if step.op is lowered.axis:
         return nodes.new_axis(Poly.of(operands[0]))
     if step.op is lowered.polynomial:

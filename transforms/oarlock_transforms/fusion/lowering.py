@@ -71,7 +71,7 @@ class Lowering:
         op, self.instruction = instruction.op, instruction
         lower = RULES.get(op) or next(RULES[family] for family in type(op).__mro__ if family in RULES)
         attributes = {
-            name: tuple(map(self.integer, value)) if op.attributes[name] is Sizes else value
+            name: tuple(map(self.integer, value)) if op.attributes.get(name) is Sizes else value
             for name, value in instruction.attributes.items()
         }
         return lower(self, *(self.values[operand] for operand in instruction.operands), **attributes)

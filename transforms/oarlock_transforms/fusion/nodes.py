@@ -35,6 +35,7 @@ class Node:
         "dtype",
         "in_kernel",
         "is_size",
+        "may_be_null",
         "newest_leaf",
         "op",
         "operands",
@@ -46,6 +47,8 @@ class Node:
         self.serial = next_serial()
         self.is_size = False
         """Whether it is known not to be negative."""
+        self.may_be_null = False
+        """For a buffer: on some path it is the placeholder of an `oar.undefined`."""
         self.newest_leaf: int = (
             self.serial if op is LEAF else max((x.newest_leaf for x in operands), default=-1)
         )
@@ -99,7 +102,7 @@ def new_axis(extent: Poly) -> Node:
 def cast(node: Node, dtype: np.dtype) -> Node:
     if node.dtype == dtype:
         return node
-    if node.known is not None and (node.dtype.kind != "f" or dtype.kind == "f"):
+    if node.known is not None and (node.dtype.kind in "biu" or dtype.kind in ("c", node.dtype.kind)):
         with np.errstate(all="ignore"):
             return constant(node.detail.astype(dtype), dtype)
     return make(ew.cast, (node,), dtype)
@@ -119,7 +122,11 @@ def apply(op: ew.Elementwise, *given: Node | Poly | int) -> Node:
         condition, if_true, if_false = operands
         if condition.known is not None or if_true is if_false:
             return if_true if condition.known else if_false
-    elif all(x.known is not None and x.dtype.kind != "f" for x in operands) and op.like and dtype.kind != "f":
+    elif (
+        all(x.known is not None and x.dtype.kind in "biu" for x in operands)
+        and op.like
+        and dtype.kind in "biu"
+    ):
         if op.name != "power":  # A negative exponent must raise when the program runs, not now.
             with np.errstate(all="ignore"):
                 return constant(op.like(*(x.detail for x in operands)), dtype)

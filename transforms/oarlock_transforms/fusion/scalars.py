@@ -25,5 +25,5 @@ def compute(node: Node, operands: Sequence[Lanes]) -> Lanes:
             scale = [lanes.constant(coefficient)] if coefficient != 1 or not factors else []
             terms.append(functools.reduce(operator.mul, [operands[k] for k in factors] + scale))
         return functools.reduce(operator.add, terms)
-    lower = node.op.test if isinstance(node.op, Failure) else node.op.lower
+    lower = node.op.test if isinstance(node.op, Failure) else node.op.emit
     return lower(*lanes.align(*operands))

@@ -94,10 +94,26 @@ def _broadcast_to(shapes: Shapes, old: Index, shape: Index) -> IndexMap:
     return stretch(old, shape)
 
 
+def _windows(shapes: Shapes, old: Index, axis: int, sizes: Index) -> IndexMap:
+    (window,) = sizes
+    shapes.host.check(
+        nodes.either(window.below(0), old[axis].below(window)), ValueError, views.windows.MESSAGE
+    )
+    shape = (*old[:axis], old[axis] - window + 1, *old[axis + 1 :], window)
+    return IndexMap(shape, lambda index: (*index[:axis], index[axis] + index[-1], *index[axis + 1 : -1]))
+
+
+def _diagonal(shapes: Shapes, old: Index) -> IndexMap:
+    return IndexMap((*old[:-2], at_most(*old[-2:])), lambda index: (*index, index[-1]))
+
+
+READ_ONLY_VIEWS = (views.broadcast_to, views.windows, views.diagonal)
 VIEW_RULES: dict[Op, Callable[..., IndexMap]] = {
     views.transpose: _transpose,
     views.expand_dims: _expand_dims,
     views.slice_: _slice,
     views.pick: _pick,
+    views.windows: _windows,
+    views.diagonal: _diagonal,
     views.broadcast_to: _broadcast_to,
 }

@@ -1,1 +1,47 @@
-"""Sorting."""
+"""Sorting, along any axis."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import operands
+from oarlock.frontend.primitives import known
+from oarlock.frontend.table import implements, primitive
+from oarlock_dialect.schema import OPS
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+@primitive
+def routine(t: Tracer, name: str, /, *arrays: Any, **attributes: int) -> Any:
+    """One of the ops of `oarlock_dialect.ops.routines`."""
+    return operands.result(
+        t, t.emit(OPS[name], *(operands.tensor(t, x) for x in arrays), **attributes), arrays
+    )
+
+
+def _along(name: str, a: Any, axis: Any, kind: Any, stable: Any) -> Any:
+    if kind not in (None, "quicksort", "heapsort", "mergesort", "stable"):
+        raise ValueError(f"sort kind must be one of 'quick', 'heap', or 'stable' (got {kind!r})")
+    is_stable = int(known(kind in ("mergesort", "stable") or bool(stable), "the kind of a sort"))
+    if axis is None or (name == "argsort" and np.ndim(a) == 0):
+        return routine(name, np.reshape(a, -1), stable=is_stable)
+    return np.moveaxis(routine(name, np.moveaxis(np.asarray(a), axis, -1), stable=is_stable), -1, axis)
+
+
+@implements(np.sort)
+def _sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    return _along("sort", a, axis, kind, stable)
+
+
+@implements(np.ndarray.sort)
+def _sort_in_place(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
+    a[...] = _along("sort", a, axis, kind, stable)
+
+
+@implements(np.argsort, np.ndarray.argsort)
+def _argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    return np.ascontiguousarray(_along("argsort", a, axis, kind, stable))

@@ -58,6 +58,12 @@ def define(unit: Unit, target: Target) -> None:
         return unit.call("PyFloat_FromDouble", Pointer.at(words, FLOAT64)[0])
 
     @unit.function
+    def box_complex(frame: Lanes, words: Lanes, unused: Lanes, spare: Lanes) -> Lanes:
+        return unit.call(
+            "PyComplex_FromDoubles", Pointer.at(words, FLOAT64)[0], Pointer.at(words, FLOAT64)[1]
+        )
+
+    @unit.function
     def box_scalar(frame: Lanes, words: Lanes, dtype: Lanes, unused: Lanes) -> Lanes:
         return unit.call("PyArray_Scalar", words, dtype, 0)
 
@@ -122,6 +128,8 @@ def define(unit: Unit, target: Target) -> None:
         same = Variable(
             (a.data.eq(b.data) & a.rank.eq(b.rank) & ((a.flags ^ b.flags) & WRITEABLE).eq(0)).astype(INT64)
         )
+        with when(Descriptor(a.descriptor).item_size.ne(Descriptor(b.descriptor).item_size)):
+            same.set(0)
         with for_(0, a.rank * same.get()) as axis:
             stride_differs = a.stride(axis).ne(b.stride(axis)) & (a.size(axis) > 1)
             with when(a.size(axis).ne(b.size(axis)) | stride_differs):

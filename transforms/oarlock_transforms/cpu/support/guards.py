@@ -125,6 +125,11 @@ def define(unit: Unit, target: Target) -> None:
         Pointer.at(frame.inputs)[position] = Object(_register(frame, source)).payload
 
     @step
+    def take_complex(frame: Frame, source: Lanes, position: Lanes) -> None:
+        for part in (0, 1):
+            Pointer.at(frame.inputs)[position + part] = Object(_register(frame, source) + part * WORD).payload
+
+    @step
     def take_array(
         frame: Frame,
         source: Lanes,

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, constant, fma, lesser, machine_type, select
+from oarlock_dialect.lanes import Lanes, constant, fma, lesser, machine_type, select, shuffle
 from oarlock_dialect.types import INT64
 from oarlock_transforms.cpu.native import (
     Pointer,
@@ -21,7 +21,6 @@ from oarlock_transforms.cpu.native import (
     finish,
     first_lanes,
     for_,
-    shuffle,
     stack,
     when,
     word,

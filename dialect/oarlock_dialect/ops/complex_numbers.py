@@ -1,0 +1,173 @@
+"""What the elementwise ops do with complex numbers. One that is not listed here refuses them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import func, vector
+
+from oarlock_dialect.lanes import Lanes, branch, from_parts, machine_type, select, shuffle
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops import exponentials, powers, trigonometry  # noqa: F401  (define the real ops)
+from oarlock_dialect.schema import OPS, register, require
+from oarlock_dialect.types import COMPLEX128, FLOAT64, real_dtype
+
+
+class Part(ew.Elementwise):
+    costly = False
+
+    def loop(self, *operands: ew.Operand) -> tuple[np.dtype, ...]:
+        require(operands[0].dtype.kind == "c", "the operand must be complex")
+        return operands[0].dtype, real_dtype(operands[0].dtype)
+
+
+class FromParts(ew.Elementwise):
+    costly = False
+
+    def loop(self, *operands: ew.Operand) -> tuple[np.dtype, ...]:
+        dtype = np.result_type(np.complex64, *(operand.dtype for operand in operands))
+        return real_dtype(dtype), real_dtype(dtype), dtype
+
+
+real = register(Part("real", lambda z: z.parts[0], None, "numpy.real"))
+imag = register(Part("imag", lambda z: z.parts[1], None, "numpy.imag"))
+complex_ = register(
+    FromParts("complex", lambda real, imaginary: from_parts(real, imaginary), None, "complex")
+)
+ew.elementwise("conjugate", lambda x: x).costly = False
+
+
+def _real_op(name: str) -> Any:
+    return OPS[name]
+
+
+def _multiply(z: Lanes, w: Lanes) -> Lanes:
+    (a, b), (c, d) = z.parts, w.parts
+    return from_parts(a * c - b * d, a * d + b * c)
+
+
+def _divide(z: Lanes, w: Lanes) -> Lanes:
+    """Smith's method, which scales by the larger part of the divisor so as not to overflow."""
+    (a, b), (c, d) = z.parts, w.parts
+    is_wide = abs(c) >= abs(d)
+    large, small = select(is_wide, c, d), select(is_wide, d, c)
+    ratio = small / large
+    scale = 1 / (large + small * ratio)
+    usual = from_parts(
+        select(is_wide, a + b * ratio, a * ratio + b) * scale,
+        select(is_wide, b - a * ratio, b * ratio - a) * scale,
+    )
+    return select(large.eq(0) & small.eq(0), from_parts(a / abs(c), b / abs(c)), usual)
+
+
+def _equal(z: Lanes, w: Lanes) -> Lanes:
+    (a, b), (c, d) = z.parts, w.parts
+    return a.eq(c) & b.eq(d)
+
+
+def _either_part(op: ew.Elementwise) -> Callable[[Lanes], Lanes]:
+    return lambda z: op.lower(z.parts[0]) | op.lower(z.parts[1])
+
+
+def _libm(name: str, *operands: Lanes) -> Lanes:
+    """C's function, lane by lane and in double precision. NumPy calls the same, special values and all."""
+    module = ir.InsertionPoint.current.block.owner.operation
+    while module.parent is not None:
+        module = module.parent
+    double = machine_type(FLOAT64)
+    if name not in ir.SymbolTable(module):
+        signature = ir.FunctionType.get([double] * 2 * len(operands), [double] * 2)
+        func.FuncOp(name, signature, visibility="private", ip=ir.InsertionPoint(module.regions[0].blocks[0]))
+    width, wide, results = operands[0].width, [z.astype(COMPLEX128).interleaved for z in operands], []
+    for lane in range(width):
+        arguments = [shuffle(z, z, [2 * lane + part]).value for z in wide for part in (0, 1)]
+        results += func.CallOp([double] * 2, name, arguments).results
+    joined = vector.from_elements(machine_type(COMPLEX128, width), results)
+    return Lanes(joined, COMPLEX128, width).astype(operands[0].dtype)
+
+
+def _exp(z: Lanes) -> Lanes:
+    a, b = z.parts
+    size = _real_op("exp").lower(a)
+    usual = from_parts(size * _real_op("cos").lower(b), size * _real_op("sin").lower(b))
+    is_usual = (abs(a) < 80) & (abs(b) < np.inf)
+    return branch((~is_usual).any(), lambda: select(is_usual, usual, _libm("cexp", z)), lambda: usual, z)
+
+
+def _power(z: Lanes, w: Lanes) -> Lanes:
+    if w.known in (1, 2, 3, 4):
+        return functools.reduce(_multiply, [z] * int(w.known.real))
+    if w.known == -1:
+        return _divide(z.like(1), z)
+    if w.known == 0.5:
+        return _libm("csqrt", z)
+    of_zero = select(w.parts[0] > 0, z.like(0), complex(np.nan, np.nan))
+    return select(_equal(w, w.like(0)), 1, select(_equal(z, z.like(0)), of_zero, _libm("cpow", z, w)))
+
+
+def _scaled_log(scale: float) -> Callable[[Lanes], Lanes]:
+    return lambda z: from_parts(*(part * scale for part in _libm("clog", z).parts))
+
+
+def _sign(z: Lanes) -> Lanes:
+    a, b = z.parts
+    size, (wild_a, wild_b) = _real_op("hypot").lower(a, b), map(ew.isinf.lower, (a, b))
+    unit = from_parts(*(select(wild, _real_op("sign").lower(x), 0) for wild, x in ((wild_a, a), (wild_b, b))))
+    return select(size.eq(0), 0, select(wild_a ^ wild_b, unit, from_parts(a / size, b / size)))
+
+
+def _ordered(test: Callable[[Lanes, Lanes], Lanes], strict: Callable[[Lanes, Lanes], Lanes]) -> Any:
+    """By the real parts, and where those tie by the imaginary ones."""
+
+    def lower(z: Lanes, w: Lanes) -> Lanes:
+        (a, b), (c, d) = z.parts, w.parts
+        return (strict(a, c) & b.eq(b) & d.eq(d)) | (a.eq(c) & test(b, d))
+
+    return lower
+
+
+_at_least, _at_most = _ordered(Lanes.__ge__, Lanes.__gt__), _ordered(Lanes.__le__, Lanes.__lt__)
+_is_nan = _either_part(ew.isnan)
+_RULES: dict[str, Callable[..., Lanes]] = {
+    **{name: _real_op(name).lower for name in ("add", "subtract", "negative", "positive", "where")},
+    **{f"logical_{name}": _real_op(f"logical_{name}").lower for name in ("and", "or", "xor", "not")},
+    **{
+        name: functools.partial(_libm, f"c{name}")
+        for name in ("sqrt", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
+    **{
+        f"arc{name}": functools.partial(_libm, f"ca{name}")
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
+    "multiply": _multiply,
+    "square": lambda z: _multiply(z, z),
+    "divide": _divide,
+    "reciprocal": lambda z: _divide(z.like(1), z),
+    "conjugate": lambda z: from_parts(z.parts[0], -z.parts[1]),
+    "absolute": lambda z: _real_op("hypot").lower(*z.parts),
+    "sign": _sign,
+    "rint": lambda z: from_parts(*map(_real_op("rint").lower, z.parts)),
+    "equal": _equal,
+    "not_equal": lambda z, w: ~_equal(z, w),
+    "less": _ordered(Lanes.__lt__, Lanes.__lt__),
+    "greater": _ordered(Lanes.__gt__, Lanes.__gt__),
+    "less_equal": _at_most,
+    "greater_equal": _at_least,
+    "maximum": lambda z, w: select(_is_nan(z) | _at_least(z, w), z, w),
+    "minimum": lambda z, w: select(_is_nan(z) | _at_most(z, w), z, w),
+    "fmax": lambda z, w: select(_is_nan(w) | _at_least(z, w), z, w),
+    "fmin": lambda z, w: select(_is_nan(w) | _at_most(z, w), z, w),
+    "isnan": _is_nan,
+    "isinf": _either_part(ew.isinf),
+    "isfinite": lambda z: ew.isfinite.lower(z.parts[0]) & ew.isfinite.lower(z.parts[1]),
+    "exp": _exp,
+    "log2": _scaled_log(float(np.log2(np.e))),
+    "log10": _scaled_log(float(np.log10(np.e))),
+    "power": _power,
+}
+for _name, _rule in _RULES.items():
+    _real_op(_name).on_complex = _rule

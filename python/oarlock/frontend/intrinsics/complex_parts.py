@@ -1,0 +1,54 @@
+"""Taking complex numbers apart, and putting them together."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.frontend import operands
+from oarlock.frontend import values as v
+from oarlock.frontend.intrinsics.conversions import python_number
+from oarlock.frontend.table import intrinsic
+from oarlock_dialect.ops import complex_numbers, views
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+ndarray: Any = np.ndarray
+
+
+def _part(t: Tracer, value: Any, part: int) -> Any:
+    x = operands.array(t, value)
+    if x.dtype.kind == "c":
+        taken = operands.derived(t.emit(views.component, x.value, part=part), [x])
+    elif part and x.type.ref:
+        taken = t.call(np.broadcast_to, x.dtype.type(0), t.call(np.shape, x))
+    else:
+        taken = operands.array(t, x.dtype.type(0)) if part else x
+    return python_number(t, taken) if operands.is_number(value) else taken
+
+
+@intrinsic(np.real, ndarray.real, complex.real, float.real, int.real)
+def _real(t: Tracer, val: Any) -> Any:
+    return _part(t, val, 0)
+
+
+@intrinsic(np.imag, ndarray.imag, complex.imag, float.imag, int.imag)
+def _imaginary(t: Tracer, val: Any) -> Any:
+    return _part(t, val, 1)
+
+
+@intrinsic(ndarray.conj, ndarray.conjugate, complex.conjugate, float.conjugate)
+def _conjugate(t: Tracer, value: Any) -> Any:
+    x = operands.array(t, value)
+    result = t.call(np.conjugate, x) if x.dtype.kind == "c" else x
+    return python_number(t, result) if operands.is_number(value) else result
+
+
+@intrinsic(complex)
+def _complex(t: Tracer, real: Any = 0, imag: Any = None) -> v.Number:
+    if imag is None:
+        return python_number(t, operands.array(t, t.call(np.complex128, real)))
+    parts = (operands.tensor(t, t.call(float, part)) for part in (real, imag))
+    return python_number(t, v.Array(t.emit(complex_numbers.complex_, *parts)))

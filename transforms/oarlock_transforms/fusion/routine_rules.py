@@ -1,0 +1,126 @@
+"""Lowering of the ops that call a library. `oarlock.runtime.routines` finds the routines by name."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from numpy.linalg import LinAlgError
+
+from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops import lowered, routines
+from oarlock_dialect.types import FLOAT64, INT32, INT64
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.lowering import Lowering, rule
+from oarlock_transforms.fusion.memory import IndexMap, Strided
+from oarlock_transforms.fusion.nodes import ONE, Index, Node, Poly
+from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
+
+COLUMN_MAJOR, LOWER, WITH_VECTORS = 102, ord("L"), ord("V")
+
+
+def _call(lowering: Lowering, routine: str, work: Poly, *arguments: Strided | Poly | int) -> Poly:
+    operands: list[Node | Poly] = []
+    for x in arguments:
+        operands += [x.memory.buffer, x.offset] if isinstance(x, Strided) else [Poly.of(x)]
+    status = Poly.of(lowering.host.emit(lowered.foreign, work, *operands, routine=routine, result=INT64))
+    lowering.host.check(status.below(0), MemoryError, f"{routine} could not get its workspace")
+    return status
+
+
+def _copied(lowering: Lowering, x: Tensor) -> Strided:
+    copy = lowering.host.allocate(x.shape, x.dtype)
+    lowering.scheduler.write(copy, x)
+    return copy
+
+
+@rule(routines.Sort)
+def _sort(lowering: Lowering, x: Tensor, stable: int) -> Strided:
+    op, length = lowering.instruction.op, x.shape[-1]
+    arrays = [_copied(lowering, x) if op is routines.sort else lowering.scheduler.packed(x)]
+    if op is routines.argsort:
+        arrays.append(_copied(lowering, Tensor(x.shape, INT64, lambda reader, index: index[-1].node)))
+    with lowering.host.when(ONE.below(length)), lowering.host.for_each(Poly.product(x.shape[:-1])) as row:
+        rows = [replace(array, offset=array.offset + row * length) for array in arrays]
+        _call(lowering, f"{op.name}_{int(bool(stable))}_{x.dtype}", length * 16, *rows, length, 0)
+    return arrays[-1]
+
+
+def _transposed(shape: Index) -> IndexMap:
+    return IndexMap(shape[::-1], lambda index: index[::-1])
+
+
+class _Lapack:
+    """A column-major copy of a square matrix, for a routine to work on in place."""
+
+    def __init__(self, lowering: Lowering, a: Tensor, spare_columns: int = 0) -> None:
+        self.lowering, (self.n, columns) = lowering, a.shape
+        self.check(self.n.differs(columns), LinAlgError, routines.NOT_SQUARE)
+        # Under a probe the program goes on after a failed check, so the copy must be safe all the same.
+        self.n = nodes.at_most(self.n, columns)
+        self.stride = nodes.at_least(self.n, 1)
+        self.columns = lowering.host.allocate((self.n + spare_columns, self.n), a.dtype)
+        square = a.viewed(_transposed((self.n, self.n)))
+        lowering.scheduler.write(replace(self.columns, shape=square.shape), square)
+
+    def check(self, failed: Node, error: type[Exception], message: str) -> None:
+        self.lowering.host.check(failed, error, message)
+
+    def call(self, name: str, *arguments: Strided | Poly | int) -> Node:
+        """Whether the routine failed."""
+        prefix = "z" if self.columns.dtype.kind == "c" else "d"
+        return _call(
+            self.lowering, prefix + name, self.n * self.n * self.n, COLUMN_MAJOR, *arguments
+        ).differs(0)
+
+
+@rule(routines.solve)
+def _solve(lowering: Lowering, a: Tensor, b: Tensor) -> Strided:
+    m = _Lapack(lowering, a)
+    m.check(
+        b.shape[0].differs(m.n), ValueError, "solve: Input operand 1 has a mismatch in its core dimension 0"
+    )
+    x, swaps = _copied(lowering, b.viewed(_transposed(b.shape))), lowering.host.allocate((m.n,), INT32)
+    n = nodes.at_most(m.n, b.shape[0])
+    m.check(
+        m.call("gesv", n, b.shape[1], m.columns, m.stride, swaps, x, nodes.at_least(b.shape[0], 1)),
+        LinAlgError,
+        "Singular matrix",
+    )
+    return x.viewed(_transposed(x.shape))
+
+
+@rule(routines.cholesky)
+def _cholesky(lowering: Lowering, a: Tensor) -> Strided:
+    m = _Lapack(lowering, a)
+    m.check(m.call("potrf", LOWER, m.n, m.columns, m.stride), LinAlgError, "Matrix is not positive definite")
+    return m.columns.viewed(_transposed(m.columns.shape))
+
+
+@rule(routines.pivots)
+def _pivots(lowering: Lowering, a: Tensor) -> Tensor:
+    m = _Lapack(lowering, a)
+    swaps = lowering.host.allocate((m.n,), INT32)
+    m.call("getrf", m.n, m.n, m.columns, m.stride, swaps)
+    factors, rows = Tensor.in_memory(m.columns), Tensor.in_memory(swaps)
+
+    def element(reader: Reader, index: Index) -> Node:
+        pivot, stayed = (
+            reader.at(factors, index * 2),
+            Poly.of(nodes.cast(reader.at(rows, index), INT64)).same(index[0] + 1),
+        )
+        return nodes.apply(ew.where, stayed, pivot, nodes.apply(ew.negative, pivot))
+
+    return Tensor((m.n,), a.dtype, element, Cost.CHEAP, (factors, rows))
+
+
+@rule(routines.eigh)
+def _eigh(lowering: Lowering, a: Tensor) -> Strided:
+    m = _Lapack(lowering, a, spare_columns=1)
+    values = lowering.host.allocate((m.n,), FLOAT64)
+    failed = m.call(
+        "heevd" if a.dtype.kind == "c" else "syevd", WITH_VECTORS, LOWER, m.n, m.columns, m.stride, values
+    )
+    m.check(failed, LinAlgError, "Eigenvalues did not converge")
+    last_row = m.columns.viewed(IndexMap((m.n,), lambda index: (m.n, *index)))
+    lowering.scheduler.write(last_row, Tensor.in_memory(values).converted(a.dtype))
+    return m.columns
