@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
+
 from mlir import ir
 
-from oarlock_dialect.builder import decode, decode_parts, definition
-from oarlock_dialect.ops import effects
-from oarlock_dialect.regions import blocks, operations, walk
-from oarlock_dialect.schema import OPS, Invalid, Unsupported
-from oarlock_dialect.types import PY_BOOL, PY_FLOAT, PY_INT, Buffer, Number, type_of
+from oarlock_dialect.builder import Instruction, decode, decode_parts, definition
+from oarlock_dialect.ops import arrays, effects
+from oarlock_dialect.ops.composites import Composite
+from oarlock_dialect.regions import blocks, operations, producer, walk
+from oarlock_dialect.schema import OPS, ROW_LENGTH, Invalid, Unsupported
+from oarlock_dialect.types import PY_INT, PYTHON_NUMBERS, Array, Buffer, List, Number, to_mlir, type_of
+from oarlock_transforms.functions import body_of, name_of
+from oarlock_transforms.inline_composites import bodies, errors_of
 
 _STRUCTURE = {"func.return", "scf.if", "scf.for", "scf.while", "scf.yield", "scf.condition"}
+_FUNCTION_ATTRIBUTES = ("sym_name", "function_type", "sym_visibility")
+_SEGMENTS = "operandSegmentSizes"
+_MALFORMED = (Invalid, Unsupported, ValueError, TypeError, AttributeError, LookupError)
 
 
 class MalformedProgram(Exception):
@@ -19,36 +27,114 @@ class MalformedProgram(Exception):
 
 def check_types(module: ir.Module) -> None:
     """Allow only a program's ops and types, and run each op's type rule again."""
-    for function in operations(module.body):
+    functions = operations(module.body)
+    for function in functions:
         if function.name != "func.func" or len(blocks(function)) != 1:
             raise MalformedProgram(f"{function.name} is not a function with one block")
-        for operation in walk(function):
+    shared = bodies(module)
+    for function in sorted(functions, key=lambda function: name_of(function) not in shared):
+        is_body = name_of(function) in shared
+        for position, operation in enumerate(walk(function)):
             try:
-                _check(operation, is_top=operation is function or operation == function)
-            except (Invalid, Unsupported, ValueError, TypeError, AttributeError, KeyError) as error:
+                _check_values(operation)
+                if position:
+                    _check_op(operation, None if is_body else shared)
+            except _MALFORMED as error:
                 raise MalformedProgram(f"{operation.name}: {error}") from None
 
 
-def _check(operation: ir.Operation, is_top: bool) -> None:
+def check_saved(module: ir.Module) -> None:
+    """As `check_types`, and refuse the function attributes by which the back end is told what to assume."""
+    check_types(module)
+    for function in operations(module.body):
+        try:
+            _require_only(function, _FUNCTION_ATTRIBUTES)
+        except ValueError as error:
+            raise MalformedProgram(f"{name_of(function)}: {error}") from None
+
+
+def _check_values(operation: ir.Operation) -> None:
     for value in (*operation.results, *(x for block in blocks(operation) for x in block.arguments)):
         type_ = type_of(value)
-        if isinstance(type_, Buffer) or (
-            isinstance(type_, Number) and type_ not in (PY_BOOL, PY_INT, PY_FLOAT)
-        ):
-            raise ValueError(f"{type_} is not a type of a program")
-    if is_top or operation.name in _STRUCTURE:
+        item = type_.item if isinstance(type_, List) else type_
+        is_machine_type = isinstance(item, Number) and item not in PYTHON_NUMBERS.values()
+        if isinstance(type_, Buffer) or is_machine_type or to_mlir(type_) != value.type:
+            raise ValueError(f"{value.type} is not a type of a program")
+
+
+def _require_only(operation: ir.Operation, allowed: Iterable[str]) -> None:
+    present = {operation.attributes[position].name for position in range(len(operation.attributes))}
+    if foreign := present.difference(allowed):
+        raise ValueError(f"the attribute `{min(foreign)}` is not allowed here")
+
+
+def _check_op(operation: ir.Operation, shared: Mapping[str, ir.Operation] | None) -> None:
+    """`shared` holds the bodies of composites, and is `None` inside one of them."""
+    if operation.name in _STRUCTURE:
+        _require_only(operation, ())
+        if operation.name == "scf.for":
+            _check_bounds(operation)
         return
     op = definition(operation)
     if op is None or op.lowered:
         raise ValueError("this op is not allowed in a program")
+    if shared is None and (isinstance(op, Composite) or op in (effects.host, effects.probe)):
+        raise ValueError("this op is not allowed in the body of a composite")
+    has_row = any(name.startswith("*") for name in op.operands)
+    _require_only(operation, [*op.attributes, *op.optional, *[_SEGMENTS] * has_row])
+    if has_row:
+        unused = len(op.operands) - 1 + ROW_LENGTH - len(operation.operands)
+        if list(operation.attributes[_SEGMENTS]) != [1] * len(operation.operands) + [0] * unused:
+            raise ValueError(f"`{_SEGMENTS}` does not describe the operands")
     instruction = decode(operation)
     expected = instruction.infer()
     if op.has_result and expected != type_of(operation.result):
         raise ValueError(f"the result should be {expected}, not {type_of(operation.result)}")
+    _check_defined(instruction)
     if op is effects.probe:
-        probed = OPS[instruction.attributes["op"]]
-        if not (
-            inner := decode_parts(probed, list(instruction.operands), instruction.attributes["arguments"])
-        ).raises():
-            raise ValueError(f"{probed} cannot raise here")
-        inner.infer()
+        _check_probe(instruction)
+    elif isinstance(op, Composite) and shared is not None:
+        _check_composite(instruction, shared)
+
+
+def _check_bounds(loop: ir.Operation) -> None:
+    start, stop, step = list(loop.operands)[:3]
+    if any(type_of(bound) != PY_INT for bound in (start, stop, step)):
+        raise ValueError("the bounds must be Python ints")
+    source = producer(step)
+    if source is None or definition(source) is not arrays.constant or decode(source).attributes["value"] <= 0:
+        raise ValueError("the step must be a positive constant")
+
+
+def _check_defined(instruction: Instruction) -> None:
+    """An `oar.undefined` array or list has no memory. It may be stored or passed on, but not used."""
+    only_stores = isinstance(instruction.op, effects.ListAccess)
+    for operand in instruction.operands[:1] if only_stores else instruction.operands:
+        type_, source = type_of(operand), producer(operand)
+        has_memory = isinstance(type_, List) or (isinstance(type_, Array) and (type_.ref or type_.shape))
+        if has_memory and source is not None and definition(source) is arrays.undefined:
+            raise ValueError("an operand is undefined")
+
+
+def _check_probe(probe: Instruction) -> None:
+    probed = OPS[probe.attributes["op"]]
+    if probed.lowered or isinstance(probed, Composite):
+        raise ValueError(f"{probed} cannot be probed")
+    inner = decode_parts(probed, list(probe.operands), probe.attributes["arguments"])
+    inner.infer()
+    if not inner.raises():
+        raise ValueError(f"{probed} cannot raise here")
+
+
+def _check_composite(composite: Instruction, shared: Mapping[str, ir.Operation]) -> None:
+    name = composite.attributes["body"]
+    if name not in shared:
+        raise ValueError(f"there is no private function `{name}`")
+    block = body_of(shared[name])
+    if [x.type for x in block.arguments] != [x.type for x in composite.operands]:
+        raise ValueError(f"`{name}` takes other types than the operands have")
+    if [type_of(x) for x in operations(block)[-1].operands] != [composite.attributes["type"]]:
+        raise ValueError(f"`{name}` does not return the stated type")
+    if errors_of(shared[name]) != composite.attributes["errors"]:
+        raise ValueError(f"`{name}` does not raise the stated errors")
+    composite.raises()

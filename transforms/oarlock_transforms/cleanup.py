@@ -11,6 +11,7 @@ from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Effect
 from oarlock_transforms.functions import body_of, programs
+from oarlock_transforms.inline_composites import remove_unused_bodies
 
 
 def merge_duplicates(module: ir.Module) -> None:
@@ -49,3 +50,4 @@ def remove_dead_code(module: ir.Module) -> None:
                 continue
             if not decode(operation).raises():
                 operation.erase()
+    remove_unused_bodies(module)

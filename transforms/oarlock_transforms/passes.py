@@ -14,6 +14,7 @@ from oarlock_transforms.cpu.lower_host import lower_host
 from oarlock_transforms.cpu.target import Target
 from oarlock_transforms.cpu.to_llvm import convert_to_llvm
 from oarlock_transforms.fusion.form_kernels import form_kernels
+from oarlock_transforms.inline_composites import inline_composites
 from oarlock_transforms.plan_buffers import plan_buffers
 from oarlock_transforms.promote_references import promote_references
 
@@ -40,6 +41,7 @@ class Pass:
 
 PIPELINE = (
     Pass(check_types, "program"),
+    Pass(inline_composites, "program"),
     Pass(promote_references, "program"),
     Pass(merge_duplicates, "program"),
     Pass(remove_dead_code, "program"),

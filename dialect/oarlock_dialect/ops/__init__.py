@@ -2,6 +2,9 @@
 
 from oarlock_dialect.ops import (  # noqa: F401
     arrays,
+    complex_numbers,
+    composites,
+    digits,
     effects,
     elementwise,
     exponentials,
@@ -9,6 +12,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     lowered,
     powers,
     python_numbers,
+    routines,
     special,
     trigonometry,
     views,

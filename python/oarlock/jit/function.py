@@ -49,6 +49,10 @@ class StaticFunction(Dispatcher):
     def __repr__(self) -> str:
         return f"<compiled function {self.__name__}>"
 
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments that make another like this one from the same function."""
+        return {"input_spec": self.input_spec, "passes": self.passes or None}
+
     def default(self, name: str) -> Source:
         """A plain function's defaults can be replaced, so they are fetched on each call."""
         function = self.__inlined__
