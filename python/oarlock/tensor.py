@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from oarlock import kernels
+from oarlock.overrides import overridable
 
 Name = str | None
 """PaddlePaddle's functions take a `name` for the op, which has no effect on the result."""
@@ -54,15 +55,16 @@ class Tensor(NDArrayOperatorsMixin):
         return copy.deepcopy(self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        if method == "__call__" and kwargs.keys() <= {"out", "where"}:
+        if method == "__call__" and not kwargs:
             operands = _unwrapped(args)
-            if kernels.needs_kernel(ufunc, types := kernels.types_of(operands)):
-                result = kernels.run(ufunc, operands, types)
-                if "out" not in kwargs:
-                    return Tensor(result)
-                ufunc, args = np.positive, (result,)  # NumPy stores it, with its own checks.
-            elif not kwargs:
-                return _wrapped(ufunc(*operands))
+            return _wrapped((kernels.for_ufunc(ufunc, operands) or ufunc)(*operands))
+        if method == "__call__" and kwargs.keys() <= {"out", "where", "dtype"}:
+            operands = _unwrapped(args)
+            if (dtype := kwargs.get("dtype")) is not None and np.dtype(dtype).kind in "fc":
+                operands = [np.asarray(x).astype(dtype, casting="same_kind", copy=False) for x in operands]
+            if (kernel := kernels.for_ufunc(ufunc, operands)) is not None:
+                ufunc, args = np.positive, (kernel(*operands),)  # NumPy stores it, with its own checks.
+                kwargs.pop("dtype", None)
         return _through(getattr(ufunc, method), args, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -117,15 +119,15 @@ Tensor.COMPILED_MEMBERS["numpy"] = Tensor.numpy
 
 
 def _unwrapped(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(_unwrapped, value))
-    return value._array if isinstance(value, Tensor) else value
+    if isinstance(value, Tensor):
+        return value._array
+    return type(value)(map(_unwrapped, value)) if type(value) in (list, tuple) else value
 
 
 def _wrapped(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_wrapped, value))
-    return Tensor(value) if isinstance(value, np.ndarray | np.generic) else value
+    return Tensor(value) if isinstance(value, (np.ndarray, np.generic)) else value
 
 
 def _through(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -165,16 +167,13 @@ def elementwise(formula: Callable[..., Any], *operands: Any) -> Any:
     """`formula(*operands)`. On tensors it runs as one kernel, and so rounds as it does in compiled code."""
     if not any(isinstance(x, Tensor) for x in operands):
         return formula(*operands)
-    return Tensor(compiled_elementwise(formula, *_unwrapped(operands)))
+    return Tensor(kernels.run(formula, _unwrapped(operands)))
 
 
-def compiled_elementwise(formula: Callable[..., Any], *operands: Any) -> np.ndarray:
-    return kernels.run(formula, operands, kernels.types_of(operands))
-
-
+@overridable
 def erf(x: Any, name: Name = None) -> Any:
     """The error function. NumPy has none, so arrays too go through the compiled kernel."""
-    result = compiled_elementwise(erf, np.asarray(x))
+    result = kernels.run(erf, [np.asarray(x)])
     return Tensor(result) if isinstance(x, Tensor) else result[()]
 
 

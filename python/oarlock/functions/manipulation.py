@@ -18,6 +18,7 @@ def _several(axis: Any) -> tuple[Any, ...]:
     return tuple(axis) if isinstance(axis, (list, tuple)) else (axis,)
 
 
+@overridable
 def reshape(x: Any, shape: Sequence[int], name: Name = None) -> Any:
     """A size of -1 is inferred, and 0 keeps the size that the axis has."""
     return np.reshape(x, [x.shape[k] if k < x.ndim and size == 0 else size for k, size in enumerate(shape)])

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from oarlock.ir import Program, RewritePass
 
 Spec = InputSpec | type | None
+_DTYPE_CODES = "?efdFD" + np.typecodes["AllInteger"]
 
 
 class StaticFunction(Dispatcher):
@@ -155,6 +156,10 @@ def _declared_inputs(parameters: inspect.Signature, specs: Sequence[Spec]) -> di
     for name, spec in zip(names, specs, strict=False):
         source = Source.argument(name)
         if isinstance(spec, InputSpec):
+            if spec.dtype.char not in _DTYPE_CODES or not spec.dtype.isnative:
+                raise TypeError(
+                    f"the InputSpec of `{name}` has the dtype {spec.dtype}, which cannot be compiled"
+                )
             declared[source] = Input(source, "array", spec.dtype, spec.shape)
         elif spec in (bool, int, float):
             declared[source] = Input(source, "number", np.dtype(spec))

@@ -1,0 +1,188 @@
+"""Tests a replacement against its pattern in NumPy, at the types and attributes of one match."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oarlock.ir.binding import Binding
+from oarlock.ir.graph import Node
+from oarlock.ir.meanings import compute
+from oarlock.ir.rule import Rule
+from oarlock_dialect.types import Number, Shape
+
+SEED = 0
+EQUAL_SIZES = (3, 2, 5, 1, 0)
+"""Open dimensions are tried all equal, since most programs need that, and then each on its own."""
+MIXED_TRIALS = 12
+ROUNDING_EXPONENT = 0.6
+"""Results must agree in this share of their digits. Reordered sums do, and approximations do not."""
+
+Draw = Callable[["np.random.Generator", tuple[int, ...], np.dtype], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """What a deliberate approximation may add to the rounding that is always allowed."""
+
+    rtol: float = 0.0
+    atol: float = 0.0
+
+
+def counter_example(rule: Rule, binding: Binding, tolerance: Tolerance) -> str | None:
+    """How the two sides differ, or why that cannot be told. `None` if every trial agrees."""
+    rng, counted = np.random.default_rng(SEED), 0
+    for shapes, draw in _trials(rule, binding, rng):
+        inputs = {node: _sample(binding.types[node], shapes[node], draw, rng) for node in rule.inputs}
+        expected = _outcome(rule.matched, rule.outputs, inputs, binding)
+        got = _outcome(rule.made, rule.results, inputs, binding)
+        if (difference := _difference(expected, got, inputs, tolerance)) is not None:
+            return f"{difference}, given\n{_listed(inputs)}"
+        counted += not isinstance(expected, Exception) and _is_evidence(expected, rule, binding)
+    if not counted:
+        return "it could not be tested: in every trial, both sides raised an error or gave only NaN"
+    return None
+
+
+def _signed(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    if dtype.kind in "iu":
+        return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    return 2 * rng.standard_normal(shape)
+
+
+def _positive(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Inside the domain of nearly every function, and as integers valid indices."""
+    return rng.integers(0, 2, shape) if dtype.kind in "iu" else rng.uniform(0.05, 1, shape)
+
+
+def _whole(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """With zeros and ties, which tell `<` from `<=`."""
+    return rng.integers(0 if dtype.kind == "u" else -4, 5, shape)
+
+
+_DRAWS: tuple[Draw, ...] = (_signed, _positive, _whole)
+
+
+def _sample(type_: Any, shape: tuple[int, ...], draw: Draw, rng: np.random.Generator) -> Any:
+    dtype = type_.dtype
+    if dtype.kind == "b":
+        values = rng.random(shape) < 0.5
+    elif isinstance(type_, Number) and dtype.kind == "i" and draw is _signed:
+        values = _whole(rng, shape, dtype)  # Python's own ints never wrap, so large ones show nothing.
+    else:
+        values = draw(rng, shape, dtype) + (1j * draw(rng, shape, dtype) if dtype.kind == "c" else 0)
+    array = np.asarray(values, dtype)
+    return array.item() if isinstance(type_, Number) else array
+
+
+def _trials(
+    rule: Rule, binding: Binding, rng: np.random.Generator
+) -> Iterator[tuple[dict[Node, tuple[int, ...]], Draw]]:
+    shapes: dict[Node, Shape] = {node: binding.types[node].shape for node in rule.inputs}
+
+    def closed(sizes: Iterator[int]) -> dict[Node, tuple[int, ...]]:
+        return {node: tuple(next(sizes) if n is None else n for n in shape) for node, shape in shapes.items()}
+
+    if not any(None in shape for shape in shapes.values()):
+        fixed = closed(iter(()))
+        # A few elements may all happen to be positive, so small inputs get more trials.
+        fewest = min((math.prod(shape) for shape in fixed.values()), default=1)
+        most = max((math.prod(shape) for shape in fixed.values()), default=1)
+        repeats = 4 if fewest < 16 and most < 4096 else 1
+        yield from ((fixed, draw) for draw in _DRAWS * repeats)
+        return
+    # An open size may have to equal a fixed one, or fill a reshape.
+    all_shapes = [type_.shape for type_ in binding.types.values()]
+    fixed_sizes = {size for shape in all_shapes for size in shape if size is not None}
+    totals = {math.prod(shape) for shape in all_shapes if None not in shape}
+    shares = {
+        total // max(math.prod(filter(None, shape)), 1) for total in totals for shape in shapes.values()
+    }
+    needed = sorted((fixed_sizes | shares) - {*EQUAL_SIZES})
+    for size in (*EQUAL_SIZES, *needed):
+        trial = closed(itertools.repeat(size))
+        if size in EQUAL_SIZES or max(map(math.prod, trial.values())) <= 2**22:
+            yield from ((trial, draw) for draw in _DRAWS)
+    for draw in itertools.islice(itertools.cycle(_DRAWS), MIXED_TRIALS):
+        # Sizes that differ by axis but agree between the inputs, and then sizes with no relation.
+        by_axis = rng.permutation(max(map(len, shapes.values()))) + 2
+        aligned = (by_axis[axis - len(s)] for s in shapes.values() for axis, n in enumerate(s) if n is None)
+        yield closed(map(int, aligned)), draw
+        yield closed(int(rng.integers(1, 4)) for _ in itertools.count()), draw
+
+
+def _outcome(
+    nodes: Sequence[Node], outputs: Sequence[Node], inputs: Mapping[Node, Any], binding: Binding
+) -> list[np.ndarray] | Exception:
+    values = dict(inputs)
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        for node in nodes:
+            assert node.op is not None
+            try:
+                values[node] = compute(node.op, [values[x] for x in node.operands], binding.attributes[node])
+            except (ValueError, IndexError, ArithmeticError) as error:
+                return error
+    return [np.asarray(values[output]) for output in outputs]
+
+
+def _is_evidence(expected: list[np.ndarray], rule: Rule, binding: Binding) -> bool:
+    if all(0 in binding.types[output].shape for output in rule.outputs):
+        return True
+    return not all(np.isnan(output).all() for output in expected)
+
+
+def _difference(
+    expected: list[np.ndarray] | Exception,
+    got: list[np.ndarray] | Exception,
+    inputs: Mapping[Node, Any],
+    tolerance: Tolerance,
+) -> str | None:
+    if isinstance(expected, Exception) or isinstance(got, Exception):
+        if type(expected) is type(got):
+            return None
+        first, second = (
+            f"raises {x!r}" if isinstance(x, Exception) else "has a result" for x in (expected, got)
+        )
+        return f"the pattern {first}, but the replacement {second}"
+    for position, (want, have) in enumerate(zip(expected, got, strict=True)):
+        output = f"output {position}" if len(expected) > 1 else "the result"
+        for aspect in ("shape", "dtype"):
+            if getattr(want, aspect) != getattr(have, aspect):
+                return (
+                    f"{output} has the {aspect} {getattr(have, aspect)} in place of {getattr(want, aspect)}"
+                )
+        dtypes = [want.dtype, *(x.dtype for x in inputs.values() if isinstance(x, np.ndarray))]
+        wrong = ~_agreeing(want, have, dtypes, tolerance)
+        if wrong.any():
+            at = np.unravel_index(wrong.argmax(), wrong.shape)
+            where = f" at {[int(k) for k in at]}" if at else ""
+            return f"{output} has the value {have[at]!s}{where} in place of {want[at]!s}"
+    return None
+
+
+def _agreeing(want: np.ndarray, have: np.ndarray, dtypes: list[np.dtype], tolerance: Tolerance) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        same = np.asarray((want == have) | (np.isnan(want) & np.isnan(have)))
+        if same.all() or (want.dtype.kind in "biu" and tolerance == Tolerance()):
+            return same
+        wide = want.astype(np.result_type(want.dtype, np.float64))
+        size, finite = np.abs(wide), np.isfinite(wide)
+        allowed = tolerance.atol + tolerance.rtol * size
+        if want.dtype.kind in "fc" and finite.any():
+            # Cancellation leaves an error the size of a typical element's, however small this one is.
+            rounding = max(float(np.finfo(x).eps) for x in dtypes if x.kind in "fc") ** ROUNDING_EXPONENT
+            sizes = size[finite & (size > 0)]
+            allowed += rounding * (size + (np.median(sizes) if sizes.size else 0))
+        return same | (finite & (np.abs(have - wide) <= allowed))
+
+
+def _listed(inputs: Mapping[Node, Any]) -> str:
+    with np.printoptions(threshold=24, edgeitems=2, linewidth=100):
+        lines = [f"{node.name} = {value!r}" for node, value in inputs.items()]
+    return "\n".join("    " + line for text in lines for line in text.splitlines() if line)

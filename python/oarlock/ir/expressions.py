@@ -1,0 +1,118 @@
+"""Attributes whose values are known only once a pattern has matched, and conditions on them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.ir import recording
+from oarlock.ir.errors import Declined, RewriteError
+
+if TYPE_CHECKING:
+    from oarlock.ir.binding import Binding
+
+
+def _arithmetic(function: Callable[[Any, Any], Any], symbol: str) -> tuple[Callable[..., Attr], ...]:
+    def forward(a: Any, b: Any) -> Attr:
+        if hasattr(b, "__oarlock_function__"):
+            return NotImplemented  # It is an array of the pattern, and this becomes its operand.
+        return Attr(lambda x, y: function(known(x, a), known(y, b)), (a, b), f"({a} {symbol} {b})")
+
+    return forward, lambda b, a: forward(a, b)
+
+
+def _condition(test: Callable[[Any, Any], Any], symbol: str) -> Callable[[Attr, Any], None]:
+    def require(a: Attr, b: Any) -> None:
+        def holds(x: Any, y: Any) -> bool:
+            if not np.all(test(known(x, a), known(y, b))):
+                raise Declined(f"the condition {a} {symbol} {b} fails, with {x} and {y}")
+            return True
+
+        recording.current().conditions.append(Attr(holds, (a, b), f"{a} {symbol} {b}"))
+
+    return require
+
+
+class Attr:
+    """`function` of `parts`, which may be or hold other `Attr`s."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, function: Callable[..., Any], parts: tuple[Any, ...], text: str) -> None:
+        self.function, self.parts, self.text = function, parts, text
+
+    def evaluate(self, binding: Binding) -> Any:
+        return self.function(*(evaluate(part, binding) for part in self.parts))
+
+    def __getitem__(self, index: Any) -> Attr:
+        if isinstance(index, slice):
+            bounds = (index.start, index.stop, index.step)
+            return Attr(lambda items, given: items[slice(*given)], (self, bounds), f"{self}[{index}]")
+        return Attr(operator.getitem, (self, index), f"{self}[{index}]")
+
+    def Size(self) -> Attr:
+        return Attr(len, (self,), f"{self}.Size()")
+
+    __add__, __radd__ = _arithmetic(operator.add, "+")
+    __sub__, __rsub__ = _arithmetic(operator.sub, "-")
+    __mul__, __rmul__ = _arithmetic(operator.mul, "*")
+    __truediv__, __rtruediv__ = _arithmetic(operator.truediv, "/")
+    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv, "//")
+    __mod__, __rmod__ = _arithmetic(operator.mod, "%")
+    __pow__, __rpow__ = _arithmetic(operator.pow, "**")
+    Mod = __mod__
+
+    def __neg__(self) -> Attr:
+        return self * -1
+
+    EQ, NE = _condition(operator.eq, "=="), _condition(operator.ne, "!=")
+    LT, LE = _condition(operator.lt, "<"), _condition(operator.le, "<=")
+    GT, GE = _condition(operator.gt, ">"), _condition(operator.ge, ">=")
+
+    def _too_early(self, *other: object) -> Any:
+        raise RewriteError(
+            f"{self} has no value until the pattern matches: use `.EQ()`, `.LT()` and the like for a "
+            "condition, and `ir.derive(function, ...)` to compute with it"
+        )
+
+    __bool__ = __iter__ = __len__ = __index__ = __float__ = _too_early
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _too_early
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def derive(function: Callable[..., Any], *attributes: Any) -> Attr:
+    """An attribute that `function` computes from others at each match. It sees an open size as `None`."""
+    name = getattr(function, "__name__", "derive")
+    return Attr(function, attributes, f"{name}({', '.join(map(str, attributes))})")
+
+
+def evaluate(value: Any, binding: Binding) -> Any:
+    """`value` with each `Attr` in it worked out, and with tuples for lists."""
+    if isinstance(value, Attr):
+        return value.evaluate(binding)
+    if isinstance(value, list | tuple):
+        return tuple(evaluate(item, binding) for item in value)
+    return value
+
+
+def attrs_in(value: Any) -> Iterator[Attr]:
+    """Each `Attr` that `value` is computed from, at any depth."""
+    if isinstance(value, Attr):
+        yield value
+        value = value.parts
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from attrs_in(item)
+
+
+def known(value: Any, source: Any) -> Any:
+    """`value`, which came from `source`, unless it is or holds an open size."""
+    has_gap = value is None or (isinstance(value, tuple) and any(item is None for item in value))
+    if has_gap and any(True for _ in attrs_in(source)):
+        raise Declined(f"{source} needs a size that is known only at run time")
+    return tuple(value) if isinstance(value, list) else value
