@@ -45,9 +45,11 @@ class Instruction:
             if kind is Sizes:
                 operands += [entry for entry in value if isinstance(entry, ir.Value)]
                 value = tuple(OPEN_ENTRY if isinstance(entry, ir.Value) else entry for entry in value)
-            attributes[name] = _encode(value)
+            attributes[name] = encode_attribute(value)
         attributes |= {
-            name: _encode(self.attributes[name]) for name in self.op.optional if name in self.attributes
+            name: encode_attribute(self.attributes[name])
+            for name in self.op.optional
+            if name in self.attributes
         }
         return operands, attributes
 
@@ -95,7 +97,7 @@ def decode_parts(op: Op, operands: list[ir.Value], encoded: Any) -> Instruction:
     return Instruction(op, operands, attributes)
 
 
-def _encode(value: Any) -> ir.Attribute:
+def encode_attribute(value: Any) -> ir.Attribute:
     match value:
         case int():
             return ir.IntegerAttr.get(types.to_mlir(types.PY_INT), value)

@@ -12,6 +12,7 @@ from oarlock_dialect.lanes import Lanes, branch, constant, shuffle
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, lane_numbers, when
 from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.access import may_be_unit
 from oarlock_transforms.fusion.nodes import Node, Poly
 from oarlock_transforms.fusion.scalars import compute
 
@@ -125,17 +126,6 @@ class Point:
 
 def _reverse(x: Lanes) -> Lanes:
     return shuffle(x, x, range(x.width)[::-1])
-
-
-def may_be_unit(slope: Poly | None) -> bool:
-    """Whether neighbours along an axis with this slope are likely to be neighbours in memory, or equal."""
-    return slope is not None and (slope.known in (0, 1, -1) or (slope.known is None and not slope.is_size))
-
-
-def scattered_loads(root: Node, axis: Node) -> int:
-    """How many loads under `root` would be gathers if `axis` were the vector axis."""
-    loads = (node for node in nodes.kernel_graph(root) if node.op is lowered.load)
-    return sum(not may_be_unit(Poly.of(load.operands[1]).slope(axis)) for load in loads)
 
 
 def widths(extent: Poly, lanes: int, unroll: int) -> tuple[int, int]:

@@ -6,39 +6,15 @@ import math
 from collections.abc import Callable, Sequence
 
 from oarlock_dialect.lanes import Lanes, constant, fma, lesser, select, shuffle
-from oarlock_dialect.ops import arrays, lowered
+from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_transforms.cpu.elements import Point, State, scattered_loads, weight, widths
+from oarlock_transforms.cpu.elements import Point, State, weight, widths
 from oarlock_transforms.cpu.native import accumulate, word
-from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.access import inner_folds, vector_axis_of, wants_own_vector
 from oarlock_transforms.fusion.nodes import Node
 
 BLOCK_STEPS = 16
 """A float sum adds this many terms to one accumulator, as NumPy does, before a compensated addition."""
-
-SHORT = 8
-"""A reduction over fewer elements is not worth a vector of its own."""
-
-
-def vector_axis_of(fold: Node) -> Node:
-    """The bound axis along which the loads are closest together, and the longest of those."""
-
-    def badness(axis: Node) -> tuple[bool, int]:
-        return (axis.extent.known or SHORT) < SHORT, scattered_loads(fold.operands[0], axis)
-
-    return min(reversed(fold.bound_axes), key=badness)
-
-
-def wants_own_vector(fold: Node, outer: Node) -> bool:
-    """Whether vectors should run along the reduction, and not across `outer`, an axis outside it."""
-    body, inner = fold.operands[0], vector_axis_of(fold)
-    if (inner.extent.known or SHORT) < SHORT:
-        return False
-    return scattered_loads(body, inner) <= scattered_loads(body, outer)
-
-
-def inner_folds(root: Node, axis: Node) -> list[Node]:
-    return [node for node in nodes.kernel_graph(root) if node.op is lowered.fold and axis in node.axes]
 
 
 def emit_fold(point: Point, fold: Node, visit: Callable[[Point], None] = lambda point: None) -> Lanes:

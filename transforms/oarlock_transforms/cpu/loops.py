@@ -11,7 +11,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu import folds
 from oarlock_transforms.cpu.elements import Point, State, weight, widths
 from oarlock_transforms.cpu.native import for_, word
-from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.nodes import Node, Poly
 
@@ -86,11 +86,11 @@ class LoopNest:
 
     def _widths(self, point: Point) -> tuple[int, int]:
         axis, value = self.kernel.axes[-1], self.kernel.value
-        inner = folds.inner_folds(value, axis)
-        if any(folds.wants_own_vector(fold, axis) for fold in inner):
+        inner = access.inner_folds(value, axis)
+        if any(access.wants_own_vector(fold, axis) for fold in inner):
             return 1, 1
         # Several registers at once hide the latency of an accumulator, or of a long polynomial.
-        long_fold = any((fold.bound_axes[-1].extent.known or folds.SHORT) >= folds.SHORT for fold in inner)
+        long_fold = any((fold.bound_axes[-1].extent.known or access.SHORT) >= access.SHORT for fold in inner)
         return widths(
             axis.extent,
             point.lanes,
@@ -129,7 +129,7 @@ def _reusable_term(kernel: Kernel) -> tuple[Node, Node, Node] | None:
         return None
     *rows, column = kernel.axes
     in_output = {node for node in graph if column in node.axes}
-    if Poly.of(kernel.offset).slope(column) != 1 or folds.inner_folds(kernel.value, column):
+    if Poly.of(kernel.offset).slope(column) != 1 or access.inner_folds(kernel.value, column):
         return None
     for fold in reversed(graph):
         if (

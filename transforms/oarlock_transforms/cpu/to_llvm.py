@@ -51,8 +51,8 @@ def optimised(module: ir.Module, target: Target) -> llvm.ModuleRef:
     parsed = llvm.parse_assembly(translate_module_to_llvmir(module.operation), llvm.create_context())
     parsed.triple, parsed.data_layout = target.triple, str(machine.target_data)
     options = llvm.create_pipeline_tuning_options(speed_level=2)
-    # Kernels arrive vectorised and unrolled.
-    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+    # Kernels arrive vectorised and unrolled. The loop vectoriser is for the user's own scalar loops.
+    options.loop_vectorization, options.slp_vectorization, options.loop_unrolling = True, False, False
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(parsed, builder)
     return parsed

@@ -128,7 +128,11 @@ def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
     if possible.known is not None:
         return shared if possible.known else copy()[0]
     return conditional(
-        lowering.host, possible, [Carrier(lowering.result_type, x.memory.aliases)], lambda: [shared], copy
+        lowering.host,
+        lambda: possible,
+        [Carrier(lowering.result_type, x.memory.aliases)],
+        lambda: [shared],
+        copy,
     )[0]
 
 

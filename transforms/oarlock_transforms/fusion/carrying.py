@@ -131,10 +131,13 @@ def types_of_all(carriers: Sequence[Carrier]) -> list[ir.Type]:
 
 
 def conditional(
-    host: Host, condition: Node, carriers: Sequence[Carrier], *arms: Callable[[], Sequence[Settled]]
+    host: Host,
+    condition: Callable[[], Node],
+    carriers: Sequence[Carrier],
+    *arms: Callable[[], Sequence[Settled]],
 ) -> list[Node | Strided]:
-    """An `scf.if` whose two blocks `arms` fill."""
-    tested, filled = host.value(condition), []
+    """An `scf.if` whose two blocks `arms` fill. The condition is asked for afterwards."""
+    filled = []
     for carrier in carriers:
         carrier.restart()
     for arm in arms:
@@ -146,5 +149,6 @@ def conditional(
         with host.inside(scope):
             draft.end(send_all(host, carriers, values))
     return receive_all(
-        carriers, assemble("scf.if", [tested], types_of_all(carriers), *(arm[0] for arm in filled))
+        carriers,
+        assemble("scf.if", [host.value(condition())], types_of_all(carriers), *(arm[0] for arm in filled)),
     )

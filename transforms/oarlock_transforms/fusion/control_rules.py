@@ -8,9 +8,10 @@ from mlir import ir
 
 from oarlock_dialect.builder import build, definition
 from oarlock_dialect.lanes import Lanes, lesser, machine_type
-from oarlock_dialect.ops import effects
+from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import Draft, assemble, blocks, operations, walk
-from oarlock_dialect.types import INT64, UINT64
+from oarlock_dialect.types import INT64, UINT64, type_of
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.carrying import (
     Carrier,
@@ -21,11 +22,13 @@ from oarlock_transforms.fusion.carrying import (
     send_all,
     types_of_all,
 )
+from oarlock_transforms.fusion.hoisting import Assumptions
 from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
 from oarlock_transforms.fusion.nodes import Node, Poly
 from oarlock_transforms.fusion.tensors import Tensor
 
-STRIP_TURNS = 1024
+STRIP_TURNS = 4096
+TIGHT_OPS = 300
 
 
 def _prepare(lowering: Lowering, operation: ir.Operation, repeats: bool) -> None:
@@ -72,7 +75,7 @@ def _if(lowering: Lowering, operation: ir.Operation) -> Sequence[Lowered]:
     bodies = blocks(operation)
     return conditional(
         lowering.host,
-        lowering.scalar(operation.operands[0]),
+        lambda: lowering.scalar(operation.operands[0]),
         lowering.carriers(operation.results),
         lambda: _lower_body(lowering, bodies[0], []),
         lambda: _lower_body(lowering, bodies[1], []) if bodies[1:] else [],
@@ -81,31 +84,66 @@ def _if(lowering: Lowering, operation: ir.Operation) -> Sequence[Lowered]:
 
 @rule("scf.for")
 def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
-    host, (body,), operands = lowering.host, blocks(loop), list(loop.operands)
+    host, operands = lowering.host, list(loop.operands)
     starts = lowering.settle_all(operands[3:])
     _prepare(lowering, loop, repeats=True)
-    bounds = [lowering.scalar(bound) for bound in operands[:3]]
-    carriers = _loop_plan(lowering, loop, loop.results, starts)
-    while True:
-        draft = Draft()
-        with host.inside(host.inner_scope(draft)):
-            counter = nodes.leaf(
-                draft.argument(machine_type(INT64)), INT64, is_size=Poly.of(bounds[0]).is_size
-            )
-            ends = _lower_body(lowering, body, [counter, *_enter(draft, carriers)])
-            if not admit_all(carriers, ends):
-                draft.end(send_all(host, carriers, ends))
-                break
-        draft.discard()
-    start, stop, step = (Lanes(host.value(bound), INT64) for bound in bounds)
-    return receive_all(carriers, _polling_for(start, stop, step, send_all(host, carriers, starts), draft))
+    start, stop, step = bounds = [lowering.scalar(bound) for bound in operands[:3]]
+
+    def counted(assuming: bool) -> tuple[Sequence[Settled], list[Node]]:
+        carriers = _loop_plan(lowering, loop, loop.results, starts)
+        while True:
+            draft, since = Draft(), nodes.next_serial()
+            with host.inside(host.inner_scope(draft)):
+                counter = nodes.leaf(draft.argument(machine_type(INT64)), INT64, Poly.of(start).is_size)
+                assumed = Assumptions(counter, since, Poly.of(start), Poly.of(stop) - 1)
+                host.assumptions = assumed if assuming else None
+                ends = _lower_body(lowering, blocks(loop)[0], [counter, *_enter(draft, carriers)])
+                host.assumptions = None
+                if not admit_all(carriers, ends):
+                    draft.end(send_all(host, carriers, ends))
+                    break
+            draft.discard()
+        limits = (Lanes(host.value(bound), INT64) for bound in bounds)
+        return receive_all(
+            carriers, _polling_for(draft, send_all(host, carriers, starts), *limits)
+        ), assumed.failures
+
+    if step.known != 1 or not _is_tight(loop):
+        return counted(assuming=False)[0]
+    failures: list[Node] = []
+
+    def fast() -> Sequence[Settled]:
+        results, failures[:] = counted(assuming=True)
+        return results
+
+    return conditional(
+        host,
+        lambda: nodes.negate(nodes.either(*dict.fromkeys(failures))),
+        lowering.carriers(loop.results),
+        fast,
+        lambda: counted(assuming=False)[0],
+    )
 
 
-def _polling_for(
-    start: Lanes, stop: Lanes, step: Lanes, carried: list[ir.Value], body: Draft
-) -> list[ir.Value]:
+def _is_tight(loop: ir.Operation) -> bool:
+    """Whether it is an innermost loop over array elements, small enough to be worth emitting twice."""
+    nested = walk(loop)[1:]
+    on_elements = (
+        x
+        for x in nested
+        if isinstance(definition(x), ew.Elementwise | arrays.Reduction) or x.name == "oar.write"
+    )
+    has_kernel = any(type_of(operand).shape for operation in on_elements for operand in operation.operands)
+    has_loop = any(
+        operation.name in ("scf.for", "scf.while", "oar.probe", "oar.host") for operation in nested
+    )
+    picks = any(definition(operation) is views.pick for operation in nested)
+    return picks and not has_loop and len(nested) <= TIGHT_OPS and not has_kernel
+
+
+def _polling_for(body: Draft, carried: list[ir.Value], *limits: Lanes) -> list[ir.Value]:
     """An `scf.for` that Ctrl-C can stop. A loop of scalars polls only between strips, to stay tight."""
-    types = [value.type for value in carried]
+    (start, stop, step), types = limits, [value.type for value in carried]
     nested = (inner.name for operation in operations(body.block) for inner in walk(operation))
     if any(name in ("scf.for", "scf.while", "func.call") for name in nested):
         with ir.InsertionPoint.at_block_begin(body.block):

@@ -21,6 +21,7 @@ from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Errors, Op
 from oarlock_dialect.types import INT64, Buffer, to_mlir, type_of
 from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.hoisting import Assumptions
 from oarlock_transforms.fusion.kernel import Kernel, write_kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.nodes import LEAF, Index, Node, Poly
@@ -49,6 +50,7 @@ class Host:
     def __init__(self, module: ir.Module, body: ir.Block, kernel_names: dict[Hashable, str]) -> None:
         self.module, self.scope, self.kernel_names = module, Scope(body), kernel_names
         self.probe: Probe | None = None
+        self.assumptions: Assumptions | None = None
 
     def inner_scope(self, draft: Draft) -> Scope:
         return Scope(draft.block, self.scope.computed.new_child())
@@ -126,9 +128,13 @@ class Host:
             write_kernel(self.module, self.kernel_names[identity], kernel)
         func.CallOp([], self.kernel_names[identity], [self.value(node) for node in kernel.parameters()])
 
+    def rules_out(self, failed: Node, *monotonic_in: Poly) -> bool:
+        """Whether the enclosing loop has taken over the test of `failed`. See `Assumptions.rule_out`."""
+        return self.assumptions is not None and self.assumptions.rule_out(failed, monotonic_in)
+
     def check(self, failed: Node, error: type[Exception], message: str, *values: Node | Poly) -> None:
         """Raise `error` if `failed` holds. `values` fill the `{}` fields of `message`."""
-        if failed.known is False:
+        if failed.known is False or self.rules_out(failed):
             return
         numbers = [nodes.as_node(value) for value in values]
         site: dict[str, Any] = {"error": error.__name__, "message": message}

@@ -178,12 +178,15 @@ def kernel_graph(*roots: Node) -> list[Node]:
 
 
 def substitute(
-    roots: Iterable[Node], replacements: Mapping[Node, Poly | Node], rebind: Mapping[Node, tuple[Node, ...]]
+    roots: Iterable[Node],
+    replacements: Mapping[Node, Poly | Node],
+    rebind: Mapping[Node, tuple[Node, ...]],
+    into: Callable[[Node], bool] = lambda node: node.in_kernel,
 ) -> list[Node]:
     """Replace nodes. A fold over a replaced axis runs over its `rebind` axes instead."""
     roots = list(roots)
     new = {old: as_node(replacement) for old, replacement in replacements.items()}
-    for node in kernel_graph(*roots):
+    for node in graph(*roots, into=into):
         if node in new or not any(operand in new for operand in node.operands):
             continue
         if node.op is lowered.polynomial:

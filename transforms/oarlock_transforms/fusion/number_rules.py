@@ -84,8 +84,13 @@ def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
     assert isinstance(op, PythonArithmetic)
     dtype = op.working_dtype(*types)
     operands = [nodes.cast(lowering.scheduler.scalar(operand), dtype) for operand in given]
+    # A sum of linear terms, or a multiple of one, overflows in the middle of a range only if it does at an end.
+    is_scaling = op.function is operator.mul and any(x.known is not None for x in operands)
+    is_linear = dtype == INT64 and (is_scaling or op.function in (operator.add, operator.sub))
     for failure in op.failures(*types):
-        lowering.host.check(nodes.make(failure, operands, BOOL), failure.error, failure.message)
+        failed = nodes.make(failure, operands, BOOL)
+        if not (is_linear and lowering.host.rules_out(failed, *map(Poly.of, operands))):
+            lowering.host.check(failed, failure.error, failure.message)
     if dtype == INT64 and op.function in (operator.add, operator.sub, operator.mul, operator.neg):
         # Sizes that users compute stay polynomials, so that they can be proved equal to others.
         polynomial = op.function(*map(Poly.of, operands))

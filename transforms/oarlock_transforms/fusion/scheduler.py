@@ -10,7 +10,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.ops.arrays import Reduction
 from oarlock_dialect.types import INT64
 from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
@@ -48,6 +48,24 @@ class _KernelReader:
         products = [tensor for tensor in heavy if tensor.cost is Cost.PRODUCT]
         if products and len(heavy) > 1:
             raise _NeedsMemory(min(products, key=lambda tensor: tensor.serial))
+        if self.axes:
+            self._keep_vectors([tensor for tensor in heavy if tensor is not root])
+
+    def _keep_vectors(self, reductions: list[Tensor]) -> None:
+        """A reduction that takes the lanes leaves its loop scalar, so it must not share that with real work."""
+        axis = self.axes[-1]
+        outside = nodes.graph(self.value, into=lambda node: node.in_kernel and not node.bound_axes)
+        beside = [node for node in outside if axis in node.axes]
+        takers = {x for x in beside if x.op is lowered.fold and access.wants_own_vector(x, axis)}
+        # A costly op after the reduction is left in where the result is large, and a second pass costs more.
+        is_small = len(self.axes) == 1
+        if any(
+            (is_small and getattr(x.op, "costly", False)) or (x.bound_axes and x not in takers)
+            for x in beside
+        ):
+            for tensor in reductions:
+                if not takers.isdisjoint(self.elements[tensor].values()):
+                    raise _NeedsMemory(tensor)
 
     def at(self, tensor: Tensor, index: Index) -> Node:
         if tensor.stored is not None:
@@ -56,7 +74,11 @@ class _KernelReader:
         if tensor.cost is not Cost.FREE and tensor is not self.root and not self._fits(tensor, index):
             raise _NeedsMemory(tensor)
         if index not in self.elements[tensor]:
+            outer = self.loops
+            if tensor.cost is not Cost.FREE:  # It is computed outside the loops that its index ignores.
+                self.loops = outer[: len(_axes_in(index))]
             self.elements[tensor][index] = tensor.element(self, index)
+            self.loops = outer
         return self.elements[tensor][index]
 
     def fold(self, reduction: Reduction, extents: Index, element: Callable[[Index], Node]) -> Node:
@@ -76,7 +98,7 @@ class _KernelReader:
         return load
 
     def _fits(self, tensor: Tensor, index: Index) -> bool:
-        used = frozenset().union(*(i.axes for i in index))
+        used = _axes_in(index)
         # Inside a loop that its index ignores, an element would be computed again on every turn.
         if used != set(self.loops[: len(used)]):
             return False
@@ -94,6 +116,10 @@ class _KernelReader:
         return len(seen) < RECOMPUTATIONS[tensor.cost] and (
             tensor.cost is Cost.CHEAP or first_loops != self.loops
         )
+
+
+def _axes_in(index: Index) -> frozenset[Node]:
+    return frozenset().union(*(i.axes for i in index))
 
 
 def _loop_index(shape: Index) -> Index:

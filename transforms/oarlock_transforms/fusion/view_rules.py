@@ -74,6 +74,9 @@ def _is_modest(*bounds: Poly) -> bool:
 def _pick(shapes: Shapes, old: Index, axes: tuple[int, ...], indices: Index) -> IndexMap:
     fixed = {}
     for axis, index in zip(axes, indices, strict=True):
+        if index.known is None and shapes.host.rules_out(nodes.beyond(index, old[axis]), index, old[axis]):
+            fixed[axis] = index
+            continue
         fixed[axis] = from_either_end(index, old[axis])
         outside = nodes.beyond(fixed[axis], old[axis])
         shapes.host.check(outside, IndexError, views.pick.MESSAGE, index, Poly.of(axis), old[axis])

@@ -1,0 +1,32 @@
+// RUN: oarlock opt %s --plan-buffers | FileCheck %s
+!buffer = !oar.buffer<f32>
+func.func private @kernel(!buffer, !buffer)
+
+// Each turn gives the last turn's buffer back, so two buffers alternate.
+// CHECK-LABEL: func.func @carried
+// CHECK-SAME:    (%[[X:[^:]+]]:
+// CHECK:         "oar.retain"(%[[X]])
+// CHECK-NEXT:    scf.for {{.+}} iter_args(%[[OLD:.+]] = %[[X]])
+// CHECK-NEXT:      %[[NEW:.+]] = "oar.alloc"
+// CHECK-NEXT:      call @kernel
+// CHECK-NEXT:      "oar.release"(%[[OLD]])
+// CHECK-NEXT:      scf.yield %[[NEW]]
+func.func @carried(%x: !buffer, %n: i64) -> !buffer {
+  %one = arith.constant 1 : i64
+  %r = scf.for %i = %one to %n step %one iter_args(%old = %x) -> !buffer : i64 {
+    %new = "oar.alloc"(%one) : (i64) -> !buffer
+    func.call @kernel(%new, %old) : (!buffer, !buffer) -> ()
+    scf.yield %new : !buffer
+  }
+  return %r : !buffer
+}
+
+// CHECK-LABEL: func.func @small_and_local
+// CHECK:         "oar.stack_alloc"() {count = 16 : i64}
+// CHECK-NOT:     "oar.release"
+func.func @small_and_local(%x: !buffer) {
+  %count = arith.constant 16 : i64
+  %temporary = "oar.alloc"(%count) : (i64) -> !buffer
+  func.call @kernel(%temporary, %x) : (!buffer, !buffer) -> ()
+  return
+}

@@ -1,0 +1,42 @@
+"""Along which axis a kernel's loads are neighbours in memory. Lanes of any target should run along it."""
+
+from __future__ import annotations
+
+from oarlock_dialect.ops import lowered
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.nodes import Node, Poly
+
+SHORT = 8
+"""A reduction over fewer elements is not worth a vector of its own."""
+
+
+def may_be_unit(slope: Poly | None) -> bool:
+    """Whether neighbours along an axis with this slope are likely to be neighbours in memory, or equal."""
+    return slope is not None and (slope.known in (0, 1, -1) or (slope.known is None and not slope.is_size))
+
+
+def scattered_loads(root: Node, axis: Node) -> int:
+    """How many loads under `root` would be gathers if `axis` were the vector axis."""
+    loads = (node for node in nodes.kernel_graph(root) if node.op is lowered.load)
+    return sum(not may_be_unit(Poly.of(load.operands[1]).slope(axis)) for load in loads)
+
+
+def vector_axis_of(fold: Node) -> Node:
+    """The bound axis along which the loads are closest together, and the longest of those."""
+
+    def badness(axis: Node) -> tuple[bool, int]:
+        return (axis.extent.known or SHORT) < SHORT, scattered_loads(fold.operands[0], axis)
+
+    return min(reversed(fold.bound_axes), key=badness)
+
+
+def wants_own_vector(fold: Node, outer: Node) -> bool:
+    """Whether vectors should run along the reduction, and not across `outer`, an axis outside it."""
+    body, inner = fold.operands[0], vector_axis_of(fold)
+    if (inner.extent.known or SHORT) < SHORT:
+        return False
+    return scattered_loads(body, inner) <= scattered_loads(body, outer)
+
+
+def inner_folds(root: Node, axis: Node) -> list[Node]:
+    return [node for node in nodes.kernel_graph(root) if node.op is lowered.fold and axis in node.axes]

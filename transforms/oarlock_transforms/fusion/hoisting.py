@@ -1,0 +1,53 @@
+"""Takes checks out of a counted loop.
+
+A test that is monotonic in the counter holds on every turn if it holds on the first and the last. The
+loop is emitted twice: once with such tests assumed, which leaves a body that LLVM can vectorise, and
+once in full, for when an assumption fails and the error must come on the right turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.nodes import Node, Poly
+
+
+@dataclass
+class Assumptions:
+    counter: Node
+    since: int
+    """Leaves from this serial on belong to the loop's body."""
+    first: Poly
+    last: Poly
+    failures: list[Node] = field(default_factory=list)
+    """Conditions from before the loop. If none holds, the assumptions are true."""
+
+    def rule_out(self, failed: Node, monotonic_in: Iterable[Poly] = ()) -> bool:
+        """Assume that `failed` never holds, if that can be tested before the loop.
+
+        Where it depends on the counter, it must do so only through `monotonic_in`, and be false between
+        any two values of those at which it is false.
+        """
+        moving = [value for value in monotonic_in if not self._is_fixed(value.node)]
+        if not all(map(self._is_linear, moving)):
+            return False
+        ends = []
+        for end in (self.first, self.last):
+            at_end = {
+                x.node: x.rewritten(lambda node, end=end: end if node is self.counter else Poly.of(node))
+                for x in moving
+            }  # type: ignore[misc]
+            ends += nodes.substitute([failed], at_end, {}, into=lambda node: not self._is_fixed(node))
+        if not all(map(self._is_fixed, ends)):
+            return False
+        self.failures += ends
+        return True
+
+    def _is_fixed(self, node: Node) -> bool:
+        return node.newest_leaf < self.since
+
+    def _is_linear(self, value: Poly) -> bool:
+        moving = ([x for x in factors if not self._is_fixed(x)] for factors, _ in value.terms)
+        return all(factors in ([], [self.counter]) for factors in moving)
