@@ -93,7 +93,7 @@ def exp_of_sum(high: Lanes, low: Lanes) -> Lanes:
     return scale(head + fma(_EXP_TAIL(r), r * r, fma(r_error, head, head_error)), twice_biased)
 
 
-def _exp2(x: Lanes) -> Lanes:
+def exp2(x: Lanes) -> Lanes:
     twice_bias = 2 * exponent_bias(x)
     x = clamp(x, -twice_bias, twice_bias)
     n, twice_biased = round_product(x, Fraction(1), twice_bias)
@@ -147,7 +147,7 @@ def _cosh(x: Lanes) -> Lanes:
 
 
 elementwise("exp", exp)
-elementwise("exp2", _exp2)
+elementwise("exp2", exp2)
 elementwise("expm1", _expm1)
 elementwise("tanh", _tanh)
 elementwise("sinh", _sinh)

@@ -21,7 +21,7 @@ from oarlock_dialect.ops.approximation import (
     split_constant,
 )
 from oarlock_dialect.ops.elementwise import elementwise
-from oarlock_dialect.ops.exponentials import exp
+from oarlock_dialect.ops.exponentials import exp, exp2
 
 # With s = (m - 1) / (m + 1), log(m) is 2 * atanh(s). Both tables are in s**2, for |s| <= 3 - sqrt(8).
 # (log(m) - 2 * s) / s**3:
@@ -117,9 +117,16 @@ def _log1p(x: Lanes) -> Lanes:
     return select(x.eq(0), x, _with_special_cases(rounded, logarithm))
 
 
+def _gap(a: Lanes, b: Lanes) -> Lanes:
+    return select(a.eq(b), 0, abs(a - b))  # Equal infinities have no difference.
+
+
 def _logaddexp(a: Lanes, b: Lanes) -> Lanes:
-    gap = select(a.eq(b), 0, abs(a - b))  # Equal infinities have no difference.
-    return greater(a, b) + _log1p(exp(-gap))
+    return greater(a, b) + _log1p(exp(-_gap(a, b)))
+
+
+def _logaddexp2(a: Lanes, b: Lanes) -> Lanes:
+    return greater(a, b) + _log1p(exp2(-_gap(a, b))) * math.log2(math.e)
 
 
 def _log1p_or_log_twice(excess: Lanes, x: Lanes) -> Lanes:
@@ -152,3 +159,4 @@ elementwise("logaddexp", _logaddexp)
 elementwise("arcsinh", _arcsinh)
 elementwise("arccosh", _arccosh)
 elementwise("arctanh", _arctanh)
+elementwise("logaddexp2", _logaddexp2)

@@ -113,3 +113,4 @@ def _hypot(a: Lanes, b: Lanes) -> Lanes:
 power = elementwise("power", _power, Power)
 elementwise("cbrt", _cbrt)
 elementwise("hypot", _hypot)
+elementwise("float_power", _float_power)

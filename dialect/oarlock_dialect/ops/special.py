@@ -8,7 +8,7 @@ from oarlock_dialect.lanes import Lanes, fma, lesser
 from oarlock_dialect.ops.approximation import Polynomial, copysign
 from oarlock_dialect.ops.elementwise import Elementwise, Operand
 from oarlock_dialect.ops.exponentials import exp, rough_expm1
-from oarlock_dialect.schema import register
+from oarlock_dialect.schema import Unsupported, register
 
 # log(erfc(x)) / x + 1, from 0 to where erf rounds to 1: 4 in float32, and 6 in float64.
 _LOG_ERFC_TAIL = Polynomial(
@@ -54,6 +54,8 @@ class Special(Elementwise):
     """A function of `scipy.special`: float32 stays float32, and all else is computed in float64."""
 
     def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
+        if operands[0].dtype.kind == "c":
+            raise Unsupported(f"`{self.name}` of complex numbers is not supported", "use `.real` or `abs`")
         dtype = np.dtype(np.float32 if operands[0].dtype == np.float32 else np.float64)
         return dtype, dtype
 

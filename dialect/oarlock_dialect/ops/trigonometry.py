@@ -138,3 +138,7 @@ elementwise("arctan2", _arctan2)
 elementwise("arctan", lambda x: _arctan2(x, x.like(1)))
 elementwise("arcsin", lambda x: _arctan2(x, abs(_other_leg(x))))
 elementwise("arccos", lambda x: _arctan2(_other_leg(x), x))
+for _name in ("deg2rad", "radians"):
+    elementwise(_name, lambda x: x * (x.dtype.type(np.pi) / 180))
+for _name in ("rad2deg", "degrees"):
+    elementwise(_name, lambda x: x * (180 / x.dtype.type(np.pi)))

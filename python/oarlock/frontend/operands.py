@@ -66,6 +66,11 @@ def result(t: Tracer, value: ir.Value, sources: Sequence[Any], keep_rank_0: bool
     return derived(t.emit(effects.new, value) if shape or keep_rank_0 else value, sources)
 
 
+def in_c_order(t: Tracer, value: ir.Value) -> ir.Value:
+    """A new array that is C-ordered in NumPy too, whatever the order of what it was computed from."""
+    return t.emit(effects.new, value, order="C")
+
+
 def derived(value: ir.Value, sources: Sequence[Any]) -> v.Array:
     given = [part for part in v.contained(tuple(sources)) if isinstance(part, v.Runtime)]
     # Making inputs constant can fix an open size, or a scalar that comes from scalars, but not data.

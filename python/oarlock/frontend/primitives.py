@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from oarlock.frontend import operands
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.table import TABLE, primitive
-from oarlock_dialect.ops import arrays
+from oarlock_dialect.ops import arrays, views
 from oarlock_dialect.schema import OPS, ROW_LENGTH, Unsupported
 
 if TYPE_CHECKING:
@@ -36,6 +38,31 @@ def is_known(t: Tracer, value: Any) -> bool:
 def axes_of(t: Tracer, axis: Any, rank: int) -> tuple[int, ...]:
     """One axis, several or `None` for all, as a constant tuple of axes that count from 0."""
     return tuple(range(rank)) if axis is None else operands.known_axes(t, axis, rank)
+
+
+@primitive
+def dtype_from(t: Tracer, function: Any, *args: Any) -> np.dtype:
+    """The dtype that NumPy's `function` gives for arguments of these types. It raises what NumPy would."""
+
+    def sample(x: Any) -> Any:
+        if isinstance(x, v.Array):
+            return np.ones((1,) * x.rank, x.dtype)
+        return x.type.python(1) if isinstance(x, v.Number) else t.constant(x, "this argument")
+
+    samples = [sample(x) for x in args]
+    return evaluate_now(t, lambda: np.asarray(function(*samples)).dtype)
+
+
+@primitive
+def windows(t: Tracer, x: Any, axis: int, size: Any) -> v.Array:
+    """A read-only view with a new last axis, which runs over each `size` neighbours along `axis`."""
+    return operands.view(t, views.windows, x, size, axis=axis, sizes=(operands.entry(t, size),))
+
+
+@primitive
+def main_diagonal(t: Tracer, x: Any) -> v.Array:
+    """A read-only view of the diagonal of the last two axes."""
+    return operands.view(t, views.diagonal, x)
 
 
 @primitive

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import operands
+from oarlock.frontend import classes, operands
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics.conversions import python_number
@@ -66,11 +66,11 @@ def _result_type(t: Tracer, *given: Any) -> np.dtype:
     return evaluate_now(t, np.result_type, *t.constant(tuple(samples), "a dtype"))
 
 
-def _require_c_order(t: Tracer, order: Any, allowed: str) -> None:
-    if order is not None and t.constant(order, "`order`") not in allowed:
-        raise Unsupported(
-            f"`order={order!r}` is not supported", "leave it out, and use `.T` for Fortran order"
-        )
+def _known_order(t: Tracer, order: Any, default: str) -> str:
+    order = default if order is None else t.constant(order, "`order`")
+    if order not in ("C", "F", default):
+        raise Unsupported(f"`order={order!r}` is not supported here", "use 'C' or 'F'")
+    return str(order)
 
 
 def _constant_nest(t: Tracer, value: Any) -> Any:
@@ -88,34 +88,37 @@ def _constant_nest(t: Tracer, value: Any) -> Any:
 def _array(
     t: Tracer, object: Any, dtype: Any = None, *, copy: Any = True, order: Any = None, ndmin: Any = 0
 ) -> Any:
-    _require_c_order(t, order, "CK")
     wanted = None if dtype is None else supported(operands.known_dtype(t, dtype))
+    order, copy = _known_order(t, order, "K"), t.constant(copy, "`copy`")
     if t.constant(ndmin, "`ndmin`"):
-        return t.call(assembly.with_rank, _array(t, object, wanted, copy=copy), ndmin)
+        return t.call(assembly.with_rank, _array(t, object, wanted, copy=copy, order=order), ndmin)
+    if order != "K":
+        return t.call(assembly.with_order, _array(t, object, wanted, copy=copy and None), order, copy)
+    is_array = isinstance(object, v.Array) and object.type.ref
+    if is_array and wanted in (None, object.dtype) and not copy:
+        return v.Array(object.value, object.hints, born=object.born) if object.mark != v.Mark() else object
+    if copy is False:
+        t.throw(ValueError("Unable to avoid copy while creating an array as requested."))
     if (nest := _constant_nest(t, object)) is not None:
         return evaluate_now(t, np.array, nest, wanted)
     if isinstance(object, v.Runtime):
-        same = isinstance(object, v.Array) and object.type.ref and wanted in (None, object.dtype)
-        if same and not t.constant(copy, "`copy`") and order != "C":
-            return (
-                v.Array(object.value, object.hints, born=object.born) if object.mark != v.Mark() else object
-            )
         value = operands.weak(t, object)
         if isinstance(object, v.Number) or (wanted is not None and wanted != object.type.dtype):
             value = t.emit(ew.cast, value, dtype=wanted or object.type.dtype)
         return v.Array(operands.result(t, value, (), keep_rank_0=True).value, object.hints)
-    if not issubclass(v.python_type(object), list | tuple | range) or isinstance(object, v.DictView):
-        t.throw(
-            TypeError(
-                f"compiled code cannot make an array of numbers from a '{v.python_type(object).__name__}'"
-            )
-        )
-    return t.call(assembly.from_items, object, wanted)
+    if issubclass(v.python_type(object), list | tuple | range) and not isinstance(object, v.DictView):
+        return t.call(assembly.from_items, object, wanted)
+    if isinstance(object, v.Object) and (method := classes.special(t, object, "__array__")):
+        return _array(t, t.call(method), wanted, copy=copy)
+    raise Unsupported(
+        f"compiled code cannot make an array from a '{v.python_type(object).__name__}'",
+        "pass numbers, arrays, or lists of them",
+    )
 
 
-@intrinsic(np.asarray)
-def _asarray(t: Tracer, a: Any, dtype: Any = None, *, copy: Any = None) -> Any:
-    return _array(t, a, dtype, copy=copy)
+@intrinsic(np.asarray, np.asanyarray)
+def _asarray(t: Tracer, a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
+    return _array(t, a, dtype, copy=copy, order=order)
 
 
 @intrinsic(ndarray.astype, np.astype)
@@ -131,8 +134,12 @@ def _astype(t: Tracer, a: Any, dtype: Any, *, copy: Any = True) -> v.Array:
 
 @intrinsic(ndarray.copy)
 def _copy(t: Tracer, a: Any, order: Any = "C") -> v.Array:
-    _require_c_order(t, order, "CK")
-    return _astype(t, a, a.dtype)
+    x, order = operands.array(t, a), _known_order(t, order or "C", "K")
+    if order == "F":
+        return _transpose(t, _copy(t, _transpose(t, x)))
+    if order == "K" or x.rank < 2:
+        return _astype(t, x, x.dtype)
+    return operands.derived(operands.in_c_order(t, operands.tensor(t, x)), [x])
 
 
 @intrinsic(ndarray.item)
@@ -148,7 +155,8 @@ def _sizes(t: Tracer, shape: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
 
 @intrinsic(np.empty, np.ndarray)
 def _empty(t: Tracer, shape: Any, dtype: Any = None, *, order: Any = "C") -> v.Array:
-    _require_c_order(t, order, "C")
+    if _known_order(t, order, "C") == "F":
+        return _transpose(t, _empty(t, operands.as_tuple(t, shape)[::-1], dtype))
     given, sizes = _sizes(t, shape)
     blank = t.emit(arrays.empty, shape=sizes, dtype=operands.known_dtype(t, dtype))
     return v.Array(operands.result(t, blank, (), keep_rank_0=True).value, v.hints_of(given))
@@ -162,7 +170,8 @@ def _broadcast_to(t: Tracer, array: Any, shape: Any) -> v.Array:
 
 @intrinsic(np.reshape)
 def _reshape(t: Tracer, a: Any, /, shape: Any, order: Any = "C") -> v.Array:
-    _require_c_order(t, order, "C")
+    if _known_order(t, order, "C") == "F":
+        return _transpose(t, _reshape(t, _transpose(t, a), operands.as_tuple(t, shape)[::-1]))
     given, sizes = _sizes(t, shape)
     if not sizes and operands.is_numpy(a) and not operands.array(t, a).type.ref:
         return a

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import flow, operands
+from oarlock.frontend import classes, flow, operands
 from oarlock.frontend import values as v
 from oarlock.frontend.intrinsics.conversions import python_number
 from oarlock.frontend.library import selection
@@ -16,7 +16,6 @@ from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import effects, views
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.views import FAR
-from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -44,26 +43,33 @@ def _index_part(t: Tracer, part: Any) -> Any:
         if isinstance(listed, v.Choice):
             raise operands.SplitNeeded(part, listed)
         part = listed
+    if isinstance(part, v.Object) and classes.special(t, part, "__index__"):
+        part = t.call(operator.index, part)
+    if isinstance(part, int) and not isinstance(part, bool):
+        return int(part)
     if not (operands.is_number(part) or operands.is_numpy(part)):
         t.throw(IndexError(_VALID))
-    kind = np.dtype(part.type.dtype if isinstance(part, v.Runtime) else type(part)).kind
-    if kind == "f":
+    if _kind(part) in "fc":
         t.throw(IndexError(_VALID))
-    if kind == "b" and not _is_array(part):
-        raise Unsupported(
-            "a single bool cannot be an index in compiled code", "write `int(flag)`, or use `if`"
-        )
-    return part
+    return operands.array(t, part) if _kind(part) == "b" else part
+
+
+def _kind(part: Any) -> str:
+    return np.dtype(part.type.dtype if isinstance(part, v.Runtime) else type(part)).kind
+
+
+def _is_mask(part: Any) -> bool:
+    return isinstance(part, v.Array) and part.dtype == bool
 
 
 def _is_array(part: Any) -> bool:
-    return isinstance(part, v.Array) and part.rank > 0
+    return isinstance(part, v.Array) and (part.rank > 0 or _is_mask(part))
 
 
 def _axes_used(part: Any) -> int:
     if part is None or part is Ellipsis:
         return 0
-    return part.rank if _is_array(part) and part.dtype == bool else 1
+    return part.rank if _is_mask(part) else 1
 
 
 def _bounds(t: Tracer, part: slice) -> list[Any]:
@@ -97,6 +103,10 @@ def _select(t: Tracer, x: v.Array, index: Any) -> _Selection:
         elif isinstance(part, slice):
             if any(bound is not None for bound in v.parts_of(part)):
                 slices[axis] = _bounds(t, part)
+        elif _is_mask(part) and not part.rank:  # A single bool is a mask on a new axis.
+            new_axes.append(kept)
+            arrays[position] = (operands.view(t, views.expand_dims, part, axes=(0,)), kept)
+            kept += 1
         elif advanced and part is not Ellipsis:
             arrays[position] = (part, kept)
         elif part is not Ellipsis:
@@ -149,13 +159,34 @@ def _set(t: Tracer, x: Any, index: Any, value: Any) -> None:
         t.emit(effects.write, chosen.view.value, operands.tensor(t, stored))
 
 
+def update_at(ufunc: np.ufunc, t: Tracer, a: Any, indices: Any, b: Any = None, /) -> None:
+    """`ufunc.at`, in which an element that is selected twice is updated twice."""
+    if not (isinstance(a, v.Array) and a.type.ref):
+        t.throw(TypeError("first operand must be array"))
+    if (b is None) != (ufunc.nin == 1):
+        t.throw(ValueError(f"second operand {'needed for' if b is None else 'provided when unary'} ufunc"))
+    chosen, given = _select(t, operands.array(t, a), indices), () if b is None else (operands.array(t, b),)
+    if chosen.arrays:
+        t.call(
+            selection.scatter,
+            chosen.view,
+            chosen.arrays,
+            chosen.axes,
+            chosen.adjacent,
+            *given or (None,),
+            ufunc,
+        )
+    else:
+        t.call(ufunc, chosen.view, *given, out=chosen.view, casting="unsafe")
+
+
 def _stored_value(t: Tracer, value: Any, dtype: np.dtype, checked: bool) -> v.Array:
     """An array wraps when it is stored. A Python number must fit, and so must a scalar in a signed array."""
     if operands.is_numpy(value):
         value = operands.array(t, value)
         if value.type.ref or not checked or dtype.kind != "i" or np.can_cast(value.dtype, dtype):
             return value
-        value = python_number(t, value)
+        value = python_number(t, t.call(np.real, value))
     if type(value) is int and abs(value) >= 2**63:
         return operands.array(t, t.call(dtype.type, value))
     return (

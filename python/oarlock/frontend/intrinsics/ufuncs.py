@@ -12,6 +12,8 @@ from mlir import ir
 from oarlock.frontend import operands, table
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.intrinsics import indexing
+from oarlock.frontend.library import ufunc_methods
 from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops import elementwise as ew
@@ -66,11 +68,16 @@ def _call_ufunc(
     values = [operands.weak(t, x) for x in _without_huge_ints(args)]
     if dtype is not None:
         wanted = supported(operands.known_dtype(t, dtype))
-        if op.like is None or op.like.types[0][-1] == "?":
+        if op.like is None or all(loop.endswith("?") for loop in op.like.types):
             raise Unsupported(f"`{op.name}` does not support `dtype=`")
         for value in values:
             _require_castable(t, op, value, wanted, casting)
         values = [t.emit(ew.cast, value, dtype=wanted) for value in values]
+        if type_of(result := t.emit(op, *values)).dtype != wanted:
+            raise Unsupported(
+                f"`{op.name}` does not support `dtype={wanted}`", "convert the result with `astype`"
+            )
+        return deliver(t, op, result, args, out, where, casting)
     return deliver(t, op, t.emit(op, *values), args, out, where, casting)
 
 
@@ -101,6 +108,8 @@ def deliver(
     if type_of(value).rank > out.rank:
         t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
     if where is not True:
+        if isinstance(where, v.Array) and where.dtype != bool:
+            t.throw(TypeError("Cannot cast `where` to dtype('bool') according to the rule 'safe'"))
         value = t.emit(
             ew.where,
             operands.tensor(t, where),
@@ -114,6 +123,10 @@ def deliver(
 for _op in OPS.values():
     if isinstance(_op, ew.Elementwise) and _op is not ew.where:
         table.intrinsic(_op.like or _op.spelling)(functools.partial(_call_ufunc, _op))
+        if _op.like is not None:
+            table.intrinsic(_op.like.at)(functools.partial(indexing.update_at, _op.like))
+            if _op.like.nin == 2:
+                ufunc_methods.register(_op.like)
 
 
 @table.intrinsic(np.where)

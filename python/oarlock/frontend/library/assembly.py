@@ -6,7 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.primitives import axes_of, concat, is_known
+from oarlock.frontend.library.common import (
+    along,
+    axis_of,
+    into,
+)
+from oarlock.frontend.primitives import (
+    axes_of,
+    concat,
+    is_known,
+    is_packed,
+)
 from oarlock.frontend.table import implements
 
 
@@ -44,6 +54,14 @@ def with_rank(x: Any, rank: int) -> Any:
     return x[(None,) * (rank - x.ndim)] if rank > x.ndim else x
 
 
+def with_order(x: Any, order: str, copy: Any) -> Any:
+    if not copy and is_packed(x if order == "C" else x.T):
+        return x
+    if copy is False:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    return x.copy(order)
+
+
 def one_element(x: Any, index: tuple[Any, ...]) -> Any:
     """What `x.item(*index)` converts."""
     if not index:
@@ -55,16 +73,18 @@ def one_element(x: Any, index: tuple[Any, ...]) -> Any:
 
 
 @implements(np.concatenate)
-def _concatenate(arrays: Any, /, axis: Any = 0, *, dtype: Any = None) -> Any:
+def _concatenate(arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None) -> Any:
     if len(arrays) == 0:
         raise ValueError("need at least one array to concatenate")
     if axis is None:
-        return np.concatenate([np.ravel(part) for part in arrays], dtype=dtype)
+        return np.concatenate([np.ravel(part) for part in arrays], 0, out, dtype=dtype)
     if np.ndim(arrays[0]) == 0:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     (axis,) = axes_of(axis, np.ndim(arrays[0]))
     joined = concat(tuple(arrays), axis) if _has_few_items(arrays) else _concatenate_many(arrays, axis)
-    return joined if dtype is None else joined.astype(dtype, copy=False)
+    if dtype is not None and not np.can_cast(joined.dtype, dtype, "same_kind"):
+        raise TypeError("Cannot cast array data according to the rule 'same_kind'")
+    return into(out, joined if dtype is None else joined.astype(dtype, copy=False))
 
 
 def _concatenate_many(arrays: Any, axis: int) -> Any:
@@ -83,10 +103,51 @@ def _concatenate_many(arrays: Any, axis: int) -> Any:
 
 
 @implements(np.stack)
-def _stack(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Any:
+def _stack(arrays: Any, axis: Any = 0, out: Any = None, *, dtype: Any = None) -> Any:
     if len(arrays) == 0:
         raise ValueError("need at least one array to stack")
     for part in arrays:
         if np.shape(part) != np.shape(arrays[0]):
             raise ValueError("all input arrays must have the same shape")
-    return np.concatenate([np.expand_dims(part, axis) for part in arrays], axis, dtype=dtype)
+    return np.concatenate([np.expand_dims(part, axis) for part in arrays], axis, out, dtype=dtype)
+
+
+@implements(np.vstack)
+def _vstack(tup: Any, *, dtype: Any = None) -> Any:
+    return np.concatenate([np.atleast_2d(part) for part in tup], dtype=dtype)
+
+
+@implements(np.hstack)
+def _hstack(tup: Any, *, dtype: Any = None) -> Any:
+    parts = [np.atleast_1d(part) for part in tup]
+    if len(parts) == 0:
+        raise ValueError("need at least one array to concatenate")
+    return np.concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype)
+
+
+@implements(np.dstack)
+def _dstack(tup: Any) -> Any:
+    return np.concatenate([np.atleast_3d(part) for part in tup], 2)
+
+
+@implements(np.column_stack)
+def _column_stack(tup: Any) -> Any:
+    return np.concatenate([np.reshape(part, (-1, 1)) if np.ndim(part) < 2 else part for part in tup], 1)
+
+
+@implements(np.append)
+def _append(arr: Any, values: Any, axis: Any = None) -> Any:
+    return np.concatenate((np.asarray(arr), np.asarray(values)), axis)
+
+
+@implements(np.delete)
+def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+    x = np.reshape(arr, -1) if axis is None else np.asarray(arr)
+    axis = 0 if axis is None else axis_of(axis, x.ndim)
+    kept = np.ones(x.shape[axis], bool)
+    if not isinstance(obj, slice) and np.asarray(obj).dtype == bool and np.shape(obj) != kept.shape:
+        raise ValueError(
+            "boolean array argument obj to delete must be one dimensional and match the axis length"
+        )
+    kept[list(obj) if isinstance(obj, tuple) else obj] = False
+    return x[along(axis, kept)]

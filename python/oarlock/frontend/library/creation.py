@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.primitives import iota
+from oarlock.frontend.library.common import (
+    is_scalar,
+    lined_up,
+)
+from oarlock.frontend.primitives import (
+    iota,
+    known,
+    refuse,
+)
 from oarlock.frontend.table import implements
 
 
 @implements(np.full)
-def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
-    return np.broadcast_to(np.asarray(fill_value, dtype), shape).copy()
+def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
+    return np.broadcast_to(np.asarray(fill_value, dtype), shape).copy(order)
 
 
 @implements(np.zeros)
-def _zeros(shape: Any, dtype: Any = None) -> Any:
-    return np.full(shape, 0, np.dtype(dtype))
+def _zeros(shape: Any, dtype: Any = None, order: Any = "C") -> Any:
+    return np.full(shape, 0, np.dtype(dtype), order)
 
 
 @implements(np.ones)
-def _ones(shape: Any, dtype: Any = None) -> Any:
-    return np.full(shape, 1, np.dtype(dtype))
+def _ones(shape: Any, dtype: Any = None, order: Any = "C") -> Any:
+    return np.full(shape, 1, np.dtype(dtype), order)
 
 
 @implements(np.full_like)
@@ -72,6 +81,39 @@ def _arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -
     return first + iota(count).astype(dtype) * (np.asarray(start + step).astype(dtype) - first)
 
 
-@implements(np.eye)
-def _eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
-    return (iota(N)[:, None] + k == iota(N if M is None else M)).astype(dtype)
+@implements(np.linspace)
+def _linspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep: Any = False, dtype: Any = None
+) -> Any:
+    count = operator.index(num)
+    if count < 0:
+        raise ValueError(f"Number of samples, {count}, must be non-negative.")
+    ends = [end if is_scalar(end) else np.asarray(end) for end in (start, stop)]
+    natural = np.result_type(*ends, 1.0)
+    first, last = np.asarray(start, natural), np.asarray(stop, natural)
+    intervals, span = count - 1 if endpoint else count, last - first
+    ticks = lined_up(iota(count), 0, span.ndim + 1).astype(natural)
+    step = span / intervals if intervals > 0 else span * np.nan
+    # A step may round to 0 where its multiples do not.
+    points = (
+        ticks * step + first
+        if intervals > 0 and np.all(step != 0)
+        else ticks / max(intervals, 1) * span + first
+    )
+    if endpoint and count > 1:
+        points[-1] = last
+    if dtype is not None:
+        points = (np.floor(points) if np.dtype(dtype).kind in "iu" else points).astype(dtype, copy=False)
+    if not known(retstep, "`retstep`"):
+        return points
+    return points, step if intervals > 0 else np.nan
+
+
+@implements(np.logspace)
+def _logspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0, dtype: Any = None
+) -> Any:
+    if not is_scalar(base):
+        refuse("`np.logspace` supports only a single `base`")
+    points = np.power(base, np.linspace(start, stop, num, endpoint))
+    return points if dtype is None else points.astype(dtype, copy=False)

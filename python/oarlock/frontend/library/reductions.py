@@ -1,4 +1,4 @@
-"""Reductions and statistics."""
+"""Sums, products and extremes."""
 
 from __future__ import annotations
 
@@ -7,101 +7,139 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.primitives import axes_of, fold, iota
+from oarlock.frontend.library.common import (
+    axis_of,
+    into,
+    is_scalar,
+    lined_up,
+    require_real,
+    widened,
+)
+from oarlock.frontend.primitives import (
+    axes_of,
+    fold,
+    iota,
+    known,
+)
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
 
 
-def _accumulated(a: Any, dtype: Any) -> Any:
-    """`a` in the dtype that sums and products use."""
-    x = np.asarray(a)
-    return x.astype(
-        {"b": np.int64, "i": np.int64, "u": np.uint64}.get(x.dtype.kind, x.dtype) if dtype is None else dtype,
-        copy=False,
-    )
+def reduced_axes(axis: Any, rank: int) -> tuple[int, ...]:
+    """A scalar may be reduced along axis 0 or -1."""
+    if rank == 0 and axis is not None and is_scalar(axis) and known(axis, "an axis") in (0, -1):
+        return ()
+    return axes_of(axis, rank)
 
 
-@implements(np.sum, ndarray.sum)
-def _sum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return fold("sum", _accumulated(a, dtype), axes_of(axis, np.ndim(a)), keepdims)
+def accumulator_dtype(x: Any, dtype: Any, out: Any) -> np.dtype:
+    """The dtype in which NumPy sums and multiplies."""
+    if dtype is not None:
+        return np.dtype(dtype)
+    if out is not None:
+        return np.result_type(x, out)
+    return np.dtype({"b": np.int64, "i": np.int64, "u": np.uint64}.get(x.dtype.kind, x.dtype))
 
 
-@implements(np.prod, ndarray.prod)
-def _prod(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return fold("prod", _accumulated(a, dtype), axes_of(axis, np.ndim(a)), keepdims)
+def _masked(x: Any, where: Any, filler: Any) -> Any:
+    if where is True:
+        return x
+    if np.asarray(where).dtype != bool:
+        raise TypeError("Cannot cast `where` to dtype('bool') according to the rule 'safe'")
+    return np.where(np.broadcast_to(where, x.shape), x, filler)
 
 
-@implements(np.max, np.amax, ndarray.max)
-def _max(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return fold("max", a, axes_of(axis, np.ndim(a)), keepdims)
+def _total(name: str, combine: Any) -> Any:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Any:
+        x = np.asarray(a)
+        wanted = accumulator_dtype(x, dtype, out)
+        terms = _masked(x.astype(wanted, copy=False), where, wanted.type(combine.identity))
+        total = fold(name, widened(terms), reduced_axes(axis, x.ndim), keepdims)
+        total = total if initial is None else combine(total, wanted.type(initial))
+        return into(out, total.astype(wanted, copy=False))
+
+    return function
 
 
-@implements(np.min, np.amin, ndarray.min)
-def _min(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return fold("min", a, axes_of(axis, np.ndim(a)), keepdims)
+implements(np.sum, ndarray.sum)(_total("sum", np.add))
+implements(np.prod, ndarray.prod)(_total("prod", np.multiply))
+
+
+def _extreme(name: str, combine: Any) -> Any:
+    def function(
+        a: Any,
+        axis: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Any:
+        x = np.asarray(a)
+        axes = reduced_axes(axis, x.ndim)
+        if initial is None:
+            if where is not True:
+                raise ValueError(
+                    f"reduction operation '{name}imum' has no identity, so a where mask needs 'initial'"
+                )
+            return into(out, fold(name, x, axes, keepdims))
+        start = x.dtype.type(initial)
+        if count_along(x, axes) == 0:
+            return into(out, np.full_like(fold("sum", x, axes, keepdims), start)[()])
+        return into(out, combine(fold(name, _masked(x, where, start), axes, keepdims), start))
+
+    return function
+
+
+implements(np.max, np.amax, ndarray.max)(_extreme("max", np.maximum))
+implements(np.min, np.amin, ndarray.min)(_extreme("min", np.minimum))
 
 
 @implements(np.any, ndarray.any)
-def _any(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.sum(a, axis, bool, keepdims=keepdims)
+def _any(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True) -> Any:
+    return np.sum(a, axis, bool, out, keepdims, where=where)
 
 
 @implements(np.all, ndarray.all)
-def _all(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.prod(a, axis, bool, keepdims=keepdims)
+def _all(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True) -> Any:
+    return np.prod(a, axis, bool, out, keepdims, where=where)
 
 
-def _count(a: Any, axis: Any) -> int:
-    return math.prod([np.shape(a)[k] for k in axes_of(axis, np.ndim(a))])
-
-
-def _divided(total: Any, count: Any) -> Any:
-    return total / count if total.dtype.kind == "f" else (total / count).astype(total.dtype)
-
-
-@implements(np.mean, ndarray.mean)
-def _mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    x = np.asarray(a)
-    return _divided(
-        x.sum(axis, np.float64 if dtype is None and x.dtype.kind in "biu" else dtype, keepdims=keepdims),
-        _count(x, axis),
-    )
-
-
-@implements(np.var, ndarray.var)
-def _var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    centred = np.asarray(a) - np.mean(a, axis, dtype, keepdims=True)
-    return _divided(np.sum(centred * centred, axis, dtype, keepdims=keepdims), max(_count(a, axis) - ddof, 0))
-
-
-@implements(np.std, ndarray.std)
-def _std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    return np.sqrt(np.var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+def count_along(x: Any, axis: Any) -> int:
+    return math.prod([x.shape[k] for k in axes_of(axis, x.ndim)])
 
 
 def _position_of(name: str, a: Any, axis: Any, keepdims: Any) -> Any:
     """The first position of the extreme, or of a NaN. Two plain reductions, so both are vectorised."""
-    if axis is None:
-        position = _position_of(name, np.reshape(a, -1), 0, False)
-        return np.reshape(position, (1,) * np.ndim(a)) if keepdims else position
+    if axis is None or np.ndim(a) == 0:
+        position = _position_of(name, np.reshape(a, -1), 0 if axis is None else axis, False)
+        return np.reshape(position, (1,) * np.ndim(a)) if known(keepdims, "`keepdims`") else position
     x = np.asarray(a)
-    (axis,) = axes_of(axis, x.ndim)
+    require_real(x, f"np.arg{name}")
+    axis = axis_of(axis, x.ndim)
     if x.shape[axis] == 0:
         raise ValueError(f"attempt to get arg{name} of an empty sequence")
-    positions = iota(x.shape[axis])[(slice(None), *(None,) * (x.ndim - 1 - axis))]
+    positions = lined_up(iota(x.shape[axis]), axis, x.ndim)
     found = (x == fold(name, x, (axis,), True)) | (x != x)
     return fold("min", np.where(found, positions, x.shape[axis]), (axis,), keepdims)
 
 
 @implements(np.argmax, ndarray.argmax)
-def _argmax(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _position_of("max", a, axis, keepdims)
+def _argmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    return into(out, _position_of("max", a, axis, keepdims))
 
 
 @implements(np.argmin, ndarray.argmin)
-def _argmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _position_of("min", a, axis, keepdims)
+def _argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    return into(out, _position_of("min", a, axis, keepdims))
 
 
 @implements(np.count_nonzero)
@@ -109,7 +147,6 @@ def _count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return np.sum(np.asarray(a, bool), axis, keepdims=keepdims)
 
 
-@implements(np.clip, ndarray.clip)
-def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None) -> Any:
-    raised = np.asarray(a) if a_min is None else np.maximum(np.asarray(a), a_min)
-    return np.positive(raised, out=out) if a_max is None else np.minimum(raised, a_max, out=out)
+@implements(np.ptp)
+def _peak_to_peak(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    return np.subtract(np.max(a, axis, keepdims=keepdims), np.min(a, axis, keepdims=keepdims), out=out)

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.primitives import axes_of, is_packed, known
+from oarlock.frontend.library.common import (
+    along,
+    axis_of,
+    is_scalar,
+)
+from oarlock.frontend.primitives import (
+    axes_of,
+    is_packed,
+    known,
+    refuse,
+)
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
@@ -17,9 +28,42 @@ def _size(a: Any, axis: Any = None) -> int:
     return np.asarray(a).size if axis is None else np.shape(a)[axis]
 
 
+@implements(ndarray.itemsize)
+def _item_size(a: Any) -> int:
+    return a.dtype.itemsize
+
+
+@implements(ndarray.nbytes)
+def _byte_count(a: Any) -> int:
+    return a.size * a.dtype.itemsize
+
+
+@implements(np.isscalar)
+def _is_scalar(element: Any) -> bool:
+    return isinstance(element, int | float | complex | str | bytes | np.generic)
+
+
+@implements(np.iscomplexobj)
+def _is_complex(x: Any) -> bool:
+    return np.asarray(x).dtype.kind == "c"
+
+
 @implements(np.copy)
-def _copy(a: Any) -> Any:
-    return np.array(a)
+def _copy(a: Any, order: Any = "K") -> Any:
+    return np.array(a, order=order)
+
+
+@implements(np.copyto)
+def _copy_to(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    if not isinstance(dst, np.ndarray):
+        raise TypeError("copyto() argument 1 must be a numpy.ndarray")
+    is_weak = type(src) in (int, float, complex)
+    x = np.asarray(src, np.result_type(dst, src) if is_weak else None)
+    if not np.can_cast(x.dtype, dst.dtype, known(casting, "`casting`")):
+        raise TypeError(
+            f"Cannot cast array data from {x.dtype!r} to {dst.dtype!r} according to the rule {casting!r}"
+        )
+    dst[...] = x if where is True else np.where(where, x.astype(dst.dtype), dst)
 
 
 @implements(np.ascontiguousarray)
@@ -28,14 +72,25 @@ def _contiguous(a: Any, dtype: Any = None) -> Any:
     return x if is_packed(x) else x.copy()
 
 
+@implements(np.asfortranarray)
+def _fortran_contiguous(a: Any, dtype: Any = None) -> Any:
+    return np.ascontiguousarray(np.asarray(a).T, dtype).T
+
+
+def _in_order(a: Any, order: Any) -> Any:
+    if known(order, "`order`") not in ("C", "F"):
+        refuse(f"`order={order!r}` is not supported", "use 'C' or 'F'")
+    return a if order == "C" else np.transpose(a)
+
+
 @implements(np.ravel, ndarray.ravel)
-def _ravel(a: Any) -> Any:
-    return np.ascontiguousarray(a).reshape(-1)
+def _ravel(a: Any, order: Any = "C") -> Any:
+    return np.ascontiguousarray(_in_order(a, order)).reshape(-1)
 
 
 @implements(ndarray.flatten)
-def _flatten(a: Any) -> Any:
-    return a.copy().reshape(-1)
+def _flatten(a: Any, order: Any = "C") -> Any:
+    return _in_order(a, order).copy().reshape(-1)
 
 
 @implements(ndarray.fill)
@@ -81,3 +136,97 @@ def _squeeze(a: Any, axis: Any = None) -> Any:
     if any(x.shape[k] != 1 for k in dropped):
         raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
     return x[(*(0 if k in dropped else slice(None) for k in range(x.ndim)), ...)]
+
+
+@implements(ndarray.mT, np.matrix_transpose)
+def _matrix_transpose(x: Any, /) -> Any:
+    if np.ndim(x) < 2:
+        raise ValueError("matrix transpose with ndim < 2 is undefined")
+    return np.swapaxes(x, -1, -2)
+
+
+@implements(np.flip)
+def _flip(m: Any, axis: Any = None) -> Any:
+    x = np.asarray(m)
+    axes = axes_of(axis, x.ndim)
+    return x[tuple(slice(None, None, -1) if k in axes else slice(None) for k in range(x.ndim))]
+
+
+@implements(np.flipud)
+def _flip_rows(m: Any) -> Any:
+    if np.ndim(m) < 1:
+        raise ValueError("Input must be >= 1-d.")
+    return np.flip(m, 0)
+
+
+@implements(np.fliplr)
+def _flip_columns(m: Any) -> Any:
+    if np.ndim(m) < 2:
+        raise ValueError("Input must be >= 2-d.")
+    return np.flip(m, 1)
+
+
+@implements(np.rot90)
+def _rotate(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
+    x, (first, second) = np.asarray(m), axes
+    if first == second or abs(first - second) == x.ndim or not all(-x.ndim <= axis < x.ndim for axis in axes):
+        raise ValueError("Axes must be different, and in range for the array.")
+    turns = known(k, "`k`") % 4
+    flipped = np.flip(x, ((), second, (first, second), first)[turns])
+    return flipped.swapaxes(first, second) if turns % 2 else flipped
+
+
+def _at_least(new_axes: tuple[tuple[int, ...], ...]) -> Any:
+    """`new_axes` says where an array of each too small rank gets more."""
+
+    def function(*arys: Any) -> Any:
+        arrays = [np.asarray(a) for a in arys]
+        raised = tuple(np.expand_dims(x, new_axes[x.ndim]) if x.ndim < len(new_axes) else x for x in arrays)
+        return raised[0] if len(raised) == 1 else raised
+
+    return function
+
+
+implements(np.atleast_1d)(_at_least(((0,),)))
+implements(np.atleast_2d)(_at_least(((0, 1), (0,))))
+implements(np.atleast_3d)(_at_least(((0, 1, 2), (0, 2), (2,))))
+
+
+@implements(np.array_split)
+def _array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+    x = np.asarray(ary)
+    if not -x.ndim <= axis < x.ndim:
+        raise IndexError("tuple index out of range")
+    k = axis_of(axis, x.ndim)
+    if not is_scalar(indices_or_sections):
+        cuts = [0, *[operator.index(cut) for cut in indices_or_sections], x.shape[k]]
+        return [x[along(k, slice(cuts[n], cuts[n + 1]))] for n in range(len(cuts) - 1)]
+    count = int(indices_or_sections)
+    if count <= 0:
+        raise ValueError("number sections must be larger than 0.")
+    size, longer = divmod(x.shape[k], count)
+    return [
+        x[along(k, slice(n * size + min(n, longer), (n + 1) * size + min(n + 1, longer)))]
+        for n in range(count)
+    ]
+
+
+@implements(np.split)
+def _split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+    if is_scalar(indices_or_sections) and ary.shape[known(axis, "an axis")] % indices_or_sections:
+        raise ValueError("array split does not result in an equal division")
+    return np.array_split(ary, indices_or_sections, axis)
+
+
+def _splitter(name: str, least_rank: int, axis: int) -> Any:
+    def function(ary: Any, indices_or_sections: Any) -> Any:
+        if np.ndim(ary) < least_rank:
+            raise ValueError(f"{name} only works on arrays of {least_rank} or more dimensions")
+        return np.split(ary, indices_or_sections, min(axis, np.ndim(ary) - 1))
+
+    return function
+
+
+implements(np.hsplit)(_splitter("hsplit", 1, 1))
+implements(np.vsplit)(_splitter("vsplit", 2, 0))
+implements(np.dsplit)(_splitter("dsplit", 3, 2))

@@ -1,0 +1,79 @@
+"""Functions of the digits of numbers: neighbouring floats, binary exponents, common divisors."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, repeat_while, select
+from oarlock_dialect.ops.approximation import copysign
+from oarlock_dialect.ops.elementwise import Elementwise, Operand, elementwise
+from oarlock_dialect.schema import Unsupported
+from oarlock_dialect.types import FLOAT64, INT64, UINT8
+
+
+class Neighbour(Elementwise):
+    def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
+        dtypes = super().loop(*operands)
+        if dtypes[-1] == np.float16:  # It is computed in float32, whose neighbours are too close.
+            raise Unsupported(f"`np.{self.name}` does not support float16", "convert to float32 first")
+        return dtypes
+
+
+def _stepped(x: Lanes, outward: Lanes) -> Lanes:
+    bits = x.bitcast(f"i{x.dtype.itemsize}")
+    return select(outward, bits + 1, bits - 1).bitcast(x.dtype)
+
+
+def _nextafter(x: Lanes, goal: Lanes) -> Lanes:
+    least = copysign(x.like(np.finfo(x.dtype).smallest_subnormal), goal)
+    moved = select(x.eq(0), least, _stepped(x, (goal > x) ^ (x < 0)))
+    return select(x.ne(x) | goal.ne(goal), np.nan, select(x.eq(goal), goal, moved))
+
+
+def _spacing(x: Lanes) -> Lanes:
+    start = select(x.eq(0), 0, x)
+    return select(abs(x) < np.inf, _stepped(start, x.eq(x)) - start, np.nan)
+
+
+def _ldexp(x: Lanes, exponent: Lanes) -> Lanes:
+    scaled, left = x.astype(FLOAT64), exponent.astype(INT64)
+
+    def times_two_to(power: Lanes) -> Lanes:
+        return scaled * ((power + 1023) << 52).bitcast(FLOAT64)
+
+    for _ in range(2):
+        # A step down stops 53 bits short of the subnormals, so that only the last product rounds.
+        step = select(left > 1023, 1023, select(left < -1022, left.like(53 - 1022), 0))
+        scaled, left = times_two_to(step), left - step
+    return times_two_to(greater(lesser(left, 1023), -1022)).astype(x.dtype)
+
+
+def _magnitude(x: Lanes) -> Lanes:
+    return abs(x).bitcast(f"u{x.dtype.itemsize}")
+
+
+def _gcd(a: Lanes, b: Lanes) -> Lanes:
+    return repeat_while(
+        lambda divisor, rest: rest.ne(0).any(),
+        lambda divisor, rest: (select(rest.eq(0), divisor, rest), divisor % greater(rest, 1)),
+        _magnitude(a),
+        _magnitude(b),
+    )[0].bitcast(a.dtype)
+
+
+def _lcm(a: Lanes, b: Lanes) -> Lanes:
+    divisor = greater(_gcd(_magnitude(a), _magnitude(b)), 1)
+    return (_magnitude(a) // divisor * _magnitude(b)).bitcast(a.dtype)
+
+
+def _heaviside(x: Lanes, at_zero: Lanes) -> Lanes:
+    return select(x.eq(0), at_zero, select(x < 0, 0, select(x > 0, 1, x)))
+
+
+elementwise("nextafter", _nextafter, Neighbour)
+elementwise("spacing", _spacing, Neighbour)
+elementwise("ldexp", _ldexp)
+elementwise("gcd", _gcd)
+elementwise("lcm", _lcm)
+elementwise("heaviside", _heaviside)
+elementwise("bitwise_count", lambda x: instruction("math.ctpop", _magnitude(x)).astype(UINT8))

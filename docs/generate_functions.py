@@ -1,0 +1,87 @@
+"""Writes docs/functions.md from the function table."""
+
+import inspect
+import textwrap
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from oarlock.frontend.catalogue import numpy_entries
+from oarlock.frontend.table import TABLE
+
+PAGE = Path(__file__).with_name("functions.md")
+
+INTRODUCTION = """\
+# NumPy and SciPy functions
+
+These can be called in compiled code. Any other, and any parameter that is not listed, raises
+`CompileError` at your line. `python docs/generate_functions.py` writes this page from the compiler's table.
+
+The dtypes are bool, the signed and unsigned integers, float16, float32, float64, complex64 and complex128.
+Axes, dtypes and modes must be known at compile time: constants, or arguments, which are specialised for.
+Sizes, slice bounds and indices may depend on the data. What NumPy returns as a view is a view.
+
+## Indexing
+
+Integers, slices, `None`, `...`, integer arrays, lists and boolean masks mix as in NumPy, for reading and
+writing. Every index is checked. `a.flat` can be indexed, assigned to by index and looped over.
+
+## Limits
+
+| Call | Limit |
+| --- | --- |
+| `np.pad` | The modes are constant, edge, reflect, symmetric, wrap and empty. |
+| `np.quantile`, `np.percentile` | The methods are linear, lower, higher, nearest and midpoint. |
+| `np.histogram` | `bins` is a number or the edges. |
+| `np.linalg.norm` | No matrix norm that needs singular values (`2`, `-2`, `"nuc"`). |
+| `np.einsum` | Operands are multiplied from left to right. A diagonal that it returns is read-only. |
+| `np.nextafter`, `np.spacing` | No float16. |
+| `argmax`, `argmin`, order statistics, searching | No complex numbers. |
+| `out=` of a reduction | Its dtype must be of the result's kind or a wider one. |
+| `ufunc.at` | A read-only array raises `ValueError`. NumPy writes to it. |
+| `order=` | `"C"` and `"F"`, and `"K"` where it is the default. |
+"""
+
+UFUNCS = """\
+## Ufuncs
+
+Each takes `out`, `where`, `dtype` and `casting`, and has the method `at`. Those of two operands also have
+`outer`, `reduce` and `accumulate`. Operators and NumPy's aliases, such as `np.abs` and `np.mod`, work too.
+"""
+
+
+def parameters(key):
+    entry = TABLE[key]
+    given = list(inspect.signature(entry.function).parameters.values())[entry.is_intrinsic :]
+    return ["*" * (p.kind is p.VAR_POSITIONAL) + p.name for p in given if p.kind is not p.VAR_KEYWORD]
+
+
+def spelling(name, key):
+    if name.startswith("np.") and key.__name__ == "__getitem__":
+        return f"`{name}[...]`", ""
+    if inspect.isdatadescriptor(key):
+        return f"`{name}`", ""
+    return f"`{name}()`", ", ".join(parameters(key)[name.startswith("ndarray.") :])
+
+
+def page():
+    entries = numpy_entries()
+    ufuncs = [name for name in entries if f"{name}.at" in entries]
+    sections = defaultdict(list)
+    for name, key in entries.items():
+        if name not in ufuncs and not isinstance(getattr(key, "__self__", None), np.ufunc):
+            title = {"ndarray": "Array methods and attributes", "scipy": "SciPy"}.get(
+                name.split(".")[0], "Functions"
+            )
+            sections[title].append("| {} | {} |".format(*spelling(name, key)))
+    parts = [INTRODUCTION, UFUNCS, textwrap.fill(", ".join(f"`{name[3:]}`" for name in ufuncs), 110) + "\n"]
+    for title in ("Functions", "Array methods and attributes", "SciPy"):
+        parts.append(
+            "\n".join([f"## {title}\n", "| Name | Parameters |", "| --- | --- |", *sections[title], ""])
+        )
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())

@@ -1,0 +1,191 @@
+"""Differences, integrals, interpolation and convolution of sampled functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import (
+    along,
+    axis_of,
+    inexact,
+    is_scalar,
+    lined_up,
+    require_real,
+    widened,
+)
+from oarlock.frontend.primitives import (
+    axes_of,
+    known,
+    take,
+    windows,
+)
+from oarlock.frontend.table import implements
+
+
+def _part(x: Any, axis: int, start: Any, stop: Any) -> Any:
+    return x[along(axis, slice(start, stop))]
+
+
+@implements(np.diff)
+def _diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
+    if known(n, "the order `n`") == 0:
+        return a
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
+    x = np.asarray(a)
+    if x.ndim == 0:
+        raise ValueError("diff requires input that is at least one dimensional")
+    axis = axis_of(axis, x.ndim)
+    if prepend is not None or append is not None:
+        edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        parts = [part for part in (prepend, x, append) if part is not None]
+        x = np.concatenate([np.broadcast_to(part, edge) if is_scalar(part) else part for part in parts], axis)
+    for difference in (np.not_equal if x.dtype == bool else np.subtract,) * n:
+        x = difference(_part(x, axis, 1, None), _part(x, axis, None, -1))
+    return x
+
+
+def _derivative(f: Any, axis: int, spacing: Any, edge_order: int) -> Any:
+    if f.shape[axis] < edge_order + 1:
+        raise ValueError("Shape of array too small to calculate a numerical gradient")
+    result = np.empty_like(f)
+    slopes, y = np.moveaxis(result, axis, -1), np.moveaxis(f, axis, -1)
+    if is_scalar(spacing):
+        steps = (spacing,) * 4
+        slopes[..., 1:-1] = (y[..., 2:] - y[..., :-2]) / (2.0 * spacing)
+    else:
+        if np.ndim(spacing) != 1 or len(spacing) != y.shape[-1]:
+            raise ValueError(
+                "distances must be scalars, or 1d and match the length of the corresponding dimension"
+            )
+        gaps = np.diff(inexact(spacing))
+        steps, left, right = (gaps[0], gaps[edge_order - 1], gaps[-edge_order], gaps[-1]), gaps[:-1], gaps[1:]
+        if (gaps == gaps[0]).all():
+            slopes[..., 1:-1] = (y[..., 2:] - y[..., :-2]) / (2.0 * gaps[0])
+        else:
+            slopes[..., 1:-1] = (
+                -right / (left * (left + right)) * y[..., :-2]
+                + (right - left) / (left * right) * y[..., 1:-1]
+                + left / (right * (left + right)) * y[..., 2:]
+            )
+    slopes[..., 0] = _slope_at_start(y, steps[0], steps[1], edge_order)
+    slopes[..., -1] = _slope_at_start(y[..., ::-1], -steps[3], -steps[2], edge_order)
+    return result
+
+
+def _slope_at_start(y: Any, near: Any, far: Any, order: int) -> Any:
+    if order == 1:
+        return (y[..., 1] - y[..., 0]) / near
+    return (
+        -(2.0 * near + far) / (near * (near + far)) * y[..., 0]
+        + (near + far) / (near * far) * y[..., 1]
+        - near / (far * (near + far)) * y[..., 2]
+    )
+
+
+@implements(np.gradient)
+def _gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> Any:
+    if np.asarray(f).dtype == bool:
+        raise TypeError("numpy boolean subtract, the `-` operator, is not supported")
+    y = inexact(f)
+    axes = axes_of(axis, y.ndim)
+    spacings = varargs if len(varargs) else (1.0,)
+    spacings = spacings * len(axes) if len(spacings) == 1 and is_scalar(spacings[0]) else spacings
+    if len(spacings) != len(axes):
+        raise TypeError("invalid number of arguments")
+    if known(edge_order, "`edge_order`") not in (1, 2):
+        raise ValueError("'edge_order' greater than 2 not supported")
+    slopes = tuple(_derivative(y, k, spacing, edge_order) for k, spacing in zip(axes, spacings, strict=True))
+    return slopes[0] if len(slopes) == 1 else slopes
+
+
+@implements(np.trapezoid)
+def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
+    heights = np.asarray(y)
+    k = axis_of(axis, heights.ndim)
+    widths = (
+        dx
+        if x is None
+        else lined_up(np.diff(x), k, heights.ndim)
+        if np.ndim(x) == 1
+        else np.diff(x, axis=axis)
+    )
+    return (widths * (_part(heights, k, 1, None) + _part(heights, k, None, -1)) / 2.0).sum(axis)
+
+
+@implements(np.interp)
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    require_real(np.asarray(fp), "np.interp")
+    if np.asarray(x).dtype.kind == "c" or np.asarray(xp).dtype.kind == "c":
+        raise TypeError(
+            "Cannot cast array data from complex to dtype('float64') according to the rule 'safe'"
+        )
+    at, knots, values = np.asarray(x, np.float64), np.asarray(xp, np.float64), np.asarray(fp, np.float64)
+    if knots.ndim != 1 or values.ndim != 1 or len(knots) != len(values):
+        raise ValueError("fp and xp are not one-dimensional and of the same length.")
+    if len(knots) == 0 and at.size:
+        raise ValueError("array of sample points is empty")
+    if at.size == 0:
+        return at.copy()[()]
+    below = np.maximum(np.searchsorted(knots, at, "right") - 1, 0)
+    above = np.minimum(below + 1, len(knots) - 1)
+    x0, x1, y0, y1 = (
+        take(knots, below, 0),
+        take(knots, above, 0),
+        take(values, below, 0),
+        take(values, above, 0),
+    )
+    slope = (y1 - y0) / (x1 - x0)
+    # An infinite sample makes the line NaN from one side, and perhaps not from the other.
+    forward, backward = slope * (at - x0) + y0, slope * (at - x1) + y1
+    line = np.where(np.isnan(forward), np.where(np.isnan(backward) & (y0 == y1), y0, backward), forward)
+    inside = np.where(np.isnan(at) & (len(knots) > 1), at, np.where(at == x0, y0, line))
+    inside = np.where(at < knots[0], values[0] if left is None else np.float64(left), inside)
+    return np.where(at > knots[-1], values[-1] if right is None else np.float64(right), inside)[()]
+
+
+def _correlation(signal: Any, kernel: Any, mode: Any) -> Any:
+    """The kernel is not the longer. The ends are summed apart, as padding with 0 would turn infinity into NaN."""
+    if known(mode, "`mode`") not in ("full", "same", "valid"):
+        raise ValueError(f"mode must be one of 'valid', 'same', or 'full' (got {mode!r})")
+    width, dtype = len(kernel), signal.dtype
+    before = {"full": width - 1, "same": width // 2, "valid": 0}[mode]
+    after, count = (
+        0 if mode == "valid" else width - 1 if mode == "full" else width - 1 - before,
+        len(signal) - width + 1,
+    )
+    result = np.empty(before + count + after, dtype)
+    signal, kernel = widened(signal), widened(kernel)
+    result[before : before + count] = (windows(signal, 0, width).T * kernel[:, None]).sum(0, signal.dtype)
+    for k in range(before):
+        result[k] = (signal[: width - before + k] * kernel[before - k :]).sum(dtype=signal.dtype)
+    for k in range(after):
+        result[before + count + k] = (signal[count + k :] * kernel[: width - 1 - k]).sum(dtype=signal.dtype)
+    return result
+
+
+def _signals(a: Any, v: Any) -> tuple[Any, Any]:
+    x, y = np.atleast_1d(a, v)
+    if x.ndim > 1 or y.ndim > 1:
+        raise ValueError("object too deep for desired array")
+    if len(x) == 0 or len(y) == 0:
+        raise ValueError("an argument cannot be empty")
+    return x.astype(np.result_type(x, y), copy=False), y.astype(np.result_type(x, y), copy=False)
+
+
+@implements(np.convolve)
+def _convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+    x, y = _signals(a, v)
+    longer, shorter = (y, x) if len(y) > len(x) else (x, y)
+    return _correlation(longer, shorter[::-1], mode)
+
+
+@implements(np.correlate)
+def _correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
+    if np.ndim(a) == 0 or np.ndim(v) == 0:
+        raise ValueError("object of too small depth for desired array")
+    x, y = _signals(a, v)
+    y = np.conj(y) if y.dtype.kind == "c" else y
+    return _correlation(y, x, mode)[::-1].copy() if len(y) > len(x) else _correlation(x, y, mode)

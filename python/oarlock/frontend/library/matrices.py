@@ -1,0 +1,107 @@
+"""Diagonals and triangles."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.primitives import (
+    iota,
+    known,
+    main_diagonal,
+)
+from oarlock.frontend.table import implements
+
+
+@implements(np.eye)
+def _eye(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
+    matrix = np.zeros((N, N if M is None else M), dtype)
+    _writable_diagonal(matrix, operator.index(k))[...] = 1
+    return matrix
+
+
+def _writable_diagonal(packed: Any, k: int) -> Any:
+    rows, columns = packed.shape
+    length = max(min(rows + min(k, 0), columns - max(k, 0)), 0)
+    return packed.reshape(-1)[max(k, 0) - min(k, 0) * columns :: columns + 1][:length]
+
+
+@implements(np.identity)
+def _identity(n: Any, dtype: Any = None) -> Any:
+    return np.eye(n, dtype=dtype)
+
+
+@implements(np.diagonal, np.ndarray.diagonal)
+def _diagonal(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1) -> Any:
+    if np.ndim(a) < 2:
+        raise ValueError("diag requires an array of at least two dimensions")
+    x, k = np.moveaxis(np.asarray(a), (axis1, axis2), (-2, -1)), operator.index(offset)
+    return main_diagonal(x[..., max(-k, 0) :, max(k, 0) :])
+
+
+@implements(np.diag)
+def _diag(v: Any, k: Any = 0) -> Any:
+    x = np.asarray(v)
+    if x.ndim == 2:
+        return x.diagonal(k)
+    if x.ndim != 1:
+        raise ValueError("Input must be 1- or 2-d.")
+    matrix = np.zeros((len(x) + abs(k),) * 2, x.dtype)
+    _writable_diagonal(matrix, operator.index(k))[...] = x
+    return matrix
+
+
+@implements(np.trace, np.ndarray.trace)
+def _trace(
+    a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None, out: Any = None
+) -> Any:
+    return np.diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
+
+
+@implements(np.fill_diagonal)
+def _fill_diagonal(a: Any, val: Any) -> None:
+    if a.ndim < 2:
+        raise ValueError("array must be at least 2-d")
+    if a.ndim > 2 and a.shape != a.shape[:1] * a.ndim:
+        raise ValueError("All dimensions of input must be of equal length")
+    values = np.array(val, a.dtype).reshape(-1)
+    for k in range(min(a.shape) if len(values) else 0):
+        a[(k,) * a.ndim] = values[k % len(values)]
+
+
+@implements(np.tri)
+def _tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
+    return (iota(N)[:, None] + k >= iota(N if M is None else M)).astype(dtype)
+
+
+def _lower_mask(x: Any, k: Any) -> Any:
+    return np.tri(*x.shape[-2:], k=k, dtype=bool)
+
+
+@implements(np.tril)
+def _tril(m: Any, k: Any = 0) -> Any:
+    x = np.asarray(m)
+    return np.where(_lower_mask(x, k), x, x.dtype.type(0))
+
+
+@implements(np.triu)
+def _triu(m: Any, k: Any = 0) -> Any:
+    x = np.asarray(m)
+    return np.where(_lower_mask(x, k - 1), x.dtype.type(0), x)
+
+
+@implements(np.tril_indices)
+def _tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
+    return np.nonzero(np.tri(n, m, k, bool))
+
+
+@implements(np.triu_indices)
+def _triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
+    return np.nonzero(~np.tri(n, m, k - 1, bool))
+
+
+@implements(np.diag_indices)
+def _diag_indices(n: Any, ndim: Any = 2) -> Any:
+    return (np.arange(n),) * known(ndim, "`ndim`")

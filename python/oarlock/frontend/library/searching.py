@@ -1,0 +1,173 @@
+"""Searching sorted arrays, finding distinct values, and counting them."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import (
+    inexact,
+    is_scalar,
+    require_real,
+)
+from oarlock.frontend.primitives import (
+    known,
+    refuse,
+    take,
+)
+from oarlock.frontend.table import implements
+
+
+def _precedes(a: Any, b: Any) -> Any:
+    """In the order of `np.sort`, where NaN is last."""
+    return (a < b) | ((b != b) & (a == a)) if a.dtype.kind == "f" else a < b
+
+
+@implements(np.searchsorted, np.ndarray.searchsorted)
+def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
+    if known(side, "`side`") not in ("left", "right"):
+        raise ValueError(f"search side must be 'left' or 'right' (got {side!r})")
+    if np.ndim(a) != 1:
+        raise ValueError("the array to search must be one-dimensional")
+    dtype = np.result_type(np.asarray(a), np.asarray(v))
+    items, keys = (
+        np.asarray(a, dtype) if sorter is None else np.asarray(a, dtype)[sorter],
+        np.asarray(v, dtype),
+    )
+    require_real(items, "np.searchsorted")
+    # Every key takes the same number of halvings, so each halving is one kernel with no branch.
+    found, left = np.zeros(keys.shape, np.int64), len(items)
+    while left > 0:
+        step = max(left // 2, 1)
+        probe = take(items, found + (step - 1), 0)
+        found += step * (_precedes(probe, keys) if side == "left" else ~_precedes(keys, probe))
+        left -= step
+    return found[()]
+
+
+@implements(np.digitize)
+def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
+    edges, side = np.asarray(bins), "left" if known(right, "`right`") else "right"
+    if np.asarray(x).dtype.kind == "c":
+        raise TypeError("x may not be complex")
+    if edges.ndim != 1:
+        raise ValueError("bins must be one-dimensional")
+    if not (edges[1:] < edges[:-1]).any():
+        return np.searchsorted(edges, x, side)
+    if (edges[1:] > edges[:-1]).any():
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return len(edges) - np.searchsorted(edges[::-1], x, side)
+
+
+@implements(np.isin)
+def _is_in(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
+    x, members = np.asarray(element), np.sort(np.reshape(test_elements, -1))
+    if np.result_type(x, members).kind == "f" and x.dtype.kind in "iu" and members.dtype.kind in "iu":
+        refuse("`np.isin` cannot compare uint64 with signed integers", "convert one of them with `astype`")
+    found = np.zeros(x.shape, bool)
+    if len(members):
+        found[...] = take(members, np.minimum(np.searchsorted(members, x), len(members) - 1), 0) == x
+    found ^= bool(invert)
+    return found
+
+
+@implements(np.unique)
+def _unique(
+    ar: Any,
+    return_index: Any = False,
+    return_inverse: Any = False,
+    return_counts: Any = False,
+    *,
+    equal_nan: Any = True,
+) -> Any:
+    wanted = known((return_index, return_inverse, return_counts), "what `np.unique` returns")
+    flat = np.reshape(ar, -1)
+    require_real(flat, "np.unique")
+    order = np.argsort(flat, kind="stable") if wanted[0] or wanted[1] else None
+    ordered = np.sort(flat) if order is None else flat[order]
+    is_first = np.ones(len(flat), bool)
+    is_first[1:] = _precedes(ordered[:-1], ordered[1:]) if equal_nan else ordered[:-1] != ordered[1:]
+    starts = np.flatnonzero(is_first)
+    results = [ordered[starts]]
+    if order is not None and wanted[0]:
+        results.append(order[starts])
+    if wanted[1]:
+        inverse = np.empty(len(flat), np.int64)
+        inverse[order] = np.cumsum(is_first) - 1
+        results.append(inverse.reshape(np.shape(ar)))
+    if wanted[2]:
+        results.append(np.diff(starts, append=len(flat)))
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _tally(bins: Any, weights: Any, count: int, dtype: Any) -> Any:
+    totals = np.zeros(count, dtype)
+    for k in range(len(bins)):
+        totals[bins[k]] += 1 if weights is None else weights[k]
+    return totals
+
+
+@implements(np.bincount)
+def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
+    if np.ndim(x) != 1:
+        raise ValueError("the array to count must be one-dimensional")
+    if isinstance(x, np.ndarray) and x.dtype.kind in "fc":
+        raise TypeError(
+            f"Cannot cast array data from {x.dtype!r} to dtype('int64') according to the rule 'safe'"
+        )
+    bins = np.asarray(x, np.int64)
+    if minlength < 0:
+        raise ValueError("'minlength' must not be negative")
+    if bins.min(initial=0) < 0:
+        raise ValueError("'list' argument must have no negative elements")
+    count = max(int(bins.max(initial=-1)) + 1, operator.index(minlength))
+    if weights is None or len(bins) == 0:
+        return _tally(bins, None, count, np.int64)
+    if np.asarray(weights).dtype.kind == "c":
+        raise TypeError(
+            "Cannot cast array data from complex to dtype('float64') according to the rule 'safe'"
+        )
+    if np.shape(weights) != bins.shape:
+        raise ValueError("The weights and list don't have the same length.")
+    return _tally(bins, np.asarray(weights, np.float64), count, np.float64)
+
+
+def _equal_edges(x: Any, count: int, span: Any) -> Any:
+    if count < 1:
+        raise ValueError("`bins` must be positive, when an integer")
+    if span is None:
+        ends = inexact((x.min(), x.max())) if x.size else inexact(np.array((0, 1), x.dtype))
+        first, last = ends[0], ends[1]
+    else:
+        first, last = span[0] * 1.0, span[1] * 1.0
+    if not (np.isfinite(first) and np.isfinite(last) and first <= last):
+        raise ValueError(f"range of [{first}, {last}] is not finite and increasing")
+    margin = 0.5 if first == last else 0.0
+    dtype = np.result_type(first, last, x)
+    edges = np.linspace(first - margin, last + margin, count + 1, dtype=dtype)
+    if (edges[:-1] >= edges[1:]).any():
+        raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
+    return edges
+
+
+@implements(np.histogram)
+def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
+    x = np.reshape(a, -1)
+    require_real(x, "np.histogram")
+    if isinstance(bins, str):
+        refuse("`np.histogram` does not estimate the number of bins", "give a number, or the edges")
+    if weights is not None and np.shape(weights) != np.shape(a):
+        raise ValueError("weights should have the same shape as a.")
+    edges = _equal_edges(x, operator.index(bins), range) if is_scalar(bins) else np.asarray(bins)
+    if edges.ndim != 1 or (edges[:-1] > edges[1:]).any():
+        raise ValueError("`bins` must be 1d and increase monotonically, when an array")
+    # The first and last slots collect what lies outside. The last bin includes its right edge.
+    slots = np.where(x == edges[-1], len(edges) - 1, np.searchsorted(edges, x, "right"))
+    amounts = None if weights is None else np.reshape(weights, -1)
+    dtype = np.int64 if amounts is None else amounts.dtype
+    counts = _tally(slots, amounts, len(edges) + 1, np.result_type(dtype, np.int64))[1:-1].astype(dtype)
+    return counts / np.diff(edges).astype(np.float64) / counts.sum() if known(
+        density, "`density`"
+    ) else counts, edges

@@ -1,0 +1,121 @@
+"""The methods `outer`, `reduce` and `accumulate` of ufuncs, and the scans made of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import (
+    axis_of,
+    into,
+)
+from oarlock.frontend.library.reductions import accumulator_dtype, count_along, reduced_axes
+from oarlock.frontend.primitives import (
+    dtype_from,
+    known,
+    refuse,
+)
+from oarlock.frontend.table import implements
+
+ndarray: Any = np.ndarray
+
+_ASSOCIATIVE = (np.maximum, np.minimum, np.fmax, np.fmin)
+"""Besides those with an identity, these may be reduced over several axes."""
+
+
+def _loop_dtype(ufunc: Any, method: Any, x: Any, dtype: Any, out: Any) -> np.dtype:
+    if ufunc in (np.add, np.multiply):
+        return accumulator_dtype(x, dtype, out)
+    return dtype_from(method, np.zeros(1, x.dtype if out is None else np.result_type(x, out)), 0, dtype)
+
+
+def reduce(
+    ufunc: Any, array: Any, axis: Any, dtype: Any, out: Any, keepdims: Any, initial: Any, where: Any
+) -> Any:
+    x = np.asarray(array)
+    x = x.astype(_loop_dtype(ufunc, ufunc.reduce, x, dtype, out), copy=False)
+    if ufunc in (np.add, np.logical_or):
+        return x.sum(axis, x.dtype, out, keepdims, initial, where)
+    if ufunc in (np.multiply, np.logical_and):
+        return x.prod(axis, x.dtype, out, keepdims, initial, where)
+    if ufunc in (np.maximum, np.minimum):
+        return (np.max if ufunc is np.maximum else np.min)(x, axis, out, keepdims, initial, where)
+    if where is not True:
+        refuse(f"`np.{ufunc.__name__}.reduce` does not support `where=`", "select the elements first")
+    if ufunc in (np.fmax, np.fmin) and initial is None:
+        return (np.nanmax if ufunc is np.fmax else np.nanmin)(x, axis, out, keepdims)
+    axes = tuple(sorted(reduced_axes(axis, x.ndim)))
+    if len(axes) > 1 and ufunc.identity is None and ufunc not in _ASSOCIATIVE:
+        raise ValueError(
+            f"reduction operation '{ufunc.__name__}' is not reorderable, so at most one axis may be specified"
+        )
+    kept = [size for k, size in enumerate(x.shape) if k not in axes]
+    terms = np.moveaxis(x, axes, tuple(range(len(axes)))).reshape((count_along(x, axes), *kept))
+    start = ufunc.identity if initial is None else initial
+    if start is None and len(terms) == 0:
+        raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
+    total = terms[0].copy() if start is None else np.full(kept, np.asarray(start).astype(x.dtype))[()]
+    for term in terms[int(start is None) :]:
+        total = ufunc(total, term)
+    return into(out, np.expand_dims(total, axes)[()] if known(keepdims, "`keepdims`") else total)
+
+
+def accumulate(ufunc: Any, array: Any, axis: Any, dtype: Any, out: Any) -> Any:
+    x = np.asarray(array)
+    if x.ndim == 0:
+        raise TypeError("cannot accumulate on a scalar")
+    axis = axis_of(axis, x.ndim)
+    totals = np.empty(x.shape, _loop_dtype(ufunc, ufunc.accumulate, x, dtype, out))
+    if totals.size:
+        _scan(ufunc, x, totals, axis)
+    return into(out, totals)
+
+
+def _scan(ufunc: Any, terms: Any, totals: Any, axis: int) -> None:
+    if axis > 0:
+        for k in range(len(terms)):
+            _scan(ufunc, terms[k], totals[k], axis - 1)
+    elif terms.ndim == 1:
+        totals[0] = total = terms[0].astype(totals.dtype)
+        for k in range(1, len(terms)):
+            totals[k] = total = ufunc(total, terms[k].astype(totals.dtype))
+    else:
+        totals[0] = terms[0]
+        for k in range(1, len(terms)):
+            ufunc(totals[k - 1], terms[k].astype(totals.dtype, copy=False), out=totals[k])
+
+
+def register(ufunc: np.ufunc) -> None:
+    @implements(ufunc.outer)
+    def _outer(A: Any, B: Any, /, *, out: Any = None, where: Any = True, dtype: Any = None) -> Any:
+        left = np.asarray(A)[(..., *(None,) * np.ndim(B))]
+        return ufunc(left, np.asarray(B), out=out, where=where, dtype=dtype)
+
+    @implements(ufunc.reduce)
+    def _reduce(
+        array: Any,
+        axis: Any = 0,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Any:
+        return reduce(ufunc, array, axis, dtype, out, keepdims, initial, where)
+
+    @implements(ufunc.accumulate)
+    def _accumulate(array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
+        return accumulate(ufunc, array, axis, dtype, out)
+
+
+def _cumulative(ufunc: Any) -> Any:
+    def function(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        x = np.reshape(a, -1) if axis is None else np.atleast_1d(a)
+        return accumulate(ufunc, x, 0 if axis is None else axis, dtype, out)
+
+    return function
+
+
+implements(np.cumsum, ndarray.cumsum)(_cumulative(np.add))
+implements(np.cumprod, ndarray.cumprod)(_cumulative(np.multiply))

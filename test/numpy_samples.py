@@ -1,0 +1,321 @@
+"""Sample calls of every NumPy and SciPy entry in the function table, for the tests and the benchmark.
+
+A sample is a line of Python whose last statement gives the result. Its operands are named by a letter:
+
+    x, y  (rows, columns)    v, w  (columns,)    u  (rows,)    z  (2, rows, columns)
+    s     (columns, columns), positive definite  b  bool, (rows, columns)
+    i     (columns,), int64 from -columns to columns - 1       k  a small Python int
+"""
+
+import ast
+import functools
+import importlib.util
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from oarlock.frontend.catalogue import numpy_entries
+
+LETTERS = "xyzuvwsbik"
+
+
+@dataclass(frozen=True)
+class Sample:
+    code: str
+    kinds: str = "biufc"
+    """The kinds of dtype that are worth trying."""
+    special_values: bool = True
+    """Off where the order of additions decides whether an infinity or a NaN spreads."""
+
+    @functools.cached_property
+    def nodes(self):
+        return list(ast.walk(ast.parse(self.code)))
+
+    @property
+    def letters(self):
+        used = {node.id for node in self.nodes if isinstance(node, ast.Name)}
+        return [letter for letter in LETTERS if letter in used]
+
+    @property
+    def mentions(self):
+        """The names, as the catalogue spells them, of the entries that it uses."""
+        paths = [ast.unparse(node) for node in self.nodes if isinstance(node, ast.Attribute)]
+        return {
+            path
+            if path.startswith(("np.", "scipy.")) and "(" not in path
+            else f"ndarray.{path.rpartition('.')[2]}"
+            for path in paths
+        }
+
+    def function(self, folder):
+        """The sample as a function, in a file of its own, since the compiler reads source."""
+        *steps, result = self.code.split("; ")
+        body = "".join(f"    {line}\n" for line in (*steps, f"return {result}"))
+        path = folder / f"sample_{zlib.crc32(self.code.encode())}.py"
+        path.write_text(
+            f"import numpy as np\nimport scipy.special\n\n\ndef sample({', '.join(self.letters)}):\n{body}"
+        )
+        spec = importlib.util.spec_from_file_location(path.stem, path)
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module.sample
+
+
+def shape_of(letter, rows, columns):
+    shapes = {
+        "xyb": (rows, columns),
+        "z": (2, rows, columns),
+        "u": (rows,),
+        "vwi": (columns,),
+        "s": (columns, columns),
+    }
+    return next(shape for letters, shape in shapes.items() if letter in letters)
+
+
+def dtype_of(letter, dtype):
+    return np.dtype({"b": bool, "i": np.int64}.get(letter, dtype))
+
+
+def operand(letter, rows, columns, dtype, random):
+    """Ordinary values. Floats are multiples of 1/8, so that some are equal and sums are exact."""
+    if letter == "k":
+        return int(random.integers(-2, 4))
+    shape, dtype = shape_of(letter, rows, columns), dtype_of(letter, dtype)
+    if letter == "i":
+        return random.integers(-columns, max(columns, 1), shape)
+    whole = random.integers(0 if dtype.kind == "u" else -20, 21, (2, *shape))
+    if dtype.kind == "b":
+        return whole[0] > 0
+    values = {"f": whole[0] / 8, "c": (whole[0] + 1j * whole[1]) / 8}.get(dtype.kind, whole[0])
+    if letter == "s":
+        values = values + values.conj().T + 40 * columns * np.eye(columns)
+    return values.astype(dtype)
+
+
+def _lines(text, kinds="biufc", special_values=True):
+    return [Sample(line.strip(), kinds, special_values) for line in text.strip().splitlines()]
+
+
+def _ufunc_samples(ufunc, name):
+    kinds = "".join(sorted({np.dtype(types[0]).kind for types in ufunc.types} & set("biufc")))
+    second = "y" if ufunc is not np.ldexp else "i"
+    if ufunc.nin == 1:
+        return [Sample(f"{name}(x)", kinds), Sample(f"{name}.at(v, i)", kinds)]
+    if ufunc is np.ldexp:
+        kinds = "i"
+    return [
+        Sample(f"{name}(x, {second})", kinds + "f" * (ufunc is np.ldexp)),
+        Sample(f"{name}.at(v, i, w); {name}.outer(u, w)", kinds),
+        Sample(f"{name}.reduce(x), {name}.accumulate(x)", kinds.replace("c", ""), ufunc is not np.multiply),
+    ]
+
+
+_UFUNCS = [
+    sample
+    for name, target in numpy_entries().items()
+    if isinstance(target, np.ufunc) and f"{name}.at" in numpy_entries()
+    for sample in _ufunc_samples(target, name)
+]
+
+_ANY_DTYPE = """
+    np.add(x, v, out=y, where=b)
+    np.multiply(x, k, dtype=np.complex128)
+    np.add.reduce(z, (0, 2), keepdims=True, initial=1)
+    np.maximum.reduce(x, None, initial=1, where=b)
+    np.add.at(x, (slice(None), i), u[:, None])
+    np.add.at(v, slice(1, None), v[:-1])
+    np.where(b, x, v)
+    np.clip(x, 1, 2), x.clip(max=y), np.clip(x, min=v)
+    np.round(x), x.round(1), np.around(x, -1)
+    np.isclose(x, y, 0.1, equal_nan=True)
+    np.allclose(x, x * 1.0000001), np.array_equal(x, y), np.array_equal(x, x, True), np.array_equal(x, v)
+    np.nan_to_num(x, posinf=7)
+    np.select([b, x == y], [x, v], 1)
+    np.polyval((2, 0, 1), x)
+    np.real(x), np.imag(x), x.real, x.imag, x.conj(), x.conjugate(), np.iscomplexobj(x)
+    np.angle(x)
+    np.sum(x)
+    x.sum(0)
+    z.sum((0, -1), keepdims=True, initial=2, where=b)
+    np.sum(x, 1, out=u)
+    np.max(x), np.min(x)
+    x.max(1), x.min(0, keepdims=True)
+    np.amax(x, 0, initial=1), np.amin(x, initial=1, where=b)
+    np.any(x), x.any(0), np.all(x, 1), x.all(where=b)
+    np.argmax(x), x.argmin(0)
+    x.argmax(1, keepdims=True), np.argmin(v)
+    np.count_nonzero(x), np.count_nonzero(x, 1)
+    np.ptp(x, 0)
+    np.nansum(x, 0)
+    np.nanmax(x, 1), np.nanmin(x)
+    np.nanargmax(x, 1), np.nanargmin(x)
+    np.cumsum(x)
+    x.cumsum(0), z.cumsum(-1, np.complex128)
+    np.diff(x)
+    np.diff(x, 2, 0, prepend=v[None], append=1)
+    np.sort(x)
+    x.sort(0)
+    np.argsort(v, kind="stable"), x.argsort(0, kind="stable")
+    np.searchsorted(np.sort(v), w)
+    np.sort(v).searchsorted(x, "right"), np.searchsorted(np.sort(v), 1)
+    np.digitize(x, [0, 1, 2]), np.digitize(x, (2, 1, -1), True)
+    np.isin(x, v), np.isin(x, [1, 2], invert=True)
+    np.unique(x)
+    np.unique(x, True, True, True)
+    np.nonzero(x)
+    v.nonzero(), np.flatnonzero(x), np.where(v)
+    np.argwhere(x)
+    np.take(v, i)
+    x.take(i * 3, 1, mode="wrap"), np.take(x, [[0, 9]], mode="clip")
+    np.take_along_axis(x, i[None], 1)
+    np.put_along_axis(x, np.arange(len(v))[None, ::-1], y, 1)
+    x[b]
+    x[:, i]
+    z[i % 2, :, i]
+    z[k, b], z[..., i, None], x[True]
+    x[b] = 1; x[:, i] = y; z[i % 2, :, i] = u; None
+    x[b] = y[b]; z[:, b] = z[::-1, b]; None
+    x[1:] = x[:-1]; x[k::-1, ::k] += x[k::-1, ::k]; x[k, -k]
+    x.flat[k], x.flat[i], x.flat[::2], len(x.flat), np.array(x.flat)
+    x.flat[::2] = v; x.flat[k] = 1; [item for item in x.flat]
+    np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
+    x.dtype == np.result_type(x, 1), np.isscalar(k), np.isscalar(x), 1 in x
+    x.item(k), v.tolist()
+    np.array(x), np.asarray(x, complex), np.asanyarray(x), np.array([v, w], ndmin=3)
+    x.astype(np.complex64), np.astype(x, bool)
+    x.copy(), np.copy(x), x.copy("F"), np.array(x, order="C")
+    np.ascontiguousarray(x.T), np.asfortranarray(x)
+    np.copyto(x, v, where=b); np.copyto(y, True)
+    x.fill(1)
+    np.zeros(x.shape, x.dtype), np.ones((k, 2), order="F"), np.full((2, len(v)), v)
+    np.zeros_like(x), np.ones_like(x, int), np.full_like(x, 3)
+    np.empty(x.shape).shape, np.empty_like(x).dtype, np.ndarray((k, 2), x.dtype).shape
+    np.eye(len(x), len(v), k, x.dtype), np.identity(len(x)), np.tri(len(x), k=k)
+    np.meshgrid(u, v)
+    np.meshgrid(u, v, indexing="ij", sparse=True), x[np.ix_([0], i)]
+    np.r_[v, 1, 0:3], np.c_[v, w]
+    np.reshape(x, -1), x.reshape(len(v), -1, order="F")
+    np.ravel(x), x.ravel("F"), x.flatten()
+    np.transpose(z, (1, 2, 0)), z.transpose(), x.T, z.mT, np.matrix_transpose(z)
+    np.swapaxes(z, 0, 2), z.swapaxes(-1, 1), np.moveaxis(z, 0, -1)
+    np.expand_dims(x, (0, 2)), np.squeeze(x[None], 0), x[:, None].squeeze(1), np.broadcast_to(v, x.shape)
+    np.atleast_1d(k), np.atleast_2d(v, x), np.atleast_3d(v)
+    np.flip(x)[:1] = 1; np.flipud(x), np.fliplr(x), np.rot90(x), np.rot90(z, 3, (2, 0))
+    np.roll(x, k)
+    np.roll(x, (1, k), (0, 1))
+    np.concatenate([x, y], 1)
+    np.concatenate((x, v), None), np.append(v, 1), np.append(x, y, 0)
+    np.stack([x, y], -1)
+    np.hstack([x, y]), np.vstack([x, v])
+    np.dstack([x, y]), np.column_stack([u, x])
+    np.delete(x, k, 1), np.delete(v, i)
+    np.split(x, 2), np.hsplit(x, [1, k])
+    np.array_split(x, 3, 1)[1][:] = 1; np.vsplit(z, 2), np.dsplit(z, (1,))
+    np.pad(x, 1)
+    np.pad(x, ((1, k), (0, 2)), constant_values=((1, 2), (3, 4)))
+    np.pad(x, (3, 4), "reflect"), np.pad(v, 5, "symmetric")
+    np.pad(x, 2, "edge"), np.pad(v, 5, "wrap")
+    np.repeat(x, 2, 0), v.repeat(k)
+    np.repeat(v, i % 3)
+    np.tile(x, 2), np.tile(v, (k, 1))
+    np.triu(x, k), np.tril(z)
+    np.diag(u, k), np.diag(x, k), np.diagonal(z, 1, 2, 1), x.diagonal()
+    np.fill_diagonal(x, v)
+    np.trace(x, k), z.trace(0, 1, 2)
+    np.lib.stride_tricks.sliding_window_view(x, (2, k)), np.lib.stride_tricks.sliding_window_view(x, 2, -1)
+    np.outer(u, v)
+    np.kron(x, y[:2, :1])
+    np.cross(v[: len(v) // 3 * 3].reshape(-1, 3), w[: len(v) // 3 * 3].reshape(-1, 3))
+"""
+
+_REAL = """
+    np.divmod(x, y)
+    np.modf(x)
+    np.frexp(x)
+    np.fix(x), np.isposinf(x), np.isneginf(x)
+    np.median(x)
+    np.median(z, (0, 2), keepdims=True)
+    np.interp(v, np.arange(-2, 3), [1, 4, 2, 2, 0], right=9)
+    np.interp(x, np.sort(i), w)
+    np.bincount(np.abs(i)), np.bincount(np.abs(i), v, 3)
+    np.histogram(x, [-1, 0, 1, 5], weights=y)
+"""
+
+_SUMS_OF_PRODUCTS = """
+    np.prod(x, 1), x.prod(0, where=b), np.nanprod(x, 0)
+    np.cumprod(x, 1), v.cumprod()
+    np.mean(x)
+    x.mean(0, keepdims=True, where=b)
+    np.var(x), x.var(0, ddof=1)
+    np.std(x, 1), x.std(where=b)
+    np.average(x), np.average(x, 1, np.abs(i) + 1, True)
+    np.cov(x)
+    np.cov(v, w, bias=True), np.cov(v), np.cov(x, rowvar=False, ddof=0)
+    np.trapezoid(x), np.trapezoid(x, i)
+    np.convolve(v, w[:5])
+    np.convolve(v[:4], w, "same"), np.convolve(v, w[:3], "valid")
+    np.correlate(v[:4], w, "same"), np.correlate(v, w[:3], "full")
+    np.matmul(x, y.T)
+    np.dot(x, v)
+    v.dot(w), np.vdot(x, y)
+    np.dot(x, z.mT), np.inner(x, y)
+    np.vecdot(x, v)
+    np.tensordot(z, x), np.tensordot(x, z, (1, 2))
+    np.einsum("ij,kj", x, y)
+    np.einsum("bij,ij,j->bi", z, x, v)
+    np.einsum("...ij,kj->k...i", z, x), np.einsum("ii", s), np.einsum("ii->i", s), np.einsum("i,j", u, v)
+    np.linalg.matrix_power(s, 3)
+    np.linalg.norm(x)
+    np.linalg.norm(x, 1), np.linalg.norm(x, np.inf, 1, True), np.linalg.norm(v, 3), np.linalg.norm(v, 0)
+"""
+
+_FLOATS = """
+    np.nanmean(x, 0)
+    np.nanvar(x, 1, ddof=1), np.nanstd(x)
+    np.sinc(x)
+    scipy.special.erf(x)
+    scipy.special.expit(x)
+    scipy.special.softmax(x, 1)
+    scipy.special.log_softmax(x)
+    scipy.special.logsumexp(x, 1)
+    scipy.special.logsumexp(z, keepdims=True)
+"""
+
+_FINITE_NUMBERS = """
+    np.quantile(x, 0.3)
+    np.percentile(x, [10, 50, 100], 1, keepdims=True)
+    np.quantile(x, (0.3, 0.5), 0, method="nearest"), np.percentile(v, 40, method="midpoint")
+    np.corrcoef(x)
+    np.histogram(x, 8)
+    np.histogram(x, 4, (-1, 3), True)
+    np.gradient(x)
+    np.gradient(x, np.arange(x.shape[1]) ** 2, axis=1, edge_order=2), np.gradient(v, 0.5, edge_order=2)
+    np.linalg.solve(s, v)
+    np.linalg.inv(s)
+    np.linalg.cholesky(s)
+    np.linalg.det(s / len(s) / 40), tuple(np.linalg.slogdet(s))
+    np.abs(np.linalg.eigh(s)[0])
+    np.linalg.eigvalsh(s)
+"""
+
+_FROM_SIZES = """
+    np.arange(len(v)), np.arange(k, len(v), 0.5)
+    np.linspace(k, 2.5, len(v))
+    np.linspace(u, 2, k, False, True), np.linspace(-3, 3, len(u), dtype=int), np.logspace(0, 1, len(u))
+    np.mgrid[k : len(x), 0:1:3j], np.ogrid[: len(x), 1:4:2], np.mgrid[0:k]
+    np.indices(x.shape), np.fromfunction(lambda row, column: row - column, x.shape)
+    np.triu_indices(len(x), k), np.tril_indices(len(x)), np.diag_indices(len(x))
+    np.unravel_index(np.abs(i), (2, len(i)))
+"""
+
+SAMPLES = [
+    *_UFUNCS,
+    *_lines(_ANY_DTYPE),
+    *_lines(_REAL, "biuf"),
+    *_lines(_SUMS_OF_PRODUCTS, special_values=False),
+    *_lines(_FLOATS, "f"),
+    *_lines(_FINITE_NUMBERS, "if", special_values=False),
+    *_lines(_FROM_SIZES, "f", special_values=False),
+    *_lines("np.matvec(x, v), np.vecmat(u, x)", special_values=False) * hasattr(np, "matvec"),
+]
