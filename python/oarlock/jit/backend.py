@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from mlir import ir
 
 from oarlock.frontend.diagnostics import refusal_at
 from oarlock.jit.description import program_name
-from oarlock.jit.file_format import DESCRIPTION
+from oarlock.jit.file_format import BYTECODE_VERSION
 from oarlock.runtime.signatures import Layout, Signature
 from oarlock_dialect.regions import operations
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
-from oarlock_dialect.types import Array, Number, Shape, type_of
-from oarlock_transforms.aliasing import written_arguments
-from oarlock_transforms.check_types import MalformedProgram, check_types
+from oarlock_transforms.aliasing import DISJOINT
 from oarlock_transforms.compile import compile_library, lower_program
-from oarlock_transforms.cpu.target import Target, host_target
+from oarlock_transforms.cpu.target import NAMED_TARGETS, Target, host_target
 from oarlock_transforms.cpu.to_llvm import object_code
-from oarlock_transforms.functions import body_of, name_of, programs
+from oarlock_transforms.functions import name_of, programs
+from oarlock_transforms.passes import PIPELINE
 
 
 def to_bytecode(module: ir.Module) -> bytes:
     written = io.BytesIO()
-    module.operation.write_bytecode(written)
+    module.operation.write_bytecode(written, desired_version=BYTECODE_VERSION)
     return written.getvalue()
 
 
@@ -41,55 +39,63 @@ def module_of(signature: Signature) -> ir.Module:
     return module
 
 
-def lowered(signature: Signature, layout: Layout, target: Target) -> tuple[ir.Module, dict[str, Any]]:
+@contextlib.contextmanager
+def _simplified(signature: Signature) -> Iterator[ir.Module]:
+    """The module after the built-in rewrites. What the back end then refuses is a `CompileError`."""
+    from oarlock.ir.algebra import simplify  # `oarlock.ir` imports this module.
+
     module = module_of(signature)
     try:
-        return module, lower_program(module, target, layout.strided, layout.read_only, layout.overlapping)
+        simplify(module)
+        yield module
     except Unsupported as refusal:
         raise refusal_at(refusal.where, refusal.cause, refusal.fix) from None
 
 
-def build_program(signature: Signature, layout: Layout) -> tuple[bytes, dict[str, Any]]:
+def fused(signature: Signature) -> ir.Module:
+    """The program once its kernels are formed, for packed arguments that do not overlap."""
+    with _simplified(signature) as module:
+        programs(module)[0].attributes[DISJOINT] = ir.UnitAttr.get()
+        for step in PIPELINE:
+            if step.level == "program":
+                step.run(module, host_target())
+        return module
+
+
+def lowered(signature: Signature, layout: Layout, target: Target) -> tuple[ir.Module, dict[str, Any]]:
+    with _simplified(signature) as module:
+        return module, lower_program(module, target, layout.strided, layout.read_only, layout.overlapping)
+
+
+def target_named(name: str) -> Target:
+    if name != "host" and name not in NAMED_TARGETS:
+        raise ValueError(f"`target` must be one of host, {', '.join(NAMED_TARGETS)}, but it is {name!r}")
+    return NAMED_TARGETS.get(name) or host_target()
+
+
+def build_program(
+    signature: Signature, layout: Layout, target: Target | None = None
+) -> tuple[bytes, dict[str, Any]]:
     with mlir_session():
-        module, interface = lowered(signature, layout, host_target())
-        return object_code(module, host_target()), interface
+        module, interface = lowered(signature, layout, target := target or host_target())
+        return object_code(module, target), interface
 
 
-def build_library(name: str) -> tuple[bytes, list[str]]:
+def build_library(name: str, target: Target | None = None) -> tuple[bytes, list[str]]:
     with mlir_session():
-        return compile_library(name, host_target())
+        return compile_library(name, target or host_target())
 
 
-def combined(signatures: Sequence[Signature]) -> ir.Module:
+def combined(signatures: Sequence[Signature], attributes: dict[str, str]) -> ir.Module:
     """One module with the programs of all `signatures`, under the names that a saved file gives them."""
     whole = ir.Module.create()
+    for name, text in attributes.items():
+        whole.operation.attributes[name] = ir.StringAttr.get(text)
     for position, signature in enumerate(signatures):
         (function,) = programs(part := module_of(signature))
         function.attributes["sym_name"] = ir.StringAttr.get(program_name(position))
         for operation in operations(part.body):
-            operation.clone(ir.InsertionPoint(whole.body))
+            # The bodies of composite ops are named by their contents, so one of each name will do.
+            if name_of(operation) not in ir.SymbolTable(whole.operation):
+                operation.clone(ir.InsertionPoint(whole.body))
     return whole
-
-
-def checked_description(bytecode: bytes) -> dict[str, Any]:
-    """The description in a saved file, once the file is known to hold what it says and nothing else."""
-    with mlir_session():
-        try:
-            module = ir.Module.parse(bytecode)
-            check_types(module)
-        except (ir.MLIRError, MalformedProgram) as error:
-            raise ValueError(str(error)) from None
-        description = json.loads(module.operation.attributes[DESCRIPTION].value)
-        functions = {name_of(function): function for function in programs(module)}
-        for position, signature in enumerate(description["signatures"]):
-            function = functions[program_name(position)]
-            claimed = [(kind, np.dtype(dtype), tuple(shape)) for _, kind, dtype, shape in signature["inputs"]]
-            if claimed != [_input_type(type_of(argument)) for argument in body_of(function).arguments]:
-                raise ValueError("the description does not match the program's arguments")
-            signature["written"] = written_arguments(function)
-        return description
-
-
-def _input_type(type_: Array | Number) -> tuple[str, np.dtype, Shape]:
-    kind = "number" if isinstance(type_, Number) else "array" if type_.ref or type_.shape else "scalar"
-    return kind, type_.dtype, type_.shape

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import hashlib
 import itertools
 import os
 import re
-import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from oarlock.errors import LoadError
 
@@ -16,7 +21,13 @@ VERSION = 1
 SEAL, DESCRIPTION = "oar.seal", "oar.description"
 """The module's two attributes."""
 
-_MAGIC = b"ML\xefR"
+BYTECODE_VERSION = 6
+"""MLIR's own version of the container, fixed so that a newer MLIR still writes format 1."""
+
+EXPORT_SUFFIX = ".oarx"
+
+_ARCHIVE_MAGIC = b"PK\x03\x04"
+MAGIC = b"ML\xefR"
 _SEAL_PATTERN = re.compile(rb"oarlock-format-(\d{1,9})-sha256:([0-9a-f]{64})")
 _BLANK = b"0" * 64
 
@@ -27,7 +38,11 @@ class Files:
 
     @staticmethod
     def at(path: str | os.PathLike[str]) -> Files:
-        return Files(Path(os.fspath(path).removesuffix(".mlirbc")))
+        return Files(_stem(path, ".mlirbc"))
+
+    @property
+    def folder(self) -> Path:
+        return self.stem.parent
 
     def _with(self, suffix: str) -> Path:
         return self.stem.with_name(self.stem.name + suffix)
@@ -44,18 +59,54 @@ class Files:
         """Where the parameters wait while the program is being replaced."""
         return self._with(f".{digest[:16]}.staged")
 
-    def leftovers(self) -> list[Path]:
-        """What interrupted saves to this path have left behind."""
-        pattern = re.compile(re.escape(self.stem.name) + r"\.[0-9a-f]{16}\.(staged|partial)")
-        return [path for path in self.stem.parent.iterdir() if pattern.fullmatch(path.name)]
-
     def partial(self) -> Path:
-        return self._with(f".{secrets.token_hex(8)}.partial")
+        """A folder for files that are still being written."""
+        return self._with(f".{os.urandom(8).hex()}.partial")
+
+    def leftovers(self, kind: str) -> list[Path]:
+        """The `staged` files or `partial` folders that interrupted saves to this path have left behind."""
+        pattern = re.compile(re.escape(self.stem.name) + r"\.[0-9a-f]{16}\." + kind)
+        return [path for path in self.folder.iterdir() if pattern.fullmatch(path.name)]
+
+    @contextlib.contextmanager
+    def locked(self, exclusive: bool) -> Iterator[None]:
+        """Saves into one folder take turns, so that none removes another's staged files."""
+        descriptor = os.open(self.folder, os.O_RDONLY)
+        try:
+            with contextlib.suppress(OSError):  # Some network file systems cannot lock a folder.
+                fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
+            yield
+        finally:
+            # Closing alone would leave the lock with any child that was forked meanwhile.
+            with contextlib.suppress(OSError):
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
+            os.close(descriptor)
+
+
+def _stem(path: Any, suffix: str) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"`path` must be a str or a Path, but it is a {type(path).__name__}")
+    if os.path.basename(stem := os.fsdecode(path).removesuffix(suffix)) in ("", ".", ".."):
+        raise ValueError(f"`path` must end in a name for the files, such as 'models/net', but it is {path!r}")
+    return Path(stem)
+
+
+def export_path(path: str | os.PathLike[str]) -> Path:
+    return Path(f"{_stem(path, EXPORT_SUFFIX)}{EXPORT_SUFFIX}")
+
+
+def complex_as_pairs(array: np.ndarray) -> np.ndarray:
+    """safetensors lacks complex128, so a complex array is stored with a last axis for its two parts."""
+    return array[..., None].view(array.real.dtype) if array.dtype.kind == "c" else array
+
+
+def complex_from_pairs(pairs: np.ndarray) -> np.ndarray:
+    return pairs.view(np.result_type(pairs.dtype, np.complex64)).reshape(pairs.shape[:-1])
 
 
 def placeholder_seal() -> str:
     """A seal that no text of the user's can contain, for `sealed` to fill in."""
-    return f"oarlock-format-{VERSION}-sha256:{secrets.token_hex(32)}"
+    return f"oarlock-format-{VERSION}-sha256:{os.urandom(32).hex()}"
 
 
 def sealed(bytecode: bytes, placeholder: str) -> bytes:
@@ -63,9 +114,15 @@ def sealed(bytecode: bytes, placeholder: str) -> bytes:
     return before + hashlib.sha256(before + _BLANK + after).hexdigest().encode() + after
 
 
+def has_seal(contents: bytes) -> bool:
+    return _SEAL_PATTERN.search(contents) is not None
+
+
 def check_seal(contents: bytes, path: Path) -> None:
     """MLIR's reader can abort on damaged input, so this runs on the raw bytes first."""
-    if not contents.startswith(_MAGIC):
+    if contents.startswith(_ARCHIVE_MAGIC):
+        raise LoadError(f"{path} is an archive, such as an exported program, and not a saved program")
+    if not contents.startswith(MAGIC):
         raise LoadError(f"{path} is {'not a saved Oarlock program' if contents else 'empty'}")
     # A string in the program can look like a seal, so a few are tried.
     for seal in itertools.islice(_SEAL_PATTERN.finditer(contents), 64):
@@ -75,5 +132,6 @@ def check_seal(contents: bytes, path: Path) -> None:
                 raise LoadError(
                     f"{path} has format {int(seal[1])}, and this release reads up to {VERSION}: upgrade Oarlock"
                 )
-            return
+            if int(seal[1]) > 0:
+                return
     raise LoadError(f"{path} is damaged or truncated: it does not match its digest")

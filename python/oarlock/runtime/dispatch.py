@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import linker
+from oarlock.runtime import linker, routines
 from oarlock.runtime.cache import cached
 from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
 from oarlock.runtime.signatures import Layout, Signature, Source
@@ -38,6 +37,7 @@ class Dispatcher:
     # As a slot, `__call__` belongs to the instance, and no Python frame stands before the entry.
     __slots__ = ("__call__", "__dict__", "__weakref__")
     __name__: str
+    _support = linker.host
 
     def __init__(self, parameters: inspect.Signature) -> None:
         self.signatures: list[Signature] = []
@@ -50,6 +50,11 @@ class Dispatcher:
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
         """A signature that serves a call which none of `signatures` does."""
         raise NotImplementedError
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from oarlock.jit import pickling
+
+        return pickling.reduce(self)
 
     def default(self, name: str) -> Source:
         return Source.root(self.parameters.parameters[name].default)
@@ -89,7 +94,7 @@ class Dispatcher:
                 return False
             key = (signature, form, tensors := tensor_inputs(signature, arguments))
             if key not in self._testers:
-                self._testers[key] = Plan(signature, form, places, tensors)
+                self._testers[key] = Plan(signature, form, places, tensors, core=self._support.core)
                 self._testers[key].fall_back_to(lambda *args, **kwargs: False)
             return bool(self._testers[key].entry(*args, **kwargs))
 
@@ -102,7 +107,8 @@ class Dispatcher:
             self.signatures.append(signature)
         layout, tensors = _layout(signature, arguments), tensor_inputs(signature, arguments)
         if (key := (signature, form, tensors, layout)) not in self._plans:
-            plan = Plan(signature, form, places, tensors, layout, self._program(signature, layout))
+            program = self._program(signature, layout)
+            plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
             plan.fall_back_to(self._miss)
             # Older plans stay in front: theirs are the exact sizes, which run faster than open ones.
             if self._plans:
@@ -114,17 +120,23 @@ class Dispatcher:
 
     def _program(self, signature: Signature, layout: Layout) -> Program:
         if (signature, layout) not in self._programs:
-            key = f"{signature.function} {layout}".encode() + signature.bytecode
-            code, interface = cached(key, functools.partial(_build, signature, layout))
-            library = linker.link(code, [interface["symbol"]], [linker.CORE, *interface["libraries"]])
-            self._programs[signature, layout] = Program(library, interface)
+            self._programs[signature, layout] = self._build(signature, layout)
         return self._programs[signature, layout]
 
+    def _build(self, signature: Signature, layout: Layout) -> Program:
+        def build() -> tuple[bytes, Any]:
+            from oarlock.jit.backend import build_program
 
-def _build(signature: Signature, layout: Layout) -> tuple[bytes, Any]:
-    from oarlock.jit.backend import build_program
+            return build_program(signature, layout)
 
-    return build_program(signature, layout)
+        key = f"{signature.function} {layout}".encode() + signature.bytecode
+        return link_program(*cached(key, build), self._support)
+
+
+def link_program(code: bytes, interface: dict[str, Any], support: linker.Support) -> Program:
+    libraries = [support.library(name) for name in (linker.CORE, *interface["libraries"])]
+    imports = routines.addresses(interface["routines"])
+    return Program(linker.link(code, [interface["symbol"]], libraries, imports), interface)
 
 
 def tensor_inputs(signature: Signature, arguments: Mapping[str, Any]) -> frozenset[int]:

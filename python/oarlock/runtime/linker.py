@@ -7,13 +7,13 @@ import functools
 import itertools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import llvmlite.binding as llvm
-import numpy as np
 
 from oarlock.runtime.cache import cached
+from oarlock.runtime.routines import numpy_api
 
 CORE = "core"
 _NUMPY_API = {
@@ -67,12 +67,15 @@ def _jit() -> llvm.LLJIT:
 
 
 def link(
-    code: bytes, exports: list[str], libraries: list[str], imports: dict[str, int] | None = None
+    code: bytes,
+    exports: Sequence[str],
+    libraries: Sequence[llvm.ResourceTracker] = (),
+    imports: dict[str, int] | None = None,
 ) -> llvm.ResourceTracker:
     """The code stays loaded for as long as the result, which maps `exports` to addresses, lives."""
     builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    for name in libraries:
-        builder.add_jit_library((core().library if name == CORE else _product_library(name)).name)
+    for library in libraries:
+        builder.add_jit_library(library.name)
     for name, address in (imports or {}).items():
         builder.import_symbol(name, address)
     for name in exports:
@@ -80,7 +83,30 @@ def link(
     return builder.link(_jit(), next(_names))
 
 
-def _library_code(name: str) -> tuple[bytes, Any]:
+class Support:
+    """The support libraries for one target. `code_of` gives a library's object code and its symbols."""
+
+    def __init__(self, code_of: Callable[[str], tuple[bytes, list[str]]]) -> None:
+        self._code_of = functools.cache(code_of)
+
+    @functools.cached_property
+    def core(self) -> Core:
+        code, symbols = self._code_of(CORE)
+        return _linked_once(Core, code, tuple(symbols))
+
+    def library(self, name: str) -> llvm.ResourceTracker:
+        if name == CORE:
+            return self.core.library
+        code, symbols = self._code_of(name)
+        return _linked_once(link, code, tuple(symbols))
+
+
+@functools.cache
+def _linked_once(linker: Callable[..., Any], code: bytes, symbols: tuple[str, ...]) -> Any:
+    return _forever(linker(code, symbols))
+
+
+def _host_library(name: str) -> tuple[bytes, Any]:
     def build() -> tuple[bytes, Any]:
         from oarlock.jit.backend import build_library
 
@@ -89,9 +115,7 @@ def _library_code(name: str) -> tuple[bytes, Any]:
     return cached(f"library {name}".encode(), build)
 
 
-@functools.cache
-def _product_library(name: str) -> llvm.ResourceTracker:
-    return _forever(link(*_library_code(name), []))
+host = Support(_host_library)
 
 
 def thread_count() -> int:
@@ -105,7 +129,7 @@ def thread_count() -> int:
 class Core:
     """The core support library: the entry, the allocator and the thread pool."""
 
-    def __init__(self) -> None:
+    def __init__(self, code: bytes, symbols: Sequence[str]) -> None:
         threads = thread_count()
         self._handler = _MemoryHandler(b"oarlock", 1)
         self._handler_name = ctypes.c_char_p(b"mem_handler")
@@ -113,14 +137,8 @@ class Core:
             "PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
         )
         self._capsule = new_capsule(ctypes.addressof(self._handler), self._handler_name, None)
-        open_capsule = _python_api(
-            "PyCapsule_GetPointer", ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p
-        )
-        numpy_api = open_capsule(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
-        imports = {name: numpy_api[position] for name, position in _NUMPY_API.items()}
-        self.library = link(
-            *_library_code(CORE), [], {**imports, "oarlock_memory_handler": id(self._capsule)}
-        )
+        imports = {name: numpy_api()[position] for name, position in _NUMPY_API.items()}
+        self.library = link(code, symbols, [], {**imports, "oarlock_memory_handler": id(self._capsule)})
         functions = [self[f"handler_{name}"] for name in ("malloc", "calloc", "realloc", "free")]
         self._handler.context_and_functions[1:] = functions
         self._method = _MethodDefinition(b"compiled", self["entry"], _METH_FASTCALL_KEYWORDS, None)
@@ -149,6 +167,5 @@ class Core:
         self.call("reset_allocator")
 
 
-@functools.cache
 def core() -> Core:
-    return _forever(Core())
+    return host.core

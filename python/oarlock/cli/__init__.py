@@ -1,0 +1,83 @@
+"""The `oarlock` command. See `docs/command-line.md`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from oarlock.cli import compile, export, inspect, opt, run
+from oarlock.cli.common import CommandError
+from oarlock.errors import CompileError, LoadError
+
+_COMMANDS = {"opt": opt, "compile": compile, "inspect": inspect, "run": run, "export": export}
+
+
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="oarlock",
+        description="Work with Oarlock's programs and IR.",
+        epilog="The exit code is 0 for success, 1 for an error, and 2 for a wrong command line.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        summary = str(module.execute.__doc__)
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(execute=module.execute)
+        if name in arguments[:1]:  # Listing the options of `opt` imports MLIR.
+            module.add_options(command, arguments[1:])
+    return parser
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Carry out a command line in this process, and return its exit code."""
+    try:
+        options = _parser(arguments).parse_args(arguments)
+        options.execute(options)
+        sys.stdout.flush()
+        return 0
+    except SystemExit as leaving:
+        return leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except CompileError as error:
+        message = str(error) if "error: " in str(error) else f"oarlock: error: {error}"
+    except (CommandError, LoadError) as error:
+        message = f"oarlock: error: {error}"
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            message = f"oarlock: error: {error.filename}: {error.strerror}"
+        else:
+            message = f"oarlock: error: {type(error).__name__}: {error}"
+    print(message, file=sys.stderr)
+    return 1
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    return _execute_apart(arguments) if arguments[:1] == ["opt"] else execute(arguments)
+
+
+def _execute_apart(arguments: Sequence[str]) -> int:
+    """`opt` takes IR that nothing has checked, on which MLIR's own assertions can end the process."""
+    if (child := os.fork()) == 0:
+        code = execute(arguments)
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)
+    for forwarded in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(forwarded, lambda number, _: os.kill(child, number))
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if -code in (signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGILL):
+        print(
+            "oarlock: error: MLIR stopped: the input is damaged, or not what the passes expect",
+            file=sys.stderr,
+        )
+        return 1
+    return code if code >= 0 else 128 - code

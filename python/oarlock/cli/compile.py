@@ -1,0 +1,54 @@
+"""`oarlock compile`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+
+from oarlock import jit
+from oarlock.cli import common
+from oarlock.runtime.signatures import Layout, Signature
+
+
+def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    common.add_program(parser)
+    parser.add_argument(
+        "--emit",
+        choices=["oar", "kernels", "llvm", "asm", "ptx", "bytecode"],
+        default="oar",
+        help="the traced program (default), its fused kernels, LLVM IR, assembly, or a saved program",
+    )
+    common.add_target(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="PATH",
+        help="default: standard output, or for bytecode the function's name in this folder",
+    )
+
+
+def execute(options: argparse.Namespace) -> None:
+    """Compile a function, and show one stage or save it."""
+    if options.emit == "ptx":
+        raise common.CommandError("this release has no GPU back end, so it cannot emit PTX; try --emit=asm")
+    program = common.with_ir(common.program_of(options))
+    if options.emit != "bytecode":
+        stages = [_stage(signature, options.emit, options.target) for signature in program.signatures]
+        common.write_text("\n".join(stages), options.output)
+    elif options.output == "-":
+        raise common.CommandError("a saved program can be two files, so -o needs a path")
+    else:
+        jit.save(program, options.output or program.__name__)
+
+
+def _stage(signature: Signature, stage: str, target_name: str) -> str:
+    from oarlock.jit import backend
+    from oarlock_dialect.registration import mlir_session
+    from oarlock_transforms.cpu.to_llvm import assembly, optimised
+
+    target = backend.target_named(target_name)
+    with mlir_session():
+        if stage in ("oar", "kernels"):
+            return str(backend.module_of(signature) if stage == "oar" else backend.fused(signature))
+        module, _ = backend.lowered(signature, Layout(), target)
+        return str(optimised(module, target)) if stage == "llvm" else assembly(module, target)

@@ -1,0 +1,160 @@
+"""`oarlock opt`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from oarlock.cli import common
+from oarlock.cli.common import CommandError
+from oarlock.jit.file_format import MAGIC, check_seal, has_seal
+
+if TYPE_CHECKING:
+    from mlir import ir
+
+_LEVELS = {
+    "program": "a program, whose kernels are not formed yet",
+    "kernels": "kernels, as --form-kernels leaves them",
+    "loops": "loops, as --plan-buffers and then --emit-cpu-kernels leave them",
+    "native": "native functions, as --lower-host leaves them",
+    "llvm": "the LLVM dialect",
+}
+
+
+def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    from oarlock_transforms.passes import PASSES, PIPELINE
+
+    parser.add_argument(
+        "file", nargs="?", default="-", help="MLIR text or bytecode (default: standard input)"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    common.add_target(parser)
+    parser.add_argument(
+        "--print-after-all", action="store_true", help="print the IR after each pass, to standard error"
+    )
+    parser.add_argument("--timing", action="store_true", help="print each pass's time, to standard error")
+    parser.add_argument(
+        "--load-passes", action="append", metavar="FILE.py", help="offer the file's rewrite passes as --NAME"
+    )
+    parser.add_argument("--print-pdl", metavar="NAME", help="print a rewrite pass's PDL, and read no input")
+    group = parser.add_argument_group("passes, which run in the order given")
+    group.add_argument(
+        "--pipeline",
+        dest="passes",
+        action="append_const",
+        const=[step.name for step in PIPELINE],
+        help="All the passes that take a program to the LLVM dialect.",
+    )
+    rewrites = _rewrites(parser, arguments)
+    summaries = {name: step.summary for name, step in PASSES.items()}
+    for name, summary in (summaries | dict.fromkeys(rewrites, "A rewrite pass.")).items():
+        flags = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
+        group.add_argument(
+            *flags, dest="passes", action="append_const", const=[name], help=summary.replace("%", "%%")
+        )
+    parser.set_defaults(rewrites=rewrites)
+
+
+def _rewrites(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> dict[str, Any]:
+    """The built-in rewrite passes, and those of `--load-passes`, which decide what options there are."""
+    from oarlock.ir import algebra, load_passes
+
+    early = argparse.ArgumentParser(parser.prog, add_help=False, allow_abbrev=False)
+    early.add_argument("--load-passes", action="append", default=[])
+    rewrites = {rewrite.name: rewrite for rewrite in algebra.PASSES}
+    for path in early.parse_known_args(arguments)[0].load_passes:
+        rewrites |= load_passes(path)
+    return rewrites
+
+
+def execute(options: argparse.Namespace) -> None:
+    """Run passes on MLIR text or bytecode."""
+    from mlir import ir
+
+    from oarlock.ir import RewriteError
+    from oarlock_dialect.registration import mlir_session
+    from oarlock_dialect.schema import Unsupported
+    from oarlock_transforms.check_types import MalformedProgram
+
+    try:
+        if options.print_pdl:
+            common.write_text(_rewrite_named(options.print_pdl, options.rewrites).pdl, options.output)
+            return
+        with mlir_session():
+            module = ir.Module.parse(_read(options.file))
+            _run_passes(module, [name for names in options.passes or () for name in names], options)
+            common.write_text(str(module), options.output)
+    except (ir.MLIRError, MalformedProgram, RewriteError, Unsupported) as error:
+        raise CommandError(str(error).replace('"-":', f"{options.file}:")) from None
+
+
+def _rewrite_named(name: str, rewrites: dict[str, Any]) -> Any:
+    if (found := rewrites.get(name) or rewrites.get(name.replace("-", "_"))) is None:
+        raise CommandError(f"there is no rewrite pass `{name}`; there are {', '.join(rewrites)}")
+    return found
+
+
+def _read(file: str) -> bytes | str:
+    contents = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+    if contents.startswith(MAGIC):
+        if has_seal(contents) or file.endswith(".mlirbc"):
+            check_seal(contents, Path(file))
+        return contents
+    try:
+        return contents.decode("utf-8-sig")
+    except UnicodeError:
+        raise CommandError(f"{file} is neither MLIR text nor MLIR bytecode") from None
+
+
+def _run_passes(module: ir.Module, names: list[str], options: argparse.Namespace) -> None:
+    from oarlock.jit.backend import target_named
+    from oarlock_transforms.check_types import check_types
+    from oarlock_transforms.passes import PASSES
+
+    for position, name in enumerate(names):
+        rewrite = options.rewrites.get(name)
+        level = "program" if rewrite else PASSES[name].level
+        if level != "program" and name in names[:position]:
+            raise CommandError(f"--{name} can run only once")
+        if level not in (found := _levels(module)):
+            raise CommandError(f"--{name} expects {_LEVELS[level]}, but got {_LEVELS[found[0]]}")
+        if level == "program":
+            check_types(module)
+        start = time.perf_counter()
+        if rewrite:
+            rewrite.apply_to_module(module)
+        else:
+            PASSES[name].run(module, target_named(options.target))
+        seconds = time.perf_counter() - start
+        module.operation.verify()
+        if options.print_after_all:
+            print(f"// IR after {name}\n{module}", file=sys.stderr)
+        if options.timing:
+            print(f"{seconds * 1000:9.2f} ms  {name}", file=sys.stderr)
+
+
+def _levels(module: ir.Module) -> list[str]:
+    """The values of `Pass.level` that the module suits."""
+    from oarlock_dialect.builder import definition
+    from oarlock_dialect.regions import operations, walk
+    from oarlock_transforms.cpu.emit_kernels import launcher_name
+    from oarlock_transforms.cpu.lower_host import INTERFACE
+    from oarlock_transforms.functions import kernels, name_of, programs
+    from oarlock_transforms.fusion.form_kernels import RESULTS
+
+    if any(operation.name == "llvm.func" for operation in operations(module.body)) and not programs(module):
+        return ["llvm"]
+    if any(INTERFACE in function.attributes for function in programs(module)):
+        return ["native"]
+    symbols = {name_of(x) for x in operations(module.body) if "sym_name" in x.attributes}
+    emitted = [launcher_name(name_of(kernel)) in symbols for kernel in kernels(module)]
+    if emitted:
+        return ["loops" if all(emitted) else "kernels"]
+    if any(RESULTS in function.attributes for function in programs(module)):
+        return ["kernels", "loops"]
+    is_lowered = any((op := definition(x)) is not None and op.lowered for x in walk(module.operation))
+    return ["kernels"] if is_lowered else ["program"]

@@ -1,0 +1,70 @@
+"""`oarlock run`."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock import jit
+from oarlock.cli import common
+from oarlock.runtime.dispatch import Dispatcher
+
+
+def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
+    common.add_program(parser, takes_inputs=False)
+    parser.add_argument(
+        "arguments",
+        nargs="*",
+        metavar="ARGUMENT",
+        help="a .npy file or a Python literal, with NAME= before it for a keyword",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE.npy",
+        help="save the result, and do not print it; its parts, if it has any, go to FILE.0.npy and so on",
+    )
+
+
+def execute(options: argparse.Namespace) -> None:
+    """Call a function, a saved program or an exported one on .npy files."""
+    function, args, kwargs = common.function_named(options.program), [], {}
+    for text in options.arguments:
+        name, is_keyword, value = text.partition("=")
+        if is_keyword and name.isidentifier():
+            kwargs[name] = _value(value)
+        else:
+            args.append(_value(text))
+    result = (function if isinstance(function, Dispatcher) else jit.to_static(function))(*args, **kwargs)
+    if options.output is not None:
+        for path, array in list(_files(options.output.removesuffix(".npy"), result)):
+            np.save(path, array, allow_pickle=False)
+    elif result is not None:
+        print(result)
+
+
+def _value(text: str) -> Any:
+    if text.endswith(".npy"):
+        with open(text, "rb") as file:
+            try:
+                return np.lib.format.read_array(file, allow_pickle=False)
+            except (ValueError, EOFError) as error:
+                raise common.CommandError(f"{text} is not a .npy file of numbers: {error}") from None
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        raise common.CommandError(f"{text!r} is neither a .npy file nor a Python literal") from None
+
+
+def _files(stem: str, result: Any) -> Iterator[tuple[str, np.ndarray]]:
+    if isinstance(result, dict | tuple | list):
+        for key, part in result.items() if isinstance(result, dict) else enumerate(result):
+            yield from _files(f"{stem}.{str(key).replace('/', '_')}", part)
+    elif (array := np.asarray(result)).dtype != object:
+        yield f"{stem}.npy", array
+    else:
+        raise common.CommandError(f"{stem}.npy cannot hold {result!r}")

@@ -1,0 +1,160 @@
+"""The templates that a saved program may hold. See `docs/format.md`.
+
+`Filler` trusts its templates. These rules leave a file no way to make it call, create or change
+anything but built-in values, and the lists and dicts that the caller passed.
+"""
+
+from __future__ import annotations
+
+import reprlib
+import string
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oarlock.runtime.templates import TEXT_METHODS, builtin_exception
+
+DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefdFD")
+PYTHON_TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, tuple, list, dict)}
+
+CONSTANT_KINDS = frozenset(
+    "complex dict dtype error_type list named python_type range scalar scalar_type slice tuple ufunc".split()
+)
+"""What a description's constants are made of. They are built at load, and have no effects."""
+
+TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
+    """absent after array caught choice collection columns exception extend_items object print print_tensor raise set_entry
+    set_items shared stream text value""".split()
+)
+
+_COLLECTIONS = "tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
+_TEXT_OPERANDS = {"repeat": 2, "format": 2, "percent": 2, "str": 1, "repr": 1, "ascii": 1}
+
+
+def is_count(value: Any, limit: int = 2**31) -> bool:
+    return type(value) is int and 0 <= value < limit
+
+
+def shown(value: Any) -> str:
+    return reprlib.repr(value)
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """The templates of some `kinds` that mention no more values, objects and inputs than there are."""
+
+    kinds: frozenset[str]
+    values: int = 0
+    objects: int = 0
+    inputs: int = 0
+
+    def check(self, template: Any) -> None:
+        if template is None or type(template) in (bool, int, float, str):
+            return
+        is_known = isinstance(template, list) and template and template[0] in tuple(self.kinds)
+        if not is_known or (parts := self._parts(template)) is None:
+            raise ValueError(f"{shown(template)} is not a template that a saved program may hold")
+        for part in parts:
+            self.check(part)
+
+    def _are_values(self, *positions: Any) -> bool:
+        return all(is_count(position, self.values) for position in positions)
+
+    def _parts(self, template: list[Any]) -> list[Any] | None:
+        """The templates inside `template`, or `None` if its own form is wrong."""
+        match template:
+            case ["absent"] | ["stream", "stdout" | "stderr"] | ["caught", int()]:
+                return []
+            case ["caught", int(), ["error_type", _] as class_]:
+                return [class_]
+            case ["collection", str(name), data, extra] if name in _COLLECTIONS:
+                return [data, extra]
+            case ["value", position] if self._are_values(position):
+                return []
+            case ["object", number] if is_count(number, self.objects):
+                return []
+            case ["array", position, bool(), list(inputs), None | int() | str(), lod]:
+                fits = self._are_values(position) and all(is_count(n, self.inputs) for n in inputs)
+                return [] if fits and _is_lod(lod) else None
+            case ["dtype" | "scalar_type", str(name)] if name in DTYPES:
+                return []
+            case ["python_type", str(name)] if name in PYTHON_TYPES:
+                return []
+            case ["ufunc", str(name)] if isinstance(vars(np).get(name), np.ufunc):
+                return []
+            case ["error_type", str(name)] if _is_exception(name):
+                return []
+            case ["scalar", str(name), part] if name in DTYPES:
+                return [part]
+            case ["shared", int(), part] | ["raise", part]:
+                return [part]
+            case ["complex" | "print", _, _] | ["range" | "slice", _, _, _] | ["print_tensor", _, _, _, _]:
+                return template[1:]
+            case ["tuple" | "list", *_] | ["after", _, *_]:
+                return template[1:]
+            case ["set_items" | "extend_items", ["object", _], _] | ["set_entry", ["object", _], _, _]:
+                return template[1:]
+            case ["dict", *parts] if len(parts) % 2 == 0:
+                return parts
+            case ["named", None | ["object", _], {"name": str(name), "fields": list(fields)}, *parts]:
+                names_fit = all(isinstance(x, str) and x.isidentifier() for x in (name, *fields))
+                return [template[1], *parts] if names_fit and len(parts) == len(fields) else None
+            case ["columns", list(columns), row] if self._are_values(*columns):
+                replace(self, values=len(columns)).check(row)
+                return []
+            case ["choice", tag, *options] if self._are_values(tag) and len(options) % 2 == 0:
+                return options[1::2] if all(type(x) is int for x in options[::2]) else None
+            case ["exception", ["error_type", _], _, _, {"calls": list(calls)}] if all(map(_is_place, calls)):
+                return template[1:4]
+            case ["text", "join", *parts]:
+                return parts
+            case ["text", "method", str(name), text, _, _] if name in TEXT_METHODS:
+                return template[3:] if name != "format" or _is_safe_pattern(text) else None
+            case ["text", str(operation), *parts] if _TEXT_OPERANDS.get(operation) == len(parts):
+                return parts
+        return None
+
+
+CONSTANTS = Grammar(CONSTANT_KINDS)
+
+
+def is_levels(levels: Any) -> bool:
+    return isinstance(levels, list) and all(
+        isinstance(level, list) and all(type(n) is int for n in level) for level in levels
+    )
+
+
+def _is_lod(lod: Any) -> bool:
+    return not lod or (isinstance(lod, dict) and is_levels(lod.get("levels")))
+
+
+def _is_exception(name: str) -> bool:
+    try:
+        return bool(builtin_exception(name))
+    except (AttributeError, TypeError):
+        return False
+
+
+def _is_place(place: Any) -> bool:
+    match place:
+        case [str(), str(), line, int()]:
+            return is_count(line)
+    return False
+
+
+def _is_safe_pattern(pattern: Any) -> bool:
+    """`str.format` follows attributes, and private ones lead from any object to every module."""
+    match pattern:
+        case ["choice", _, *options]:
+            return all(map(_is_safe_pattern, options[1::2]))
+        case str():
+            try:
+                fields = list(string.Formatter().parse(pattern))
+            except ValueError:  # `format` follows the fields that come before the mistake.
+                return "._" not in pattern
+            return all(
+                "._" not in (field or "") and _is_safe_pattern(specification or None)
+                for _, field, specification, _ in fields
+            )
+    return pattern is None

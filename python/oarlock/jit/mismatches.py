@@ -1,0 +1,49 @@
+"""Says why a call does not fit a saved signature: the argument, what was expected and what came."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oarlock.jit.description import fields_of
+from oarlock.runtime.signatures import Guard, Input, Signature, same_constant
+
+
+def mismatch(signature: Signature, arguments: dict[str, Any]) -> Exception:
+    if {*signature.arguments} != {*arguments}:
+        return TypeError(
+            f"it was saved for the arguments {list(signature.arguments)}, but got {list(arguments)}"
+        )
+    parts: list[Guard | Input] = [*signature.guards, *signature.inputs]
+    for part in parts:
+        try:
+            found = part.source.fetch(arguments)
+            error = _broken(part, found, arguments) if isinstance(part, Guard) else part.mismatch(found)
+        except (LookupError, TypeError, AttributeError):
+            error = ValueError(f"`{part.source}` is needed, but `{part.source.parent}` lacks it")
+        if error is not None:
+            return error
+    tensors = [f"`{signature.inputs[number].source}`" for number in sorted(signature.tensors or ())]
+    return TypeError(f"the tensors among the arguments must be {', '.join(tensors) or 'none'}")
+
+
+def _broken(guard: Guard, found: Any, arguments: dict[str, Any]) -> Exception | None:
+    must, expected = f"`{guard.source}` must", guard.expected
+    match guard.test:
+        case "has_type" if type(found) is not expected:
+            return TypeError(f"{must} be a {expected.__name__}, but it is a {type(found).__name__}")
+        case "has_length" if len(found) != expected:
+            return ValueError(f"{must} have {expected} items, but it has {len(found)}")
+        case "has_keys" if tuple(found) != expected:
+            return ValueError(f"{must} have the keys {list(expected)}, in order, but it has {list(found)}")
+        case "lacks" if expected in found:
+            return ValueError(f"{must} not have the key {expected!r}, but it has")
+        case "equal" if guard.source.key is fields_of and guard.source.parent and found != expected:
+            came = type(guard.source.parent.fetch(arguments)).__name__
+            return TypeError(f"{must} be a named tuple {expected[0]}{expected[1:]}, but it is a {came}")
+        case "equal" if not same_constant(expected, found):
+            return ValueError(f"{must} be {expected!r}, as it was when saved, but it is {found!r}")
+        case "same" if found is not expected.fetch(arguments):
+            return ValueError(f"{must} be the same object as `{expected}`, but it is another")
+        case "distinct" if found is expected.fetch(arguments):
+            return ValueError(f"{must} be another object than `{expected}`, but it is the same")
+    return None

@@ -1,0 +1,165 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from oarlock import cli, jit
+
+SOURCE = """
+import numpy as np
+
+WEIGHTS = np.eye(6, dtype="float32") / 2
+
+def settle(x, steps=2):
+    for _ in range(steps):
+        x = np.tanh(x @ WEIGHTS)
+    return x, x.sum()
+
+def timed(x):
+    import time
+    return x * time.time()
+"""
+SETTLE = "model.py:settle --input 'f32[?,6]' --input int"
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("model.py").write_text(SOURCE)
+    np.save("x.npy", np.ones((2, 6), "float32"))
+
+    def command(line, code=0):
+        capsys.readouterr()
+        got, printed = cli.execute(shlex.split(line)), capsys.readouterr()
+        assert got == code and "Traceback" not in printed.err, printed.err
+        return printed.out + printed.err
+
+    return command
+
+
+@pytest.mark.parametrize("name", ["", "opt", "compile", "inspect", "run", "export"])
+def test_help(command, name):
+    assert f"usage: oarlock {name}" in command(f"{name} --help")
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "tensor<?x6xf32>"),
+        ("--emit=kernels", "oar.kernel"),
+        ("--emit=llvm", "define "),
+        ("--emit=asm --target avx2", "ymm"),
+        ("--emit=asm --target neon", "fmla"),
+    ],
+)
+def test_compile_shows_each_stage(command, options, expected):
+    assert expected in command(f"compile {SETTLE} {options}")
+
+
+def test_save_inspect_export_and_run(command):
+    command(f"compile {SETTLE} --emit=bytecode -o out/f")
+    report = command("inspect out/f.mlirbc")
+    for line in (
+        "settle(x, steps=2)",
+        "x: f32[?,6]",
+        "steps: int",
+        "tanh 1",
+        "scf.for 1",
+        "WEIGHTS: f32[6,6]",
+    ):
+        assert line in report
+    assert command("export out/f") == "settle.oarx\n"
+    assert "target: host" in command("inspect settle.oarx")
+    for program in ("model.py:settle", "out/f", "settle.oarx"):
+        command(f"run {program} x.npy steps=1 -o y.npy")
+        np.testing.assert_allclose(np.load("y.0.npy"), np.full((2, 6), np.tanh(0.5)), rtol=1e-6)
+        Path("y.0.npy").unlink()
+    assert "np.float32(12.0)" in command("run out/f x.npy 0")
+
+
+def test_the_drawing_has_the_fused_kernel_inside_its_loop(command):
+    picture = ElementTree.fromstring(command(f"inspect {SETTLE} --svg"))
+    boxes = {" ".join(x.itertext()): x[0].attrib for x in picture.iter() if x.get("class")}
+    (loop,) = (box for text, box in boxes.items() if text.startswith("for (model.py:7)"))
+    (kernel,) = (box for text, box in boxes.items() if "tanh" in text)
+    for start, size in (("x", "width"), ("y", "height")):
+        assert 0 < float(kernel[start]) - float(loop[start]) < float(loop[size]) - float(kernel[size])
+
+
+def test_users_text_stays_text_in_a_drawing():
+    key = "</text><script>&\"'"
+    program = jit.to_static(lambda inputs: inputs[key] + 1).program({key: np.ones(2)})
+    picture = ElementTree.fromstring(program._repr_svg_())
+    assert "</text><script>&" in "".join(picture.itertext())
+    assert not [element for element in picture.iter() if element.tag.endswith("script")]
+
+
+def test_opt_runs_the_pipeline_on_bytecode_and_text(command):
+    command(f"compile {SETTLE} --emit=bytecode")
+    printed = command("opt settle.mlirbc --pipeline --timing --print-after-all")
+    assert "llvm.func" in printed and "// IR after plan-buffers" in printed and "ms  lower-host" in printed
+    command("opt settle.mlirbc --form-kernels -o kernels.mlir")
+    assert "llvm.func" in command(
+        "opt kernels.mlir --plan-buffers --emit-cpu-kernels --lower-host --convert-to-llvm"
+    )
+
+
+@pytest.mark.parametrize(
+    ("passes", "message"),
+    [
+        ("--plan-buffers", "--plan-buffers expects kernels"),
+        ("--convert-to-llvm", "--convert-to-llvm expects native functions"),
+        ("--form-kernels --form-kernels", "--form-kernels expects a program"),
+        ("--form-kernels --lower-host", "--lower-host expects loops"),
+        ("--form-kernels --plan-buffers --plan-buffers", "only once"),
+        ("--form-kernels --emit-cpu-kernels --plan-buffers", "--plan-buffers expects kernels"),
+        ("--pipeline --remove-dead-code", "but got the LLVM dialect"),
+    ],
+)
+def test_passes_in_a_wrong_order(command, passes, message):
+    command(f"compile {SETTLE} -o f.mlir")
+    assert message in command(f"opt f.mlir {passes}", code=1)
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("", 2, "COMMAND"),
+        ("opt absent.mlir", 1, "absent.mlir: No such file"),
+        ("opt model.py", 1, "model.py:2:"),
+        ("opt x.npy", 1, "neither MLIR text nor"),
+        ("opt model.py --no-such-pass", 2, "--no-such-pass"),
+        ("compile model.py", 1, "model.py:function"),
+        ("compile absent.py:f", 1, "No such file"),
+        ("compile model.py:absent", 1, "does not define `absent`"),
+        ("compile model.py:WEIGHTS", 1, "must be a function or a layer"),
+        ("compile model.py:settle", 1, "one --input for each argument"),
+        ("compile model.py:settle --input 'f33[2]'", 2, "is not a type"),
+        ("compile model.py:settle --input 'f32[2,,3]'", 2, "is not a type"),
+        ("compile model.py:timed --input float", 1, "model.py:1"),
+        (f"compile {SETTLE} --emit=ptx", 1, "no GPU back end"),
+        ("inspect absent", 1, "cannot read absent.mlirbc"),
+        ("run model.py:settle absent.npy", 1, "absent.npy: No such file"),
+        ("run model.py:settle model.py", 1, "neither a .npy file nor a Python literal"),
+        ("run model.py:settle", 1, "missing a required argument"),
+        (f"export {SETTLE} --target z80", 2, "invalid choice"),
+    ],
+)
+def test_errors_are_plain(command, line, code, message):
+    assert message in command(line, code)
+
+
+def test_the_installed_command_reads_standard_input():
+    def opt(contents):
+        return subprocess.run(
+            [Path(sys.executable).with_name("oarlock"), "opt"], input=contents, capture_output=True
+        )
+
+    assert b"func.func @f" in opt(b"func.func @f() { return }").stdout
+    done = opt(b"ML\xefR" + bytes(range(1, 200)))
+    assert done.returncode == 1 and b"oarlock: error: " in done.stderr
