@@ -11,25 +11,37 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, statements, table
+from oarlock.frontend import classes, flow, splicing, statements, table
 from oarlock.frontend import values as v
 from oarlock.frontend.frames import Frame
-from oarlock.frontend.inputs import is_plain_class
+from oarlock.frontend.inputs import is_library, is_plain_class
 from oarlock.frontend.operands import SplitNeeded
 from oarlock.frontend.source import is_ours
+from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Source
+from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
 MAX_CALL_DEPTH = 200
+_PURE_MODULES = ("builtins", "cmath", "collections", "functools", "itertools", "_operator", "statistics")
+_IMPURE_BUILTINS = ("breakpoint", "eval", "exec", "globals", "hash", "id", "input", "locals", "open")
 Keywords = Mapping[str, Any]
 
 _signature_of = functools.cache(inspect.signature)
 
 
 def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
+    result = _call(t, function, args, kwargs)
+    is_scalar_tensor = isinstance(result, v.Array) and result.mark.tensor and not result.type.ref
+    if is_scalar_tensor and t.frame.caller is not None and t.frame.is_users:
+        return v.Array(t.emit(effects.new, result.value), result.hints, result.mark)  # Tensors have memory.
+    return result
+
+
+def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
     match function:
         case v.Choice():
             return flow.split(t, function, lambda option: call(t, option, args, kwargs))
@@ -57,7 +69,7 @@ def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any
         )
         return _marked(t, result, _mark_of(t, everything), everything) if _is_numpys(function) else result
     if isinstance(function, type) and entry is None and not table.is_pure(function):
-        return _instantiate(t, function, args, kwargs)
+        return instantiate(t, table.STAND_INS.get(function, function), args, kwargs)
 
     def again(arguments: tuple[Any, ...]) -> Any:
         return call(
@@ -83,8 +95,8 @@ def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any
     if table.is_pure(function):
         known = functools.partial(t.constant, what=f"an argument of {name_of(function)}")
         return evaluate_now(t, function, *map(known, args), **{key: known(x) for key, x in kwargs.items()})
-    if hasattr(type(function), "__splice__"):
-        return function.__splice__(t, args, kwargs)
+    if isinstance(function, Dispatcher):
+        return splicing.call(t, function, args, kwargs)
     raise unknown(function)
 
 
@@ -133,11 +145,19 @@ def _marked(t: Tracer, result: Any, mark: v.Mark, arguments: Sequence[Any]) -> A
 
 
 def unknown(function: Any) -> Unsupported:
-    module = getattr(function, "__module__", None) or type(getattr(function, "__self__", None)).__module__
+    owner = getattr(function, "__objclass__", None) or type(getattr(function, "__self__", None))
+    module = getattr(function, "__module__", None) or owner.__module__
     if isinstance(function, np.ufunc) or (module.startswith(("numpy", "scipy")) and "random" not in module):
         return Unsupported(
             f"{name_of(function)} is not supported yet", "write it with the functions in docs/functions.md"
         )
+    if hasattr(function, "cache_info"):
+        return Unsupported(
+            f"{name_of(function)} has a cache, which compiled code cannot keep up to date",
+            "call it outside the compiled function, or remove the cache",
+        )
+    if module in _PURE_MODULES and getattr(function, "__name__", "") not in _IMPURE_BUILTINS:
+        return Unsupported(f"{name_of(function)} is not supported yet", "see docs/language.md for what is")
     return Unsupported(
         f"{name_of(function)} cannot be compiled: it may have effects, or give another result on each call",
         "call it outside the compiled function, and pass its result in",
@@ -179,12 +199,8 @@ def _split_first(
         def replaced(option: Any, position: int = position) -> Any:
             return again((*arguments[:position], option, *arguments[position + 1 :]))
 
-        if isinstance(argument, v.Object) and isinstance(contents := t.read(argument), v.Choice):
-            return flow.split(
-                t,
-                contents,
-                lambda option, box=argument: (t.state.__setitem__(box, option), again(arguments))[1],
-            )  # type: ignore[misc]
+        if isinstance(argument, v.Object) and isinstance(contents := t.state.get(argument), v.Choice):
+            return flow.split(t, contents, functools.partial(holding, argument))
         if (deep or position < receivers) and isinstance(argument, v.Choice):
             return flow.split(t, argument, replaced)
         if deep and isinstance(argument, tuple | slice):
@@ -216,7 +232,7 @@ def _inline(
                 () if parameter.kind is parameter.VAR_POSITIONAL else t.inputs.resolved(defaults[name])
             )
     if definition.yields:
-        return v.Iteration(v.Walk(_Generator(code, tuple(bound))), tuple(bound.values()))
+        return t.new_iteration(_Generator(code, tuple(bound)), tuple(bound.values()))
     return _run(t, code, bound)
 
 
@@ -262,9 +278,11 @@ def _run(
     return result
 
 
-def _instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -> Any:
-    if issubclass(kind, BaseException) and not kwargs:
-        return v.Raised((kind, tuple(t.calls()), None), (classes.snapshot(t, tuple(args)), False))
+def instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -> Any:
+    if issubclass(kind, BaseException):
+        return _exception(t, kind, args, kwargs)
+    if inspect.isabstract(kind):
+        t.throw(TypeError(f"Can't instantiate abstract class {kind.__name__}"))
     if (
         issubclass(kind, tuple)
         and hasattr(kind, "_fields")
@@ -280,6 +298,22 @@ def _instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -
     return instance
 
 
+def _exception(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -> v.Raised:
+    key, attributes = (kind, tuple(t.calls()), None), None
+    if isinstance(init := kind.__init__, types.FunctionType) and not is_library(init):  # type: ignore[misc]
+        instance = t.new_object(kind, v.Entries.of({"args": tuple(args)}))
+        initialise(t, kind.__mro__, instance, args, kwargs)
+        args, attributes = t.call(getattr, instance, "args"), t.call(_attributes_of, instance)
+    elif kwargs:
+        raise unknown(kind)
+    return v.Raised(key, (classes.snapshot(t, tuple(args)), False, attributes))
+
+
+@table.primitive
+def _attributes_of(t: Tracer, instance: v.Object) -> v.Entries:
+    return v.Entries.of({name: x for name, x in classes.entries(t, instance).items() if name != "args"})
+
+
 def initialise(
     t: Tracer, bases: Sequence[type], instance: v.Object, args: Sequence[Any], kwargs: Keywords
 ) -> None:
@@ -288,19 +322,20 @@ def initialise(
     if owner is object:
         if args or kwargs:
             t.throw(TypeError(f"{instance.kind.__name__}() takes no arguments"))
+    elif issubclass(owner, BaseException) and not isinstance(owner.__init__, types.FunctionType):
+        classes.set_entry(t, instance, "args", tuple(args))
     elif dataclasses.is_dataclass(owner) and owner.__init__.__code__.co_filename == "<string>":  # type: ignore[misc]
-        given, fields = _bind_generated(t, owner, args, kwargs), {}
+        given = _bind_generated(t, owner, args, kwargs)
         for field in dataclasses.fields(owner):
-            value = given.pop(field.name, dataclasses.MISSING)
-            if (
-                field.default_factory is not dataclasses.MISSING
-                and isinstance(value, v.Opaque)
-                and value.source.step == "root"
-            ):
-                value = t.call(t.inputs.load(Source.root(field.default_factory), field.default_factory))
-            if value is not dataclasses.MISSING:
-                fields[field.name] = value
-        t.assign(instance, v.Entries.of({**t.read(instance).as_dict(), **fields}))
+            value, factory = given.pop(field.name, classes.MISSING), field.default_factory
+            is_left_out = not field.init or (isinstance(value, v.Opaque) and value.source.step == "root")
+            if is_left_out and factory is not dataclasses.MISSING:
+                value = t.call(classes.function_in(t, factory))
+            elif not field.init and field.default is not dataclasses.MISSING and "__slots__" in vars(owner):
+                value = t.inputs.load(Source.root(field.default), field.default)
+            if value is not classes.MISSING:
+                is_frozen = owner.__dataclass_params__.frozen  # type: ignore[union-attr]
+                t.call(object.__setattr__ if is_frozen else setattr, instance, field.name, value)
         if (finish := classes.special(t, instance, "__post_init__")) is not None:
             t.call(finish, *given.values())
     else:
@@ -308,7 +343,7 @@ def initialise(
 
 
 def _bind_generated(t: Tracer, kind: Any, args: Sequence[Any], kwargs: Keywords) -> dict[str, Any]:
-    signature = inspect.signature(kind)
+    signature = _signature_of(kind)
     try:
         given = signature.bind(*args, **kwargs).arguments
     except TypeError as error:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import copy
 import gc
 import types
 from collections.abc import Sequence
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import flow
+from oarlock.frontend import flow, table
 from oarlock.frontend import values as v
 from oarlock.runtime.signatures import Source
 from oarlock.tensor import Tensor
@@ -35,7 +37,12 @@ def bases_of(value: Any) -> Sequence[type]:
         )
     if kind is Tensor:
         return Tensor, np.ndarray, object
-    return (np.ndarray, *kind.__mro__) if issubclass(kind, np.generic) else kind.__mro__
+    bases = (np.ndarray, *kind.__mro__) if issubclass(kind, np.generic) else kind.__mro__
+    return (Tensor, *bases) if may_be_tensor(value) else bases
+
+
+def may_be_tensor(value: Any) -> bool:
+    return isinstance(value, v.Array) and value.mark.either
 
 
 def class_attribute(t: Tracer, bases: Sequence[type], name: str) -> Any:
@@ -45,12 +52,27 @@ def class_attribute(t: Tracer, bases: Sequence[type], name: str) -> Any:
             found = Tensor.COMPILED_MEMBERS.get(name, MISSING)
         elif base.__flags__ & _IMMUTABLE_TYPE or base.__module__.partition(".")[0] in ("oarlock", "numpy"):
             found = vars(base).get(name, MISSING)
+        elif _is_generated(base, name):
+            found = table.TABLE[f"generated.{name}"].function
+            found = classmethod(found) if name == "_make" else found
         else:
             (namespace,) = gc.get_referents(vars(base))  # The dict behind the read-only proxy.
             found = t.read(t.inputs.entry_of(namespace, name))
         if found is not MISSING:
             return found
+    real = getattr(bases[0], "__stands_for__", None) if bases else None
+    if real and name != "__iter__" and any(name in vars(base) for base in real.__mro__[:-1]):
+        raise Unsupported(f"`{name}` of this {real.__name__} is not supported", "use a list or a plain dict")
     return MISSING
+
+
+def _is_generated(base: type, name: str) -> bool:
+    """Whether the method is one that `dataclass` or `namedtuple` wrote."""
+    if f"generated.{name}" not in table.TABLE:
+        return False
+    found = vars(base).get(name)
+    code = getattr(getattr(found, "__func__", found), "__code__", None)
+    return code is not None and code.co_filename in ("<string>", collections.__file__)
 
 
 def bound(t: Tracer, found: Any, instance: Any, kind: type) -> Any:
@@ -90,24 +112,26 @@ def entry(t: Tracer, box: v.Object, key: Any) -> Any:
 
 def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
     """With `MISSING` for `value`, remove the entry."""
+    if value is MISSING:
+        t.inputs.note_keys(box)  # The order of the keys is handed back too.
     changed = {**t.read(box).as_dict(), key: value}
     t.assign(box, v.Entries.of({key: value for key, value in changed.items() if value is not MISSING}))
 
 
-def snapshot(t: Tracer, value: Any) -> Any:
+def snapshot(t: Tracer, value: Any, around: tuple[v.Object, ...] = ()) -> Any:
     """`value` as it is now, for text that will be formatted later."""
-    value = t.inputs.resolved(value)
+    value = t.inputs.opened(value)
     if isinstance(value, v.Array) and value.type.ref:
-        copy = t.call(np.ndarray.copy, value)
-        return v.Array(copy.value, mark=value.mark)
-    if isinstance(value, v.Object) and value.kind in (list, dict):
+        return v.Array(t.call(np.ndarray.copy, value).value, mark=value.mark)
+    if isinstance(value, v.Object) and value not in around:
         t.inputs.note_keys(value)
-        held = t.read(t.call(list, value) if isinstance(t.read(value), v.Growing) else value)
-        return v.Frozen(value, (held if isinstance(held, v.Growing) else snapshot(t, held),))
-    if isinstance(value, v.Object) and (value.source is None or value in t.state):
-        return v.Frozen(value, (snapshot(t, t.read(value)),))
+        if isinstance(t.read(value), v.Growing):
+            return v.Frozen(value, (t.read(t.call(copy.deepcopy, value)),))
+        return v.Frozen(value, (snapshot(t, t.read(value), (*around, value)),))
     if isinstance(value, v.Choice):
-        return flow.split(t, value, lambda option: snapshot(t, option))
+        return flow.split(t, value, lambda option: snapshot(t, option, around))
+    if isinstance(value, v.Growing):  # One option of what a list holds.
+        return snapshot(t, t.new_object(list, value)).parts[0]
     if isinstance(value, tuple | v.Items | v.Entries):
-        return v.with_parts(value, [snapshot(t, part) for part in v.parts_of(value)])
+        return v.with_parts(value, [snapshot(t, part, around) for part in v.parts_of(value)])
     return value

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import gast
 
-from oarlock.frontend import classes, flow, names
+from oarlock.frontend import flow, names, table
 from oarlock.frontend import values as v
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.iteration import SMALL_LIST
@@ -177,20 +177,28 @@ def _spread(t: Tracer, nodes: Sequence[Any]) -> list[Any]:
 
 def _spread_mapping(t: Tracer, node: Any) -> dict[Any, Any]:
     mapping = evaluate(t, node)
-    if v.python_type(mapping) is not dict or isinstance(t.read(mapping), v.Choice):
-        raise Unsupported("`**` needs a dict whose keys are known at compile time")
-    return classes.entries(t, mapping)
+    if not issubclass(v.public_type(mapping), dict):
+        raise Unsupported(
+            "`**` needs a dict whose keys are known at compile time", "pass the arguments by name"
+        )
+    return {t.constant(key, "a keyword"): value for key, value in t.items(t.call(dict.items, mapping))}
 
 
 @_on(gast.Tuple)
 def _tuple(node: Any, t: Tracer) -> Any:
-    return tuple(_spread(t, node.elts))
+    if any(isinstance(part, gast.Starred) for part in node.elts):
+        return t.call(tuple, _spread_into_list(t, node.elts))
+    return tuple([evaluate(t, part) for part in node.elts])
 
 
 @_on(gast.List)
 def _list(node: Any, t: Tracer) -> Any:
+    return _spread_into_list(t, node.elts)
+
+
+def _spread_into_list(t: Tracer, nodes: Sequence[Any]) -> v.Object:
     made = t.new_list()
-    for part in node.elts:
+    for part in nodes:
         is_starred = isinstance(part, gast.Starred)
         t.call(
             list.extend if is_starred else list.append, made, evaluate(t, part.value if is_starred else part)
@@ -200,25 +208,31 @@ def _list(node: Any, t: Tracer) -> Any:
 
 @_on(gast.Set)
 def _set(node: Any, t: Tracer) -> Any:
-    """Sets are constants, which is enough for `x in {1, 2}`."""
-    return frozenset(t.constant(tuple(_spread(t, node.elts)), "an item of a set"))
+    return t.call(set, _spread_into_list(t, node.elts))
 
 
 @_on(gast.Dict)
 def _dict(node: Any, t: Tracer) -> Any:
-    entries: dict[Any, Any] = {}
+    made = t.new_mapping()
     for key, value in zip(node.keys, node.values, strict=True):
-        entries |= (
-            _spread_mapping(t, value)
-            if key is None
-            else {t.constant(evaluate(t, key), "a dict key"): evaluate(t, value)}
-        )
-    return t.new_dict(entries)
+        if key is None:
+            t.call(dict.update, made, evaluate(t, value))
+        else:
+            t.call(operator.setitem, made, evaluate(t, key), evaluate(t, value))
+    return made
 
 
 @_on(gast.Call)
 def _call(node: Any, t: Tracer) -> Any:
-    function, args = evaluate(t, node.func), _spread(t, node.args)
+    function = evaluate(t, node.func)
+    if (function is print or function is zip) and any(isinstance(x, gast.Starred) for x in node.args):
+        # These can take a number of arguments that is known only at run time.
+        function, args = (
+            table.TABLE[f"spread.{function.__name__}"].function,
+            [_spread_into_list(t, node.args)],
+        )
+    else:
+        args = _spread(t, node.args)
     kwargs: dict[str, Any] = {}
     for keyword in node.keywords:
         given = (
@@ -327,10 +341,11 @@ class _Comprehension:
         t.frame = user
 
 
-@_on(gast.GeneratorExp, gast.ListComp, gast.DictComp)
+_COLLECTED = {gast.ListComp: list, gast.DictComp: dict, gast.SetComp: set}
+
+
+@_on(gast.GeneratorExp, *_COLLECTED)
 def _comprehension(node: Any, t: Tracer) -> Any:
-    walk = v.Walk(_Comprehension(node, t.frame, t.frame.scope))
-    items = v.Iteration(walk, (evaluate(t, node.generators[0].iter),))
-    if isinstance(node, gast.GeneratorExp):
-        return items
-    return t.call(list if isinstance(node, gast.ListComp) else dict, items)
+    first = evaluate(t, node.generators[0].iter)
+    items = t.new_iteration(_Comprehension(node, t.frame, t.frame.scope), (first,))
+    return t.call(_COLLECTED[type(node)], items) if type(node) in _COLLECTED else items

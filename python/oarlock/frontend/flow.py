@@ -7,6 +7,7 @@ paths leave, tracing continues inside an `scf.if` that stays open until the encl
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -169,7 +170,11 @@ class Exits:
         forms = []
         for value, self.t.state in held:
             forms.append(self.merger.describe(value))
-        return forms[0] if len(forms) == 1 else self.merger.unite(*forms)
+        if len(forms) == 1:
+            return forms[0]
+        # Making a run-time list looks into the objects among the items, which only one path may have.
+        self.t.state = collections.ChainMap(*(state for _, state in held))  # type: ignore[assignment]
+        return self.merger.unite(*forms)
 
     def _state_forms(self, states: list[State]) -> dict[v.Box, Form]:
         forms = {}

@@ -16,6 +16,7 @@ from mlir import ir
 from oarlock.frontend import values as v
 from oarlock_dialect import types
 from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.regions import assemble
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Fresh:
 
     kind: type
     contents: Any
+    site: Hashable = field(default=None, compare=False)
 
 
 Form = Same | Hole | Parts | OneOf | Fresh
@@ -78,18 +80,30 @@ class Merger:
     def __init__(self, t: Tracer, since: int, copies: bool = False, hints: v.Hints = frozenset()) -> None:
         self.t, self.since, self.copies, self.hints = t, since, copies, hints
         self.copied: list[v.Object] = []
+        self.site = t.site() if copies else None
+
+    def _shares(self, kind: type) -> bool:
+        """Whether several copies may be made of one object of this class. None can then be changed."""
+        return self.since == ALWAYS or self.t.hints.wants(("share", self.site, kind))
 
     def describe(self, value: Any) -> Form:
+        if self.since == ALWAYS and isinstance(value, v.Raised) and value.key[2] is not None:
+            raise Unsupported(
+                "an error from NumPy or an operator cannot be kept in a list of unknown length",
+                "print it, or keep a message of your own",
+            )
         if self.since == ALWAYS and not isinstance(value, v.Object | v.Runtime):
             return self._opened(value)
         if isinstance(value, v.Runtime):
             return Same(value) if value.born < self.since else self._opened(value)
         if self._is_copied(value):
             if self.since == ALWAYS and value.source is not None:
+                self.t.restart_with(self.hints)
                 raise Unsupported(
-                    f"`{value.source}` cannot be put in a list whose length is known only at run time"
+                    f"`{value.source}` cannot be put in a list whose length is known only at run time",
+                    "keep its position in the list instead",
                 )
-            return Fresh(value.kind, self.describe(self.t.read(value)))
+            return Fresh(value.kind, self.describe(self.t.read(value)), value.site)
         inner = (part for part in v.contained(value) if isinstance(part, v.Runtime) or self._is_copied(part))
         return self._opened(value) if any(part.born >= self.since for part in inner) else Same(value)
 
@@ -160,7 +174,7 @@ class Merger:
             case Hole() as first, Hole() as second:
                 return _common_hole(first, second)
             case Fresh() as first, Fresh() as second:
-                return Fresh(first.kind, self.unite(first.contents, second.contents))
+                return Fresh(first.kind, self.unite(first.contents, second.contents), first.site)
             case Parts() as first, Parts() as second:
                 if v.Growing in (type(first.model), type(second.model)) or len(first.parts) != len(
                     second.parts
@@ -173,9 +187,10 @@ class Merger:
         """The form of a run-time list that can hold the items of all `lists`."""
         general, site = item_merger(self.t), _site(lists[0].model)
         item = self.t.hints.item_forms.get(site)
+        item = item and general.generalised(item)
         for given in lists:
             forms = (
-                [given.model.key[1]]
+                [general.generalised(given.model.key[1])]
                 if isinstance(given.model, v.Growing)
                 else map(general.generalised, given.parts)
             )
@@ -183,25 +198,27 @@ class Merger:
                 item = form if item is None else general.unite(item, form)
         assert item is not None
         for given in lists:
-            if isinstance(given.model, v.Growing) and given.model.key[1] != item:
+            if isinstance(given.model, v.Growing) and not _is_same_form(given.model.key[1], item):
                 self.t.widen_items(_site(given.model), item)
         hints = self.hints.union(
             *(part.hints for given in lists for part in given.parts if isinstance(part, Hole))
         )
-        holes = tuple(Hole(v.Runtime, column, hints=hints) for column in _column_types(item))
-        return Parts(v.Growing((site, item), ()), holes)
+        return _list_form(site, item, hints)
 
     def generalised(self, form: Form) -> Form:
         """`form`, with a hole for every number and array in it."""
         match form:
             case Same():
                 return self.describe(form.value)
+            case Parts(model=v.Growing(key=(site, item))):  # Its items may have widened since it was noted.
+                latest = self.t.hints.item_forms.get(site, item)
+                return _list_form(site, self.unite(self.generalised(item), self.generalised(latest)))
             case Parts():
                 return Parts(form.model, tuple(map(self.generalised, form.parts)))
             case OneOf():
                 return OneOf(self._distinct(map(self.generalised, form.options)))
             case Fresh():
-                return Fresh(form.kind, self.generalised(form.contents))
+                return Fresh(form.kind, self.generalised(form.contents), form.site)
         return form
 
     def flatten(self, value: Any, form: Form) -> list[ir.Value]:
@@ -212,15 +229,18 @@ class Merger:
         value = t.inputs.resolved(value)
         if isinstance(form, OneOf):
             return self._flatten_choice(value, form)
+        if isinstance(value, v.Choice):  # Objects of one class, of which only a copy goes on.
+            return self._flatten_either(value, form)
         if isinstance(form, Fresh):
-            if value in self.copied:
-                raise Unsupported(
-                    f"one {value.kind.__name__} that is made in this loop has two names when the loop repeats",
-                    "make it before the loop, or give the second name a copy",
-                )
+            if (value in self.copied or value.copied) and not self._shares(value.kind):
+                t.apply(("share", self.site, value.kind))
             self.copied.append(value)
-            value.copied |= self.since == ALWAYS
-            return self.flatten(t.read(value), form.contents)
+            held, model = t.read(value), getattr(form.contents, "model", None)
+            if self._shares(value.kind):
+                value.copied = True
+                if isinstance(held, v.Items) and isinstance(model, v.Growing):
+                    grow_from_start(t, held, model)
+            return self.flatten(held, form.contents)
         if isinstance(form, Parts):
             if isinstance(form.model, v.Growing) and isinstance(value, v.Items):
                 value = grown(t, value, form.model.key)
@@ -241,15 +261,27 @@ class Merger:
             tag: categories.index(self._category(self.describe(option))) for tag, option in given.items()
         }
         if len({*places.values()}) < len(places):
-            raise Unsupported(
-                "this value can be either of two objects that were made at run time, which cannot be carried on"
-            )
+            return self._flatten_either(value, form)
         tag = self.t.translate(value.tag, places) if isinstance(value, v.Choice) else places[0]
         payloads = {place: given[tag] for tag, place in places.items()}
         flat = [self.t.ssa(tag)]
         for place, option in enumerate(form.options):
             flat += self.flatten(payloads[place], option) if place in payloads else self.filler(option)
         return flat
+
+    def _flatten_either(self, choice: v.Choice, form: Form) -> list[ir.Value]:
+        """Flatten each option in a branch of its own."""
+        t, (tag, *others) = self.t, choice.options
+        if not others:
+            return self.flatten(choice.options[tag], form)
+        condition, parent, drafts = t.ssa(t.equals(choice.tag, tag)), t.block, []
+        for value in (choice.options[tag], v.Choice(choice.tag, {x: choice.options[x] for x in others})):
+            drafts.append(t.open_block())
+            with t.location():
+                drafts[-1].end(self.flatten(value, form))
+            t.block = parent
+        with ir.InsertionPoint(parent), t.location():
+            return assemble("scf.if", [condition], [*map(types.to_mlir, hole_types(form))], *drafts)
 
     def filler(self, form: Form) -> list[ir.Value]:
         return [self.t.emit(arrays.undefined, type=type_) for type_ in hole_types(form)]
@@ -268,7 +300,7 @@ class Merger:
                     tag, {place: self.fill(option, given) for place, option in enumerate(form.options)}
                 )
         made = self.t.new_object(form.kind, self.fill(form.contents, given))
-        made.copied = self.since == ALWAYS
+        made.copied, made.site = self._shares(form.kind), form.site
         return made
 
 
@@ -306,19 +338,42 @@ def _site(items: v.Compound) -> Hashable:
 
 def _column_types(item: Form) -> list[types.List]:
     """One column for each hole. Items without holes still need one, to count them."""
-    holes = hole_types(item) or [types.PY_BOOL]
-    if any(isinstance(hole, types.List) for hole in holes):
-        raise Unsupported(
-            "a list of unknown length cannot hold other lists of unknown length", "append `np.array(inner)`"
-        )
-    return [types.List(hole) for hole in holes]
+    return [types.List(hole) for hole in hole_types(item) or [types.PY_BOOL]]
+
+
+def _list_form(site: Hashable, item: Form, hints: v.Hints = frozenset()) -> Parts:
+    holes = tuple(Hole(v.Runtime, column, hints=hints) for column in _column_types(item))
+    return Parts(v.Growing((site, item), ()), holes)
+
+
+def _is_same_form(a: Form, b: Form) -> bool:
+    """Equal forms may still differ in the items of the run-time lists inside them."""
+    return a == b and all(map(_is_same_form, _inner_items(a), _inner_items(b)))
+
+
+def _inner_items(form: Form) -> list[Form]:
+    match form:
+        case Parts(model=v.Growing(key=(_, item))):
+            return [item]
+        case Parts(parts=inner) | OneOf(options=inner):
+            return [item for part in inner for item in _inner_items(part)]
+        case Fresh():
+            return _inner_items(form.contents)
+    return []
+
+
+def grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
+    """Trace again with a run-time list in place of `items`, wide enough for what it `later` holds."""
+    lists = [Parts(held, tuple(map(Same, held.parts))) for held in (items, later)]
+    t.hints.item_forms[items.key] = item_merger(t).growing(*lists).model.key[1]
+    t.apply(("grow", items.key))
 
 
 def row_of(t: Tracer, items: v.Growing, value: Any) -> Sequence[ir.Value]:
     """`value` as one entry for each column. If the list's form cannot hold it, tracing starts again."""
     merger, (site, item) = item_merger(t), items.key
     wider = merger.unite(item, merger.describe(value))
-    if wider != item:
+    if not _is_same_form(wider, item):
         t.widen_items(site, wider)
     return merger.flatten(value, item) or [t.ssa(False)]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 import functools
 import gc
@@ -13,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import table
+from oarlock.frontend import outside_lists, table
 from oarlock.frontend import values as v
 from oarlock.frontend.source import definition_of, is_ours
+from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Guard, Input, Source, same_constant
 from oarlock.tensor import Tensor
 from oarlock_dialect import types as oar
@@ -40,6 +42,7 @@ _COMPARED = (
     types.NoneType,
     types.EllipsisType,
 )
+_WRAPPED = (collections.OrderedDict, collections.defaultdict, collections.Counter, collections.deque, set)
 _STATELESS = (types.ModuleType, types.UnionType, np.finfo, np.iinfo)
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
 
@@ -53,6 +56,7 @@ class Inputs:
         self.objects: dict[Source, int] = {}
         self._loaded: dict[Source, Any] = {}
         self._boxes: dict[Hashable, Any] = {}
+        self._arrays: dict[Any, Any] = {}
         self._targets: dict[v.Box, Any] = {}
 
     def guard(self, test: str, source: Source, expected: Any) -> None:
@@ -68,6 +72,14 @@ class Inputs:
     def resolved(self, value: Any) -> Any:
         return self.load(value.source, value.target) if type(value) is v.Unread else value
 
+    def opened(self, value: Any) -> Any:
+        """As `resolved`, but only for what can change in compiled code. The rest can be shown as it is."""
+        if type(value) is v.Unread:
+            kind = type(value.target)
+            if kind in (list, dict, np.ndarray, *_WRAPPED) or issubclass(kind, tuple) or is_plain_class(kind):
+                return self.resolved(value)
+        return value
+
     def load(self, source: Source, target: Any) -> Any:
         if source not in self._loaded:
             self._loaded[source] = self._load(source, target)
@@ -76,7 +88,7 @@ class Inputs:
     def _load(self, source: Source, target: Any) -> Any:
         kind = type(target)
         if source in self.declared:
-            return self._input(self.declared[source], isinstance(target, Tensor))
+            return self.take(self.declared[source], isinstance(target, Tensor), either=target is None)
         if isinstance(target, np.ndarray | Tensor):
             return self._array(source, target)
         if kind in oar.PYTHON_NUMBERS or (
@@ -86,6 +98,9 @@ class Inputs:
         if isinstance(target, _COMPARED):
             self.guard("equal", source, target)
             return target
+        if kind in _WRAPPED:
+            self.guard("has_type", source, kind)
+            return self._collection(source, target)
         if isinstance(target, tuple | list | slice | types.MethodType | functools.partial) and _is_plain(
             kind
         ):
@@ -95,12 +110,13 @@ class Inputs:
             kind is types.FunctionType
             and not is_ours(target)
             and not table.knows(target)
-            and not _is_library(target)
+            and not is_library(target)
         ):
             return self.function(source, target)
-        if hasattr(kind, "__inlined__"):
+        if isinstance(target, Dispatcher):
             self.guard("identical", source, target)
-            return self.load(Source.root(inlined := target.__inlined__), inlined)
+            inlined = getattr(target, "__inlined__", None)  # A loaded function has none, and is spliced.
+            return target if inlined is None else self.load(Source.root(inlined), inlined)
         if kind is dict or is_plain_class(kind):
             self.guard("has_type", source, kind)
             return self._object(source, target)
@@ -110,7 +126,7 @@ class Inputs:
         is_stateless = callable(target) or isinstance(target, _STATELESS) or hasattr(kind, "__get__")
         return target if is_stateless else v.Opaque(source, target)
 
-    def _input(self, given: Input, is_tensor: bool = False) -> v.Runtime:
+    def take(self, given: Input, is_tensor: bool = False, either: bool = False) -> v.Runtime:
         number, is_array = len(self.inputs), given.kind == "array"
         self.inputs.append(given)
         type_ = (
@@ -124,7 +140,7 @@ class Inputs:
         if given.kind == "number":
             return v.Number(value, hints, born=0)
         self.tensors |= {number} if is_tensor else set()
-        mark = v.Mark(is_tensor, False, frozenset([number]), number) if is_array else v.Mark()
+        mark = v.Mark(is_tensor, False, frozenset([number]), number, either=either) if is_array else v.Mark()
         return v.Array(value, hints, mark, born=0)
 
     def _array(self, source: Source, target: np.ndarray | Tensor) -> v.Runtime:
@@ -135,7 +151,7 @@ class Inputs:
         array = np.asarray(target)
         if not array.dtype.isnative:
             raise Unsupported(f"`{source}` is not in this machine's byte order", "convert it with `astype`")
-        shape = array.shape
+        self._arrays[source], shape = target, array.shape
         if not self.t.hints.wants(("fix", source)):
             # A dimension opens once it has been seen with two sizes.
             seen = self.t.hints.history.get((source, array.ndim), shape)
@@ -143,7 +159,7 @@ class Inputs:
                 size if size == earlier else None for size, earlier in zip(shape, seen, strict=True)
             )
             self.t.hints.history[source, array.ndim] = shape
-        return self._input(Input(source, "array", supported(array.dtype), shape), isinstance(target, Tensor))
+        return self.take(Input(source, "array", supported(array.dtype), shape), isinstance(target, Tensor))
 
     def _number(self, source: Source, target: Any) -> Any:
         """An argument is a run-time value. Any other number is a constant until it has varied."""
@@ -154,11 +170,11 @@ class Inputs:
             return target
         history[source] = None
         if isinstance(target, np.generic):
-            return self._input(Input(source, "scalar", target.dtype))
+            return self.take(Input(source, "scalar", target.dtype))
         given = Input(source, "number", oar.PYTHON_NUMBERS[type(target)].dtype)
         if (error := given.mismatch(target)) is not None:
             raise error
-        return self._input(given)
+        return self.take(given)
 
     def _structure(self, source: Source, target: Any) -> Any:
         def attributes(*names: str) -> list[Any]:
@@ -170,16 +186,43 @@ class Inputs:
             return v.Method(None, tuple(attributes("__func__", "__self__")))
         if isinstance(target, functools.partial):
             return v.Partial(None, tuple(attributes("func", "args", "keywords")))
+        if isinstance(target, list) and id(target) in self._boxes:
+            return self._known(id(target), source)
+        if type(target) is list and (contents := outside_lists.contents(self.t, source, target)) is not None:
+            box = v.Object(str(source), contents, source, born=0, kind=list)
+            self._remember(id(target), box, target)
+            if contents is v.UNSEEN:
+                box.appended = v.Object(box.name, v.Items(source, ()), source, born=0, kind=list)
+                self._remember((id(target), "appended"), box.appended, target)
+            return box
         if len(target) > MAX_ITEMS:
             raise Unsupported(f"`{source}` has more than {MAX_ITEMS} items", f"pass `np.array({source})`")
         self.guard("has_length", source, len(target))
-        if isinstance(target, list):
+        if not isinstance(target, tuple):
             return self._object(source, target)
         return tuple.__new__(type(target), [self.load(source.item(k), item) for k, item in enumerate(target)])
 
+    def _collection(self, source: Source, target: Any) -> v.Object:
+        """An instance of the stand-in class, around a list or a dict whose changes go to `target`."""
+        kind = table.STAND_INS[type(target)]
+        if (key := (id(target), "stand-in")) not in self._boxes:
+            if isinstance(target, set):
+                self.guard("equal", source.result_of(frozenset), frozenset(target))
+                data = v.Object("", v.Entries.of(dict.fromkeys(target)), born=0, kind=dict, copied=True)
+            else:
+                data = (self._object if isinstance(target, dict) else self._structure)(source, target)
+                self.note_keys(data)  # First, since fetching a missing item would add it to a defaultdict.
+            name = kind.__extra__
+            extra = name and v.Unread(source.attribute(name), getattr(target, name))
+            contents = v.Entries.of({"data": data, "extra": extra})
+            self._remember(key, v.Object(str(source), contents, source, born=0, kind=kind), target)
+        return self._known(key, source)
+
     def _object(self, source: Source, target: Any) -> v.Object:
         if id(target) not in self._boxes:
-            if isinstance(target, list):
+            kind = dict if isinstance(target, dict) else type(target)
+            if isinstance(target, list | collections.deque):
+                kind = list
                 contents: v.Compound = v.Items(
                     source, tuple(v.Unread(source.item(k), x) for k, x in enumerate(target))
                 )
@@ -189,9 +232,7 @@ class Inputs:
                 contents = v.Entries.of(
                     {name: v.Unread(source.attribute(name), x) for name, x in _attributes(target).items()}
                 )
-            self._remember(
-                id(target), v.Object(str(source), contents, source, born=0, kind=type(target)), target
-            )
+            self._remember(id(target), v.Object(str(source), contents, source, born=0, kind=kind), target)
         return self._known(id(target), source)
 
     def _remember(self, key: Hashable, box: v.Box, target: Any) -> None:
@@ -222,7 +263,8 @@ class Inputs:
         ]
         given = [default.target if trusted else default for default in defaults]
         return v.Function(
-            v.Code(definition, target.__globals__, v.Scope(cells), trusted, source), tuple(given)
+            v.Code(definition, target.__globals__, v.Scope(cells), trusted, source, target.__name__),
+            tuple(given),
         )
 
     def _cell(self, name: str, source: Source, cell: types.CellType, trusted: bool) -> v.Variable:
@@ -249,12 +291,12 @@ class Inputs:
         if box.source is not None and key not in box.initial.key:
             if box.kind is dict:
                 self.guard("lacks", box.source, key)
-            elif hasattr(self._targets[box], "__dict__"):
+            elif hasattr(self._targets[box], "__dict__") and type(self._targets[box]) is box.kind:
                 self.guard("lacks", box.source.attribute("__dict__"), key)
 
     def note_keys(self, box: v.Object) -> None:
         """The trace relies on all the keys of an outside dict or instance, and on their order."""
-        if box.source is not None and isinstance(box.initial, v.Entries):
+        if box.source is not None and isinstance(box.initial, v.Entries) and v.public_type(box) is box.kind:
             self.guard(
                 "has_keys",
                 box.source if box.kind is dict else box.source.result_of(_attributes),
@@ -268,6 +310,19 @@ class Inputs:
             if target is not mine and type(target) is type(mine) and box.source and other.source:
                 if (box.source.step, other.source.step) != ("root", "root"):
                     self.guard("distinct", box.source, other.source)
+
+    def are_same(self, a: v.Array, b: v.Array) -> bool | None:
+        """Whether two arrays are one object, or `None` unless both are inputs as they came."""
+        sources = dict(zip(self.entry.arguments, (given.source for given in self.inputs), strict=True))
+        first, second = sources.get(a.value), sources.get(b.value)
+        if first not in self._arrays or second not in self._arrays:
+            return None
+        same = self._arrays[first] is self._arrays[second]
+        self.guard("same" if same else "distinct", first, second)
+        return same
+
+    def is_appended(self, box: v.Box) -> bool:
+        return self._boxes.get((id(self._targets[box]), "appended")) is box
 
     def is_cell(self, box: v.Box) -> bool:
         return isinstance(self._targets[box], types.CellType)
@@ -291,9 +346,10 @@ def _is_plain(kind: type) -> bool:
     )
 
 
-def _is_library(thing: Any) -> bool:
+def is_library(thing: Any) -> bool:
     """Whether it belongs to Python, NumPy or SciPy. What the table lacks of those is refused, not inlined."""
-    package = str(thing.__module__).partition(".")[0]
+    module = thing.__globals__.get("__name__") if hasattr(thing, "__globals__") else thing.__module__
+    package = str(module).partition(".")[0]
     file = getattr(sys.modules.get(package), "__file__", None) or sys.base_prefix
     return package in _LIBRARIES and (package in ("numpy", "scipy") or file.startswith(sys.base_prefix))
 
@@ -303,4 +359,4 @@ def is_plain_class(kind: type) -> bool:
     if kind is types.SimpleNamespace or (kind.__module__, kind.__name__) == ("argparse", "Namespace"):
         return True
     plain = kind.__new__ is object.__new__ and kind.__getattribute__ is object.__getattribute__
-    return plain and kind is not object and not _is_library(kind) and not hasattr(kind, "__splice__")
+    return plain and kind is not object and not is_library(kind)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import enum
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -12,6 +14,7 @@ import numpy as np
 
 from oarlock.frontend import classes, flow, loops
 from oarlock.frontend import values as v
+from oarlock.frontend.table import intrinsic
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -47,20 +50,9 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     if isinstance(iterable, v.Choice):
         return flow.split(t, iterable, lambda option: each(t, option, turn, unroll_up_to))
     if isinstance(iterable, v.Iteration) and not isinstance(iterable.key.kind, type):
-        return _use(iterable).kind(t, iterable.parts, turn)
-    if (
-        isinstance(iterable, v.Iteration)
-        and iterable.key.kind is enumerate
-        and not _is_indexed(iterable.parts[0])
-    ):
-        _use(iterable)
-        return each(t, t.call(_numbered, *iterable.parts), turn, unroll_up_to)
-    if (
-        isinstance(iterable, v.Object)
-        and iterable.kind not in (list, dict)
-        and (method := classes.special(t, iterable, "__iter__"))
-    ):
-        return each(t, t.call(method), turn, unroll_up_to)
+        return _use(t, iterable).kind(t, iterable.parts, turn)
+    if not _is_indexed(iterable):
+        return each(t, _as_generator(t, iterable), turn, unroll_up_to)
 
     indexed, done = _indexed(t, iterable, from_zero=False), t.new_label("done")
     length, hint = indexed.length(), ("unroll", t.site())
@@ -87,27 +79,126 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     indexed.at_end()
 
 
+def _as_generator(t: Tracer, iterable: Any) -> Any:
+    """Something simpler to loop over, for an instance, or an `enumerate` or `zip` of a generator."""
+    if isinstance(iterable, v.Object):
+        if method := classes.special(t, iterable, "__iter__"):
+            iterator = t.call(method)
+            is_stepped = isinstance(iterator, v.Object) and classes.special(t, iterator, "__next__")
+            return t.call(_until_stopped, iterator) if is_stepped else iterator
+        if classes.special(t, iterable, "__getitem__"):
+            return t.call(_until_index_error, iterable)
+        t.throw(TypeError(f"'{iterable.kind.__name__}' object is not iterable"))
+    walk = _use(t, iterable)
+    if walk.kind is enumerate:
+        return t.call(_numbered, *iterable.parts)
+    if walk.kind is reversed:
+        return t.call(_backwards, *iterable.parts)
+    iterators = tuple(t.call(iter, part) for part in iterable.parts)
+    pushing = [k for k, iterator in enumerate(iterators) if isinstance(iterator, v.Iteration)] or [0]
+    if len(pushing) > 1 or walk.strict:
+        raise Unsupported(
+            "`zip` can take only one generator in compiled code, and none with `strict`",
+            "make lists of them first",
+        )
+    return t.call(_zipped, iterators[: pushing[0]], iterators[pushing[0]], iterators[pushing[0] + 1 :])
+
+
+def _until_stopped(iterator: Any) -> Any:
+    while (item := next(iterator, NotImplemented)) is not NotImplemented:
+        yield item
+
+
+def _until_index_error(sequence: Any) -> Any:
+    position = 0
+    while True:
+        try:
+            item = sequence[position]
+        except IndexError:
+            return
+        yield item
+        position += 1
+
+
 def _numbered(items: Any, number: Any) -> Any:
     for item in items:
         yield number, item
         number += 1
 
 
-def _use(iterator: v.Iteration) -> v.Walk:
-    if iterator.key.used:
+def _backwards(sequence: Any) -> Any:
+    if hasattr(sequence, "__reversed__"):
+        return sequence.__reversed__()
+    return (sequence[position] for position in reversed(range(len(sequence))))
+
+
+def _zipped(before: tuple[Any, ...], generator: Any, after: tuple[Any, ...]) -> Any:
+    """A generator cannot be stepped, so it drives the loop, and the other iterators follow."""
+    if (heads := _one_of_each(before)) is not None:
+        for item in generator:
+            if (tails := _one_of_each(after)) is None:
+                return
+            yield (*heads, item, *tails)
+            if (heads := _one_of_each(before)) is None:
+                return
+
+
+def _one_of_each(iterators: tuple[Any, ...]) -> Any:
+    try:
+        return tuple([next(iterator) for iterator in iterators])
+    except StopIteration:
+        return None
+
+
+class Cursor:
+    """What `iter` gives for something whose items have positions."""
+
+    def __init__(self, items: Any) -> None:
+        self.items, self.position = items, 0
+
+    def __iter__(self) -> Cursor:
+        return self
+
+    def __next__(self) -> Any:
+        if self.position >= len(self.items):
+            raise StopIteration
+        self.position += 1
+        if hasattr(self.items, "__item_at__"):
+            return self.items.__item_at__(self.position - 1)
+        return self.items[self.position - 1]
+
+
+@intrinsic(iter)
+def _iter(t: Tracer, items: Any, /) -> Any:
+    if isinstance(items, v.Iteration):
+        return items
+    if not _is_indexed(items):
+        method = classes.special(t, items, "__iter__")
+        return t.call(method) if method else _as_generator(t, items)
+    _indexed(t, items)  # It raises if they cannot be iterated over.
+    return t.call(Cursor, t.call(dict.keys, items) if v.python_type(items) is dict else items)
+
+
+def _use(t: Tracer, iterator: v.Iteration) -> v.Walk:
+    walk = iterator.key
+    if walk.used or t.read(walk.used_on_path) is not v.UNBOUND:
         raise Unsupported(
-            "an iterator can be used in only one loop, and this one has been", "make a list of it first"
+            f"a {v.python_type(iterator).__name__} can be used only once in compiled code, and this one has been",
+            "make a list of it first",
         )
-    iterator.key.used = True
-    return iterator.key
+    if t.block == walk.block:
+        walk.used = True
+    else:
+        t.state[walk.used_on_path] = None
+    return walk
 
 
 def _is_indexed(iterable: Any) -> bool:
     if isinstance(iterable, v.Iteration):
-        return isinstance(iterable.key.kind, type)
-    return not isinstance(iterable, v.Choice) and (
-        not isinstance(iterable, v.Object) or iterable.kind in (list, dict)
-    )
+        return isinstance(iterable.key.kind, type) and all(map(_is_indexed, iterable.parts))
+    if isinstance(iterable, v.Object):
+        return iterable.kind in (list, dict) or hasattr(iterable.kind, "__item_at__")
+    return not isinstance(iterable, v.Choice)
 
 
 def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
@@ -148,20 +239,35 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
                 True,
             )
         case v.Object() if iterable.kind is dict:
-            return by_position(t.call(dict.keys, iterable), lambda: True)
-        case v.Iteration() if _is_indexed(iterable):
-            return _combined(t, _use(iterable), iterable.parts)
+            return _indexed(t, t.call(dict.keys, iterable))
+        case v.Object():
+            size, item = t.call(len, iterable), classes.special(t, iterable, "__item_at__")
+            return _Indexed(
+                lambda: t.call(_same_size, iterable, size),
+                functools.partial(t.call, item),
+                lambda: isinstance(size, int),
+                True,
+            )
+        case v.Iteration():
+            return _combined(t, _use(t, iterable), iterable.parts)
+        case frozenset() | enum.EnumType():
+            return _indexed(t, tuple(iterable))
+        case v.Text():
+            return _indexed(t, t.constant(iterable, "text that is looped over"))
     classes.bases_of(iterable)
-    if not _is_indexed(iterable):
-        raise Unsupported(
-            "`zip` and `reversed` cannot take a generator in compiled code", "make a list of it first"
-        )
     if v.is_constant(iterable) and hasattr(iterable, "__iter__") and not isinstance(iterable, np.generic):
         raise Unsupported(
             f"a loop over a {type(iterable).__name__} cannot be compiled",
             "loop over a list, a tuple or an array",
         )
     t.throw(TypeError(f"'{v.python_type(iterable).__name__}' object is not iterable"))
+
+
+def _same_size(collection: Any, size: int) -> int:
+    if len(collection) != size:
+        what = "deque mutated" if isinstance(collection, collections.deque) else "dictionary changed size"
+        raise RuntimeError(f"{what} during iteration")
+    return size
 
 
 def _are_many_numbers(items: Sequence[Any]) -> bool:
@@ -206,16 +312,21 @@ def _check_equal_lengths(lengths: tuple[int, ...]) -> None:
             )
 
 
+def collected(t: Tracer, iterable: Any) -> v.Object:
+    """A list of the items, of a known length if any hint can make it so."""
+    items = iterable
+    if not (isinstance(iterable, v.Object) and iterable.kind is list):
+        items = t.new_list()
+        each(t, iterable, functools.partial(t.call, list.append, items), MAX_UNROLLED)
+    if not isinstance(contents := t.read(items), v.Items):
+        t.restart_with(v.hints_of(contents))
+    return items
+
+
 def fixed_items(t: Tracer, iterable: Any) -> list[Any]:
     if isinstance(iterable, tuple):
         return list(iterable)
-    collected = iterable
-    if not (isinstance(iterable, v.Object) and iterable.kind is list):
-        collected = t.new_list()
-        each(t, iterable, functools.partial(t.call, list.append, collected), MAX_UNROLLED)
-    contents = t.read(collected)
-    if not isinstance(contents, v.Items):
-        t.restart_with(v.hints_of(contents))
+    if not isinstance(contents := t.read(collected(t, iterable)), v.Items):
         raise Unsupported(
             "the number of items must be known at compile time here, but it depends on the data",
             "keep them in a list or an array",

@@ -31,6 +31,8 @@ def assigned_names(statements: Iterable[Any]) -> set[str]:
             names.add(node.id)
         elif isinstance(node, gast.FunctionDef | gast.ClassDef):
             names.add(node.name)
+        elif isinstance(node, gast.MatchAs | gast.MatchStar | gast.MatchMapping):
+            names.update(filter(None, [getattr(node, "name", None), getattr(node, "rest", None)]))
         elif isinstance(node, gast.alias):
             names.add(node.asname or node.name.partition(".")[0])
     return names
@@ -94,9 +96,16 @@ class Liveness:
             case gast.Try():
                 return self._try(node, live, exits)
             case gast.With():
-                return _read(*node.items) | self._block(node.body, live, exits)
+                swallowed = replace(exits, anywhere=exits.anywhere | live)
+                return _read(*node.items) | self._block(node.body, live, swallowed)
+            case gast.Match():
+                bodies = (self._block(case.body, live, exits) for case in node.cases)
+                tests = _read(node.subject, *(x for case in node.cases for x in (case.pattern, case.guard)))
+                return live.union(tests, *bodies)
             case gast.Assign():
                 return (live - _written(*node.targets)) | _read(node)
+            case gast.AnnAssign() if node.value:
+                return (live - _written(node.target)) | _read(node.target, node.value)
             case gast.AugAssign():
                 return live | _written(node.target) | _read(node)
         return live | _read(node)

@@ -20,7 +20,9 @@ from oarlock_dialect.types import PY_INT, to_mlir
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
-MAX_ATTEMPTS = 24
+MAX_ATTEMPTS = 16
+TEXT_ATTEMPTS = 4
+"""A string that still takes new values after so many attempts is being built up."""
 
 
 class _Loop:
@@ -39,7 +41,17 @@ class _Loop:
     ) -> tuple[Draft, Outcomes] | None:
         """Trace turns until the forms hold. Gives up if the body has a way out and may not."""
         t = self.t
-        for _ in range(MAX_ATTEMPTS):
+        text_grew, t.text_grows = t.text_grows, t.text_grows or t.hints.wants(("text", self.site))
+        try:
+            return self._settle(turn, may_exit)
+        finally:
+            t.text_grows = text_grew
+
+    def _settle(
+        self, turn: Callable[[Draft], Callable[[], Any]], may_exit: bool
+    ) -> tuple[Draft, Outcomes] | None:
+        t = self.t
+        for attempt in range(MAX_ATTEMPTS):
             t.block = self.parent
             draft = t.open_block()
             t.state = dict(self.entry)
@@ -56,6 +68,10 @@ class _Loop:
             if gives_up:
                 t.block, t.state = self.parent, self.entry
                 return None
+            held = (part for box in widened for part in v.contained(outcomes.states[NEXT][box]))
+            if attempt >= TEXT_ATTEMPTS and any(isinstance(part, str | v.Text) for part in held):
+                t.apply(("text", self.site))
+        t.restart_with(self.merger.hints)  # Unrolled, it has no types to settle.
         names = ", ".join(f"`{box.name}`" for box in widened if box.name) or "a value"
         raise Unsupported(
             f"the type of {names} keeps changing from one turn of this loop to the next",

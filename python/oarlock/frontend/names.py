@@ -52,6 +52,24 @@ def bound_value(t: Tracer, value: Any, otherwise: flow.Body) -> Any:
     return value
 
 
+def narrow(t: Tracer, test: Any, holds: bool) -> None:
+    """Drop the options that a local cannot have, given the outcome of `name is None` or its opposite."""
+    match test:
+        case gast.Compare(
+            left=gast.Name(id=name),
+            ops=[gast.Is() | gast.IsNot() as op],
+            comparators=[gast.Constant(value=None)],
+        ) if (variable := _variable(t, name)) and isinstance(held := t.state.get(variable), v.Choice):
+            is_none = holds == isinstance(op, gast.Is)
+            options = {
+                tag: x for tag, x in held.options.items() if (x is None) == is_none and x is not v.UNBOUND
+            }
+            if options and variable.source is None:
+                t.state[variable] = (
+                    v.Choice(held.tag, options) if len(options) > 1 else next(iter(options.values()))
+                )
+
+
 def bind(t: Tracer, name: str, value: Any) -> None:
     t.assign(_variable(t, name) or t.inputs.entry_of(t.frame.code.namespace, name), value)
 
@@ -66,21 +84,21 @@ def assign(t: Tracer, target: Any, value: Any, evaluate: Any) -> None:
             t.call(operator.setitem, evaluate(t, target.value), evaluate(t, target.slice), value)
         case gast.Tuple() | gast.List():
             starred = next((k for k, part in enumerate(target.elts) if isinstance(part, gast.Starred)), None)
-            for part, item in zip(target.elts, _unpack(t, value, len(target.elts), starred), strict=True):
+            for part, item in zip(target.elts, unpack(t, value, len(target.elts), starred), strict=True):
                 assign(t, part.value if isinstance(part, gast.Starred) else part, item, evaluate)
         case _:
             raise Unsupported("this assignment target is not supported")
 
 
-def _unpack(t: Tracer, value: Any, count: int, starred: int | None) -> tuple[Any, ...]:
+def unpack(t: Tracer, value: Any, count: int, starred: int | None) -> tuple[Any, ...]:
     if isinstance(value, v.Choice):
-        return flow.split(t, value, lambda option: _unpack(t, option, count, starred))
+        return flow.split(t, value, lambda option: unpack(t, option, count, starred))
     if isinstance(value, tuple) and starred is None and len(value) == count:
         return value
     indexable = (
         isinstance(value, tuple)
         or (isinstance(value, v.Array) and value.rank)
-        or v.python_type(value) is list
+        or v.public_type(value) in (list, tuple)
     )
     items = value if indexable else t.call(list, value)
     length = t.call(_checked_length, items, count - (starred is not None), starred is not None)

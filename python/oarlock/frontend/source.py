@@ -74,12 +74,16 @@ def _signature(arguments: Any) -> inspect.Signature:
 
 def definition_of(function: types.FunctionType) -> Definition:
     code = function.__code__
-    return _definition(
-        code,
-        code.co_filename,
-        "".join(linecache.getlines(code.co_filename, function.__globals__)),
-        trusted=is_ours(function),
-    )
+
+    def look_up() -> Definition:
+        text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+        return _definition(code, code.co_filename, text, trusted=is_ours(function))
+
+    try:
+        return look_up()
+    except Unsupported:
+        linecache.checkcache(code.co_filename)  # The module may have been edited and reloaded.
+        return look_up()
 
 
 def is_ours(function: Any) -> bool:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import gast
 import numpy as np
 
-from oarlock.frontend import flow, loops, names
+from oarlock.frontend import classes, flow, loops, names, patterns
 from oarlock.frontend import values as v
 from oarlock.frontend.expressions import BINARY_OPERATORS, closure, condition, evaluate
 from oarlock.frontend.flow import NEXT, RAISE, Label
@@ -103,13 +103,15 @@ def _augment(node: Any, t: Tracer) -> None:
 @_on(gast.Delete)
 def _delete(node: Any, t: Tracer) -> None:
     for target in node.targets:
-        if isinstance(target, gast.Name):
+        if isinstance(target, gast.Attribute):
+            t.call(delattr, evaluate(t, target.value), t.frame.code.definition.mangled(target.attr))
+        elif isinstance(target, gast.Name):
             names.load(t, target.id)
             names.bind(t, target.id, v.UNBOUND)
         elif isinstance(target, gast.Subscript):
             t.call(operator.delitem, evaluate(t, target.value), evaluate(t, target.slice))
         else:
-            raise Unsupported("`del` can take only a name or an item in compiled code")
+            raise Unsupported("`del` cannot take a tuple in compiled code", "leave out the brackets")
 
 
 @_on(gast.FunctionDef)
@@ -140,12 +142,33 @@ def _import(node: Any, t: Tracer) -> None:
 
 @_on(gast.If)
 def _if(node: Any, t: Tracer) -> None:
-    def arm(statements: Sequence[Any]) -> None:
-        run(t, statements)
+    def arm(holds: bool) -> None:
+        names.narrow(t, node.test, holds)
+        run(t, node.body if holds else node.orelse)
         t.frame.node = node
         _forget_dead(t, node)
 
-    flow.branch(t, condition(t, node.test), lambda: arm(node.body), lambda: arm(node.orelse))
+    flow.branch(t, condition(t, node.test), lambda: arm(True), lambda: arm(False))
+
+
+@_on(gast.Match)
+def _match(node: Any, t: Tracer) -> None:
+    subject, done = evaluate(t, node.subject), t.new_label("matched")
+
+    def enter(case: Any) -> None:
+        def body() -> None:
+            run(t, case.body)
+            _forget_dead(t, node)
+            flow.leave(t, done)
+
+        flow.when(t, case.guard is None or condition(t, case.guard), body)
+
+    def cases() -> None:
+        for case in node.cases:
+            patterns.when_matching(t, [(case.pattern, subject)], functools.partial(enter, case))
+        _forget_dead(t, node)
+
+    flow.catch(t, done, cases)
 
 
 @_on(gast.Return)
@@ -213,12 +236,16 @@ def _raise(node: Any, t: Tracer) -> None:
         t.throw(t.frame.handling or RuntimeError("No active exception to reraise"))
     error = evaluate(t, node.exc)
     cause = False if node.cause is None else evaluate(t, node.cause)
+    cause = t.call(cause) if isinstance(cause, type) else cause
 
     def throw(error: Any) -> None:
         error = t.call(error) if isinstance(error, type) else error
         if not isinstance(error, v.Raised):
-            raise Unsupported("only an exception that is made in compiled code can be raised there")
-        t.throw(error if cause is False else v.Raised(error.key, (error.parts[0], cause)))
+            raise Unsupported(
+                "only an exception that is made in compiled code can be raised there",
+                "make it at the `raise`",
+            )
+        t.throw(error if cause is False else v.Raised(error.key, (error.parts[0], cause, error.parts[2])))
 
     flow.split(t, error, throw) if isinstance(error, v.Choice) else throw(error)
 
@@ -234,19 +261,32 @@ def _assert(node: Any, t: Tracer) -> None:
 
 @_on(gast.Try)
 def _try(node: Any, t: Tracer) -> None:
-    if any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in own_nodes(node)):
-        raise Unsupported("`yield` inside `try` cannot be compiled", "collect the values in a list")
+    _refuse_yield(node, "try")
     if not node.finalbody:
         return _try_except(node, t)
-    outcomes = _guarded(t, (BaseException,), lambda: _try_except(node, t))
 
-    def finish(label: Label) -> None:
+    _then(t, lambda: _try_except(node, t), lambda error: run(t, node.finalbody))
+
+
+def _refuse_yield(node: Any, keyword: str) -> None:
+    if any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in own_nodes(node)):
+        raise Unsupported(f"`yield` inside `{keyword}` cannot be compiled", "collect the values in a list")
+
+
+def _then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
+    """Run `finish` on every way out of `body`, with the exception or `None`. True from it ends an exception."""
+    outcomes = _guarded(t, (BaseException,), body)
+
+    def go_on(label: Label) -> None:
         payload = t.state.pop(label, None)
-        run(t, node.finalbody)
+        if label is RAISE:
+            flow.branch(t, finish(payload), lambda: None, lambda: flow.leave(t, RAISE, payload))
+            return
+        finish(None)
         if label is not NEXT:
             flow.leave(t, label, payload)
 
-    flow.handle(t, outcomes, {label: functools.partial(finish, label) for label in outcomes.states})
+    flow.handle(t, outcomes, {label: functools.partial(go_on, label) for label in outcomes.states})
 
 
 def _guarded(t: Tracer, caught: tuple[type[BaseException], ...], body: flow.Body) -> flow.Outcomes:
@@ -286,17 +326,38 @@ def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:
 
 
 @_on(gast.With)
-def _with(node: Any, t: Tracer) -> None:
-    """Only `np.errstate`, since compiled code issues no floating-point warnings anyway."""
-    for item in node.items:
-        call = item.context_expr
-        is_errstate = (
-            isinstance(call, gast.Call) and not item.optional_vars and evaluate(t, call.func) is np.errstate
-        )
-        if not is_errstate or any(
-            evaluate(t, keyword.value) not in ("ignore", "warn") for keyword in call.keywords
-        ):
-            raise Unsupported(
-                "a `with` statement cannot be compiled", "use `try` and `finally`, or move it around the call"
-            )
-    run(t, node.body)
+def _with(node: Any, t: Tracer, position: int = 0) -> None:
+    if position == len(node.items):
+        return run(t, node.body)
+    item = node.items[position]
+    if _is_quiet_errstate(t, item):
+        return _with(node, t, position + 1)
+    _refuse_yield(node, "with")
+    manager = evaluate(t, item.context_expr)
+    on_enter, on_exit = (classes.special(t, manager, name) for name in ("__enter__", "__exit__"))
+    if on_enter is None or on_exit is None:
+        t.throw(TypeError(f"'{v.public_type(manager).__name__}' object is not a context manager"))
+    entered = t.call(on_enter)
+
+    def body() -> None:
+        if item.optional_vars:
+            names.assign(t, item.optional_vars, entered, evaluate)
+        _with(node, t, position + 1)
+
+    def finish(error: Any) -> Any:
+        if error is None:
+            return t.call(on_exit, None, None, None)
+        return t.truth(t.call(on_exit, t.call(type, error), error, None))
+
+    _then(t, body, finish)
+
+
+def _is_quiet_errstate(t: Tracer, item: Any) -> bool:
+    """Compiled code issues no floating-point warnings, so `np.errstate` has nothing to do unless it raises."""
+    call = item.context_expr
+    is_named = isinstance(call, gast.Call) and not any(isinstance(x, gast.Call) for x in gast.walk(call.func))
+    if not is_named or evaluate(t, call.func) is not np.errstate:
+        return False
+    if item.optional_vars or any(evaluate(t, x.value) not in ("ignore", "warn") for x in call.keywords):
+        raise Unsupported("`np.errstate` can only ignore errors in compiled code", "test with `np.isfinite`")
+    return True

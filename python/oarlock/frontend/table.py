@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import enum
 import math
 import sys
 from collections.abc import Callable
@@ -23,7 +24,7 @@ class Entry:
 
 
 TABLE: dict[Any, Entry] = {}
-"""Keyed by the real object, or by its dotted name where the package is optional."""
+"""Keyed by the real object, or by a dotted name where there is none or the package is optional."""
 
 
 def intrinsic(*targets: Any, keeps_choices: bool = False) -> Callable[[Handler], Handler]:
@@ -45,6 +46,23 @@ def implements(*targets: Any) -> Callable[[Handler], Handler]:
     def register(function: Handler) -> Handler:
         TABLE.update(dict.fromkeys(targets, Entry(function, False)))
         return function
+
+    return register
+
+
+STAND_INS: dict[type, Any] = {}
+
+
+def stands_for(real: type, extra: str | None = None) -> Callable[[Handler], Handler]:
+    """Register a class whose instances take the place of those of the built-in collection `real`.
+
+    An instance keeps its items in `data`, and the real one's attribute `extra` in `extra`. With
+    `__item_at__`, loops take its items by position.
+    """
+
+    def register(kind: Any) -> Any:
+        STAND_INS[real], kind.__stands_for__, kind.__extra__ = kind, real, extra
+        return kind
 
     return register
 
@@ -88,4 +106,5 @@ IMMUTABLE = (str, bytes, int, float, complex, tuple, range, slice, frozenset, np
 def is_pure(target: Any) -> bool:
     """Whether a call on constants may simply be made now, once, in place of every run-time call."""
     is_scalar_type = isinstance(target, type) and issubclass(target, np.number | np.bool_)
-    return id(target) in _PURE_IDS or is_scalar_type or getattr(target, "__objclass__", None) in IMMUTABLE
+    is_class = is_scalar_type or isinstance(target, enum.EnumType)
+    return id(target) in _PURE_IDS or is_class or getattr(target, "__objclass__", None) in IMMUTABLE

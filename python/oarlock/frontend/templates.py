@@ -12,7 +12,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.forms import Form, Fresh, Hole, OneOf, Parts
 from oarlock.frontend.inputs import STREAMS
 from oarlock.runtime.signatures import Source
-from oarlock.runtime.templates import constant_template
+from oarlock.runtime.templates import COLLECTIONS, constant_template
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Op, Unsupported
 
@@ -36,6 +36,9 @@ class Encoder:
 
     def __init__(self, t: Tracer, handed_back: bool) -> None:
         self.t, self.handed_back = t, handed_back
+        self._sees_changes = not handed_back and any(
+            isinstance(box, v.Object) and box.source for box in t.state
+        )
         self.leaves: list[ir.Value] = []
         self._positions: dict[v.Runtime, int] = {}
         self._shared: dict[v.Object, int] = {}
@@ -58,6 +61,8 @@ class Encoder:
                     self._leaf(value.tag),
                     *(x for tag, option in value.options.items() for x in (tag, self(option))),
                 ]
+            case v.Unread() if self._sees_changes and (opened := self.t.inputs.opened(value)) is not value:
+                return self(opened)
             case v.Unread():
                 return ["stream", value.source.key] if value.source in STREAMS else live(value.source)
             case v.Object():
@@ -74,12 +79,11 @@ class Encoder:
         return self._constant(value)
 
     def _object(self, box: v.Object) -> Any:
-        if box.source is not None and (self.handed_back or box not in self.t.state):
+        if box.source is not None and (not self._sees_changes or box in self._open):
             return self.t.inputs.live_object(box.source)
         if box in self._open:
             raise Unsupported(f"a {box.kind.__name__} that contains itself cannot leave compiled code")
-        if box.kind is dict:
-            self.t.inputs.note_keys(box)
+        self.t.inputs.note_keys(box)
         self._open.add(box)
         template = self._holding(box, self(self.t.read(box)))
         self._open.remove(box)
@@ -88,8 +92,16 @@ class Encoder:
     def _holding(self, box: v.Object | Fresh, contents: Any) -> Any:
         if box.kind in (list, dict):
             return contents
+        if real := getattr(box.kind, "__stands_for__", None):
+            held = dict(zip(contents[1::2], contents[2::2], strict=True))
+            name = next(name for name, (kind, _) in COLLECTIONS.items() if kind is real)
+            return ["collection", name, held["data"], held.get("extra")]
         if isinstance(box, v.Object) and box.source is not None:
             return ["altered", self.t.inputs.live_object(box.source), contents]
+        if box.kind.__module__.startswith("oarlock.frontend"):
+            raise Unsupported(
+                "an iterator that is made in compiled code cannot leave it", "make a list of it"
+            )
         return ["instance", self._constant(box.kind), contents]
 
     def _compound(self, model: Any, parts: list[Any]) -> Any:
@@ -107,29 +119,31 @@ class Encoder:
                 return ["text", model.key, *parts]
             case v.Frozen():
                 return self._holding(model.key, parts[0])
-            case v.Raised(key=(kind, calls, slot)):
-                return (
-                    ["exception", self._constant(kind), *parts, {"calls": calls}]
-                    if slot is None
-                    else ["caught", slot]
-                )
+            case v.Raised(key=(kind, _, int(slot))):
+                return ["caught", slot, self._constant(kind)]
+            case v.Raised(key=(kind, calls, _)):
+                arguments, cause, attributes = parts
+                own = [] if attributes is None else [attributes]
+                return ["exception", self._constant(kind), arguments, cause, {"calls": calls}, *own]
             case v.Range() | slice():
                 return [v.python_type(model).__name__, *parts]
             case tuple() if type(model) is tuple:
                 return ["tuple", *parts]
-            case v.DictView():
-                raise Unsupported(
-                    "the keys, values or items of a dict cannot leave compiled code", "make a list of them"
-                )
             case tuple():
                 description = {"name": type(model).__name__, "fields": model._fields}  # type: ignore[attr-defined]
                 return ["named", self._constant(type(model)), description, *parts]
-        raise Unsupported(f"a {v.python_type(model).__name__} that is made in compiled code cannot leave it")
+        raise Unsupported(
+            f"a {v.python_type(model).__name__} that is made in compiled code cannot leave it",
+            "return or print the values that it gives",
+        )
 
     def _form(self, form: Form, positions: Any) -> Any:
         match form:
             case Hole():
                 return _leaf_template(next(positions), form.mark)
+            case Parts(model=v.Growing(key=(_, item))):
+                rows = self._form(item, iter(range(len(form.parts))))
+                return ["columns", [next(positions) for _ in form.parts], rows]
             case Parts():
                 return self._compound(form.model, [self._form(part, positions) for part in form.parts])
             case OneOf():

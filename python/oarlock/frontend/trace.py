@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
-from collections.abc import Callable, Mapping
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from mlir import ir
 from mlir.dialects import func
 
-from oarlock.frontend import composites, flow, intrinsics, library  # noqa: F401  (fill the table)
+from oarlock.frontend import composites, flow, intrinsics, library, standard  # noqa: F401  (fill the table)
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import refusal_at
 from oarlock.frontend.templates import Encoder
@@ -21,7 +24,7 @@ from oarlock_transforms.cleanup import remove_dead_code
 from oarlock_transforms.functions import body_of, new_function, retype
 from oarlock_transforms.promote_references import promote_references
 
-MAX_RESTARTS = 200
+MAX_RESTARTS, TRACER_FRAMES = 200, 10_000
 
 
 def trace(
@@ -38,7 +41,8 @@ def trace(
         program = new_function(module, name)
         t = Tracer(body_of(program), hints, declared)
         try:
-            template = _trace_call(t, function, parameters, arguments)
+            with _deep_recursion():
+                template = _trace_call(t, function, parameters, arguments)
             break
         except (Restart, Unsupported, RecursionError) as stop:
             if isinstance(stop, Restart) and attempt < MAX_RESTARTS:
@@ -49,6 +53,11 @@ def trace(
                 else Unsupported("the code is nested too deeply to compile")
             )
             raise _located(t, refusal) from None
+        except (AssertionError, AttributeError, LookupError, TypeError) as fault:
+            # It must not pass for an error of the user's program, which a caller might catch.
+            place = traceback.extract_tb(fault.__traceback__)[-1]
+            cause = f"this cannot be compiled, because of a fault in Oarlock ({fault!r} in `{place.name}`)"
+            raise _located(t, Unsupported(cause, "write it another way, and report this")) from None
     retype(program)
     written = written_arguments(program)
     promote_references(module)
@@ -56,6 +65,17 @@ def trace(
     inputs = t.inputs
     found = (list(inputs.guards), inputs.inputs, written, list(inputs.objects))
     return module, Signature(tuple(arguments), *found, template, b"", name, frozenset(inputs.tensors))
+
+
+@contextlib.contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """One inlined call takes dozens of the tracer's own frames."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, TRACER_FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def _located(t: Tracer, refusal: Unsupported) -> Exception:
@@ -111,7 +131,7 @@ def _updates(t: Tracer, encode: Encoder, box: v.Box) -> list[Any]:
         ]
     assert isinstance(box, v.Object)
     if box.kind is list:
-        return [["set_items", target, encode(value)]]
+        return [["extend_items" if t.inputs.is_appended(box) else "set_items", target, encode(value)]]
 
     def changes(contents: Any) -> Any:
         if isinstance(contents, v.Choice):
@@ -121,11 +141,15 @@ def _updates(t: Tracer, encode: Encoder, box: v.Box) -> list[Any]:
                 *(x for tag, option in contents.options.items() for x in (tag, changes(option))),
             ]
         before, after = box.initial.as_dict(), contents.as_dict()
-        changed = [key for key in {**before, **after} if after.get(key, v.UNBOUND) is not before.get(key)]
+        # An entry moves to the end by being removed and set again, as do all that follow it.
+        moved = list(after)
+        for key in before:
+            if moved and moved[0] == key:
+                del moved[0]
+        removed = [key for key in before if key not in after or key in moved]
+        changed = [key for key in after if key in moved or after[key] is not before[key]]
         action = "set_entry" if box.kind is dict else "set_attribute"
-        return [
-            "tuple",
-            *([action, target, encode(key), encode(after.get(key, v.UNBOUND))] for key in changed),
-        ]
+        steps = [*((key, v.UNBOUND) for key in removed), *((key, after[key]) for key in changed)]
+        return ["tuple", *([action, target, encode(key), encode(value)] for key, value in steps)]
 
     return [changes(value)]

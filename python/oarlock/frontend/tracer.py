@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import calls, flow, iteration, templates
+from oarlock.frontend import calls, flow, forms, iteration, table, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
 from oarlock.frontend.forms import Form, Hole
@@ -36,7 +37,12 @@ class Hints:
     history: dict[Hashable, Any] = field(default_factory=dict)
     """The sizes and numbers that have been seen, with `None` where they varied."""
     applied: set[Hashable] = field(default_factory=set)
-    """`("fix", source)` makes an input a constant, and `("unroll", site)` unrolls a loop."""
+    """Pairs of a change and where it applies.
+
+    `fix` makes an input a constant, and `read` takes in the items of an outside list. `unroll` unrolls a
+    loop, `text` lets strings grow in one, and `share` lets objects of a class have two names in one.
+    `grow` makes a list a run-time one from the start, and `hash` makes a dict a hash table.
+    """
     item_forms: dict[Hashable, Form] = field(default_factory=dict)
 
     def wants(self, hint: Hashable) -> bool:
@@ -58,6 +64,9 @@ class Tracer:
         """The exceptions that an enclosing `try` has something to do about."""
         self.loop_variables: dict[Hashable, Hole] = {}
         self.loops_with_exits: set[Hashable] = set()
+        self.text_grows = False
+        """Whether an enclosing loop builds a string, so that `+` on strings must wait for run time."""
+        self._inner_places: Sequence[Place] = ()
         self._numbers, self._steps = RAISE.number, 0
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -73,7 +82,16 @@ class Tracer:
 
     def calls(self) -> list[Place]:
         """The user's lines that led here, outermost first."""
-        return [frame.place for frame in self.frame.chain() if frame.is_users]
+        return [*(frame.place for frame in self.frame.chain() if frame.is_users), *self._inner_places]
+
+    @contextlib.contextmanager
+    def inside(self, places: Sequence[Place]) -> Iterator[None]:
+        """Ops that are emitted meanwhile come from these lines of a loaded program."""
+        self._inner_places = places
+        try:
+            yield
+        finally:
+            self._inner_places = ()
 
     def location(self) -> ir.Location:
         return to_location(places) if (places := self.calls()) else ir.Location.unknown()
@@ -93,13 +111,19 @@ class Tracer:
     # Boxes.
 
     def read(self, box: v.Box) -> Any:
+        if box.initial is v.UNSEEN:
+            self.apply(("read", box.source))
         return self.inputs.resolved(self.state.get(box, box.initial))
 
     def assign(self, box: v.Box, value: Any) -> None:
-        if isinstance(box, v.Object) and box.copied:
+        # The columns of a run-time list change in place, so all its boxes see the change.
+        if isinstance(box, v.Object) and box.copied and value is not self.state.get(box):
+            if isinstance(held := self.read(box), v.Items):
+                forms.grow_from_start(self, held, value)
             raise Unsupported(
-                f"this {box.kind.__name__} is an item of a list of unknown length, so it cannot be changed",
-                "build a new one, and store that in the list",
+                f"this {v.public_type(box).__name__} cannot be changed, because a list of unknown length "
+                "holds it, or a loop gives it two names",
+                "build a new one in its place",
             )
         self.state[box] = value
 
@@ -108,7 +132,21 @@ class Tracer:
         return made
 
     def new_list(self, items: Any = ()) -> v.Object:
-        return self.new_object(list, v.Items(self.site(), tuple(items)))
+        held = v.Items(self.site(), tuple(items))
+        return self.new_object(
+            list, forms.grown(self, held) if self.hints.wants(("grow", held.key)) else held
+        )
+
+    def new_mapping(self) -> v.Object:
+        """An empty dict of the user's, which may get run-time keys."""
+        if self.hints.wants(("hash", self.site())):
+            return calls.instantiate(self, table.STAND_INS[dict], (), {})
+        made = self.new_dict({})
+        made.site = self.site()
+        return made
+
+    def new_iteration(self, kind: Any, parts: tuple[Any, ...], strict: bool = False) -> v.Iteration:
+        return v.Iteration(v.Walk(kind, self.block, strict), parts)
 
     def new_dict(self, entries: Mapping[Any, Any]) -> v.Object:
         return self.new_object(dict, v.Entries.of(dict(entries)))
@@ -139,7 +177,7 @@ class Tracer:
             slot = self.new_label("probe").number
             code = v.Number(self.emit(effects.probe, *given, op=op.name, arguments=arguments, slot=slot))
             for number, error in enumerate(errors, 1):
-                caught = v.Raised((error, (), slot), ((), False))
+                caught = v.Raised((error, (), slot), ((), False, None))
                 flow.when(self, self.equals(code, number), lambda caught=caught: self.throw(caught))  # type: ignore[misc]
         with ir.InsertionPoint(self.block), self.location():
             return instruction.create()
@@ -183,13 +221,20 @@ class Tracer:
                 else (str(error),)
             )
             kind = next(base for base in type(error).__mro__ if not base.__name__.startswith(("_", "UFunc")))
-            error = v.Raised((kind, tuple(self.calls()), None), (arguments, False))
+            error = v.Raised((kind, tuple(self.calls()), None), (arguments, False, None))
         if self.catches(error.key[0]):
             flow.leave(self, RAISE, error)
         templates.send(self, effects.raise_, lambda encode: encode(error))
         raise Leave(Outcomes())
 
     # Values that must be known now.
+
+    def apply(self, hint: Hashable) -> None:
+        self.restart_with(frozenset([hint]))
+
+    def unroll_for(self, value: Any) -> None:
+        """Trace again, if unrolling a loop might make `value` a constant."""
+        self.restart_with(frozenset(hint for hint in v.hints_of(value) if hint[0] == "unroll"))  # type: ignore[index]
 
     def restart_with(self, hints: v.Hints) -> None:
         """Trace again, if some of `hints` are still untried."""
@@ -200,7 +245,7 @@ class Tracer:
 
     def constant(self, value: Any, what: str) -> Any:
         """`value`, which `what` needs at compile time."""
-        if isinstance(value, v.Object) and value.kind is list:
+        if isinstance(value, v.Object) and v.public_type(value) in (list, tuple):
             value = tuple(self.items(value))
         if not v.is_constant(value):
             self.restart_with(v.hints_of(value))

@@ -30,8 +30,10 @@ class Marker(enum.Enum):
     UNBOUND = "has no value"
     DEAD = "will not be read again"
 
+    UNSEEN = "the items of an outside list that is only appended to"
 
-UNBOUND, DEAD = Marker.UNBOUND, Marker.DEAD
+
+UNBOUND, DEAD, UNSEEN = Marker
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,14 @@ class Mark:
     name: int | str | None = None
     """Its name, or the number of the input that it is."""
     lod: Any = None
+    either: bool = False
+    """It comes from an `input_spec`, so a call may give an array or a `Tensor`."""
 
     @staticmethod
     def combined(*marks: Mark) -> Mark:
         inputs = frozenset().union(*(mark.inputs for mark in marks))
-        return Mark(any(mark.tensor for mark in marks), any(mark.always for mark in marks), inputs)
+        tensor, always = any(mark.tensor for mark in marks), any(mark.always for mark in marks)
+        return Mark(tensor, always, inputs, either=any(mark.either for mark in marks))
 
 
 @dataclass(eq=False)
@@ -126,7 +131,11 @@ class Object(Box):
 
     kind: type = object
     copied: bool = False
-    """A run-time list holds a copy of it, so a change could not be seen from there."""
+    """Another box stands for the same object, so a change could not be seen from there."""
+    site: Hashable = None
+    """Where a dict was made, if it could be made a hash table instead."""
+    appended: Object | None = None
+    """For a list whose items are `UNSEEN`: the list of those that are added to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +190,10 @@ class Super(Compound):
 
 
 class Raised(Compound):
-    """An exception: its arguments and its cause. The key is its class, its place and its probe's slot."""
+    """An exception: its arguments, its cause, and `None` or the `Entries` that its own `__init__` set.
+
+    The key is its class, its place and its probe's slot.
+    """
 
 
 class Unwinding(Compound):
@@ -203,8 +215,12 @@ class DictView(tuple):
 @dataclass(eq=False)
 class Walk:
     kind: Any
+    block: ir.Block
+    """Where the iterator was made."""
     strict: bool = False
     used: bool = False
+    used_on_path: Variable = field(default_factory=Variable)
+    """Set in place of `used` by a use in a branch or a loop."""
 
 
 @dataclass(eq=False)
@@ -224,6 +240,8 @@ class Code:
     trusted: bool
     """It is Oarlock's own: what it reads needs no guards, and errors are reported at its caller."""
     source: Source | None = None
+    name: str | None = None
+    """What `functools.wraps` has renamed it to."""
 
 
 def parts_of(value: Any) -> tuple[Any, ...]:
@@ -292,3 +310,8 @@ def python_type(value: Any) -> type:
         case Iteration():
             return value.key.kind if isinstance(value.key.kind, type) else types.GeneratorType
     return _COMPOUND_TYPES.get(type(value), type(value))
+
+
+def public_type(value: Any) -> type:
+    """As `python_type`, but an instance of a stand-in class gives the type that it stands for."""
+    return getattr(kind := python_type(value), "__stands_for__", kind)

@@ -14,7 +14,7 @@ import functools
 import sys
 import threading
 import types
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from oarlock.tensor import Tensor
 _caught = threading.local()
 """The latest exception of each `oar.probe`, for the `except` that it is on its way to."""
 
-_TEXT = {
+TEXT_OPERATIONS: dict[str, Callable[..., str]] = {
     "join": lambda *parts: "".join(parts),
     "repeat": lambda text, times: text * times,
     "format": format,
@@ -47,7 +47,29 @@ TEXT_METHODS = (
     "strip",
     "lstrip",
     "rstrip",
+    "replace",
+    "title",
+    "capitalize",
+    "removeprefix",
+    "removesuffix",
 )
+
+COLLECTIONS: dict[str, tuple[type, Callable[[Any, Any], Any]]] = {
+    "tuple": (tuple, lambda items, _: tuple(items)),
+    "set": (set, lambda items, _: {*iter(items)}),
+    "deque": (collections.deque, collections.deque),
+    "dict": (dict, lambda keys, values: dict(zip(keys, values, strict=True))),
+    "OrderedDict": (collections.OrderedDict, lambda entries, _: collections.OrderedDict(entries)),
+    "Counter": (collections.Counter, lambda entries, _: collections.Counter(entries)),
+    "defaultdict": (
+        collections.defaultdict,
+        lambda entries, factory: collections.defaultdict(factory, entries),
+    ),
+    "dict_keys": (type({}.keys()), lambda entries, _: entries.keys()),
+    "dict_values": (type({}.values()), lambda entries, _: entries.values()),
+    "dict_items": (type({}.items()), lambda entries, _: entries.items()),
+}
+"""Each type, and how to build one from its data and one more value."""
 
 
 OUTPUT_CASTING_ERROR = np._core._exceptions._UFuncOutputCastingError  # type: ignore[attr-defined]
@@ -207,6 +229,9 @@ class Filler:
         filled = self._all(keys_and_values)
         return dict(zip(filled[::2], filled[1::2], strict=True))
 
+    def fill_collection(self, name: str, data: Any, extra: Any) -> Any:
+        return COLLECTIONS[name][1](self(data), self(extra))
+
     def fill_instance(self, class_: Any, attributes: Any) -> Any:
         kind = self(class_)
         return _with_attributes(kind.__new__(kind), self(attributes))
@@ -227,15 +252,21 @@ class Filler:
     def fill_text(self, operation: str, *operands: Any) -> str:
         if operation == "method" and operands[0] not in TEXT_METHODS:
             raise TypeError(f"str.{operands[0]} cannot be used in a template")
-        return _TEXT[operation](*self._all(operands))  # type: ignore[operator]
+        return TEXT_OPERATIONS[operation](*self._all(operands))
 
-    def fill_exception(self, class_: Any, arguments: Any, cause: Any, where: dict[str, Any]) -> BaseException:
-        error = located(self(class_)(*self(arguments)), where["calls"])
+    def fill_exception(
+        self, class_: Any, arguments: Any, cause: Any, where: dict[str, Any], attributes: Any = None
+    ) -> BaseException:
+        """With `attributes`, the compiled code has already run the class's `__init__`."""
+        kind, arguments, cause = self._all((class_, arguments, cause))
+        error = kind(*arguments) if attributes is None else kind.__new__(kind, *arguments)
+        vars(error).update(self(attributes) or {})
         if cause is not False:
-            error.__cause__ = self(cause)
-        return error
+            error.__cause__ = cause
+        return located(error, where["calls"])
 
-    def fill_caught(self, slot: int) -> BaseException:
+    def fill_caught(self, slot: int, class_: Any = None) -> BaseException:
+        """The class is for a compiled caller, whose `except` must know it beforehand."""
         return kept_exceptions()[slot]
 
     def fill_raise(self, error: Any) -> None:
@@ -256,7 +287,12 @@ class Filler:
         return self(result)
 
     def fill_set_items(self, target: Any, items: Any) -> None:
-        self(target)[:] = self(items)
+        container, items = self(target), self(items)
+        container.clear()
+        container.extend(items)
+
+    def fill_extend_items(self, target: Any, items: Any) -> None:
+        self(target).extend(self(items))
 
     def fill_set_entry(self, target: Any, key: Any, value: Any) -> None:
         container, key, value = self._all((target, key, value))

@@ -3,6 +3,7 @@
 from oarlock.frontend.intrinsics import (  # noqa: F401
     arrays,
     attributes,
+    complex_parts,
     conversions,
     dicts,
     indexing,

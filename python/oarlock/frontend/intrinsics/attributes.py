@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import types
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -32,7 +33,7 @@ def _getattr(t: Tracer, owner: Any, name: Any, default: Any = MISSING) -> Any:
                 return t.call(_or_default, fallback, name, default)
             return t.call(fallback, name)
         if default is MISSING:
-            t.throw(AttributeError(f"'{v.python_type(owner).__name__}' object has no attribute '{name}'"))
+            t.throw(AttributeError(f"'{v.public_type(owner).__name__}' object has no attribute '{name}'"))
         return default
 
     return names.bound_value(t, _find(t, owner, name), otherwise)
@@ -73,14 +74,25 @@ def _find(t: Tracer, owner: Any, name: str) -> Any:
             return _in_classes(t, instance, later, name, kind)
         case v.Range() if name in ("start", "stop", "step"):
             return owner.parts[("start", "stop", "step").index(name)]
-        case v.Raised(key=(kind, _, slot)):
-            if name != "args" or slot is not None or isinstance(kind.__init__, types.FunctionType):
+        case v.Raised(key=(kind, _, slot), parts=(arguments, cause, attributes)) if name != "__class__":
+            if attributes is not None and name in attributes.key:
+                return attributes.as_dict()[name]
+            if name == "args" and slot is None:
+                return arguments
+            if name == "__cause__" and slot is None:
+                return t.call(_cause, cause)
+            if slot is not None or hasattr(BaseException, name):
                 raise Unsupported(
-                    f"compiled code can print or raise this exception, but cannot read its `{name}`"
+                    f"compiled code can print or raise this exception, but cannot read its `{name}`",
+                    "catch it around the call",
                 )
-            return owner.parts[0]
-        case v.Function() if name == "__name__":
-            return owner.key.definition.name
+            return _in_classes(t, owner, kind.__mro__, name, kind)
+        case v.Function(key=code) if name == "__name__":
+            if code.source is not None and not code.trusted:
+                t.inputs.guard("equal", code.source.attribute(name), code.name)
+            return code.name or code.definition.name
+        case _ if name == "__name__" and v.is_constant(owner) and callable(owner):
+            return getattr(owner, name, MISSING)
         case v.Function() | v.Method() | v.Partial() | v.Iteration():
             raise Unsupported(
                 f"the attribute `{name}` of a {v.python_type(owner).__name__} cannot be read in compiled code"
@@ -92,10 +104,15 @@ def _find(t: Tracer, owner: Any, name: str) -> Any:
         ):
             return getattr(owner, name, MISSING)
     if name == "__class__":
-        return v.python_type(owner)
-    if issubclass(kind := v.python_type(owner), np.generic) and not hasattr(kind, name):
+        return v.public_type(owner)
+    kind = v.python_type(owner)
+    if issubclass(kind, np.generic) and not hasattr(kind, name) and not classes.may_be_tensor(owner):
         return MISSING
     return _in_classes(t, owner, classes.bases_of(owner), name, kind, own=True)
+
+
+def _cause(given: Any) -> Any:
+    return None if given is False else given
 
 
 def _is_method(owner: Any, name: str) -> bool:
@@ -119,6 +136,9 @@ def _in_classes(
         raise Unsupported(f"the attribute `{name}` of a {kind.__name__} is not supported")
     if is_instance and own and (held := classes.entry(t, owner, name)) is not MISSING:
         return held
+    if isinstance(found, functools.cached_property) and is_instance:
+        t.call(object.__setattr__, owner, name, value := t.call(classes.function_in(t, found.func), owner))
+        return value
     if isinstance(found, v.Object) and classes.special(t, found, "__get__"):
         return t.call(classes.special(t, found, "__get__"), owner, kind)
     if (
@@ -151,11 +171,12 @@ def _setattr(t: Tracer, owner: Any, name: Any, value: Any) -> None:
         t.throw(
             v.Raised(
                 (dataclasses.FrozenInstanceError, tuple(t.calls()), None),
-                ((f"cannot assign to field '{name}'",), False),
+                ((f"cannot assign to field '{name}'",), False, None),
             )
         )
-    if owner.kind is not types.SimpleNamespace and (custom := classes.special(t, owner, "__setattr__")):
-        return t.call(custom, name, value)
+    if isinstance(owner.kind.__setattr__, types.FunctionType):
+        return t.call(classes.special(t, owner, "__setattr__"), name, value)
+    classes.special(t, owner, "__setattr__")  # This guards against one being added.
     _set_plainly(t, owner, name, value)
 
 
@@ -174,3 +195,31 @@ def _set_plainly(t: Tracer, owner: v.Object, name: Any, value: Any) -> None:
         t.throw(AttributeError(f"'{owner.kind.__name__}' object has no attribute '{name}'"))
     else:
         classes.set_entry(t, owner, name, value)
+
+
+@intrinsic(delattr)
+def _delattr(t: Tracer, owner: Any, name: Any) -> None:
+    name = t.constant(name, "the name of an attribute")
+    is_plain = isinstance(owner, v.Object) and owner.kind not in (list, dict)
+    if (
+        not is_plain
+        or isinstance(owner.kind.__delattr__, types.FunctionType)
+        or isinstance(classes.class_attribute(t, owner.kind.__mro__, name), property)
+    ):
+        raise Unsupported(f"`{name}` cannot be deleted in compiled code", "set it to None")
+    if classes.entry(t, owner, name) is MISSING:
+        t.throw(AttributeError(f"'{owner.kind.__name__}' object has no attribute '{name}'"))
+    classes.set_entry(t, owner, name, MISSING)
+
+
+@intrinsic(vars)
+def _vars(t: Tracer, owner: Any) -> v.Object:
+    if (
+        not isinstance(owner, v.Object)
+        or not owner.kind.__dictoffset__
+        or v.public_type(owner) is not owner.kind
+    ):
+        raise Unsupported("`vars` can take only an instance of a plain class in compiled code")
+    attributes = t.new_dict(classes.entries(t, owner))
+    attributes.copied = True
+    return attributes

@@ -34,6 +34,8 @@ def _truth(t: Tracer, value: Any) -> Any:
         return _truth(t, python_number(t, value)) if not value.rank else t.call(_truth_of_array, value)
     if isinstance(value, v.Number):
         return value if value.type.python is bool else t.call(operator.ne, value, 0)
+    if isinstance(value, v.Text):
+        return bool(t.constant(value, "text that is tested"))
     method = classes.special(t, value, "__bool__") if isinstance(value, v.Object | v.Opaque) else None
     method = method or classes.special(t, value, "__len__")
     return True if method is None else t.truth(t.call(method))
@@ -63,6 +65,8 @@ def _convert(kind: type, t: Tracer, value: Any) -> Any:
             f"__{kind.__name__}__",
             f"{kind.__name__}() argument must be a string or a real number, not '{{}}'",
         )
+    if value.type.python is complex:
+        t.throw(TypeError(f"{kind.__name__}() argument must be a string or a real number, not 'complex'"))
     if value.type.python is kind:
         return value
     return v.Number(t.emit(item, t.emit(ew.cast, value.value, dtype=PYTHON_NUMBERS[kind].dtype)), value.hints)
@@ -107,12 +111,12 @@ for _dtype in ELEMENT_NAMES:
 
 @intrinsic(type)
 def _type(t: Tracer, value: Any) -> type:
-    return v.python_type(value)
+    return v.public_type(value)
 
 
 @intrinsic(isinstance)
 def _isinstance(t: Tracer, value: Any, kinds: Any) -> Any:
-    return evaluate_now(t, issubclass, v.python_type(value), t.constant(kinds, "the class for `isinstance`"))
+    return evaluate_now(t, issubclass, v.public_type(value), t.constant(kinds, "the class for `isinstance`"))
 
 
 @intrinsic(issubclass)
@@ -148,21 +152,19 @@ def _slice(t: Tracer, *bounds: Any) -> slice:
 
 @intrinsic(enumerate)
 def _enumerate(t: Tracer, iterable: Any, start: Any = 0) -> v.Iteration:
-    return v.Iteration(v.Walk(enumerate), (iterable, t.call(operator.index, start)))
+    return t.new_iteration(enumerate, (iterable, t.call(operator.index, start)))
 
 
 @intrinsic(zip)
 def _zip(t: Tracer, *iterables: Any, strict: Any = False) -> Any:
-    return (
-        v.Iteration(v.Walk(zip, strict=bool(t.constant(strict, "`strict`"))), iterables) if iterables else ()
-    )
+    return t.new_iteration(zip, iterables, bool(t.constant(strict, "`strict`"))) if iterables else ()
 
 
 @intrinsic(reversed)
 def _reversed(t: Tracer, sequence: Any) -> v.Iteration:
     if isinstance(sequence, v.Iteration):
         t.throw(TypeError(f"'{v.python_type(sequence).__name__}' object is not reversible"))
-    return v.Iteration(v.Walk(reversed), (sequence,))
+    return t.new_iteration(reversed, (sequence,))
 
 
 @intrinsic(functools.partial, keeps_choices=True)

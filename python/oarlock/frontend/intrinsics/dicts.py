@@ -1,4 +1,4 @@
-"""The core of dicts, whose keys are constants. `library.containers` builds the rest on it."""
+"""The core of dicts, whose keys are constants. `standard.mappings` builds the rest on it."""
 
 from __future__ import annotations
 
@@ -8,18 +8,34 @@ from typing import TYPE_CHECKING, Any
 from oarlock.frontend import classes, flow
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
-from oarlock.frontend.table import intrinsic
+from oarlock.frontend.intrinsics.sequences import select
+from oarlock.frontend.table import intrinsic, primitive
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
 
-def _known_key(t: Tracer, key: Any) -> Any:
+def _is_numeric(key: Any) -> bool:
+    """Whether all that is unknown about `key` is numbers."""
+    return all(
+        isinstance(part, tuple)
+        or v.is_constant(part)
+        or (isinstance(part, v.Runtime) and not part.type.shape)
+        for part in v.contained(key)
+    )
+
+
+def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
+    if isinstance(key, v.Array | v.Object) and v.public_type(key).__hash__ is None:
+        t.throw(TypeError(f"unhashable type: '{v.public_type(key).__name__}'"))
     if not v.is_constant(key):
+        t.unroll_for(key)
+        if box.site is not None and _is_numeric(key):
+            t.apply(("hash", box.site))
         t.restart_with(v.hints_of(key))
         raise Unsupported(
-            "the key of a dict must be known at compile time, but this one depends on the data",
+            "this key depends on the data, so it must be made of numbers, and the dict made in compiled code",
             "use an array or a list, indexed by the key",
         )
     return key
@@ -27,8 +43,8 @@ def _known_key(t: Tracer, key: Any) -> Any:
 
 def _look_up(t: Tracer, box: v.Object, key: Any, found: Any, missing: flow.Body) -> Any:
     """`found(value)`, or `missing()`. A run-time number is compared with each of the keys in turn."""
-    if isinstance(key, v.Runtime) and not key.type.shape:
-        t.restart_with(frozenset(hint for hint in key.hints if hint[0] == "unroll"))  # type: ignore[index]
+    if not v.is_constant(key) and _is_numeric(key):
+        t.unroll_for(key)
 
         def search(remaining: list[tuple[Any, Any]]) -> Any:
             if not remaining:
@@ -39,7 +55,7 @@ def _look_up(t: Tracer, box: v.Object, key: Any, found: Any, missing: flow.Body)
             )
 
         return search(list(classes.entries(t, box).items()))
-    value = classes.entry(t, box, _known_key(t, key))
+    value = classes.entry(t, box, _known_key(t, key, box))
     return missing() if value is MISSING else found(value)
 
 
@@ -58,40 +74,35 @@ def _contains(t: Tracer, box: v.Object, key: Any) -> Any:
     return _look_up(t, box, key, lambda value: True, lambda: False)
 
 
-@intrinsic(dict.__setitem__)
+@intrinsic(dict.__setitem__, keeps_choices=True)
 def _set_item(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
-    classes.set_entry(t, box, _known_key(t, key), value)
+    if isinstance(key, v.Choice):
+        return flow.split(t, key, lambda option: _set_item(t, box, option, value))
+    classes.set_entry(t, box, _known_key(t, key, box), value)
 
 
 @intrinsic(dict.__delitem__)
 def _delete_item(t: Tracer, box: v.Object, key: Any) -> None:
-    _get_item(t, box, key := _known_key(t, key))
+    _get_item(t, box, key := _known_key(t, key, box))
     classes.set_entry(t, box, key, MISSING)
 
 
 @intrinsic(dict.__len__)
 def _length(t: Tracer, box: v.Object) -> int:
-    return len(_keys(t, box))
-
-
-@intrinsic(dict.keys)
-def _keys(t: Tracer, box: v.Object) -> v.DictView:
     t.inputs.note_keys(box)
-    return v.DictView(t.read(box).key)
+    return len(t.read(box).key)
 
 
-@intrinsic(dict.values)
-def _values(t: Tracer, box: v.Object) -> v.DictView:
-    return v.DictView(classes.entries(t, box).values())
-
-
-@intrinsic(dict.items)
-def _items(t: Tracer, box: v.Object) -> v.DictView:
-    return v.DictView(classes.entries(t, box).items())
+@primitive
+def key_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
+    if mapping.kind is not dict:
+        return t.call(classes.special(t, mapping, "__item_at__"), position)
+    t.inputs.note_keys(mapping)
+    return select(t, t.read(mapping).key, position)
 
 
 @intrinsic(dict)
 def _dict(t: Tracer, given: Any = (), /, **keywords: Any) -> v.Object:
-    made = t.new_dict({})
+    made = t.new_mapping()
     t.call(dict.update, made, given, **keywords)
     return made

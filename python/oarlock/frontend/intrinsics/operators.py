@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import operator
 from collections.abc import Callable
@@ -12,8 +13,12 @@ import numpy as np
 from oarlock.frontend import classes, flow, table
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.intrinsics import text
 from oarlock.frontend.operands import is_number, is_numpy
+from oarlock_dialect.builder import definition
+from oarlock_dialect.ops import effects, views
 from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS
+from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -24,11 +29,14 @@ _SEQUENCES = (list, tuple, range)
 
 
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
+    if function is operator.add and t.text_grows and all(v.python_type(x) is str for x in args):
+        return text.joined_at_run_time(t, *args)
     if v.is_constant(args):
         return evaluate_now(t, function, *args)
+    args = tuple(x.value if isinstance(x, enum.IntEnum | enum.IntFlag) else x for x in args)
     if all(map(is_number, args)) and function in PYTHON_OPERATORS:
         return _on_numbers(t, function, args)
-    fits_array = [is_numpy(x) or is_number(x) or issubclass(v.python_type(x), _SEQUENCES) for x in args]
+    fits_array = [is_numpy(x) or is_number(x) or issubclass(v.public_type(x), _SEQUENCES) for x in args]
     if all(fits_array) and any(map(is_numpy, args)) and not _repeats_sequence(function, args):
         return t.call(_ufunc(function), *args)
     return _through_methods(t, function.__name__.rstrip("_"), args)
@@ -84,13 +92,12 @@ def _through_methods(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
     if name == "ne" and any(isinstance(x, v.Object) or isinstance(x, tuple) for x in args):
         return t.call(operator.xor, t.truth(t.call(operator.eq, *args)), True)
     if name in ("eq", "ne"):
-        if any(v.python_type(x) is np.ndarray or isinstance(x, v.Text) or type(x) is complex for x in args):
+        if any(v.python_type(x) is np.ndarray or isinstance(x, v.Text) for x in args):
             raise Unsupported(
                 "these two values cannot be compared in compiled code", "to test for None, write `is None`"
             )
-        return (args[0] is args[1]) == (name == "eq")
-    if any(type(x) is complex for x in args):
-        raise Unsupported("complex numbers are not supported")
+        is_instance = all(isinstance(x, v.Object) for x in args)
+        return (_is(t, *args) if is_instance else args[0] is args[1]) == (name == "eq")
     t.throw(
         TypeError(
             f"unsupported operand type(s) for {name}: {' and '.join(repr(v.python_type(x).__name__) for x in args)}"
@@ -126,6 +133,8 @@ def _is(t: Tracer, a: Any, b: Any) -> Any:
         if a.source and b.source:
             t.inputs.guard("distinct", a.source, b.source)
         return False
+    if kinds[0] is np.ndarray and (same := _are_one_array(t, a, b)) is not None:
+        return same
     if isinstance(a, v.Opaque):
         return a.target is b.target
     if (
@@ -135,19 +144,35 @@ def _is(t: Tracer, a: Any, b: Any) -> Any:
         and a.key.definition is not b.key.definition
     ):
         return False
-    if v.is_constant((a, b)) and not isinstance(a, table.IMMUTABLE):
+    if v.is_constant((a, b)) and (isinstance(a, enum.Enum) or not isinstance(a, table.IMMUTABLE)):
         return False
     raise Unsupported(
         f"`is` cannot compare two {kinds[0].__name__} objects in compiled code", "compare their values"
     )
 
 
+def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:
+    """`None` if only the run could tell."""
+    if a.value == b.value:
+        return True
+    made_by = producer(max(a, b, key=lambda array: array.born).value)
+    op = None if made_by is None else definition(made_by)
+    is_new = op is effects.new or (isinstance(op, views.View) and op is not views.relax)
+    return False if is_new else t.inputs.are_same(a, b)
+
+
 def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *args: Any) -> Any:
     if v.is_constant((receiver, *args)) and isinstance(receiver, (*table.IMMUTABLE, np.generic)):
         return evaluate_now(t, getattr(operator, name, len), receiver, *args)
+    if isinstance(receiver, enum.EnumType):
+        return evaluate_now(t, getattr(operator, name, len), receiver, *t.constant(args, "a member's name"))
+    if isinstance(receiver, v.Text):
+        t.constant(receiver, "text that is read")
     method = classes.special(t, receiver, name)
+    if method is None and name == "__contains__" and isinstance(receiver, v.Object | v.Iteration):
+        return t.call(list.__contains__, receiver, *args)  # It searches any iterable.
     if method is None:
-        t.throw(TypeError(complaint.format(v.python_type(receiver).__name__)))
+        t.throw(TypeError(complaint.format(v.public_type(receiver).__name__)))
     outcome = t.call(method, *args)
     return t.truth(outcome) if name == "__contains__" else outcome
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import flow, forms
+from oarlock.frontend import calls, flow, forms, iteration, table
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics.conversions import python_number
@@ -27,7 +27,7 @@ def _position(index: int, length: int, complaint: str) -> int:
     return index + length * (index < 0)
 
 
-def _positions(length: int, start: Any, stop: Any, step: Any) -> range:
+def slice_positions(length: int, start: Any, stop: Any, step: Any) -> range:
     """`range(length)[start:stop:step]`."""
     step = 1 if step is None else operator.index(step)
     if step == 0:
@@ -45,11 +45,11 @@ def _clamped(bound: int, length: int, low: int, high: int) -> int:
 
 
 def _sliced(items: Any, start: Any, stop: Any, step: Any) -> list[Any]:
-    return [items[position] for position in _positions(len(items), start, stop, step)]
+    return [items[position] for position in slice_positions(len(items), start, stop, step)]
 
 
 def _set_slice(items: Any, start: Any, stop: Any, step: Any, values: Any) -> None:
-    values, positions = list(values), _positions(len(items), start, stop, step)
+    values, positions = list(values), slice_positions(len(items), start, stop, step)
     if positions.step != 1:
         if len(values) != len(positions):
             raise ValueError(
@@ -64,13 +64,14 @@ def _set_slice(items: Any, start: Any, stop: Any, step: Any, values: Any) -> Non
 
 
 def _delete_slice(items: Any, start: Any, stop: Any, step: Any) -> None:
-    positions = _positions(len(items), start, stop, step)
+    positions = slice_positions(len(items), start, stop, step)
     for count in range(len(positions)):
         del items[positions[len(positions) - 1 - count if positions.step > 0 else count]]
 
 
 def _checked(t: Tracer, sequence: Any, index: Any, complaint: str) -> Any:
-    return t.call(_position, t.call(operator.index, index), t.call(len, sequence), complaint)
+    index, length = t.call(operator.index, index), t.call(len, sequence)
+    return t.call(_position, 0 if v.identical(length, 0) else index, length, complaint)
 
 
 def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
@@ -82,13 +83,15 @@ def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
     )
 
 
-def _select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
+def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     """One of a fixed number of items."""
+    if not items:
+        t.throw(IndexError("index out of range"))
     if isinstance(position, int):
         return t.inputs.resolved(items[position])
-    if not _are_alike(t, items):
-        t.restart_with(position.hints)
     values = tuple(map(t.inputs.resolved, items))
+    if not _are_alike(t, values):
+        t.unroll_for(position) if v.is_constant(values) else t.restart_with(position.hints)
     if (
         v.is_constant(values)
         and _are_alike(t, values)
@@ -136,7 +139,11 @@ def _get_from_tuple(t: Tracer, items: Any, index: Any) -> Any:
             items if isinstance(items, tuple) else t.constant(items, "this text"),
             t.constant(index, "a slice of a tuple"),
         )
-    return _select(t, items, _checked(t, items, index, "tuple index out of range"))
+    return select(
+        t,
+        items,
+        _checked(t, items, index, f"{'string' if isinstance(items, str) else 'tuple'} index out of range"),
+    )
 
 
 @intrinsic(list.__getitem__)
@@ -149,7 +156,7 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
     if isinstance(contents, v.Items):
         is_long = len(contents.parts) > MAX_UNROLLED_NUMBERS and box.source is None and not box.copied
         if isinstance(position, int) or not (is_long and _are_alike(t, contents.parts)):
-            return _select(t, contents.parts, position)
+            return select(t, contents.parts, position)
         contents = _growing(t, box)
     row = (t.emit(effects.list_get, column.value, t.ssa(position)) for column in contents.parts)
     return forms.item_merger(t).fill(contents.key[1], row)
@@ -193,6 +200,7 @@ def _insert(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
 
 @intrinsic(list.append, keeps_choices=True)
 def _append(t: Tracer, box: v.Object, value: Any) -> None:
+    box = box.appended or box
     _insert_at(t, box, _length(t, box), value)
 
 
@@ -215,7 +223,9 @@ def _delete(t: Tracer, box: v.Object, index: Any) -> None:
 
 @intrinsic(list.clear)
 def _clear(t: Tracer, box: v.Object) -> None:
-    t.assign(box, v.Items(t.site(), ()))
+    if isinstance(t.read(box), v.Growing):
+        return t.call(operator.delitem, box, slice(None))
+    _set_items(t, box, ())
 
 
 @intrinsic(list)
@@ -230,8 +240,15 @@ def _list(t: Tracer, iterable: Any = ()) -> v.Object:
 
 
 @intrinsic(tuple)
-def _tuple(t: Tracer, iterable: Any = ()) -> tuple[Any, ...]:
-    return tuple(t.items(iterable))
+def _tuple(t: Tracer, iterable: Any = ()) -> Any:
+    if isinstance(iterable, tuple):
+        return tuple(iterable)
+    items = iteration.collected(t, iterable)
+    if isinstance(t.read(items), v.Items):
+        return tuple(t.items(items))
+    return calls.instantiate(
+        t, table.STAND_INS[tuple], [t.call(list, items) if items is iterable else items], {}
+    )
 
 
 @intrinsic(tuple.__add__)

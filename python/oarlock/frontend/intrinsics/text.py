@@ -6,22 +6,71 @@ import functools
 import operator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from oarlock import static, tensor
-from oarlock.frontend import operands, templates
+from oarlock.frontend import forms, operands, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import snapshot
 from oarlock.frontend.inputs import STREAMS
-from oarlock.frontend.table import intrinsic
-from oarlock.runtime.templates import TEXT_METHODS
+from oarlock.frontend.table import implements, intrinsic, primitive
+from oarlock.runtime.templates import TEXT_METHODS, TEXT_OPERATIONS
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+_PIECES = v.Object(kind=list, born=0)
+
 
 def _text(operation: str, t: Tracer, *parts: Any) -> v.Text:
+    if operation in ("format", "percent", "method"):
+        _check_format(t, operation, parts)
     return v.Text(operation, snapshot(t, parts))
+
+
+def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
+    """Formatting waits until the text is used, so a format that does not suit the types must raise now."""
+
+    def example(value: Any) -> Any:
+        match value:
+            case v.Number():
+                return value.type.python(1)
+            case v.Array() if not value.mark.tensor and None not in value.shape:
+                return np.broadcast_to(np.ones((), value.dtype), value.shape)[()]
+            case v.Entries():
+                return {key: example(part) for key, part in value.as_dict().items()}
+            case tuple():
+                return v.with_parts(value, map(example, value))
+        if not v.is_constant(value):
+            raise _NoExample
+        return value
+
+    try:
+        TEXT_OPERATIONS[operation](*example(parts))
+    except _NoExample:
+        pass
+    except (TypeError, ValueError, LookupError) as error:
+        t.throw(error)
+
+
+class _NoExample(Exception):
+    pass
+
+
+def joined_at_run_time(t: Tracer, *texts: Any) -> v.Text:
+    """Text whose pieces are in a run-time list, so that its type stays the same as it grows."""
+    pieces = t.new_list()
+    for text in texts:
+        match text:
+            case v.Text(key="method", parts=("join", "", (v.Frozen() as held,), _)) if held.key is _PIECES:
+                t.call(list.extend, pieces, t.new_object(list, held.parts[0]))
+            case _:
+                t.call(list.append, pieces, text)
+    items = t.read(pieces)
+    items = items if isinstance(items, v.Growing) else forms.grown(t, items)
+    return v.Text("method", ("join", "", (v.Frozen(_PIECES, (items,)),), v.Entries((), ())))
 
 
 for _function in (str, repr, ascii, format):
@@ -61,8 +110,19 @@ def _join(t: Tracer, separator: Any, pieces: Any) -> Any:
 
 
 @intrinsic(print, keeps_choices=True)
-def _print(
-    t: Tracer, *values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False
+def _print(t: Tracer, *values: Any, **options: Any) -> None:
+    for name in options.keys() - {"sep", "end", "file", "flush"}:
+        t.throw(TypeError(f"'{name}' is an invalid keyword argument for print()"))
+    _print_all(t, values, **options)
+
+
+@implements("spread.print")
+def _print_spread(values: list[Any], **options: Any) -> None:
+    _print_list(values, **options)
+
+
+def _print_all(
+    t: Tracer, values: Any, sep: Any = None, end: Any = None, file: Any = None, flush: Any = False
 ) -> None:
     if file is not None and getattr(file, "source", None) not in STREAMS:
         raise Unsupported(
@@ -74,6 +134,9 @@ def _print(
         {name: value for name, value in options.items() if value is not None and value is not False}
     )
     templates.send(t, effects.host, lambda encode: ["print", encode(values), encode(given)])
+
+
+_print_list = primitive(_print_all)
 
 
 @intrinsic(static.print_tensor)

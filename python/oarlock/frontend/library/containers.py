@@ -1,10 +1,11 @@
-"""The methods of lists, tuples, dicts and ranges."""
+"""The methods of lists, tuples and ranges."""
 
 from __future__ import annotations
 
 import operator
 from typing import Any
 
+from oarlock.frontend.intrinsics.sequences import slice_positions
 from oarlock.frontend.primitives import is_known, sorted_now
 from oarlock.frontend.table import implements
 
@@ -58,7 +59,7 @@ def _reverse(self: list[Any]) -> None:
 
 @implements(list.__contains__, tuple.__contains__)
 def _contains(self: Any, wanted: Any) -> bool:
-    return any(item is None if wanted is None else item == wanted for item in self)
+    return any(item is None if wanted is None else item is not None and item == wanted for item in self)
 
 
 @implements(frozenset.__contains__)
@@ -120,6 +121,12 @@ def _comparison(test: Any) -> Any:
     def compare(self: Any, other: Any) -> Any:
         if not isinstance(other, list if isinstance(self, list) else tuple):
             return NotImplemented
+        if (
+            (test is operator.eq or test is operator.ne)
+            and isinstance(self, list)
+            and len(self) != len(other)
+        ):
+            return test is operator.ne
         for mine, theirs in zip(self, other):  # noqa: B905
             if not mine == theirs:
                 return False if test is operator.eq else True if test is operator.ne else test(mine, theirs)
@@ -132,59 +139,17 @@ for _name in ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"):
     implements(getattr(list, _name), getattr(tuple, _name))(_comparison(getattr(operator, _name)))
 
 
-@implements(dict.update)
-def _update(self: dict[Any, Any], given: Any = (), /, **keywords: Any) -> None:
-    for key, value in given.items() if isinstance(given, dict) else given:
-        self[key] = value
-    for key, value in keywords.items():
-        self[key] = value
-
-
-@implements(dict.copy)
-def _copy_dict(self: dict[Any, Any]) -> dict[Any, Any]:
-    return {**self}
-
-
-@implements(dict.__or__)
-def _merged(self: dict[Any, Any], other: Any) -> dict[Any, Any]:
-    return {**self, **other}
-
-
-@implements(dict.__ior__)
-def _merged_in_place(self: dict[Any, Any], other: Any) -> dict[Any, Any]:
-    self.update(other)
-    return self
-
-
-@implements(dict.setdefault)
-def _set_default(self: dict[Any, Any], key: Any, default: Any = None, /) -> Any:
-    if key not in self:
-        self[key] = default
-    return self[key]
-
-
-@implements(dict.pop)
-def _pop_entry(self: dict[Any, Any], key: Any, default: Any = NotImplemented, /) -> Any:
-    if default is not NotImplemented and key not in self:
-        return default
-    value = self[key]
-    del self[key]
-    return value
-
-
-@implements(dict.clear)
-def _clear(self: dict[Any, Any]) -> None:
-    for key in self.keys():
-        del self[key]
-
-
 @implements(range.__len__)
 def _range_length(self: range) -> int:
     return max(-((self.start - self.stop) // self.step), 0)
 
 
 @implements(range.__getitem__)
-def _range_item(self: range, index: int) -> int:
+def _range_item(self: range, index: Any) -> Any:
+    if isinstance(index, slice):
+        chosen = slice_positions(len(self), index.start, index.stop, index.step)
+        start, stop = (self.start + self.step * end for end in (chosen.start, chosen.stop))
+        return range(start, stop, self.step * chosen.step)
     if not -len(self) <= index < len(self):
         raise IndexError("range object index out of range")
     return self.start + self.step * (operator.index(index) + len(self) * bool(index < 0))

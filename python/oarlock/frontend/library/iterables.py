@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import functools
 import math
+import types
 from collections.abc import Iterator
 from typing import Any
 
+from oarlock.frontend.primitives import is_known
+from oarlock.frontend.standard.sets import members
 from oarlock.frontend.table import implements
+
+_GENERATORS = (types.GeneratorType, enumerate, zip, reversed)
 
 
 @implements(any)
@@ -28,7 +33,7 @@ def _all(items: Any) -> bool:
 
 @implements(sum)
 def _sum(items: Any, /, start: Any = 0) -> Any:
-    for item in items:
+    for item in members(items):
         start = start + item
     return start
 
@@ -51,7 +56,7 @@ def _reduce(function: Any, items: Any, total: Any = NotImplemented, /) -> Any:
 
 def _best(name: str, given: Any, key: Any, default: Any) -> Any:
     best = best_score = NotImplemented
-    for item in given[0] if len(given) == 1 else given:
+    for item in given if len(given) != 1 else members(given[0]) if key is None else given[0]:
         score = item if key is None else key(item)
         if best_score is NotImplemented or (score > best_score if name == "max" else score < best_score):
             best, best_score = item, score
@@ -73,17 +78,33 @@ def _min(*given: Any, key: Any = None, default: Any = NotImplemented) -> Any:
 
 
 @implements(next)
-def _next(items: Any, default: Any = NotImplemented, /) -> Any:
-    for item in items:
-        return item
-    if default is NotImplemented:
+def _next(items: Any, default: Any = StopIteration, /) -> Any:
+    try:
+        if not isinstance(items, _GENERATORS):
+            if not hasattr(items, "__next__"):
+                raise TypeError(f"'{type(items).__name__}' object is not an iterator")
+            return items.__next__()
+        for item in items:
+            return item
         raise StopIteration
+    except StopIteration:
+        if default is StopIteration:
+            raise
     return default
 
 
-@implements(iter)
-def _iter(items: Any, /) -> Iterator[Any]:
-    yield from items
+@implements("spread.zip")
+def _transposed(rows: list[Any], strict: bool = False) -> Any:
+    """`zip(*rows)`. The number of rows may be known only at run time."""
+    if is_known(len(rows)):
+        return functools.partial(zip, strict=strict)(*rows)
+    width = min([len(row) for row in rows], default=0)
+    if strict and any(len(row) != width for row in rows):
+        raise ValueError("the arguments of zip() differ in length")
+    if not rows:
+        return ()
+    columns = range(len(rows[0]) if isinstance(rows[0], tuple) and is_known(len(rows[0])) else width)
+    return [tuple([row[position] for row in rows]) for position in columns]
 
 
 @implements(map)
@@ -100,6 +121,6 @@ def _filter(function: Any, items: Any) -> Iterator[Any]:
 
 @implements(sorted)
 def _sorted(items: Any, /, *, key: Any = None, reverse: Any = False) -> list[Any]:
-    ordered = list(items)
+    ordered = list(members(items) if key is None else items)
     ordered.sort(key=key, reverse=reverse)
     return ordered

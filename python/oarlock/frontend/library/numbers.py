@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 import operator
 from typing import Any
@@ -17,7 +18,7 @@ def _not(value: Any) -> bool:
     return not value
 
 
-@implements(divmod, np.divmod)
+@implements(divmod)
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
     return a // b, a % b
 
@@ -44,8 +45,12 @@ def _round(number: Any, ndigits: Any = None) -> Any:
         return int(np.rint(number)) if isinstance(number, float | np.floating) else int(number)
     if isinstance(number, np.generic):
         return np.round(number, ndigits)
+    if isinstance(number, int) and ndigits < 0:
+        unit = 10 ** known(-ndigits, "the number of digits")
+        count, rest = divmod(number, unit)
+        return (count + (2 * rest > unit or (2 * rest == unit and count % 2 == 1))) * unit
     if not 0 <= known(ndigits, "the number of digits") <= 22:
-        refuse("`round` supports 0 to 22 digits in compiled code")
+        refuse("`round` supports 0 to 22 digits of a float in compiled code", "use `np.round`")
     return _round_decimal(number, 10.0**ndigits) if isinstance(number, float) else int(number)
 
 
@@ -195,3 +200,102 @@ def _combinations(n: Any, k: Any, /) -> int:
     for taken in range(min(k, n - k)):
         count = count * (n - taken) // (taken + 1)
     return count
+
+
+@implements(math.perm)
+def _permutations(n: Any, k: Any = None, /) -> int:
+    n, k = operator.index(n), operator.index(n if k is None else k)
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    return math.prod(range(n - k + 1, n + 1)) if k <= n else 0
+
+
+@implements(math.lcm)
+def _lcm(*numbers: Any) -> int:
+    multiple = 1
+    for number in numbers:
+        multiple = abs(multiple // (math.gcd(multiple, number) or 1) * operator.index(number))
+    return multiple
+
+
+@implements(int.bit_length)
+def _bit_length(n: int) -> int:
+    length, rest = 0, abs(n)
+    while rest:
+        length, rest = length + 1, rest >> 1
+    return length
+
+
+@implements(int.bit_count)
+def _bit_count(n: int) -> int:
+    count, rest = 0, abs(n)
+    while rest:
+        count, rest = count + 1, rest & (rest - 1)
+    return count
+
+
+@implements(math.dist)
+def _distance(p: Any, q: Any, /) -> float:
+    if len(p) != len(q):
+        raise ValueError("both points must have the same number of dimensions")
+    length = 0.0
+    for a, b in zip(p, q):  # noqa: B905
+        length = math.hypot(length, float(a) - float(b))
+    return length
+
+
+@implements(math.modf)
+def _fraction_and_whole(x: Any, /) -> tuple[float, float]:
+    whole = float(np.trunc(float(x)))
+    return math.copysign(0.0 if math.isinf(x) else float(x) - whole, x), whole
+
+
+@implements(math.fsum)
+def _exact_sum(numbers: Any, /) -> float:
+    """The sum so far is exact, as floats that do not overlap, smallest first."""
+    parts, special = [0.0], 0.0
+    for number in numbers:
+        carry, kept = float(number), 0
+        if not math.isfinite(carry):
+            if math.isinf(special) and special == -carry:
+                raise ValueError("-inf + inf in fsum")
+            special += carry
+            continue
+        for part in parts:
+            carry, dropped = _sum_and_error(carry, part)
+            if dropped:
+                parts[kept], kept = dropped, kept + 1
+        if not math.isfinite(carry):
+            raise OverflowError("intermediate overflow in fsum")
+        del parts[kept:]
+        parts.append(carry)
+    total = dropped = 0.0
+    while parts and not dropped:
+        total, dropped = _sum_and_error(total, parts.pop())
+    if parts and (dropped < 0) == (parts[-1] < 0) and (total + 2 * dropped) - total == 2 * dropped:
+        total += 2 * dropped  # What looked like a tie was not one.
+    return special or total
+
+
+def _sum_and_error(a: float, b: float) -> tuple[float, float]:
+    total = a + b
+    return total, (a - (total - (total - a))) + (b - (total - a))
+
+
+def _complex_function(ufunc: Any) -> Any:
+    def function(z: Any, /) -> complex:
+        result = complex(ufunc(complex(z)))
+        if np.isfinite(complex(z)) and not np.isfinite(result):
+            raise ValueError("math domain error") if z == 0 else OverflowError("math range error")
+        return result
+
+    return function
+
+
+for _name in ("exp", "log", "sqrt"):
+    implements(getattr(cmath, _name))(_complex_function(getattr(np, _name)))
+
+
+@implements(cmath.phase)
+def _phase(z: Any, /) -> float:
+    return math.atan2(complex(z).imag, complex(z).real)

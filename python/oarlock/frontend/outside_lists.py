@@ -1,0 +1,77 @@
+"""Lists from outside whose length varies from call to call, so that each length needs no program."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend import forms
+from oarlock.frontend import values as v
+from oarlock.runtime.signatures import Input, Source
+from oarlock_dialect import types
+from oarlock_dialect.regions import Draft, operations
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+FIXED_LENGTHS, LONG = 2, 256
+"""A list's length opens once it has had more than this many, or if it is longer than that."""
+
+
+def contents(t: Tracer, source: Source, target: list[Any]) -> Any:
+    """What the list holds, or `None` if it is to have a fixed length.
+
+    It is first taken to be a list that is only appended to. If it is read after all, it must hold
+    numbers of one type, which come in as an array.
+    """
+    lengths = t.hints.history.setdefault((source, len), set())
+    lengths.add(len(target))
+    if (len(lengths) <= FIXED_LENGTHS and len(target) <= LONG) or t.hints.wants(("fix", source)):
+        return None
+    if not t.hints.wants(("read", source)):
+        return v.UNSEEN
+    kind = type(target[0]) if target else None
+    is_number = kind in types.PYTHON_NUMBERS or any(kind is dtype.type for dtype in types.ELEMENT_NAMES)
+    if not is_number or (array := _packer(kind)(target)) is None:
+        return None
+    given = t.inputs.take(Input(source.result_of(_packer(kind)), "array", array.dtype, (None,)))
+    return _at_entry(t, lambda: _unpacked(t, source, given, kind in types.PYTHON_NUMBERS))
+
+
+@functools.cache
+def _packer(kind: type) -> Callable[[list[Any]], np.ndarray | None]:
+    def pack(items: list[Any]) -> np.ndarray | None:
+        try:
+            return np.array(items, kind) if {*map(type, items)} <= {kind} else None
+        except OverflowError:
+            return None
+
+    return pack
+
+
+def _unpacked(t: Tracer, source: Source, array: Any, as_numbers: bool) -> v.Growing:
+    hints, dtype = frozenset([("fix", source)]), array.dtype
+    kind, type_ = (v.Number, types.Number(dtype)) if as_numbers else (v.Array, types.Array((), dtype))
+    empty, item = v.Items(source, ()), forms.Hole(kind, type_, hints=hints)
+    key = forms.item_merger(t).growing(forms.Parts(empty, (item,))).model.key
+    made = t.new_object(list, forms.grown(t, empty, key))
+    t.each(array, lambda x: t.call(list.append, made, t.call(np.ndarray.item, x) if as_numbers else x))
+    return v.Growing(key, tuple(v.Runtime(column.value, hints, born=0) for column in t.read(made).parts))
+
+
+def _at_entry(t: Tracer, body: Callable[[], Any]) -> Any:
+    """Trace `body` at the start of the program, so that every block can use its result."""
+    resumed = t.block, t.state, t.handlers
+    with ir.InsertionPoint.at_block_begin(t.inputs.entry):
+        draft = Draft()
+    t.block, t.state, t.handlers = draft.block, {}, ()
+    result, holder = body(), operations(t.inputs.entry)[0]
+    for operation in operations(draft.block):
+        operation.move_before(holder)
+    draft.discard()
+    t.block, t.state, t.handlers = resumed
+    return result

@@ -1,0 +1,226 @@
+"""Calls of loaded functions. The saved ops are traced again, so the caller can catch their errors."""
+
+from __future__ import annotations
+
+import functools
+import json
+import operator
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend import flow, loops, operands, templates
+from oarlock.frontend import values as v
+from oarlock.frontend.decoding import Decoder
+from oarlock.runtime.dispatch import Dispatcher, flattened
+from oarlock.runtime.signatures import Guard, Input, Signature, Source, same_constant
+from oarlock_dialect import types
+from oarlock_dialect.builder import decode
+from oarlock_dialect.locations import from_location
+from oarlock_dialect.ops import effects, views
+from oarlock_dialect.ops.composites import Composite
+from oarlock_dialect.regions import blocks, operations, producer
+from oarlock_dialect.schema import Unsupported
+from oarlock_transforms.functions import body_of, name_of
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def call(t: Tracer, function: Dispatcher, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    try:
+        bound = function.parameters.bind(*args, **kwargs)
+    except TypeError as error:
+        t.throw(TypeError(f"{function.__name__}(): {error}"))
+    for name, parameter in function.parameters.parameters.items():
+        if name not in bound.arguments and parameter.default is not parameter.empty:
+            bound.arguments[name] = t.inputs.load(function.default(name), parameter.default)
+    arguments, done = flattened(bound), t.new_label("return")
+
+    def attempts() -> None:
+        errors: list[Exception] = []
+        for signature in function.signatures:
+            splice = _Splice(t, signature, arguments)
+            if (error := splice.mismatch()) is None:
+                error = splice.run_if_sizes_fit(done)
+            errors.append(error)
+        t.throw(type(errors[0])(f"{function.__name__}(): " + "; or ".join(dict.fromkeys(map(str, errors)))))
+
+    return flow.catch(t, done, attempts)
+
+
+class _Splice:
+    """One saved signature, applied to traced arguments."""
+
+    def __init__(self, t: Tracer, signature: Signature, arguments: Mapping[str, Any]) -> None:
+        self.t, self.signature, self.arguments = t, signature, arguments
+        self.values: dict[ir.Value, v.Runtime] = {}
+        self.slots: dict[int, int] = {}
+        self.marks: list[v.Mark] = []
+        self.functions: dict[str, ir.Operation] = {}
+
+    def fetch(self, source: Source) -> Any:
+        t = self.t
+        if source.origin.step == "root":
+            return t.inputs.load(source, source.fetch({}))
+        if source.parent is None:
+            return self.arguments[source.key]
+        parent = self.fetch(source.parent)
+        if source.step == "result_of":
+            return source.key(parent)
+        return t.call(operator.getitem if source.step == "item" else getattr, parent, source.key)
+
+    def mismatch(self) -> Exception | None:
+        """What is wrong with the arguments, apart from sizes that are known only at run time."""
+        if {*self.signature.arguments} != {*self.arguments}:
+            return TypeError(f"it was saved for the arguments {list(self.signature.arguments)}")
+        for guard in self.signature.guards:
+            if not self._holds(guard):
+                error = TypeError if guard.test == "has_type" else ValueError
+                return error(f"`{guard.source}` is not as it was when the function was saved")
+        for given in self.signature.inputs:
+            value = self.fetch(given.source)
+            if isinstance(value, v.Choice):
+                raise Unsupported(f"the type of `{given.source}` must not depend on the data")
+            if (error := given.mismatch(_example(value, given))) is not None:  # type: ignore[assignment]
+                return error  # type: ignore[return-value]
+        return None
+
+    def _holds(self, guard: Guard) -> bool:
+        t, found, expected = self.t, self.fetch(guard.source), guard.expected
+        known = functools.partial(t.constant, what=f"`{guard.source}`")
+        match guard.test:
+            case "has_type":
+                return v.public_type(found) is expected
+            case "has_length":
+                return known(t.call(len, found)) == expected
+            case "has_keys":
+                return tuple(t.items(found)) == expected
+            case "lacks":
+                return not known(t.call(operator.contains, found, expected))
+            case "same" | "distinct":
+                return known(t.call(operator.is_, found, self.fetch(expected))) == (guard.test == "same")
+        return v.python_type(found) is type(expected) and same_constant(known(found), expected)
+
+    def run_if_sizes_fit(self, done: flow.Label) -> Exception:
+        """Leave for `done` with the result. The error is for the paths that do not."""
+        t, fits, wanted = self.t, True, []
+        for given in self.signature.inputs:
+            value = self.fetch(given.source)
+            for axis, size in enumerate(given.shape):
+                if size is not None and value.shape[axis] is None:
+                    actual = t.call(getattr, value, "shape")[axis]
+                    fits = t.call(operator.and_, fits, t.equals(actual, size))
+                    wanted.append(f"`{given.source}` must be {given}")
+        flow.when(t, fits, lambda: flow.leave(t, done, self._run()))
+        return ValueError(", and ".join(dict.fromkeys(wanted)))
+
+    def _run(self) -> Any:
+        module = ir.Module.parse(self.signature.bytecode)
+        self.functions = {name_of(function): function for function in operations(module.body)}
+        body = body_of(self.functions[self.signature.function])
+        given = [self.fetch(x.source) for x in self.signature.inputs]
+        self.marks = [getattr(value, "mark", v.Mark()) for value in given]
+        entering = [self._converted(*pair) for pair in zip(given, body.arguments, strict=True)]
+        return self._decoder(self._block(body, entering))(self.signature.result)
+
+    def _converted(self, value: Any, argument: ir.Value) -> v.Runtime:
+        """`value`, under exactly the type that the saved ops expect."""
+        t, wanted = self.t, types.type_of(argument)
+        if isinstance(wanted, types.Number):
+            return v.Runtime(t.ssa(value))
+        array = operands.array(t, value)
+        if any(new is not None and old is None for old, new in zip(array.shape, wanted.shape, strict=True)):
+            sizes = zip(t.call(getattr, array, "shape"), wanted.shape, strict=True)
+            shape = tuple(operands.entry(t, old if new is None else new) for old, new in sizes)
+            array = operands.view(t, views.reshape, array, shape=shape)
+        held = array.value if wanted.ref else operands.tensor(t, array)
+        opened = tuple(axis for axis, size in enumerate(wanted.shape) if size != array.shape[axis])
+        return v.Runtime(t.emit(views.relax, held, axes=opened) if opened else held)
+
+    def _decoder(self, leaves: Sequence[v.Runtime]) -> Decoder:
+        def live(number: int) -> Any:
+            return self.fetch(self.signature.objects[number])
+
+        return Decoder(self.t, leaves, self.marks, live, self.slots)
+
+    def _block(self, block: ir.Block, arguments: Sequence[v.Runtime] = ()) -> tuple[v.Runtime, ...]:
+        """Trace the block's ops, and give the operands of its terminator."""
+        self.values.update(zip(block.arguments, arguments, strict=True))
+        *body, last = operations(block)
+        for operation in body:
+            given = [self.values[operand] for operand in operation.operands]
+            results = self._op(operation) if operation.name[:4] == "oar." else self._control(operation, given)
+            self.values.update(zip(operation.results, results, strict=True))
+        return tuple(self.values[operand] for operand in last.operands)
+
+    def _op(self, operation: ir.Operation) -> Sequence[v.Runtime]:
+        t, instruction = self.t, decode(operation)
+        op, given = instruction.op, [self.values[operand] for operand in instruction.operands]
+        attributes = {name: self._attribute(value) for name, value in instruction.attributes.items()}
+        if isinstance(op, Composite):
+            return self._block(body_of(self.functions[attributes["body"]]), given)
+        if op is effects.raise_:
+            self._decoder(given)(["raise", json.loads(attributes["error"])])
+        if op is effects.host:
+            action, *parts = json.loads(attributes["action"])
+            values = [*map(self._decoder(given), parts)]
+            templates.send(t, op, lambda encode: [action, *map(encode, values)])
+            return ()
+        if op is effects.probe:
+            attributes["slot"] = self.slots.setdefault(attributes["slot"], t.new_label("probe").number)
+        with t.inside(from_location(operation.location)):
+            result = t.emit(op, *(value.value for value in given), **attributes)
+        return () if result is None else (v.Runtime(result),)
+
+    def _attribute(self, value: Any) -> Any:
+        if not isinstance(value, tuple):
+            return value
+        return tuple(self.values[entry].value if isinstance(entry, ir.Value) else entry for entry in value)
+
+    def _control(self, operation: ir.Operation, given: list[v.Runtime]) -> Sequence[v.Runtime]:
+        t, regions, carried = self.t, blocks(operation), v.Variable()
+        if operation.name == "scf.if":
+            arms = [functools.partial(self._block, region) for region in regions]
+            return flow.branch(t, _number(given[0]), arms[0], arms[1] if arms[1:] else tuple)
+        if operation.name == "scf.for":
+            start, stop, step = map(_number, given[:3])
+            t.state[carried] = tuple(given[3:])
+
+            def counted(index: v.Number) -> None:
+                t.state[carried] = self._block(regions[0], [index, *t.state[carried]])
+
+            t.each(v.Range(None, (start, stop, 1 if _is_one(operation.operands[2]) else step)), counted)
+            return t.state.pop(carried)
+        done, t.state[carried] = t.new_label("done"), tuple(given)
+
+        def turn() -> None:
+            again, *passed = self._block(regions[0], t.state.pop(carried))
+            flow.branch(t, _number(again), lambda: None, lambda: flow.leave(t, done, tuple(passed)))
+            t.state[carried] = self._block(regions[1], passed)
+
+        return flow.catch(t, done, lambda: loops.repeat(t, turn))
+
+
+def _number(value: v.Runtime) -> v.Number:
+    return v.Number(value.value, born=value.born)
+
+
+def _is_one(value: ir.Value) -> bool:
+    source = producer(value)
+    return source is not None and source.name == "oar.constant" and decode(source).attributes["value"] == 1
+
+
+def _example(value: Any, wanted: Input) -> Any:
+    """A real object of the traced value's type. Its open sizes are those that are `wanted`."""
+    if isinstance(value, v.Array) and value.type.ref:
+        sizes = wanted.shape if len(wanted.shape) == value.rank else (1,) * value.rank
+        shape = [
+            (other or 1) if size is None else size for size, other in zip(value.shape, sizes, strict=True)
+        ]
+        return np.broadcast_to(np.zeros((), value.dtype), shape)
+    if isinstance(value, v.Runtime):
+        return (value.dtype.type if isinstance(value, v.Array) else value.type.python)(0)
+    return value if v.is_constant(value) else type(v.public_type(value).__name__, (), {})()

@@ -1,0 +1,11 @@
+"""Parts of Python's standard library, in plain Python that is compiled like a user's code."""
+
+from oarlock.frontend.standard import (  # noqa: F401
+    iterators,
+    managers,
+    mappings,
+    ordering,
+    queues,
+    records,
+    sets,
+)

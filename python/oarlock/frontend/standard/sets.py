@@ -1,0 +1,79 @@
+"""Sets, as the keys of a dict. Their order is not CPython's, so nothing may depend on it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oarlock.frontend.primitives import refuse
+from oarlock.frontend.table import stands_for
+
+
+def members(items: Any) -> Any:
+    """What to loop over when the order does not matter."""
+    return items.data if isinstance(items, set) else items
+
+
+@stands_for(set)
+class _Set:
+    def __init__(self, items: Any = (), /) -> None:
+        self.data: dict[Any, None] = {}
+        self.update(items)
+
+    def __iter__(self) -> Any:
+        refuse("the order of a set cannot be reproduced in compiled code", "loop over `sorted(...)` of it")
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __contains__(self, item: Any) -> bool:
+        return item in self.data
+
+    def add(self, item: Any, /) -> None:
+        self.data[item] = None
+
+    def remove(self, item: Any, /) -> None:
+        del self.data[item]
+
+    def discard(self, item: Any, /) -> None:
+        self.data.pop(item, None)
+
+    def clear(self) -> None:
+        self.data.clear()
+
+    def copy(self) -> Any:
+        return _Set(self)
+
+    def update(self, *others: Any) -> None:
+        for other in others:
+            for item in members(other):
+                self.add(item)
+
+    def union(self, *others: Any) -> Any:
+        joined = _Set(self)
+        joined.update(*others)
+        return joined
+
+    def intersection(self, other: Any, /) -> Any:
+        return _Set(item for item in members(other) if item in self)
+
+    def difference(self, other: Any, /) -> Any:
+        unwanted = _Set(other)
+        return _Set(item for item in self.data if item not in unwanted)
+
+    def issubset(self, other: Any, /) -> bool:
+        return not self.difference(other)
+
+    def isdisjoint(self, other: Any, /) -> bool:
+        return not self.intersection(other)
+
+    def __eq__(self, other: Any) -> Any:
+        return isinstance(other, set | frozenset) and len(self) == len(other) and self.issubset(other)
+
+    def __ne__(self, other: Any) -> Any:
+        return not self == other
+
+    def __ior__(self, other: Any) -> Any:
+        self.update(other)
+        return self
+
+    __or__, __and__, __sub__, __le__ = union, intersection, difference, issubset
