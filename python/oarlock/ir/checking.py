@@ -21,6 +21,7 @@ SEED = 0
 EQUAL_SIZES = (3, 2, 5, 1, 0)
 """Open dimensions are tried all equal, since most programs need that, and then each on its own."""
 MIXED_TRIALS = 12
+SHOWN_ELEMENTS = 12
 ROUNDING_EXPONENT = 0.6
 """Results must agree in this share of their digits. Reordered sums do, and approximations do not."""
 
@@ -71,6 +72,7 @@ _DRAWS: tuple[Draw, ...] = (_signed, _positive, _whole)
 
 def _sample(type_: Any, shape: tuple[int, ...], draw: Draw, rng: np.random.Generator) -> Any:
     dtype = type_.dtype
+    values: Any
     if dtype.kind == "b":
         values = rng.random(shape) < 0.5
     elif isinstance(type_, Number) and dtype.kind == "i" and draw is _signed:
@@ -107,7 +109,7 @@ def _trials(
     needed = sorted((fixed_sizes | shares) - {*EQUAL_SIZES})
     for size in (*EQUAL_SIZES, *needed):
         trial = closed(itertools.repeat(size))
-        if size in EQUAL_SIZES or max(map(math.prod, trial.values())) <= 2**22:
+        if size in EQUAL_SIZES or max(map(math.prod, trial.values())) <= max([2**20, *totals]):
             yield from ((trial, draw) for draw in _DRAWS)
     for draw in itertools.islice(itertools.cycle(_DRAWS), MIXED_TRIALS):
         # Sizes that differ by axis but agree between the inputs, and then sizes with no relation.
@@ -162,7 +164,11 @@ def _difference(
         if wrong.any():
             at = np.unravel_index(wrong.argmax(), wrong.shape)
             where = f" at {[int(k) for k in at]}" if at else ""
-            return f"{output} has the value {have[at]!s}{where} in place of {want[at]!s}"
+            alike = [
+                f"{node.name} is {x[at]!s}" for node, x in inputs.items() if at and np.shape(x) == want.shape
+            ]
+            where += f" (where {', '.join(alike)})" if alike else ""
+            return f"{output} has the value {have[at]!s} in place of {want[at]!s}{where}"
     return None
 
 
@@ -175,14 +181,25 @@ def _agreeing(want: np.ndarray, have: np.ndarray, dtypes: list[np.dtype], tolera
         size, finite = np.abs(wide), np.isfinite(wide)
         allowed = tolerance.atol + tolerance.rtol * size
         if want.dtype.kind in "fc" and finite.any():
-            # Cancellation leaves an error the size of a typical element's, however small this one is.
-            rounding = max(float(np.finfo(x).eps) for x in dtypes if x.kind in "fc") ** ROUNDING_EXPONENT
-            sizes = size[finite & (size > 0)]
-            allowed += rounding * (size + (np.median(sizes) if sizes.size else 0))
+            allowed += _rounding(size, finite, max(float(np.finfo(x).eps) for x in dtypes if x.kind in "fc"))
         return same | (finite & (np.abs(have - wide) <= allowed))
 
 
+def _rounding(size: np.ndarray, finite: np.ndarray, epsilon: float) -> np.ndarray:
+    """Cancellation leaves an error that goes by the other elements' sizes, however small this one is."""
+    others = size[finite & (size > 0)]
+    typical, largest = (np.median(others), others.max()) if others.size else (0, 0)
+    return epsilon**ROUNDING_EXPONENT * (size + typical) + 8 * epsilon * largest
+
+
 def _listed(inputs: Mapping[Node, Any]) -> str:
-    with np.printoptions(threshold=24, edgeitems=2, linewidth=100):
-        lines = [f"{node.name} = {value!r}" for node, value in inputs.items()]
-    return "\n".join("    " + line for text in lines for line in text.splitlines() if line)
+    lines = []
+    for node, value in inputs.items():
+        shown = repr(value)
+        if isinstance(value, np.ndarray):
+            first = ", ".join(str(x) for x in value.flat[:SHOWN_ELEMENTS]) + ", ..." * (
+                value.size > SHOWN_ELEMENTS
+            )
+            shown = f"[{first}], of shape {value.shape} and dtype {value.dtype}"
+        lines.append(f"    {node.name} = {shown}")
+    return "\n".join(lines)

@@ -15,7 +15,7 @@ from oarlock.ir.graph import Node, computing
 from oarlock.ir.matching import Plan, Planner, Wrong
 from oarlock.ir.pdl import add_pattern
 from oarlock.ir.rule import Rule
-from oarlock_dialect.builder import _encode as encode_attribute
+from oarlock_dialect.builder import encode_attribute
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import walk
 from oarlock_dialect.types import to_mlir

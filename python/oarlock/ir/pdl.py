@@ -10,7 +10,7 @@ from mlir.dialects import pdl
 from oarlock.ir.graph import Node
 from oarlock.ir.rule import Rule
 from oarlock.static import InputSpec
-from oarlock_dialect.builder import _encode as encode_attribute
+from oarlock_dialect.builder import encode_attribute
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.schema import ROW_LENGTH
@@ -36,7 +36,8 @@ def add_pattern(module: ir.Module, name: str, rule: Rule, benefit: int) -> Callb
     pattern = pdl.PatternOp(benefit, name, ip=ir.InsertionPoint(module.body))
     with ir.InsertionPoint(pattern.body):
         values = {node: pdl.OperandOp(_fixed_type(rule.specs.get(node))).result for node in rule.inputs}
-        types, matched = [], {}
+        types: list[ir.Value] = []
+        matched: dict[Node, ir.Value] = {}
         for node in rule.matched:
             operands = [_value(operand, values, matched) for operand in node.operands]
             literals = {key: _literal(node, key) for key in node.options if _can_compare(node, key)}

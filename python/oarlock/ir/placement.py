@@ -35,7 +35,7 @@ def placement(
     """`matched` are all in one block, and `errors` has what those that can fail may raise."""
     if len(outputs) == 1 and all(operation == outputs[0] for operation in errors):
         return Placement(outputs[0])
-    in_order = functools.cmp_to_key(lambda a, b: -1 if a.is_before_in_block(b) else int(a != b))
+    in_order = functools.cmp_to_key(_compare)
     first, last = min([*outputs, *errors], key=in_order), max(outputs, key=in_order)
     raised = {error for listed in errors.values() for error in listed}
     waiting = {output.result for output in outputs}
@@ -64,6 +64,10 @@ def placement(
             waiting.update(operation.results)
             holds_effect |= is_ordered
     return Placement(last, late)
+
+
+def _compare(a: ir.Operation, b: ir.Operation) -> int:
+    return 0 if a == b else -1 if a.is_before_in_block(b) else 1
 
 
 def _between(first: ir.Operation, last: ir.Operation) -> Iterator[ir.Operation]:
