@@ -79,6 +79,10 @@ class Sequential(_Ordered):
             else:
                 self.append(layer)
 
+    def __getitem__(self, index: int | str | slice) -> Any:
+        found = super().__getitem__(index)
+        return Sequential(*found) if isinstance(index, slice) else found
+
     def forward(self, input: Any) -> Any:
         for layer in self._items():
             input = layer(input)

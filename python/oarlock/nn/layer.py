@@ -67,7 +67,7 @@ class Layer:
 
     def __init__(self, name_scope: Name = None, dtype: Any = "float32") -> None:
         _outside_compiled_code()
-        self.training = True
+        self.training = False  # There is no autograd, so a new layer is ready for inference.
         self._dtype = dtype
         self._roles: dict[str, str] = {}
         """Whether an attribute is a `parameter`, a `buffer`, or a `transient` one that is not saved."""

@@ -101,7 +101,7 @@ class Identity(Layer):
 
 
 class Dropout(Layer):
-    """For inference: it needs `eval()`."""
+    """For inference. After `train()` it raises."""
 
     def __init__(
         self, p: float = 0.5, axis: Any = None, mode: str = "upscale_in_train", name: Name = None

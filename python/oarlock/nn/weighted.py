@@ -92,7 +92,7 @@ class Conv2D(Layer):
 
 
 class BatchNorm2D(Layer):
-    """For inference: it needs `eval()`, or `use_global_stats=True`."""
+    """For inference. After `train()` it raises, unless `use_global_stats` is set."""
 
     def __init__(
         self,

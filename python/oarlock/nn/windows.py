@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,9 @@ from oarlock.tensor import Name
 Pair = tuple[int, int]
 Margins = tuple[Pair, Pair]
 """The padding before and after the rows, and before and after the columns."""
+
+_FEW_TAPS = 25
+"""Up to this size, a window is unrolled into elementwise ops on shifted images, which run along the rows."""
 
 
 def pair(value: Any, what: str) -> Pair:
@@ -66,6 +70,30 @@ def _windows(x: Any, extent: Pair, stride: Pair, margins: Margins, fill: Any) ->
     return sliding_window_view(x, extent, (2, 3))[:, :, :: stride[0], :: stride[1]]
 
 
+def _taps(windows: Any) -> list[Any]:
+    """For each place in the window, the image of the elements that fall on it."""
+    return [windows[..., i, j] for i in range(windows.shape[-2]) for j in range(windows.shape[-1])]
+
+
+def _combined(ufunc: np.ufunc, images: list[Any]) -> Any:
+    result = images[0].copy()
+    for image in tuple(images[1:]):
+        result = ufunc(result, image)
+    return result
+
+
+def _reduced(ufunc: np.ufunc, reduction: Any, windows: Any) -> Any:
+    is_small = windows.shape[4] * windows.shape[5] <= _FEW_TAPS
+    return _combined(ufunc, _taps(windows)) if is_small else reduction(windows, (4, 5))
+
+
+def _by_matrix_product(windows: Any, weight: Any, groups: int) -> Any:
+    (batch, _, rows, columns), filters = windows.shape[:4], len(weight)
+    taps = math.prod(weight.shape[1:])
+    patches = windows.transpose(0, 1, 4, 5, 2, 3).copy().reshape(batch, groups, taps, rows * columns)
+    return (weight.reshape(groups, filters // groups, taps) @ patches).reshape(batch, filters, rows, columns)
+
+
 @overridable
 def conv2d(
     x: Any,
@@ -88,12 +116,12 @@ def conv2d(
     steps, gaps = pair(stride, "stride"), pair(dilation, "dilation")
     extent = (height - 1) * gaps[0] + 1, (width - 1) * gaps[1] + 1
     windows = _windows(x, extent, steps, _margins(padding, x, extent, steps), 0)[..., :: gaps[0], :: gaps[1]]
-    batch, _, rows, columns = windows.shape[:4]
-    taps = depth * height * width
-    patches = windows.transpose(0, 1, 4, 5, 2, 3).copy().reshape(batch, groups, taps, rows * columns)
-    result = (weight.reshape(groups, filters // groups, taps) @ patches).reshape(
-        batch, filters, rows, columns
-    )
+    if depth == 1 and filters == groups and height * width <= _FEW_TAPS:
+        result = _combined(
+            np.add, [tap * k for tap, k in zip(_taps(windows), _taps(weight[:, None]), strict=True)]
+        )
+    else:
+        result = _by_matrix_product(windows, weight, groups)
     return _in_format(result if bias is None else result + bias.reshape(filters, 1, 1), data_format)
 
 
@@ -137,7 +165,7 @@ def max_pool2d(
     x = _channels_first(x, data_format)
     lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
     windows = _windows(x, *_pooling(x, kernel_size, stride, padding, ceil_mode), lowest)
-    return _in_format(np.max(windows, (4, 5)), data_format)
+    return _in_format(_reduced(np.maximum, np.max, windows), data_format)
 
 
 def avg_pool2d(
@@ -152,9 +180,11 @@ def avg_pool2d(
     name: Name = None,
 ) -> Any:
     """With `exclusive`, the padding does not count towards the mean."""
+    if x.dtype.kind != "f":
+        raise TypeError(f"avg_pool2d needs floats, not {x.dtype}")
     x = _channels_first(x, data_format)
     extent, steps, margins = _pooling(x, kernel_size, stride, padding, ceil_mode)
-    totals = np.sum(_windows(x, extent, steps, margins, 0), (4, 5))
+    totals = _reduced(np.add, np.sum, _windows(x, extent, steps, margins, 0))
     if divisor_override is not None:
         return _in_format(totals / divisor_override, data_format)
     counted = ((0, 0), (0, 0)) if exclusive else _margins(padding, x, extent, steps)
