@@ -33,17 +33,17 @@ class Assumptions:
         moving = [value for value in monotonic_in if not self._is_fixed(value.node)]
         if not all(map(self._is_linear, moving)):
             return False
-        ends = []
-        for end in (self.first, self.last):
-            at_end = {
-                x.node: x.rewritten(lambda node, end=end: end if node is self.counter else Poly.of(node))
-                for x in moving
-            }  # type: ignore[misc]
-            ends += nodes.substitute([failed], at_end, {}, into=lambda node: not self._is_fixed(node))
+        ends = [self._at(end, failed, moving) for end in (self.first, self.last)]
         if not all(map(self._is_fixed, ends)):
             return False
         self.failures += ends
         return True
+
+    def _at(self, turn: Poly, failed: Node, moving: list[Poly]) -> Node:
+        on_turn = {
+            x.node: x.rewritten(lambda node: turn if node is self.counter else Poly.of(node)) for x in moving
+        }
+        return nodes.substitute([failed], on_turn, {}, into=lambda node: not self._is_fixed(node))[0]
 
     def _is_fixed(self, node: Node) -> bool:
         return node.newest_leaf < self.since
