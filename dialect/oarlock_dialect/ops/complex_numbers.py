@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import func, vector
+from mlir.dialects import llvm, vector
 
 from oarlock_dialect.lanes import Lanes, branch, from_parts, machine_type, select, shuffle
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import exponentials, powers, trigonometry  # noqa: F401  (define the real ops)
+from oarlock_dialect.regions import blocks, operations
 from oarlock_dialect.schema import OPS, register, require
 from oarlock_dialect.types import COMPLEX128, FLOAT64, real_dtype
 
@@ -78,14 +79,16 @@ def _libm(name: str, *operands: Lanes) -> Lanes:
     module = ir.InsertionPoint.current.block.owner.operation
     while module.parent is not None:
         module = module.parent
-    double = machine_type(FLOAT64)
-    if name not in ir.SymbolTable(module):
-        signature = ir.FunctionType.get([double] * 2 * len(operands), [double] * 2)
-        func.FuncOp(name, signature, visibility="private", ip=ir.InsertionPoint(module.regions[0].blocks[0]))
+    double, (body,) = machine_type(FLOAT64), blocks(module)
+    pair = llvm.StructType.get_literal([double] * 2)
+    if not any(x.name == "llvm.func" and x.attributes["sym_name"].value == name for x in operations(body)):
+        signature = ir.Type.parse(f"!llvm.func<{pair} ({', '.join(['f64'] * 2 * len(operands))})>")
+        llvm.LLVMFuncOp(name, ir.TypeAttr.get(signature), ip=ir.InsertionPoint(body))
     width, wide, results = operands[0].width, [z.astype(COMPLEX128).interleaved for z in operands], []
     for lane in range(width):
         arguments = [shuffle(z, z, [2 * lane + part]).value for z in wide for part in (0, 1)]
-        results += func.CallOp([double] * 2, name, arguments).results
+        both = llvm.CallOp(pair, arguments, [], [], callee=name).result
+        results += [llvm.extractvalue(double, both, [part]) for part in (0, 1)]
     joined = vector.from_elements(machine_type(COMPLEX128, width), results)
     return Lanes(joined, COMPLEX128, width).astype(operands[0].dtype)
 
