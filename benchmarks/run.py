@@ -1,88 +1,56 @@
-"""Times Oarlock beside NumPy and `jax.jit` in one run, with every result checked."""
+"""Times the programs under each engine, checks every result against NumPy's, and prints the ratios.
 
-import tempfile
-from pathlib import Path
+Results are kept in build/bench, so an engine that is left out is compared as it was last measured.
+"""
 
-import jax
-import jax.numpy as jnp
-import numpy as np
+import argparse
+import re
+import sys
 
-import oarlock
-from timing import best_seconds, readable
-
-jax.config.update("jax_enable_x64", True)
-
-
-def softmax(x):
-    e = np.exp(x - x.max(axis=-1, keepdims=True))
-    return e / e.sum(axis=-1, keepdims=True)
+import processes
+import results
+from engines import TITLES, takes_part
+from programs import CASES
+from ratios import FAMILIES, rows_of, summary
+from timing import readable
 
 
-def conjugate_gradient(a, b):
-    x, r, p = np.zeros_like(b), b, b
-    error = r @ r
-    while error > 1e-20:
-        ap = a @ p
-        step = error / (p @ ap)
-        x, r = x + step * p, r - step * ap
-        previous, error = error, r @ r
-        p = r + error / previous * p
-    return x
+def show(rows):
+    def cell(seconds):
+        return f"{readable(seconds) if seconds else '-':>9}"
 
-
-def conjugate_gradient_in_lax(a, b):
-    def turn(state):
-        x, r, p, previous = state
-        ap = a @ p
-        step = previous / (p @ ap)
-        x, r = x + step * p, r - step * ap
-        error = r @ r
-        return x, r, r + error / previous * p, error
-
-    return jax.lax.while_loop(lambda state: state[3] > 1e-20, turn, (jnp.zeros_like(b), b, b, b @ b))[0]
-
-
-def product(a, b):
-    return a @ b
-
-
-def tanh(x):
-    return np.tanh(x)
-
-
-def programs():
-    """Each is a name, the least speed-up wanted over NumPy, the source, JAX's version and the arguments."""
-    rng = np.random.default_rng(0)
-
-    def single(*shape):
-        return rng.standard_normal(shape, dtype=np.float32)
-
-    root = rng.standard_normal((64, 64))
-    system = root @ root.T + 8 * np.eye(64), rng.standard_normal(64)
-    yield "softmax, 512x1000 float32", 4, softmax, jax.nn.softmax, (single(512, 1000),)
-    yield "conjugate gradient, 64x64 float64", 5, conjugate_gradient, conjugate_gradient_in_lax, system
-    yield "product, 512x512x512 float32", 0.9, product, product, (single(512, 512), single(512, 512))
-    yield "tanh, 3x6 float32", 0.5, tanh, jnp.tanh, (single(3, 6),)
+    print(f"{'':42}", *(f"{engine:>9}" for engine in TITLES), "  ratio", "1st call")
+    for row in rows:
+        ratio = f"{row.ratio:6.2f}x" if row.ratio else f"{'-':>7}"
+        times = (cell(row.get(engine)) for engine in TITLES)
+        print(f"{row.case.name:42}", *times, ratio, cell(row.get("oarlock", "first_call")))
+    for families in (*zip(FAMILIES, strict=True), FAMILIES, ("updates",)):
+        if found := summary(rows, *families):
+            print(f"{' + '.join(families)}: geometric mean {found[0]:.2f}x, least {found[1]:.2f}x")
 
 
 def main():
-    print("| Program | NumPy | jax.jit | Oarlock | Loaded | Over NumPy | Target | Over jax.jit |")
-    print("| --- " * 8 + "|")
-    for name, target, function, in_jax, args in programs():
-        compiled, jitted, on_device = oarlock.jit.to_static(function), jax.jit(in_jax), jax.device_put(args)
-        results = [compiled(*args), jitted(*on_device)]
-        with tempfile.TemporaryDirectory() as folder:
-            oarlock.jit.save(compiled, Path(folder) / "program")
-            loaded = oarlock.jit.load(Path(folder) / "program")
-        expected = function(*args)
-        for result in (*results, loaded(*args)):
-            np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-5 * np.abs(expected).max())
-        # The bare ufunc is the fair peer for a call: it has no Python frame around it.
-        numpy_time = best_seconds(np.tanh if function is tanh else function, *args)
-        jax_time = best_seconds(lambda *args, run=jitted: run(*args).block_until_ready(), *on_device)
-        ours, ours_loaded = best_seconds(compiled, *args), best_seconds(loaded, *args)
-        times = " | ".join(map(readable, (numpy_time, jax_time, ours, ours_loaded)))
-        print(f"| {name} | {times} | {numpy_time / ours:.2f}x | {target}x | {jax_time / ours:.2f}x |")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="a regex for family/program/size/dtype")
+    parser.add_argument("-e", "--engines", nargs="*", choices=TITLES, default=list(TITLES))
+    parser.add_argument("-s", "--seconds", type=float, default=0.2, help="time for each case; 0 only checks")
+    options = parser.parse_args()
+    cases = [case for case in CASES if re.search(options.pattern, case.name)]
+    for engine in options.engines:
+        if names := [case.name for case in cases if takes_part(engine, case)]:
+            print(f"{TITLES[engine]}: {len(names)} cases", flush=True)
+            processes.run(
+                engine, "measure.py", engine, results.file_of(engine), *names, "--seconds", options.seconds
+            )
+    rows = rows_of(cases)
+    show(rows)
+    errors = [
+        f"{row.case.name} under {engine}: {error}"
+        for row in rows
+        for engine in options.engines
+        if (error := row.get(engine, "error"))
+    ]
+    sys.exit("\n".join(errors) or None)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The programs as each peer needs them written. A program that is not listed for a peer runs unchanged."""

@@ -1,0 +1,51 @@
+"""Element and row updates in loops, which Numba takes as they are. They show that an update copies nothing."""
+
+import numpy as np
+
+from programs.cases import program
+
+
+@program(lambda g, n: (g.normal(n, n), 5), ("float64",), small=(30,), large=(300,))
+def gauss_seidel(start, sweeps):
+    u = start.copy()
+    for _ in range(sweeps):
+        for i in range(1, u.shape[0] - 1):
+            for j in range(1, u.shape[1] - 1):
+                u[i, j] = 0.25 * (u[i - 1, j] + u[i + 1, j] + u[i, j - 1] + u[i, j + 1])
+    return u
+
+
+def _dominant(given, n):
+    return (given.normal(n, n) + n * np.eye(n),)
+
+
+@program(_dominant, ("float64",), small=(20,), large=(200,))
+def lu_by_rows(matrix):
+    a = matrix.copy()
+    for k in range(len(a)):
+        for i in range(k + 1, len(a)):
+            a[i, k] /= a[k, k]
+            a[i, k + 1 :] -= a[i, k] * a[k, k + 1 :]
+    return a
+
+
+@program(_dominant, ("float64",), small=(20,), large=(130,))
+def lu_by_elements(matrix):
+    a = matrix.copy()
+    for k in range(len(a)):
+        for i in range(k + 1, len(a)):
+            a[i, k] /= a[k, k]
+            for j in range(k + 1, len(a)):
+                a[i, j] -= a[i, k] * a[k, j]
+    return a
+
+
+@program(lambda g, n: (g.integers(4, n), g.integers(4, n + 3)), ("int64",), small=(40,), large=(500,))
+def edit_distance(a, b):
+    table = np.zeros((len(a) + 1, len(b) + 1), np.int64)
+    table[:, 0], table[0, :] = np.arange(len(a) + 1), np.arange(len(b) + 1)
+    for i in range(1, len(a) + 1):
+        for j in range(1, len(b) + 1):
+            cost = 0 if a[i - 1] == b[j - 1] else 1
+            table[i, j] = min(table[i - 1, j] + 1, table[i, j - 1] + 1, table[i - 1, j - 1] + cost)
+    return table[-1, -1]
