@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from programs.cases import program
+from programs.cases import register
 
 
-@program(lambda g, *shape: (g.normal(*shape),), decorated=(3, 6), loaded=(3, 6))
 def tanh(x):
     return np.tanh(x)
 
 
-@program(lambda g, *shape: (g.normal(*shape), g.normal(*shape)), decorated=(3, 6), loaded=(3, 6))
 def add(x, y):
     return np.add(x, y)
+
+
+register(tanh, lambda g, *shape: (g.normal(*shape),), decorated=(3, 6), loaded=(3, 6))
+register(add, lambda g, *shape: (g.normal(*shape), g.normal(*shape)), decorated=(3, 6), loaded=(3, 6))

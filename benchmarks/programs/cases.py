@@ -46,13 +46,8 @@ class Case:
 CASES: list[Case] = []
 
 
-def program(make, dtypes=("float32", "float64"), **sizes):
-    """Register a program in its module's family. `make` takes an `Inputs` and one size's dimensions."""
-
-    def register(function):
-        family = function.__module__.rpartition(".")[2]
-        for size, dimensions in sizes.items():
-            CASES.extend(Case(family, function, make, size, dimensions, dtype) for dtype in dtypes)
-        return function
-
-    return register
+def register(function, make, dtypes=("float32", "float64"), **sizes):
+    """Add a program to its module's family. `make` takes an `Inputs` and one size's dimensions."""
+    family = function.__module__.rpartition(".")[2]
+    for size, dimensions in sizes.items():
+        CASES.extend(Case(family, function, make, size, dimensions, dtype) for dtype in dtypes)

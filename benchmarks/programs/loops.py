@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from programs.cases import program
+from programs.cases import register
 
 
 def _positive_definite(given, n):
@@ -10,7 +10,6 @@ def _positive_definite(given, n):
     return root @ root.T + np.eye(n, dtype=given.dtype) / 8, given.normal(n), 1e-10
 
 
-@program(_positive_definite, small=(64,), large=(701,))
 def conjugate_gradient(a, b, tolerance):
     x = np.zeros_like(b)
     r = b.copy()
@@ -31,7 +30,6 @@ def _links(given, n):
     return links / links.sum(axis=0), 1e-5
 
 
-@program(_links, small=(30,), large=(1000,))
 def pagerank(links, tolerance):
     n = len(links)
     rank = np.ones(n, links.dtype) / n
@@ -42,7 +40,6 @@ def pagerank(links, tolerance):
         rank = new
 
 
-@program(lambda g, n: (g.uniform(n, high=6.28), g.uniform(n, high=0.7), 1e-5), small=(50,), large=(100_003,))
 def kepler(mean_anomaly, eccentricity, tolerance):
     anomaly = mean_anomaly.copy()
     for _ in range(50):
@@ -55,7 +52,6 @@ def kepler(mean_anomaly, eccentricity, tolerance):
     return anomaly
 
 
-@program(lambda g, n: (g.normal(n, n), 0.02), small=(30,), large=(500,))
 def jacobi(u, tolerance):
     change = np.inf
     while change > tolerance:
@@ -66,7 +62,6 @@ def jacobi(u, tolerance):
     return u
 
 
-@program(lambda g, n, steps: (g.normal(n), steps), small=(101, 100), large=(100_001, 100))
 def heat(start, steps):
     u = start.copy()
     for _ in range(steps):
@@ -80,7 +75,6 @@ def _clusters(given, n, width, count):
     return points, points[:count].copy(), 5
 
 
-@program(_clusters, small=(150, 2, 3), large=(20_000, 10, 8))
 def k_means(points, start, rounds):
     centres = start.copy()
     for _ in range(rounds):
@@ -94,7 +88,6 @@ def _bodies(given, n, steps):
     return given.normal(n, 3), given.normal(n, 3), given.uniform(n) / n, steps
 
 
-@program(_bodies, small=(10, 50), large=(500, 4))
 def gravity(position, velocity, mass, steps):
     for _ in range(steps):
         apart = position[None, :, :] - position[:, None, :]
@@ -110,7 +103,6 @@ def _fading(given, steps, width, hidden):
     return inputs, given.normal(hidden, hidden, scale=0.5 * hidden**-0.5), given.normal(width, hidden) / width
 
 
-@program(_fading, small=(80, 10, 24), large=(200, 100, 384))
 def recurrent(inputs, w, u):
     h = np.zeros(len(w), inputs.dtype)
     for x in inputs:
@@ -124,7 +116,6 @@ def _chain(given, steps, states):
     return np.log(given.uniform(states, states, low=0.01)), np.log(given.uniform(steps, states, low=0.01))
 
 
-@program(_chain, small=(100, 6), large=(300, 150))
 def viterbi(transitions, emissions):
     score = emissions[0]
     for t in range(1, len(emissions)):
@@ -132,7 +123,6 @@ def viterbi(transitions, emissions):
     return score
 
 
-@program(lambda g, n, m: (g.normal(n), g.normal(m)), small=(30, 37), large=(300, 311))
 def time_warping(a, b):
     cost = np.full((len(a) + 1, len(b) + 1), np.inf, a.dtype)
     cost[0, 0] = 0
@@ -147,10 +137,27 @@ def _labelled(given, n, width, steps):
     return x, (x @ given.normal(width) > 0).astype(given.dtype), steps
 
 
-@program(_labelled, small=(100, 5, 100), large=(10_000, 50, 30))
 def logistic_regression(x, y, steps):
     w = np.zeros(x.shape[1], x.dtype)
     for _ in range(steps):
         p = 1 / (1 + np.exp(-(x @ w)))
         w -= 0.5 * (x.T @ (p - y)) / len(y)
     return w
+
+
+register(conjugate_gradient, _positive_definite, small=(64,), large=(701,))
+register(pagerank, _links, small=(30,), large=(1000,))
+register(
+    kepler,
+    lambda g, n: (g.uniform(n, high=6.28), g.uniform(n, high=0.7), 1e-5),
+    small=(50,),
+    large=(100_003,),
+)
+register(jacobi, lambda g, n: (g.normal(n, n), 0.02), small=(30,), large=(500,))
+register(heat, lambda g, n, steps: (g.normal(n), steps), small=(101, 100), large=(100_001, 100))
+register(k_means, _clusters, small=(150, 2, 3), large=(20_000, 10, 8))
+register(gravity, _bodies, small=(10, 50), large=(500, 4))
+register(recurrent, _fading, small=(80, 10, 24), large=(200, 100, 384))
+register(viterbi, _chain, small=(100, 6), large=(300, 150))
+register(time_warping, lambda g, n, m: (g.normal(n), g.normal(m)), small=(30, 37), large=(300, 311))
+register(logistic_regression, _labelled, small=(100, 5, 100), large=(10_000, 50, 30))

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from programs.cases import program
+from programs.cases import register
 
 
-@program(lambda g, n: (g.normal(n, n), 5), ("float64",), small=(30,), large=(300,))
 def gauss_seidel(start, sweeps):
     u = start.copy()
     for _ in range(sweeps):
@@ -19,7 +18,6 @@ def _dominant(given, n):
     return (given.normal(n, n) + n * np.eye(n),)
 
 
-@program(_dominant, ("float64",), small=(20,), large=(200,))
 def lu_by_rows(matrix):
     a = matrix.copy()
     for k in range(len(a)):
@@ -29,7 +27,6 @@ def lu_by_rows(matrix):
     return a
 
 
-@program(_dominant, ("float64",), small=(20,), large=(130,))
 def lu_by_elements(matrix):
     a = matrix.copy()
     for k in range(len(a)):
@@ -40,7 +37,6 @@ def lu_by_elements(matrix):
     return a
 
 
-@program(lambda g, n: (g.integers(4, n), g.integers(4, n + 3)), ("int64",), small=(40,), large=(500,))
 def edit_distance(a, b):
     table = np.zeros((len(a) + 1, len(b) + 1), np.int64)
     table[:, 0], table[0, :] = np.arange(len(a) + 1), np.arange(len(b) + 1)
@@ -49,3 +45,15 @@ def edit_distance(a, b):
             cost = 0 if a[i - 1] == b[j - 1] else 1
             table[i, j] = min(table[i - 1, j] + 1, table[i, j - 1] + 1, table[i - 1, j - 1] + cost)
     return table[-1, -1]
+
+
+register(gauss_seidel, lambda g, n: (g.normal(n, n), 5), ("float64",), small=(30,), large=(300,))
+register(lu_by_rows, _dominant, ("float64",), small=(20,), large=(200,))
+register(lu_by_elements, _dominant, ("float64",), small=(20,), large=(130,))
+register(
+    edit_distance,
+    lambda g, n: (g.integers(4, n), g.integers(4, n + 3)),
+    ("int64",),
+    small=(40,),
+    large=(500,),
+)
