@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-models lint bench
+.PHONY: demo test test-models lint fuzz bench
 
 demo: $(VENV)/.dev
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Compares generated programs with CPython. FUZZ="--start 7000 --count 100" picks other seeds.
+fuzz: $(VENV)/.dev
+	$(BIN)/python test/fuzz/run.py --reduce $(FUZZ)
 
 bench: $(VENV)/.models $(VENV)/.bench
 	env $(addprefix -u ,$(filter OPENBLAS_%,$(.VARIABLES))) $(BIN)/python benchmarks/run.py

@@ -55,6 +55,14 @@ def _size_class(size: Lanes) -> Lanes:
 
 
 def define(unit: Unit, target: Target) -> None:
+    define_blocks(unit, target)
+    _define_frame_blocks(unit)
+    _define_numpy_handler(unit)
+
+
+def define_blocks(unit: Unit, target: Target) -> None:
+    """`new_block` and `drop_block`, which belong to no call."""
+
     def the_pool() -> _Pool:
         return _Pool(unit.state("pool_of_blocks", 3).address)
 
@@ -122,6 +130,8 @@ def define(unit: Unit, target: Target) -> None:
         with when(kept.get().eq(0)):
             unit.call("free", block.allocation)
 
+
+def _define_frame_blocks(unit: Unit) -> None:
     @unit.function
     def allocate(frame_address: Lanes, size: Lanes) -> Lanes:
         """A block with a count of 1, or 0 if there is no memory."""
@@ -132,7 +142,7 @@ def define(unit: Unit, target: Target) -> None:
                 block = Block(waiting[0])
                 waiting[0], block.count = block.next_free, 1
                 leave(block.address)
-        block = Block(new_block(size))
+        block = Block(unit.call("oar_new_block", size))
         return_if(block.address.eq(0))
         block.count, block.owner, block.holds_records = 1, 0, 0
         block.next_held, block.held_by = frame.held, (frame.words + 2).address
@@ -157,7 +167,7 @@ def define(unit: Unit, target: Target) -> None:
         Pointer.at(block.held_by)[0] = block.next_held
         with when(block.next_held.ne(0)):
             Block(block.next_held).held_by = block.held_by
-        drop_block(address)
+        unit.call("oar_drop_block", address)
 
     @unit.function
     def drop_held(frame_address: Lanes) -> None:
@@ -167,10 +177,8 @@ def define(unit: Unit, target: Target) -> None:
             block = Block(frame.held)
             frame.held, owner = block.next_held, block.owner
             with when(owner.eq(0)):
-                drop_block(block.address)
+                unit.call("oar_drop_block", block.address)
             unit.call("Py_DecRef", owner)
-
-    _define_numpy_handler(unit)
 
 
 def _define_numpy_handler(unit: Unit) -> None:

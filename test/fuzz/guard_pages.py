@@ -1,0 +1,61 @@
+"""The support library, with an allocator that ends every buffer at a page that cannot be touched.
+
+A new buffer holds rubbish and a released one is unmapped, so stale reads show too.
+"""
+
+import functools
+import mmap
+from unittest import mock
+
+from oarlock.runtime import linker
+from oarlock_dialect.registration import mlir_session
+from oarlock_transforms.compile import compile_library
+from oarlock_transforms.cpu.native import WORD, return_if
+from oarlock_transforms.cpu.support import allocator
+from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block
+from oarlock_transforms.cpu.target import host_target
+
+PAGE, HEADER = mmap.PAGESIZE, BLOCK_WORDS * WORD
+
+
+def _define_blocks(unit, target):
+    @unit.function
+    def reset_allocator():
+        pass
+
+    @unit.function
+    def new_block(size):
+        room = (size + HEADER + PAGE - 1) & -PAGE
+        access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+        start = unit.call("mmap", 0, room + PAGE, access, flags, -1, 0)
+        return_if(start.eq(-1))
+        unit.call("mprotect", start + room, PAGE, 0)
+        unit.call("memset", start, 0x4D, room)
+        block = Block(start + room - size - HEADER)
+        block.allocation, block.capacity = start, size
+        return block.address
+
+    @unit.function
+    def drop_block(address):
+        block = Block(address)
+        unit.call("munmap", block.allocation, block.data + block.capacity + PAGE - block.allocation)
+
+
+def _code_of(name):
+    with (
+        mock.patch.multiple(allocator, define_blocks=_define_blocks, LARGEST_SMALL=-1),
+        linker.lock,
+        mlir_session(),
+    ):
+        return compile_library(name, host_target())
+
+
+@functools.cache
+def support():
+    return linker.Support(_code_of)
+
+
+def guarded(function):
+    """The same compiled or loaded function, which from now on uses that allocator."""
+    function._support = support()
+    return function

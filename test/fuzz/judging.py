@@ -1,0 +1,165 @@
+"""Compares one generated program under CPython, compiled, and saved and loaded."""
+
+import contextlib
+import faulthandler
+import itertools
+import multiprocessing
+import os
+import signal
+import tempfile
+import traceback
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from generator import arguments_of
+from guard_pages import guarded, support
+from rounding import distance, shaken_programs
+
+import oarlock
+from oarlock.static import InputSpec
+from oarlock_transforms import plan_buffers
+from oracle import assert_same, observe
+
+CPU_SECONDS = 30
+FAULTS = ("wrong", "broke", "crashed")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str
+    """`right`, `refused`, one of `FAULTS`, or `skipped` where NumPy's own answer is not defined."""
+    summary: str = ""
+    """The same for a case and for its reductions."""
+    details: str = ""
+
+
+def _aspects(function, call):
+    """All that a caller sees, by name."""
+    result, error, printed, arguments = observe(function, arguments_of(call))
+    results = result if isinstance(result, tuple) else (result,)
+    arrays = [x for x in (*results, *arguments) if isinstance(x, np.ndarray) and x.size]
+    return error, {
+        "error": type(error).__name__,
+        "printed": printed.replace("-0", "0"),
+        "count": len(results),
+        **{f"result {position}": x for position, x in enumerate(results)},
+        **{f"argument {position}": x for position, x in enumerate(arguments)},
+        "writable": tuple(x.flags.writeable for x in arrays),
+        "shared memory": tuple(itertools.starmap(np.shares_memory, itertools.combinations(arrays, 2))),
+    }
+
+
+def _expected(program, call):
+    """`None` if the call casts a float to an integer that cannot hold it, or is no program at all."""
+
+    def noting(*arguments):
+        with np.errstate(invalid="warn"):
+            return program(*arguments)
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        error, aspects = _aspects(noting, call)
+    undefined = any("cast" in str(x.message).lower() or x.category is DeprecationWarning for x in caught)
+    return None if undefined or isinstance(error, NameError | TypeError | AttributeError) else aspects
+
+
+def _compare(case, function, call, want, label):
+    error, got = _aspects(function, call)
+    if got["error"] != want["error"] and isinstance(error, OverflowError) and "64 bits" in str(error):
+        return None
+    shaken = None
+    for name in want:
+        try:
+            assert_same(got[name], want[name], name)
+        except AssertionError as difference:
+            shaken = shaken or [_aspects(program, call)[1] for program in shaken_programs(case.source)]
+            spread = max(distance(run.get(name), want[name]) for run in shaken)
+            if spread == np.inf:
+                return None
+            if 0 < distance(got[name], want[name]) <= 16 * spread:
+                continue
+            if name == "error" and error is not None:
+                trace = "".join(traceback.format_exception(error)[-4:])
+                return Verdict("broke", f"{label} raised {got[name]}", f"{call}\n{trace}")
+            return Verdict("wrong", f"{label}: {name.rstrip('0123456789 ')}", f"{call}\n{difference}")
+    return None
+
+
+def _versions(case, program, folder):
+    spec = None
+    if case.open_shapes:
+        arrays = zip(case.open_shapes, arguments_of(case.calls[0]), strict=False)
+        spec = [*(InputSpec(shape, given.dtype) for shape, given in arrays), int, float]
+    yield "compiled", (compiled := guarded(oarlock.jit.to_static(program, spec)))
+    if case.saved:
+        oarlock.jit.save(compiled, folder / "saved")
+        yield "loaded", guarded(oarlock.jit.load(folder / "saved"))
+
+
+def judge(case):
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as patches:
+        patches.enter_context(mock.patch.dict(os.environ, OARLOCK_CACHE_DIR=folder))
+        if not case.stack_buffers:  # The stack has no guard pages.
+            patches.enter_context(mock.patch.object(plan_buffers, "STACK_BUFFER_BYTES", -1))
+        (path := Path(folder, "generated.py")).write_text(case.source)
+        exec(compile(case.source, path, "exec"), names := {"np": np})
+        program = names["program"]
+        calls = {call: want for call in case.calls if (want := _expected(program, call))}
+        if not calls:
+            return Verdict("skipped")
+        try:
+            for label, function in _versions(case, program, Path(folder)):
+                for call, want in calls.items():
+                    if verdict := _compare(case, function, call, want, label):
+                        return verdict
+        except oarlock.CompileError as refusal:
+            cause = str(refusal).partition("error: ")[2].splitlines()[0]
+            return Verdict("refused", cause, str(refusal))
+        except Exception as error:
+            return Verdict("broke", type(error).__name__, traceback.format_exc())
+    return Verdict("right")
+
+
+class Judge:
+    """Judges in a process of its own, so that a crash or a hang is one verdict."""
+
+    def __init__(self):
+        self.child = None
+        for library in ("core", "float32", "float64"):  # Once, and not again after each crash.
+            support().library(library)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *raised):
+        if self.child is not None:
+            self.child.kill()
+            self.child.join()
+
+    def __call__(self, case):
+        if self.child is None:
+            context = multiprocessing.get_context("fork")
+            self.pipe, theirs = context.Pipe()
+            self.child = context.Process(target=self._serve, args=(theirs,), daemon=True)
+            self.child.start()
+            theirs.close()
+        self.pipe.send(case)
+        try:
+            return self.pipe.recv()
+        except EOFError:
+            self.child.join()
+            code, self.child = self.child.exitcode, None
+            return Verdict("crashed", signal.Signals(-code).name if code < 0 else f"exit status {code}")
+
+    def _serve(self, pipe):
+        faulthandler.disable()
+        self.pipe.close()
+        warnings.simplefilter("ignore")
+        with contextlib.suppress(EOFError):
+            while True:
+                case = pipe.recv()
+                signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+                pipe.send(judge(case))
