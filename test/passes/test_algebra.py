@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from rewriting import floats, program_of
 
+import oarlock
 from oarlock.ir import algebra
 from oarlock.nn import functional as F
 from oarlock.static import InputSpec
@@ -49,6 +50,16 @@ def test_a_rewrite_fires_where_it_should(name):
     program = program_of(function, floats(*shapes))
     assert simplified(program) == expected
     check(function, floats(*shapes), compiled=program)
+
+
+def test_a_rewrite_does_not_hide_a_dependence_on_memory_order():
+    def flattened(a, b):
+        product = (a @ b.T).T + 1
+        product.reshape(-1)[0] = 7  # In NumPy this writes to a copy.
+        return product
+
+    with pytest.raises(oarlock.CompileError, match="another order"):
+        check(flattened, floats((2, 3), (4, 3)))
 
 
 def test_folded_weights_are_read_on_every_call():

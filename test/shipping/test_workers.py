@@ -59,13 +59,13 @@ def pool():
 
 
 def on_worker(pool, function, *args):
-    return pool.apply_async(function, args).get(timeout=120)
+    return pool.apply_async(function, args).get(timeout=60)
 
 
 def test_a_function_that_was_never_called_compiles_on_the_worker(pool, private, tmp_path):
     pickle.dumps(private.squash)  # Reads the source, which then goes.
     (tmp_path / "hidden" / "private_model.py").unlink()
-    for x in (normal(2, 3), normal(5, 3, dtype=np.float32)):
+    for x in (normal(2, 3), normal(5, 2, 3)):
         assert_same(on_worker(pool, private.squash, x), private.squash.__inlined__(x))
 
 

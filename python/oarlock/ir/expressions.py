@@ -15,10 +15,15 @@ if TYPE_CHECKING:
     from oarlock.ir.binding import Binding
 
 
+def _is_array(operand: Any) -> bool:
+    """An attribute that meets an array of the pattern becomes a constant operand of an op."""
+    return hasattr(operand, "__oarlock_function__")
+
+
 def _arithmetic(function: Callable[[Any, Any], Any], symbol: str) -> tuple[Callable[..., Attr], ...]:
     def forward(a: Any, b: Any) -> Attr:
-        if hasattr(b, "__oarlock_function__"):
-            return NotImplemented  # It is an array of the pattern, and this becomes its operand.
+        if _is_array(b):
+            return NotImplemented
         return Attr(lambda x, y: function(known(x, a), known(y, b)), (a, b), f"({a} {symbol} {b})")
 
     return forward, lambda b, a: forward(a, b)
@@ -39,8 +44,6 @@ def _condition(test: Callable[[Any, Any], Any], symbol: str) -> Callable[[Attr, 
 class Attr:
     """`function` of `parts`, which may be or hold other `Attr`s."""
 
-    __array_ufunc__ = None
-
     def __init__(self, function: Callable[..., Any], parts: tuple[Any, ...], text: str) -> None:
         self.function, self.parts, self.text = function, parts, text
 
@@ -52,6 +55,13 @@ class Attr:
             bounds = (index.start, index.stop, index.step)
             return Attr(lambda items, given: items[slice(*given)], (self, bounds), f"{self}[{index}]")
         return Attr(operator.getitem, (self, index), f"{self}[{index}]")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        if method != "__call__" or options or any(map(_is_array, operands)):
+            return NotImplemented
+        return Attr(
+            lambda *values: ufunc(*map(known, values, operands)), operands, _call_text(ufunc, operands)
+        )
 
     def Size(self) -> Attr:
         return Attr(len, (self,), f"{self}.Size()")
@@ -87,8 +97,11 @@ class Attr:
 
 def derive(function: Callable[..., Any], *attributes: Any) -> Attr:
     """An attribute that `function` computes from others at each match. It sees an open size as `None`."""
-    name = getattr(function, "__name__", "derive")
-    return Attr(function, attributes, f"{name}({', '.join(map(str, attributes))})")
+    return Attr(function, attributes, _call_text(function, attributes))
+
+
+def _call_text(function: Callable[..., Any], operands: tuple[Any, ...]) -> str:
+    return f"{getattr(function, '__name__', 'derive')}({', '.join(map(str, operands))})"
 
 
 def evaluate(value: Any, binding: Binding) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -16,13 +17,14 @@ from oarlock.ir.graph import Node
 from oarlock.ir.placement import Placement, placement
 from oarlock.ir.rule import Rule
 from oarlock.static import InputSpec
-from oarlock_dialect.builder import decode
-from oarlock_dialect.ops import arrays
+from oarlock_dialect.builder import decode, definition
+from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.ops.elementwise import is_value
-from oarlock_dialect.regions import producer
+from oarlock_dialect.regions import producer, walk
 from oarlock_dialect.schema import Errors, Invalid, Unsupported
 from oarlock_dialect.spelling import constant_type
 from oarlock_dialect.types import PYTHON_NUMBERS, Array, Number, describe_shape, type_of
+from oarlock_transforms.aliasing import alias_classes, is_reference
 
 Match = Mapping[Node, ir.Operation]
 """The op that each op of a pattern has matched."""
@@ -55,6 +57,8 @@ class Planner:
         self.rule, self.tolerance = rule, tolerance
         self._verdicts: dict[Hashable, _Verdict] = {}
         self._replaced = [node for node in rule.matched if node.op is not arrays.constant]
+        self._transposes = any(node.op is views.transpose for node in (*rule.matched, *rule.made))
+        self._shows_order = functools.cache(_shows_order)
 
     def plan(self, match: Match) -> Plan:
         """Raises `Declined` or `Wrong`."""
@@ -69,6 +73,11 @@ class Planner:
             raise Declined(verdict.declined)
         operations = {match[node] for node in self._replaced}
         self._require_private(match, operations, inputs)
+        if self._transposes and self._shows_order(_function_of(match[self.rule.root])):
+            raise Declined(
+                "transposes decide how NumPy orders a new array in memory, and this program can tell: "
+                "it writes to an array that it reshapes"
+            )
         raised = verdict.errors or {node: verdict.binding.raises(node) for node in self._replaced}
         place = placement(
             operations,
@@ -164,6 +173,24 @@ class Planner:
             return Declined(f"an input is a Python number, and {cause}")
         given = "".join(f"\n    {node.name}: {_described(binding.types[node])}" for node in rule.inputs)
         return Wrong(f"{cause}, given{given}")
+
+
+def _function_of(operation: ir.Operation) -> ir.Operation:
+    while operation.name != "func.func":
+        operation = operation.parent
+    return operation
+
+
+def _shows_order(function: ir.Operation) -> bool:
+    """Whether a write may or may not show through a reshape, depending on a computed array's order."""
+    sensitive = [x.operands[0] for x in walk(function) if definition(x) in (views.reshape, arrays.is_packed)]
+    if not (references := [*filter(is_reference, sensitive)]):
+        return False
+    classes = alias_classes(function)
+    makers = (producer(x) for group in {*map(classes.get, references)} if group and group.written for x in group.members)
+    return any(
+        maker is not None and definition(maker) is effects.new and "order" not in maker.attributes for maker in makers
+    )
 
 
 def _require_fit(node: Node, type_: Array | Number, spec: InputSpec | type) -> None:

@@ -21,8 +21,9 @@ VERSION = 1
 SEAL, DESCRIPTION = "oar.seal", "oar.description"
 """The module's two attributes."""
 
-BYTECODE_VERSION = 6
-"""MLIR's own version of the container, fixed so that a newer MLIR still writes format 1."""
+BYTECODE_VERSION = 4
+"""MLIR's own version of the container. Later ones store `func` and `scf` attributes by position, which
+breaks whenever MLIR gives such an op another; this one stores them by name."""
 
 EXPORT_SUFFIX = ".oarx"
 

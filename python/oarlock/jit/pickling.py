@@ -16,13 +16,14 @@ import importlib
 import io
 import linecache
 import marshal
+import os
 import pickle
-import site
 import sys
 import sysconfig
 import types
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -157,14 +158,14 @@ def _importable_name(thing: Any) -> tuple[str, str] | None:
 
 
 @functools.cache
-def _library_folders() -> tuple[str, ...]:
-    return sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
+def _library_folders(search_path: tuple[str, ...]) -> tuple[str, ...]:
+    """Python's, Oarlock's, and each that an installer has put packages in, wherever that is."""
+    installed = [folder for folder in search_path if any(Path(folder).glob("*.dist-info"))]
+    return tuple(os.path.join(x, "") for x in (sysconfig.get_path("stdlib"), Path(__file__).parents[1], *installed) if x)
 
 
 def _is_users(file: str) -> bool:
-    """Whether the file belongs neither to Python, nor to an installed package, nor to Oarlock."""
-    ours = str(__file__).rpartition("jit")[0]
-    return not file.startswith((ours, *_library_folders()))
+    return not file.startswith(_library_folders(tuple(sys.path)))
 
 
 @contextlib.contextmanager
