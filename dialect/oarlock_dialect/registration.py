@@ -62,6 +62,8 @@ def _declare(op: Op) -> None:
 
 @functools.cache
 def _context() -> ir.Context:
+    # The bindings try to import this each time they meet one of our ops or types, until it succeeds.
+    sys.modules["mlir.dialects.oar"] = sys.modules[__name__]
     context = ir.Context()
     # MLIR's worker threads would not survive a fork.
     context.enable_multithreading(False)
