@@ -24,6 +24,8 @@ def to_location(chain: Sequence[Place]) -> ir.Location:
 
 
 def from_location(location: ir.Location, function: str = "<program>") -> list[Place]:
+    if location.is_a_fused():
+        return from_location(location.locations[0])
     if location.is_a_callsite():
         return from_location(location.caller) + from_location(location.callee)
     if location.is_a_name():
@@ -31,3 +33,9 @@ def from_location(location: ir.Location, function: str = "<program>") -> list[Pl
     if location.is_a_file():
         return [Place(function, location.filename, location.start_line, location.start_col)]
     return []
+
+
+def source_lines(location: ir.Location) -> list[tuple[str, int]]:
+    """The innermost file and line of each location that is fused in this one."""
+    parts = location.locations if location.is_a_fused() else [location]
+    return sorted({(place.file, place.line) for part in parts for place in from_location(part)[-1:]})

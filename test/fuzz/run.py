@@ -22,7 +22,7 @@ def main():
     parser.add_argument("--refusals", action="store_true", help="treat refusals as faults")
     options = parser.parse_args()
     shown = FAULTS + ("refused",) * options.refusals
-    counts, refusals = collections.Counter(), collections.Counter()
+    counts, refusals = collections.Counter(), collections.defaultdict(list)
     with Judge() as judge:
         for seed in range(options.start, options.start + options.count):
             verdict = judge(case := generate(seed))
@@ -34,11 +34,11 @@ def main():
                     f"seed {seed}: {verdict.kind}: {verdict.summary}\n{case}\n{verdict.details}\n", flush=True
                 )
             elif verdict.kind == "refused":
-                refusals[verdict.summary] += 1
+                refusals[verdict.summary].append(seed)
             if counts.total() % 100 == 0 or counts.total() == options.count:
                 print(f"{counts.total()} programs: {dict(counts)}", flush=True)
-    for cause, count in refusals.most_common():
-        print(f"{count} refused: {cause}")
+    for cause, seeds in refusals.items():
+        print(f"seeds {seeds} refused: {cause}")
     return any(counts[kind] for kind in shown)
 
 

@@ -9,4 +9,4 @@ def test_a_float_product_meets_its_zero_before_it_overflows():
     def product(a):
         return a.prod()
 
-    check(product, (np.array([0.0] + [1e30] * 200, np.float32),))
+    check(product, (np.array([0.0] + [1e30] * 100_000, np.float32),))

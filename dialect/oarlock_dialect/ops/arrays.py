@@ -142,6 +142,10 @@ class Reduction(Op):
         self.name, self.combine, self.start, self.allows_empty = name, combine, start, allows_empty
         self.empty_message = f"zero-size array to reduction operation {combine.name} which has no identity"
 
+    def is_ordered(self, dtype: np.dtype) -> bool:
+        """In another order than NumPy's, a float product may overflow before it meets its zero."""
+        return self.combine is ew.multiply and dtype.kind in "fc"
+
     def infer(self, x: Array, axes: tuple[int, ...], keepdims: int) -> Array:
         require_tensors(x)
         require_axes(x, axes)

@@ -63,4 +63,5 @@ foreign = _value(
 )  # Work, then integers and (buffer, offset) pairs.
 stage = _action("stage", "value", word=int)
 callback = _action("callback", site=str)
+poll_turns = _action("poll_turns", "turns")  # One poll for so many turns of the loop that follows.
 exit_ = _action("exit", "result")

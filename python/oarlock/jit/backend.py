@@ -18,6 +18,7 @@ from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.aliasing import DISJOINT
 from oarlock_transforms.compile import compile_library, lower_program
+from oarlock_transforms.cpu.lower_host import TIMED
 from oarlock_transforms.cpu.target import NAMED_TARGETS, Target, host_target
 from oarlock_transforms.cpu.to_llvm import object_code
 from oarlock_transforms.functions import name_of, programs
@@ -64,6 +65,8 @@ def fused(signature: Signature) -> ir.Module:
 
 def lowered(signature: Signature, layout: Layout, target: Target) -> tuple[ir.Module, dict[str, Any]]:
     with _simplified(signature) as module:
+        if layout.timed:
+            module.operation.attributes[TIMED] = ir.UnitAttr.get()
         return module, lower_program(module, target, layout.strided, layout.read_only, layout.overlapping)
 
 

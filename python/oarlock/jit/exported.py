@@ -55,6 +55,10 @@ class ExportedFunction(LoadedFunction):
         return ExportedFunction, (self.manifest, self._code, self.arrays)
 
     def _build(self, signature: Signature, layout: Layout) -> Program:
+        if layout.timed:
+            raise TypeError(
+                f"{self.__name__} is an exported program, which has no timers; profile its original"
+            )
         if layout.read_only:
             source = signature.inputs[layout.read_only[0]].source
             raise ValueError(f"{self.__name__}(): `{source}` must be writable, but it is read-only")

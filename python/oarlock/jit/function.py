@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from oarlock.jit.mismatches import mismatch
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Input, Signature, Source
@@ -66,7 +67,10 @@ class StaticFunction(Dispatcher):
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
         self._require_declared_types(arguments)
-        return self.trace(arguments)
+        signature = self.trace(arguments)
+        if self.signatures:
+            self._reasons[signature] = str(mismatch(self.signatures[-1], arguments, "compiled"))
+        return signature
 
     def _require_declared_types(self, arguments: dict[str, Any]) -> None:
         for source, given in self._declared.items():

@@ -1,4 +1,4 @@
-"""Says why a call does not fit a saved signature: the argument, what was expected and what came."""
+"""Says why a call does not fit a signature: the argument, what was expected and what came."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from oarlock.jit.description import fields_of
 from oarlock.runtime.signatures import Guard, Input, Signature, same_constant
 
 
-def mismatch(signature: Signature, arguments: dict[str, Any]) -> Exception:
+def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved") -> Exception:
     if {*signature.arguments} != {*arguments}:
         return TypeError(
-            f"it was saved for the arguments {list(signature.arguments)}, but got {list(arguments)}"
+            f"it was {made} for the arguments {list(signature.arguments)}, but got {list(arguments)}"
         )
     parts: list[Guard | Input] = [*signature.guards, *signature.inputs]
     for part in parts:
         try:
             found = part.source.fetch(arguments)
-            error = _broken(part, found, arguments) if isinstance(part, Guard) else part.mismatch(found)
-        except (LookupError, TypeError, AttributeError):
+            error = _broken(part, found, arguments, made) if isinstance(part, Guard) else part.mismatch(found)
+        except (LookupError, TypeError, AttributeError, ValueError):
             error = ValueError(f"`{part.source}` is needed, but `{part.source.parent}` lacks it")
         if error is not None:
             return error
@@ -26,7 +26,7 @@ def mismatch(signature: Signature, arguments: dict[str, Any]) -> Exception:
     return TypeError(f"the tensors among the arguments must be {', '.join(tensors) or 'none'}")
 
 
-def _broken(guard: Guard, found: Any, arguments: dict[str, Any]) -> Exception | None:
+def _broken(guard: Guard, found: Any, arguments: dict[str, Any], made: str) -> Exception | None:
     must, expected = f"`{guard.source}` must", guard.expected
     match guard.test:
         case "has_type" if type(found) is not expected:
@@ -41,7 +41,9 @@ def _broken(guard: Guard, found: Any, arguments: dict[str, Any]) -> Exception | 
             came = type(guard.source.parent.fetch(arguments)).__name__
             return TypeError(f"{must} be a named tuple {expected[0]}{expected[1:]}, but it is a {came}")
         case "equal" if not same_constant(expected, found):
-            return ValueError(f"{must} be {expected!r}, as it was when saved, but it is {found!r}")
+            return ValueError(f"{must} be {expected!r}, as it was when {made}, but it is {found!r}")
+        case "identical" if found is not expected:
+            return ValueError(f"{must} be the object that it was when {made}, but it is another")
         case "same" if found is not expected.fetch(arguments):
             return ValueError(f"{must} be the same object as `{expected}`, but it is another")
         case "distinct" if found is expected.fetch(arguments):

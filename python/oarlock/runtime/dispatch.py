@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import linker, routines
+from oarlock.runtime import linker, reports, routines
 from oarlock.runtime.cache import cached
 from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
+from oarlock.runtime.progress import Progress
 from oarlock.runtime.signatures import Layout, Signature, Source
 from oarlock.tensor import Tensor
 
 Places = dict[str, int | Source]
+_BUILDING = "generating machine code"
 
 
 def flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
@@ -45,6 +50,7 @@ class Dispatcher:
         self._testers: dict[Any, Plan] = {}
         self._programs: dict[tuple[Signature, Layout], Program] = {}
         self._plans: dict[Any, Plan] = {}
+        self._reasons: dict[Signature, str] = {}
         self.__call__ = self._miss
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
@@ -58,6 +64,38 @@ class Dispatcher:
 
     def default(self, name: str) -> Source:
         return Source.root(self.parameters.parameters[name].default)
+
+    def report(self) -> reports.Report:
+        """The signatures so far, why each was needed, and their kernels with the source lines in each."""
+
+        def version(signature: Signature) -> reports.Version:
+            builds = tuple(
+                reports.Build(reports.layout_text(signature, layout), reports.kernels_of(program.interface))
+                for (built, layout), program in self._programs.items()
+                if built is signature
+            )
+            return reports.Version(reports.taken_by(signature), self._reasons.get(signature), builds)
+
+        with linker.lock:
+            return reports.Report(self.__name__, tuple(map(version, self.signatures)))
+
+    def profile(self, /, *args: Any, **kwargs: Any) -> reports.Profile:
+        """Make one call, through a build of its own that times each kernel."""
+        with self._compiling() as progress:
+            form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
+            signature = self._signature_for(args, kwargs)
+            layout = replace(_layout(signature, arguments), timed=True)
+            progress.stage = _BUILDING
+            program = self._build(signature, layout)
+            tensors = tensor_inputs(signature, arguments)
+            plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
+            plan.fall_back_to(self._miss)
+        start = time.perf_counter()
+        result = plan.entry(*args, **kwargs)
+        seconds = time.perf_counter() - start
+        return reports.Profile(
+            result, seconds, reports.timed_kernels(program.interface, program.counters.tolist())
+        )
 
     def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Places, dict[str, Any]]:
         numbered = {name: len(args) + position for position, name in enumerate(kwargs)}
@@ -76,17 +114,24 @@ class Dispatcher:
             name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()
         }
 
+    @contextlib.contextmanager
+    def _compiling(self) -> Iterator[Progress]:
+        with linker.lock, Progress(self.__name__) as progress:
+            yield progress
+
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            with linker.lock:
-                plan = self._plan_for(args, kwargs)
+            with self._compiling() as progress:
+                signature = self._signature_for(args, kwargs)
+                progress.stage = _BUILDING
+                plan = self._plan_for(signature, args, kwargs)
         except Exception as error:
             if type(error).__module__ != "oarlock":
                 raise
             raise error.with_traceback(None) from None  # A refusal says it all, without our frames.
         return plan.entry(*args, **kwargs)
 
-    def _plan_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
+    def _signature_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Signature:
         form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
 
         def fits(signature: Signature) -> bool:
@@ -105,6 +150,10 @@ class Dispatcher:
                     f"something that {self.__name__} reads changed while it was being compiled"
                 )
             self.signatures.append(signature)
+        return signature
+
+    def _plan_for(self, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
+        form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
         layout, tensors = _layout(signature, arguments), tensor_inputs(signature, arguments)
         if (key := (signature, form, tensors, layout)) not in self._plans:
             program = self._program(signature, layout)
@@ -135,8 +184,9 @@ class Dispatcher:
 
 def link_program(code: bytes, interface: dict[str, Any], support: linker.Support) -> Program:
     libraries = [support.library(name) for name in (linker.CORE, *interface["libraries"])]
-    imports = routines.addresses(interface["routines"])
-    return Program(linker.link(code, [interface["symbol"]], libraries, imports), interface)
+    counters = np.zeros((len(interface["kernels"]), 2), np.int64)
+    imports = routines.addresses(interface["routines"]) | {"oar_kernel_counters": counters.ctypes.data}
+    return Program(linker.link(code, [interface["symbol"]], libraries, imports), interface, counters)
 
 
 def tensor_inputs(signature: Signature, arguments: Mapping[str, Any]) -> frozenset[int]:

@@ -22,6 +22,7 @@ from oarlock.tensor import Tensor
 
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
 _NUMBER_BOXES = {"b": "bool", "i": "int", "u": "int", "f": "float", "c": "complex"}
+_FUNCTION_PARTS = {"__code__": "code_is", "__globals__": "globals_are"}
 Recipe = list[int]
 
 
@@ -39,6 +40,8 @@ class Program:
 
     library: Any
     interface: dict[str, Any]
+    counters: np.ndarray
+    """Where a timed build adds up the runs and the nanoseconds of each kernel."""
 
 
 def overlap_pairs(signature: Signature) -> list[tuple[int, int]]:
@@ -128,6 +131,9 @@ class Plan:
         if test in ("identical", "lacks") and holder and holder.step == "root" and type(holder.key) is dict:
             name, found = (expected, 0) if test == "lacks" else (source.key, self._keep(expected))
             self._step("entry_is", self._keep(holder.key), self._keep(name), found)
+        elif test == "identical" and source.step == "attribute" and source.key in _FUNCTION_PARTS:
+            assert source.parent is not None
+            self._step(_FUNCTION_PARTS[source.key], self._register(source.parent), self._keep(expected))
         elif test in ("same", "distinct"):
             self._step("same", self._register(source), self._register(expected), test == "same")
         elif test == "equal":

@@ -124,11 +124,13 @@ class Input:
 
 @dataclass(frozen=True)
 class Layout:
-    """What is specialised for but never saved: each field lists inputs by position."""
+    """What is specialised for but never saved. The tuples list inputs by position."""
 
     strided: tuple[int, ...] = ()
     read_only: tuple[int, ...] = ()
     overlapping: bool = False
+    timed: bool = False
+    """Whether the program times each of its kernels."""
 
 
 @dataclass(eq=False)

@@ -37,9 +37,9 @@ class _Fold:
             return self.nest(point, self.node.bound_axes, [self.start(point.width)], self.add_term)[0]
         inner = vector_axis_of(self.node)
         outer = [axis for axis in self.node.bound_axes if axis is not inner]
-        # In another order than NumPy's, a float product may overflow before it meets its zero.
-        ordered = self.reduction is arrays.reduce_prod and self.node.dtype.kind in "fc"
-        scalar = ordered or any(wants_own_vector(nested, inner) for nested in inner_folds(self.term, inner))
+        scalar = self.reduction.is_ordered(self.node.dtype) or any(
+            wants_own_vector(nested, inner) for nested in inner_folds(self.term, inner)
+        )
         wide, narrow = (
             (1, 1) if scalar else widths(inner.extent, point.lanes, 4 if weight(self.term) < 10 else 2)
         )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mlir.dialects import llvm
 
 from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.lanes import Lanes, machine_type, select
+from oarlock_dialect.locations import source_lines
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
@@ -19,15 +21,16 @@ from oarlock_dialect.types import INT32, INT64, Buffer, real_dtype, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
 from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type, return_if, stack, when, word
 from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
+from oarlock_transforms.cpu.support.threads import now
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
 from oarlock_transforms.fusion.form_kernels import RESULTS
 from oarlock_transforms.fusion.host import word_count
 
 INTERFACE = "oar.interface"
-"""A function attribute, in JSON: the words that it reads and writes, its results, callback sites and routines."""
+"""A function attribute, in JSON: the words that it reads and writes, its results, callback sites, kernels and routines."""
 
-POLL_WORK = 64
-"""What one turn of a loop is charged, in the units of a kernel's work."""
+TIMED = "oar.timed"
+"""A module attribute: programs add the runs and nanoseconds of each kernel to `oar_kernel_counters`."""
 
 FAILED = 1
 
@@ -51,10 +54,15 @@ class _HostLowering:
         self.unit, self.source = unit, source
         self.pair = llvm.StructType.get_literal([machine_type(INT64), pointer_type()])
         self.sites: list[Any] = []
+        self.kernels: list[Any] = []
         self.routines: dict[str, None] = {}
         self.output_words = 1
         self.types: dict[ir.Value, Any] = {}
+        self.turn_work: dict[ir.Operation, int] = {}
+        """For each poll, what one turn of its loop is charged, in the units of a kernel's work."""
         for operation in walk(source):
+            if definition(operation) in (effects.poll, lowered.poll_turns):
+                self.turn_work[operation] = len(walk(operation.parent))
             for value in (*operation.results, *(x for block in blocks(operation) for x in block.arguments)):
                 if str(value.type).startswith("!oar.buffer"):
                     self.types[value] = type_of(value)
@@ -84,6 +92,7 @@ class _HostLowering:
         interface |= {
             "input_words": position,
             "output_words": self.output_words,
+            "kernels": self.kernels,
             "routines": [*self.routines],
         }
         here.owner.operation.attributes[INTERFACE] = ir.StringAttr.get(json.dumps(interface))
@@ -102,19 +111,30 @@ class _HostLowering:
             operands = list(operation.operands)
             if operation.name == "func.call":
                 arguments = [self._data(x) if x in self.types else Lanes(x, INT64) for x in operands]
-                self.unit.call(
-                    launcher_name(operation.attributes["callee"].value), self.frame.address, *arguments
-                )
+                with self._kernel(name := operation.attributes["callee"].value):
+                    self.unit.call(launcher_name(name), self.frame.address, *arguments)
             elif op is None:
                 position = 0
                 for value in operands:
                     position = self._stage(value, position)
             else:
+                self.operation = operation
                 self.result = operation.result if op.has_result else None
                 result = _RULES[op](self, *operands, **decode(operation).attributes)
                 if op.has_result:
                     self._replace(operation.result, result)
         return True
+
+    @contextlib.contextmanager
+    def _kernel(self, name: str) -> Iterator[None]:
+        """List the kernel or routine that the body calls, and time it if that is wanted."""
+        start = now(self.unit) if TIMED in self.unit.module.operation.attributes else None
+        yield
+        if start is not None:
+            counters = Pointer.at(self.unit.address_of("oar_kernel_counters")) + 2 * len(self.kernels)
+            counters[0] += 1
+            counters[1] += now(self.unit) - start
+        self.kernels.append([name, source_lines(ir.Location.current)])
 
     def _buffer(self, block: Lanes, data: Pointer) -> ir.Value:
         return llvm.insertvalue(
@@ -211,9 +231,13 @@ class _HostLowering:
             for x in operands
         ]
         self.routines[routine] = None
-        return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
+        with self._kernel(routine):
+            return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
 
-    def _poll(self, work: Lanes | int = POLL_WORK) -> None:
+    def _poll_turns(self, turns: ir.Value | None = None) -> None:
+        self._poll((1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation])
+
+    def _poll(self, work: Lanes | int) -> None:
         self.frame.budget -= work
         with when(self.frame.budget < 0):
             return_if(self.unit.call("oar_pause", self.frame.address).ne(0), FAILED)
@@ -244,5 +268,6 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.callback: _Lower._callback,
     # The test keeps what follows reachable, which the conversion to LLVM expects.
     lowered.exit_: lambda self, status: return_if(word(0).eq(0), Lanes(status, INT64)),
-    effects.poll: _Lower._poll,
+    effects.poll: _Lower._poll_turns,
+    lowered.poll_turns: _Lower._poll_turns,
 }

@@ -8,7 +8,7 @@ from mlir import ir
 
 from oarlock_dialect.builder import build, definition
 from oarlock_dialect.lanes import Lanes, lesser, machine_type
-from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.ops import arrays, effects, lowered, views
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import Draft, assemble, blocks, operations, walk
 from oarlock_dialect.types import INT64, UINT64, type_of
@@ -152,8 +152,9 @@ def _polling_for(body: Draft, carried: list[ir.Value], *limits: Lanes) -> list[i
     strips, stride = Draft(), step * STRIP_TURNS
     first = Lanes(strips.argument(start.value.type), INT64)
     with ir.InsertionPoint(strips.block):
-        build(effects.poll)
-        last = first + lesser((stop - first).bitcast(UINT64), stride.bitcast(UINT64))
+        length = lesser((stop - first).bitcast(UINT64), stride.bitcast(UINT64))
+        build(lowered.poll_turns, (length // step.bitcast(UINT64)).value)
+        last = first + length
         strips.end(
             assemble(
                 "scf.for", [first.value, last.value, step.value, *map(strips.argument, types)], types, body

@@ -6,6 +6,8 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from mlir import ir
+
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.ops.arrays import Reduction
 from oarlock_dialect.types import INT64
@@ -287,16 +289,18 @@ class Scheduler:
             return
         position = target.position(reader.index).node
         kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).with_merged_axes()
-        if not kernel.axes and kernel.value.op is lowered.fold:
-            kernel = self._split_reduction(kernel)
-        self.host.launch(kernel)
+        computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
+        with ir.Location.fused(computed or [ir.Location.current]):
+            if not kernel.axes and kernel.value.op is lowered.fold:
+                kernel = self._split_reduction(kernel)
+            self.host.launch(kernel)
 
     def _split_reduction(self, kernel: Kernel) -> Kernel:
         """Launch a kernel that reduces parts of the array, and return the one that reduces those."""
         fold = kernel.value
         first, *others = fold.bound_axes
         row = Poly.product(axis.extent for axis in others)
-        if ((first.extent * row).known or 2 * MIN_PART) < 2 * MIN_PART:
+        if fold.detail.is_ordered(fold.dtype) or ((first.extent * row).known or 2 * MIN_PART) < 2 * MIN_PART:
             return kernel
         least = nodes.rounded_up_quotient(Poly.of(MIN_PART), nodes.at_least(row, 1))
         length = nodes.at_least(nodes.rounded_up_quotient(first.extent, MAX_PARTS), least)

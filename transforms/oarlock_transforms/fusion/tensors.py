@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+from mlir import ir
 
 from oarlock_dialect.ops.arrays import Reduction
 from oarlock_transforms.aliasing import AliasClass
@@ -49,6 +50,7 @@ class Tensor:
     last_use: float = -1
     consumers: list[Tensor] = field(default_factory=list)
     serial: int = field(default_factory=nodes.next_serial)
+    location: ir.Location = field(default_factory=lambda: ir.Location.current)
 
     def __post_init__(self) -> None:
         self.depth: int = 1 + max((x.depth for x in self.inputs if x.stored is None), default=0)

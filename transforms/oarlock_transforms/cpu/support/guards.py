@@ -79,7 +79,16 @@ def define(unit: Unit, target: Target) -> None:
     @step
     def entry_is(frame: Frame, namespace: Lanes, name: Lanes, expected: Lanes) -> None:
         """The commonest guard, in one step. With 0 for `expected`, the name must be absent."""
-        return_if(unit.call("PyDict_GetItem", namespace, name).ne(expected))
+        fail_if(unit.call("PyDict_GetItemWithError", namespace, name).ne(expected))
+
+    @step
+    def code_is(frame: Frame, source: Lanes, expected: Lanes) -> None:
+        """Unlike `function.__code__`, this raises no audit event, which costs more than all other guards."""
+        fail_if(unit.call("PyFunction_GetCode", _register(frame, source)).ne(expected))
+
+    @step
+    def globals_are(frame: Frame, source: Lanes, expected: Lanes) -> None:
+        fail_if(unit.call("PyFunction_GetGlobals", _register(frame, source)).ne(expected))
 
     @step
     def lacks(frame: Frame, source: Lanes, key: Lanes) -> None:

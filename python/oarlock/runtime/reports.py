@@ -1,0 +1,123 @@
+"""What a compiled function tells of itself. Each record prints as text for a person."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import textwrap
+from dataclasses import dataclass, replace
+from typing import Any
+
+from oarlock.runtime.signatures import Layout, Signature
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One place where the program runs a fused loop nest, a sort or a LAPACK routine."""
+
+    name: str
+    lines: tuple[tuple[str, int], ...]
+    """The file and line of all that was fused into it."""
+    runs: int = 0
+    seconds: float = 0.0
+
+    def __str__(self) -> str:
+        shown = (
+            f"\n  {os.path.basename(file)}:{line}  {linecache.getline(file, line).strip()}".rstrip()
+            for file, line in self.lines
+        )
+        return self.name + "".join(shown)
+
+
+@dataclass(frozen=True)
+class Build:
+    """Machine code for one signature and one layout of its arrays."""
+
+    layout: str
+    kernels: tuple[Kernel, ...]
+
+    def __str__(self) -> str:
+        return _section(f"built for {self.layout}", *self.kernels)
+
+
+@dataclass(frozen=True)
+class Version:
+    """A signature: the calls that one trace serves."""
+
+    takes: tuple[str, ...]
+    """Each input with its type, and each constant with its value."""
+    reason: str | None
+    """Why the signature before it would not do."""
+    builds: tuple[Build, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str
+    signatures: tuple[Version, ...]
+
+    def __str__(self) -> str:
+        sections = [
+            _section(
+                f"{self.name}, signature {number}",
+                *[f"recompiled because in signature {number - 1} {version.reason}"] * bool(version.reason),
+                *version.takes,
+                *version.builds,
+            )
+            for number, version in enumerate(self.signatures)
+        ]
+        return "\n".join(sections) or f"{self.name} has not been compiled"
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True)
+class Profile:
+    result: Any
+    seconds: float
+    kernels: tuple[Kernel, ...]
+    """Those that ran, the slowest first."""
+
+    def __str__(self) -> str:
+        def row(seconds: float, runs: object, what: object) -> str:
+            figures = f"{seconds * 1e3:10.3f} {seconds / self.seconds:6.1%} {runs:>8}  "
+            return figures + str(what).replace("\n", "\n" + " " * len(figures))
+
+        rest = self.seconds - sum(kernel.seconds for kernel in self.kernels)
+        rows = [row(kernel.seconds, kernel.runs, kernel) for kernel in self.kernels]
+        heading = f"{'ms':>10} {'share':>6} {'runs':>8}"
+        return "\n".join([heading, *rows, row(rest, "", "scalar code, allocation and the call")])
+
+    __repr__ = __str__
+
+
+def _section(heading: str, *items: object) -> str:
+    return "\n".join([heading, *(textwrap.indent(str(item), "  ") for item in items)])
+
+
+def kernels_of(interface: dict[str, Any]) -> tuple[Kernel, ...]:
+    return tuple(Kernel(name, tuple(map(tuple, lines))) for name, lines in interface["kernels"])
+
+
+def timed_kernels(interface: dict[str, Any], counters: list[list[int]]) -> tuple[Kernel, ...]:
+    """`counters` has the runs and the nanoseconds of each kernel."""
+    pairs = zip(kernels_of(interface), counters, strict=True)
+    ran = [replace(kernel, runs=runs, seconds=time / 1e9) for kernel, (runs, time) in pairs if runs]
+    return tuple(sorted(ran, key=lambda kernel: -kernel.seconds))
+
+
+def taken_by(signature: Signature) -> tuple[str, ...]:
+    inputs = [
+        f"{given.source}: {given}" + ", written" * (number in signature.written)
+        for number, given in enumerate(signature.inputs)
+    ]
+    return (*inputs, *(f"{x.source} == {x.expected!r}" for x in signature.guards if x.test == "equal"))
+
+
+def layout_text(signature: Signature, layout: Layout) -> str:
+    traits = [
+        f"{trait} `{signature.inputs[number].source}`"
+        for trait, numbers in (("strided", layout.strided), ("read-only", layout.read_only))
+        for number in numbers
+    ]
+    return ", ".join(traits + ["overlapping arrays"] * layout.overlapping) or "contiguous arrays"
