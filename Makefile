@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+PEERS := .venv-bench
 
 .PHONY: demo test test-models lint fuzz bench
 
@@ -24,8 +25,14 @@ lint: $(VENV)/.dev
 fuzz: $(VENV)/.dev
 	$(BIN)/python test/fuzz/run.py --reduce $(FUZZ)
 
-bench: $(VENV)/.models $(VENV)/.bench
-	env $(addprefix -u ,$(filter OPENBLAS_%,$(.VARIABLES))) $(BIN)/python benchmarks/run.py
+# Measures everything, and writes the figures into docs/performance.md.
+bench: $(VENV)/.models $(PEERS)/.installed
+	$(BIN)/python benchmarks/everything.py
+
+$(PEERS)/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install -q -r $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -59,7 +59,9 @@ def main():
         two_results: (x, y),
         in_place: (x.copy(), np.zeros_like(x)),
     }
-    print("| Function | Decorated, ns | Loaded, ns | Undecorated, ns | `np.tanh(x)`, ns | `np.add(x, y)`, ns |")
+    print(
+        "| Function | Decorated, ns | Loaded, ns | Undecorated, ns | `np.tanh(x)`, ns | `np.add(x, y)`, ns |"
+    )
     print("| --- |" + " ---: |" * 5)
     for function, given in cases.items():
         compiled = oarlock.jit.to_static(function)

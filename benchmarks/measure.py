@@ -12,8 +12,8 @@ from memory import peak_bytes
 from programs import CASES
 from timing import best_seconds
 
-TOLERANCES = {"float32": 1e-3, "float64": 1e-8, "int64": 0}
-"""The largest error allowed, as a share of the result's largest element."""
+TOLERANCES = {"float32": 1e-3, "float64": 1e-6, "int64": 0}
+"""The largest error allowed, as a share of the result's largest element. Solvers stop at 1e-5."""
 
 
 def check(engine, case, result):

@@ -10,13 +10,10 @@ from results import FOLDER, ROOT
 PEERS_PYTHON = ROOT / ".venv-bench" / "bin" / "python"
 
 
-def run(engine, script, *arguments, **settings):
-    """Returns what the script printed."""
-    python = sys.executable if engine == "oarlock" else PEERS_PYTHON
+def run(script, *arguments, among_peers, **settings):
+    python = PEERS_PYTHON if among_peers else sys.executable
     # Settings for OpenBLAS could hold NumPy and Numba to an older processor's kernels.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     environment = inherited | {"TORCHINDUCTOR_CACHE_DIR": str(FOLDER / "inductor"), "GLOG_minloglevel": "2"}
     command = [python, Path(__file__).with_name(script), *map(str, arguments)]
-    return subprocess.run(
-        command, env=environment | settings, check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
+    subprocess.run(command, env=environment | settings, check=True)

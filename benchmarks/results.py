@@ -18,3 +18,9 @@ def read(file):
 def update(file, entries):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(read(file) | entries, indent=1))
+
+
+def markdown(table):
+    """A heading and its rows as a Markdown table."""
+    heading, *rows = table
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *rows))

@@ -40,7 +40,13 @@ def main():
         if names := [case.name for case in cases if takes_part(engine, case)]:
             print(f"{TITLES[engine]}: {len(names)} cases", flush=True)
             processes.run(
-                engine, "measure.py", engine, results.file_of(engine), *names, "--seconds", options.seconds
+                "measure.py",
+                engine,
+                results.file_of(engine),
+                *names,
+                "--seconds",
+                options.seconds,
+                among_peers=engine != "oarlock",
             )
     rows = rows_of(cases)
     show(rows)

@@ -52,6 +52,12 @@ def kepler(mean_anomaly, eccentricity, tolerance):
     return anomaly
 
 
+def _plate(given, n):
+    plate = np.zeros((n, n), given.dtype)
+    plate[0] = 1
+    return plate, 0.003
+
+
 def jacobi(u, tolerance):
     change = np.inf
     while change > tolerance:
@@ -153,7 +159,7 @@ register(
     small=(50,),
     large=(100_003,),
 )
-register(jacobi, lambda g, n: (g.normal(n, n), 0.02), small=(30,), large=(500,))
+register(jacobi, _plate, small=(30,), large=(500,))
 register(heat, lambda g, n, steps: (g.normal(n), steps), small=(101, 100), large=(100_001, 100))
 register(k_means, _clusters, small=(150, 2, 3), large=(20_000, 10, 8))
 register(gravity, _bodies, small=(10, 50), large=(500, 4))

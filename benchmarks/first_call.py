@@ -1,0 +1,74 @@
+"""The time of a first call in a new process, after imports and with an empty cache, beside `jax.jit`'s."""
+
+import argparse
+import importlib
+import pkgutil
+import re
+import tempfile
+import time
+
+import engines
+import processes
+import results
+from programs import CASES
+from timing import readable
+
+ENGINES = ("oarlock", "jax")
+SMALL = [case for case in CASES if re.match("(loops|fused)/.*/small/float32", case.name)]
+
+
+def import_compiler():
+    """Oarlock imports its compiler at the first call, and JAX at its own import."""
+    for name in ("oarlock.jit", "oarlock.frontend", "oarlock_transforms"):
+        for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
+            importlib.import_module(module.name)
+
+
+def measure(engine, case):
+    prepare = engines.load(engine)
+    if engine == "oarlock":
+        import_compiler()
+    function, arguments = prepare(case, case.arguments())
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def kept():
+    """For each program, Oarlock's time and JAX's."""
+    ours, theirs = (results.read(results.file_of(f"first-{engine}")) for engine in ENGINES)
+    return {program: (ours[program], theirs[program]) for program in ours if program in theirs}
+
+
+def table():
+    yield "Program", "Oarlock", "JAX", "Ratio"
+    for program, (ours, theirs) in kept().items():
+        yield program, readable(ours), readable(theirs), f"{theirs / ours:.2f}x"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="a regex for the case's name")
+    parser.add_argument("-e", "--engines", nargs="*", choices=ENGINES, default=ENGINES)
+    parser.add_argument("--here", choices=ENGINES, help="measure one engine in this process")
+    options = parser.parse_args()
+    for case in (case for case in SMALL if re.search(options.pattern, case.name)):
+        if options.here:
+            return results.update(
+                results.file_of(f"first-{options.here}"), {case.program: measure(options.here, case)}
+            )
+        for engine in options.engines:
+            with tempfile.TemporaryDirectory() as empty:
+                processes.run(
+                    "first_call.py",
+                    case.name,
+                    "--here",
+                    engine,
+                    among_peers=engine == "jax",
+                    OARLOCK_CACHE_DIR=empty,
+                )
+    print(results.markdown(table()))
+
+
+if __name__ == "__main__":
+    main()
