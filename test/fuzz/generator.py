@@ -20,6 +20,8 @@ SAMPLE_SIZES = ({"n": 5, "m": 6, "k": 4}, {"n": 10, "m": 12, "k": 8})
 SIZES = (1, 2, 3, 3, 4, 5, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 63, 64, 65, 129)
 SHAPES = ("n", "m", "m", "nm", "nm", "nm", "nm", "nn", "mk", "mn", "n1", "1m", "knm", "n3")
 SMALL_ELEMENTS, LARGE_ELEMENTS = 20_000, 400_000
+PROGRAM_SIZES = (((1, 0), 2), ((2, 0), 4), ((3, 0), 2), ((1, 1), 3), ((2, 1), 3), ((2, 2), 2), ((5, 2), 0.5))
+"""The number of statements and their depth of nesting, with a weight. Small programs find more in a second."""
 TRIES = 6
 
 
@@ -323,12 +325,12 @@ class Builder:
             values = arguments_of(self.call(parameters, sizes, "C" * len(parameters), None, 0))
             self.samples.append({"np": np, **dict(zip(names, values, strict=True)), "i": 1})
         self.degree = max(sum(axis in "nmk" for axis in shape) for _, shape in parameters)
-        body = self.block(self.random.choice([1, 1, 2, 2, 2, 3, 3, 5]), depth=2)
+        body = self.block(*self.weighted(PROGRAM_SIZES))
         made = [name for name in self.variables(lambda x: True) if name not in names]
         results = (
             [name for name in made[:-1] if self.chance(0.4)]
             + made[-1:]
-            + [self.array(self.random.choice([0, 1, 2]))]
+            + [self.array(self.random.choice([0, 0, 1] if made else [1, 2]))]
         )
         source = f"def program({', '.join(names)}):\n{body}\n    return {', '.join(results)}\n"
 
@@ -350,7 +352,7 @@ class Builder:
             for _, shape in parameters
         )
         return Case(
-            source, tuple(calls), open_shapes if is_open else None, self.chance(0.2), self.chance(0.5)
+            source, tuple(calls), open_shapes if is_open else None, self.chance(0.1), self.chance(0.5)
         )
 
 

@@ -134,6 +134,7 @@ CONDITIONS = _lines("""
     {a}.sum() > 0
     {i} > 0 and {s} < 1
 """)
+# `np.add.at` writes even to a read-only array, so another write goes first.
 WRITES = [
     *_each("{w}[{k}] #= {s}", "+ *"),
     *_each("{w}[{element}] #= {s}", "+ - +"),
@@ -165,7 +166,7 @@ WRITES = [
         np.add({w}, {b}, out={w})
         np.multiply({b}, {c}, out={w})
         np.copyto({w}, {b}, where={c} > 0)
-        np.add.at({w}, [0, 0, -1], 1)
+        {w}[0] = 1; np.add.at({w}, [0, 0, -1], 1)
         {w}.fill({s})
     """),
 ]

@@ -54,7 +54,11 @@ def optimised(module: ir.Module, target: Target) -> llvm.ModuleRef:
     # Kernels arrive vectorised and unrolled. The loop vectoriser is for the user's own scalar loops.
     options.loop_vectorization, options.slp_vectorization, options.loop_unrolling = True, False, False
     builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(parsed, builder)
+    passes = builder.getModulePassManager()
+    passes.run(parsed, builder)
+    # llvmlite's own clean-up never reaches this method, which leaks the whole pipeline.
+    llvm.newpassmanagers.NewPassManager._dispose(passes)
+    passes.detach()
     return parsed
 
 
