@@ -46,6 +46,7 @@ WRONG = {
     "log of a product": (lambda a, b: np.log(a * b), lambda a, b: np.log(a) + np.log(b), [WIDE] * 2),
     "factor out of a maximum": (lambda a, b: F.relu(a * b), lambda a, b: F.relu(a) * b, [WIDE] * 2),
     "mean over the other size": (lambda a: a.mean(axis=0), lambda a: a.sum(axis=0) / a.shape[1], [WIDE]),
+    "dropped far limit": (lambda a: np.clip(a, 0, 100), lambda a: F.relu(a), [WIDE]),
     "ties": (lambda a, b: np.logical_not(a < b), lambda a, b: a > b, [WIDE] * 2),
     "positive scalar": (lambda a: np.abs(a.sum()), lambda a: a.sum(), [(1,)]),
 }
@@ -165,7 +166,7 @@ MALFORMED = {
     "only pure ops": (lambda a: OP.new(a), lambda a: a),
     "no elements": (lambda a: a if a > 0 else -a, lambda a: a),
     "has no value until": (lambda a: -a if a.shape[0] == 1 else a, lambda a: a),
-    "`var` is not one op": (lambda a: np.var(a), lambda a: a),
+    "`median` is not one op": (lambda a: np.median(a), lambda a: a),
     "must return arrays": (lambda a: -a, lambda a: None),
     "derived from its own result": (lambda a: -a, circular),
     "none has the index 1": (lambda a: a.T, mapped_from_nowhere),

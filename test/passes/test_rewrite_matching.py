@@ -1,5 +1,6 @@
 """What a pass matches, where it puts the replacement, and what it leaves alone."""
 
+import math
 import traceback
 
 import numpy as np
@@ -40,6 +41,9 @@ SAME_OPS = {
     ),
     "reductions": lambda a: a.max(-1, keepdims=True) + np.sum(a, (1, 0)) + oarlock.mean(a, [0]),
     "constants": lambda a: np.where(a > 0.5, a**2, np.float32(2)).astype("float64") * 1j,
+    "arranging": lambda a: np.moveaxis(np.stack([np.hstack([a, a]), np.vstack([a, a]).mT]), 0, -1) + 1,
+    "flat": lambda a: np.squeeze(np.clip(a, 0, 1)[None], 0) + np.dot(a, a).sum(),
+    "sizes": lambda a: a.shape[0] * a / a.shape[-1] ** 0.5 + a.sum() / a.size,
     "layers": lambda a: F.gelu(F.layer_norm(F.linear(F.softmax(a), a), [4], epsilon=0.5)),
 }
 
@@ -52,6 +56,51 @@ def test_a_pattern_matches_the_code_that_it_is_written_as(name):
         return -function(a)
 
     assert rewritten(make_pass(negated, lambda a: function(a) * -1), negated, floats(SQUARE))[0] == 1
+
+
+EQUIVALENTS = {
+    "zeros": (lambda a: a - a, lambda a: np.zeros_like(a)),
+    "variance": (lambda a: ((a - a.mean()) ** 2).mean() ** 0.5, lambda a: a.std()),
+    "methods of a tensor": (
+        lambda a: np.exp(-a).sum(0, keepdims=True),
+        lambda a: (1 / a.exp()).sum([0], keepdim=True),
+    ),
+    "halves": (
+        lambda a: np.exp(a[:2]) * a[2:],
+        lambda a: (lambda top, rest: rest * np.exp(top))(*np.split(a, 2)),
+    ),
+    "paddle's pow": (lambda a: a * a, lambda a: OP.pow(X=a, factor=2)),
+}
+
+
+@pytest.mark.parametrize("name", EQUIVALENTS)
+def test_calls_that_a_replacement_can_make(name):
+    pattern, replace = EQUIVALENTS[name]
+    assert rewritten(make_pass(pattern, replace), pattern, floats(SQUARE))[0] == 1
+
+
+def test_dot_is_a_product_only_at_the_ranks_where_numpys_is():
+    def graph(a, b):
+        return a @ b * 2
+
+    rewrite = make_pass(graph, lambda a, b: np.dot(a * 2, b))
+    assert [rewrite.apply(program_of(graph, floats(s, s))) for s in (SQUARE, (2, 2, 2))] == [1, 0]
+
+
+def test_sizes_that_a_spec_fixes_are_real_numbers():
+    def replace(a):
+        _, columns = a.shape
+        return a * (1 / math.sqrt(columns)) if len(a) > 3 else a
+
+    rewrite = make_pass(lambda a: a / 2, replace, input_specs={"a": InputSpec(SQUARE)})
+    assert rewritten(rewrite, lambda a: a / 2, floats(SQUARE))[0] == 1
+
+
+def test_declared_python_numbers_keep_pythons_arithmetic():
+    specs = {"b": float, "c": float}
+    factor = make_pass(lambda a, b, c: a * b + a * c, lambda a, b, c: a * (b + c), input_specs=specs)
+    matches, program = rewritten(factor, lambda a: a * 2.0 + a * 3.0, floats(SQUARE))
+    assert (matches, program.op_counts()["py_add"]) == (1, 1)
 
 
 def test_a_constant_matches_by_value_and_type():

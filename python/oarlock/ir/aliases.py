@@ -23,6 +23,8 @@ class Alias:
     renamed: Mapping[str, str] = field(default_factory=dict)
     implied: Mapping[str, Callable[[int], Any]] = field(default_factory=dict)
     """Attributes that the op lacks, each with the one value that it has, given the first operand's rank."""
+    constant: str | None = None
+    """An attribute that the op takes as its last operand."""
 
 
 def _alias(
@@ -64,6 +66,8 @@ ALIASES = {
     "sum": _alias("add_n", "X"),
     "matmul_v2": _alias("matmul", "X Y", {"trans_x": _always(False), "trans_y": _always(False)}),
     "mul": _alias("matmul", "X Y", {"x_num_col_dims": _all_but_last, "y_num_col_dims": _always(1)}),
+    "pow": Alias(OPS["power"], ("X",), constant="factor"),
+    "unsqueeze2": _alias("expand_dims", "X"),
     "transpose2": _alias("transpose", "X", axis="axes"),
     "reshape2": _alias("reshape", "X"),
     "concat": _alias("concat", "X"),

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 import oarlock
 from oarlock.frontend.definitions import DEFINITIONS, Definition, ends_with, first_normalized_axis
-from oarlock.ir.errors import RewriteError
-from oarlock.ir.expressions import derive
+from oarlock.ir.errors import Declined, RewriteError
+from oarlock.ir.expressions import derive, known
 from oarlock.ir.values import CALLS, Value, apply, with_axes_swapped, with_last_axes_swapped
 from oarlock_dialect.ops import arrays, composites, views
 from oarlock_dialect.ops import elementwise as ew
@@ -57,7 +59,15 @@ CALLS |= {
     np.amin: CALLS[np.min],
     np.where: functools.partial(apply, ew.where),
     np.matmul: functools.partial(apply, arrays.matmul),
-    np.dot: functools.partial(apply, arrays.matmul),
+    np.copy: lambda a: a,
+    np.size: lambda a: a.size,
+    np.ravel: lambda a: a.reshape(-1),
+    np.matrix_transpose: with_last_axes_swapped,
+    np.stack: lambda arrays, axis=0: np.concatenate([np.expand_dims(x, axis) for x in arrays], axis),
+    np.hstack: lambda tup: np.concatenate(tup, derive(lambda rank: min(rank - 1, 1), tup[0].ndim)),
+    np.zeros_like: lambda a, dtype=None: np.full_like(a, 0, dtype),
+    np.ones_like: lambda a, dtype=None: np.full_like(a, 1, dtype),
+    np.std: lambda *args, **kwargs: np.sqrt(np.var(*args, **kwargs)),
     np.shape: lambda a: a.shape,
     np.ndim: lambda a: a.ndim,
     np.swapaxes: lambda a, axis1, axis2: with_axes_swapped(a, axis1, axis2),
@@ -73,6 +83,90 @@ CALLS |= {
 @_records(np.astype)
 def _astype(a: Any, dtype: Any) -> Value:
     return apply(ew.cast, a, dtype=dtype)
+
+
+@_records(np.dot)
+def _dot(a: Any, b: Any) -> Value:
+    product = apply(arrays.matmul, a, b)
+    left, right = (Value(operand).ndim for operand in product.node.operands)
+    derive(_dot_is_matmul, left, right).EQ(True)
+    return product
+
+
+def _dot_is_matmul(left: int, right: int) -> bool:
+    return min(left, right) > 0 and (left == 1 or right <= 2)
+
+
+@_records(np.clip)
+def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    for function, bound in ((np.maximum, a_min), (np.maximum, min), (np.minimum, a_max), (np.minimum, max)):
+        a = a if bound is None else function(a, bound)
+    return a
+
+
+@_records(np.var)
+def _variance(a: Value, axis: Any = None, *, keepdims: bool = False) -> Any:
+    centred = a - np.mean(a, axis, keepdims=True)
+    return np.mean(centred * centred, axis, keepdims=keepdims)
+
+
+@_records(np.full_like)
+def _full_like(a: Value, fill_value: Any, dtype: Any = None) -> Value:
+    element = derive(np.asarray, fill_value, a.dtype if dtype is None else dtype)
+    return apply(views.broadcast_to, element, shape=a.shape)
+
+
+@_records(np.vstack)
+def _vstack(tup: Sequence[Any]) -> Any:
+    tup[0].ndim.GE(2)
+    return np.concatenate(tup)
+
+
+@_records(np.moveaxis)
+def _moveaxis(a: Value, source: Any, destination: Any) -> Value:
+    def moved(rank: int) -> tuple[int, ...]:
+        return np.moveaxis(np.empty(range(rank)), source, destination).shape
+
+    return apply(views.transpose, a, axes=derive(moved, a.ndim))
+
+
+@_records(np.squeeze, oarlock.squeeze)
+def _squeeze(a: Value, axis: Any = None) -> Value:
+    def dropped(shape: tuple[int | None, ...]) -> tuple[int, ...]:
+        ones = tuple(k for k, size in enumerate(shape) if size == 1)
+        axes = ones if axis is None else normalize_axis_tuple(axis, len(shape))
+        if not {*axes} <= {*ones} or (axis is None and None in shape):
+            raise Declined(f"the shape {shape} is not known to have ones to squeeze there")
+        return tuple(sorted(axes))
+
+    axes = derive(dropped, a.shape)
+    return apply(views.pick, a, axes=axes, indices=derive(lambda axes: (0,) * len(axes), axes))
+
+
+@_records(oarlock.flatten)
+def _flatten(x: Value, start_axis: int = 0, stop_axis: int = -1) -> Value:
+    def merged(shape: tuple[int, ...]) -> tuple[int, ...]:
+        return oarlock.flatten(np.broadcast_to(0, known(shape, x.shape)), start_axis, stop_axis).shape
+
+    return apply(views.reshape, x, shape=derive(merged, x.shape))
+
+
+@_records(np.split)
+def _split(ary: Value, indices_or_sections: Any, axis: int = 0) -> list[Value]:
+    if isinstance(cuts := indices_or_sections, int):
+        ary.shape[axis].Mod(cuts).EQ(0)
+        cuts = [ary.shape[axis] // cuts * k for k in range(1, cuts)]
+    return [_slice(ary, [axis], [a], [b]) for a, b in itertools.pairwise([0, *cuts, ary.shape[axis]])]
+
+
+@_records(oarlock.split)
+def _split_by_sizes(x: Value, num_or_sections: Any, axis: int = 0) -> list[Value]:
+    if isinstance(num_or_sections, int):
+        return _split(x, num_or_sections, axis)
+    rest = x.shape[axis] - sum(num_or_sections) - 1
+    sizes = [rest if isinstance(size, int) and size == -1 else size for size in num_or_sections]
+    x.shape[axis].EQ(sum(sizes))
+    return _split(x, list(itertools.accumulate(sizes[:-1])), axis)
 
 
 @_records(oarlock.matmul)

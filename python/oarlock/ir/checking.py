@@ -15,6 +15,7 @@ from oarlock.ir.binding import Binding
 from oarlock.ir.graph import Node
 from oarlock.ir.meanings import compute
 from oarlock.ir.rule import Rule
+from oarlock_dialect.ops import arrays
 from oarlock_dialect.types import Number, Shape
 
 SEED = 0
@@ -24,6 +25,8 @@ MIXED_TRIALS = 12
 SHOWN_ELEMENTS = 12
 ROUNDING_EXPONENT = 0.6
 """Results must agree in this share of their digits. Reordered sums do, and approximations do not."""
+
+_COMPARING = "maximum minimum fmax fmin equal not_equal less less_equal greater greater_equal".split()
 
 Draw = Callable[["np.random.Generator", tuple[int, ...], np.dtype], np.ndarray]
 
@@ -67,7 +70,16 @@ def _whole(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype) ->
     return rng.integers(0 if dtype.kind == "u" else -4, 5, shape)
 
 
-_DRAWS: tuple[Draw, ...] = (_signed, _positive, _whole)
+def _draws(rule: Rule, binding: Binding) -> tuple[Draw, ...]:
+    """A constant that values are compared with may lie where the usual draws never get, so it has its own."""
+    compared = [x for node in (*rule.matched, *rule.made) if node.name in _COMPARING for x in node.operands]
+    limits = [np.ravel(binding.read(x, "value")) for x in compared if x.op is arrays.constant]
+    far = [float(n) for x in limits if x.dtype.kind in "iuf" for n in x[:4] if 2 < abs(float(n)) < math.inf]
+
+    def around_limits(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        return rng.choice(np.outer(far, (-2, 0.5, 1, 1, 1.5, 2)).ravel(), shape)
+
+    return (_signed, _positive, _whole, *[around_limits] * bool(far))
 
 
 def _sample(type_: Any, shape: tuple[int, ...], draw: Draw, rng: np.random.Generator) -> Any:
@@ -79,13 +91,15 @@ def _sample(type_: Any, shape: tuple[int, ...], draw: Draw, rng: np.random.Gener
         values = _whole(rng, shape, dtype)  # Python's own ints never wrap, so large ones show nothing.
     else:
         values = draw(rng, shape, dtype) + (1j * draw(rng, shape, dtype) if dtype.kind == "c" else 0)
-    array = np.asarray(values, dtype)
+    with np.errstate(all="ignore"):
+        array = np.asarray(values).astype(dtype)
     return array.item() if isinstance(type_, Number) else array
 
 
 def _trials(
     rule: Rule, binding: Binding, rng: np.random.Generator
 ) -> Iterator[tuple[dict[Node, tuple[int, ...]], Draw]]:
+    draws = _draws(rule, binding)
     shapes: dict[Node, Shape] = {node: binding.types[node].shape for node in rule.inputs}
 
     def closed(sizes: Iterator[int]) -> dict[Node, tuple[int, ...]]:
@@ -97,7 +111,7 @@ def _trials(
         fewest = min((math.prod(shape) for shape in fixed.values()), default=1)
         most = max((math.prod(shape) for shape in fixed.values()), default=1)
         repeats = 4 if fewest < 16 and most < 4096 else 1
-        yield from ((fixed, draw) for draw in _DRAWS * repeats)
+        yield from ((fixed, draw) for draw in draws * repeats)
         return
     # An open size may have to equal a fixed one, or fill a reshape.
     all_shapes = [type_.shape for type_ in binding.types.values()]
@@ -110,8 +124,8 @@ def _trials(
     for size in (*EQUAL_SIZES, *needed):
         trial = closed(itertools.repeat(size))
         if size in EQUAL_SIZES or max(map(math.prod, trial.values())) <= max([2**20, *totals]):
-            yield from ((trial, draw) for draw in _DRAWS)
-    for draw in itertools.islice(itertools.cycle(_DRAWS), MIXED_TRIALS):
+            yield from ((trial, draw) for draw in draws)
+    for draw in itertools.islice(itertools.cycle(draws), MIXED_TRIALS):
         # Sizes that differ by axis but agree between the inputs, and then sizes with no relation.
         by_axis = rng.permutation(max(map(len, shapes.values()))) + 2
         aligned = (by_axis[axis - len(s)] for s in shapes.values() for axis, n in enumerate(s) if n is None)

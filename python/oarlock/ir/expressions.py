@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -39,6 +40,17 @@ def _condition(test: Callable[[Any, Any], Any], symbol: str) -> Callable[[Attr, 
         recording.current().conditions.append(Attr(holds, (a, b), f"{a} {symbol} {b}"))
 
     return require
+
+
+def _at_once(function: Callable[..., Any]) -> Any:
+    """For where Python wants a real value, and not an `Attr`."""
+
+    def method(*operands: Any) -> Any:
+        if any(map(_is_array, operands)):
+            return NotImplemented
+        return function(*(x.now() if isinstance(x, Attr) else x for x in operands))
+
+    return method
 
 
 class Attr:
@@ -82,14 +94,25 @@ class Attr:
     LT, LE = _condition(operator.lt, "<"), _condition(operator.le, "<=")
     GT, GE = _condition(operator.gt, ">"), _condition(operator.ge, ">=")
 
-    def _too_early(self, *other: object) -> Any:
+    def now(self) -> Any:
+        """The value while the pass is being registered, which only `input_specs` can give."""
+        with contextlib.suppress(Declined, KeyError):
+            return known(self.evaluate(recording.current().specified), self)
         raise RewriteError(
             f"{self} has no value until the pattern matches: use `.EQ()`, `.LT()` and the like for a "
-            "condition, and `ir.derive(function, ...)` to compute with it"
+            "condition and `ir.derive(function, ...)` to compute with it, or fix it in `input_specs`"
         )
 
-    __bool__ = __iter__ = __len__ = __index__ = __float__ = _too_early
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _too_early
+    def __iter__(self) -> Iterator[Attr]:
+        return (self[position] for position in range(len(self)))
+
+    def __len__(self) -> int:
+        return self.Size().now()
+
+    __bool__, __index__, __float__ = _at_once(bool), _at_once(operator.index), _at_once(float)
+    __eq__, __ne__ = _at_once(operator.eq), _at_once(operator.ne)
+    __lt__, __le__ = _at_once(operator.lt), _at_once(operator.le)
+    __gt__, __ge__ = _at_once(operator.gt), _at_once(operator.ge)
 
     def __repr__(self) -> str:
         return self.text

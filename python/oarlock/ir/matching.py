@@ -16,14 +16,13 @@ from oarlock.ir.errors import Declined
 from oarlock.ir.graph import Node
 from oarlock.ir.placement import Placement, placement
 from oarlock.ir.rule import Rule
-from oarlock.static import InputSpec
 from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.ops.elementwise import is_value
 from oarlock_dialect.regions import producer, walk
 from oarlock_dialect.schema import Errors, Invalid, Unsupported
 from oarlock_dialect.spelling import constant_type
-from oarlock_dialect.types import PYTHON_NUMBERS, Array, Number, describe_shape, type_of
+from oarlock_dialect.types import Array, Number, describe_shape, type_of
 from oarlock_transforms.aliasing import alias_classes, is_reference
 
 Match = Mapping[Node, ir.Operation]
@@ -170,7 +169,7 @@ class Planner:
         """A pass is written for arrays. It may also apply to a Python number, but need not."""
         rule = self.rule
         if any(isinstance(binding.types[node], Number) and node not in rule.specs for node in rule.inputs):
-            return Declined(f"an input is a Python number, and {cause}")
+            return Declined(f"an input is a Python number that `input_specs` does not declare, and {cause}")
         given = "".join(f"\n    {node.name}: {_described(binding.types[node])}" for node in rule.inputs)
         return Wrong(f"{cause}, given{given}")
 
@@ -187,21 +186,21 @@ def _shows_order(function: ir.Operation) -> bool:
     if not (references := [*filter(is_reference, sensitive)]):
         return False
     classes = alias_classes(function)
-    makers = (producer(x) for group in {*map(classes.get, references)} if group and group.written for x in group.members)
+    makers = (
+        producer(x)
+        for group in {*map(classes.get, references)}
+        if group and group.written
+        for x in group.members
+    )
     return any(
-        maker is not None and definition(maker) is effects.new and "order" not in maker.attributes for maker in makers
+        maker is not None and definition(maker) is effects.new and "order" not in maker.attributes
+        for maker in makers
     )
 
 
-def _require_fit(node: Node, type_: Array | Number, spec: InputSpec | type) -> None:
-    if isinstance(spec, InputSpec):
-        wanted: Array | Number = Array(spec.shape, spec.dtype)
-        fits = _may_be_equal(type_, wanted) and all(
-            size in (None, n) for size, n in zip(spec.shape, type_.shape, strict=True)
-        )
-    else:
-        fits = type_ == (wanted := PYTHON_NUMBERS[spec])
-    if not fits:
+def _require_fit(node: Node, type_: Array | Number, wanted: Array | Number) -> None:
+    sizes = zip(wanted.shape, type_.shape, strict=True)
+    if not (_may_be_equal(type_, wanted) and all(size in (None, n) for size, n in sizes)):
         raise Declined(f"`{node.name}` is {_described(type_)}, but `input_specs` wants {_described(wanted)}")
 
 

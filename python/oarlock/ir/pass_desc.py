@@ -8,7 +8,9 @@ from typing import Any
 
 from oarlock.ir.aliases import Alias, named_alias
 from oarlock.ir.errors import RewriteError
+from oarlock.ir.graph import Node
 from oarlock.ir.values import Value, new_node
+from oarlock_dialect.ops import arrays
 from oarlock_dialect.schema import Effect
 
 
@@ -38,6 +40,8 @@ def _create(name: str, alias: Alias, /, *args: Any, **kwargs: Any) -> Value:
                 slots[position] = kwargs.pop(slot)
     given = [slots.get(position) for position in range(max(slots, default=-1) + 1)]
     operands = [x for slot in given for x in (slot if isinstance(slot, list | tuple) else [slot])]
+    if alias.constant:
+        operands.append(Value(Node("constant", arrays.constant)))
     fixed = sum(not operand.startswith("*") for operand in op.operands)
     count_fits = len(operands) == fixed if fixed == len(own) else len(operands) >= max(fixed, 1)
     if not count_fits or any(x is None for x in operands) or any(key[0].isupper() for key in kwargs):

@@ -9,12 +9,11 @@ from mlir.dialects import pdl
 
 from oarlock.ir.graph import Node
 from oarlock.ir.rule import Rule
-from oarlock.static import InputSpec
 from oarlock_dialect.builder import encode_attribute
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.schema import ROW_LENGTH
-from oarlock_dialect.types import Array, to_mlir
+from oarlock_dialect.types import Array, Number, to_mlir
 
 
 @dataclass
@@ -100,7 +99,5 @@ def _can_compare(node: Node, name: str) -> bool:
     return not isinstance(node.op, Composite) or node.op.options[name] in (int, tuple)
 
 
-def _fixed_type(spec: object) -> ir.Value | None:
-    if not isinstance(spec, InputSpec) or None in spec.shape:
-        return None
-    return pdl.TypeOp(to_mlir(Array(spec.shape, spec.dtype))).result
+def _fixed_type(spec: Array | Number | None) -> ir.Value | None:
+    return None if spec is None or None in spec.shape else pdl.TypeOp(to_mlir(spec)).result

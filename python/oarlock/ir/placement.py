@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
@@ -35,14 +34,13 @@ def placement(
     """`matched` are all in one block, and `errors` has what those that can fail may raise."""
     if len(outputs) == 1 and all(operation == outputs[0] for operation in errors):
         return Placement(outputs[0])
-    in_order = functools.cmp_to_key(_compare)
-    first, last = min([*outputs, *errors], key=in_order), max(outputs, key=in_order)
+    span = _span({*outputs, *errors})
     raised = {error for listed in errors.values() for error in listed}
     waiting = {output.result for output in outputs}
     """The values that cannot exist until the replacement has run."""
     late: list[ir.Operation] = []
     holds_effect = False
-    for operation in _between(first, last):
+    for operation in span:
         if operation in matched:
             if any(
                 operand in waiting and operand.owner.operation not in matched
@@ -63,19 +61,22 @@ def placement(
             late.append(operation)
             waiting.update(operation.results)
             holds_effect |= is_ordered
-    return Placement(last, late)
+    return Placement(span[-1], late)
 
 
-def _compare(a: ir.Operation, b: ir.Operation) -> int:
-    return 0 if a == b else -1 if a.is_before_in_block(b) else 1
+def _span(wanted: set[ir.Operation]) -> list[ir.Operation]:
+    """The ops from the first of `wanted` to the last.
 
-
-def _between(first: ir.Operation, last: ir.Operation) -> Iterator[ir.Operation]:
-    operation = first
-    while operation != last:
-        yield operation
-        operation = ir.InsertionPoint.after(operation).ref_operation.operation
-    yield last
+    It walks on from each at once. Asking MLIR which comes first renumbers the whole block after each move.
+    """
+    walks = [([start], wanted - {start}) for start in wanted]
+    while True:
+        for passed, missing in walks:
+            if not missing:
+                return passed
+            if (following := ir.InsertionPoint.after(passed[-1]).ref_operation) is not None:
+                passed.append(following.operation)
+                missing.discard(passed[-1])
 
 
 def _behaviour(operation: ir.Operation) -> tuple[set[Effect], set[type[Exception]]]:

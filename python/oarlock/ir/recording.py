@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING
 from oarlock.ir.errors import RewriteError
 
 if TYPE_CHECKING:
+    from oarlock.ir.binding import Binding
     from oarlock.ir.expressions import Attr
     from oarlock.ir.graph import Node
 
 
 @dataclass
 class Recording:
+    specified: Binding
+    """The types that `input_specs` gives."""
     pattern: Sequence[Node]
     """While a replacement runs: the ops that its pattern created, in order."""
     created: list[Node] = field(default_factory=list)
@@ -27,8 +30,8 @@ _current: contextvars.ContextVar[Recording] = contextvars.ContextVar("recording"
 
 
 @contextlib.contextmanager
-def start(pattern: Sequence[Node] = ()) -> Iterator[Recording]:
-    token = _current.set(Recording(pattern))
+def start(specified: Binding, pattern: Sequence[Node] = ()) -> Iterator[Recording]:
+    token = _current.set(Recording(specified, pattern))
     try:
         yield _current.get()
     finally:

@@ -8,13 +8,16 @@ from typing import Any
 
 from oarlock.frontend.definitions import DEFINITIONS
 from oarlock.ir import calls, recording  # noqa: F401  (`calls` fills `values.CALLS`)
+from oarlock.ir.binding import Binding
 from oarlock.ir.errors import RewriteError
 from oarlock.ir.expressions import attrs_in, derive
 from oarlock.ir.graph import Node, Reading, computing, in_order
 from oarlock.ir.values import Value
+from oarlock.static import InputSpec
 from oarlock_dialect.ops import arrays, views
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.schema import ROW_LENGTH
+from oarlock_dialect.types import PYTHON_NUMBERS, Array, Number
 
 _DEFAULTS = {"keepdims": 0, "stable": 0}
 
@@ -26,15 +29,16 @@ class Rule:
         self, pattern: Callable[..., Any], replace: Callable[..., Any], specs: Mapping[str, Any]
     ) -> None:
         inputs = {name: Node(name) for name in _parameter_names(pattern, "pattern")}
-        with recording.start() as first:
+        self.specs = {inputs[name]: _type_of(spec) for name, spec in specs.items() if name in inputs}
+        specified = Binding(self.specs, {})
+        with recording.start(specified) as first:
             self.outputs = _traced(pattern, list(inputs.values()), "pattern")
-        with recording.start(first.created) as second:
+        with recording.start(specified, first.created) as second:
             self.results = _traced(replace, _inputs_for(replace, inputs), "replacement")
         self.conditions, self.late_conditions = first.conditions, second.conditions
 
         reached = computing(self.outputs)
         self.inputs = [node for node in inputs.values() if node in reached]
-        self.specs = {inputs[name]: spec for name, spec in specs.items() if name in inputs}
         self.parameters = list(inputs)
         self.matched = [node for node in reached if node.op is not None]
         self.made = [node for node in computing(self.results) if node.op is not None]
@@ -81,6 +85,10 @@ class Rule:
                     f"the replacement's `{node.name}` has no `{unset[0]}`; give it one with `SetAttr` or `MappedPattern`"
                 )
             _check_op(node)
+
+
+def _type_of(spec: Any) -> Array | Number:
+    return Array(spec.shape, spec.dtype) if isinstance(spec, InputSpec) else PYTHON_NUMBERS[spec]
 
 
 def _check_op(node: Node) -> None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,14 +16,23 @@ from oarlock.ir.aliases import IGNORED, Alias, alias_for, named_alias
 from oarlock.ir.errors import RewriteError
 from oarlock.ir.expressions import Attr, derive
 from oarlock.ir.graph import Node, Reading
+from oarlock.tensor import Tensor
 from oarlock_dialect.ops import arrays, views
 from oarlock_dialect.ops.composites import relu
+from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS, PythonArithmetic
 from oarlock_dialect.schema import Op
+from oarlock_dialect.types import PYTHON_NUMBERS, Number
 
 CALLS: dict[Any, Callable[..., Any]] = {}
 """What stands in for each function of NumPy and Oarlock in a pass. `calls` fills it."""
 
-_METHODS = "sum prod max min mean dot clip swapaxes astype take"
+_METHODS = "astype clip conj copy dot ravel squeeze swapaxes take".split()
+_OPERATORS = {
+    getattr(np, op.computed_by.name, None): op
+    for op in PYTHON_OPERATORS.values()
+    if isinstance(op, PythonArithmetic)
+}
+"""What each operator records where all its operands are Python numbers."""
 
 
 class Value(NDArrayOperatorsMixin):
@@ -36,6 +47,8 @@ class Value(NDArrayOperatorsMixin):
     def Attr(self, name: str) -> Settable:
         """An attribute of the op that made this value, or the value's `shape` or `dtype`."""
         own = self._alias.renamed.get(name, name)
+        if name == self._alias.constant:
+            return Settable(self, name, Reading(self._described.operands[-1], "value"))
         if own in self._described.options:
             return Settable(self, name, Reading(self._described, own))
         if name in self._alias.implied:
@@ -50,6 +63,8 @@ class Value(NDArrayOperatorsMixin):
         node, own = self._described, self._alias.renamed.get(name, name)
         if own in node.options:
             node.attributes[own] = value
+        elif name == self._alias.constant:
+            node.operands[-1].attributes["value"] = value
         elif name in ("trans_x", "trans_y") and name in self._alias.implied and value is True:
             position = int(name == "trans_y")
             node.operands[position] = with_last_axes_swapped(Value(node.operands[position])).node
@@ -85,6 +100,14 @@ class Value(NDArrayOperatorsMixin):
         return self.shape.Size()
 
     @property
+    def size(self) -> Any:
+        return derive(lambda shape: None if None in shape else math.prod(shape), self.shape)
+
+    @property
+    def mT(self) -> Value:
+        return with_last_axes_swapped(self)
+
+    @property
     def T(self) -> Value:
         return self.transpose()
 
@@ -98,15 +121,22 @@ class Value(NDArrayOperatorsMixin):
         return _call(np.ndarray.__getitem__, self, index)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _METHODS.split():
+        if name in _METHODS:
+            return functools.partial(_call, getattr(np, name), self)
+        if not callable(method := Tensor.COMPILED_MEMBERS.get(name)):
             raise AttributeError(f"an array in a pass has no `{name}`; write it with `ir.PassDesc.OP`")
-        return functools.partial(_call, getattr(np, name), self)
+        return functools.partial(method, self)
+
+    def __len__(self) -> int:
+        return operator.index(self.shape[0])
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Value:
         if method != "__call__" or kwargs:
             raise RewriteError(
                 f"a pass can call `{ufunc.__name__}` only plainly: not in place, and with no options"
             )
+        if ufunc in _OPERATORS and all(map(_is_python_number, args)):
+            return apply(_OPERATORS[ufunc], *args)
         return _call(ufunc, *args)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
@@ -121,7 +151,7 @@ class Value(NDArrayOperatorsMixin):
             "write to; use `.Attr(...)` for a condition"
         )
 
-    __array__ = __bool__ = __len__ = __iter__ = __float__ = __int__ = __setitem__ = _has_no_data
+    __array__ = __bool__ = __iter__ = __float__ = __int__ = __setitem__ = _has_no_data
 
     def __repr__(self) -> str:
         return self.node.name
@@ -154,6 +184,13 @@ def _call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
             "print a program that does to see the ops that it is made of"
         )
     return handler(*args, **kwargs)
+
+
+def _is_python_number(operand: Any) -> bool:
+    if not isinstance(operand, Value):
+        return type(operand) in PYTHON_NUMBERS or isinstance(operand, Attr)
+    specified = recording.current().specified.types.get(operand.node)
+    return isinstance(specified, Number) or isinstance(operand.node.op, PythonArithmetic)
 
 
 def node_of(operand: Any) -> Node:

@@ -161,7 +161,11 @@ def _importable_name(thing: Any) -> tuple[str, str] | None:
 def _library_folders(search_path: tuple[str, ...]) -> tuple[str, ...]:
     """Python's, Oarlock's, and each that an installer has put packages in, wherever that is."""
     installed = [folder for folder in search_path if any(Path(folder).glob("*.dist-info"))]
-    return tuple(os.path.join(x, "") for x in (sysconfig.get_path("stdlib"), Path(__file__).parents[1], *installed) if x)
+    return tuple(
+        os.path.join(x, "")
+        for x in (sysconfig.get_path("stdlib"), Path(__file__).parents[1], *installed)
+        if x
+    )
 
 
 def _is_users(file: str) -> bool:
