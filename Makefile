@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-bench
 
-.PHONY: demo test test-models lint fuzz bench
+.PHONY: demo test test-models test-install lint fuzz bench
 
 demo: $(VENV)/.dev
 	$(BIN)/python examples/demo.py
@@ -15,6 +15,10 @@ test: $(VENV)/.dev
 # These download pretrained models.
 test-models: $(VENV)/.models
 	$(BIN)/pytest -q -m models
+
+# These install a wheel of the checkout, and its last commit from git, in new environments.
+test-install: $(VENV)/.dev
+	$(BIN)/pytest -q -m install
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -165,7 +165,7 @@ WRITES = [
         {w}[[0, -1]] = {w}[[-1, 0]]
         np.add({w}, {b}, out={w})
         np.multiply({b}, {c}, out={w})
-        np.copyto({w}, {b}, where={c} > 0)
+        np.copyto({w}, {b} + {w}, where={c} > 0)
         {w}[0] = 1; np.add.at({w}, [0, 0, -1], 1)
         {w}.fill({s})
     """),

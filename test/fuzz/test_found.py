@@ -10,3 +10,11 @@ def test_a_float_product_meets_its_zero_before_it_overflows():
         return a.prod()
 
     check(product, (np.array([0.0] + [1e30] * 100_000, np.float32),))
+
+
+def test_an_update_that_cannot_be_cast_raises():
+    def add_half(a, i):
+        if i:
+            a += 0.5
+
+    check(add_half, (np.arange(3), 0), (np.arange(3), 1))

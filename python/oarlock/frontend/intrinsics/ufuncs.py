@@ -86,7 +86,7 @@ def _require_castable(t: Tracer, op: Op, value: ir.Value, target: np.dtype, cast
     is_weak_int = not hasattr(given, "ref") and given.dtype.kind == "i" and target.kind == "u"
     if not (is_weak_int or np.can_cast(given.dtype, target, t.constant(casting, "`casting`"))):
         details = (getattr(np, op.name, np.add), casting, given.dtype, target, 0)
-        t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.calls()), None), (details, False)))
+        t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.calls()), None), (details, False, None)))
 
 
 def deliver(
