@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from oarlock_dialect.lanes import Lanes, branch, constant, shuffle
+from oarlock_dialect.lanes import Lanes, branch, constant, lesser, shuffle
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, lane_numbers, when
+from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, for_, lane_numbers, stack, when
+from oarlock_transforms.cpu.shuffles import load_spaced, store_spaced
 from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.access import may_be_unit
+from oarlock_transforms.fusion.access import inner_folds, may_be_unit
 from oarlock_transforms.fusion.nodes import Node, Poly
 from oarlock_transforms.fusion.scalars import compute
 
 State = Sequence[Lanes]
+
+REGISTER_ALIGNMENT = 64
+SHORT_ROW = 32
+"""After this many registers of a row, what is done once for the row no longer shows in the time."""
+
+_POSITIONS = (lowered.axis, lowered.polynomial)
+"""Loads need these for one lane only, so they are not computed ahead."""
 
 
 @dataclass(frozen=True)
@@ -27,21 +36,43 @@ class Point:
     known: ChainMap[Node, Any]
     lanes: int
     """How many elements one register holds."""
+    has_masks: bool
     counters: dict[Node, Lanes] = field(default_factory=dict)
     vector_axis: Node | None = None
     width: int = 1
+    active: Lanes | None = None
+    """How many lanes, from the first on, hold elements. `None` is all."""
     mask: Lanes | None = None
 
-    def at(self, axis: Node, counter: Lanes, width: int = 1, mask: Lanes | None = None) -> Point:
+    def at(self, axis: Node, counter: Lanes, width: int = 1, active: Lanes | None = None) -> Point:
         """One loop further in. With a `width`, `axis` becomes the vector axis."""
         inner = replace(self, known=self.known.new_child(), counters={**self.counters, axis: counter})
-        return inner if width == 1 else replace(inner, vector_axis=axis, width=width, mask=mask)
+        if width == 1:
+            return inner
+        mask = None if active is None else first_lanes(active, width)
+        return replace(inner, vector_axis=axis, width=width, active=active, mask=mask)
 
     def hoist(self, roots: Iterable[Node]) -> None:
-        """Compute here the folds and loads that the loops still to come do not affect."""
+        """Compute here what the loops still to come do not affect."""
         for node in nodes.graph(*roots, into=lambda node: node not in self.known):
-            if node.op in (lowered.fold, lowered.load) and node.axes <= self.counters.keys():
+            if node.op not in _POSITIONS and node.axes <= self.counters.keys():
                 self.value(node)
+
+    @contextlib.contextmanager
+    def each_lane(self, root: Node) -> Iterator[tuple[Point, Lanes]]:
+        """A loop over the lanes, whose points have no vector axis, and know their lane of what `root` needs."""
+        axis = self.vector_axis
+        assert axis is not None
+        shared = {node: value for node, value in self.known.items() if axis not in node.axes}
+        spilled = {}
+        for node in nodes.graph(root, into=lambda node: node.op in _POSITIONS or node not in self.known):
+            if node in self.known and node not in shared and node.op not in _POSITIONS:
+                spilled[node] = stack(self.width, node.dtype, REGISTER_ALIGNMENT)
+                spilled[node].store(self.known[node].splat(self.width))
+        with for_(0, self.width if self.active is None else self.active) as lane:
+            known = ChainMap({node: place[lane] for node, place in spilled.items()}, shared)
+            counters = {**self.counters, axis: self.counters[axis] + lane}
+            yield Point(self.fold, known, self.lanes, self.has_masks, counters), lane
 
     def value(self, node: Node) -> Any:
         if node not in self.known:
@@ -82,6 +113,8 @@ class Point:
         if slope == -1:
             backwards = (start + (1 - width)).load(width, None if mask is None else _reverse(mask))
             return _reverse(backwards)
+        if 1 < (slope.known or 0) <= width:
+            return load_spaced(start, slope.known or 0, width, self.active)
         stride = self.value(slope.node)
         gather = functools.partial(start.load_strided, stride, width, mask)
         if not may_be_unit(slope):
@@ -96,6 +129,8 @@ class Point:
         start, value = buffer + self.first_lane(position), value.splat(self.width)
         if slope is None or slope == 1:
             return start.store(value, self.mask)
+        if self.has_masks and 1 < (slope.known or 0) <= self.width // 2:
+            return store_spaced(start, slope.known or 0, value, self.active)
         stride = self.value(slope.node)
         with when(stride.eq(1)):
             start.store(value, self.mask)
@@ -118,8 +153,8 @@ class Point:
         """
 
         def turn(counter: Lanes, *state: Lanes) -> State:
-            mask = first_lanes(stop - counter, width) if masked and width > 1 else None
-            return body(self.at(axis, counter, width, mask), *state)
+            active = lesser(stop - counter, width) if masked and width > 1 else None
+            return body(self.at(axis, counter, width, active), *state)
 
         return accumulate(start, stop, width, state, turn)
 
@@ -138,6 +173,15 @@ def widths(extent: Poly, lanes: int, unroll: int) -> tuple[int, int]:
     while unroll > 1 and lanes * unroll > count:
         unroll //= 2
     return lanes * unroll, lanes
+
+
+def rows_at_once(root: Node, axis: Node, lanes: int) -> int:
+    """How many rows along `axis` to take together, so that what each needs once is done in vectors."""
+    folds = inner_folds(root, axis)
+    if any(axis in bound.extent.axes for fold in folds for bound in fold.bound_axes):
+        return 1
+    lengths = [Poly.product(bound.extent for bound in fold.bound_axes).known or 0 for fold in folds]
+    return 1 if max(lengths, default=0) > SHORT_ROW * lanes else widths(axis.extent, lanes, 1)[1]
 
 
 def weight(root: Node) -> int:

@@ -48,7 +48,7 @@ def emit_cpu_kernels(module: ir.Module, target: Target) -> None:
 
 class _Emitter:
     def __init__(self, unit: Unit, target: Target, kernel: Kernel, parameters: Sequence[Node]) -> None:
-        self.unit, self.kernel, self.parameters = unit, kernel, parameters
+        self.unit, self.target, self.kernel, self.parameters = unit, target, kernel, parameters
         self.is_buffer = [isinstance(type_of(parameter.detail), Buffer) for parameter in parameters]
         graph = kernel.graph()
         product = next((node for node in graph if node.op is lowered.product), None)
@@ -60,7 +60,8 @@ class _Emitter:
         self.work = _work(kernel)
 
     def _point(self, arguments: Sequence[Any]) -> Point:
-        return Point(emit_fold, ChainMap(dict(zip(self.parameters, arguments, strict=True))), self.lanes)
+        known = ChainMap(dict(zip(self.parameters, arguments, strict=True)))
+        return Point(emit_fold, known, self.lanes, self.target.has_masks)
 
     def emit(self, name: str) -> None:
         pairs = list(zip(self.parameters, self.is_buffer, strict=True))

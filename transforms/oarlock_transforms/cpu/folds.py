@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from oarlock_dialect.lanes import Lanes, constant, fma, lesser, select, shuffle
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_transforms.cpu.elements import Point, State, weight, widths
-from oarlock_transforms.cpu.native import accumulate, word
+from oarlock_transforms.cpu.elements import REGISTER_ALIGNMENT, Point, State, rows_at_once, weight, widths
+from oarlock_transforms.cpu.native import accumulate, for_, stack, word
 from oarlock_transforms.fusion.access import inner_folds, vector_axis_of, wants_own_vector
 from oarlock_transforms.fusion.nodes import Node
 
@@ -32,17 +32,46 @@ class _Fold:
         return constant(self.reduction.start(self.node.dtype), self.node.dtype, width)
 
     def emit(self, point: Point) -> Lanes:
-        if point.vector_axis in self.node.axes:
-            # Each lane reduces for itself.
-            return self.nest(point, self.node.bound_axes, [self.start(point.width)], self.add_term)[0]
+        outer = point.vector_axis
+        if outer is None or outer not in self.node.axes:
+            return self.narrowed(self.partial_totals(point), 1)
+        if wants_own_vector(self.node, outer):
+            return self.row_by_row(point)
+        # Each lane reduces for itself.
+        return self.nest(point, self.node.bound_axes, [self.start(point.width)], self.add_term)[0]
+
+    def row_by_row(self, point: Point) -> Lanes:
+        """Reduce each lane's row along itself, and then narrow the totals of all rows together."""
+        width = point.width
+        kept = min(self.widths(point)[1], width)
+        room = stack(kept * width, self.node.dtype, REGISTER_ALIGNMENT)
+        point.hoist([self.term])
+        with point.each_lane(self.term) as (row, lane):
+            (room + lane * kept).store(self.narrowed(self.partial_totals(row), kept))
+        if point.active is not None:
+            with for_(point.active, width) as lane:
+                (room + lane * kept).store(self.start(kept))
+        totals = [(room + k * width).load(width) for k in range(kept)]
+        while len(totals) > 1:
+            totals = [
+                self.reduction.combine.emit(*(shuffle(a, b, range(first, 2 * width, 2)) for first in (0, 1)))
+                for a, b in zip(totals[::2], totals[1::2], strict=True)
+            ]
+        return totals[0]
+
+    def widths(self, point: Point) -> tuple[int, int]:
         inner = vector_axis_of(self.node)
+        if self.reduction.is_ordered(self.node.dtype):
+            return 1, 1
+        if any(wants_own_vector(nested, inner) for nested in inner_folds(self.term, inner)):
+            rows = rows_at_once(self.term, inner, point.lanes)
+            return rows, rows
+        return widths(inner.extent, point.lanes, 4 if weight(self.term) < 10 else 2)
+
+    def partial_totals(self, point: Point) -> Lanes:
+        """A vector along the reduction, whose lanes are still to be combined."""
+        inner, (wide, narrow) = vector_axis_of(self.node), self.widths(point)
         outer = [axis for axis in self.node.bound_axes if axis is not inner]
-        scalar = self.reduction.is_ordered(self.node.dtype) or any(
-            wants_own_vector(nested, inner) for nested in inner_folds(self.term, inner)
-        )
-        wide, narrow = (
-            (1, 1) if scalar else widths(inner.extent, point.lanes, 4 if weight(self.term) < 10 else 2)
-        )
         short = not outer and (inner.extent.known or math.inf) <= wide * BLOCK_STEPS
         compensated = self.is_float_sum and not short
 
@@ -53,7 +82,7 @@ class _Fold:
         if compensated:
             main, rest = (x.interleaved if x.dtype.kind == "c" else x for x in (total, *error))
             total = Lanes(select(abs(main) < math.inf, main + rest, main).value, total.dtype, total.width)
-        return self.narrowed(total, 1)
+        return total
 
     def nest(self, point: Point, axes: Sequence[Node], state: State, body: Callable[..., State]) -> State:
         point.hoist([self.term])
@@ -89,7 +118,8 @@ class _Fold:
             left, right = map(point.value, self.term.operands)
             after = fma(left, right, total)
         else:
-            after = self.reduction.combine.emit(total, point.value(self.term).splat(total.width))
+            # The term is first: `maximum` tests that operand for NaN, which then holds up no later turn.
+            after = self.reduction.combine.emit(point.value(self.term).splat(total.width), total)
         self.visit(point)
         own_mask = point.mask is not None and point.vector_axis in self.node.bound_axes
         return [select(point.mask, after, total) if own_mask and point.mask is not None else after]

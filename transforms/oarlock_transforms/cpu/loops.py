@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 
-from oarlock_dialect.lanes import Lanes
+from oarlock_dialect.lanes import Lanes, greater, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu import folds
-from oarlock_transforms.cpu.elements import Point, State, weight, widths
-from oarlock_transforms.cpu.native import for_, word
+from oarlock_transforms.cpu.elements import SHORT_ROW, Point, State, rows_at_once, weight, widths
+from oarlock_transforms.cpu.native import ceiling, for_, word
+from oarlock_transforms.cpu.shuffles import store_interleaved
 from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.nodes import Node, Poly
 
 ENOUGH_TASKS = 16
+FEW_COLUMNS = 4
+ACCUMULATORS = 8
 
 
 def unflatten(point: Point, axes: Sequence[Node], number: Lanes) -> Point:
@@ -31,15 +35,20 @@ def count_points(point: Point, axes: Sequence[Node]) -> Lanes:
 
 
 class LoopNest:
-    """A task is one turn of the outer loops. In a kernel of one axis, it is one element."""
+    """A task is one turn of the outer loops. In a kernel of one axis, it is one element.
+
+    Lanes run along the last axis. Where rows are short, they first run across a block of rows.
+    """
 
     def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self.shared = self._shared_axes()
+        self.kernel, self.axes = kernel, kernel.axes
         self.reuse = _reusable_term(kernel)
 
-    def _shared_axes(self) -> tuple[Node, ...]:
-        axes = self.kernel.axes
+    def _shared(self, point: Point) -> tuple[Node, ...]:
+        """The outer axes, whose turns are the tasks."""
+        axes = self.axes
+        if self._block_height(point) > 1:
+            return axes[:-1]
         # Flattening past the axes of a fold would compute it again for each task.
         depths = [len(node.axes & {*axes}) for node in self.kernel.graph() if node.op is lowered.fold]
         count = min([len(axes) - 1, *depths])
@@ -49,53 +58,108 @@ class LoopNest:
         return axes[: max(count, 1)]
 
     def tasks(self, point: Point) -> Lanes:
-        return count_points(point, self.shared)
+        return count_points(point, self._shared(point))
 
-    def granule(self, point: Point) -> int:
+    def granule(self, point: Point) -> Lanes | int:
         """A thread's range starts at a multiple of this, so that only the last one has a ragged end."""
-        return self._widths(point)[0] if self.shared == self.kernel.axes and self.shared else 1
+        width = self._block_height(point)
+        if len(self.axes) == 1:
+            width, tail = self._widths(point)
+            if width:
+                return width
+            width = tail
+        # Masked loops take any range, so a few long rows need not stay together.
+        return select(self.tasks(point) < width * 2, 1, width)
 
     def emit(self, point: Point, begin: Lanes, end: Lanes) -> None:
-        axes = self.kernel.axes
-        if not axes:
+        if not self.axes:
             self._store(point)
-        elif self.shared == axes:
-            self.innermost(point, begin, end)
-        else:
-            with for_(begin, end) as task:
-                self._nest(unflatten(point, self.shared, task), axes[len(self.shared) :])
+            return
+        *outer, last = self._shared(point)
+        if not outer:
+            return self._loop(point, 0, begin, end)
+        extent = point.extent(last)
+        with for_(begin // greater(extent, 1), ceiling(end, greater(extent, 1))) as number:
+            first, stop = greater(begin - number * extent, 0), lesser(end - number * extent, extent)
+            self._loop(unflatten(point, outer, number), len(outer), first, stop)
 
-    def _nest(self, point: Point, axes: Sequence[Node]) -> None:
-        if len(axes) == 1:
-            return self.innermost(point, word(0), point.extent(axes[0]))
+    def _loop(self, point: Point, depth: int, begin: Lanes, end: Lanes) -> None:
+        axis, *inner = self.axes[depth:]
+        if not inner:
+            return self.innermost(point, begin, end)
         point.hoist([self.kernel.value])
-        with for_(0, point.extent(axes[0])) as counter:
-            self._nest(point.at(axes[0], counter), axes[1:])
+        if len(inner) == 1 and (height := self._block_height(point)) > 1:
+            point.sweep(axis, begin, end, height, [], self._block, masked=True)
+            return
+        with for_(begin, end) as counter:
+            turn = point.at(axis, counter)
+            self._loop(turn, depth + 1, word(0), turn.extent(inner[0]))
+
+    def _block_height(self, point: Point) -> int:
+        if len(self.axes) < 2 or access.inner_folds(self.kernel.value, self.axes[-1]):
+            return 1
+        row, column = self.axes[-2:]
+        for_each_row = (x for x in self.kernel.graph() if row in x.axes and column not in x.axes)
+        is_worth_it = self._has_few_columns() or (
+            (column.extent.known or 0) <= SHORT_ROW * point.lanes
+            and any(x.op is lowered.fold or getattr(x.op, "costly", False) for x in for_each_row)
+        )
+        return rows_at_once(self.kernel.value, row, point.lanes) if is_worth_it else 1
+
+    def _has_few_columns(self) -> bool:
+        """Whether rows are so short that each column is better off in a vector of its own."""
+        (row, column), position = self.axes[-2:], Poly.of(self.kernel.offset)
+        is_packed = position.slope(column) == 1 and position.slope(row) == column.extent
+        return is_packed and (column.extent.known or math.inf) <= FEW_COLUMNS
+
+    def _block(self, rows: Point) -> State:
+        kernel, column = self.kernel, self.axes[-1]
+        if self._has_few_columns():
+            rows.hoist([kernel.value])
+            columns = [rows.at(column, word(k)) for k in range(column.extent.known or 0)]
+            values = [point.value(kernel.value).splat(rows.width) for point in columns]
+            first = rows.value(kernel.buffer) + columns[0].first_lane(Poly.of(kernel.offset))
+            store_interleaved(first, values, rows.active)
+        else:
+            self._before_row(rows)
+            with rows.each_lane(kernel.value) as (row, _):
+                self._row(row, word(0), row.extent(column))
+        return []
+
+    def _before_row(self, point: Point) -> None:
+        if self.reuse is not None:
+            self._park_terms(point, *self.reuse)
+        point.hoist([self.kernel.value])
 
     def innermost(self, point: Point, begin: Lanes, end: Lanes) -> None:
-        axis = self.kernel.axes[-1]
-        if self.reuse is not None:
-            point = self._park_terms(point, *self.reuse)
-        point.hoist([self.kernel.value])
-        (wide, narrow), known = self._widths(point), axis.extent.known
-        whole = end - (end - begin) % wide
-        if known is None or known >= wide:
+        self._before_row(point)
+        self._row(point, begin, end)
+
+    def _row(self, point: Point, begin: Lanes, end: Lanes) -> None:
+        axis, (wide, narrow) = self.axes[-1], self._widths(point)
+        known, whole = axis.extent.known, end - (end - begin) % wide if wide else begin
+        if wide and (known is None or known >= wide):
             point.sweep(axis, begin, whole, wide, [], self._store)
-        if wide > 1 and (known is None or known % wide):
+        if wide != 1 and (not wide or known is None or known % wide):
             point.sweep(axis, whole, end, narrow, [], self._store, masked=True)
 
     def _widths(self, point: Point) -> tuple[int, int]:
-        axis, value = self.kernel.axes[-1], self.kernel.value
+        """The width of the main loop, or 0 if there is none, and of the masked loop that finishes the row."""
+        axis, value = self.axes[-1], self.kernel.value
         inner = access.inner_folds(value, axis)
         if any(access.wants_own_vector(fold, axis) for fold in inner):
-            return 1, 1
+            return 0, rows_at_once(value, axis, point.lanes)
         # Several registers at once hide the latency of an accumulator, or of a long polynomial.
         long_fold = any((fold.bound_axes[-1].extent.known or access.SHORT) >= access.SHORT for fold in inner)
-        return widths(
-            axis.extent,
-            point.lanes,
-            8 if long_fold and weight(value) < 10 else 2 if weight(value) < 40 else 1,
-        )
+        if long_fold and weight(value) < 10:
+            if point.has_masks:
+                return 0, _even_width(axis.extent.known, point.lanes)
+            return widths(axis.extent, point.lanes, ACCUMULATORS)
+        if weight(value) >= 40 and point.has_masks:
+            return 0, widths(axis.extent, point.lanes, 1)[
+                1
+            ]  # A second copy would only take longer to compile.
+        return widths(axis.extent, point.lanes, 2 if weight(value) < 40 else 1)
 
     def _store(self, point: Point) -> State:
         kernel = self.kernel
@@ -106,7 +170,7 @@ class LoopNest:
         point.store(point.value(kernel.buffer), Poly.of(kernel.offset), point.value(kernel.value))
         return []
 
-    def _park_terms(self, point: Point, fold: Node, term: Node, _: Node) -> Point:
+    def _park_terms(self, point: Point, fold: Node, term: Node, _: Node) -> None:
         """Run `fold`, leaving each `term` in the output row, where the last loop will find it."""
         kernel = self.kernel
         position = Poly.of(kernel.offset).rewritten(
@@ -117,7 +181,16 @@ class LoopNest:
             inner.store(inner.value(kernel.buffer), position, inner.value(term))
 
         point.known[fold] = folds.emit_fold(point, fold, park)
-        return point
+
+
+def _even_width(count: int | None, lanes: int) -> int:
+    """Whole registers, so many that every pass over a reduction is about as wide as the first."""
+    if count is None:
+        return lanes * ACCUMULATORS // 2
+    if count <= lanes:
+        return widths(Poly.of(count), lanes, 1)[1]
+    registers = -(-count // lanes)
+    return lanes * -(-registers // -(-registers // ACCUMULATORS))
 
 
 def _reusable_term(kernel: Kernel) -> tuple[Node, Node, Node] | None:

@@ -28,6 +28,11 @@ class Target:
     def vector_registers(self) -> int:
         return 16 if self.is_x86 and self.vector_bytes < 64 else 32
 
+    @property
+    def has_masks(self) -> bool:
+        """Whether a load or store that leaves some lanes out is as fast as a whole one."""
+        return self.vector_bytes == 64
+
     def lanes(self, dtype: np.dtype) -> int:
         return self.vector_bytes // dtype.itemsize
 

@@ -54,17 +54,12 @@ class _KernelReader:
             self._keep_vectors([tensor for tensor in heavy if tensor is not root])
 
     def _keep_vectors(self, reductions: list[Tensor]) -> None:
-        """A reduction that takes the lanes leaves its loop scalar, so it must not share that with real work."""
+        """A reduction along rows and one across them want different loops, so they must not share a kernel."""
         axis = self.axes[-1]
         outside = nodes.graph(self.value, into=lambda node: node.in_kernel and not node.bound_axes)
         beside = [node for node in outside if axis in node.axes]
         takers = {x for x in beside if x.op is lowered.fold and access.wants_own_vector(x, axis)}
-        # A costly op after the reduction is left in where the result is large, and a second pass costs more.
-        is_small = len(self.axes) == 1
-        if any(
-            (is_small and getattr(x.op, "costly", False)) or (x.bound_axes and x not in takers)
-            for x in beside
-        ):
+        if any(x.bound_axes and x not in takers for x in beside):
             for tensor in reductions:
                 if not takers.isdisjoint(self.elements[tensor].values()):
                     raise _NeedsMemory(tensor)
