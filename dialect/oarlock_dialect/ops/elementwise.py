@@ -191,9 +191,10 @@ _quick("square", lambda x: x * x)
 elementwise("reciprocal", _reciprocal)
 elementwise("sqrt", lambda x: instruction("math.sqrt", x))
 
-# A NaN in either operand wins, except in fmax and fmin, where it loses.
-maximum = _quick("maximum", lambda a, b: select(_is_nan(a), a, greater(a, b)))
-minimum = _quick("minimum", lambda a, b: select(_is_nan(a), a, lesser(a, b)))
+# A NaN in either operand wins, except in fmax and fmin, where it loses. `a + a` is that NaN, spelt so
+# that LLVM keeps the machine's one-step maximum, and does not merge the two selects.
+maximum = _quick("maximum", lambda a, b: select(_is_nan(a), a + a, greater(a, b)))
+minimum = _quick("minimum", lambda a, b: select(_is_nan(a), a + a, lesser(a, b)))
 _quick("fmax", lambda a, b: select(_is_nan(b), a, greater(a, b)))
 _quick("fmin", lambda a, b: select(_is_nan(b), a, lesser(a, b)))
 

@@ -26,6 +26,9 @@ from oarlock_dialect.schema import Errors, errors_if
 _CBRT_COEFFICIENTS = (0.45169556, 0.9046946, -0.53543365, 0.21680135, -0.03775358)
 _CBRT_ESTIMATE = Polynomial(float32=_CBRT_COEFFICIENTS, float64=_CBRT_COEFFICIENTS)
 
+MAX_MULTIPLIED = 64
+"""Up to this, a constant exponent needs no logarithm."""
+
 
 class Power(Elementwise):
     def raises(self, *operands: Operand) -> Errors:
@@ -51,6 +54,32 @@ def _float_power(base: Lanes, exponent: Lanes) -> Lanes:
     return select(is_one, 1, select(is_complex, np.nan, signed))
 
 
+def _whole_power(base: Lanes, exponent: int) -> Lanes:
+    """By squaring, with each product's rounding error carried beside it."""
+    if exponent in (-1, 0, 1):
+        return 1 / base if exponent < 0 else base if exponent else base.like(1)
+    first = base if exponent > 0 else 1 / base
+    first_error = None if exponent > 0 else fma(-first, base, 1) * first
+    high, low = first, first_error
+    for bit in f"{abs(exponent):b}"[1:]:
+        squared, error = multiply_exactly(high, high)
+        high, low = squared, error if low is None else fma(high + high, low, error)
+        if bit == "1":
+            product, error = multiply_exactly(high, first)
+            error = error if first_error is None else fma(high, first_error, error)
+            high, low = product, fma(low, first, error)
+    return select(high.ne(0) & (abs(high) < np.inf), high + low, high)
+
+
+def _by_multiplying(base: Lanes, exponent: float) -> Lanes:
+    """For a whole exponent, or one that ends in a half."""
+    if exponent.is_integer():
+        return _whole_power(base, int(exponent))
+    magnitude = select(base.eq(-np.inf), np.inf, base + 0)  # Only odd powers keep the sign of these two.
+    whole, root = _whole_power(magnitude, int(exponent)), instruction("math.sqrt", magnitude)
+    return whole * root if exponent > 0 else whole / root
+
+
 def _power(base: Lanes, exponent: Lanes) -> Lanes:
     # Up to four factors, repeated multiplication stays within 2 ULP.
     match exponent.known:
@@ -67,6 +96,8 @@ def _power(base: Lanes, exponent: Lanes) -> Lanes:
         case -1 if base.dtype.kind == "f":
             return 1 / base
     if base.dtype.kind == "f":
+        if exponent.known and abs(exponent.known) <= MAX_MULTIPLIED and (2 * exponent.known).is_integer():
+            return _by_multiplying(base, exponent.known)
         return _float_power(base, exponent)
     return repeat_while(
         lambda product, factor, bits: (bits > 0).any(),

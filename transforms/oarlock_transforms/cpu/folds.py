@@ -9,7 +9,7 @@ from oarlock_dialect.lanes import Lanes, constant, fma, lesser, select, shuffle
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_transforms.cpu.elements import REGISTER_ALIGNMENT, Point, State, rows_at_once, weight, widths
-from oarlock_transforms.cpu.native import accumulate, for_, stack, word
+from oarlock_transforms.cpu.native import accumulate, stack, word
 from oarlock_transforms.fusion.access import inner_folds, vector_axis_of, wants_own_vector
 from oarlock_transforms.fusion.nodes import Node
 
@@ -45,12 +45,11 @@ class _Fold:
         width = point.width
         kept = min(self.widths(point)[1], width)
         room = stack(kept * width, self.node.dtype, REGISTER_ALIGNMENT)
+        for k in range(0 if point.active is None else kept):  # Idle lanes must not hold slow subnormals.
+            (room + k * width).store(self.start(width))
         point.hoist([self.term])
         with point.each_lane(self.term) as (row, lane):
             (room + lane * kept).store(self.narrowed(self.partial_totals(row), kept))
-        if point.active is not None:
-            with for_(point.active, width) as lane:
-                (room + lane * kept).store(self.start(kept))
         totals = [(room + k * width).load(width) for k in range(kept)]
         while len(totals) > 1:
             totals = [

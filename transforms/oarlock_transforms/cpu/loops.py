@@ -10,8 +10,16 @@ from collections.abc import Sequence
 from oarlock_dialect.lanes import Lanes, greater, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu import folds
-from oarlock_transforms.cpu.elements import SHORT_ROW, Point, State, rows_at_once, weight, widths
-from oarlock_transforms.cpu.native import ceiling, for_, word
+from oarlock_transforms.cpu.elements import (
+    REGISTER_ALIGNMENT,
+    SHORT_ROW,
+    Point,
+    State,
+    rows_at_once,
+    weight,
+    widths,
+)
+from oarlock_transforms.cpu.native import ceiling, for_, stack, when, word
 from oarlock_transforms.cpu.shuffles import store_interleaved
 from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.kernel import Kernel
@@ -140,57 +148,57 @@ class LoopNest:
         known, whole = axis.extent.known, end - (end - begin) % wide if wide else begin
         if wide and (known is None or known >= wide):
             point.sweep(axis, begin, whole, wide, [], self._store)
-        if wide != 1 and (not wide or known is None or known % wide):
+        if wide and known and self._has_long_fold():
+            if rest := known % wide:  # One pass, under a constant mask, whose idle registers LLVM drops.
+                with when(whole < end):
+                    self._store(point.at(axis, whole, 1 << (rest - 1).bit_length(), word(rest)))
+        elif wide != 1 and (not wide or known is None or known % wide):
+            if wide and known:  # The next row's loads wait for a store whose idle lanes overlap them.
+                narrow = widths(Poly.of(known % wide), narrow, 1)[1]
             point.sweep(axis, whole, end, narrow, [], self._store, masked=True)
+
+    def _has_long_fold(self) -> bool:
+        inner = access.inner_folds(self.kernel.value, self.axes[-1])
+        return any((fold.bound_axes[-1].extent.known or access.SHORT) >= access.SHORT for fold in inner)
 
     def _widths(self, point: Point) -> tuple[int, int]:
         """The width of the main loop, or 0 if there is none, and of the masked loop that finishes the row."""
         axis, value = self.axes[-1], self.kernel.value
-        inner = access.inner_folds(value, axis)
-        if any(access.wants_own_vector(fold, axis) for fold in inner):
+        if any(access.wants_own_vector(fold, axis) for fold in access.inner_folds(value, axis)):
             return 0, rows_at_once(value, axis, point.lanes)
         # Several registers at once hide the latency of an accumulator, or of a long polynomial.
-        long_fold = any((fold.bound_axes[-1].extent.known or access.SHORT) >= access.SHORT for fold in inner)
-        if long_fold and weight(value) < 10:
-            if point.has_masks:
-                return 0, _even_width(axis.extent.known, point.lanes)
-            return widths(axis.extent, point.lanes, ACCUMULATORS)
-        if weight(value) >= 40 and point.has_masks:
-            return 0, widths(axis.extent, point.lanes, 1)[
-                1
-            ]  # A second copy would only take longer to compile.
+        if self._has_long_fold():
+            registers = ACCUMULATORS if weight(value) < 10 else ACCUMULATORS // 2 if weight(value) < 40 else 1
+            if axis.extent.known is None and point.has_masks:
+                return 0, point.lanes * min(registers, ACCUMULATORS // 2)
+            return point.lanes * registers, point.lanes
+        if weight(value) >= 40 and point.has_masks:  # A second copy would only take longer to compile.
+            return 0, widths(axis.extent, point.lanes, 1)[1]
         return widths(axis.extent, point.lanes, 2 if weight(value) < 40 else 1)
 
     def _store(self, point: Point) -> State:
         kernel = self.kernel
         if self.reuse is not None:
-            point.known[self.reuse[2]] = point.value(
-                nodes.make(lowered.load, (kernel.buffer, kernel.offset), kernel.value.dtype)
-            )
+            point.known[self.reuse[2]] = point.value(self.parked)
         point.store(point.value(kernel.buffer), Poly.of(kernel.offset), point.value(kernel.value))
         return []
 
     def _park_terms(self, point: Point, fold: Node, term: Node, _: Node) -> None:
-        """Run `fold`, leaving each `term` in the output row, where the last loop will find it."""
-        kernel = self.kernel
-        position = Poly.of(kernel.offset).rewritten(
-            lambda x: Poly.of(fold.bound_axes[0] if x is kernel.axes[-1] else x)
-        )
+        """Run `fold`, leaving each `term` where the last loop will find it: in the output, or on the stack."""
+        (row, column), buffer, position = self.axes[-2:], self.kernel.buffer, Poly.of(self.kernel.offset)
+        if point.vector_axis is row and column.extent.known:
+            # A load must wait for a masked store that overlaps it, so short rows get whole registers.
+            pitch = -(-column.extent.known // point.lanes) * point.lanes
+            buffer, position = nodes.leaf(None, term.dtype), Poly.of(row) * pitch + column
+            room = stack(pitch * point.width, term.dtype, REGISTER_ALIGNMENT)
+            point.known[buffer] = room + point.counters[row] * -pitch
+        self.parked = nodes.make(lowered.load, (buffer, position.node), term.dtype)
+        along_fold = position.rewritten(lambda x: Poly.of(fold.bound_axes[0] if x is column else x))
 
         def park(inner: Point) -> None:
-            inner.store(inner.value(kernel.buffer), position, inner.value(term))
+            inner.store(inner.value(buffer), along_fold, inner.value(term))
 
         point.known[fold] = folds.emit_fold(point, fold, park)
-
-
-def _even_width(count: int | None, lanes: int) -> int:
-    """Whole registers, so many that every pass over a reduction is about as wide as the first."""
-    if count is None:
-        return lanes * ACCUMULATORS // 2
-    if count <= lanes:
-        return widths(Poly.of(count), lanes, 1)[1]
-    registers = -(-count // lanes)
-    return lanes * -(-registers // -(-registers // ACCUMULATORS))
 
 
 def _reusable_term(kernel: Kernel) -> tuple[Node, Node, Node] | None:

@@ -17,6 +17,7 @@ from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
+from oarlock_transforms.fusion.splitting import launch_in_parts
 from oarlock_transforms.fusion.tensors import Cost, Tensor
 
 MAX_DEPTH = 40
@@ -24,9 +25,6 @@ MAX_DEPTH = 40
 
 RECOMPUTATIONS = {Cost.CHEAP: 4, Cost.COSTLY: 2, Cost.REDUCTION: 1, Cost.PRODUCT: 1}
 """At how many different indices one kernel may compute a tensor."""
-
-MAX_PARTS, MIN_PART = 64, 16384
-"""A whole-array reduction is split by its size alone, so the thread count never changes a result."""
 
 
 class _NeedsMemory(Exception):
@@ -286,28 +284,4 @@ class Scheduler:
         kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).with_merged_axes()
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
         with ir.Location.fused(computed or [ir.Location.current]):
-            if not kernel.axes and kernel.value.op is lowered.fold:
-                kernel = self._split_reduction(kernel)
-            self.host.launch(kernel)
-
-    def _split_reduction(self, kernel: Kernel) -> Kernel:
-        """Launch a kernel that reduces parts of the array, and return the one that reduces those."""
-        fold = kernel.value
-        first, *others = fold.bound_axes
-        row = Poly.product(axis.extent for axis in others)
-        if fold.detail.is_ordered(fold.dtype) or ((first.extent * row).known or 2 * MIN_PART) < 2 * MIN_PART:
-            return kernel
-        least = nodes.rounded_up_quotient(Poly.of(MIN_PART), nodes.at_least(row, 1))
-        length = nodes.at_least(nodes.rounded_up_quotient(first.extent, MAX_PARTS), least)
-        if not others:
-            length = nodes.rounded_up_quotient(length, 64) * 64  # Whole vectors.
-        count = nodes.rounded_up_quotient(first.extent, length)
-        part, every_part = nodes.new_axis(count), nodes.new_axis(count)
-        start = length * part
-        within = nodes.new_axis(nodes.at_most(first.extent - start, length))
-        (partial,) = nodes.substitute([fold], {first: start + within}, {first: (within,)})
-        parts = self.host.allocate((Poly.of(MAX_PARTS),), fold.dtype).memory.buffer
-        self.host.launch(Kernel((part,), parts, part, partial))
-        loaded = nodes.make(lowered.load, (parts, every_part), fold.dtype)
-        total = nodes.make(lowered.fold, (loaded, every_part), fold.dtype, fold.detail)
-        return Kernel((), kernel.buffer, kernel.offset, total)
+            launch_in_parts(self.host, kernel)

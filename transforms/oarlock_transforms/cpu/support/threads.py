@@ -3,11 +3,13 @@
 The caller deals a kernel's tasks out in equal ranges, so that the same thread tends to see the same
 data. Each thread works through its own range and then through the others'. The caller never waits for
 a helper that has not started, so a sleeping or descheduled one costs nothing.
+
+Every other kernel takes its chunks last first, and so starts on the data that is still in the core's cache.
 """
 
 from __future__ import annotations
 
-from oarlock_dialect.lanes import Lanes, constant, greater, lesser
+from oarlock_dialect.lanes import Lanes, constant, greater, lesser, select
 from oarlock_dialect.types import INT32
 from oarlock_transforms.cpu.native import (
     Pointer,
@@ -39,7 +41,7 @@ CHUNKS_PER_THREAD = 8
 
 
 class _Pool(Record):
-    part, arguments, grain, threads, started = map(Field, range(5))
+    part, arguments, grain, threads, started, backwards = map(Field, range(6))
 
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit.state("thread_pool", _POOL_WORDS).address)
@@ -48,7 +50,7 @@ class _Pool(Record):
         )
 
     def share(self, thread: Lanes) -> Pointer:
-        """A thread's next task, the end of its range, and how many chunks it has ever run."""
+        """A thread's next task, the end of its range, how many chunks it has ever run, and its mirror."""
         return self.words + (thread + 8) * LINE
 
 
@@ -107,9 +109,8 @@ def define(unit: Unit, target: Target) -> None:
                 return begin.get() < share[1]
 
             with while_(take):
-                unit.call_address(
-                    pool.part, pool.arguments, begin.get(), lesser(begin.get() + pool.grain, share[1])
-                )
+                first = select(pool.backwards.ne(0), share[3] - begin.get(), begin.get())
+                unit.call_address(pool.part, pool.arguments, first, lesser(first + pool.grain, share[1]))
                 pool.share(thread)[2] += 1
 
     @unit.function
@@ -166,10 +167,10 @@ def define(unit: Unit, target: Target) -> None:
         pool.part, pool.arguments = part, arguments
         pool.grain = grain * greater(grains // (pool.threads * CHUNKS_PER_THREAD), 1)
         with for_(0, pool.threads) as thread:
-            for field in (0, 1):
-                pool.share(thread)[field] = lesser(
-                    ceiling(grains * (thread + field), pool.threads) * grain, tasks
-                )
+            first, end = (lesser(ceiling(grains * (thread + k), pool.threads) * grain, tasks) for k in (0, 1))
+            share, last = pool.share(thread), first + (end - first - 1) // pool.grain * pool.grain
+            share[0], share[1], share[3] = first, end, first + last
+        pool.backwards ^= 1
         atomic_swap(pool.open, 1)
         atomic_add(pool.epoch, 1)
         with when(atomic_load(pool.sleeping).ne(0)):

@@ -1,0 +1,99 @@
+"""Long reductions with few results, cut into parts that threads can take.
+
+The parts depend on the sizes alone, so the thread count never changes a result.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from oarlock_dialect.ops import lowered
+from oarlock_transforms.fusion import access, nodes
+from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.kernel import Kernel
+from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
+
+MAX_PARTS, MIN_PART = 64, 16384
+
+MIN_ROWS = 64
+"""A part of a reduction down columns has this many rows, so its results are small beside what it read."""
+
+FEW_RESULTS = 1024
+
+
+def launch_in_parts(host: Host, kernel: Kernel) -> None:
+    """Launch `kernel`, after one for the parts of each of its reductions that is worth splitting."""
+    folds = _candidates(kernel)
+    worth_it = nodes.either(*(_is_long(kernel, fold) for fold in folds))
+    # With one part, the split only costs a copy of the results.
+    is_harmless = (_result_count(kernel).known or FEW_RESULTS + 1) <= FEW_RESULTS
+    if worth_it.known is False:
+        host.launch(kernel)
+    elif worth_it.known or is_harmless:
+        _launch_split(host, kernel)
+    else:
+        with host.when(worth_it):
+            _launch_split(host, kernel)
+        with host.when(nodes.negate(worth_it)):
+            host.launch(kernel)
+
+
+def _result_count(kernel: Kernel) -> Poly:
+    return Poly.product(axis.extent for axis in kernel.axes)
+
+
+def _candidates(kernel: Kernel) -> list[Node]:
+    """The folds that run over the whole array or down its columns, the innermost first."""
+    folds = []
+    if not kernel.axes and kernel.value.op is lowered.fold:
+        folds = [kernel.value]
+    elif len(kernel.axes) == 1:
+        (column,) = kernel.axes
+        inner = access.inner_folds(kernel.value, column)
+        folds = [
+            fold for fold in inner if fold.axes == {column} and not access.wants_own_vector(fold, column)
+        ]
+    return [x for x in folds if not x.detail.is_ordered(x.dtype) and _is_long(kernel, x).known is not False]
+
+
+def _is_long(kernel: Kernel, fold: Node) -> Node:
+    rows = Poly.product(axis.extent for axis in fold.bound_axes)
+    return nodes.negate(
+        nodes.either(rows.below(4 * MIN_ROWS), (rows * _result_count(kernel)).below(2 * MIN_PART))
+    )
+
+
+def _launch_split(host: Host, kernel: Kernel) -> None:
+    slot = kernel.axes[0] if kernel.axes else ZERO.node
+    folds, value = _candidates(kernel), kernel.value
+    while folds:
+        fold = folds.pop(0)
+        total = _launch_parts(host, kernel, fold, slot)
+        if any(fold in nodes.kernel_graph(later) for later in folds):  # Each of its parts would add these up.
+            totals = host.allocate((_result_count(kernel),), fold.dtype).memory.buffer
+            host.launch(Kernel(kernel.axes, totals, slot, total))
+            total = nodes.make(lowered.load, (totals, slot), fold.dtype)
+        value, *folds = nodes.substitute([value, *folds], {fold: total}, {})
+    host.launch(replace(kernel, value=value))
+
+
+def _launch_parts(host: Host, kernel: Kernel, fold: Node, slot: Node) -> Node:
+    """Returns the fold over the parts' results."""
+    first, *others = fold.bound_axes
+    results, rest = _result_count(kernel), nodes.at_least(Poly.product(axis.extent for axis in others), 1)
+    least = nodes.rounded_up_quotient(Poly.of(MIN_PART), nodes.at_least(rest * results, 1))
+    least = nodes.at_least(least, nodes.rounded_up_quotient(Poly.of(MIN_ROWS), rest))
+    length = nodes.at_least(nodes.rounded_up_quotient(first.extent, MAX_PARTS), least)
+    if not others and not kernel.axes:
+        length = nodes.rounded_up_quotient(length, 64) * 64  # Whole vectors.
+    count = nodes.rounded_up_quotient(first.extent, length)
+    part, every_part = nodes.new_axis(count), nodes.new_axis(count)
+    start = length * part
+    within = nodes.new_axis(nodes.at_most(first.extent - start, length))
+    (partial,) = nodes.substitute([fold], {first: start + within}, {first: (within,)})
+    # A fixed size lets the buffer go on the stack.
+    room = Poly.of(MAX_PARTS) if results == 1 else count * results
+    parts = host.allocate((room,), fold.dtype).memory.buffer
+    host.launch(Kernel((part, *kernel.axes), parts, (results * part + slot).node, partial))
+    loaded = nodes.make(lowered.load, (parts, (results * every_part + slot).node), fold.dtype)
+    return nodes.make(lowered.fold, (loaded, every_part), fold.dtype, fold.detail)
