@@ -1,16 +1,20 @@
 """Times every NumPy and SciPy entry of the function table beside the real one, and checks the results.
 
-`python benchmarks/functions.py [PATTERN]` runs the samples whose code matches.
+Each call in the samples of test/numpy_samples.py is compiled once, with open sizes, and timed by itself.
 """
 
-import copy
+import argparse
 import math
+import multiprocessing
+import os
 import re
+import statistics
 import sys
 import tempfile
 import time
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,59 +26,113 @@ from numpy_samples import SAMPLES, operand
 from oracle import check
 
 SMALL, LARGE = 100, 1_000_000
+SECONDS = {SMALL: 0.001, LARGE: 0.008}
 TARGET = 0.8
-SECONDS = {SMALL: 0.004, LARGE: 0.04}
+TOUCHES_DATA = 20e-6
+"""A call that NumPy finishes sooner at the large size, such as a view, costs the same at any size."""
+
+
+class Timing(NamedTuple):
+    code: str
+    numpy: dict[int, float]
+    oarlock: dict[int, float]
+
+    def speed_up(self, count):
+        return self.numpy[count] / self.oarlock[count]
+
+    def __str__(self):
+        columns = (
+            f"{readable(self.numpy[count]):>9}{readable(self.oarlock[count]):>9}{self.speed_up(count):>8.2f}x"
+            for count in SECONDS
+        )
+        return f"{''.join(columns)}  {self.code}"
+
+
+def dtype_for(sample):
+    return np.dtype(next(code for code in ("f8", "i8", "?") if np.dtype(code).kind in sample.kinds))
+
+
+OPERANDS = {}
 
 
 def arguments(sample, count):
-    """The largest operand has about `count` elements."""
-    dtype = np.dtype(next(code for code in ("f8", "i8", "?") if np.dtype(code).kind in sample.kinds))
-    is_vectors = set(sample.letters) <= set("vwik")
-    rows = 1 if is_vectors else math.isqrt(count)
-    random = np.random.default_rng(0)
-    made = {letter: operand(letter, rows, count // rows, dtype, random) for letter in sample.letters}
-    for letter in made.keys() & set("xyzuvw") if dtype.kind == "f" else ():
-        made[letter] += random.random(made[letter].shape) / 8  # Real data has few ties.
-    return tuple({**made, "k": 2}[letter] for letter in sample.letters)
+    """Fresh operands, the largest of about `count` elements."""
+    rows, dtype = 1 if set(sample.letters) <= set("vwik") else math.isqrt(count), dtype_for(sample)
+    for letter in sample.letters:
+        if (key := (letter, rows, count, dtype)) not in OPERANDS:
+            random = np.random.default_rng(ord(letter))
+            OPERANDS[key] = 2 if letter == "k" else operand(letter, rows, count // rows, dtype, random)
+            if letter in "xyzuvw" and dtype.kind == "f":
+                OPERANDS[key] += random.random(OPERANDS[key].shape) / 8  # Real data has few ties.
+    shared = (OPERANDS[letter, rows, count, dtype] for letter in sample.letters)
+    return tuple(x if isinstance(x, int) else x.copy() for x in shared)
 
 
-def measure(sample, function, count):
-    """NumPy's time and the compiled function's."""
-    args = arguments(sample, count)
-    compiled = check(function, args)
-    return [
-        best_seconds(f, *copy.deepcopy(args), seconds=SECONDS[count], rounds=3) for f in (function, compiled)
+def prepare(sample, folder):
+    """The sample's function, plain and compiled, once they agree."""
+    function = sample.function(folder)
+    compiled = oarlock.jit.to_static(function, input_spec=sample.specs(dtype_for(sample)))
+    check(function, *(lambda count=count: arguments(sample, count) for count in SECONDS), compiled=compiled)
+    return function, compiled
+
+
+def measure(sample, *functions):
+    times = [
+        {n: best_seconds(function, *arguments(sample, n), seconds=SECONDS[n], rounds=2) for n in SECONDS}
+        for function in functions
     ]
+    return Timing(sample.code, *times)
 
 
-def main(pattern=""):
-    slow, wrong, ratios, start = [], [], {SMALL: [], LARGE: []}, time.perf_counter()
-    print(f"{'100 elements':^29} {'1,000,000 elements':^29}")
-    print(f"{'NumPy':>10}{'Oarlock':>10}{'speed-up':>10}" * 2)
+def run_share(samples, all_compiled, turn):
+    """The processes compile side by side, and then take turns to time."""
+    ready, failures = {}, []
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        for sample in (sample for sample in SAMPLES if re.search(pattern, sample.code)):
-            function = sample.function(Path(folder))
+        for sample in samples:
             try:
-                times = {count: measure(sample, function, count) for count in ratios}
-            except (AssertionError, oarlock.CompileError) as error:
-                wrong.append(f"{sample.code}: {' '.join(str(error).split())[:200]}")
-                continue
-            for count, (theirs, ours) in times.items():
-                ratios[count].append(theirs / ours)
-                print(f"{readable(theirs):>10}{readable(ours):>10}{theirs / ours:>9.2f}x", end="")
-            print(" ", sample.code, flush=True)
-            if ratios[LARGE][-1] < TARGET:
-                slow.append((ratios[LARGE][-1], *map(readable, times[LARGE]), sample.code))
-    print(f"\n{len(ratios[LARGE])} samples in {time.perf_counter() - start:.0f} s")
-    for count, found in ratios.items():
-        print(f"Geometric mean at {count:,} elements: {np.exp(np.mean(np.log(found))):.2f}x")
-    print(f"\n{len(slow)} below {TARGET}x at {LARGE:,} elements")
-    for ratio, theirs, ours, code in sorted(slow):
-        print(f"{theirs:>10}{ours:>10}{ratio:>9.2f}x  {code}")
-    for line in wrong:
-        print("FAILED", line)
-    return bool(wrong)
+                ready[sample] = prepare(sample, Path(folder))
+            except Exception as error:
+                failures.append(f"{sample.code}: {' '.join(str(error).split())[:200]}")
+        all_compiled.wait()
+        with turn:
+            return [measure(sample, *functions) for sample, functions in ready.items()], failures
+
+
+def report(timings, everything):
+    on_data = [timing for timing in timings if timing.numpy[LARGE] >= TOUCHES_DATA]
+    for title, group in (
+        ("on the data", on_data),
+        ("of constant cost", [x for x in timings if x not in on_data]),
+    ):
+        if group:
+            means = (
+                f"{statistics.geometric_mean(x.speed_up(n) for x in group):.2f}x at {n:,}" for n in SECONDS
+            )
+            slow = sum(timing.speed_up(LARGE) < TARGET for timing in group)
+            print(f"{len(group)} calls {title}: geometric mean {', '.join(means)}; {slow} below {TARGET}x")
+    print(f"\n{'100 elements':^27}{'1,000,000 elements':^27}")
+    print(f"{'NumPy':>9}{'Oarlock':>9}{'speed-up':>9}" * 2)
+    for timing in sorted(timings, key=lambda timing: (timing not in on_data, timing.speed_up(LARGE))):
+        if everything or timing.speed_up(LARGE) < TARGET:
+            print(timing)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="only the calls that this regex matches")
+    parser.add_argument("--all", action="store_true", help=f"list every call, not only those below {TARGET}x")
+    options, start = parser.parse_args(), time.perf_counter()
+    calls = {part.code: part for sample in SAMPLES for part in sample.parts}
+    chosen = [call for code, call in calls.items() if re.search(options.pattern, code)]
+    count, context = min(os.cpu_count(), 8), multiprocessing.get_context("spawn")
+    with context.Manager() as manager, context.Pool(count) as pool:
+        signals = manager.Barrier(count), manager.Lock()
+        shares = pool.starmap(run_share, [(chosen[k::count], *signals) for k in range(count)], chunksize=1)
+    timings, failures = ([item for share in column for item in share] for column in zip(*shares, strict=True))
+    report(timings, options.all or bool(options.pattern))
+    print(*(f"FAILED {line}" for line in failures), f"Took {time.perf_counter() - start:.0f} s", sep="\n")
+    return bool(failures)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main())

@@ -10,6 +10,7 @@ hypothesis.settings.register_profile(
     database=None,
     suppress_health_check=list(hypothesis.HealthCheck),
 )
+hypothesis.settings.register_profile("thorough", hypothesis.settings.get_profile("seeded"))
 hypothesis.settings.load_profile("seeded")
 
 

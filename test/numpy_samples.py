@@ -11,11 +11,12 @@ import ast
 import functools
 import importlib.util
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oarlock.frontend.catalogue import numpy_entries
+from oarlock.static import InputSpec
 
 LETTERS = "xyzuvwsbik"
 
@@ -47,6 +48,23 @@ class Sample:
             else f"ndarray.{path.rpartition('.')[2]}"
             for path in paths
         }
+
+    @property
+    def parts(self):
+        """A sample for each statement, and for each item of a result that is a tuple."""
+        *steps, last = ast.parse(self.code).body
+        items = last.value.elts if isinstance(last.value, ast.Tuple) else [last.value]
+        lines = [ast.unparse(step) + "; None" * (not isinstance(step, ast.Expr)) for step in steps]
+        return [replace(self, code=line) for line in (*lines, *map(ast.unparse, items)) if line != "None"]
+
+    def specs(self, dtype):
+        """The `input_spec` that leaves every size open."""
+        return [
+            None
+            if letter == "k"
+            else InputSpec([None] * len(shape_of(letter, 0, 0)), dtype_of(letter, dtype))
+            for letter in self.letters
+        ]
 
     def function(self, folder):
         """The sample as a function, in a file of its own, since the compiler reads source."""
@@ -166,6 +184,7 @@ _ANY_DTYPE = """
     np.nonzero(x)
     v.nonzero(), np.flatnonzero(x), np.where(v)
     np.argwhere(x)
+    np.compress(b[0], x, 1), np.extract(b, x)
     np.take(v, i)
     x.take(i * 3, 1, mode="wrap"), np.take(x, [[0, 9]], mode="clip")
     np.take_along_axis(x, i[None], 1)
@@ -182,19 +201,19 @@ _ANY_DTYPE = """
     np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
     x.dtype == np.result_type(x, 1), np.isscalar(k), np.isscalar(x), 1 in x
     x.item(k), v.tolist()
-    np.array(x), np.asarray(x, complex), np.asanyarray(x), np.array([v, w], ndmin=3)
-    x.astype(np.complex64), np.astype(x, bool)
+    np.array(x), np.asarray(v, float), np.asarray(x, complex), np.asanyarray(x), np.array([v, w], ndmin=3)
+    x.astype(np.complex64, "F", "same_kind"), np.astype(x, bool)
     x.copy(), np.copy(x), x.copy("F"), np.array(x, order="C")
     np.ascontiguousarray(x.T), np.asfortranarray(x)
     np.copyto(x, v, where=b); np.copyto(y, True)
     x.fill(1)
     np.zeros(x.shape, x.dtype), np.ones((k, 2), order="F"), np.full((2, len(v)), v)
-    np.zeros_like(x), np.ones_like(x, int), np.full_like(x, 3)
+    np.zeros_like(x), np.ones_like(x, int), np.full_like(x, 3), np.full_like(i, 2.5, order='F')
     np.empty(x.shape).shape, np.empty_like(x).dtype, np.ndarray((k, 2), x.dtype).shape
     np.eye(len(x), len(v), k, x.dtype), np.identity(len(x)), np.tri(len(x), k=k)
     np.meshgrid(u, v)
     np.meshgrid(u, v, indexing="ij", sparse=True), x[np.ix_([0], i)]
-    np.r_[v, 1, 0:3], np.c_[v, w]
+    np.r_[v, 1, 0:3], np.c_[v, w], x[np.s_[1:, ::2]]
     np.reshape(x, -1), x.reshape(len(v), -1, order="F")
     np.ravel(x), x.ravel("F"), x.flatten()
     np.transpose(z, (1, 2, 0)), z.transpose(), x.T, z.mT, np.matrix_transpose(z)
@@ -218,13 +237,15 @@ _ANY_DTYPE = """
     np.pad(x, 2, "edge"), np.pad(v, 5, "wrap")
     np.repeat(x, 2, 0), v.repeat(k)
     np.repeat(v, i % 3)
-    np.tile(x, 2), np.tile(v, (k, 1))
+    np.resize(v, (3, len(v) + 1)), np.tile(x, 2), np.tile(v, (k, 1))
     np.triu(x, k), np.tril(z)
     np.diag(u, k), np.diag(x, k), np.diagonal(z, 1, 2, 1), x.diagonal()
     np.fill_diagonal(x, v)
     np.trace(x, k), z.trace(0, 1, 2)
     np.lib.stride_tricks.sliding_window_view(x, (2, k)), np.lib.stride_tricks.sliding_window_view(x, 2, -1)
     np.outer(u, v)
+    np.apply_along_axis(lambda line: line[::-1] * line, 1, z), np.fromiter((item for item in v), complex)
+    [x[index] for index in np.ndindex(x.shape)], [item * row for (row, _), item in np.ndenumerate(x)]
     np.kron(x, y[:2, :1])
     np.cross(v[: len(v) // 3 * 3].reshape(-1, 3), w[: len(v) // 3 * 3].reshape(-1, 3))
 """
@@ -290,7 +311,7 @@ _FINITE_NUMBERS = """
     np.histogram(x, 8)
     np.histogram(x, 4, (-1, 3), True)
     np.gradient(x)
-    np.gradient(x, np.arange(x.shape[1]) ** 2, axis=1, edge_order=2), np.gradient(v, 0.5, edge_order=2)
+    np.gradient(x + np.arange(x.shape[1]), np.arange(x.shape[1]) ** 2, axis=1, edge_order=2), np.gradient(v, 0.5, edge_order=2)
     np.linalg.solve(s, v)
     np.linalg.inv(s)
     np.linalg.cholesky(s)
@@ -306,7 +327,7 @@ _FROM_SIZES = """
     np.mgrid[k : len(x), 0:1:3j], np.ogrid[: len(x), 1:4:2], np.mgrid[0:k]
     np.indices(x.shape), np.fromfunction(lambda row, column: row - column, x.shape)
     np.triu_indices(len(x), k), np.tril_indices(len(x)), np.diag_indices(len(x))
-    np.unravel_index(np.abs(i), (2, len(i)))
+    np.unravel_index(np.abs(i), (2, len(i))), np.ravel_multi_index((i, 1), (len(i), 2), 'wrap')
 """
 
 SAMPLES = [

@@ -37,6 +37,8 @@ def assert_same(got, want, where="result"):
     elif isinstance(want, np.ndarray | np.generic | float | complex | oarlock.Tensor):
         got, want = np.asarray(got), np.asarray(want)
         assert (got.dtype, got.shape) == (want.dtype, want.shape), where
+        if np.array_equal(got, want):
+            return
         if want.dtype.kind in "fc":
             tolerance = TOLERANCES[want.real.dtype.itemsize]
             scale = float(np.abs(want[np.isfinite(want)]).max(initial=0))

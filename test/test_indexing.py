@@ -1,21 +1,20 @@
 """Indexing, read and written, and the views that NumPy's functions return."""
 
-import os
-
 import numpy as np
 import pytest
+from hypothesis import settings
 
 import oarlock
 from numpy_samples import Sample
 from oracle import check, normal
 
 PARTS = "0 -1 k 5 : 1: ::-1 k: :k ::k -9:9:2 None ... i i[:,None] i[:0] [0,1] [] True k>1 b[0] b[:,0] b np.uint8(1) np.array(1)"
-SEED = int(os.environ.get("OARLOCK_TEST_ROUNDS", "0").split(",")[0])
+COUNT = 500 if settings.get_current_profile_name() == "thorough" else 12
 
 
-def random_indices(count):
-    random = np.random.default_rng(SEED)
-    return [", ".join(random.choice(PARTS.split(), random.integers(1, 5))) for _ in range(count)]
+def random_indices():
+    random = np.random.default_rng(0)
+    return [", ".join(random.choice(PARTS.split(), random.integers(1, 5))) for _ in range(COUNT)]
 
 
 def run(code, folder, *cases):
@@ -37,7 +36,7 @@ def operands(k=1, i=(2, 0), dtype=np.float64):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("index", random_indices(30))
+@pytest.mark.parametrize("index", random_indices())
 def test_random_index(index, tmp_path):
     code = f"got = z[{index}]; before = got + 0; z[{index}] = before * 2 + 1; z[{index}] += 1; before, got"
     run(code, tmp_path, operands(), operands(-2, (-1, 1)), operands(0, (0, 3)), operands(3))
@@ -52,6 +51,7 @@ def test_random_index(index, tmp_path):
         "x[0, 0] = np.int64(300)",
         "x[0, 0] = 1j",
         "x[0] = [1, 2, 300]",
+        "x[:] = [x[1], x[0], x[0]]",
         "x[0] = v * 100",
         "x[0] = [1, 2]",
         "x[0, 0] = v",

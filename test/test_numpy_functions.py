@@ -1,29 +1,28 @@
 """Every NumPy and SciPy entry of the function table, beside the real one.
 
-Compiling is the cost, so a run gives each sample one dtype, and the samples share the dtypes out.
-`OARLOCK_TEST_ROUNDS=3,4,5` runs other rounds; any 28 in a row try every dtype, with open and fixed sizes.
+Compiling is the cost, so a round gives each sample one dtype and one program, and the samples share the
+dtypes out. `--hypothesis-profile=thorough` runs 28 rounds, which try every dtype with open and fixed sizes.
 """
 
-import os
 import warnings
 import zlib
 
 import numpy as np
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import oarlock
-from numpy_samples import SAMPLES, dtype_of, operand, shape_of
+from numpy_samples import SAMPLES, operand
 from oarlock.frontend.catalogue import numpy_entries
 from oracle import check
 
-ROUNDS = [int(number) for number in os.environ.get("OARLOCK_TEST_ROUNDS", "0").split(",")]
+ROUNDS = range(28 if settings.get_current_profile_name() == "thorough" else 1)
 DTYPES = [np.dtype(code) for code in "f8 i8 f4 u1 c16 i4 ? f2 u8 i1 c8 u4 i2 u2".split()]
 LAYOUTS = {
+    "reversed": lambda x: np.flip(np.flip(x).copy()),
     "packed": np.copy,
     "fortran": np.asfortranarray,
-    "reversed": lambda x: np.flip(np.flip(x).copy()),
     "strided": lambda x: np.repeat(x, 2, -1)[..., ::2],
     "broadcast": lambda x: np.broadcast_to(x[..., :1].copy(), x.shape),
 }
@@ -54,25 +53,24 @@ def test_every_entry_has_a_sample():
     assert set(numpy_entries()) - mentioned == set()
 
 
-@pytest.mark.parametrize("round_", ROUNDS)
+@pytest.mark.parametrize("round_", ROUNDS, ids="round{}.".format)
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.code)
 def test_matches_numpy(sample, round_, tmp_path):
     dtypes = [dtype for dtype in DTYPES if dtype.kind in sample.kinds]
     turn = zlib.crc32(sample.code.encode()) + round_
     dtype, is_open = dtypes[turn % len(dtypes)], (turn // len(dtypes) + turn % len(dtypes)) % 2
     function, fixed_sizes = sample.function(tmp_path), (3 + turn % 2, 4 + turn % 7)
-    specs = [
-        None
-        if letter == "k"
-        else oarlock.static.InputSpec([None] * len(shape_of(letter, 0, 0)), dtype_of(letter, dtype))
-        for letter in sample.letters
-    ]
-    compiled = oarlock.jit.to_static(function, input_spec=specs if is_open else None)
+    compiled = oarlock.jit.to_static(function, input_spec=sample.specs(dtype) if is_open else None)
+    layouts = ["packed"] if turn % 3 == 0 else list(LAYOUTS)
 
-    @settings(max_examples=12, phases=[Phase.generate], report_multiple_bugs=False)
+    @settings(
+        max_examples=10 + len(ROUNDS), phases=[Phase.explicit, Phase.generate], report_multiple_bugs=False
+    )
+    # The program for the first call's strides serves all the others.
+    @example(sizes=fixed_sizes, layout=layouts[0], seed=0, special=False)
     @given(
         sizes=st.tuples(SIZES, SIZES) if is_open else st.just(fixed_sizes),
-        layout=st.sampled_from(list(LAYOUTS)),
+        layout=st.sampled_from(layouts),
         seed=st.integers(0, 2**32),
         special=st.booleans() if sample.special_values else st.just(False),
     )
@@ -83,7 +81,7 @@ def test_matches_numpy(sample, round_, tmp_path):
     try:
         compare()
     except oarlock.CompileError as refusal:
-        if not any(word in str(refusal).splitlines()[0] for word in ("complex", "float16")):
+        if "complex numbers" not in str(refusal).splitlines()[0]:
             raise
         pytest.skip(f"refused for {dtype}")
     except AssertionError as difference:

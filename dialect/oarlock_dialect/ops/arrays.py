@@ -131,7 +131,7 @@ is_packed = register(IsPacked())
 
 
 class Reduction(Op):
-    """Folds `axes` away with an elementwise op, in the operand's dtype and in no fixed order."""
+    """Folds `axes` away with an elementwise op, in no fixed order, and in the dtype that NumPy would."""
 
     operands = ("x",)
     attributes = {"axes": tuple, "keepdims": int}
@@ -149,13 +149,13 @@ class Reduction(Op):
     def infer(self, x: Array, axes: tuple[int, ...], keepdims: int) -> Array:
         require_tensors(x)
         require_axes(x, axes)
-        self.combine.loop(x, x)
+        assert self.combine.like is not None
         if not self.allows_empty and any(x.shape[axis] == 0 for axis in axes):
             raise Invalid(ValueError(self.empty_message))
         kept = [
             (1 if axis in axes else size) for axis, size in enumerate(x.shape) if keepdims or axis not in axes
         ]
-        return x.with_shape(kept)
+        return Array(tuple(kept), self.combine.like.reduce(np.zeros(1, x.dtype)).dtype)
 
     def raises(self, x: Array, axes: tuple[int, ...], keepdims: int) -> Errors:
         return errors_if(not self.allows_empty and any(x.shape[axis] is None for axis in axes), ValueError)
@@ -164,11 +164,14 @@ class Reduction(Op):
 def _extremes(dtype: np.dtype) -> tuple[Any, Any]:
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
-    return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
+    greatest = complex(np.inf, np.inf) if dtype.kind == "c" else np.inf
+    return (False, True) if dtype.kind == "b" else (-greatest, greatest)
 
 
 reduce_sum = register(Reduction("reduce_sum", ew.add, lambda dtype: 0, allows_empty=True))
 reduce_prod = register(Reduction("reduce_prod", ew.multiply, lambda dtype: 1, allows_empty=True))
+register(Reduction("reduce_any", ew.logical_or, lambda dtype: False, allows_empty=True))
+register(Reduction("reduce_all", ew.logical_and, lambda dtype: True, allows_empty=True))
 reduce_max = register(
     Reduction("reduce_max", ew.maximum, lambda dtype: _extremes(dtype)[0], allows_empty=False)
 )

@@ -12,7 +12,7 @@ from mlir.dialects import llvm, vector
 
 from oarlock_dialect.lanes import Lanes, branch, from_parts, machine_type, select, shuffle
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops import exponentials, powers, trigonometry  # noqa: F401  (define the real ops)
+from oarlock_dialect.ops import exponentials, logarithms, powers, trigonometry  # noqa: F401  (define the real ops)
 from oarlock_dialect.regions import blocks, operations
 from oarlock_dialect.schema import OPS, register, require
 from oarlock_dialect.types import COMPLEX128, FLOAT64, real_dtype
@@ -44,6 +44,10 @@ ew.elementwise("conjugate", lambda x: x).costly = False
 
 def _real_op(name: str) -> Any:
     return OPS[name]
+
+
+def _real(name: str, *operands: Lanes) -> Lanes:
+    return _real_op(name).lower(*operands)
 
 
 def _multiply(z: Lanes, w: Lanes) -> Lanes:
@@ -95,8 +99,8 @@ def _libm(name: str, *operands: Lanes) -> Lanes:
 
 def _exp(z: Lanes) -> Lanes:
     a, b = z.parts
-    size = _real_op("exp").lower(a)
-    usual = from_parts(size * _real_op("cos").lower(b), size * _real_op("sin").lower(b))
+    size = _real("exp", a)
+    usual = from_parts(size * _real("cos", b), size * _real("sin", b))
     is_usual = (abs(a) < 80) & (abs(b) < np.inf)
     return branch((~is_usual).any(), lambda: select(is_usual, usual, _libm("cexp", z)), lambda: usual, z)
 
@@ -116,10 +120,23 @@ def _scaled_log(scale: float) -> Callable[[Lanes], Lanes]:
     return lambda z: from_parts(*(part * scale for part in _libm("clog", z).parts))
 
 
+def _log1p(z: Lanes) -> Lanes:
+    a, b = z.parts
+    return from_parts(_real("log", _real("hypot", a + 1, b)), _real("arctan2", b, a + 1))
+
+
+def _expm1(z: Lanes) -> Lanes:
+    a, b = z.parts
+    half_sine = _real("sin", b * 0.5)
+    return from_parts(
+        _real("expm1", a) * _real("cos", b) - 2 * half_sine * half_sine, _real("exp", a) * _real("sin", b)
+    )
+
+
 def _sign(z: Lanes) -> Lanes:
     a, b = z.parts
-    size, (wild_a, wild_b) = _real_op("hypot").lower(a, b), map(ew.isinf.lower, (a, b))
-    unit = from_parts(*(select(wild, _real_op("sign").lower(x), 0) for wild, x in ((wild_a, a), (wild_b, b))))
+    size, (wild_a, wild_b) = _real("hypot", a, b), map(ew.isinf.lower, (a, b))
+    unit = from_parts(*(select(wild, _real("sign", x), 0) for wild, x in ((wild_a, a), (wild_b, b))))
     return select(size.eq(0), 0, select(wild_a ^ wild_b, unit, from_parts(a / size, b / size)))
 
 
@@ -151,9 +168,9 @@ _RULES: dict[str, Callable[..., Lanes]] = {
     "divide": _divide,
     "reciprocal": lambda z: _divide(z.like(1), z),
     "conjugate": lambda z: from_parts(z.parts[0], -z.parts[1]),
-    "absolute": lambda z: _real_op("hypot").lower(*z.parts),
+    "absolute": lambda z: _real("hypot", *z.parts),
     "sign": _sign,
-    "rint": lambda z: from_parts(*map(_real_op("rint").lower, z.parts)),
+    "rint": lambda z: from_parts(*(_real("rint", part) for part in z.parts)),
     "equal": _equal,
     "not_equal": lambda z, w: ~_equal(z, w),
     "less": _ordered(Lanes.__lt__, Lanes.__lt__),
@@ -170,7 +187,11 @@ _RULES: dict[str, Callable[..., Lanes]] = {
     "exp": _exp,
     "log2": _scaled_log(float(np.log2(np.e))),
     "log10": _scaled_log(float(np.log10(np.e))),
+    "exp2": lambda z: _exp(from_parts(*(part * float(np.log(2)) for part in z.parts))),
+    "expm1": _expm1,
+    "log1p": _log1p,
     "power": _power,
+    "float_power": _power,
 }
 for _name, _rule in _RULES.items():
     _real_op(_name).on_complex = _rule

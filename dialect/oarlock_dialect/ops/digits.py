@@ -6,17 +6,8 @@ import numpy as np
 
 from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, repeat_while, select
 from oarlock_dialect.ops.approximation import copysign
-from oarlock_dialect.ops.elementwise import Elementwise, Operand, elementwise
-from oarlock_dialect.schema import Unsupported
+from oarlock_dialect.ops.elementwise import elementwise
 from oarlock_dialect.types import FLOAT64, INT64, UINT8
-
-
-class Neighbour(Elementwise):
-    def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
-        dtypes = super().loop(*operands)
-        if dtypes[-1] == np.float16:  # It is computed in float32, whose neighbours are too close.
-            raise Unsupported(f"`np.{self.name}` does not support float16", "convert to float32 first")
-        return dtypes
 
 
 def _stepped(x: Lanes, outward: Lanes) -> Lanes:
@@ -32,7 +23,9 @@ def _nextafter(x: Lanes, goal: Lanes) -> Lanes:
 
 def _spacing(x: Lanes) -> Lanes:
     start = select(x.eq(0), 0, x)
-    return select(abs(x) < np.inf, _stepped(start, x.eq(x)) - start, np.nan)
+    # NumPy steps away from zero, but in float16 upward.
+    moved = _nextafter(x, x.like(np.inf)) if x.bits == 16 else _stepped(start, x.eq(x))
+    return select(abs(x) < np.inf, moved - start, np.nan)
 
 
 def _ldexp(x: Lanes, exponent: Lanes) -> Lanes:
@@ -70,8 +63,8 @@ def _heaviside(x: Lanes, at_zero: Lanes) -> Lanes:
     return select(x.eq(0), at_zero, select(x < 0, 0, select(x > 0, 1, x)))
 
 
-elementwise("nextafter", _nextafter, Neighbour)
-elementwise("spacing", _spacing, Neighbour)
+elementwise("nextafter", _nextafter).rounds_float16 = False
+elementwise("spacing", _spacing).rounds_float16 = False
 elementwise("ldexp", _ldexp)
 elementwise("gcd", _gcd)
 elementwise("lcm", _lcm)

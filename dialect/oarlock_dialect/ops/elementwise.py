@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, select
+from oarlock_dialect.lanes import Lanes, branch, fma, greater, instruction, lesser, select
 from oarlock_dialect.schema import (
     Errors,
     Invalid,
@@ -123,10 +123,20 @@ def _compare(test: Callable[[Lanes, Any], Lanes]) -> Callable[[Lanes, Lanes], La
     return lower
 
 
+def _fmod(a: Lanes, b: Lanes) -> Lanes:
+    """Exact, as C's is, which only a huge quotient or a special value needs."""
+    whole = instruction("math.trunc", a / b)
+    rest = fma(-whole, b, a)
+    overshot = rest.ne(0) & ((rest < 0) ^ (a < 0))  # The quotient was rounded up to a whole number.
+    rest = _copysign(select(overshot, rest + _copysign(b, a), rest), a)
+    is_usual = (abs(whole) < 2.0 ** np.finfo(a.dtype).nmant) & (abs(b) < np.inf)
+    return branch((~is_usual).any(), lambda: a % b, lambda: rest, rest)
+
+
 def _divide_and_remainder(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
     """Division that rounds down, and a remainder with the divisor's sign."""
     if a.dtype.kind == "f":
-        rest = a % b
+        rest = _fmod(a, b)
         adjust = rest.ne(0) & ((b < 0) ^ (rest < 0))
         exact = (a - rest) / b - adjust.astype(a.dtype)
         whole = instruction("math.floor", exact)
@@ -180,7 +190,7 @@ multiply = _quick("multiply", lambda a, b: a * b)
 divide = elementwise("divide", lambda a, b: a / b)
 floor_divide = elementwise("floor_divide", lambda a, b: _divide_and_remainder(a, b)[0])
 remainder = elementwise("remainder", lambda a, b: _divide_and_remainder(a, b)[1])
-elementwise("fmod", lambda a, b: a % b if a.dtype.kind == "f" else _truncating_division(a, b)[1])
+elementwise("fmod", lambda a, b: _fmod(a, b) if a.dtype.kind == "f" else _truncating_division(a, b)[1])
 negative = _quick("negative", lambda x: -x)
 positive = _quick("positive", lambda x: x)
 absolute = _quick("absolute", lambda x: abs(x))

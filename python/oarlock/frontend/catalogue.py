@@ -34,5 +34,7 @@ def numpy_entries() -> dict[str, Any]:
         names |= {
             getattr(ufunc, x): f"{names[ufunc]}.{x}" for x in UFUNC_METHODS if getattr(ufunc, x) in TABLE
         }
-    indexed = {f"np.{name}": type(getattr(np, name)).__getitem__ for name in ("mgrid", "ogrid", "r_", "c_")}
+    indexed = {
+        f"np.{name}": type(getattr(np, name)).__getitem__ for name in ("mgrid", "ogrid", "r_", "c_", "s_")
+    }
     return dict(sorted({**{name: key for key, name in names.items()}, **indexed}.items()))

@@ -43,7 +43,8 @@ _COMPARED = (
     types.EllipsisType,
 )
 _WRAPPED = (collections.OrderedDict, collections.defaultdict, collections.Counter, collections.deque, set)
-_STATELESS = (types.ModuleType, types.UnionType, np.finfo, np.iinfo)
+_INDEX_TRICKS = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
+_STATELESS = (types.ModuleType, types.UnionType, np.finfo, np.iinfo, *_INDEX_TRICKS)
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
 
 

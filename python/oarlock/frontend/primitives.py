@@ -67,7 +67,7 @@ def main_diagonal(t: Tracer, x: Any) -> v.Array:
 
 @primitive
 def fold(t: Tracer, name: str, x: Any, axes: tuple[int, ...], keepdims: Any) -> v.Array:
-    """The `sum`, `prod`, `max` or `min` over `axes`, in the dtype of `x`."""
+    """The `sum`, `prod`, `max`, `min`, `any` or `all` over `axes`."""
     keep = int(bool(t.constant(keepdims, "`keepdims`")))
     return operands.result(
         t, t.emit(OPS[f"reduce_{name}"], operands.tensor(t, x), axes=tuple(sorted(axes)), keepdims=keep), [x]

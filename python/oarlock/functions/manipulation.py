@@ -39,6 +39,7 @@ def moveaxis(x: Any, source: Any, destination: Any, name: Name = None) -> Any:
     return np.moveaxis(x, source, destination)
 
 
+@overridable
 def flatten(x: Any, start_axis: int = 0, stop_axis: int = -1, name: Name = None) -> Any:
     """Merge the axes from `start_axis` to `stop_axis`, both included."""
     shape = x.shape or (1,)
@@ -51,6 +52,7 @@ def flatten(x: Any, start_axis: int = 0, stop_axis: int = -1, name: Name = None)
     return np.reshape(x, (*shape[:start], math.prod(shape[start:stop]), *shape[stop:]))
 
 
+@overridable
 def squeeze(x: Any, axis: Any = None, name: Name = None) -> Any:
     """Drop the axes of size 1, among `axis` if it is given. Axes of other sizes stay."""
     return np.squeeze(x, None if axis is None else tuple([k for k in _several(axis) if x.shape[k] == 1]))
@@ -122,6 +124,7 @@ def strided_slice(
     return x[tuple([chosen.get(axis, builtins.slice(None)) for axis in range(x.ndim)])]
 
 
+@overridable
 def split(x: Any, num_or_sections: Any, axis: int = 0, name: Name = None) -> list[Any]:
     """Equal parts, or parts of the listed sizes, of which one may be -1."""
     length = x.shape[axis]

@@ -96,7 +96,7 @@ def compute(op: Op, operands: Sequence[Any], attributes: Mapping[str, Any]) -> A
     if isinstance(op, arrays.Reduction):
         assert op.combine.like is not None
         (x,) = operands
-        return op.combine.like.reduce(x, attributes["axes"], x.dtype, keepdims=bool(attributes["keepdims"]))
+        return op.combine.like.reduce(x, attributes["axes"], keepdims=bool(attributes["keepdims"]))
     if isinstance(op, python_numbers.PythonArithmetic):
         return op.function(*operands)
     assert isinstance(op, Composite)

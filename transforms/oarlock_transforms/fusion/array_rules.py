@@ -159,7 +159,8 @@ def _reduction(lowering: Lowering, x: Tensor, axes: tuple[int, ...], keepdims: i
         lowering.host.check(
             nodes.either(*(x.shape[axis].same(0) for axis in axes)), ValueError, op.empty_message
         )
-    return reduced(x.converted(working_dtype(x.dtype)), op, axes, keepdims).converted(x.dtype)
+    dtype = lowering.result_type.dtype
+    return reduced(x.converted(working_dtype(dtype)), op, axes, keepdims).converted(dtype)
 
 
 @rule(arrays.matmul)

@@ -95,7 +95,7 @@ def _array(
     if order != "K":
         return t.call(assembly.with_order, _array(t, object, wanted, copy=copy and None), order, copy)
     is_array = isinstance(object, v.Array) and object.type.ref
-    if is_array and wanted in (None, object.dtype) and not copy:
+    if is_array and (wanted is None or wanted == object.dtype) and not copy:
         return v.Array(object.value, object.hints, born=object.born) if object.mark != v.Mark() else object
     if copy is False:
         t.throw(ValueError("Unable to avoid copy while creating an array as requested."))
@@ -122,8 +122,17 @@ def _asarray(t: Tracer, a: Any, dtype: Any = None, order: Any = None, *, copy: A
 
 
 @intrinsic(ndarray.astype, np.astype)
-def _astype(t: Tracer, a: Any, dtype: Any, *, copy: Any = True) -> v.Array:
+def _astype(
+    t: Tracer, a: Any, dtype: Any, order: Any = "K", casting: Any = "unsafe", *, copy: Any = True
+) -> v.Array:
     x, wanted = operands.array(t, a), supported(operands.known_dtype(t, dtype))
+    if not t.call(np.can_cast, x.dtype, wanted, casting):
+        rule = t.constant(casting, "`casting`")
+        t.throw(
+            TypeError(f"Cannot cast array data from {x.dtype!r} to {wanted!r} according to the rule {rule!r}")
+        )
+    if _known_order(t, order, "K") != "K" and x.type.ref:
+        return _array(t, x, wanted, copy=t.constant(copy, "`copy`") or None, order=order)
     if wanted == x.dtype and not t.constant(copy, "`copy`"):
         return x
     value = operands.tensor(t, x)
@@ -153,13 +162,18 @@ def _sizes(t: Tracer, shape: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     return given, tuple(operands.entry(t, size) for size in given)
 
 
-@intrinsic(np.empty, np.ndarray)
-def _empty(t: Tracer, shape: Any, dtype: Any = None, *, order: Any = "C") -> v.Array:
+@intrinsic(np.empty)
+def _empty(t: Tracer, shape: Any, dtype: Any = None, order: Any = "C") -> v.Array:
     if _known_order(t, order, "C") == "F":
         return _transpose(t, _empty(t, operands.as_tuple(t, shape)[::-1], dtype))
     given, sizes = _sizes(t, shape)
     blank = t.emit(arrays.empty, shape=sizes, dtype=operands.known_dtype(t, dtype))
     return v.Array(operands.result(t, blank, (), keep_rank_0=True).value, v.hints_of(given))
+
+
+@intrinsic(np.ndarray)
+def _new_array(t: Tracer, shape: Any, dtype: Any = None, *, order: Any = "C") -> v.Array:
+    return _empty(t, shape, dtype, order)
 
 
 @intrinsic(np.broadcast_to)
@@ -195,6 +209,25 @@ def _transpose(t: Tracer, a: Any, axes: Any = None) -> v.Array:
 @intrinsic(ndarray.transpose)
 def _transpose_method(t: Tracer, a: Any, *axes: Any) -> v.Array:
     return _transpose(t, a, axes[0] if len(axes) == 1 else axes or None)
+
+
+@intrinsic(np.moveaxis)
+def _move_axes(t: Tracer, a: Any, source: Any, destination: Any) -> v.Array:
+    x = operands.array(t, a)
+    moved, places = (operands.known_axes(t, axes, x.rank) for axes in (source, destination))
+    if len(moved) != len(places):
+        t.throw(ValueError("`source` and `destination` arguments must have the same number of elements"))
+    order = [axis for axis in range(x.rank) if axis not in moved]
+    for place, axis in sorted(zip(places, moved, strict=True)):
+        order.insert(place, axis)
+    return x if order == sorted(order) and not t.frame.is_users else _transpose(t, x, tuple(order))
+
+
+@intrinsic(np.swapaxes, ndarray.swapaxes)
+def _swap_axes(t: Tracer, a: Any, axis1: Any, axis2: Any) -> v.Array:
+    x = operands.array(t, a)
+    (first,), (second,) = (operands.known_axes(t, axis, x.rank) for axis in (axis1, axis2))
+    return _transpose(t, x, tuple({first: second, second: first}.get(axis, axis) for axis in range(x.rank)))
 
 
 @intrinsic(np.expand_dims)

@@ -148,8 +148,10 @@ def _get(t: Tracer, x: Any, index: Any) -> Any:
 def _set(t: Tracer, x: Any, index: Any, value: Any) -> None:
     if not (isinstance(x, v.Array) and x.type.ref):
         t.throw(TypeError(f"'numpy.{v.python_type(x).__name__}' object does not support item assignment"))
-
     chosen = _select(t, operands.array(t, x), index)
+    if isinstance(value, tuple | v.Object) and v.public_type(value) in (list, tuple):
+        if not chosen.arrays and chosen.view.rank:
+            return t.call(selection.store_items, chosen.view, value)
     stored = _stored_value(t, value, x.dtype, checked=not chosen.arrays)
     if chosen.arrays:
         t.call(selection.scatter, chosen.view, chosen.arrays, chosen.axes, chosen.adjacent, stored)

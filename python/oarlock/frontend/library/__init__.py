@@ -27,5 +27,6 @@ from oarlock.frontend.library import (  # noqa: F401
     special,
     statistics,
     tensors,
+    traversal,
     ufunc_methods,
 )

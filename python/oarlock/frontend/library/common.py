@@ -2,26 +2,57 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend.primitives import axes_of, refuse
+from oarlock.frontend import operands
+from oarlock.frontend.primitives import refuse
+from oarlock.frontend.table import primitive
+from oarlock_dialect.ops import views
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+# The most used steps are primitives, which trace many times faster than library code.
 
 
-def axis_of(axis: Any, rank: int) -> int:
-    return axes_of(operator.index(axis), rank)[0]
+@primitive
+def axis_of(t: Tracer, axis: Any, rank: int) -> int:
+    return operands.known_axes(t, (axis,), rank)[0]
 
 
-def along(axis: int, index: Any) -> tuple[Any, ...]:
+@primitive
+def along(t: Tracer, axis: int, index: Any) -> tuple[Any, ...]:
     """The index that applies `index` to one axis."""
     return (*(slice(None),) * axis, index)
 
 
-def lined_up(vector: Any, axis: int, rank: int) -> Any:
+@primitive
+def lined_up(t: Tracer, vector: Any, axis: int, rank: int) -> Any:
     """A vector, set to broadcast along `axis`."""
-    return vector[(slice(None), *(None,) * (rank - 1 - axis))]
+    added = tuple(range(1, rank - axis))
+    return operands.view(t, views.expand_dims, vector, axes=added) if added else vector
+
+
+@primitive
+def count_along(t: Tracer, x: Any, axis: Any) -> Any:
+    """How many elements one axis has, or several, or with `None` all."""
+    shape = t.call(np.shape, x)
+    sizes = shape if axis is None else [shape[k] for k in operands.known_axes(t, axis, len(shape))]
+    return functools.reduce(functools.partial(t.call, operator.mul), sizes or (1,))
+
+
+@primitive
+def other_sizes(t: Tracer, x: Any, axes: tuple[int, ...]) -> tuple[Any, ...]:
+    """The shape without `axes`."""
+    return tuple(size for axis, size in enumerate(t.call(np.shape, x)) if axis not in axes)
+
+
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    return (given,) if is_scalar(given) else tuple(given)
 
 
 def is_scalar(value: Any) -> bool:
@@ -41,6 +72,13 @@ def widened(x: Any) -> Any:
 def require_real(x: Any, name: str) -> None:
     if x.dtype.kind == "c":
         refuse(f"`{name}` does not support complex numbers", "apply it to `.real` and `.imag`")
+
+
+def require_safe_cast(given: Any, dtype: Any) -> None:
+    if isinstance(given, np.ndarray) and not np.can_cast(given.dtype, dtype):
+        raise TypeError(
+            f"Cannot cast array data from {given.dtype!r} to {np.dtype(dtype)!r} according to the rule 'safe'"
+        )
 
 
 def into(out: Any, value: Any) -> Any:

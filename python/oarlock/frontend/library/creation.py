@@ -22,7 +22,9 @@ from oarlock.frontend.table import implements
 
 @implements(np.full)
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
-    return np.broadcast_to(np.asarray(fill_value, dtype), shape).copy(order)
+    # A float is cast as an array is, so NaN and infinity do not raise.
+    filler = np.asarray(np.float64(fill_value) if type(fill_value) is float else fill_value, dtype)
+    return np.broadcast_to(filler, shape).copy(order)
 
 
 @implements(np.zeros)
@@ -35,29 +37,34 @@ def _ones(shape: Any, dtype: Any = None, order: Any = "C") -> Any:
     return np.full(shape, 1, np.dtype(dtype), order)
 
 
-@implements(np.full_like)
-def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return np.full(
-        np.shape(a) if shape is None else shape, fill_value, np.asarray(a).dtype if dtype is None else dtype
+def _like(a: Any, dtype: Any, order: Any, shape: Any) -> tuple[Any, Any, Any]:
+    x = np.asarray(a)
+    return (
+        x.shape if shape is None else shape,
+        x.dtype if dtype is None else dtype,
+        "C" if order == "K" else order,
     )
+
+
+@implements(np.full_like)
+def _full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
+    shape, dtype, order = _like(a, dtype, order, shape)
+    return np.full(shape, fill_value, dtype, order)
 
 
 @implements(np.zeros_like)
-def _zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return np.full_like(a, 0, dtype, shape=shape)
+def _zeros_like(a: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
+    return np.zeros(*_like(a, dtype, order, shape))
 
 
 @implements(np.ones_like)
-def _ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return np.full_like(a, 1, dtype, shape=shape)
+def _ones_like(a: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
+    return np.ones(*_like(a, dtype, order, shape))
 
 
 @implements(np.empty_like)
-def _empty_like(prototype: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    return np.empty(
-        np.shape(prototype) if shape is None else shape,
-        np.asarray(prototype).dtype if dtype is None else dtype,
-    )
+def _empty_like(prototype: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
+    return np.empty(*_like(prototype, dtype, order, shape))
 
 
 @implements(np.arange)

@@ -83,6 +83,11 @@ def _grid(grid: Any, key: Any) -> Any:
     return _dense_grid(vectors, dtype)
 
 
+@implements(type(np.s_).__getitem__)
+def _index_expression(maker: Any, key: Any) -> Any:
+    return key if maker is np.s_ or isinstance(key, tuple) else (key,)
+
+
 @implements(type(np.r_).__getitem__)
 def _joined(joiner: Any, key: Any) -> Any:
     given = key if isinstance(key, tuple) else (key,)

@@ -9,8 +9,10 @@ import numpy as np
 
 from oarlock.frontend.library.common import (
     along,
+    as_tuple,
     axis_of,
     is_scalar,
+    require_safe_cast,
 )
 from oarlock.frontend.primitives import (
     iota,
@@ -76,12 +78,23 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
 
 @implements(np.tile)
 def _tile(A: Any, reps: Any) -> Any:
-    given = (reps,) if is_scalar(reps) else tuple(reps)
+    given = as_tuple(reps)
     x = np.array(A, copy=None, ndmin=len(given))
     counts = (1,) * (x.ndim - len(given)) + given
     tiles = np.empty([n for k, size in enumerate(x.shape) for n in (counts[k], size)], x.dtype)
     tiles[...] = x[(None, slice(None)) * x.ndim]
     return tiles.reshape([counts[k] * size for k, size in enumerate(x.shape)])
+
+
+@implements(np.resize)
+def _resize(a: Any, new_shape: Any) -> Any:
+    flat, resized = np.reshape(a, -1), np.empty(new_shape, np.asarray(a).dtype)
+    if len(flat) == 0:
+        return np.zeros_like(resized)
+    line, whole = resized.reshape(-1), resized.size // len(flat)
+    line[: whole * len(flat)].reshape(whole, len(flat))[...] = flat
+    line[whole * len(flat) :] = flat[: resized.size % len(flat)]
+    return resized
 
 
 @implements(np.repeat, np.ndarray.repeat)
@@ -93,10 +106,7 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
         copies = np.empty((*before, size, int(repeats), *after), x.dtype)
         copies[...] = np.expand_dims(x, axis + 1)
         return copies.reshape((*before, size * int(repeats), *after))
-    if isinstance(repeats, np.ndarray) and not np.can_cast(repeats.dtype, np.int64):
-        raise TypeError(
-            f"Cannot cast array data from {repeats.dtype!r} to dtype('int64') according to the rule 'safe'"
-        )
+    require_safe_cast(repeats, np.int64)
     counts = np.broadcast_to(np.asarray(repeats, np.int64), size)
     if (counts < 0).any():
         raise ValueError("repeats may not contain negative values.")
@@ -112,7 +122,7 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
 def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if axis is None:
         return np.roll(np.reshape(a, -1), shift, 0).reshape(np.shape(a))
-    shifts, axes = (shift,) if is_scalar(shift) else tuple(shift), (axis,) if is_scalar(axis) else tuple(axis)
+    shifts, axes = as_tuple(shift), as_tuple(axis)
     shifts, axes = (
         shifts * len(axes) if len(shifts) == 1 else shifts,
         axes * len(shifts) if len(axes) == 1 else axes,
@@ -130,8 +140,8 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 @implements(np.lib.stride_tricks.sliding_window_view)
 def _sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Any:
-    view, sizes = np.asarray(x), (window_shape,) if is_scalar(window_shape) else tuple(window_shape)
-    given = tuple(range(view.ndim)) if axis is None else (axis,) if is_scalar(axis) else tuple(axis)
+    view, sizes = np.asarray(x), as_tuple(window_shape)
+    given = tuple(range(view.ndim)) if axis is None else as_tuple(axis)
     axes = [axis_of(k, view.ndim) for k in given]
     if len(sizes) != len(axes):
         raise ValueError("Must provide matching length window_shape and axis")

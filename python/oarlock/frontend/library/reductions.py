@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
 from oarlock.frontend.library.common import (
     axis_of,
+    count_along,
     into,
     is_scalar,
     lined_up,
     require_real,
-    widened,
 )
 from oarlock.frontend.primitives import (
     axes_of,
@@ -47,10 +46,10 @@ def _masked(x: Any, where: Any, filler: Any) -> Any:
         return x
     if np.asarray(where).dtype != bool:
         raise TypeError("Cannot cast `where` to dtype('bool') according to the rule 'safe'")
-    return np.where(np.broadcast_to(where, x.shape), x, filler)
+    return np.where(np.broadcast_to(where, x.shape), x, x.dtype.type(filler))
 
 
-def _total(name: str, combine: Any) -> Any:
+def _total(name: str, name_for_bool: str, combine: Any) -> Any:
     def function(
         a: Any,
         axis: Any = None,
@@ -61,17 +60,20 @@ def _total(name: str, combine: Any) -> Any:
         where: Any = True,
     ) -> Any:
         x = np.asarray(a)
-        wanted = accumulator_dtype(x, dtype, out)
-        terms = _masked(x.astype(wanted, copy=False), where, wanted.type(combine.identity))
-        total = fold(name, widened(terms), reduced_axes(axis, x.ndim), keepdims)
-        total = total if initial is None else combine(total, wanted.type(initial))
-        return into(out, total.astype(wanted, copy=False))
+        axes, start = reduced_axes(axis, x.ndim), combine.identity
+        if dtype is None and out is None:
+            total = fold(name, _masked(x, where, start), axes, keepdims)
+        else:
+            terms = _masked(x.astype(accumulator_dtype(x, dtype, out), copy=False), where, start)
+            total = fold(name_for_bool if terms.dtype == bool else name, terms, axes, keepdims)
+            total = total.astype(terms.dtype, copy=False)
+        return into(out, total if initial is None else combine(total, total.dtype.type(initial)))
 
     return function
 
 
-implements(np.sum, ndarray.sum)(_total("sum", np.add))
-implements(np.prod, ndarray.prod)(_total("prod", np.multiply))
+implements(np.sum, ndarray.sum)(_total("sum", "any", np.add))
+implements(np.prod, ndarray.prod)(_total("prod", "all", np.multiply))
 
 
 def _extreme(name: str, combine: Any) -> Any:
@@ -93,7 +95,7 @@ def _extreme(name: str, combine: Any) -> Any:
             return into(out, fold(name, x, axes, keepdims))
         start = x.dtype.type(initial)
         if count_along(x, axes) == 0:
-            return into(out, np.full_like(fold("sum", x, axes, keepdims), start)[()])
+            return into(out, np.full_like(fold("any", x, axes, keepdims), start, x.dtype)[()])
         return into(out, combine(fold(name, _masked(x, where, start), axes, keepdims), start))
 
     return function
@@ -103,18 +105,18 @@ implements(np.max, np.amax, ndarray.max)(_extreme("max", np.maximum))
 implements(np.min, np.amin, ndarray.min)(_extreme("min", np.minimum))
 
 
-@implements(np.any, ndarray.any)
-def _any(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True) -> Any:
-    return np.sum(a, axis, bool, out, keepdims, where=where)
+def _test(name: str, neutral: bool) -> Any:
+    def function(
+        a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
+    ) -> Any:
+        x = np.asarray(a)
+        return into(out, fold(name, _masked(x, where, neutral), reduced_axes(axis, x.ndim), keepdims))
+
+    return function
 
 
-@implements(np.all, ndarray.all)
-def _all(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True) -> Any:
-    return np.prod(a, axis, bool, out, keepdims, where=where)
-
-
-def count_along(x: Any, axis: Any) -> int:
-    return math.prod([x.shape[k] for k in axes_of(axis, x.ndim)])
+implements(np.any, ndarray.any)(_test("any", False))
+implements(np.all, ndarray.all)(_test("all", True))
 
 
 def _position_of(name: str, a: Any, axis: Any, keepdims: Any) -> Any:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import (
+    as_tuple,
     axis_of,
+    count_along,
     into,
-    is_scalar,
     lined_up,
+    other_sizes,
 )
 from oarlock.frontend.primitives import (
     iota,
@@ -45,9 +47,7 @@ def _nonzero(a: Any) -> tuple[Any, ...]:
         raise ValueError(
             "Calling nonzero on 0d arrays is not allowed. Use np.atleast_1d(scalar).nonzero() instead."
         )
-    if len(shape) == 1:
-        return (flat,)
-    return tuple(flat // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape))
+    return unravelled(flat, shape)
 
 
 @implements(np.argwhere)
@@ -57,12 +57,33 @@ def _argwhere(a: Any) -> Any:
 
 @implements(np.unravel_index)
 def _unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
-    flat, sizes = np.asarray(indices), (shape,) if is_scalar(shape) else tuple(shape)
+    flat, sizes = np.asarray(indices), as_tuple(shape)
     if flat.dtype.kind not in "biu":
         raise TypeError("only int indices permitted")
     if np.any((flat < 0) | (flat >= math.prod(sizes))):
         raise ValueError(f"index is out of bounds for array with size {math.prod(sizes)}")
-    return _unravelled(flat.astype(np.int64)[()], tuple(int(size) for size in sizes))
+    return unravelled(flat.astype(np.int64)[()], tuple(int(size) for size in sizes))
+
+
+@implements(np.ravel_multi_index)
+def _ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise") -> Any:
+    sizes, position = as_tuple(dims), 0
+    if len(multi_index) != len(sizes):
+        raise ValueError(f"parameter multi_index must be a sequence of length {len(sizes)}")
+    for axis, size in enumerate(sizes):
+        if np.asarray(multi_index[axis]).dtype.kind not in "biu":
+            raise TypeError("only int indices permitted")
+        index = _brought_within(np.asarray(multi_index[axis], np.int64), size, mode)
+        if np.any((index < 0) | (index >= size)):
+            raise ValueError("invalid entry in coordinates array")
+        position = position * int(size) + index
+    return position
+
+
+def _brought_within(index: Any, size: int, mode: Any) -> Any:
+    if known(mode, "`mode`") not in ("raise", "wrap", "clip"):
+        raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
+    return index if mode == "raise" else index % size if mode == "wrap" else np.clip(index, 0, size - 1)
 
 
 @implements(np.take, np.ndarray.take)
@@ -73,11 +94,19 @@ def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "
         )
     x, chosen = np.reshape(a, -1) if axis is None else np.atleast_1d(a), np.asarray(indices, np.int64)
     axis = 0 if axis is None else axis_of(axis, x.ndim)
-    if known(mode, "`mode`") not in ("raise", "wrap", "clip"):
-        raise ValueError(f"clipmode must be one of 'clip', 'raise', or 'wrap' (got {mode!r})")
-    if mode != "raise":
-        chosen = chosen % x.shape[axis] if mode == "wrap" else np.clip(chosen, 0, x.shape[axis] - 1)
-    return into(out, take(x, chosen, axis))
+    return into(out, take(x, _brought_within(chosen, x.shape[axis], mode), axis))
+
+
+@implements(np.compress)
+def _compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
+    if np.ndim(condition) != 1:
+        raise ValueError("condition must be a 1-d array")
+    return np.take(a, np.flatnonzero(condition), axis, out)
+
+
+@implements(np.extract)
+def _extract(condition: Any, arr: Any) -> Any:
+    return np.take(arr, np.flatnonzero(condition))
 
 
 def _index_along(x: Any, indices: Any, axis: Any) -> tuple[Any, ...]:
@@ -117,55 +146,53 @@ def _is_one_mask(indices: tuple[Any, ...]) -> bool:
     return len(indices) == 1 and np.asarray(indices[0]).dtype == bool
 
 
-def _flat_positions(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...]) -> tuple[Any, Any]:
-    """Checked positions in the indexed axes, taken together in C order, and those axes."""
-    steps: list[Any] = []
-    axes: tuple[int, ...] = ()
-    for given, axis in zip(indices, first_axes, strict=True):
+def _as_positions(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...]) -> tuple[Any, Any, Any]:
+    """Each index as positions in the axes that it covers, taken in C order; those axes; the joint shape."""
+    arrays: tuple[Any, ...] = ()
+    covered: tuple[Any, ...] = ()
+    for given, axis in zip(indices, first_axes):  # noqa: B905
         index = np.asarray(given)
-        covered = tuple(range(axis, axis + (index.ndim if index.dtype == bool else 1)))
         if index.dtype == bool:
             _check_mask(x, index, axis)
-        steps.append(
-            (
-                np.flatnonzero(index) if index.dtype == bool else index,
-                math.prod([x.shape[k] for k in covered]),
-            )
-        )
-        axes += covered
-    if _is_one_mask(indices):
-        return steps[0][0], axes
-    shape = _joint_shape([index.shape for index, _ in steps])
-    positions = None
-    for index, size in steps:
-        # An integer is always checked, and an array only if something is selected.
-        used = index if index.ndim == 0 or len(steps) == 1 else np.broadcast_to(index, shape)
-        checked = take(iota(size), used, 0)
-        positions = checked if positions is None else positions * size + checked
-    return positions, axes
+        arrays += (np.flatnonzero(index) if index.dtype == bool else index,)
+        covered += (tuple(range(axis, axis + (index.ndim if index.dtype == bool else 1))),)
+    shape = arrays[0].shape
+    for index in arrays[1:]:
+        shape = _joint_shape(shape, index.shape)
+    return arrays, covered, shape
 
 
-def _joint_shape(shapes: Any) -> tuple[int, ...]:
-    rank = max(len(shape) for shape in shapes)
-    joint = (1,) * rank
-    for shape in shapes:
-        pairs = tuple(zip(joint, (1,) * (rank - len(shape)) + shape, strict=True))
-        if any(mine != theirs and mine != 1 and theirs != 1 for mine, theirs in pairs):
-            raise IndexError("shape mismatch: indexing arrays could not be broadcast together")
-        joint = tuple(theirs if mine == 1 else mine for mine, theirs in pairs)
-    return joint
+def _joint_shape(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[int, ...]:
+    if not (first and second):
+        return first + second
+    mine, theirs = first[-1], second[-1]
+    if (mine != theirs) & (mine != 1) & (theirs != 1):
+        raise IndexError("shape mismatch: indexing arrays could not be broadcast together")
+    return *_joint_shape(first[:-1], second[:-1]), theirs if mine == 1 else mine
+
+
+def _is_checked(index: Any, shape: tuple[int, ...]) -> bool:
+    """An integer always is, and an array only if something is selected."""
+    return index.ndim == 0 or math.prod(shape) > 0
+
+
+def _counted_from_0(index: Any, size: int, shape: tuple[int, ...]) -> Any:
+    return take(iota(size), index, 0) if _is_checked(index, shape) else np.zeros_like(index, np.int64)
 
 
 def gather(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjacent: bool) -> Any:
     if len(indices) == 1 and not _is_one_mask(indices):
         return take(x, indices[0], first_axes[0])
-    positions, axes = _flat_positions(x, indices, first_axes)
-    start = axes[0] if adjacent else 0
+    arrays, covered, shape = _as_positions(x, indices, first_axes)
+    positions, axes = arrays[0], covered[0]
+    if len(arrays) > 1:
+        positions = _counted_from_0(positions, count_along(x, axes), shape)
+    for index, more in zip(arrays[1:], covered[1:]):  # noqa: B905
+        size = count_along(x, more)
+        positions, axes = positions * size + _counted_from_0(index, size, shape), axes + more
+    start, rest = axes[0] if adjacent else 0, other_sizes(x, axes)
     moved = np.moveaxis(x, axes, tuple(range(start, start + len(axes))))
-    merged = math.prod(moved.shape[start : start + len(axes)])
-    return take(
-        moved.reshape(*moved.shape[:start], merged, *moved.shape[start + len(axes) :]), positions, start
-    )
+    return take(moved.reshape(*rest[:start], count_along(x, axes), *rest[start:]), positions, start)
 
 
 def scatter(
@@ -180,74 +207,51 @@ def scatter(
     x[None][:0] = 0  # A read-only array raises even if nothing is selected.
     if ufunc is None and _is_one_mask(indices):
         mask = indices[0]
-        _check_mask(x, mask, first_axes[0])
         if value.ndim > 1 and mask.ndim == x.ndim:
             raise TypeError("NumPy boolean array indexing assignment requires a 0 or 1-dimensional input")
         if value.ndim == 0:
+            _check_mask(x, mask, first_axes[0])
             if mask.size:
                 spread = mask[(..., *(None,) * (x.ndim - first_axes[0] - mask.ndim))]
                 x[...] = np.where(spread, value.astype(x.dtype), x)
             return
-    positions, axes = _flat_positions(x, indices, first_axes)
-    start, moved = axes[0] if adjacent else 0, np.moveaxis(x, axes, tuple(range(len(axes))))
-    sizes, rest, flat = moved.shape[: len(axes)], moved.shape[len(axes) :], positions.reshape(-1)
-    # A copy, since the value may be a view of what is about to change.
-    if value is None or value.ndim == 0:
-        rows = None if value is None else np.broadcast_to(value.copy(), (len(flat), *rest))
-    else:
-        values = np.empty((*rest[:start], *positions.shape, *rest[start:]), value.dtype)
-        values[...] = value
-        rows = np.moveaxis(values.reshape(*rest[:start], len(flat), *rest[start:]), start, 0)
-    for k in range(len(flat)):
-        target = moved[(*_unravelled(flat[k], sizes), ...)]
+    arrays, covered, shape = _as_positions(x, indices, first_axes)
+    axes: tuple[int, ...] = sum(covered, ())
+    start, rest = axes[0] if adjacent else 0, other_sizes(x, axes)
+    rows = None if value is None else _rows_of(value, rest[:start], shape, rest[start:])
+    columns: tuple[Any, ...] = ()
+    for index, more in zip(arrays, covered):  # noqa: B905
+        if len(arrays) == 1 or _is_checked(index, shape):
+            take(iota(count_along(x, more)), index, 0)  # A bad index raises before anything is stored.
+        flat = (index if len(arrays) == 1 else np.broadcast_to(index, shape)).reshape(-1)
+        columns += unravelled(flat.astype(np.int64), x.shape[more[0] : more[-1] + 1])
+    moved = np.moveaxis(x, axes, tuple(range(len(axes))))
+    for k in range(len(columns[0])):
+        target = moved[(*[column[k] for column in columns], ...)]
         given = () if rows is None else (rows[k, ...],)
-        target[...] = given[0] if ufunc is None else ufunc(target, *given).astype(x.dtype)
+        target[...] = given[0] if ufunc is None else ufunc(target, *given)
 
 
-def _unravelled(position: Any, sizes: tuple[int, ...]) -> tuple[Any, ...]:
+def _rows_of(value: Any, before: tuple[int, ...], chosen: tuple[int, ...], after: tuple[int, ...]) -> Any:
+    """What each selected position gets. It is a copy, since `value` may be a view of what is about to change."""
+    shape = before + chosen + after
+    trimmed = value.reshape(value.shape[value.ndim - len(shape) :]) if value.ndim > len(shape) else value
+    spread = np.broadcast_to(trimmed.copy(), shape)
+    merged = spread if len(chosen) == 1 else spread.reshape(*before, math.prod(chosen), *after)
+    return np.moveaxis(merged, len(before), 0)
+
+
+def store_items(target: Any, items: Any) -> None:
+    """`target[...] = items`. NumPy stores the items of a list of the right shape one by one, with no copy."""
+    if np.shape(items) == target.shape:
+        for position, item in enumerate(items):
+            target[position] = item
+    else:
+        target[...] = np.asarray(items, target.dtype)
+
+
+def unravelled(position: Any, sizes: tuple[int, ...]) -> tuple[Any, ...]:
     if len(sizes) <= 1:
         return (position,) * len(sizes)
-    return *_unravelled(position // sizes[-1], sizes[:-1]), position % sizes[-1]
-
-
-class Flat:
-    """What `array.flat` gives."""
-
-    def __init__(self, base: Any) -> None:
-        self.base = base
-
-    def _index(self, index: Any) -> tuple[Any, ...]:
-        positions = iota(self.base.size)[index]
-        return _unravelled(positions, self.base.shape or (1,))
-
-    def __len__(self) -> int:
-        return self.base.size
-
-    def __iter__(self) -> Any:
-        for position in range(self.base.size):
-            yield self[position]
-
-    def __array__(self) -> Any:
-        return self.base.ravel()
-
-    def __getitem__(self, index: Any) -> Any:
-        return np.atleast_1d(self.base)[self._index(index)]
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        chosen, values = self._index(index), np.array(value, self.base.dtype).reshape(-1)
-        if len(values):  # They are repeated, not broadcast.
-            spread = values[iota(chosen[0].size) % len(values)].reshape(chosen[0].shape)
-            np.atleast_1d(self.base)[chosen] = spread
-
-    def __getattr__(self, name: str) -> Any:
-        refuse(f"`.flat.{name}` is not supported", "use `.ravel()`")
-
-    def __eq__(self, other: Any) -> Any:
-        refuse("`.flat` cannot be compared or printed in compiled code", "use `.ravel()`")
-
-    __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __eq__
-
-
-@implements(np.ndarray.flat)
-def _flat(a: Any) -> Flat:
-    return Flat(a)
+    outer = position // sizes[-1]
+    return *unravelled(outer, sizes[:-1]), position - outer * sizes[-1]

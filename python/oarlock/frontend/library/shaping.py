@@ -108,23 +108,6 @@ def _contains(a: Any, value: Any) -> bool:
     return bool((a == value).any())
 
 
-@implements(np.swapaxes, ndarray.swapaxes)
-def _swap_axes(a: Any, axis1: Any, axis2: Any) -> Any:
-    (first,), (second,) = axes_of(axis1, np.ndim(a)), axes_of(axis2, np.ndim(a))
-    return np.transpose(a, [{first: second, second: first}.get(axis, axis) for axis in range(np.ndim(a))])
-
-
-@implements(np.moveaxis)
-def _move_axes(a: Any, source: Any, destination: Any) -> Any:
-    moved, places = axes_of(source, np.ndim(a)), axes_of(destination, np.ndim(a))
-    if len(moved) != len(places):
-        raise ValueError("`source` and `destination` arguments must have the same number of elements")
-    order = [axis for axis in range(np.ndim(a)) if axis not in moved]
-    for place, axis in sorted(zip(places, moved)):  # noqa: B905
-        order.insert(place, axis)
-    return a if order == list(range(np.ndim(a))) else np.transpose(a, order)
-
-
 @implements(np.squeeze, ndarray.squeeze)
 def _squeeze(a: Any, axis: Any = None) -> Any:
     x = np.asarray(a)

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import (
+    count_along,
     inexact,
     into,
     is_scalar,
+    other_sizes,
     require_real,
     widened,
 )
-from oarlock.frontend.library.reductions import count_along
 from oarlock.frontend.primitives import (
     axes_of,
     dtype_from,
@@ -160,8 +161,8 @@ def _corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: Any = None) -
 def _sorted_samples(x: Any, axes: tuple[int, ...]) -> Any:
     """`x` with `axes` merged into a sorted first axis."""
     require_real(x, "an order statistic")
-    kept = [size for k, size in enumerate(x.shape) if k not in axes]
-    merged = np.moveaxis(x, axes, tuple(range(len(kept), x.ndim))).reshape((*kept, count_along(x, axes)))
+    moved = np.moveaxis(x, axes, tuple(range(x.ndim - len(axes), x.ndim)))
+    merged = moved if len(axes) == 1 else moved.reshape(*other_sizes(x, axes), -1)
     return np.moveaxis(np.sort(merged), -1, 0)
 
 

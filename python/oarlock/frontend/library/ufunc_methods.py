@@ -8,9 +8,11 @@ import numpy as np
 
 from oarlock.frontend.library.common import (
     axis_of,
+    count_along,
     into,
+    other_sizes,
 )
-from oarlock.frontend.library.reductions import accumulator_dtype, count_along, reduced_axes
+from oarlock.frontend.library.reductions import accumulator_dtype, reduced_axes
 from oarlock.frontend.primitives import (
     dtype_from,
     known,
@@ -50,7 +52,7 @@ def reduce(
         raise ValueError(
             f"reduction operation '{ufunc.__name__}' is not reorderable, so at most one axis may be specified"
         )
-    kept = [size for k, size in enumerate(x.shape) if k not in axes]
+    kept = other_sizes(x, axes)
     terms = np.moveaxis(x, axes, tuple(range(len(axes)))).reshape((count_along(x, axes), *kept))
     start = ufunc.identity if initial is None else initial
     if start is None and len(terms) == 0:

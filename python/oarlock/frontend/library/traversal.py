@@ -1,0 +1,109 @@
+"""Going through an array element by element, or line by line."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import axis_of, is_scalar, other_sizes
+from oarlock.frontend.library.selection import unravelled
+from oarlock.frontend.primitives import iota, is_packed, refuse
+from oarlock.frontend.table import implements
+
+
+def _indices_from(outer: tuple[int, ...], sizes: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    if sizes:
+        for position in range(sizes[0]):
+            yield from _indices_from((*outer, position), sizes[1:])
+    else:
+        yield outer
+
+
+@implements(np.ndindex)
+def _ndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
+    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    if any(size < 0 for size in sizes):
+        raise ValueError("negative dimensions are not allowed")
+    return _indices_from((), sizes)
+
+
+@implements(np.ndenumerate)
+def _ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
+    x = np.asarray(arr)
+    return ((index, x[index]) for index in _indices_from((), x.shape))
+
+
+@implements(np.fromiter)
+def _from_iterable(iter: Any, dtype: Any) -> Any:
+    values = np.array(list(iter), dtype)
+    if values.ndim != 1:
+        raise ValueError("setting an array element with a sequence.")
+    return values
+
+
+@implements(np.apply_along_axis)
+def _apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any) -> Any:
+    x = np.asarray(arr)
+    axis = axis_of(axis, x.ndim)
+    lines, sizes = np.moveaxis(x, axis, -1), other_sizes(x, (axis,))
+    if 0 in sizes:
+        raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
+    first = np.asarray(func1d(lines[(0,) * len(sizes)], *args, **kwargs))
+    results = np.empty(sizes + first.shape, first.dtype)
+    results[(0,) * len(sizes)] = first
+    for position in range(1, math.prod(sizes) if sizes else 1):
+        index = unravelled(position, sizes)
+        results[index] = np.asarray(func1d(lines[index], *args, **kwargs))
+    return np.moveaxis(results, tuple(range(len(sizes), results.ndim)), tuple(range(axis, axis + first.ndim)))
+
+
+class Flat:
+    """What `array.flat` gives."""
+
+    def __init__(self, base: Any) -> None:
+        self.base = np.atleast_1d(base)
+
+    def _positions(self, index: Any) -> Any:
+        if not isinstance(index, slice):
+            return iota(self.base.size)[index]
+        chosen = range(self.base.size)[index]
+        return iota(len(chosen)) * chosen.step + chosen.start
+
+    def __len__(self) -> int:
+        return self.base.size
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self.base[index] for index in _indices_from((), self.base.shape))
+
+    def __array__(self) -> Any:
+        return self.base.ravel()
+
+    def __getitem__(self, index: Any) -> Any:
+        if is_packed(self.base):
+            return self.base.reshape(-1)[index].copy()
+        return self.base[unravelled(self._positions(index), self.base.shape)]
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        positions, values = self._positions(index), np.array(value, self.base.dtype).reshape(-1)
+        if len(values):  # They are repeated, not broadcast.
+            spread = values[0] if is_scalar(value) else np.resize(values, positions.shape)
+            if is_packed(self.base):
+                self.base.reshape(-1)[index] = spread
+            else:
+                self.base[unravelled(positions, self.base.shape)] = spread
+
+    def __getattr__(self, name: str) -> Any:
+        refuse(f"`.flat.{name}` is not supported", "use `.ravel()`")
+
+    def __eq__(self, other: Any) -> Any:
+        refuse("`.flat` cannot be compared or printed in compiled code", "use `.ravel()`")
+
+    __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __eq__
+
+
+@implements(np.ndarray.flat)
+def _flat(a: Any) -> Flat:
+    return Flat(a)
