@@ -72,7 +72,15 @@ def numbers(a, b, x):
 @golden((np.array([1 + 1j, -2j]),))
 def complex_numbers(z):
     w = z * GAINS
-    return np.conj(w), w.real, w.imag, z.real, complex(float(z[0].real), 2.0), np.angle(w)
+    return (
+        np.conj(w),
+        w.real,
+        w.imag,
+        z.real,
+        np.conj(np.conj(z)),
+        complex(float(z[0].real), 2.0),
+        np.angle(w),
+    )
 
 
 @golden((ramp(3, 3), np.array([2, 0])), (ramp(2, 3), np.array([1])))
@@ -83,7 +91,7 @@ def arrays(x, indices):
     blank = np.empty(len(x))
     blank[:] = np.arange(len(x))
     longer = np.concatenate([x, x]) if x[0, 1] > 0.22 else np.ones((1, 3))
-    return views, windows, folds, blank, longer, x[indices], x.flags.c_contiguous, x[0, 0].item()
+    return views, windows, folds, blank, longer, x[indices], x[:, ::2].ravel(), x[0, 0].item()
 
 
 @golden((np.array([[4.0, 1.0], [1.0, 3.0]]), np.array([2.0, 1.0])))
@@ -119,6 +127,14 @@ def effects(x, n):
             print(repr(error))
     print("{:>4}".format(n), "%d items" % len(items), "-" * n, f"{n!s} {x!a}", file=sys.stdout)  # noqa: UP031, UP032
     return items, found
+
+
+@golden(([0] * 300, [0.5] * 300, 2), ([], [1.5], -1))
+def logs(history, samples, n):
+    history.append(sum(samples))
+    if n < 0:
+        raise ValueError("negative")
+    return collections.deque([n, 1]), collections.OrderedDict(a=n)
 
 
 @golden(({"total": 1.0, "old": 0}, [1, "a"], Pair(1, 2.0), slice(0, 2)))

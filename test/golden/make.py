@@ -1,20 +1,29 @@
-"""Saves each function of `programs.py` that has no golden file yet. A released file is never made again."""
+"""Saves each function of `golden_programs.py` that has no golden file yet. A released file is never made again."""
 
 import contextlib
 import copy
 import os
 from pathlib import Path
 
-from oarlock import jit
+from oarlock import ir, jit
+
+OP = ir.PassDesc.OP
+
+
+@ir.RegisterPass
+def through_parts():
+    """Only a pass makes `real` and `imag`."""
+    return lambda z: OP.conjugate(OP.conjugate(z)), lambda z: OP.complex(OP.real(z), OP.imag(z))
+
 
 os.chdir(Path(__file__).parent)
-namespace = {"__name__": "programs"}
+namespace = {"__name__": "golden_programs"}
 # Under a relative name, because a saved program records where each of its lines came from.
-exec(compile(Path("programs.py").read_text(), "programs.py", "exec"), namespace)
+exec(compile(Path("golden_programs.py").read_text(), "golden_programs.py", "exec"), namespace)
 
 for function, calls in namespace["CALLS"].items():
     if not (path := Path("format1", f"{function.__name__}.mlirbc")).exists():
-        compiled = jit.to_static(function)
+        compiled = jit.to_static(function, passes=[through_parts])
         for call in copy.deepcopy(calls):
             with contextlib.suppress(ValueError, ZeroDivisionError):
                 compiled(*call)

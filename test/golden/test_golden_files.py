@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from golden_programs import CALLS
 from mlir import ir
 
 from oarlock import jit
@@ -15,7 +16,6 @@ from oarlock_dialect.regions import walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import OPS
 from oracle import assert_same, observe
-from golden_programs import CALLS
 
 FOLDER = Path(__file__).parent / "format1"
 FILES = sorted(FOLDER.glob("*.mlirbc"))
@@ -59,7 +59,7 @@ def test_every_op_has_a_golden_file(contents):
         "scf.for",
         "scf.while",
     }
-    assert sorted(wanted - contents[0]) == [], "add a function to programs.py, and run make.py"
+    assert sorted(wanted - contents[0]) == [], "add a function to golden_programs.py, and run make.py"
 
 
 def test_every_kind_of_template_has_a_golden_file(contents):

@@ -19,9 +19,25 @@ def settle(x, steps=2):
         x = np.tanh(x @ WEIGHTS)
     return x, x.sum()
 
+def counted(x):
+    global calls
+    calls = 1
+    return x[3], None
+
+def product(x):
+    return x @ WEIGHTS
+
 def timed(x):
     import time
     return x * time.time()
+"""
+PASSES = """
+from neighbour import np
+from oarlock import ir
+
+@ir.RegisterPass
+def through_exp():
+    return lambda x: np.tanh(x), lambda x: 1 - 2 / (np.exp(2 * x) + 1)
 """
 SETTLE = "model.py:settle --input 'f32[?,6]' --input int"
 
@@ -31,6 +47,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("model.py").write_text(SOURCE)
+    Path("leaving.py").write_text("raise SystemExit('no')")
     np.save("x.npy", np.ones((2, 6), "float32"))
 
     def command(line, code=0):
@@ -80,6 +97,29 @@ def test_save_inspect_export_and_run(command):
         np.testing.assert_allclose(np.load("y.0.npy"), np.full((2, 6), np.tanh(0.5)), rtol=1e-6)
         Path("y.0.npy").unlink()
     assert "np.float32(12.0)" in command("run out/f x.npy 0")
+
+
+def test_a_function_that_cannot_be_saved_still_shows_its_stages(command):
+    assert "define " in command("compile model.py:counted --input 'f32[?]' --emit=llvm")
+    assert "<svg" in command("inspect --svg model.py:counted --input 'f32[?]'")
+
+
+def test_run_takes_options_anywhere_and_any_byte_order(command):
+    np.save("big.npy", np.arange(4, dtype=">f8"))
+    command("run model.py:counted -o new/y.npy big.npy")
+    assert [np.load(path) for path in Path("new").iterdir()] == [3]
+
+
+def test_opt_rewrites_a_saved_program_into_another(command):
+    Path("passes").mkdir()
+    Path("passes/mine.py").write_text(PASSES)
+    Path("passes/neighbour.py").write_text("import numpy as np")
+    command(f"compile {SETTLE} --emit=bytecode")
+    command("opt --load-passes passes/mine.py --through-exp settle.mlirbc -o rewritten.mlirbc")
+    assert "exp 1" in command("inspect rewritten")
+    x = np.load("x.npy")
+    np.testing.assert_allclose(jit.load("rewritten")(x)[0], jit.load("settle")(x)[0], rtol=1e-5)
+    assert "must stop before" in command("opt settle.mlirbc --form-kernels -o lowered.mlirbc", code=1)
 
 
 def test_the_drawing_has_the_fused_kernel_inside_its_loop(command):
@@ -141,8 +181,14 @@ def test_passes_in_a_wrong_order(command, passes, message):
         ("compile model.py:settle", 1, "one --input for each argument"),
         ("compile model.py:settle --input 'f33[2]'", 2, "is not a type"),
         ("compile model.py:settle --input 'f32[2,,3]'", 2, "is not a type"),
-        ("compile model.py:timed --input float", 1, "model.py:1"),
+        ("compile model.py:timed --input float", 1, "model.py:2"),
         (f"compile {SETTLE} --emit=ptx", 1, "no GPU back end"),
+        ("compile leaving.py:f", 1, "leaving.py:1: SystemExit: no"),
+        ("opt --load-passes leaving.py", 1, "leaving.py:1: SystemExit: no"),
+        ("compile model.py:product --input 'f32[2]'", 1, "model.py:17: ValueError: matmul"),
+        ("run model.py:counted x.npy", 1, "model.py:14: IndexError: index 3"),
+        ("run model.py:settle x.npy -1e3", 1, "float"),
+        ("inspect --svg", 2, "PROGRAM"),
         ("inspect absent", 1, "cannot read absent.mlirbc"),
         ("run model.py:settle absent.npy", 1, "absent.npy: No such file"),
         ("run model.py:settle model.py", 1, "neither a .npy file nor a Python literal"),

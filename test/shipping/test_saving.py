@@ -7,12 +7,12 @@ import re
 
 import numpy as np
 import pytest
-from processes import names_in, run
 
 import oarlock
 from oarlock import jit
 from oarlock.static import InputSpec
 from oracle import check, normal, observe
+from processes import names_in, run
 
 ROWS = InputSpec([None, 3], "float64")
 Point = collections.namedtuple("Point", "x y")
@@ -120,6 +120,16 @@ def test_name_parameters_and_defaults(shipped):
     check(mix, (normal(4, 3),), (normal(1, 3), 5, False), compiled=loaded)
     x = normal(2, 3)
     np.testing.assert_allclose(loaded(x, bias=np.ones(2), times=3)[1], mix(x, bias=np.ones(2), times=3)[1])
+
+
+def test_a_long_list_of_numbers_may_change_its_length(shipped):
+    def total(values):
+        return sum(values)
+
+    loaded = shipped(check(total, ([1] * 300,)))
+    check(total, ([2] * 7,), ([],), compiled=loaded)
+    with pytest.raises(TypeError, match="`values` must hold only items of the type int"):
+        loaded([1, 2.5])
 
 
 def test_variadic_parameters(shipped):

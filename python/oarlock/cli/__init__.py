@@ -4,38 +4,45 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
 from oarlock.cli import compile, export, inspect, opt, run
-from oarlock.cli.common import CommandError
-from oarlock.errors import CompileError, LoadError
+from oarlock.cli.common import CommandError, named
+from oarlock.errors import CompileError
 
 _COMMANDS = {"opt": opt, "compile": compile, "inspect": inspect, "run": run, "export": export}
 
 
-def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+def _options(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="oarlock",
         description="Work with Oarlock's programs and IR.",
         epilog="The exit code is 0 for success, 1 for an error, and 2 for a wrong command line.",
     )
+    if "--version" in arguments[:1]:
+        print("oarlock", importlib.import_module("importlib.metadata").version("oarlock"))
+        parser.exit()
+    parser.add_argument("--version", action="store_true", help="show the release and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         summary = str(module.execute.__doc__)
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        command.set_defaults(execute=module.execute)
-        if name in arguments[:1]:  # Listing the options of `opt` imports MLIR.
+        if name in arguments[:1]:  # Only now, as listing the options of `opt` imports MLIR.
+            command.set_defaults(execute=module.execute, parser=command)
             module.add_options(command, arguments[1:])
-    return parser
+            return command.parse_intermixed_args(arguments[1:])
+    parser.parse_args(arguments)
+    parser.error("the command must come first")
 
 
 def execute(arguments: Sequence[str]) -> int:
     """Carry out a command line in this process, and return its exit code."""
     try:
-        options = _parser(arguments).parse_args(arguments)
+        options = _options(arguments)
         options.execute(options)
         sys.stdout.flush()
         return 0
@@ -48,13 +55,13 @@ def execute(arguments: Sequence[str]) -> int:
         return 128 + signal.SIGINT
     except CompileError as error:
         message = str(error) if "error: " in str(error) else f"oarlock: error: {error}"
-    except (CommandError, LoadError) as error:
+    except CommandError as error:
         message = f"oarlock: error: {error}"
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
             message = f"oarlock: error: {error.filename}: {error.strerror}"
         else:
-            message = f"oarlock: error: {type(error).__name__}: {error}"
+            message = f"oarlock: error: {named(error)}"
     print(message, file=sys.stderr)
     return 1
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib.util
 import re
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +17,9 @@ import numpy as np
 from oarlock import jit
 from oarlock.errors import CompileError
 from oarlock.jit.file_format import EXPORT_SUFFIX
-from oarlock.jit.freezing import Snapshot
+from oarlock.jit.freezing import Snapshot, signatures_of
 from oarlock.jit.grammar import DTYPES
-from oarlock.runtime.signatures import Input
+from oarlock.runtime.signatures import Input, Signature
 from oarlock.static import InputSpec
 
 _SHORT_NAMES = {
@@ -31,8 +33,10 @@ class CommandError(Exception):
     """The command cannot do what it was asked. The message says it all."""
 
 
-def add_program(parser: argparse.ArgumentParser, takes_inputs: bool = True) -> None:
-    parser.add_argument("program", metavar="PROGRAM", help="FILE.py:function, or the path of a saved program")
+def add_program(parser: argparse.ArgumentParser, takes_inputs: bool = True, **options: Any) -> None:
+    parser.add_argument(
+        "program", **options, metavar="PROGRAM", help="FILE.py:function, or the path of a saved program"
+    )
     if takes_inputs:
         parser.add_argument(
             "--input",
@@ -93,42 +97,77 @@ def function_named(program: str) -> Any:
 
 
 def _imported(file: Path) -> Any:
-    if not file.is_file():
-        raise CommandError(f"{file}: No such file")
     name = file.stem if file.stem not in sys.modules else f"{file.stem}_{len(sys.modules)}"
     spec = importlib.util.spec_from_file_location(name, file)
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    sys.path.insert(0, str(file.resolve().parent))
-    try:
+    with running(file):
         spec.loader.exec_module(module)
-    except CompileError:
-        raise
-    except Exception as error:
-        lines = [x.lineno for x in traceback.extract_tb(error.__traceback__) if x.filename == spec.origin]
-        place = f"{file}:{lines[-1]}" if lines else file
-        raise CommandError(f"{place}: {type(error).__name__}: {error}") from None
     return module
 
 
-def program_of(options: argparse.Namespace) -> jit.LoadedFunction:
-    """The program that the command line names, with the types that it gives."""
-    function, inputs = function_named(options.program), options.input
-    if isinstance(function, jit.LoadedFunction):
-        if inputs:
-            raise CommandError("--input is for FILE.py:function; a saved program's types are fixed")
-        return function
-    compiled = getattr(function, "forward", function)
-    if inputs is None and not (
-        getattr(compiled, "input_spec", None) or getattr(compiled, "signatures", None)
-    ):
-        inputs = []
+@contextlib.contextmanager
+def running(file: Path) -> Iterator[None]:
+    """While a file of the user's runs, it can import its neighbours, and an error is shown at its line."""
+    if not file.is_file():
+        raise CommandError(f"{file}: No such file")
+    sys.path.insert(0, str(file.resolve().parent))
     try:
-        return Snapshot(function, inputs).loaded()
+        yield
+    except CompileError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if Path(frame.filename).resolve() == file.resolve()]
+        raise CommandError(f"{file}{f':{lines[-1]}' if lines else ''}: {named(error)}") from None
+
+
+def named(error: BaseException) -> str:
+    """Oarlock's own errors say it all."""
+    return str(error) if type(error).__module__ == "oarlock" else f"{type(error).__name__}: {error}"
+
+
+def program_of(options: argparse.Namespace) -> jit.LoadedFunction:
+    """The program that the command line names, as it would be saved, with the types that it gives."""
+    function = function_named(options.program)
+    with _inputs_for(function, options.input) as inputs:
+        program = (
+            function if isinstance(function, jit.LoadedFunction) else Snapshot(function, inputs).loaded()
+        )
+    if inputs:
+        _require_a_result(program.signatures[-1])
+    return program
+
+
+def signatures_with_ir(options: argparse.Namespace) -> list[Signature]:
+    """As `program_of`, for a stage or a picture, which even a function that cannot be saved has."""
+    function = with_ir(function_named(options.program))
+    with _inputs_for(function, options.input) as inputs:
+        signatures = signatures_of(function, inputs)
+    if inputs:
+        _require_a_result(signatures[-1])
+    return signatures
+
+
+@contextlib.contextmanager
+def _inputs_for(function: Any, inputs: list[Any] | None) -> Iterator[list[Any] | None]:
+    if inputs and isinstance(function, jit.LoadedFunction):
+        raise CommandError("--input is for FILE.py:function; a saved program's types are fixed")
+    compiled = getattr(function, "forward", function)
+    has_types = getattr(compiled, "input_spec", None) or getattr(compiled, "signatures", None)
+    try:
+        yield inputs or (None if has_types else [])
     except (TypeError, ValueError) as error:
         raise CommandError(
             f"{str(error).replace('input_spec', '--input')}; give one --input for each argument"
         ) from None
+
+
+def _require_a_result(signature: Signature) -> None:
+    from oarlock.jit.backend import certain_error
+
+    if (error := certain_error(signature)) is not None:
+        raise CommandError(f"with these inputs, every call fails at {error}")
 
 
 def with_ir(program: jit.LoadedFunction) -> jit.LoadedFunction:
@@ -142,4 +181,10 @@ def write_text(text: str, path: str | None) -> None:
     if path in (None, "-"):
         sys.stdout.write(text)
     else:
-        Path(str(path)).write_text(text, encoding="utf-8")
+        in_a_folder(str(path)).write_text(text, encoding="utf-8")
+
+
+def in_a_folder(path: str) -> Path:
+    """`path`, once its folder exists."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return Path(path)

@@ -31,13 +31,16 @@ def execute(options: argparse.Namespace) -> None:
     """Compile a function, and show one stage or save it."""
     if options.emit == "ptx":
         raise common.CommandError("this release has no GPU back end, so it cannot emit PTX; try --emit=asm")
-    program = common.with_ir(common.program_of(options))
     if options.emit != "bytecode":
-        stages = [_stage(signature, options.emit, options.target) for signature in program.signatures]
+        stages = [
+            _stage(signature, options.emit, options.target)
+            for signature in common.signatures_with_ir(options)
+        ]
         common.write_text("\n".join(stages), options.output)
     elif options.output == "-":
         raise common.CommandError("a saved program can be two files, so -o needs a path")
     else:
+        program = common.with_ir(common.program_of(options))
         jit.save(program, options.output or program.__name__)
 
 

@@ -13,7 +13,7 @@ from oarlock.runtime.signatures import Input, Signature, Source
 
 
 def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
-    common.add_program(parser)
+    common.add_program(parser, nargs="?")
     parser.add_argument(
         "--svg",
         nargs="?",
@@ -26,13 +26,16 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
 
 def execute(options: argparse.Namespace) -> None:
     """Show a program's signatures, ops and parameters, or draw it."""
-    program = common.program_of(options)
+    if options.program is None:
+        if options.svg in (None, "-"):
+            options.parser.error("the following arguments are required: PROGRAM")
+        options.program, options.svg = options.svg, "-"  # It was `--svg PROGRAM`.
     if options.svg is None:
-        print("\n".join(_report(program)))
+        print("\n".join(_report(common.program_of(options))))
         return
     from oarlock.drawing import svg
 
-    signatures = common.with_ir(program).signatures
+    signatures = common.signatures_with_ir(options)
     if not 0 <= options.signature < len(signatures):
         raise common.CommandError(f"--signature must be from 0 to {len(signatures) - 1}")
     common.write_text(svg(signatures[options.signature]), options.svg)

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from oarlock import jit
 from oarlock.cli import common
 from oarlock.cli.common import CommandError
 from oarlock.jit.file_format import MAGIC, check_seal, has_seal
+from oarlock.jit.loading import description_of
 
 if TYPE_CHECKING:
     from mlir import ir
@@ -31,7 +33,12 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
     parser.add_argument(
         "file", nargs="?", default="-", help="MLIR text or bytecode (default: standard input)"
     )
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="default: standard output; FILE.mlirbc is a saved program",
+    )
     common.add_target(parser)
     parser.add_argument(
         "--print-after-all", action="store_true", help="print the IR after each pass, to standard error"
@@ -53,9 +60,12 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
     summaries = {name: step.summary for name, step in PASSES.items()}
     for name, summary in (summaries | dict.fromkeys(rewrites, "A rewrite pass.")).items():
         flags = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
-        group.add_argument(
-            *flags, dest="passes", action="append_const", const=[name], help=summary.replace("%", "%%")
-        )
+        try:
+            group.add_argument(
+                *flags, dest="passes", action="append_const", const=[name], help=summary.replace("%", "%%")
+            )
+        except argparse.ArgumentError:
+            raise CommandError(f"the pass `{name}` needs another name, as --{name} is taken") from None
     parser.set_defaults(rewrites=rewrites)
 
 
@@ -67,7 +77,8 @@ def _rewrites(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> dict
     early.add_argument("--load-passes", action="append", default=[])
     rewrites = {rewrite.name: rewrite for rewrite in algebra.PASSES}
     for path in early.parse_known_args(arguments)[0].load_passes:
-        rewrites |= load_passes(path)
+        with common.running(Path(path)):
+            rewrites |= load_passes(path)
     return rewrites
 
 
@@ -87,9 +98,23 @@ def execute(options: argparse.Namespace) -> None:
         with mlir_session():
             module = ir.Module.parse(_read(options.file))
             _run_passes(module, [name for names in options.passes or () for name in names], options)
-            common.write_text(str(module), options.output)
+            if (options.output or "").endswith(".mlirbc"):
+                _save(module, options.file, options.output)
+            else:
+                common.write_text(str(module), options.output)
     except (ir.MLIRError, MalformedProgram, RewriteError, Unsupported) as error:
         raise CommandError(str(error).replace('"-":', f"{options.file}:")) from None
+
+
+def _save(module: ir.Module, source: str, path: str) -> None:
+    from oarlock.jit.backend import sealed_bytecode
+
+    if not source.endswith(".mlirbc") or _levels(module) != ["program"]:
+        raise CommandError(
+            f"to write {path}, the input must be a .mlirbc file, and the passes must stop before --form-kernels"
+        )
+    bytecode = sealed_bytecode(module)
+    jit.save(jit.LoadedFunction(bytecode, description_of(bytecode), jit.load(source).arrays), path)
 
 
 def _rewrite_named(name: str, rewrites: dict[str, Any]) -> Any:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import argparse
 import ast
+import os
+import re
+import traceback
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from oarlock import jit
+import oarlock
+from oarlock import CompileError, jit
 from oarlock.cli import common
 from oarlock.runtime.dispatch import Dispatcher
 
@@ -22,6 +26,8 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
         metavar="ARGUMENT",
         help="a .npy file or a Python literal, with NAME= before it for a keyword",
     )
+    # By default only `-1` and `-1.5` count as numbers, and `-1e3` as an option.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")
     parser.add_argument(
         "-o",
         "--output",
@@ -39,23 +45,38 @@ def execute(options: argparse.Namespace) -> None:
             kwargs[name] = _value(value)
         else:
             args.append(_value(text))
-    result = (function if isinstance(function, Dispatcher) else jit.to_static(function))(*args, **kwargs)
+    result = _call(function if isinstance(function, Dispatcher) else jit.to_static(function), args, kwargs)
     if options.output is not None:
-        for path, array in list(_files(options.output.removesuffix(".npy"), result)):
-            np.save(path, array, allow_pickle=False)
+        if not (files := list(_files(options.output.removesuffix(".npy"), result))):
+            raise common.CommandError(f"there is nothing to save: the result is {result!r}")
+        for path, array in files:
+            np.save(common.in_a_folder(path), array, allow_pickle=False)
     elif result is not None:
         print(result)
+
+
+def _call(function: Dispatcher, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    try:
+        return function(*args, **kwargs)
+    except CompileError:
+        raise
+    except Exception as error:
+        ours = os.path.dirname(oarlock.__file__)
+        frames = [x for x in traceback.extract_tb(error.__traceback__) if not x.filename.startswith(ours)]
+        place = "".join(f"{frame.filename}:{frame.lineno}: " for frame in frames[-1:])
+        raise common.CommandError(place + common.named(error)) from None
 
 
 def _value(text: str) -> Any:
     if text.endswith(".npy"):
         with open(text, "rb") as file:
             try:
-                return np.lib.format.read_array(file, allow_pickle=False)
+                array = np.lib.format.read_array(file, allow_pickle=False)
             except (ValueError, EOFError) as error:
                 raise common.CommandError(f"{text} is not a .npy file of numbers: {error}") from None
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
     try:
-        return ast.literal_eval(text)
+        return float(text) if text in ("nan", "inf", "-inf") else ast.literal_eval(text)
     except (ValueError, SyntaxError):
         raise common.CommandError(f"{text!r} is neither a .npy file nor a Python literal") from None
 
@@ -64,6 +85,8 @@ def _files(stem: str, result: Any) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(result, dict | tuple | list):
         for key, part in result.items() if isinstance(result, dict) else enumerate(result):
             yield from _files(f"{stem}.{str(key).replace('/', '_')}", part)
+    elif result is None:
+        return
     elif (array := np.asarray(result)).dtype != object:
         yield f"{stem}.npy", array
     else:

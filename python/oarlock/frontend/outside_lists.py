@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ from mlir import ir
 
 from oarlock.frontend import forms
 from oarlock.frontend import values as v
-from oarlock.runtime.signatures import Input, Source
+from oarlock.runtime.signatures import Input, Packer, Source
 from oarlock_dialect import types
 from oarlock_dialect.regions import Draft, operations
 
@@ -36,21 +35,10 @@ def contents(t: Tracer, source: Source, target: list[Any]) -> Any:
         return v.UNSEEN
     kind = type(target[0]) if target else None
     is_number = kind in types.PYTHON_NUMBERS or any(kind is dtype.type for dtype in types.ELEMENT_NAMES)
-    if not is_number or (array := _packer(kind)(target)) is None:
+    if not is_number or (array := Packer(kind)(target)) is None:
         return None
-    given = t.inputs.take(Input(source.result_of(_packer(kind)), "array", array.dtype, (None,)))
+    given = t.inputs.take(Input(source.result_of(Packer(kind)), "array", array.dtype, (None,)))
     return _at_entry(t, lambda: _unpacked(t, source, given, kind in types.PYTHON_NUMBERS))
-
-
-@functools.cache
-def _packer(kind: type) -> Callable[[list[Any]], np.ndarray | None]:
-    def pack(items: list[Any]) -> np.ndarray | None:
-        try:
-            return np.array(items, kind) if {*map(type, items)} <= {kind} else None
-        except OverflowError:
-            return None
-
-    return pack
 
 
 def _unpacked(t: Tracer, source: Source, array: Any, as_numbers: bool) -> v.Growing:

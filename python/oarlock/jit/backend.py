@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,8 +12,9 @@ from mlir import ir
 
 from oarlock.frontend.diagnostics import refusal_at
 from oarlock.jit.description import program_name
-from oarlock.jit.file_format import BYTECODE_VERSION
+from oarlock.jit.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.runtime.signatures import Layout, Signature
+from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import operations
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
@@ -21,7 +23,7 @@ from oarlock_transforms.compile import compile_library, lower_program
 from oarlock_transforms.cpu.lower_host import TIMED
 from oarlock_transforms.cpu.target import NAMED_TARGETS, Target, host_target
 from oarlock_transforms.cpu.to_llvm import object_code
-from oarlock_transforms.functions import name_of, programs
+from oarlock_transforms.functions import body_of, name_of, programs
 from oarlock_transforms.passes import PIPELINE
 
 
@@ -31,13 +33,34 @@ def to_bytecode(module: ir.Module) -> bytes:
     return written.getvalue()
 
 
+def sealed_bytecode(module: ir.Module) -> bytes:
+    module.operation.attributes[SEAL] = ir.StringAttr.get(seal := placeholder_seal())
+    return sealed(to_bytecode(module), seal)
+
+
 def module_of(signature: Signature) -> ir.Module:
     """A module of its own, that holds the signature's program and no other."""
     module = ir.Module.parse(signature.bytecode)
+    for name in (SEAL, DESCRIPTION):
+        if name in module.operation.attributes:
+            del module.operation.attributes[name]
     for function in programs(module):
         if name_of(function) != signature.function:
             function.erase()
     return module
+
+
+def certain_error(signature: Signature) -> str | None:
+    """Where and what the program raises, if it does so on every path."""
+    with mlir_session():
+        (function,) = programs(_module := module_of(signature))
+        for operation in operations(body_of(function)):
+            if operation.name == "oar.raise":
+                match json.loads(operation.attributes["error"].value):
+                    case ["exception", ["error_type", name], ["tuple", str(text)], *_]:
+                        *_, place = from_location(operation.location)
+                        return f"{place.file}:{place.line}: {name}: {text}"
+    return None
 
 
 @contextlib.contextmanager
@@ -89,11 +112,10 @@ def build_library(name: str, target: Target | None = None) -> tuple[bytes, list[
         return compile_library(name, target or host_target())
 
 
-def combined(signatures: Sequence[Signature], attributes: dict[str, str]) -> ir.Module:
+def combined(signatures: Sequence[Signature], description: str) -> ir.Module:
     """One module with the programs of all `signatures`, under the names that a saved file gives them."""
     whole = ir.Module.create()
-    for name, text in attributes.items():
-        whole.operation.attributes[name] = ir.StringAttr.get(text)
+    whole.operation.attributes[DESCRIPTION] = ir.StringAttr.get(description)
     for position, signature in enumerate(signatures):
         (function,) = programs(part := module_of(signature))
         function.attributes["sym_name"] = ir.StringAttr.get(program_name(position))

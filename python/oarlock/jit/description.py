@@ -12,7 +12,7 @@ import numpy as np
 from oarlock.errors import CompileError
 from oarlock.jit.grammar import PYTHON_TYPES
 from oarlock.runtime.dispatch import Dispatcher
-from oarlock.runtime.signatures import Guard, Input, Signature, Source
+from oarlock.runtime.signatures import Guard, Input, Packer, Signature, Source
 from oarlock.runtime.templates import Filler, constant_template, mentioned
 from oarlock.tensor import Tensor
 
@@ -119,6 +119,8 @@ class Describer:
             return self._frozen(source, _parameter_name(source))
         if source.parent is None:
             return ["argument", source.key]
+        if isinstance(source.key, Packer):
+            return ["packed", self._constant(source.key.kind, source), self._source(source.parent)]
         if source.step == "item" or source.key in ("start", "stop", "step"):
             return [source.step, self._constant(source.key, source), self._source(source.parent)]
         raise self.refusal(
@@ -217,6 +219,8 @@ class Reader:
                 return Source.argument(name)
             case ["item", key, parent]:
                 return self._source(parent).item(self._constant(key))
+            case ["packed", kind, parent]:
+                return self._source(parent).result_of(Packer(self._constant(kind)))
             case ["attribute", name, parent]:
                 return self._source(parent).attribute(name)
             case ["constant", template]:

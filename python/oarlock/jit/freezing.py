@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.jit import file_format
 from oarlock.jit.description import Describer, is_captured
 from oarlock.jit.function import Spec, StaticFunction
 from oarlock.jit.loading import LoadedFunction, description_of
@@ -33,16 +32,12 @@ class Snapshot:
 
     def bytecode(self, arrays_sha256: str | None = None) -> bytes:
         """The sealed program, which `load` is known to accept."""
-        from oarlock.jit.backend import combined, to_bytecode
+        from oarlock.jit.backend import combined, sealed_bytecode
         from oarlock_dialect.registration import mlir_session
 
-        seal, description = (
-            file_format.placeholder_seal(),
-            self._description | {"arrays_sha256": arrays_sha256},
-        )
-        attributes = {file_format.SEAL: seal, file_format.DESCRIPTION: json.dumps(description)}
+        description = json.dumps(self._description | {"arrays_sha256": arrays_sha256})
         with linker.lock, mlir_session():
-            bytecode = file_format.sealed(to_bytecode(combined(self._signatures, attributes)), seal)
+            bytecode = sealed_bytecode(combined(self._signatures, description))
         try:
             description_of(bytecode)
         except ValueError as error:
@@ -56,6 +51,12 @@ class Snapshot:
         """What saving and loading would give, except that it shares the arrays."""
         bytecode = self.bytecode()
         return LoadedFunction(bytecode, description_of(bytecode), self.arrays)
+
+
+def signatures_of(function: Any, input_spec: Sequence[Spec] | None) -> list[Signature]:
+    """Those that `save` would keep, whether or not they can live without this process."""
+    with linker.lock:
+        return _signatures(*_compiled(function), input_spec)
 
 
 def _compiled(function: Any) -> tuple[Dispatcher, dict[str, Any]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock.jit.description import fields_of
-from oarlock.runtime.signatures import Guard, Input, Signature, same_constant
+from oarlock.runtime.signatures import Guard, Input, Packer, Signature, same_constant
 
 
 def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved") -> Exception:
@@ -17,6 +17,8 @@ def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved
     for part in parts:
         try:
             found = part.source.fetch(arguments)
+            if isinstance(packer := part.source.key, Packer) and found is None:
+                return TypeError(f"`{part.source}` must hold only items of the type {packer.kind.__name__}")
             error = _broken(part, found, arguments, made) if isinstance(part, Guard) else part.mismatch(found)
         except (LookupError, TypeError, AttributeError, ValueError):
             error = ValueError(f"`{part.source}` is needed, but `{part.source.parent}` lacks it")

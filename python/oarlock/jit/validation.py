@@ -83,7 +83,7 @@ def _check_source(source: Any, arguments: list[str]) -> None:
     match source:
         case ["argument", str(name)] if name in arguments:
             pass
-        case ["item", key, parent]:
+        case ["item", key, parent] | ["packed", ["python_type" | "scalar_type", _] as key, parent]:
             CONSTANTS.check(key)
             _check_source(parent, arguments)
         case ["attribute", "start" | "stop" | "step", parent]:

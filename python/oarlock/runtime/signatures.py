@@ -64,6 +64,19 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Packer:
+    """Gives a list of any length as an array, or `None` unless all its items are numbers of one `kind`."""
+
+    kind: type
+
+    def __call__(self, items: list[Any]) -> np.ndarray | None:
+        try:
+            return np.array(items, self.kind) if {*map(type, items)} <= {self.kind} else None
+        except OverflowError:
+            return None
+
+
+@dataclass(frozen=True)
 class Guard:
     """A test of the object at `source`.
 
