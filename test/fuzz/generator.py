@@ -44,6 +44,10 @@ def arguments_of(call):
     return eval(call, {"array": array, "np": np})
 
 
+def _is_value(x):
+    return np.isscalar(x) or (isinstance(x, np.ndarray) and x.ndim > 0)
+
+
 class Rejected(Exception):
     pass
 
@@ -91,7 +95,9 @@ class Builder:
 
     def variables(self, wanted):
         return [
-            name for name, x in self.samples[0].items() if name not in ("np", "__builtins__") and wanted(x)
+            name
+            for name, x in self.samples[0].items()
+            if name not in ("np", "_") and _is_value(x) and wanted(x)
         ]
 
     def first_of(self, make, fits=lambda text: True, tries=TRIES):
@@ -186,6 +192,13 @@ class Builder:
     def hole_element(self, holes):
         return ", ".join(self.hole_i(holes) for _ in self.values(holes.subject)[0].shape)
 
+    hole_other_element = hole_element
+
+    def hole_new(self, holes):
+        return next(self.names)
+
+    hole_other = hole_new
+
     def hole_k(self, holes):
         parts = [
             self.random.choice(["{i}"] * (12 if self.counters else 4) + grammar.SLICES).format(
@@ -219,7 +232,13 @@ class Builder:
         return self.perform(f"{name}, {value} = {value}, {name}" if swap else f"{name} = {value}")
 
     def write(self, depth):
-        return self.filled(grammar.WRITES, self.random.choice([1, 2, 2]), self.perform)
+        templates = grammar.SCALAR_WRITES if self.counters and self.chance(0.6) else grammar.WRITES
+        return self.filled(templates, self.random.choice([1, 2, 2]), self.perform)
+
+    def idiom(self, depth):
+        with self.scope():  # One that fails halfway must leave no names behind.
+            text = self.filled(grammar.IDIOMS, 2, self.perform)
+        return self.perform(text)
 
     def show(self, depth):
         return f"print({self.random.choice([f'{self.array(1)}.shape', self.hole_p(None), self.number(1)])})"
@@ -280,7 +299,7 @@ class Builder:
 
     def block(self, count, depth, inside=False):
         kinds = [(self.define, 3 if inside else 10), (self.write, 7), (self.rebind, 5 if inside else 1)]
-        kinds += [(self.show, 0.4), (self.leave, 1 if self.loops else 0.3)]
+        kinds += [(self.idiom, 1.2), (self.show, 0.4), (self.leave, 1 if self.loops else 0.3)]
         if depth > 0:
             kinds += [(self.branch, 0.7 * depth), (self.loop, 3), (self.attempt, 0.4), (self.collect, 0.3)]
         statements = [self.first_of(lambda: self.weighted(kinds)(depth), tries=50) for _ in range(count)]
@@ -333,6 +352,9 @@ class Builder:
             + [self.array(self.random.choice([0, 0, 1] if made else [1, 2]))]
         )
         source = f"def program({', '.join(names)}):\n{body}\n    return {', '.join(results)}\n"
+
+        if any(sign in source for sign in ("for ", "None", "lambda")):  # Work that no sample's size shows.
+            self.degree = max(self.degree, 3 if "lambda" in source else 2)
 
         # An open program serves many calls, but each new size or layout of any other is compiled anew.
         is_open = self.chance(0.5)

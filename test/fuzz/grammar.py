@@ -26,7 +26,15 @@ ELEMENTWISE = [
         np.log1p(np.abs({a}))
         np.clip({a}, -1, {j})
         ({a} ** 2)
+        ({a} ** {s})
         ({a} >> 1)
+        ({a} * {d}({j}))
+        (~({a} > {b}) | ({c} == 0))
+        np.nan_to_num({a}, posinf=9, neginf=-9)
+        np.divide({a}, {b}, out=np.zeros({a}.shape), where={b} != 0)
+        np.asarray({a}, {d})
+        np.ascontiguousarray({a})
+        (lambda x, y: x * y - x)({a}, {b})
         {a}.astype({d})
         {a}.astype({d})
         {a}.copy()
@@ -52,11 +60,17 @@ VIEWS = _lines("""
     {a}.reshape(len({a}), -1)
     {a}[: len({a}) // 2 * 2].reshape(-1, 2)
     {a}.diagonal()
+    {a}.real
+    np.array_split({a}, 2, axis={x})[{j}]
+    np.rot90({a})
+    ({a}, {a}[::-1])[{i} % 2]
+    ({a} if {p} else {a}[1:])
     np.broadcast_to({b}, {a}.shape)
     np.lib.stride_tricks.sliding_window_view({a}, 2, axis={x})
 """)
 REDUCTIONS = [
-    *_each("{a}.#(axis={x})", "sum sum sum max min mean any all argmax argmin prod cumsum var"),
+    *_each("{a}.#(axis={x})", "sum sum sum max min mean any all argmax argmin prod cumsum var std"),
+    *_each("np.#({a}, axis={x})", "nansum nanmax count_nonzero ptp median linalg.norm"),
     *_each("{a}.#(axis={x}, keepdims=True)", "sum max mean"),
     *_each("({a} - {a}.#(axis={x}, keepdims=True))", "sum max min mean"),
     *_lines("""
@@ -65,6 +79,11 @@ REDUCTIONS = [
         {a}.max(axis={x}, initial=0)
         ({a} / (np.abs({a}).sum(axis=-1, keepdims=True) + 1))
         np.maximum.accumulate({a}, axis={x})
+        {a}.sum(axis={x}, where={b} > 0)
+        (lambda e: e / e.sum(axis={x}, keepdims=True))(np.exp({a} - {a}.max(axis={x}, keepdims=True)))
+        (lambda d: d / np.sqrt((d * d).mean(axis=-1, keepdims=True) + 1))({a} - {a}.mean(axis=-1, keepdims=True))
+        (({a}[:, None] - {b}[None]) ** 2).sum(axis={x})
+        np.lib.stride_tricks.sliding_window_view({a}, (2, 2), axis=(-2, -1))[..., ::2, :, :, :].max(axis=(-2, -1))
     """),
 ]
 PRODUCTS = _lines("""
@@ -79,6 +98,14 @@ PRODUCTS = _lines("""
     np.outer({v}, {a})
     np.einsum("ij,ij->i", {a}, {b})
     np.einsum("ij,kj->ik", {a}, {b})
+    np.einsum("...i,...i->...", {a}, {b})
+    np.tensordot({a}, {b}, axes=(-1, -1))
+    ({a} @ {b}.swapaxes(-1, -2))
+    ({a}.swapaxes(-1, -2) @ ({b} + {c}) * {s})
+    (lambda e: e / e.sum(axis=-1, keepdims=True) @ {b})(np.exp({a} @ {b}.swapaxes(-1, -2) / 64))
+    (lambda z: (e := np.exp(z - z.max(-1, keepdims=True))) / e.sum(-1, keepdims=True) @ {c})({a} @ {b}.swapaxes(-1, -2))
+    np.einsum("...ijkl,kl->...ij", np.lib.stride_tricks.sliding_window_view({a}, (2, 3), axis=(-2, -1)), {any}[:2, :3])
+    np.convolve({v}, {a}[:3], "same")
 """)
 REARRANGEMENTS = _lines("""
     np.concatenate([{a}, {b}], axis={x})
@@ -98,6 +125,18 @@ REARRANGEMENTS = _lines("""
     {a}[({v} > 0) * 1]
     np.take({a}, [0, -1], axis={x})
     np.flatnonzero({a})
+    np.take_along_axis({a}, {b}.argmax(axis={x}, keepdims=True), axis={x})
+    {a}[np.arange(len({a})), {b}.argmin(axis=1)]
+    {a}[..., [1, 0, {i}]]
+    np.bincount(({v} > 0) + 2 * ({v} > 1), minlength=4)
+    np.searchsorted(np.sort({v}), {a})
+    np.unique({a})
+    np.append({a}, {s})
+    np.delete({a}, {i}, axis={x})
+    {a}.flatten("F")
+    np.eye(len({a}), dtype={d})
+    np.stack([p - q for p, q in zip({a}, {b}[::-1])])
+    sum(n * row for n, row in enumerate({a}))
     ({a}[1:] + {a}[:-1])
     ({a}[1:-1, 2:] + {a}[1:-1, :-2] - {a}[2:, 1:-1])
     np.zeros_like({a})
@@ -122,6 +161,16 @@ NUMBERS = [
         {a}.shape[{x}]
         ({s} - {i})
         abs({s})
+        ({s} * {s})
+        ({s} // 2)
+        ({s} % 3)
+        ({s} / 4)
+        ({s} if {p} else {s})
+        max({s}, {s})
+        min({a}[{element}], {s})
+        int({a}[{element}] > 0)
+        {a}.flat[{i}]
+        {a}.size
     """),
 ]
 CONDITIONS = _lines("""
@@ -168,8 +217,40 @@ WRITES = [
         np.copyto({w}, {b} + {w}, where={c} > 0)
         {w}[0] = 1; np.add.at({w}, [0, 0, -1], 1)
         {w}.fill({s})
+        {w}.sort(axis={x})
+        {w}.flat[{i}] = {s}
+        {w}[{element}], {w}[0] = {w}.max(), {w}[{element}]
+        {w}[:, [0, 0]] += 1
+        np.fill_diagonal({w}, {j})
+        np.cumsum({w}, axis={x}, out={w})
+        np.sum({any}, axis=0, out={w})
+        np.matmul({w}, {any}, out={w})
+        np.negative({w}[::-1], out={w})
     """),
 ]
+SCALAR_WRITES = _lines("""
+    {w}[{element}] = {s}
+    {w}[{element}] += {s}
+    {w}[{element}] = {w}[{other_element}] + {s}
+    {w}[{element}] = max({w}[{other_element}], {s})
+    {w}[{element}], {w}[{other_element}] = {w}[{other_element}], {w}[{element}]
+    {w}[{i}] = {w}[{i} - 1] + {s}
+    {w}[{i}] -= {w}[{j}] * {s}
+    {w}[..., {i}] += {w}[..., {i} - 1]
+    {w}[{i}:] += {w}[{i} - 1]
+""")
+"""For loops, whose counters fill the holes."""
+IDIOMS = [
+    "{new} = None\nfor {other} in {a}:\n    {new} = {other} if {new} is None else {new} + {other}",
+    "{new} = 0\nfor {other} in {a}:\n    {new} += {other} * {s}",
+    "{other} = []\nfor _ in range(i + 2):\n    {other}.append({a})\n    {other}[-1][0] += 1\n{new} = np.stack({other})",
+    "{other} = [{a}, {a}[::-1], {a} + {a}]\n{other}[i][...] += {other}[i - 1]\n{new} = {other}[0]",
+    "{other} = dict(x={a}, y={a}.copy())\nif {p}:\n    {other}['y'] = {other}['x']\n{other}['y'] += {b}\n{new} = {other}['x']",
+    "def {other}(x, y):\n    x[1:] += y[:-1]\n    return x if {p} else x * y\n{new} = {other}({a}, {b})",
+    "{new}, {other} = {a}, {a}.copy()\nfor _ in range(i + 2):\n    {other}[1:-1] = {new}[2:] - {new}[:-2]\n    {new}, {other} = {other}, {new}",
+    "{new} = {a}\nwhile len({new}) > 2:\n    {new} = {new}[1::2] + {new}[:-1:2]",
+    "{new} = {a}.sum(keepdims=True).reshape(())\n{other} = {new}\n{new} += {s}",
+]  # fmt: skip
 INTEGERS = ["0", "0", "1", "1", "2", "-1", "3", "-2"]
 FLOATS = ["0.5", "-1.5", "2.0", "0.25"]
 SLICES = [":", ":", "1:", ":-1", "1:-1", "::2", "1::2", "::-1", "::-2", ":{i}", "{i}:", "{i}:{i} + 2", "-3:"]

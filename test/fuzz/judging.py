@@ -5,6 +5,7 @@ import faulthandler
 import itertools
 import multiprocessing
 import os
+import resource
 import signal
 import tempfile
 import traceback
@@ -23,7 +24,7 @@ from oarlock.static import InputSpec
 from oarlock_transforms import plan_buffers
 from oracle import assert_same, observe
 
-CPU_SECONDS = 30
+CPU_SECONDS, MEMORY_BYTES = 30, 3 << 30
 FAULTS = ("wrong", "broke", "crashed")
 
 
@@ -53,7 +54,7 @@ def _aspects(function, call):
 
 
 def _expected(program, call):
-    """`None` if the call casts a float to an integer that cannot hold it, or is no program at all."""
+    """`None` if the call casts a float to an integer that cannot hold it, is too large, or is no program at all."""
 
     def noting(*arguments):
         with np.errstate(invalid="warn"):
@@ -63,7 +64,11 @@ def _expected(program, call):
         warnings.simplefilter("always")
         error, aspects = _aspects(noting, call)
     undefined = any("cast" in str(x.message).lower() or x.category is DeprecationWarning for x in caught)
-    return None if undefined or isinstance(error, NameError | TypeError | AttributeError) else aspects
+    return (
+        None
+        if undefined or isinstance(error, NameError | TypeError | AttributeError | MemoryError)
+        else aspects
+    )
 
 
 def _compare(case, function, call, want, label):
@@ -157,6 +162,7 @@ class Judge:
     def _serve(self, pipe):
         faulthandler.disable()
         self.pipe.close()
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
         warnings.simplefilter("ignore")
         with contextlib.suppress(EOFError):
             while True:

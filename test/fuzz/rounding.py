@@ -9,13 +9,15 @@ import itertools
 
 import numpy as np
 
-APPROXIMATE = {"exp", "tanh", "sin", "log1p", "hypot", "var"}
+APPROXIMATE = {"exp", "tanh", "sin", "log1p", "hypot", "var", "std", "norm"}
 REORDERED = {"sum", "mean", "prod", "cumsum", "dot", "einsum", "square", "outer", "abs", "sign", "sqrt"}
+REORDERED |= {"nansum", "tensordot", "convolve", "median"}
 RUNS = 6
 
 
 class _Shaken(ast.NodeTransformer):
     def visit_BinOp(self, node, always=False):
+        always |= isinstance(getattr(node, "op", None), ast.Pow)
         arguments = [self.generic_visit(node), ast.Constant(always)]
         return ast.Call(ast.Name("shake", ast.Load()), arguments, [])
 

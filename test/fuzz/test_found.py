@@ -18,3 +18,10 @@ def test_an_update_that_cannot_be_cast_raises():
             a += 0.5
 
     check(add_half, (np.arange(3), 0), (np.arange(3), 1))
+
+
+def test_booleans_squared_are_int8():
+    def powers(a, i):
+        return a**2, a**3, a**i, a[0] ** 2
+
+    check(powers, *((np.array([True, False]), i) for i in (1, 2)))

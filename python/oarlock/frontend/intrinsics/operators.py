@@ -38,8 +38,18 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         return _on_numbers(t, function, args)
     fits_array = [is_numpy(x) or is_number(x) or issubclass(v.public_type(x), _SEQUENCES) for x in args]
     if all(fits_array) and any(map(is_numpy, args)) and not _repeats_sequence(function, args):
+        if function is operator.pow and _may_square_booleans(*args):
+            is_square = t.call(operator.eq, args[1], 2)
+            return flow.branch(
+                t, is_square, lambda: t.call(np.square, args[0]), lambda: t.call(np.power, *args)
+            )
         return t.call(_ufunc(function), *args)
     return _through_methods(t, function.__name__.rstrip("_"), args)
+
+
+def _may_square_booleans(base: Any, exponent: Any) -> bool:
+    """NumPy turns `array ** 2` into `square`, which gives int8 for booleans where `power` gives int64."""
+    return v.python_type(base) is np.ndarray and base.dtype == bool and v.python_type(exponent) is int
 
 
 def _ufunc(function: Callable[..., Any]) -> Any:
