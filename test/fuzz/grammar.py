@@ -247,7 +247,8 @@ IDIOMS = [
     "{other} = [{a}, {a}[::-1], {a} + {a}]\n{other}[i][...] += {other}[i - 1]\n{new} = {other}[0]",
     "{other} = dict(x={a}, y={a}.copy())\nif {p}:\n    {other}['y'] = {other}['x']\n{other}['y'] += {b}\n{new} = {other}['x']",
     "def {other}(x, y):\n    x[1:] += y[:-1]\n    return x if {p} else x * y\n{new} = {other}({a}, {b})",
-    "{new}, {other} = {a}, {a}.copy()\nfor _ in range(i + 2):\n    {other}[1:-1] = {new}[2:] - {new}[:-2]\n    {new}, {other} = {other}, {new}",
+    "{new}, {other} = {a}, {a}.copy()\nfor _ in range(i + 2):\n    {other}[1:-1] = {new}[2:] - {new}[:-2]\n"
+    "    {new}, {other} = {other}, {new}",
     "{new} = {a}\nwhile len({new}) > 2:\n    {new} = {new}[1::2] + {new}[:-1:2]",
     "{new} = {a}.sum(keepdims=True).reshape(())\n{other} = {new}\n{new} += {s}",
 ]  # fmt: skip

@@ -1,7 +1,9 @@
 """The smallest case of each kind of fault that generated programs have found."""
 
 import numpy as np
+import pytest
 
+import oarlock
 from oracle import check
 
 
@@ -25,3 +27,22 @@ def test_booleans_squared_are_int8():
         return a**2, a**3, a**i, a[0] ** 2
 
     check(powers, *((np.array([True, False]), i) for i in (1, 2)))
+
+
+def test_a_reshape_in_an_unknown_order_is_refused_only_where_a_write_could_tell():
+    def written_before(a):
+        b = a.T * 2
+        b[0] = 1
+        return b.reshape(-1) + 1, b.sum()
+
+    def written_on_an_earlier_turn(a):
+        b, total = a.T * 2, 0.0
+        for _ in range(3):
+            flat = b.reshape(-1)
+            flat[0] += 1
+            total += flat[0]
+        return total
+
+    check(written_before, (np.arange(6.0).reshape(2, 3),))
+    with pytest.raises(oarlock.CompileError, match="another order"):
+        oarlock.jit.to_static(written_on_an_earlier_turn)(np.ones((2, 3)))

@@ -7,17 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from mlir import ir
 
-from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import arrays, complex_numbers, lowered, views
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import INT64, Array, Buffer, Number, working_dtype
 from oarlock_transforms.fusion import nodes, reshaping
 from oarlock_transforms.fusion.carrying import Carrier, conditional
 from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
 from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided, packed_strides
+from oarlock_transforms.fusion.memory_order import refuse_unknown_order
 from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
@@ -59,7 +57,7 @@ def _dim(lowering: Lowering, x: Tensor | Strided, axis: int) -> Node:
 
 @rule(arrays.is_packed)
 def _is_packed(lowering: Lowering, x: Strided) -> Node:
-    _refuse_unknown_order(lowering, x)
+    refuse_unknown_order(lowering, x)
     axes = zip(x.shape, x.strides, packed_strides(x.shape), strict=True)
     in_line = (nodes.either(size.same(1), stride.same(packed)) for size, stride, packed in axes)
     return nodes.either(nodes.both(*in_line), Poly.product(x.shape).same(0))
@@ -93,20 +91,6 @@ def _component(lowering: Lowering, x: Tensor | Strided, part: int) -> Lowered:
     )
 
 
-def _refuse_unknown_order(lowering: Lowering, x: Strided) -> None:
-    """Whether a reshape is a view depends on the order in memory, and NumPy's may not be ours."""
-    aliases, now = x.memory.aliases, lowering.scheduler.now
-    if x.memory.order_differs and aliases and aliases.written and sum(size != 1 for size in x.shape) > 1:
-        earlier = (value for value in aliases.members if value in lowering.values)
-        if any(lowering.last_uses.get(value, -1) > now + 1 for value in earlier):
-            raise Unsupported(
-                "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
-                "order, and a write may or may not show through its reshaped form",
-                "call `.copy()` on it where it is computed, which gives C order",
-                from_location(ir.Location.current),
-            )
-
-
 @rule(views.reshape)
 def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
     scheduler, shape = lowering.scheduler, reshaping.resolved_shape(lowering.shapes, x.shape, shape)
@@ -117,7 +101,7 @@ def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
             return x.viewed(view)
         return replace(reshaping.without_copy(scheduler.packed(x), shape)[1], permuted=x.permuted)
 
-    _refuse_unknown_order(lowering, x)
+    refuse_unknown_order(lowering, x)
 
     def copy() -> list[Strided]:
         copied = lowering.host.allocate(x.shape, x.dtype)
