@@ -1,8 +1,14 @@
-"""The two ways in which Oarlock refuses."""
+"""The ways in which Oarlock refuses."""
 
 
 class CompileError(Exception):
     """The code is valid Python that Oarlock cannot compile. The message shows where, why and a fix."""
+
+    __module__ = "oarlock"
+
+
+class DeviceError(RuntimeError):
+    """The GPU cannot be used: its driver is missing, it is too old, or a call of the driver has failed."""
 
     __module__ = "oarlock"
 

@@ -12,6 +12,10 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from oarlock import kernels
 from oarlock.overrides import overridable
+from oarlock.places import CPUPlace, CUDAPlace, Device, device_name
+from oarlock.runtime.cuda import arrays as cuda
+from oarlock.runtime.cuda.arrays import DeviceArray
+from oarlock.runtime.cuda.dlpack import is_on_gpu, take
 
 Name = str | None
 """PaddlePaddle's functions take a `name` for the op, which has no effect on the result."""
@@ -32,14 +36,27 @@ class Tensor(NDArrayOperatorsMixin):
     def __init__(
         self, array: Any, name: str | None = None, lod: Sequence[Sequence[int]] | None = None
     ) -> None:
-        self._array: np.ndarray = np.asarray(array)
+        array = _unwrapped(array) if isinstance(array, Tensor) else array
+        self._array: Any = array if isinstance(array, DeviceArray) else np.asarray(array)
         self.name = name or next(_generated_names)
         self.lod = lod and [list(level) for level in lod]
         self.is_parameter = False
 
     def numpy(self) -> np.ndarray:
-        """The tensor's own memory, as an array."""
-        return np.asarray(self)
+        """The tensor's own memory as an array, or a copy of it if that is on the GPU."""
+        return self._array.numpy() if isinstance(self._array, DeviceArray) else self._array
+
+    @property
+    def place(self) -> CPUPlace | CUDAPlace:
+        return CUDAPlace(0) if isinstance(self._array, DeviceArray) else CPUPlace()
+
+    def cpu(self) -> Tensor:
+        """Itself if it is on the host, and otherwise a copy that is."""
+        return self if self.place == CPUPlace() else Tensor(self.numpy(), self.name, self.lod)
+
+    def cuda(self) -> Tensor:
+        """Itself if it is on the GPU, and otherwise a copy that is."""
+        return self if self.place != CPUPlace() else Tensor(cuda.to_device(self._array), self.name, self.lod)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._array, dtype, copy=copy)
@@ -55,6 +72,8 @@ class Tensor(NDArrayOperatorsMixin):
         return copy.deepcopy(self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        if _any_on_gpu(args):
+            return _through(getattr(ufunc, method), args, kwargs)
         if method == "__call__" and not kwargs:
             operands = _unwrapped(args)
             return _wrapped((kernels.for_ufunc(ufunc, operands) or ufunc)(*operands))
@@ -115,7 +134,23 @@ class Tensor(NDArrayOperatorsMixin):
         return describe_tensor(self)
 
 
-Tensor.COMPILED_MEMBERS["numpy"] = Tensor.numpy
+def _own_memory(tensor: Tensor) -> np.ndarray:
+    return np.asarray(tensor)
+
+
+Tensor.COMPILED_MEMBERS["numpy"] = _own_memory
+
+
+def storage_of(thing: Any) -> np.ndarray | DeviceArray | None:
+    """The memory of what a compiled function takes as an array, or `None` for anything else."""
+    thing = thing._array if type(thing) is Tensor else thing
+    if type(thing) in (np.ndarray, DeviceArray):
+        return thing
+    return DeviceArray(*take(thing)) if is_on_gpu(thing) else None
+
+
+def _any_on_gpu(operands: Sequence[Any]) -> bool:
+    return DeviceArray in [type(x._array if type(x) is Tensor else x) for x in operands]
 
 
 def _unwrapped(value: Any) -> Any:
@@ -127,7 +162,7 @@ def _unwrapped(value: Any) -> Any:
 def _wrapped(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_wrapped, value))
-    return Tensor(value) if isinstance(value, (np.ndarray, np.generic)) else value
+    return Tensor(value) if isinstance(value, (np.ndarray, np.generic, DeviceArray)) else value
 
 
 def _through(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
@@ -139,9 +174,17 @@ def _through(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
 
 
 def to_tensor(
-    data: Any, dtype: Any = None, name: str | None = None, lod: Sequence[Sequence[int]] | None = None
+    data: Any,
+    dtype: Any = None,
+    name: str | None = None,
+    lod: Sequence[Sequence[int]] | None = None,
+    place: Device = None,
 ) -> Tensor:
     """A tensor with a copy of `data`. Without `dtype`, Python floats and lists of floats give float32."""
+    if place is not None:
+        eager_only("a tensor cannot be given a `place` in compiled code", "use `to_static(device=...)`")
+        on_host = to_tensor(data.cpu() if isinstance(data, Tensor) else data, dtype, name, lod)
+        return on_host.cuda() if device_name(place, "place") == "cuda" else on_host
     array = np.array(data, dtype)
     if dtype is None and array.dtype.kind in "fc" and not isinstance(data, (np.ndarray, np.generic, Tensor)):
         array = array.astype(np.float32 if array.dtype.kind == "f" else np.complex64)
@@ -160,19 +203,23 @@ def tensor_over(array: Any, name: str | None = None, lod: Any = None) -> Tensor:
 
 def from_dlpack(dlpack: Any) -> Tensor:
     """A tensor that shares the memory of any object with `__dlpack__`."""
-    return tensor_over(np.from_dlpack(dlpack))
+    return tensor_over(cuda.from_dlpack(dlpack) if is_on_gpu(dlpack) else np.from_dlpack(dlpack))
 
 
 def elementwise(formula: Callable[..., Any], *operands: Any) -> Any:
     """`formula(*operands)`. On tensors it runs as one kernel, and so rounds as it does in compiled code."""
     if not any(isinstance(x, Tensor) for x in operands):
         return formula(*operands)
+    if _any_on_gpu(operands):
+        return Tensor(cuda.run(formula, *_unwrapped(operands)))
     return Tensor(kernels.run(formula, _unwrapped(operands)))
 
 
 @overridable
 def erf(x: Any, name: Name = None) -> Any:
     """The error function. NumPy has none, so arrays too go through the compiled kernel."""
+    if _any_on_gpu([x]):
+        return cuda.run(erf, x)
     result = kernels.run(erf, [np.asarray(x)])
     return Tensor(result) if isinstance(x, Tensor) else result[()]
 
@@ -191,7 +238,7 @@ def describe_tensor(
     fields = {
         "lod": tensor.lod or None,
         "message": message,
-        "place": "CPUPlace",
+        "place": tensor.place,
         "shape": list(array.shape),
         "layout": "NCHW",
         "dtype": array.dtype,

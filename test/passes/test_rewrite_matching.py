@@ -334,5 +334,5 @@ def test_bad_decorator_options():
         oarlock.jit.to_static(abs, passes=["merge_transpose"])
     with pytest.raises(TypeError, match="must be a list"):
         oarlock.jit.to_static(abs, passes="merge_transposes")
-    with pytest.raises(ValueError, match="only for the CPU"):
+    with pytest.raises(ValueError, match="`device` must be"):
         oarlock.jit.to_static(abs, device="gpu")

@@ -182,7 +182,6 @@ def test_passes_in_a_wrong_order(command, passes, message):
         ("compile model.py:settle --input 'f33[2]'", 2, "is not a type"),
         ("compile model.py:settle --input 'f32[2,,3]'", 2, "is not a type"),
         ("compile model.py:timed --input float", 1, "model.py:2"),
-        (f"compile {SETTLE} --emit=ptx", 1, "no GPU back end"),
         ("compile leaving.py:f", 1, "leaving.py:1: SystemExit: no"),
         ("opt --load-passes leaving.py", 1, "leaving.py:1: SystemExit: no"),
         ("compile model.py:product --input 'f32[2]'", 1, "model.py:17: ValueError: matmul"),

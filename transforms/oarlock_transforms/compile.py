@@ -16,9 +16,10 @@ from oarlock_transforms.cpu.lower_host import INTERFACE
 from oarlock_transforms.cpu.support.tiles import block_function
 from oarlock_transforms.cpu.target import Target
 from oarlock_transforms.cpu.to_llvm import convert_to_llvm, object_code
-from oarlock_transforms.functions import name_of, programs
+from oarlock_transforms.functions import ON_GPU, name_of, programs
 from oarlock_transforms.fusion.form_kernels import READ_ONLY, STRIDED
-from oarlock_transforms.passes import PIPELINE
+from oarlock_transforms.gpu.interface import take_device_code
+from oarlock_transforms.passes import GPU_PIPELINE, PIPELINE
 
 
 def lower_program(
@@ -27,6 +28,7 @@ def lower_program(
     strided: Sequence[int] = (),
     read_only: Sequence[int] = (),
     overlapping: bool = False,
+    on_gpu: bool = False,
 ) -> dict[str, Any]:
     """Take a checked module of one program to the LLVM dialect, for arguments of this layout.
 
@@ -39,10 +41,14 @@ def lower_program(
         function.attributes[DISJOINT] = ir.UnitAttr.get()
     elif DISJOINT in function.attributes:
         del function.attributes[DISJOINT]
-    for step in PIPELINE[1:-1]:
+    if on_gpu:
+        function.attributes[ON_GPU] = ir.UnitAttr.get()
+    for step in GPU_PIPELINE[1:] if on_gpu else PIPELINE[1:-1]:
         step.run(module, target)
-    (function,) = programs(module)
+    (function,) = (function for function in programs(module) if INTERFACE in function.attributes)
     interface = json.loads(function.attributes[INTERFACE].value)
+    if on_gpu:
+        interface |= take_device_code(module)
     called = set(map(name_of, operations(module.body)))
     interface["symbol"] = name_of(function)
     interface["libraries"] = [str(dtype) for dtype in (FLOAT32, FLOAT64) if block_function(dtype) in called]

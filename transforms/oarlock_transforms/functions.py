@@ -12,6 +12,9 @@ from oarlock_dialect.regions import operations
 KERNEL = "oar.kernel"
 """The attribute that marks a function as a fused kernel."""
 
+ON_GPU = "oar.gpu"
+"""The attribute of a program whose kernels will run on the GPU."""
+
 
 def programs(module: ir.Module) -> list[ir.Operation]:
     """The public functions that have a body."""

@@ -14,6 +14,11 @@ from oarlock_transforms.cpu.lower_host import lower_host
 from oarlock_transforms.cpu.target import Target
 from oarlock_transforms.cpu.to_llvm import convert_to_llvm
 from oarlock_transforms.fusion.form_kernels import form_kernels
+from oarlock_transforms.gpu.element_loops import offload_element_loops
+from oarlock_transforms.gpu.emit_kernels import emit_gpu_kernels
+from oarlock_transforms.gpu.lower_host import lower_gpu_host
+from oarlock_transforms.gpu.scalars import offload_scalars
+from oarlock_transforms.gpu.to_ptx import convert_to_nvvm
 from oarlock_transforms.inline_composites import inline_composites
 from oarlock_transforms.plan_buffers import plan_buffers
 from oarlock_transforms.promote_references import promote_references
@@ -51,7 +56,18 @@ PIPELINE = (
     Pass(lower_host, "loops"),
     Pass(convert_to_llvm, "native"),
 )
-PASSES = {step.name: step for step in PIPELINE}
+GPU_PIPELINE = (
+    *(step for step in PIPELINE if step.level == "program"),
+    Pass(offload_element_loops, "kernels"),
+    Pass(offload_scalars, "kernels"),
+    Pass(plan_buffers, "kernels"),
+    Pass(emit_gpu_kernels, "kernels"),
+    Pass(lower_gpu_host, "loops"),
+    Pass(convert_to_nvvm, "native"),
+)
+"""It leaves a `gpu.module` that is ready for PTX, beside host code that is ready for `convert-to-llvm`."""
+
+PASSES = {step.name: step for step in (*PIPELINE, *GPU_PIPELINE)}
 
 
 def run_passes(module: ir.Module, names: Iterable[str], target: Target) -> None:

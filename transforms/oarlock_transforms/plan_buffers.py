@@ -65,6 +65,10 @@ def _is_counted(value: ir.Value) -> bool:
 def _count_references(block: ir.Block, owned: list[ir.Value]) -> None:
     steps = operations(block)
     uses = [Counter(x for inner in walk(step) for x in inner.operands if _is_buffer(x)) for step in steps]
+    for position, step in enumerate(steps[:-1]):
+        if definition(step) is lowered.stage:  # The callback reads what is staged.
+            ending = next(k for k in range(position, len(steps)) if definition(steps[k]) is lowered.callback)
+            uses[ending].update(uses[position])
     last_use = {value: position for position, used in enumerate(uses) for value in used}
     held = dict.fromkeys(owned)
     for position, step in enumerate(steps):

@@ -58,6 +58,12 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], help="where the program runs (default: its own, or cpu)"
+    )
+
+
 def parse_input(text: str) -> InputSpec | type:
     if text in _NUMBERS:
         return _NUMBERS[text]

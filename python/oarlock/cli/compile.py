@@ -14,9 +14,9 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
     common.add_program(parser)
     parser.add_argument(
         "--emit",
-        choices=["oar", "kernels", "llvm", "asm", "ptx", "bytecode"],
+        choices=["oar", "kernels", "llvm", "asm", "gpu", "ptx", "bytecode"],
         default="oar",
-        help="the traced program (default), its fused kernels, LLVM IR, assembly, or a saved program",
+        help="the traced program (default), its fused kernels, LLVM IR, assembly, the `gpu` dialect, PTX, or a saved program",
     )
     common.add_target(parser)
     parser.add_argument(
@@ -29,8 +29,6 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
 
 def execute(options: argparse.Namespace) -> None:
     """Compile a function, and show one stage or save it."""
-    if options.emit == "ptx":
-        raise common.CommandError("this release has no GPU back end, so it cannot emit PTX; try --emit=asm")
     if options.emit != "bytecode":
         stages = [
             _stage(signature, options.emit, options.target)
@@ -51,7 +49,11 @@ def _stage(signature: Signature, stage: str, target_name: str) -> str:
 
     target = backend.target_named(target_name)
     with mlir_session():
-        if stage in ("oar", "kernels"):
-            return str(backend.module_of(signature) if stage == "oar" else backend.fused(signature))
+        if stage in ("oar", "kernels", "gpu"):
+            return str(
+                backend.module_of(signature) if stage == "oar" else backend.fused(signature, stage == "gpu")
+            )
+        if stage == "ptx":
+            return backend.lowered(signature, Layout(), target, "cuda")[1]["ptx"]
         module, _ = backend.lowered(signature, Layout(), target)
         return str(optimised(module, target)) if stage == "llvm" else assembly(module, target)

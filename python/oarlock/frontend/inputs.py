@@ -17,9 +17,10 @@ from mlir import ir
 from oarlock.frontend import outside_lists, table
 from oarlock.frontend import values as v
 from oarlock.frontend.source import definition_of, is_ours
+from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Guard, Input, Source, same_constant
-from oarlock.tensor import Tensor
+from oarlock.tensor import Tensor, storage_of
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported, supported
 
@@ -90,7 +91,7 @@ class Inputs:
         kind = type(target)
         if source in self.declared:
             return self.take(self.declared[source], isinstance(target, Tensor), either=target is None)
-        if isinstance(target, np.ndarray | Tensor):
+        if isinstance(target, np.ndarray | Tensor) or is_on_gpu(target):
             return self._array(source, target)
         if kind in oar.PYTHON_NUMBERS or (
             isinstance(target, np.generic) and target.dtype in oar.ELEMENT_NAMES
@@ -145,11 +146,10 @@ class Inputs:
         return v.Array(value, hints, mark, born=0)
 
     def _array(self, source: Source, target: np.ndarray | Tensor) -> v.Runtime:
-        if type(target) not in (np.ndarray, Tensor):
+        if (array := storage_of(target)) is None:
             raise Unsupported(
                 f"`{source}` is a {type(target).__name__}, not a plain array", f"pass `np.asarray({source})`"
             )
-        array = np.asarray(target)
         if not array.dtype.isnative:
             raise Unsupported(f"`{source}` is not in this machine's byte order", "convert it with `astype`")
         self._arrays[source], shape = target, array.shape

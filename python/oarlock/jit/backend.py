@@ -23,8 +23,8 @@ from oarlock_transforms.compile import compile_library, lower_program
 from oarlock_transforms.cpu.lower_host import TIMED
 from oarlock_transforms.cpu.target import NAMED_TARGETS, Target, host_target
 from oarlock_transforms.cpu.to_llvm import object_code
-from oarlock_transforms.functions import body_of, name_of, programs
-from oarlock_transforms.passes import PIPELINE
+from oarlock_transforms.functions import ON_GPU, body_of, name_of, programs
+from oarlock_transforms.passes import GPU_PIPELINE, PIPELINE
 
 
 def to_bytecode(module: ir.Module) -> bytes:
@@ -76,21 +76,27 @@ def _simplified(signature: Signature) -> Iterator[ir.Module]:
         raise refusal_at(refusal.where, refusal.cause, refusal.fix) from None
 
 
-def fused(signature: Signature) -> ir.Module:
-    """The program once its kernels are formed, for packed arguments that do not overlap."""
+def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:
+    """The program once its kernels are formed, or emitted `on_gpu`, for packed arguments that do not overlap."""
     with _simplified(signature) as module:
         programs(module)[0].attributes[DISJOINT] = ir.UnitAttr.get()
-        for step in PIPELINE:
-            if step.level == "program":
+        if on_gpu:
+            programs(module)[0].attributes[ON_GPU] = ir.UnitAttr.get()
+        for step in GPU_PIPELINE if on_gpu else PIPELINE:
+            if step.level == "program" or (on_gpu and step.level == "kernels"):
                 step.run(module, host_target())
         return module
 
 
-def lowered(signature: Signature, layout: Layout, target: Target) -> tuple[ir.Module, dict[str, Any]]:
+def lowered(
+    signature: Signature, layout: Layout, target: Target, device: str = "cpu"
+) -> tuple[ir.Module, dict[str, Any]]:
     with _simplified(signature) as module:
         if layout.timed:
             module.operation.attributes[TIMED] = ir.UnitAttr.get()
-        return module, lower_program(module, target, layout.strided, layout.read_only, layout.overlapping)
+        return module, lower_program(
+            module, target, layout.strided, layout.read_only, layout.overlapping, device == "cuda"
+        )
 
 
 def target_named(name: str) -> Target:
@@ -100,10 +106,10 @@ def target_named(name: str) -> Target:
 
 
 def build_program(
-    signature: Signature, layout: Layout, target: Target | None = None
+    signature: Signature, layout: Layout, target: Target | None = None, device: str = "cpu"
 ) -> tuple[bytes, dict[str, Any]]:
     with mlir_session():
-        module, interface = lowered(signature, layout, target := target or host_target())
+        module, interface = lowered(signature, layout, target := target or host_target(), device)
         return object_code(module, target), interface
 
 

@@ -105,7 +105,10 @@ class Describer:
         if not isinstance(value, np.ndarray | Tensor):
             return ["constant", self._constant(value, name)]
         if id(value) not in self._keys:
-            array, key = np.array(value, copy=None, order="C"), name
+            array, key = (
+                np.array(value.numpy() if isinstance(value, Tensor) else value, copy=None, order="C"),
+                name,
+            )
             if constant_template(array.dtype) is NotImplemented or array.dtype.char in "gG":
                 raise self.refusal(f"`{name}` has the dtype {array.dtype}", "convert it with `astype`")
             while key in self.arrays or key in ("", "__metadata__"):

@@ -47,7 +47,7 @@ class ExportedFunction(LoadedFunction):
         self, manifest: dict[str, Any], code: dict[str, bytes], arrays: dict[str, np.ndarray]
     ) -> None:
         _check_fit(manifest)
-        super().__init__(b"", manifest["description"], arrays)
+        super().__init__(b"", manifest["description"], arrays, manifest["device"])
         self.manifest, self._code = manifest, code
         self._support = linker.Support(lambda name: (code[library_member(name)], manifest["libraries"][name]))
 

@@ -16,6 +16,7 @@ from oarlock.jit.file_format import export_path
 from oarlock.jit.freezing import Snapshot
 from oarlock.jit.function import Spec
 from oarlock.jit.saving import move_durably
+from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.plans import overlap_pairs
 from oarlock.runtime.signatures import Layout, Signature
@@ -33,18 +34,23 @@ def export(
     path: str | os.PathLike[str],
     input_spec: Sequence[Spec] | None = None,
     target: str = "host",
+    device: Device = None,
 ) -> Path:
-    """Compile what `save` takes for `target`, and write it to `path.oarx`, for `load_exported`."""
+    """Compile what `save` takes for `target`, and write it to `path.oarx`, for `load_exported`.
+
+    Without `device`, it is the one that the function runs on.
+    """
     from oarlock.jit import backend
 
     processor, loaded = backend.target_named(target), Snapshot(function, input_spec).loaded()
+    device = device_name(device or loaded.device)
     members: dict[str, bytes] = {}
     interfaces: dict[str, dict[str, Any]] = {}
     with linker.lock:
         for signature in loaded.signatures:
             for layout in dict.fromkeys([Layout(), _any_layout(signature)]):
                 name = exported.program_member(signature, layout)
-                members[name], interfaces[name] = backend.build_program(signature, layout, processor)
+                members[name], interfaces[name] = backend.build_program(signature, layout, processor, device)
         symbols = {}
         for library in sorted({linker.CORE}.union(*(x["libraries"] for x in interfaces.values()))):
             members[exported.library_member(library)], symbols[library] = backend.build_library(
@@ -54,6 +60,7 @@ def export(
     manifest = {
         "runtime": exported.runtime_digest(),
         "target": target,
+        "device": device,
         "triple": processor.triple,
         "features": sorted(features.union(_IMPLIED_FEATURES.get(processor.cpu, ()))),
         "description": loaded.description,

@@ -25,6 +25,7 @@ class Snapshot:
     def __init__(self, function: Any, input_spec: Sequence[Spec] | None = None) -> None:
         with linker.lock:
             compiled, captured = _compiled(function)
+            self.device = compiled.device
             self._signatures = _signatures(compiled, captured, input_spec)
             self._describer = Describer(compiled, captured)
             self._description = self._describer.describe(self._signatures)
@@ -50,7 +51,7 @@ class Snapshot:
     def loaded(self) -> LoadedFunction:
         """What saving and loading would give, except that it shares the arrays."""
         bytecode = self.bytecode()
-        return LoadedFunction(bytecode, description_of(bytecode), self.arrays)
+        return LoadedFunction(bytecode, description_of(bytecode), self.arrays, self.device)
 
 
 def signatures_of(function: Any, input_spec: Sequence[Spec] | None) -> list[Signature]:

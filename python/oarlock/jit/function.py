@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from oarlock.jit.mismatches import mismatch
+from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Input, Signature, Source
@@ -32,6 +33,7 @@ class StaticFunction(Dispatcher):
         function: Callable[..., Any],
         input_spec: Sequence[Spec] | None = None,
         passes: Sequence[str | RewritePass] | None = None,
+        device: Device = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"to_static needs a function, a method or a layer, not {type(function).__name__}")
@@ -41,7 +43,7 @@ class StaticFunction(Dispatcher):
         """What a compiled caller inlines in place of this."""
         self.input_spec = None if input_spec is None else list(input_spec)
         self.passes: list[RewritePass] = _passes_of(function) if passes is None else _looked_up(passes)
-        super().__init__(_parameters(function))
+        super().__init__(_parameters(function), device)
         self._declared = _declared_inputs(self.parameters, self.input_spec or [])
         self._hints: Hints | None = None
 
@@ -53,7 +55,7 @@ class StaticFunction(Dispatcher):
 
     def options(self) -> dict[str, Any]:
         """The keyword arguments that make another like this one from the same function."""
-        return {"input_spec": self.input_spec, "passes": self.passes or None}
+        return {"input_spec": self.input_spec, "passes": self.passes or None, "device": self.device}
 
     def default(self, name: str) -> Source:
         """A plain function's defaults can be replaced, so they are fetched on each call."""
@@ -180,31 +182,28 @@ def to_static(
     input_spec: Sequence[Spec] | None = None,
     *,
     passes: Sequence[str | RewritePass] | None = None,
-    device: str | None = None,
+    device: Device = None,
 ) -> StaticFunction: ...
 @overload
 def to_static(
     *,
     input_spec: Sequence[Spec] | None = None,
     passes: Sequence[str | RewritePass] | None = None,
-    device: str | None = None,
+    device: Device = None,
 ) -> Callable[[Callable[..., Any]], StaticFunction]: ...
 def to_static(
     function: Callable[..., Any] | None = None,
     input_spec: Sequence[Spec] | None = None,
     *,
     passes: Sequence[str | RewritePass] | None = None,
-    device: str | None = None,
+    device: Device = None,
 ) -> Any:
     """Compile a function, a method or a layer. As a decorator it works bare or with arguments.
 
     `input_spec` gives the types of the leading parameters, which calls must then have. `passes` lists
-    rewrite passes, or their names, to apply in that order.
+    rewrite passes, or their names, to apply in that order. `device="cuda"` compiles for an NVIDIA GPU.
     """
-    if device not in (None, "cpu"):
-        raise ValueError(
-            f'this release compiles only for the CPU: `device` must be "cpu" or None, not {device!r}'
-        )
+    device = device_name(device)
     if function is None:
-        return functools.partial(StaticFunction, input_spec=input_spec, passes=passes)
-    return StaticFunction(function, input_spec, passes)
+        return functools.partial(StaticFunction, input_spec=input_spec, passes=passes, device=device)
+    return StaticFunction(function, input_spec, passes, device)

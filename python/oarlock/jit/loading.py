@@ -15,16 +15,23 @@ from oarlock.errors import LoadError
 from oarlock.jit.description import Reader
 from oarlock.jit.file_format import EXPORT_SUFFIX, Files, check_seal, complex_from_pairs
 from oarlock.jit.mismatches import mismatch
+from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.cache import cached
-from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.dispatch import Dispatcher, refuse_device_arrays
 from oarlock.runtime.signatures import Signature
 
 
 class LoadedFunction(Dispatcher):
     """A saved program. It takes what the function took when it was saved, and nothing else."""
 
-    def __init__(self, bytecode: bytes, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    def __init__(
+        self,
+        bytecode: bytes,
+        description: dict[str, Any],
+        arrays: dict[str, np.ndarray],
+        device: Device = None,
+    ) -> None:
         self.bytecode, self.description = bytecode, description
         self.arrays = {key: array.view() for key, array in arrays.items()}
         for array in self.arrays.values():
@@ -32,7 +39,7 @@ class LoadedFunction(Dispatcher):
         reader = Reader(self.arrays)
         self.__name__ = self.__qualname__ = description["name"]
         self.__signature__ = reader.parameters(description["parameters"])
-        super().__init__(self.__signature__)
+        super().__init__(self.__signature__, device, self.arrays.values())
         self.signatures = [
             reader.signature(x, position, bytecode) for position, x in enumerate(description["signatures"])
         ]
@@ -41,20 +48,22 @@ class LoadedFunction(Dispatcher):
         return f"<loaded function {self.__name__}{self.__signature__}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LoadedFunction, (self.bytecode, self.description, self.arrays)
+        return LoadedFunction, (self.bytecode, self.description, self.arrays, self.device)
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
+        if self.device == "cpu":
+            refuse_device_arrays(self.signatures[0], arguments)
         errors = [mismatch(signature, arguments) for signature in self.signatures]
         raise type(errors[0])(f"{self.__name__}(): " + "; or ".join(dict.fromkeys(map(str, errors))))
 
 
-def load(path: str | os.PathLike[str]) -> LoadedFunction:
+def load(path: str | os.PathLike[str], device: Device = None) -> LoadedFunction:
     """The function that `save` wrote to `path`. Neither its source nor its imports are needed."""
-    files = Files.at(path)
+    files, device = Files.at(path), device_name(device)
     try:
-        if (loaded := _load(files)) is None:
+        if (loaded := _load(files, device)) is None:
             with files.locked(exclusive=False):  # A save may have replaced the files between the two reads.
-                loaded = _load(files)
+                loaded = _load(files, device)
     except OSError as error:
         raise LoadError(f"cannot read {error.filename or path}: {error.strerror or error}") from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -65,7 +74,7 @@ def load(path: str | os.PathLike[str]) -> LoadedFunction:
     return loaded
 
 
-def _load(files: Files) -> LoadedFunction | None:
+def _load(files: Files, device: str) -> LoadedFunction | None:
     """`None` if the program's parameters are not there."""
     if not files.program.exists():
         _refuse_export(files)
@@ -76,7 +85,7 @@ def _load(files: Files) -> LoadedFunction | None:
     if (arrays := _parameters(files, digest) if digest else {}) is None:
         return None
     arrays |= {key: complex_from_pairs(arrays[key]) for key in description["complex_arrays"]}
-    return LoadedFunction(bytecode, description, arrays)
+    return LoadedFunction(bytecode, description, arrays, device)
 
 
 def _refuse_export(files: Files) -> None:

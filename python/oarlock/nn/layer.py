@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from oarlock.nn import initializer
+from oarlock.places import Device, device_name
 from oarlock.tensor import Name, Tensor, eager_only, to_variable
 
 Initializer = Callable[[Tensor], None]
@@ -192,6 +193,12 @@ class Layer:
         for child in self.children():
             child.apply(fn)
         fn(self)
+        return self
+
+    def to(self, device: Device) -> Self:
+        """Move the parameters and buffers to `device`. Each stays the same `Tensor`."""
+        for tensor in (*self.parameters(), *self.buffers()):
+            tensor._array = (tensor.cuda() if device_name(device) == "cuda" else tensor.cpu())._array
         return self
 
     def train(self) -> Self:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import contextlib
 import inspect
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from oarlock.places import Device, device_name
 from oarlock.runtime import linker, reports, routines
 from oarlock.runtime.cache import cached
+from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
 from oarlock.runtime.progress import Progress
 from oarlock.runtime.signatures import Layout, Signature, Source
@@ -44,14 +46,22 @@ class Dispatcher:
     __name__: str
     _support = linker.host
 
-    def __init__(self, parameters: inspect.Signature) -> None:
+    def __init__(
+        self, parameters: inspect.Signature, device: Device = None, frozen: Iterable[np.ndarray] = ()
+    ) -> None:
+        """`frozen` are arrays that never change, which a GPU can keep."""
+        self.device = device_name(device)
         self.signatures: list[Signature] = []
         self.parameters = parameters
         self._testers: dict[Any, Plan] = {}
         self._programs: dict[tuple[Signature, Layout], Program] = {}
         self._plans: dict[Any, Plan] = {}
         self._reasons: dict[Signature, str] = {}
-        self.__call__ = self._miss
+        self.__call__: Callable[..., Any] = self._miss
+        if self.device == "cuda":
+            from oarlock.runtime.cuda.dispatch import DeviceCaller
+
+            self.__call__ = DeviceCaller(self, frozen)
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
         """A signature that serves a call which none of `signatures` does."""
@@ -81,6 +91,8 @@ class Dispatcher:
 
     def profile(self, /, *args: Any, **kwargs: Any) -> reports.Profile:
         """Make one call, through a build of its own that times each kernel."""
+        if self.device == "cuda":
+            return self.__call__.profile(args, kwargs)  # type: ignore[attr-defined]
         with self._compiling() as progress:
             form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
             signature = self._signature_for(args, kwargs)
@@ -146,6 +158,7 @@ class Dispatcher:
         signature = next(filter(fits, self.signatures), None)
         if signature is None:
             if not fits(signature := self._new_signature(arguments)):
+                refuse_device_arrays(signature, arguments)
                 raise RuntimeError(
                     f"something that {self.__name__} reads changed while it was being compiled"
                 )
@@ -176,13 +189,17 @@ class Dispatcher:
         def build() -> tuple[bytes, Any]:
             from oarlock.jit.backend import build_program
 
-            return build_program(signature, layout)
+            return build_program(signature, layout, device=self.device)
 
-        key = f"{signature.function} {layout}".encode() + signature.bytecode
+        key = f"{signature.function} {layout} {self.device}".encode() + signature.bytecode
         return link_program(*cached(key, build), self._support)
 
 
 def link_program(code: bytes, interface: dict[str, Any], support: linker.Support) -> Program:
+    if "ptx" in interface:
+        from oarlock.runtime.cuda import linking
+
+        return linking.link_program(code, interface, support)
     libraries = [support.library(name) for name in (linker.CORE, *interface["libraries"])]
     counters = np.zeros((len(interface["kernels"]), 2), np.int64)
     imports = routines.addresses(interface["routines"]) | {"oar_kernel_counters": counters.ctypes.data}
@@ -202,6 +219,17 @@ def tensor_inputs(signature: Signature, arguments: Mapping[str, Any]) -> frozens
     return frozenset(
         n for n, given in enumerate(signature.inputs) if given.kind == "array" and is_tensor(given.source)
     )
+
+
+def refuse_device_arrays(signature: Signature, arguments: Mapping[str, Any]) -> None:
+    """Raise if a program for the CPU is given an array that is on the GPU."""
+    for given in signature.inputs:
+        try:
+            found = given.source.fetch(arguments)
+        except (LookupError, TypeError, AttributeError):
+            continue
+        if is_on_gpu(found):
+            raise TypeError(f'`{given.source}` is on the GPU: copy it to the host, or pass `device="cuda"`')
 
 
 def _layout(signature: Signature, arguments: Mapping[str, Any]) -> Layout:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.tensor import Tensor
+from oarlock.tensor import storage_of
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,7 @@ class Input:
 
     def mismatch(self, given: Any) -> Exception | None:
         """The error for an object that this input cannot take."""
-        if self.kind == "array" and type(given) in (np.ndarray, Tensor):
-            array = np.asarray(given)
+        if self.kind == "array" and (array := storage_of(given)) is not None:
             sizes_fit = array.ndim == len(self.shape) and all(
                 size in (None, n) for size, n in zip(self.shape, array.shape, strict=True)
             )

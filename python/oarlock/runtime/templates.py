@@ -177,7 +177,7 @@ class Filler:
             return array
         if isinstance(name, int) and name in self.tensors:  # It is that input itself.
             same = self.tensors[name]
-            return same if same.numpy() is array else Tensor(array, same.name, same.lod)
+            return same if same._array is array else Tensor(array, same.name, same.lod)
         return Tensor(array, None if isinstance(name, int) else name, lod and lod["levels"])
 
     def fill_object(self, number: int) -> Any:

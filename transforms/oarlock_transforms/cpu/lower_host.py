@@ -44,12 +44,12 @@ def lower_host(module: ir.Module) -> None:
     unit = Unit(module)
     for function in programs(module):
         with function.location:
-            _HostLowering(unit, function).lower()
+            HostLowering(unit, function).lower()
     for kernel in kernels(module):
         kernel.erase()
 
 
-class _HostLowering:
+class HostLowering:
     def __init__(self, unit: Unit, source: ir.Operation) -> None:
         self.unit, self.source = unit, source
         self.pair = llvm.StructType.get_literal([machine_type(INT64), pointer_type()])
@@ -243,7 +243,7 @@ class _HostLowering:
             return_if(self.unit.call("oar_pause", self.frame.address).ne(0), FAILED)
 
 
-_Lower = _HostLowering
+_Lower = HostLowering
 _RULES: dict[Op, Callable[..., Any]] = {
     lowered.alloc: _Lower._alloc,
     lowered.stack_alloc: _Lower._stack_alloc,

@@ -239,6 +239,9 @@ class Unit:
             yield list(body_of(function).arguments)
         retype(function)
 
+    def has(self, name: str) -> bool:
+        return name in self._symbols
+
     def function(self, body: Callable[..., Integer | None]) -> Callable[..., Lanes]:
         """Decorator: export `oar_<name>`, which takes and returns words. The result emits a call of it."""
         name, count = f"oar_{body.__name__}", len(inspect.signature(body).parameters)

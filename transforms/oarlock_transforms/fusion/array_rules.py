@@ -163,6 +163,8 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
     work = Poly.product(sides).known
     tiled = dtype.kind == "f" and all(side != 1 for side in sides) and (work is None or work > SMALL_PRODUCT)
     if tiled:
+        if lowering.host.on_gpu:  # Tensor cores take float16 as it is.
+            a, b = (operand.converted(result_dtype) for operand in given)
         a, b = (Tensor.in_memory(lowering.scheduler.stored(operand)) for operand in (a, b))
     a_batch, b_batch = stretch(a.shape[:-2], batch), stretch(b.shape[:-2], batch)
 
@@ -180,9 +182,11 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
             # An operand that is broadcast along the sum leaves nothing to tile.
             if all(factor.op is lowered.load and axis in factor.axes for factor in pair):
                 return nodes.make(lowered.product, (*pair, axis), dtype)
-        return reader.fold(
-            arrays.reduce_sum, (depth,), lambda k: nodes.apply(ew.multiply, *factors(reader, index, k[0]))
-        )
+
+        def term(k: Index) -> Node:
+            return nodes.apply(ew.multiply, *(nodes.cast(x, dtype) for x in factors(reader, index, k[0])))
+
+        return reader.fold(arrays.reduce_sum, (depth,), term)
 
     cost = Cost.PRODUCT if tiled else Cost.REDUCTION
     product = Tensor((*batch, *rows, *columns), dtype, element, cost, (a, b))

@@ -11,7 +11,7 @@ from mlir.dialects import func
 from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.functions import body_of, name_of, new_function, programs, retype
+from oarlock_transforms.functions import ON_GPU, body_of, name_of, new_function, programs, retype
 from oarlock_transforms.fusion import array_rules, control_rules, nodes, number_rules, routine_rules  # noqa: F401  (rules)
 from oarlock_transforms.fusion.carrying import is_scalar
 from oarlock_transforms.fusion.effect_rules import all_words, describe
@@ -38,6 +38,8 @@ def form_kernels(module: ir.Module) -> None:
     for source in programs(module):
         with source.location:
             function = new_function(module, name_of(source))
+            if ON_GPU in source.attributes:
+                function.attributes[ON_GPU] = ir.UnitAttr.get()
             with ir.InsertionPoint(body_of(function)):
                 _lower_function(source, function, Host(module, body_of(function), kernel_names))
         retype(function)

@@ -20,6 +20,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Errors, Op
 from oarlock_dialect.types import INT64, Buffer, to_mlir, type_of
+from oarlock_transforms.functions import ON_GPU
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.hoisting import Assumptions
 from oarlock_transforms.fusion.kernel import Kernel, write_kernel
@@ -49,6 +50,7 @@ class Probe:
 class Host:
     def __init__(self, module: ir.Module, body: ir.Block, kernel_names: dict[Hashable, str]) -> None:
         self.module, self.scope, self.kernel_names = module, Scope(body), kernel_names
+        self.on_gpu = ON_GPU in body.owner.attributes
         self.probe: Probe | None = None
         self.assumptions: Assumptions | None = None
 

@@ -284,4 +284,6 @@ class Scheduler:
         kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).with_merged_axes()
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
         with ir.Location.fused(computed or [ir.Location.current]):
+            if self.host.on_gpu:  # Its launcher splits the work, for many more threads.
+                return self.host.launch(kernel)
             launch_in_parts(self.host, kernel)

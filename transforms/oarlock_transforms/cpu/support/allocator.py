@@ -155,6 +155,7 @@ def _define_frame_blocks(unit: Unit) -> None:
     def reclaim(frame_address: Lanes, address: Lanes) -> None:
         """Take back a block whose count has reached 0."""
         frame, block = Frame(frame_address), Block(address)
+        block.finalise(unit)
         with when(block.holds_records.ne(0)):
             block.holds_records, records = 0, Records(block.data)
             with for_(0, records.length * records.counted) as position:
@@ -177,6 +178,7 @@ def _define_frame_blocks(unit: Unit) -> None:
             block = Block(frame.held)
             frame.held, owner = block.next_held, block.owner
             with when(owner.eq(0)):
+                block.finalise(unit)
                 unit.call("oar_drop_block", block.address)
             unit.call("Py_DecRef", owner)
 

@@ -42,6 +42,13 @@ class Block(Record):
     next_free = Field(5)
     allocation = Field(6)
     holds_records = Field(7)
+    finaliser = Field(7)
+    """Above 1, the same word is a function that frees what the block stands for, such as device memory."""
+
+    def finalise(self, unit: Unit) -> None:
+        with when(self.finaliser > 1):
+            unit.call_address(self.finaliser, self.address)
+            self.finaliser = 0
 
     @property
     def data(self) -> Lanes:

@@ -1,0 +1,28 @@
+"""Kernels in which each thread works alone."""
+
+from __future__ import annotations
+
+from oarlock_transforms.cpu.native import when
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.gpu import device
+from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width, store_at
+from oarlock_transforms.gpu.work import Work, chunk_count
+
+
+class MapKernel:
+    """Neighbouring threads take neighbouring chunks of the last axis, so their accesses coalesce."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.width = chunk_width(work.axes[-1], work.values) if work.axes else 1
+        self.count = chunk_count(work.axes, self.width)
+        self.blocks = nodes.rounded_up_quotient(self.count, device.BLOCK)
+
+    def emit(self, function: device.DeviceFunction, point: Point) -> None:
+        axes, number = self.work.axes, device.block_number() * device.BLOCK + device.thread_number()
+        with when(number < point.value(self.count)):
+            if axes:
+                outer, start = point.unflatten(axes, number, self.width)
+                Chunk(outer, axes[-1], start, self.width).store(self.work.outputs)
+            else:
+                store_at(point, self.work.outputs)

@@ -1,0 +1,41 @@
+"""From the `gpu` dialect to NVVM, and from there to PTX."""
+
+from __future__ import annotations
+
+from mlir import ir
+from mlir.dialects import gpu, llvm
+
+from oarlock_dialect.regions import operations, walk
+from oarlock_transforms.cpu.to_llvm import run_upstream
+
+CHIP = "sm_80"
+"""The driver compiles PTX for this chip for any later one too."""
+
+
+def convert_to_nvvm(module: ir.Module) -> None:
+    """Leave only the LLVM and NVVM dialects in the `gpu.module`."""
+    run_upstream(module, "gpu.module(convert-scf-to-cf)")
+    devices = [operation for operation in operations(module.body) if operation.name == "gpu.module"]
+    for operation in (x for device in devices for x in walk(device)):
+        if operation.name == "oar.exit":
+            terminator = operations(operation.block)[-1]
+            gpu.ReturnOp([], ip=ir.InsertionPoint(terminator), loc=operation.location)
+            terminator.erase()
+            operation.erase()
+    conversions = "strip-debuginfo,convert-gpu-to-nvvm,convert-vector-to-llvm,reconcile-unrealized-casts"
+    run_upstream(module, f"nvvm-attach-target{{chip={CHIP} O=3}},gpu.module({conversions})")
+    for operation in (x for device in devices for x in walk(device)):
+        if operation.name == "llvm.call" and operation.attributes["callee"].value == "__nv_sqrtf":
+            # libdevice's float32 root is not correctly rounded, and LLVM's is.
+            with ir.InsertionPoint(operation):
+                operation.result.replace_all_uses_with(llvm.intr_sqrt(operation.operands[0]))
+            operation.erase()
+
+
+def take_ptx(module: ir.Module) -> str:
+    """Remove the `gpu.module`, which `convert_to_nvvm` has lowered, and give its PTX."""
+    run_upstream(module, "gpu-module-to-binary{format=isa}")
+    binary = next(operation for operation in operations(module.body) if operation.name == "gpu.binary")
+    ptx = gpu.ObjectAttr(binary.attributes["objects"][0]).object.decode()
+    binary.erase()
+    return ptx.rstrip("\0")

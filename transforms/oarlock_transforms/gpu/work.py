@@ -1,0 +1,79 @@
+"""What one launch computes, and the questions that decide how threads share it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from oarlock_dialect.ops import lowered
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.kernel import Kernel
+from oarlock_transforms.fusion.nodes import Node, Poly
+
+SHORT_FOLD = 16
+"""One thread does a reduction of up to this many terms by itself."""
+
+
+class Output(NamedTuple):
+    buffer: Node
+    offset: Node
+    value: Node
+
+
+@dataclass(frozen=True)
+class Work:
+    """Each output is stored at every point of `axes`."""
+
+    axes: tuple[Node, ...]
+    outputs: tuple[Output, ...]
+
+    @staticmethod
+    def of(kernel: Kernel) -> Work:
+        return Work(kernel.axes, (Output(kernel.buffer, kernel.offset, kernel.value),))
+
+    @property
+    def values(self) -> list[Node]:
+        return [output.value for output in self.outputs]
+
+    def graph(self) -> list[Node]:
+        return nodes.kernel_graph(*self.axes, *(node for output in self.outputs for node in output))
+
+    def replacing(self, old: Node, new: Node) -> Work:
+        outputs = (Output(*nodes.substitute(output, {old: new}, {})) for output in self.outputs)
+        return Work(self.axes, tuple(outputs))
+
+    def axes_of(self, node: Node) -> tuple[Node, ...]:
+        """The axes that `node` changes along, outermost first."""
+        bound = (axis for outer in reversed(self.graph()) for axis in outer.bound_axes)
+        return tuple(dict.fromkeys(axis for axis in (*self.axes, *bound) if axis in node.axes))
+
+    def heavy(self) -> list[Node]:
+        """The products and folds that threads must do together, operands first."""
+        return [node for node in self.graph() if node.bound_axes and self._is_heavy(node)]
+
+    def _is_heavy(self, node: Node) -> bool:
+        if node.op is lowered.product:
+            return True
+        if any(axis.extent.axes for axis in (*node.axes, *node.bound_axes)):
+            return False  # The host cannot count its terms.
+        length = points(node.bound_axes).known
+        return length is None or length > SHORT_FOLD or node.axes < {*self.axes}
+
+
+def points(axes: Iterable[Node]) -> Poly:
+    return Poly.product(axis.extent for axis in axes)
+
+
+def chunk_count(axes: Sequence[Node], width: int) -> Poly:
+    """How many runs of `width` elements along the last of `axes` cover them all."""
+    return points(axes[:-1]) * nodes.rounded_up_quotient(axes[-1].extent, width) if axes else nodes.ONE
+
+
+def steering_nodes(work: Work) -> list[Node]:
+    """What the host reads to lay the work out: extents, and where a product's operands are."""
+    graph = work.graph()
+    roots = [node for node in graph if node.op in (lowered.axis, lowered.product)]
+    if any(node.op is lowered.product for node in graph):
+        roots += [output.offset for output in work.outputs]
+    return nodes.graph(*roots)
