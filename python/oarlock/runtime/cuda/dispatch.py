@@ -59,7 +59,9 @@ class DeviceCaller:
         kernels = reports.timed_kernels(plan.program.interface, plan.program.counters.tolist())
         return reports.Profile(result, time.perf_counter() - start, kernels)
 
-    def _prepared(self, args: tuple[Any, ...], kwargs: dict[str, Any], timed: bool = False) -> tuple[DevicePlan, Transfers]:
+    def _prepared(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], timed: bool = False
+    ) -> tuple[DevicePlan, Transfers]:
         form = CallForm(len(args), tuple(kwargs))
         try:
             match = self._match(form, args, kwargs)
