@@ -5,19 +5,23 @@ import time
 import numpy as np
 
 import oarlock
+import results
 from oarlock import ir
 from timing import readable
 
-OPS_PER_MATCH, ROUNDS, TARGET = 10, 5, 12
+OPS_PER_MATCH, ROUNDS = 10, 5
 
 
 @ir.RegisterPass
 def one_sum():
+    """Two additions become one sum"""
     return lambda a, b, c: a + b + c, lambda a, b, c: oarlock.add_n([a, b, c])
 
 
 @ir.RegisterPass
 def one_product():
+    """Two products become one"""
+
     def together(x, u, v):
         return np.split(x @ np.hstack([u, v]), [u.shape[1]], axis=1)
 
@@ -53,8 +57,13 @@ def seconds_to_apply(rewrite, step, matches):
     return best
 
 
-if __name__ == "__main__":
-    print(f"{'':<14}{'100 in 1,000':>14}{'1,000 in 10,000':>17}   ratio (target: at most {TARGET})")
+def rows():
+    yield "Pass", "100 matches in 1,000 ops", "1,000 matches in 10,000 ops", "Ratio"
     for rewrite, step in ((one_sum, with_a_sum), (one_product, with_two_products)):
         small, large = (seconds_to_apply(rewrite, step, matches) for matches in (100, 1000))
-        print(f"{rewrite.name:<14}{readable(small):>14}{readable(large):>17}{large / small:>8.1f}")
+        yield rewrite.__doc__, readable(small), readable(large), f"{large / small:.1f}x"
+
+
+if __name__ == "__main__":
+    results.update(results.file_of("shipping"), {"rewrites": (table := list(rows()))})
+    print(results.markdown(table))

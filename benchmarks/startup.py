@@ -1,7 +1,4 @@
-"""How long a new process takes to import a runtime, load a small saved network and call it once.
-
-The peers get an environment of their own, `build/startup-peers`, which the first run makes.
-"""
+"""A new process that imports a runtime, loads a saved network and calls it once: its time and peak memory."""
 
 import os
 import shutil
@@ -11,10 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import results
+from processes import PEERS_PYTHON
 from timing import readable
 
-PEERS = Path(__file__).resolve().parents[1] / "build" / "startup-peers"
-PEER_PACKAGES = ("paddlepaddle", "onnx", "onnxruntime")
 ROUNDS = 7
 
 WEIGHTS = """
@@ -69,59 +66,85 @@ RUNTIMES = {
 }
 
 
-def peers_python():
-    python, stamp = PEERS / "bin" / "python", PEERS / "installed"
-    if not stamp.exists():
-        subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
-        # One by one, so that a peer which has no wheel for this platform does not hold back the other.
-        installs = [subprocess.run([python, "-m", "pip", "install", "-q", name]) for name in PEER_PACKAGES]
-        if not any(install.returncode for install in installs):
-            stamp.touch()
-    return python
+SAVE_MINILM = f"""
+import os, sys
+sys.path.insert(0, {str(results.ROOT / "examples")!r})
+import minilm, numpy as np, oarlock
+model = minilm.MiniLM()
+oarlock.jit.save(model.encode, "minilm", minilm.TOKENS)
+oarlock.jit.export(model.encode, "minilm", minilm.TOKENS)
+os.symlink(minilm.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), "minilm.onnx")
+print(np.abs(model.encode(np.arange(1000, 1016))).mean())
+"""
+CALL_MINILM = """
+import numpy as np, {module}
+def peak():
+    return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+before, x = peak(), np.arange(1000, 1016)
+print(np.abs({call}).mean(), peak() - before)
+"""
+MINILM = {
+    "Oarlock, load": ("oarlock", "oarlock.jit.load('minilm')(x)"),
+    "Oarlock, load_exported": ("oarlock", "oarlock.jit.load_exported('minilm')(x)"),
+    "ONNX Runtime": (
+        "onnxruntime",
+        "onnxruntime.InferenceSession('minilm.onnx').run(None, "
+        "dict(input_ids=x[None], attention_mask=x[None] * 0 + 1, token_type_ids=x[None] * 0))[0]",
+    ),
+}
 
 
-def run(python, arguments, folder):
-    """The time of the whole process, and what it printed."""
+def run(script, folder, runtime="oarlock"):
+    """The time of the whole process, and the numbers that it printed."""
+    (folder / "script.py").write_text(script)
     environment = os.environ | {"OARLOCK_CACHE_DIR": str(folder / "cache")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    start = time.perf_counter()
-    done = subprocess.run(
-        [python, *arguments], cwd=folder, env=environment, capture_output=True, text=True, check=True
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+    command, start = (
+        [sys.executable if runtime == "oarlock" else PEERS_PYTHON, "script.py"],
+        time.perf_counter(),
     )
-    return time.perf_counter() - start, done.stdout.strip()
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return time.perf_counter() - start, *map(float, done.stdout.split())
 
 
-def best(python, script, folder):
-    return min(run(python, ["-c", script], folder) for _ in range(ROUNDS))
+def best(*arguments):
+    return min(run(*arguments) for _ in range(ROUNDS))
 
 
-def main(folder):
-    peers = peers_python()
-    baseline, _ = best(sys.executable, "import numpy", folder)
-    _, expected = run(
-        sys.executable, ["-c", WEIGHTS + CALL.format(load="", call="np.tanh(x @ weight + 1)")], folder
-    )
+def small(folder):
+    (baseline,) = best("import numpy", folder)
+    _, expected = run(WEIGHTS + CALL.format(load="", call="np.tanh(x @ weight + 1)"), folder)
 
-    def report(name, seconds):
-        print(f"{name:<28}{readable(seconds):>10}{seconds / baseline:>7.1f}x", flush=True)
+    def row(name, seconds, result=expected):
+        assert abs(result - expected) < 2e-3, f"{name} gave {result}, not {expected}"
+        return name, readable(seconds), f"{seconds / baseline:.1f}x"
 
-    report("import numpy", baseline)
-    for name, (kind, load, call) in RUNTIMES.items():
-        python, script = sys.executable if kind == "oarlock" else peers, CALL.format(load=load, call=call)
-        (folder / "save.py").write_text(WEIGHTS + SAVE[kind])
-        try:
-            run(python, ["save.py"], folder)
-            if name == "Oarlock, load":
-                shutil.rmtree(folder / "cache")
-                report("Oarlock, load, empty cache", run(python, ["-c", script], folder)[0])
-            seconds, printed = best(python, script, folder)
-        except subprocess.CalledProcessError as error:
-            print(f"{name:<28}did not run: {error.stderr.strip().splitlines()[-1:]}")
-            continue
-        assert abs(float(printed) - float(expected)) < 2e-3, f"{name} gave {printed}, not {expected}"
-        report(name, seconds)
+    yield "A small network", "Time", "Over `import numpy`"
+    yield row("`import numpy` alone", baseline)
+    for name, (runtime, load, call) in RUNTIMES.items():
+        run(WEIGHTS + SAVE[runtime], folder, runtime)
+        script = CALL.format(load=load, call=call)
+        if name == "Oarlock, load":
+            shutil.rmtree(folder / "cache")
+            yield row("Oarlock, load, empty cache", *run(script, folder))
+        yield row(name, *best(script, folder, runtime))
+
+
+def large(folder):
+    _, expected = run(SAVE_MINILM, folder)
+    weights = (folder / "minilm.safetensors").stat().st_size
+    yield f"MiniLM, {weights / 2**20:.0f} MiB of weights", "Time", "Added to peak memory, over the weights"
+    for name, (runtime, call) in MINILM.items():
+        seconds, result, added = best(CALL_MINILM.format(module=runtime, call=call), folder, runtime)
+        assert abs(result - expected) < 1e-4, f"{name} gave {result}, not {expected}"
+        yield name, readable(seconds), f"{added / weights:.2f}x"
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    for measure in (small, large):
+        if sys.argv[1:] in ([], [measure.__name__]):
+            with tempfile.TemporaryDirectory() as scratch:
+                table = list(measure(Path(scratch)))
+            results.update(results.file_of("shipping"), {f"startup-{measure.__name__}": table})
+            print(results.markdown(table))

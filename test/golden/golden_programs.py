@@ -87,7 +87,7 @@ def complex_numbers(z):
 def arrays(x, indices):
     views = x.T, x[None], x[::2, 1:], x[1], x.reshape(-1), np.broadcast_to(x, (2, *x.shape)), np.diagonal(x)
     windows = np.lib.stride_tricks.sliding_window_view(x, 2, axis=1)
-    folds = x.sum(0), x.prod(), x.max(1), x.min(), x.mean(), x @ x.T
+    folds = x.sum(0), x.prod(), x.max(1), x.min(), x.mean(), x @ x.T, x.any(0), x.all()
     blank = np.empty(len(x))
     blank[:] = np.arange(len(x))
     longer = np.concatenate([x, x]) if x[0, 1] > 0.22 else np.ones((1, 3))
