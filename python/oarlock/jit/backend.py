@@ -24,6 +24,7 @@ from oarlock_transforms.cpu.lower_host import TIMED
 from oarlock_transforms.cpu.target import NAMED_TARGETS, Target, host_target
 from oarlock_transforms.cpu.to_llvm import object_code
 from oarlock_transforms.functions import ON_GPU, body_of, name_of, programs
+from oarlock_transforms.fusion.form_kernels import assume_fields
 from oarlock_transforms.passes import GPU_PIPELINE, PIPELINE
 
 
@@ -92,6 +93,7 @@ def lowered(
     signature: Signature, layout: Layout, target: Target, device: str = "cpu"
 ) -> tuple[ir.Module, dict[str, Any]]:
     with _simplified(signature) as module:
+        assume_fields(programs(module)[0], dict(layout.known), dict(layout.equal))
         if layout.timed:
             module.operation.attributes[TIMED] = ir.UnitAttr.get()
         return module, lower_program(

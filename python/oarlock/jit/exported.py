@@ -49,6 +49,7 @@ class ExportedFunction(LoadedFunction):
         _check_fit(manifest)
         super().__init__(b"", manifest["description"], arrays, manifest["device"])
         self.manifest, self._code = manifest, code
+        self._sizes = None  # Its code is built already, and assumes nothing.
         self._support = linker.Support(lambda name: (code[library_member(name)], manifest["libraries"][name]))
 
     def __reduce__(self) -> tuple[Any, ...]:

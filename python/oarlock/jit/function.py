@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 import types
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Input, Signature, Source
+from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 from oarlock.static import InputSpec
 
 if TYPE_CHECKING:
@@ -46,6 +48,8 @@ class StaticFunction(Dispatcher):
         super().__init__(_parameters(function), device)
         self._declared = _declared_inputs(self.parameters, self.input_spec or [])
         self._hints: Hints | None = None
+        # Whoever declares open dimensions asks for one build that serves all sizes.
+        self._sizes = SizeHistory(exact_builds=0 if self._declared else EXACT_BUILDS)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -127,6 +131,17 @@ class StaticFunction(Dispatcher):
         return self.trace(self._bind((*instance, *[None] * len(positional)), keywords)[1])
 
 
+@functools.cache
+def _load_compiler() -> None:
+    """Once in a process, where a function is decorated, so that no call waits for imports or the core library."""
+    for name in ("oarlock.frontend.trace", "oarlock.ir.algebra"):
+        importlib.import_module(name)
+    from oarlock_dialect.registration import mlir_session
+
+    with linker.lock, mlir_session():
+        linker.host.code_of(linker.CORE)
+
+
 def _passes_of(function: Callable[..., Any]) -> list[RewritePass]:
     """A function that is already compiled keeps its passes when it is wrapped again, as `jit.save` does."""
     called = getattr(function, "forward", function)
@@ -204,6 +219,7 @@ def to_static(
     rewrite passes, or their names, to apply in that order. `device="cuda"` compiles for an NVIDIA GPU.
     """
     device = device_name(device)
+    _load_compiler()
     if function is None:
         return functools.partial(StaticFunction, input_spec=input_spec, passes=passes, device=device)
     return StaticFunction(function, input_spec, passes, device)

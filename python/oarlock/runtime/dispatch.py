@@ -18,6 +18,7 @@ from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
 from oarlock.runtime.progress import Progress
 from oarlock.runtime.signatures import Layout, Signature, Source
+from oarlock.runtime.sizes import SizeHistory
 from oarlock.tensor import Tensor
 
 Places = dict[str, int | Source]
@@ -53,6 +54,7 @@ class Dispatcher:
         self.device = device_name(device)
         self.signatures: list[Signature] = []
         self.parameters = parameters
+        self._sizes: SizeHistory | None = SizeHistory(exact_builds=0)
         self._testers: dict[Any, Plan] = {}
         self._programs: dict[tuple[Signature, Layout], Program] = {}
         self._plans: dict[Any, Plan] = {}
@@ -96,7 +98,7 @@ class Dispatcher:
         with self._compiling() as progress:
             form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
             signature = self._signature_for(args, kwargs)
-            layout = replace(_layout(signature, arguments), timed=True)
+            layout = replace(self._layout_for(signature, arguments), timed=True)
             progress.stage = _BUILDING
             program = self._build(signature, layout)
             tensors = tensor_inputs(signature, arguments)
@@ -167,7 +169,7 @@ class Dispatcher:
 
     def _plan_for(self, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
         form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
-        layout, tensors = _layout(signature, arguments), tensor_inputs(signature, arguments)
+        layout, tensors = self._layout_for(signature, arguments), tensor_inputs(signature, arguments)
         if (key := (signature, form, tensors, layout)) not in self._plans:
             program = self._program(signature, layout)
             plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
@@ -179,6 +181,14 @@ class Dispatcher:
                 self.__call__ = plan.entry
             self._plans[key] = plan
         return self._plans[key]
+
+    def _layout_for(self, signature: Signature, arguments: Mapping[str, Any]) -> Layout:
+        inputs = enumerate(signature.inputs)
+        arrays = {
+            n: np.asarray(given.source.fetch(arguments)) for n, given in inputs if given.kind == "array"
+        }
+        layout = _layout(signature, arrays)
+        return self._sizes.narrowed(layout, signature, arrays) if self._sizes else layout
 
     def _program(self, signature: Signature, layout: Layout) -> Program:
         if (signature, layout) not in self._programs:
@@ -232,12 +242,12 @@ def refuse_device_arrays(signature: Signature, arguments: Mapping[str, Any]) -> 
             raise TypeError(f'`{given.source}` is on the GPU: copy it to the host, or pass `device="cuda"`')
 
 
-def _layout(signature: Signature, arguments: Mapping[str, Any]) -> Layout:
-    inputs = {n: given for n, given in enumerate(signature.inputs) if given.kind == "array"}
-    arrays = {n: np.asarray(given.source.fetch(arguments)) for n, given in inputs.items()}
+def _layout(signature: Signature, arrays: Mapping[int, np.ndarray]) -> Layout:
     for number, array in arrays.items():
         if not array.flags.aligned:
-            raise ValueError(f"`{inputs[number].source}` is not aligned in memory; pass a copy of it")
+            raise ValueError(
+                f"`{signature.inputs[number].source}` is not aligned in memory; pass a copy of it"
+            )
     return Layout(
         strided=tuple(n for n, array in arrays.items() if not array.flags.c_contiguous),
         read_only=tuple(n for n in signature.written if not arrays[n].flags.writeable),

@@ -87,17 +87,17 @@ class Support:
     """The support libraries for one target. `code_of` gives a library's object code and its symbols."""
 
     def __init__(self, code_of: Callable[[str], tuple[bytes, list[str]]]) -> None:
-        self._code_of = functools.cache(code_of)
+        self.code_of = functools.cache(code_of)
 
     @functools.cached_property
     def core(self) -> Core:
-        code, symbols = self._code_of(CORE)
+        code, symbols = self.code_of(CORE)
         return _linked_once(Core, code, tuple(symbols))
 
     def library(self, name: str) -> llvm.ResourceTracker:
         if name == CORE:
             return self.core.library
-        code, symbols = self._code_of(name)
+        code, symbols = self.code_of(name)
         return _linked_once(link, code, tuple(symbols))
 
 

@@ -149,14 +149,14 @@ class Plan:
             )
 
     def _take_inputs(self, layout: Layout | None) -> int:
-        position, arrays = 0, {}
+        position, arrays, fields_at = 0, {}, {}
         for number, given in enumerate(self.signature.inputs):
             register = self._register(given.source)
             if given.kind == "array":
                 if number in self.tensors:
                     self._step("has_type", register, id(Tensor))
                     register = self._register(given.source.attribute("_array"))
-                arrays[number] = register
+                arrays[number], fields_at[number] = register, position + 3
                 self._take_array(register, position, number, given, layout)
                 position += 3 + 2 * len(given.shape)
                 continue
@@ -180,6 +180,10 @@ class Plan:
             )
             self._step(f"take_{step}", register, position)
             position += _scalar_words(given.dtype)
+        for (number, field), size in layout.known if layout else ():
+            self._step("word_is", fields_at[number] + field, size)
+        for fields in layout.equal if layout else ():
+            self._step("words_match", *(fields_at[number] + field for number, field in fields))
         if layout is not None and (pairs := overlap_pairs(self.signature)):
             for pair in pairs:
                 self._step("note_overlap", *(arrays[number] for number in pair))

@@ -120,4 +120,13 @@ def layout_text(signature: Signature, layout: Layout) -> str:
         for trait, numbers in (("strided", layout.strided), ("read-only", layout.read_only))
         for number in numbers
     ]
-    return ", ".join(traits + ["overlapping arrays"] * layout.overlapping) or "contiguous arrays"
+    arrays = ", ".join(traits + ["overlapping arrays"] * layout.overlapping) or "contiguous arrays"
+
+    def spelt(number: int, field: int) -> str:
+        given = signature.inputs[number]
+        kind, axis = divmod(field, len(given.shape))
+        return f"step {axis} of {given.source}" if kind else f"{given.source}.shape[{axis}]"
+
+    assumed = [f"{spelt(*field)} is {value}" for field, value in layout.known]
+    assumed += [f"{spelt(*field)} is {spelt(*other)}" for field, other in layout.equal]
+    return f"{arrays}, where {' and '.join(assumed)}" if assumed else arrays

@@ -134,6 +134,10 @@ class Input:
         return f"a {self.dtype} array of shape {self.shape}"
 
 
+Field = tuple[int, int]
+"""An array input's position, and a position among its sizes and then its strides."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """What is specialised for but never saved. The tuples list inputs by position."""
@@ -143,6 +147,9 @@ class Layout:
     overlapping: bool = False
     timed: bool = False
     """Whether the program times each of its kernels."""
+    known: tuple[tuple[Field, int], ...] = ()
+    equal: tuple[tuple[Field, Field], ...] = ()
+    """Each open size that is assumed to equal an earlier one, and that one."""
 
 
 @dataclass(eq=False)

@@ -15,16 +15,17 @@ def may_be_unit(slope: Poly | None) -> bool:
     return slope is not None and (slope.known in (0, 1, -1) or (slope.known is None and not slope.is_size))
 
 
-def scattered_loads(root: Node, axis: Node) -> int:
-    """How many loads under `root` would be gathers if `axis` were the vector axis."""
+def scattered_loads(root: Node, axis: Node) -> float:
+    """How many loads under `root` would be gathers if `axis` were the vector axis. A doubtful one is half."""
     loads = (node for node in nodes.kernel_graph(root) if node.op is lowered.load)
-    return sum(not may_be_unit(Poly.of(load.operands[1]).slope(axis)) for load in loads)
+    slopes = (Poly.of(load.operands[1]).slope(axis) for load in loads)
+    return sum(1 if not may_be_unit(x) else 0.5 * (x is not None and x.known is None) for x in slopes)
 
 
 def vector_axis_of(fold: Node) -> Node:
     """The bound axis along which the loads are closest together, and the longest of those."""
 
-    def badness(axis: Node) -> tuple[bool, int]:
+    def badness(axis: Node) -> tuple[bool, float]:
         return (axis.extent.known or SHORT) < SHORT, scattered_loads(fold.operands[0], axis)
 
     return min(reversed(fold.bound_axes), key=badness)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 from mlir import ir
 from mlir.dialects import func
@@ -24,8 +24,26 @@ from oarlock_transforms.fusion.tensors import Tensor
 STRIDED, READ_ONLY = "oar.strided", "oar.read_only"
 """Function attributes that list arguments. Any other array is taken to be C-ordered and writable."""
 
+KNOWN, EQUAL = "oar.known", "oar.equal"
+"""Function attributes: triples that give a field its value, and quadruples that make two fields equal.
+
+A field is an argument's position, and a position among its sizes and then its strides.
+"""
+
+Field = tuple[int, int]
+
 RESULTS = "oar.results"
 """A function attribute: how the runtime makes Python objects of the returned words."""
+
+
+def assume_fields(function: ir.Operation, known: Mapping[Field, int], equal: Mapping[Field, Field]) -> None:
+    """Let `form_kernels` rely on what the caller has tested. Each of `equal` maps to an earlier field."""
+    function.attributes[KNOWN] = ir.DenseI64ArrayAttr.get(
+        [n for x, size in known.items() for n in (*x, size)]
+    )
+    function.attributes[EQUAL] = ir.DenseI64ArrayAttr.get(
+        [n for x, other in equal.items() for n in x + other]
+    )
 
 
 def form_kernels(module: ir.Module) -> None:
@@ -48,13 +66,8 @@ def form_kernels(module: ir.Module) -> None:
 
 def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) -> None:
     lowering, arguments = Lowering(source, host), list(body_of(source).arguments)
-    strided, read_only = (
-        list(source.attributes[key]) if key in source.attributes else [] for key in (STRIDED, READ_ONLY)
-    )
-    given = [
-        _argument(body_of(function), lowering, argument, position in strided, position in read_only)
-        for position, argument in enumerate(arguments)
-    ]
+    declared = _Arguments(source, body_of(function), lowering)
+    given = [declared.add(position, argument) for position, argument in enumerate(arguments)]
     lowering.bind_all(arguments, given)
     results = lowering.lower_block(body_of(source))
     for result in results:
@@ -67,30 +80,43 @@ def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) ->
     )
 
 
-def _argument(
-    body: ir.Block, lowering: Lowering, argument: ir.Value, strided: bool, read_only: bool
-) -> Lowered:
-    def parameter(mlir_type: ir.Type) -> ir.Value:
-        return body.add_argument(mlir_type, ir.Location.current)
+class _Arguments:
+    """Gives the new function its parameters."""
 
-    def integer(is_size: bool) -> Poly:
-        return Poly.of(nodes.leaf(parameter(machine_type(INT64)), INT64, is_size))
+    def __init__(self, source: ir.Operation, body: ir.Block, lowering: Lowering) -> None:
+        self.body, self.lowering = body, lowering
+        self.strided, self.read_only, known, equal = (
+            list(source.attributes[key]) if key in source.attributes else []
+            for key in (STRIDED, READ_ONLY, KNOWN, EQUAL)
+        )
+        self.fields = {(known[k], known[k + 1]): Poly.of(known[k + 2]) for k in range(0, len(known) - 2, 3)}
+        self.equal = {
+            (equal[k], equal[k + 1]): (equal[k + 2], equal[k + 3]) for k in range(0, len(equal) - 3, 4)
+        }
 
-    type_: Array = type_of(argument)
-    if is_scalar(type_):
-        return nodes.leaf(parameter(machine_type(type_.dtype)), type_.dtype)
-    memory = Memory(
-        nodes.leaf(parameter(to_mlir(Buffer(type_.dtype))), type_.dtype), lowering.aliases.get(argument)
-    )
-    sizes, strides = ([integer(is_size) for _ in type_.shape] for is_size in (True, False))
-    shape = tuple(
-        given if size is None else Poly.of(size) for given, size in zip(sizes, type_.shape, strict=True)
-    )
-    return Strided(
-        memory,
-        ZERO,
-        shape,
-        tuple(strides) if strided else packed_strides(shape),
-        Poly.of(int(not read_only)),
-        strided,
-    )
+    def add(self, position: int, argument: ir.Value) -> Lowered:
+        type_: Array = type_of(argument)
+        if is_scalar(type_):
+            return nodes.leaf(self._parameter(machine_type(type_.dtype)), type_.dtype)
+        buffer = nodes.leaf(self._parameter(to_mlir(Buffer(type_.dtype))), type_.dtype)
+        sizes = [self._field((position, axis), is_size=True) for axis in range(type_.rank)]
+        strides = [self._field((position, type_.rank + axis), is_size=False) for axis in range(type_.rank)]
+        shape = tuple(
+            given if size is None else Poly.of(size) for given, size in zip(sizes, type_.shape, strict=True)
+        )
+        is_strided = position in self.strided
+        return Strided(
+            Memory(buffer, self.lowering.aliases.get(argument)),
+            ZERO,
+            shape,
+            tuple(strides) if is_strided else packed_strides(shape),
+            Poly.of(int(position not in self.read_only)),
+            is_strided,
+        )
+
+    def _parameter(self, mlir_type: ir.Type) -> ir.Value:
+        return self.body.add_argument(mlir_type, ir.Location.current)
+
+    def _field(self, field: Field, is_size: bool) -> Poly:
+        given = Poly.of(nodes.leaf(self._parameter(machine_type(INT64)), INT64, is_size))
+        return self.fields.setdefault(field, self.fields.get(self.equal.get(field, field), given))

@@ -21,6 +21,9 @@ from oarlock_transforms.functions import KERNEL, body_of, new_function
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.nodes import LEAF, ZERO, Node, Poly
 
+SIZES = "oar.sizes"
+"""A kernel's attribute: the parameters that are sizes. A stride that is one of those is hardly ever 1."""
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -44,7 +47,12 @@ class Kernel:
         entries = [
             (node.op, node.detail, node.dtype, *map(numbers.get, node.operands))
             if node.in_kernel
-            else (_parameter_type(node), node.dtype, None if node.known is None else node.detail.tobytes())
+            else (
+                _parameter_type(node),
+                node.dtype,
+                node.is_size,
+                None if node.known is None else node.detail.tobytes(),
+            )
             for node in numbers
         ]
         return (*entries, *map(numbers.get, (*self.axes, self.offset, self.value)))
@@ -88,6 +96,7 @@ def write_kernel(module: ir.Module, name: str, kernel: Kernel) -> None:
     parameters = kernel.parameters()
     function = new_function(module, name, [_parameter_type(node) for node in parameters], private=True)
     function.attributes[KERNEL] = ir.UnitAttr.get()
+    function.attributes[SIZES] = ir.DenseI64ArrayAttr.get([k for k, x in enumerate(parameters) if x.is_size])
     values = dict(zip(parameters, body_of(function).arguments, strict=True))
     with ir.InsertionPoint(body_of(function)):
         for node in kernel.graph():
@@ -119,7 +128,8 @@ def _instruction(node: Node, operands: list[ir.Value]) -> Instruction:
 def read_kernel(function: ir.Operation) -> tuple[Kernel, list[Node]]:
     """The kernel that `function` holds, and the leaves that stand for its arguments."""
     body = body_of(function)
-    found = {argument: nodes.leaf(argument, type_of(argument).dtype) for argument in body.arguments}
+    sizes = list(function.attributes[SIZES]) if SIZES in function.attributes else []
+    found = {x: nodes.leaf(x, type_of(x).dtype, k in sizes) for k, x in enumerate(body.arguments)}
     parameters = list(found.values())
     *steps, output, _ = operations(body)
     for operation in steps:

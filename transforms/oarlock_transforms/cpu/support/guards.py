@@ -163,6 +163,14 @@ def define(unit: Unit, target: Target) -> None:
             return_if((expected >= 0) & expected.ne(array.size(axis)))
             words[axis + 3], words[axis + rank + 3] = array.size(axis), array.stride(axis) >> shift
 
+    @step
+    def word_is(frame: Frame, position: Lanes, expected: Lanes) -> None:
+        return_if(Pointer.at(frame.inputs)[position].ne(expected))
+
+    @step
+    def words_match(frame: Frame, first: Lanes, second: Lanes) -> None:
+        return_if(Pointer.at(frame.inputs)[first].ne(Pointer.at(frame.inputs)[second]))
+
     def bounds(array: NumpyArray) -> tuple[Lanes, Lanes]:
         low, high = Variable(array.data), Variable(array.data + Descriptor(array.descriptor).item_size)
         with for_(0, array.rank) as axis:
