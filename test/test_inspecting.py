@@ -50,7 +50,10 @@ def test_the_report_says_why_each_signature_was_needed(monkeypatch):
     assert {"x: a float64 array of shape (None,), written", "count: a Python int", "SCALE == 2.0"} < {
         *opened.takes
     }
-    assert [build.layout for build in opened.builds] == ["contiguous arrays", "strided `x`"]
+    assert [build.layout for build in opened.builds] == [
+        "contiguous arrays, where x.shape[0] is 4",
+        "strided `x`, where x.shape[0] is 5",
+    ]
     assert f"test_inspecting.py:{FIRST_LINE + 2}  y = np.exp(x) * SCALE" in str(report)
 
 

@@ -10,7 +10,7 @@ def blend(a, b):
 
 
 def builds(compiled):
-    return [build.layout for version in compiled.report().versions for build in version.builds]
+    return [build.layout for version in compiled.report().signatures for build in version.builds]
 
 
 def pair(first, second):

@@ -59,5 +59,5 @@ def test_a_thousand_calls_that_all_differ(function, arguments):
     compiled = to_static(function)
     for n in range(1000):
         compiled(*arguments(n))
-        assert len(compiled._programs) <= 5, compiled.report()
+        assert len(compiled._programs) <= 6, compiled.report()
     check(function, *(lambda n=n: arguments(n) for n in (0, 1, 500, 1234)), compiled=compiled)

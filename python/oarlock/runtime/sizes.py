@@ -16,7 +16,11 @@ import numpy as np
 from oarlock.runtime.signatures import Field, Layout, Signature
 
 EXACT_BUILDS = 2
-"""How many sets of sizes, after a function's first, get machine code of their own."""
+"""How many sets of sizes, after a function's first, get machine code of their own, for each set of dtypes."""
+
+
+def _dtypes(signature: Signature) -> list[np.dtype]:
+    return [given.dtype for given in signature.inputs if given.kind == "array"]
 
 
 class SizeHistory:
@@ -36,7 +40,7 @@ class SizeHistory:
         }
         if sizes and sizes not in self._sizes[signature]:
             self._sizes[signature].append(sizes)
-            if len(self._exact) < self._exact_builds:
+            if sum(_dtypes(other) == _dtypes(signature) for other, _ in self._exact) < self._exact_builds:
                 self._exact.append((signature, sizes))
         known, equal = (sizes, {}) if (signature, sizes) in self._exact else ({}, self._equalities(signature))
         known = known | dict.fromkeys(
