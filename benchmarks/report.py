@@ -139,6 +139,7 @@ def main():
         "memory": memory(rows),
         "first-call": first_call.table(),
         "scaling": scaling.table(),
+        **results.read(results.file_of("shipping")),
     }
     for name, table in tables.items():
         before, opening, rest = page.partition(f"<!-- {name} -->")

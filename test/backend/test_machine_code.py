@@ -10,7 +10,7 @@ import processes
 from oarlock.jit import backend
 from oarlock.runtime.signatures import Layout
 from oarlock_dialect.registration import mlir_session
-from oarlock_transforms.cpu import support, to_llvm
+from oarlock_transforms.cpu import to_llvm
 from oarlock_transforms.cpu.target import NAMED_TARGETS
 
 VECTOR_FMA = {
@@ -34,11 +34,7 @@ def assembly_of(function, target_name, *args):
     compiled(*args)
     target = NAMED_TARGETS[target_name]
     with mlir_session():
-        module, interface = backend.lowered(compiled.signatures[0], Layout(), target)
-        libraries = [support.library(name, target) for name in interface["libraries"]]
-        for library in libraries:
-            to_llvm.convert_to_llvm(library)
-        return "\n".join(to_llvm.assembly(part, target) for part in (module, *libraries))
+        return to_llvm.assembly(backend.lowered(compiled.signatures[0], Layout(), target)[0], target)
 
 
 @pytest.mark.parametrize("target", VECTOR_FMA)

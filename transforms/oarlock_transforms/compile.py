@@ -8,12 +8,9 @@ from typing import Any
 
 from mlir import ir
 
-from oarlock_dialect.regions import operations
-from oarlock_dialect.types import FLOAT32, FLOAT64
 from oarlock_transforms.aliasing import DISJOINT
 from oarlock_transforms.cpu import support
 from oarlock_transforms.cpu.lower_host import INTERFACE
-from oarlock_transforms.cpu.support.tiles import block_function
 from oarlock_transforms.cpu.target import Target
 from oarlock_transforms.cpu.to_llvm import convert_to_llvm, object_code
 from oarlock_transforms.functions import ON_GPU, name_of, programs
@@ -32,7 +29,7 @@ def lower_program(
 ) -> dict[str, Any]:
     """Take a checked module of one program to the LLVM dialect, for arguments of this layout.
 
-    Returns the program's interface, with its `symbol` and the support `libraries` that it calls.
+    Returns the program's interface, with its `symbol`.
     """
     (function,) = programs(module)
     function.attributes[STRIDED] = ir.DenseI64ArrayAttr.get(list(strided))
@@ -49,9 +46,7 @@ def lower_program(
     interface = json.loads(function.attributes[INTERFACE].value)
     if on_gpu:
         interface |= take_device_code(module)
-    called = set(map(name_of, operations(module.body)))
     interface["symbol"] = name_of(function)
-    interface["libraries"] = [str(dtype) for dtype in (FLOAT32, FLOAT64) if block_function(dtype) in called]
     convert_to_llvm(module)
     return interface
 

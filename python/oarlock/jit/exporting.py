@@ -52,7 +52,7 @@ def export(
                 name = exported.program_member(signature, layout)
                 members[name], interfaces[name] = backend.build_program(signature, layout, processor, device)
         symbols = {}
-        for library in sorted({linker.CORE}.union(*(x["libraries"] for x in interfaces.values()))):
+        for library in (linker.CORE,):
             members[exported.library_member(library)], symbols[library] = backend.build_library(
                 library, processor
             )

@@ -210,7 +210,7 @@ def link_program(code: bytes, interface: dict[str, Any], support: linker.Support
         from oarlock.runtime.cuda import linking
 
         return linking.link_program(code, interface, support)
-    libraries = [support.library(name) for name in (linker.CORE, *interface["libraries"])]
+    libraries = [support.core.library]
     counters = np.zeros((len(interface["kernels"]), 2), np.int64)
     imports = routines.addresses(interface["routines"]) | {"oar_kernel_counters": counters.ctypes.data}
     return Program(linker.link(code, [interface["symbol"]], libraries, imports), interface, counters)

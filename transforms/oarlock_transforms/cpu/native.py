@@ -223,6 +223,9 @@ class Unit:
         self.module = module
         self._symbols = {name_of(f): f for f in operations(module.body) if "sym_name" in f.attributes}
 
+    def has(self, name: str) -> bool:
+        return name in self._symbols
+
     @contextlib.contextmanager
     def define(
         self, name: str, arguments: Sequence[ir.Type], export: bool = False, inline: bool = True

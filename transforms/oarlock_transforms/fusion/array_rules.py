@@ -9,20 +9,15 @@ from typing import Any
 import numpy as np
 
 from oarlock_dialect.ops import arrays, complex_numbers, lowered, views
-from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import INT64, Array, Buffer, Number, working_dtype
-from oarlock_transforms.fusion import nodes, reshaping
+from oarlock_transforms.fusion import nodes, product_rules, reshaping
 from oarlock_transforms.fusion.carrying import Carrier, conditional
 from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
 from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided, packed_strides
 from oarlock_transforms.fusion.memory_order import refuse_unknown_order
 from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
-from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.fusion.view_rules import READ_ONLY_VIEWS, VIEW_RULES, from_either_end
-
-SMALL_PRODUCT = 8192
-"""Up to this many multiplications, a matrix product is a plain reduction, with nothing to pack."""
 
 
 @rule(arrays.constant)
@@ -99,6 +94,8 @@ def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
     if isinstance(x, Tensor):
         if view := reshaping.splitting_view(x.shape, shape):
             return x.viewed(view)
+        if operand := product_rules.merged_in_place(lowering, x, shape):
+            return operand
         return replace(reshaping.without_copy(scheduler.packed(x), shape)[1], permuted=x.permuted)
 
     refuse_unknown_order(lowering, x)
@@ -145,53 +142,6 @@ def _reduction(lowering: Lowering, x: Tensor, axes: tuple[int, ...], keepdims: i
         )
     dtype = lowering.result_type.dtype
     return reduced(x.converted(working_dtype(dtype)), op, axes, keepdims).converted(dtype)
-
-
-@rule(arrays.matmul)
-def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
-    result_dtype = lowering.result_type.dtype
-    dtype = working_dtype(result_dtype)
-    a, b = (operand.converted(dtype) for operand in given)
-    rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
-    left, right = a.shape[-1], b.shape[-1 - len(columns)]
-    lowering.host.check(left.differs(right), ValueError, arrays.matmul.MESSAGE, right, left)
-    batch = lowering.shapes.broadcast(a.shape[:-2], b.shape[:-2])
-    if lowering.host.probe:
-        return None
-    depth = left if right.known is None else right
-    sides = [Poly.product(rows), Poly.product(columns), depth]
-    work = Poly.product(sides).known
-    tiled = dtype.kind == "f" and all(side != 1 for side in sides) and (work is None or work > SMALL_PRODUCT)
-    if tiled:
-        if lowering.host.on_gpu:  # Tensor cores take float16 as it is.
-            a, b = (operand.converted(result_dtype) for operand in given)
-        a, b = (Tensor.in_memory(lowering.scheduler.stored(operand)) for operand in (a, b))
-    a_batch, b_batch = stretch(a.shape[:-2], batch), stretch(b.shape[:-2], batch)
-
-    def factors(reader: Reader, index: Index, k: Poly) -> tuple[Node, Node]:
-        outer, inner = index[: len(batch)], index[len(batch) :]
-        return (
-            reader.at(a, (*a_batch.source(outer), *inner[: len(rows)], k)),
-            reader.at(b, (*b_batch.source(outer), k, *inner[len(rows) :])),
-        )
-
-    def element(reader: Reader, index: Index) -> Node:
-        if tiled:
-            axis = nodes.new_axis(depth)
-            pair = factors(reader, index, Poly.of(axis))
-            # An operand that is broadcast along the sum leaves nothing to tile.
-            if all(factor.op is lowered.load and axis in factor.axes for factor in pair):
-                return nodes.make(lowered.product, (*pair, axis), dtype)
-
-        def term(k: Index) -> Node:
-            return nodes.apply(ew.multiply, *(nodes.cast(x, dtype) for x in factors(reader, index, k[0])))
-
-        return reader.fold(arrays.reduce_sum, (depth,), term)
-
-    cost = Cost.PRODUCT if tiled else Cost.REDUCTION
-    product = Tensor((*batch, *rows, *columns), dtype, element, cost, (a, b))
-    product.permuted &= len(batch) > 1  # NumPy gives the matrices themselves C order.
-    return product.converted(result_dtype)
 
 
 @rule(arrays.concat)

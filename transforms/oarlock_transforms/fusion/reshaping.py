@@ -27,8 +27,8 @@ def resolved_shape(shapes: Shapes, old: Index, asked: Index) -> Index:
     return shape
 
 
-def splitting_view(old: Index, new: Index) -> IndexMap | None:
-    """The reshape as a view, if all it does is split axes and add or drop those of size 1."""
+def _groups(old: Index, new: Index) -> list[list[int]] | None:
+    """For each old axis, the new ones that it is split into. Those of size 1 are left out."""
     groups: list[list[int]] = []
     remaining = [axis for axis, size in enumerate(new) if size != 1]
     for size in old:
@@ -37,7 +37,30 @@ def splitting_view(old: Index, new: Index) -> IndexMap | None:
             if not remaining:
                 return None
             groups[-1].append(remaining.pop(0))
-    if remaining:
+    return None if remaining else groups
+
+
+def merging_map(old: Index, new: Index) -> IndexMap | None:
+    """The reshape as an index map, if all it does is merge axes. It divides, so strides cannot describe it."""
+    if (groups := _groups(new, old)) is None:
+        return None
+
+    def source(index: Index) -> Index:
+        found = [ZERO] * len(old)
+        for rest, group in zip(index, groups, strict=True):
+            for axis in reversed(group[1:]):
+                above = nodes.quotient(rest, old[axis])
+                found[axis], rest = rest - above * old[axis], above
+            for axis in group[:1]:
+                found[axis] = rest
+        return tuple(found)
+
+    return IndexMap(new, source)
+
+
+def splitting_view(old: Index, new: Index) -> IndexMap | None:
+    """The reshape as a view, if all it does is split axes and add or drop those of size 1."""
+    if (groups := _groups(old, new)) is None:
         return None
 
     def flat(index: Index, group: list[int]) -> Poly:

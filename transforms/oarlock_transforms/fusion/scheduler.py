@@ -98,9 +98,7 @@ class _KernelReader:
         if used != set(self.loops[: len(used)]):
             return False
         if tensor.cost is Cost.PRODUCT:
-            plain = [i.node for i in index if i != 0]
-            whole = len(plain) == len(self.loops) and {*plain} == {*self.axes} and index[-2] != 0
-            return whole and index[-1].node is self.axes[-1]
+            return self._is_tiled_once(tensor, index)
         if tensor.cost is Cost.REDUCTION and not used:
             return False
         seen = self.elements[tensor]
@@ -110,6 +108,19 @@ class _KernelReader:
         # A second pass over a row that is in cache is worth it. A stencil's neighbour is not.
         return len(seen) < RECOMPUTATIONS[tensor.cost] and (
             tensor.cost is Cost.CHEAP or first_loops != self.loops
+        )
+
+    def _is_tiled_once(self, product: Tensor, index: Index) -> bool:
+        """Whether the kernel's loops run through the matrices of `product`, in any order and split in any way."""
+        moving = [(axis, i) for i in index for axis in i.axes]
+        return (
+            self.loops == self.axes
+            and not (self.host.on_gpu and any(len(i.axes) > 1 for i in index))
+            and len(moving) == len(self.axes) == len(_axes_in(index))
+            and all(i.slope(axis) is not None for axis, i in moving)
+            and all(i.axes for i in index[-2:])
+            and self.axes[-1] in _axes_in(index[-2:])
+            and self.elements[product].keys() <= {index}
         )
 
 

@@ -97,9 +97,9 @@ def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 
 def grouped(x: Any, groups: Any) -> Any:
-    """`x` with one axis for each group of its axes."""
+    """`x` with one axis for each group of its axes. A product reads the copy from `x` itself."""
     order = [axis for group in groups for axis in group]
-    return x.transpose(order).reshape([math.prod([x.shape[k] for k in group]) for group in groups])
+    return x.transpose(order).copy().reshape([math.prod([x.shape[k] for k in group]) for group in groups])
 
 
 @implements(np.kron)

@@ -1,0 +1,240 @@
+"""The two ways to compute one block of a product: some rows by one panel's width of columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from oarlock_transforms.cpu.native import Integer, Pointer, Unit, for_
+from oarlock_transforms.cpu.products import tiles
+from oarlock_transforms.cpu.products.operands import Operand
+from oarlock_transforms.cpu.products.packing import Panel
+from oarlock_transforms.cpu.products.staging import (
+    Condition,
+    all_of,
+    any_of,
+    call_specialised,
+    chosen,
+    equal,
+    least,
+    most,
+    only_if,
+    opposite,
+    parts,
+    pieces,
+)
+from oarlock_transforms.cpu.products.tiles import DOT_COLUMNS
+from oarlock_transforms.cpu.target import Target
+
+PANEL_DEPTH = 512
+DOT_DEPTH = 4096
+MOST_DOT_ROWS = 40
+CLOSE_BYTES = 24 << 10
+"""An operand of this size stays in the nearest cache as it lies, so copying it gains nothing."""
+CACHED_BYTES = 256 << 10
+"""A larger operand is fetched ahead of its use."""
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """The most rows and columns that one tile of outer products takes."""
+
+    lanes: int
+    height: int
+    width: int
+    dot_height: int
+
+    @staticmethod
+    def of(target: Target, dtype: np.dtype, rows: int | None, columns: int | None) -> Tiling:
+        """The sums, one row of the panel and a broadcast element must fit the registers."""
+        lanes, spare = target.lanes(dtype), target.vector_registers - 1
+        vectors = _evened(spare // 7, columns and parts(columns, lanes))
+        vectors += vectors * lanes % DOT_COLUMNS // lanes
+        height = _evened(min(spare // vectors - 1, 8), rows)
+        return Tiling(lanes, height, vectors * lanes, _evened(spare // DOT_COLUMNS - 1, rows))
+
+
+def _evened(size: int, count: int | None) -> int:
+    """The least size that covers `count` in as few parts as `size` does."""
+    return parts(count, parts(count, size)) if count else size
+
+
+def _sizes(count: Integer, size: int) -> list[int]:
+    """The lengths of the pieces of a known `count`."""
+    assert isinstance(count, int)
+    return sorted({min(count, size), count % size} - {0})
+
+
+def _exact_tiles(total: Integer, height: int, rows: Integer) -> Iterator[tuple[Integer, int]]:
+    """Cuts `rows`, a piece of `total` that is at most `height`, into tiles: the first row and height of each."""
+    if isinstance(total, int):
+        for size in _sizes(total, height):
+            for _ in only_if(equal(rows, size)):
+                yield 0, size
+        return
+    for _ in only_if(equal(rows, height)):
+        yield 0, height
+    for size in (1 << bit for bit in range((height - 1).bit_length())):
+        for _ in only_if(all_of(rows < height, opposite(equal(rows & size, 0)))):
+            yield rows & -2 * size, size
+
+
+@dataclass(frozen=True)
+class Block:
+    """`finish(sums, first_row, rows)` is given rows whose sums are complete, `tiling.width` apart."""
+
+    unit: Unit
+    tiling: Tiling
+    left: Operand
+    right: Operand
+    depth: Integer
+    top: Integer
+    rows: Integer
+    first: Integer
+    columns: Integer
+    sums: Pointer
+
+    def emit(self, finish: Callable[[Pointer, Integer, Integer], None]) -> None:
+        by_dots = self._suits_dots()
+        for _ in only_if(by_dots):
+            self._dots()
+            finish(self.sums, self.top, self.rows)
+        for _ in only_if(opposite(by_dots)):
+            self._outer_products(finish)
+
+    def _suits_dots(self) -> Condition:
+        """Adding up lanes costs for each sum, and transposing the right operand for each of its elements."""
+        rows, lanes = self.left.count, self.tiling.lanes
+        few_rows = all_of(rows <= MOST_DOT_ROWS, rows * lanes // 2 <= self.depth)
+        few_columns = all_of(self.right.count <= lanes // 2, self.depth >= 2 * lanes)
+        in_line = (equal(operand.depth_step, 1) for operand in (self.left, self.right))
+        return all_of(*in_line, any_of(few_rows, few_columns))
+
+    def _bytes(self, operand: Operand) -> Integer:
+        return operand.count * self.depth * operand.dtype.itemsize
+
+    def _is_far(self, operand: Operand) -> bool:
+        return (self._bytes(operand) > CACHED_BYTES) is not False
+
+    def _dots(self) -> None:
+        left, right, tiling = self.left, self.right, self.tiling
+        for done, steps in pieces(most(self.depth, 1), DOT_DEPTH):
+            steps = least(steps, self.depth)
+            with for_(0, self.columns, DOT_COLUMNS) as column:
+                start = self.first + column
+                if equal(right.count % DOT_COLUMNS, 0) is True:
+                    shared, offsets = right.line_offsets(start, DOT_COLUMNS)
+                else:  # A column past the end repeats the last one, into spare room.
+                    lines = (least(start + k, right.count - 1) for k in range(DOT_COLUMNS))
+                    shared, offsets = 0, tuple(map(right.line_offset, lines))
+                columns = (right.start + (shared + done)).address, offsets
+                for row, rows in pieces(self.rows, tiling.dot_height):
+                    ahead: tuple = ()
+                    if self._is_far(right) and right.line_step is not None:
+                        # The first two tiles fetch two columns each, for the turn after the next.
+                        line = start + 2 * DOT_COLUMNS + 2 * least(row, 1)
+                        ahead = tuple(
+                            (right.start + (right.line_offset(line + k) + done)).address for k in (0, 1)
+                        )
+                    for within, height in _exact_tiles(left.count, tiling.dot_height, rows):
+                        base, row_offsets = left.line_offsets(self.top + row + within, height)
+                        sums = (
+                            (self.sums + ((row + within) * tiling.width + column)).address,
+                            tiling.width,
+                            done,
+                        )
+                        lefts = (left.start + (base + done)).address, row_offsets
+                        call_specialised(
+                            self.unit,
+                            tiles.dot_tile,
+                            left.dtype,
+                            tiling.lanes,
+                            sums,
+                            steps,
+                            lefts,
+                            columns,
+                            ahead,
+                        )
+
+    def _outer_products(self, finish: Callable[[Pointer, Integer, Integer], None]) -> None:
+        left, right, tiling, depth = self.left, self.right, self.tiling, self.depth
+        some = most(depth, 1)
+        length = parts(parts(some, parts(some, PANEL_DEPTH)), tiling.lanes) * tiling.lanes
+        room = length if isinstance(length, int) else PANEL_DEPTH
+        in_place = all_of(
+            equal(right.line_step, 1),
+            right.depth_step is not None,
+            any_of(left.count <= 2 * tiling.height, self._bytes(right) <= CLOSE_BYTES),
+            isinstance(right.count, int) or equal(self.columns, tiling.width),
+        )
+        for done, steps in pieces(some, length):
+            steps, is_last = least(steps, depth), done + length >= depth
+            start, step = self._right_rows(in_place, room, done, steps)
+            deep, depths = left.depth_offsets(done, steps, room)
+            for row, rows in pieces(self.rows, tiling.height):
+                # Sums that are finished at once reuse the same few cache lines.
+                sums = self.sums + chosen(depth > length, row * tiling.width, 0)
+                sweeps = self._sweeps(row, done, chosen(is_last, 0, done + length), is_last)
+                for within, height in _exact_tiles(left.count, tiling.height, rows):
+                    base, offsets = left.line_offsets(self.top + row + within, height)
+                    lefts = (left.start + (base + deep)).address, offsets, depths
+                    into = (sums + within * tiling.width).address, tiling.width, done
+                    for columns in self._tile_widths():
+                        call_specialised(
+                            self.unit,
+                            tiles.outer_tile,
+                            left.dtype,
+                            tiling.lanes,
+                            into,
+                            steps,
+                            lefts,
+                            (start, columns, step),
+                            sweeps,
+                        )
+                for _ in only_if(is_last):
+                    finish(sums, self.top + row, rows)
+
+    def _right_rows(
+        self, in_place: Condition, room: int, done: Integer, steps: Integer
+    ) -> tuple[Integer, Integer]:
+        """The address of the block's columns as neighbours, and their step from one depth to the next."""
+        right = self.right
+        step = 0 if right.depth_step is None else right.depth_step
+        own = (right.start + (self.first + done * step)).address
+        if in_place is True:
+            return own, step
+        panel = Panel(self.unit, right, self.tiling.lanes, self.tiling.width, room)
+        for _ in only_if(opposite(in_place)):
+            panel.fill(self.first, self.columns, done, steps)
+        return chosen(in_place, own, panel.start.address), chosen(in_place, step, panel.width)
+
+    def _tile_widths(self) -> Iterator[int]:
+        lanes, width = self.tiling.lanes, self.tiling.width
+        if isinstance(self.right.count, int):
+            for size in _sizes(self.right.count, width):
+                for _ in only_if(equal(self.columns, size)):
+                    yield size
+            return
+        for size in (lanes << bit for bit in range((width // lanes).bit_length())):
+            for _ in only_if(all_of(self.columns <= size, size == lanes or self.columns > size // 2)):
+                yield size
+
+    def _sweeps(
+        self, row: Integer, done: Integer, next_depth: Integer, is_last: Condition
+    ) -> tuple[tiles.Sweep, ...]:
+        """While a tile is computed, the next tile's rows and a part of the next panel are on their way."""
+        left, right, tiling, sweeps = self.left, self.right, self.tiling, []
+        if self._is_far(left) and left.line_step is not None and equal(left.depth_step, 1) is True:
+            below = left.start + (left.line_offset(self.top + row + tiling.height) + done)
+            sweeps.append((below.address, 8, left.line_step, 1))
+        if self._is_far(right) and right.line_step is not None and right.depth_step is not None:
+            column = row // tiling.height * tiling.lanes
+            is_wanted = column <= tiling.width
+            column = self.first + chosen(is_last, tiling.width, 0) + least(column, tiling.width)
+            start = right.start + (right.line_offset(column) + next_depth * right.depth_step)
+            across = chosen(equal(right.depth_step, 1), right.line_step, right.depth_step)
+            steps = (chosen(is_wanted, step, 0) for step in (across, right.depth_step))
+            sweeps.append((start.address, tiling.lanes, *steps))
+        return tuple(sweeps)

@@ -1,0 +1,121 @@
+"""The innermost loops of a product, which keep a tile of sums in registers.
+
+Each sum's terms are added in an order that does not depend on the tile's shape, so neither do the results.
+Addresses are words, and offsets and steps count elements.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from mlir.dialects import llvm
+
+from oarlock_dialect.lanes import Lanes, constant, fma, shuffle
+from oarlock_transforms.cpu.native import Integer, Pointer, accumulate, first_lanes, word
+from oarlock_transforms.cpu.products.operands import Depths, depth_offset
+from oarlock_transforms.cpu.products.staging import equal, only_if, opposite
+
+DOT_COLUMNS = 4
+
+Sums = tuple[Lanes, int, Integer]
+"""Where a tile's sums go, the step between their rows, and whether they add to what is there."""
+
+Sweep = tuple[Lanes, int, Integer, Integer]
+"""Memory to fetch meanwhile: at step `k`, `start + k % lines * line_step + (k - k % lines) * depth_step`."""
+
+
+def _fetch(place: Pointer) -> None:
+    llvm.intr_prefetch(place.value, 0, 2, 1)  # For reading, into the second-level cache, as data.
+
+
+def _keep(sums: Sums, dtype: np.dtype, rows: Sequence[Sequence[Lanes]]) -> None:
+    address, row_step, adds = sums
+    placed = [
+        (Pointer.at(address, dtype) + (row * row_step + number * total.width), total)
+        for row, totals in enumerate(rows)
+        for number, total in enumerate(totals)
+    ]
+    for _ in only_if(equal(adds, 0)):
+        for place, total in placed:
+            place.store(total)
+    for _ in only_if(opposite(equal(adds, 0))):
+        for place, total in placed:
+            place.store(place.load(total.width) + total)
+
+
+def _in_rows(totals: Sequence[Lanes], length: int) -> list[Sequence[Lanes]]:
+    return [totals[start : start + length] for start in range(0, len(totals), length)]
+
+
+def outer_tile(
+    dtype: np.dtype,
+    lanes: int,
+    sums: Sums,
+    steps: Integer,
+    left: tuple[Lanes, tuple[Integer, ...], Depths],
+    right: tuple[Lanes, int, Integer],
+    sweeps: tuple[Sweep, ...],
+) -> None:
+    """At each depth, one element of each left row times a row of neighbouring right columns."""
+    (left_start, row_offsets, depths), (right_start, columns, right_step) = left, right
+    rows = [Pointer.at(left_start, dtype) + offset for offset in row_offsets]
+    starts = range(0, columns, lanes)
+
+    def step(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
+        for start, lines, line_step, depth_step in sweeps:
+            _fetch(Pointer.at(start, dtype) + ((k & lines - 1) * line_step + (k & -lines) * depth_step))
+        line, deep = Pointer.at(right_start, dtype) + k * right_step, depth_offset(depths, k)
+        vectors = [
+            (line + at).load(lanes, first_lanes(word(columns - at), lanes) if at + lanes > columns else None)
+            for at in starts
+        ]
+        factors = [(a, b) for row in rows for a in [row[deep].splat(lanes)] for b in vectors]
+        return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
+
+    totals = accumulate(0, steps, 1, [constant(0, dtype, lanes)] * (len(rows) * len(starts)), step)
+    _keep(sums, dtype, _in_rows(totals, len(starts)))
+
+
+def dot_tile(
+    dtype: np.dtype,
+    lanes: int,
+    sums: Sums,
+    steps: Integer,
+    left: tuple[Lanes, tuple[Integer, ...]],
+    right: tuple[Lanes, tuple[Integer, ...]],
+    ahead: tuple[Lanes, ...],
+) -> None:
+    """Each row times each column, with vectors along the depth. The lines at `ahead` are fetched meanwhile."""
+    rows, columns = ([Pointer.at(start, dtype) + x for x in offsets] for start, offsets in (left, right))
+
+    def step(k: Lanes, *totals: Lanes, mask: Lanes | None = None) -> Sequence[Lanes]:
+        for start in ahead:
+            _fetch(Pointer.at(start, dtype) + k)
+        vectors = [(column + k).load(lanes, mask) for column in columns]
+        factors = [(a, b) for row in rows for a in [(row + k).load(lanes, mask)] for b in vectors]
+        return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
+
+    def last_step(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
+        return step(k, *totals, mask=first_lanes(steps - k, lanes))
+
+    whole = steps - steps % lanes
+    totals = accumulate(0, whole, lanes, [constant(0, dtype, lanes)] * (len(rows) * len(columns)), step)
+    if equal(steps % lanes, 0) is not True:
+        totals = accumulate(whole, steps, lanes, totals, last_step)
+    _keep(sums, dtype, _in_rows(_lane_sums(totals, min(lanes, len(columns))), max(len(columns) // lanes, 1)))
+
+
+def _lane_sums(vectors: Sequence[Lanes], width: int) -> list[Lanes]:
+    """The sum of each vector's lanes, `width` sums to a result.
+
+    Each round adds the upper half of every sum's lanes to the lower half, and puts two vectors into one.
+    """
+    count, lanes = len(vectors), vectors[0].width
+    half = lanes
+    while half := half // 2:
+        lower = [start + k for start in range(0, 2 * lanes, 2 * half) for k in range(half)]
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        vectors = [shuffle(a, b, lower) + shuffle(a, b, [k + half for k in lower]) for a, b in pairs]
+    places = (divmod(start, lanes) for start in range(0, count, width))
+    return [shuffle(vectors[k], vectors[k], range(lane, lane + width)) for k, lane in places]
