@@ -207,6 +207,11 @@ def atomic_load(place: Pointer) -> Lanes:
     return Lanes(llvm.load(machine_type(INT64), place.value, alignment=WORD, ordering=_ORDER), INT64)
 
 
+def publish(place: Pointer, value: Integer) -> None:
+    """A store that other threads see only after all earlier ones. It does not wait, as the others here do."""
+    llvm.store(word(value).value, place.value, alignment=WORD, ordering=llvm.AtomicOrdering.release)
+
+
 def atomic_add(place: Pointer, amount: Integer) -> Lanes:
     """Returns the value from before."""
     return Lanes(llvm.atomicrmw(llvm.AtomicBinOp.add, place.value, word(amount).value, _ORDER), INT64)

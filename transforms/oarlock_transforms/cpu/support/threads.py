@@ -1,8 +1,10 @@
 """One persistent thread pool, and the GIL.
 
-The caller deals a kernel's tasks out in equal ranges, so that the same thread tends to see the same
-data. Each thread works through its own range and then through the others'. The caller never waits for
-a helper that has not started, so a sleeping or descheduled one costs nothing.
+The caller deals a kernel's tasks out in equal ranges, so that the same thread sees the same data each
+time. Moving a cache line between cores can take over 100 ns, so a helper gets its range, and says that it
+is done, in one line of its own. The caller takes back a range whose helper has not started, so a sleeping
+or descheduled one costs nothing. Threads take chunks from each other only in long kernels, where an even
+finish matters more than whose cache holds the data.
 
 Every other kernel takes its chunks last first, and so starts on the data that is still in the core's cache.
 """
@@ -21,6 +23,7 @@ from oarlock_transforms.cpu.native import (
     ceiling,
     for_,
     leave,
+    publish,
     return_if,
     stack,
     when,
@@ -38,23 +41,41 @@ SIGNAL_NANOSECONDS = 50_000_000
 PAUSE_WORK = 1 << 20
 HELPER_STACK_BYTES = 4 << 20
 CHUNKS_PER_THREAD = 8
+STEAL_NANOSECONDS = 100_000
+"""A thread whose own share took longer helps with the others'."""
+
+
+class _Share(Record):
+    """One thread's part of a kernel. The first eight fields, a cache line, are its mailbox."""
+
+    epoch, ticket, done = map(Field, range(3))
+    """Whoever swaps the ticket for 0 runs the share."""
+    part, arguments, first, end, grain = map(Field, range(3, 8))
+    """A negative grain takes the chunks backwards."""
+    chunks_left, chunks_run = Field(LINE), Field(LINE + 1)
+
+    def place(self, field: str) -> Pointer:
+        return self.words + vars(_Share)[field].index
+
+    @property
+    def chunks(self) -> Lanes:
+        return ceiling(self.end - self.first, abs(self.grain))
 
 
 class _Pool(Record):
-    part, arguments, grain, threads, started, backwards = map(Field, range(6))
+    threads, started, epoch = Field(0), Field(LINE), Field(LINE + 1)
 
     def __init__(self, unit: Unit) -> None:
         super().__init__(unit.state("thread_pool", _POOL_WORDS).address)
-        self.busy, self.open, self.epoch, self.working, self.sleeping, self.mutex, self.condition = (
-            self.words + LINE * line for line in range(1, 8)
+        self.busy, self.sleeping, self.mutex, self.condition = (
+            self.words + LINE * line for line in range(2, 6)
         )
 
-    def share(self, thread: Lanes) -> Pointer:
-        """A thread's next task, the end of its range, how many chunks it has ever run, and its mirror."""
-        return self.words + (thread + 8) * LINE
+    def share(self, thread: Lanes) -> _Share:
+        return _Share((self.words + (thread * 2 + 6) * LINE).address)
 
 
-_POOL_WORDS = (8 + MAX_THREADS) * LINE
+_POOL_WORDS = (6 + 2 * MAX_THREADS) * LINE
 
 
 def now(unit: Unit) -> Lanes:
@@ -96,33 +117,49 @@ def define(unit: Unit, target: Target) -> None:
 
     @unit.function
     def chunks_run(thread: Lanes) -> Lanes:
-        return _Pool(unit).share(thread)[2]
+        return _Pool(unit).share(thread).chunks_run
 
     @unit.function
-    def work(thread: Lanes) -> None:
+    def drain(thread: Lanes, owner: Lanes) -> None:
+        """Run chunks of `owner`'s share while there are any. One that is not begun has none."""
+        pool, left = _Pool(unit), Variable(0)
+        share = pool.share(owner)
+
+        def take() -> Lanes:
+            left.set(atomic_add(share.place("chunks_left"), -1))
+            return left.get() > 0
+
+        with while_(take):
+            grain = abs(share.grain)
+            first = share.first + select(share.grain < 0, left.get() - 1, share.chunks - left.get()) * grain
+            unit.call_address(share.part, share.arguments, first, lesser(first + grain, share.end))
+            pool.share(thread).chunks_run += 1
+
+    @unit.function
+    def work(thread: Lanes, owner: Lanes) -> None:
+        """Run `owner`'s share, unless another thread has its ticket."""
         pool = _Pool(unit)
-        with for_(thread, thread + pool.threads) as turn:
-            share, begin = pool.share(turn % pool.threads), Variable(0)
-
-            def take() -> Lanes:
-                begin.set(atomic_add(share, pool.grain))
-                return begin.get() < share[1]
-
-            with while_(take):
-                first = select(pool.backwards.ne(0), share[3] - begin.get(), begin.get())
-                unit.call_address(pool.part, pool.arguments, first, lesser(first + pool.grain, share[1]))
-                pool.share(thread)[2] += 1
+        share = pool.share(owner)
+        return_if(atomic_load(share.place("ticket")).eq(0))
+        return_if(atomic_swap(share.place("ticket"), 0).eq(0))
+        since = now(unit)
+        publish(share.place("chunks_left"), share.chunks)
+        drain(thread, owner)
+        with when(abs(now(unit) - since) > STEAL_NANOSECONDS), for_(1, pool.threads) as turn:
+            drain(thread, (owner + turn) % pool.threads)
+        publish(share.place("done"), 1)
 
     @unit.function
     def helper(thread: Lanes) -> None:
         pool, seen = _Pool(unit), Variable(0)
+        epoch = pool.share(thread).place("epoch")
 
         def idle() -> Lanes:
-            return atomic_load(pool.epoch).eq(seen.get())
+            return atomic_load(epoch).eq(seen.get())
 
         with while_(lambda: word(0).eq(0)):
             since = now(unit)
-            with while_(lambda: idle() & (abs(now(unit) - since) < SPIN_NANOSECONDS)):
+            with while_(lambda: (abs(now(unit) - since) < SPIN_NANOSECONDS) & idle()):
                 relax()
             with when(idle()):
                 unit.call("pthread_mutex_lock", pool.mutex.address)
@@ -131,11 +168,8 @@ def define(unit: Unit, target: Target) -> None:
                     unit.call("pthread_cond_wait", pool.condition.address, pool.mutex.address)
                 atomic_add(pool.sleeping, -1)
                 unit.call("pthread_mutex_unlock", pool.mutex.address)
-            seen.set(atomic_load(pool.epoch))
-            atomic_add(pool.working, 1)
-            with when(atomic_load(pool.open).ne(0)):
-                work(thread)
-            atomic_add(pool.working, -1)
+            seen.set(atomic_load(epoch))
+            work(thread, thread)
 
     @unit.function
     def start_helpers() -> None:
@@ -163,24 +197,27 @@ def define(unit: Unit, target: Target) -> None:
             leave()
         with when(pool.started.eq(0)):
             start_helpers()
+        pool.epoch += 1
         grains = ceiling(tasks, grain)
-        pool.part, pool.arguments = part, arguments
-        pool.grain = grain * greater(grains // (pool.threads * CHUNKS_PER_THREAD), 1)
-        with for_(0, pool.threads) as thread:
-            first, end = (lesser(ceiling(grains * (thread + k), pool.threads) * grain, tasks) for k in (0, 1))
-            share, last = pool.share(thread), first + (end - first - 1) // pool.grain * pool.grain
-            share[0], share[1], share[3] = first, end, first + last
-        pool.backwards ^= 1
-        atomic_swap(pool.open, 1)
-        atomic_add(pool.epoch, 1)
-        with when(atomic_load(pool.sleeping).ne(0)):
+        chunk = grain * greater(grains // (pool.threads * CHUNKS_PER_THREAD), 1)
+        sharers = lesser(pool.threads, grains)
+        with for_(0, sharers) as thread:
+            share = pool.share(thread)
+            share.first, share.end = (
+                lesser(ceiling(grains * (thread + k), sharers) * grain, tasks) for k in (0, 1)
+            )
+            share.part, share.arguments, share.done = part, arguments, 0
+            share.grain = select((pool.epoch & 1).ne(0), chunk, -chunk)
+            publish(share.place("ticket"), 1)
+            publish(share.place("epoch"), pool.epoch)
+        with when(atomic_add(pool.sleeping, 0).ne(0)):  # Unlike a load, this cannot pass the stores above.
             unit.call("pthread_mutex_lock", pool.mutex.address)
             unit.call("pthread_cond_broadcast", pool.condition.address)
             unit.call("pthread_mutex_unlock", pool.mutex.address)
-        work(0)
-        atomic_swap(pool.open, 0)
+        with for_(0, sharers) as owner:
+            work(0, owner)
         spins = Variable(0)
-        with while_(lambda: atomic_load(pool.working).ne(0)):
+        with for_(1, sharers) as thread, while_(lambda: atomic_load(pool.share(thread).place("done")).eq(0)):
             relax()
             spins.set(spins.get() + 1)
             with when(spins.get() > 4096):  # The helper may be waiting for this very core.
