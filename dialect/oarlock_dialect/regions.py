@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from mlir import ir
@@ -45,14 +47,10 @@ def blocks(operation: ir.Operation) -> list[ir.Block]:
 
 def walk(operation: ir.Operation) -> list[ir.Operation]:
     """`operation` and all that is nested in it, in program order."""
-    found: list[ir.Operation] = []
-
-    def visit(nested: ir.Operation) -> ir.WalkResult:
-        found.append(nested)
-        return ir.WalkResult.ADVANCE
-
-    operation.walk(visit, ir.WalkOrder.PRE_ORDER)
-    return found
+    # The callback runs no Python code, in which the bindings would turn Ctrl-C into a RuntimeError.
+    found: dict[ir.Operation, ir.WalkResult] = defaultdict(itertools.repeat(ir.WalkResult.ADVANCE).__next__)
+    operation.walk(found.__getitem__, ir.WalkOrder.PRE_ORDER)
+    return list(found)
 
 
 def producer(value: ir.Value) -> ir.Operation | None:

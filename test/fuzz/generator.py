@@ -85,7 +85,7 @@ class Builder:
     def run(self, code):
         try:
             return [eval(code, sample) for sample in self.samples]
-        except (ValueError, TypeError, IndexError, ArithmeticError, AttributeError, Warning):
+        except (ValueError, TypeError, IndexError, ArithmeticError, AttributeError, NameError, Warning):
             raise Rejected from None
 
     def perform(self, statement):
@@ -94,11 +94,13 @@ class Builder:
         return statement
 
     def variables(self, wanted):
-        return [
+        small, large = self.samples
+        alike = [
             name
-            for name, x in self.samples[0].items()
-            if name not in ("np", "_") and _is_value(x) and wanted(x)
+            for name, x in small.items()
+            if name != "_" and _is_value(x) and type(large.get(name)) is type(x)
         ]
+        return [name for name in alike if wanted(small[name])]
 
     def first_of(self, make, fits=lambda text: True, tries=TRIES):
         for _ in range(tries):

@@ -224,7 +224,7 @@ WRITES = [
         np.fill_diagonal({w}, {j})
         np.cumsum({w}, axis={x}, out={w})
         np.sum({any}, axis=0, out={w})
-        np.matmul({w}, {any}, out={w})
+        np.matmul({w}, {any}, out={w}[:, :])
         np.negative({w}[::-1], out={w})
     """),
 ]

@@ -177,3 +177,66 @@ def test_signals_are_noticed_within_a_second_of_work(function):
             print(time.process_time() - start - 0.2, file=sys.__stdout__)
     """
     assert float(workloads.run(script, OARLOCK_NUM_THREADS=1)) < 1
+
+
+def test_ctrl_c_during_a_compilation_leaves_the_compiler_usable():
+    script = """
+        import signal
+        w.check_wave(10)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGPROF, lambda *given: signal.raise_signal(signal.SIGINT))
+        stopped = 0
+        for turn in range(1, 25):
+            compiled, x = oarlock.jit.to_static(w.relax), np.arange(turn + 3.0)
+            try:
+                signal.setitimer(signal.ITIMER_PROF, turn * 0.004)
+                compiled(x.copy())
+                signal.setitimer(signal.ITIMER_PROF, 0)
+            except KeyboardInterrupt:
+                stopped += 1
+        np.testing.assert_allclose(compiled(x.copy()), w.relax(x))
+        print(stopped)
+    """
+    assert int(workloads.run(script)) > 0
+
+
+def test_the_interpreter_ends_while_daemon_threads_are_in_compiled_code():
+    script = """
+        import sys, threading, time
+        started = threading.Semaphore(0)
+        class Counting:
+            def write(self, text):
+                if "started" in text:
+                    started.release()
+            def flush(self):
+                pass
+        class Lingering:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)  # Long enough for each thread to ask for the GIL again.
+        sys.stdout, lingering = Counting(), Lingering()
+        for function in (w.endless_while, w.endless_kernels):
+            threading.Thread(target=function, args=(np.ones(300_000),), daemon=True).start()
+            started.acquire()
+        print("ended", file=sys.__stdout__, flush=True)
+    """
+    assert workloads.run(script) == "ended"
+
+
+def test_ctrl_c_inside_the_rewrite_driver_does_not_abort():
+    script = """
+        import signal
+        from oarlock.ir import driver
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        begin = driver.Driver._begin
+        driver.Driver._begin = lambda *given: (signal.raise_signal(signal.SIGINT), begin(*given))[1]
+
+        @oarlock.ir.RegisterPass
+        def double():
+            return (lambda x: x + x), (lambda x: x * 2)
+
+        try:
+            oarlock.jit.to_static(w.doubled, passes=[double])(np.ones(3))
+        except KeyboardInterrupt:
+            print(w.check_wave(10))
+    """
+    assert workloads.run(script) == "True"

@@ -60,3 +60,14 @@ def endless_kernels(x):
     print("started", flush=True)
     while True:
         x = np.sin(x) + x.mean()
+
+
+def relax(x):
+    for _ in range(3):
+        if x.sum() > 0:
+            x[1:-1] = np.tanh(x[2:] + x[:-2])
+    return x / x.max()
+
+
+def doubled(x):
+    return x + x

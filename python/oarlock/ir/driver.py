@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +47,27 @@ class _Run:
     failure: BaseException | None = None
 
 
+@contextlib.contextmanager
+def _postponing_interrupts(run: _Run) -> Iterator[None]:
+    """Ctrl-C could strike in any callback, and no exception may cross the driver. It becomes the run's failure."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def postpone(number: int, frame: Any) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as error:
+            run.failure = error
+
+    signal.signal(signal.SIGINT, postpone)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 class Driver:
     def __init__(self, name: str, rules: Sequence[Rule]) -> None:
         self.name, self.rules = name, rules
@@ -80,8 +104,9 @@ class Driver:
         config.use_top_down_traversal, config.max_iterations = True, limit
         config.enable_folding = config.enable_constant_cse = False
         config.region_simplification_level = rewrite.GreedySimplifyRegionLevel.DISABLED
-        for function in functions:
-            rewrite.apply_patterns_and_fold_greedily(function, self._patterns, config)
+        with _postponing_interrupts(run):
+            for function in functions:
+                rewrite.apply_patterns_and_fold_greedily(function, self._patterns, config)
         self._run = _Run({}, 0)
         for body in run.bodies.values():
             body.add_to(module.operation)
