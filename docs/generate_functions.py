@@ -34,9 +34,10 @@ writing. Every index is checked. `a.flat` can be indexed, assigned to by index a
 | `np.pad` | The modes are constant, edge, reflect, symmetric, wrap and empty. |
 | `np.quantile`, `np.percentile` | The methods are linear, lower, higher, nearest and midpoint. |
 | `np.histogram` | `bins` is a number or the edges. |
-| `np.linalg.norm` | No matrix norm that needs singular values (`2`, `-2`, `"nuc"`). |
+| `np.linalg.norm` | No matrix norm that needs the small singular values (`-2`, `"nuc"`). |
 | `np.einsum` | Operands are multiplied from left to right. A diagonal that it returns is read-only. |
-| `np.nextafter`, `np.spacing` | No float16. |
+| `np.insert` | One position. |
+| `a.flags` | Only the two flags of contiguity. |
 | `argmax`, `argmin`, order statistics, searching | No complex numbers. |
 | `out=` of a reduction | Its dtype must be of the result's kind or a wider one. |
 | `ufunc.at` | A read-only array raises `ValueError`. NumPy writes to it. |
@@ -47,7 +48,8 @@ UFUNCS = """\
 ## Ufuncs
 
 Each takes `out`, `where`, `dtype` and `casting`, and has the method `at`. Those of two operands also have
-`outer`, `reduce` and `accumulate`. Operators and NumPy's aliases, such as `np.abs` and `np.mod`, work too.
+`outer`, `reduce` and `accumulate`, and `add`, `multiply`, `maximum` and `minimum` have `reduceat`.
+Operators and NumPy's aliases, such as `np.abs` and `np.mod`, work too.
 """
 
 

@@ -181,9 +181,12 @@ _ANY_DTYPE = """
     np.isin(x, v), np.isin(x, [1, 2], invert=True)
     np.unique(x)
     np.unique(x, True, True, True)
+    np.unique(b[:, :3], return_inverse=True, axis=0), np.lexsort((v, w))
+    np.union1d(v, w), np.intersect1d(v, w), np.setdiff1d(v, w[:9])
     np.nonzero(x)
     v.nonzero(), np.flatnonzero(x), np.where(v)
     np.argwhere(x)
+    np.putmask(x, b, v)
     np.compress(b[0], x, 1), np.extract(b, x)
     np.take(v, i)
     x.take(i * 3, 1, mode="wrap"), np.take(x, [[0, 9]], mode="clip")
@@ -192,13 +195,13 @@ _ANY_DTYPE = """
     x[b]
     x[:, i]
     z[i % 2, :, i]
-    z[k, b], z[..., i, None], x[True]
+    z[k - 1, b], z[..., i, None], x[True]
     x[b] = 1; x[:, i] = y; z[i % 2, :, i] = u; None
     x[b] = y[b]; z[:, b] = z[::-1, b]; None
     x[1:] = x[:-1]; x[k::-1, ::k] += x[k::-1, ::k]; x[k, -k]
     x.flat[k], x.flat[i], x.flat[::2], len(x.flat), np.array(x.flat)
     x.flat[::2] = v; x.flat[k] = 1; [item for item in x.flat]
-    np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
+    x.flags.c_contiguous, x.flags['F'], np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
     x.dtype == np.result_type(x, 1), np.isscalar(k), np.isscalar(x), 1 in x
     x.item(k), v.tolist()
     np.array(x), np.asarray(v, float), np.asarray(x, complex), np.asanyarray(x), np.array([v, w], ndmin=3)
@@ -228,6 +231,7 @@ _ANY_DTYPE = """
     np.stack([x, y], -1)
     np.hstack([x, y]), np.vstack([x, v])
     np.dstack([x, y]), np.column_stack([u, x])
+    np.block([[x, y], [v, w]]), np.insert(x, k, u, 1)
     np.delete(x, k, 1), np.delete(v, i)
     np.split(x, 2), np.hsplit(x, [1, k])
     np.array_split(x, 3, 1)[1][:] = 1; np.vsplit(z, 2), np.dsplit(z, (1,))
@@ -259,12 +263,16 @@ _REAL = """
     np.median(z, (0, 2), keepdims=True)
     np.interp(v, np.arange(-2, 3), [1, 4, 2, 2, 0], right=9)
     np.interp(x, np.sort(i), w)
+    np.interp(v, [1, 0, 2], [1, 4, 2], period=2.5)
+    np.nanmedian(x, 1)
+    np.maximum.reduceat(v, i[:9] % 3), np.minimum.reduceat(x, [0, 2, 1])
     np.bincount(np.abs(i)), np.bincount(np.abs(i), v, 3)
     np.histogram(x, [-1, 0, 1, 5], weights=y)
 """
 
 _SUMS_OF_PRODUCTS = """
     np.prod(x, 1), x.prod(0, where=b), np.nanprod(x, 0)
+    np.add.reduceat(v, np.arange(0, len(v), 7)), np.multiply.reduceat(x, [0, 1], 1), np.vander(v, 4)
     np.cumprod(x, 1), v.cumprod()
     np.mean(x)
     x.mean(0, keepdims=True, where=b)
@@ -283,7 +291,7 @@ _SUMS_OF_PRODUCTS = """
     np.dot(x, z.mT), np.inner(x, y)
     np.vecdot(x, v)
     np.tensordot(z, x), np.tensordot(x, z, (1, 2))
-    np.einsum("ij,kj", x, y)
+    np.einsum("ij,kj", x, y, dtype=np.result_type(x, np.int8))
     np.einsum("bij,ij,j->bi", z, x, v)
     np.einsum("...ij,kj->k...i", z, x), np.einsum("ii", s), np.einsum("ii->i", s), np.einsum("i,j", u, v)
     np.linalg.matrix_power(s, 3)
@@ -295,6 +303,7 @@ _FLOATS = """
     np.nanmean(x, 0)
     np.nanvar(x, 1, ddof=1), np.nanstd(x)
     np.sinc(x)
+    np.unwrap(x, period=3)
     scipy.special.erf(x)
     scipy.special.expit(x)
     scipy.special.softmax(x, 1)
@@ -317,15 +326,17 @@ _FINITE_NUMBERS = """
     np.linalg.cholesky(s)
     np.linalg.det(s / len(s) / 40), tuple(np.linalg.slogdet(s))
     np.abs(np.linalg.eigh(s)[0])
-    np.linalg.eigvalsh(s)
+    np.linalg.eigvalsh(s), np.linalg.norm(x, 2)
 """
 
 _FROM_SIZES = """
     np.arange(len(v)), np.arange(k, len(v), 0.5)
     np.linspace(k, 2.5, len(v))
-    np.linspace(u, 2, k, False, True), np.linspace(-3, 3, len(u), dtype=int), np.logspace(0, 1, len(u))
+    np.linspace(u, 2, k, False, True, axis=1), np.linspace(-3, 3, len(u), dtype=int), np.logspace(0, 1, len(u))
     np.mgrid[k : len(x), 0:1:3j], np.ogrid[: len(x), 1:4:2], np.mgrid[0:k]
     np.indices(x.shape), np.fromfunction(lambda row, column: row - column, x.shape)
+    np.hanning(len(v)), np.hamming(len(v)), np.blackman(len(v))
+    np.triu_indices_from(x, k), np.tril_indices_from(x), np.diag_indices_from(s)
     np.triu_indices(len(x), k), np.tril_indices(len(x)), np.diag_indices(len(x))
     np.unravel_index(np.abs(i), (2, len(i))), np.ravel_multi_index((i, 1), (len(i), 2), 'wrap')
 """

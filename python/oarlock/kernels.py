@@ -14,13 +14,21 @@ Kernel = Callable[..., np.ndarray]
 Types = tuple[Any, ...]
 
 _NUMBERS = (bool, int, float, complex)
-_EXACT = """add subtract negative positive conjugate fabs copysign floor ceil trunc rint nextafter spacing ldexp
-    floor_divide remainder fmod heaviside"""
-_EXACT_FOR_REALS = "multiply divide square reciprocal absolute sqrt sign"
-_EXACT_BY_KIND = {"c": set(_EXACT.split()), "f": {*_EXACT.split(), *_EXACT_FOR_REALS.split()}}
+_REALS = (int, float, np.integer, np.floating)
+
+
+def _ufuncs(names: str) -> frozenset[np.ufunc]:
+    return frozenset(getattr(np, name) for name in names.split())
+
+
+_ALWAYS_NUMPYS = _ufuncs(
+    """add subtract negative positive conjugate fabs copysign floor ceil trunc rint nextafter spacing ldexp
+    floor_divide remainder fmod heaviside less less_equal greater greater_equal equal not_equal matmul"""
+)
+_EXACT_FOR_REALS = _ufuncs("multiply divide square reciprocal absolute sqrt sign")
 """IEEE 754 fixes the results of these, so NumPy's bits are compiled code's."""
 
-_SMALL_EXPONENTS = frozenset(halves / 2 for halves in range(-8, 9))
+_CONSTANT_EXPONENTS = frozenset(halves / 2 for halves in range(-128, 129))
 
 
 def run(formula: Callable[..., Any], operands: Sequence[Any]) -> np.ndarray:
@@ -28,12 +36,12 @@ def run(formula: Callable[..., Any], operands: Sequence[Any]) -> np.ndarray:
     return _kernel(formula, _types_of(operands))(*operands)
 
 
-def for_ufunc(ufunc: np.ufunc, operands: Sequence[Any]) -> Kernel | None:
-    """What to call in place of `ufunc`, or `None` where compiled code could not differ from NumPy."""
-    if ufunc.__name__ in _EXACT_BY_KIND["c"]:
-        return None
-    is_small = ufunc is np.power and np.isscalar(operands[1]) and operands[1] in _SMALL_EXPONENTS
-    return _kernel_for_ufunc(ufunc, _types_of(operands), operands[1] if is_small else None)
+def for_ufunc(ufunc: np.ufunc, operands: Sequence[Any]) -> Kernel:
+    """What to call in place of `ufunc`: itself, where compiled code could not differ from NumPy."""
+    if ufunc in _ALWAYS_NUMPYS:
+        return ufunc
+    is_constant = ufunc is np.power and isinstance(operands[1], _REALS) and operands[1] in _CONSTANT_EXPONENTS
+    return _kernel_for_ufunc(ufunc, _types_of(operands), operands[1] if is_constant else None)
 
 
 def _types_of(operands: Sequence[Any]) -> Types:
@@ -42,15 +50,16 @@ def _types_of(operands: Sequence[Any]) -> Types:
 
 
 def _at_any_shape(kernel: Kernel, *operands: Any) -> np.ndarray:
-    if len(operands) == 1:
-        return kernel(operands[0].ravel()).reshape(operands[0].shape)
-    arrays = {k: np.asarray(x) for k, x in enumerate(operands) if type(x) not in _NUMBERS}
-    shapes = {array.shape for array in arrays.values()}
-    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-    flat = list(operands)
-    for k, array in arrays.items():
-        flat[k] = (array if array.shape == shape else np.broadcast_to(array, shape)).ravel()
-    return kernel(*flat).reshape(shape)
+    arrays = [np.asarray(x) for x in operands if type(x) not in _NUMBERS]
+    shape = arrays[0].shape if arrays else ()
+    if len(arrays) > 1 and any(x.shape != shape for x in arrays):
+        arrays = list(np.broadcast_arrays(*arrays))
+        shape = arrays[0].shape
+    order: Any = "F" if arrays and arrays[0].flags.fnc else "C"  # So that a transposed array is not copied.
+    flat = iter(arrays)
+    return kernel(*[x if type(x) in _NUMBERS else next(flat).ravel(order) for x in operands]).reshape(
+        shape, order=order
+    )
 
 
 def _may_round_differently(ufunc: np.ufunc, types: Types) -> bool:
@@ -62,14 +71,16 @@ def _may_round_differently(ufunc: np.ufunc, types: Types) -> bool:
     is_elementwise = ufunc.signature is None and ufunc.nout == 1 and ufunc.nin <= 3
     is_plain = all(np.dtype(kind).isnative and np.dtype(kind).char not in "gG" for kind in types)
     on_floats = loop[0].kind in "fc" and loop[-1].kind in "fc"
-    return is_elementwise and is_plain and on_floats and ufunc.__name__ not in _EXACT_BY_KIND[loop[0].kind]
+    return (
+        is_elementwise and is_plain and on_floats and (loop[0].kind == "c" or ufunc not in _EXACT_FOR_REALS)
+    )
 
 
 @functools.cache
-def _kernel_for_ufunc(ufunc: np.ufunc, types: Types, exponent: float | None) -> Kernel | None:
+def _kernel_for_ufunc(ufunc: np.ufunc, types: Types, exponent: Any) -> Kernel:
     """Compiled code turns a small constant `exponent` into products or a root, so it is a constant here too."""
     if not _may_round_differently(ufunc, types):
-        return None
+        return ufunc
 
     def constant_power(base: Any, _: Any) -> Any:
         return np.power(base, exponent)
@@ -78,7 +89,7 @@ def _kernel_for_ufunc(ufunc: np.ufunc, types: Types, exponent: float | None) -> 
         kernel = _kernel(ufunc if exponent is None else constant_power, types)
         kernel(*(np.ones(1, kind) if isinstance(kind, np.dtype) else kind(1) for kind in types))
     except CompileError:  # Then there is no compiled result to agree with.
-        return None
+        return ufunc
     return kernel
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
+import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -29,7 +31,7 @@ class Tensor(NDArrayOperatorsMixin):
     `oarlock.functions.methods` adds PaddlePaddle's methods.
     """
 
-    __slots__ = ("_array", "is_parameter", "lod", "name")
+    __slots__ = ("_array", "_name", "is_parameter", "lod")
     COMPILED_MEMBERS: ClassVar[dict[str, Any]] = {}
     """The members that compiled code takes from here, and not from `ndarray`."""
 
@@ -38,9 +40,19 @@ class Tensor(NDArrayOperatorsMixin):
     ) -> None:
         array = _unwrapped(array) if isinstance(array, Tensor) else array
         self._array: Any = array if isinstance(array, DeviceArray) else np.asarray(array)
-        self.name = name or next(_generated_names)
+        self._name = name
         self.lod = lod and [list(level) for level in lod]
         self.is_parameter = False
+
+    @property
+    def name(self) -> str:
+        """Unless it was given, it is generated when it is first read."""
+        self._name = self._name or next(_generated_names)
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
 
     def numpy(self) -> np.ndarray:
         """The tensor's own memory as an array, or a copy of it if that is on the GPU."""
@@ -72,16 +84,15 @@ class Tensor(NDArrayOperatorsMixin):
         return copy.deepcopy(self)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        if _any_on_gpu(args):
+        operands = [x._array if type(x) is Tensor else _unwrapped(x) for x in args]
+        if DeviceArray in map(type, operands):
             return _through(getattr(ufunc, method), args, kwargs)
         if method == "__call__" and not kwargs:
-            operands = _unwrapped(args)
-            return _wrapped((kernels.for_ufunc(ufunc, operands) or ufunc)(*operands))
+            return _wrapped(kernels.for_ufunc(ufunc, operands)(*operands))
         if method == "__call__" and kwargs.keys() <= {"out", "where", "dtype"}:
-            operands = _unwrapped(args)
             if (dtype := kwargs.get("dtype")) is not None and np.dtype(dtype).kind in "fc":
                 operands = [np.asarray(x).astype(dtype, casting="same_kind", copy=False) for x in operands]
-            if (kernel := kernels.for_ufunc(ufunc, operands)) is not None:
+            if (kernel := kernels.for_ufunc(ufunc, operands)) is not ufunc:
                 ufunc, args = np.positive, (kernel(*operands),)  # NumPy stores it, with its own checks.
                 kwargs.pop("dtype", None)
         return _through(getattr(ufunc, method), args, kwargs)
@@ -89,13 +100,9 @@ class Tensor(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         return _through(function, args, kwargs)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(f"'Tensor' object has no attribute '{name}'")
-        member = getattr(self._array, name)
-        if not callable(member):
-            return _wrapped(member)
-        return lambda *args, **kwargs: _through(member, args, kwargs)
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __getitem__(self, index: Any) -> Any:
         return _wrapped(self._array[_unwrapped(index)])
@@ -153,6 +160,47 @@ def _any_on_gpu(operands: Sequence[Any]) -> bool:
     return DeviceArray in [type(x._array if type(x) is Tensor else x) for x in operands]
 
 
+def _forwarded(name: str) -> Any:
+    """A method or an attribute of `ndarray`, as one of `Tensor`."""
+    read = operator.attrgetter(f"_array.{name}")
+    if callable(getattr(np.ndarray, name)):
+        return lambda self, *args, **kwargs: _through(read(self), args, kwargs)
+    return property(read if name in ("shape", "dtype", "ndim", "size") else lambda self: _wrapped(read(self)))
+
+
+for _name in dir(np.ndarray):
+    if not _name.startswith("_"):
+        setattr(Tensor, _name, _forwarded(_name))
+
+
+def _shortcut(name: str, ufunc: np.ufunc, is_reflected: bool = False) -> None:
+    """Spare an operator the way through NumPy's dispatch, which costs several times a small op."""
+    general = getattr(Tensor, name)
+
+    def method(self: Tensor, other: Any) -> Any:
+        left, right = self._array, other._array if type(other) is Tensor else other
+        if type(left) is not np.ndarray or type(right) not in (np.ndarray, float, int):
+            return general(self, other)
+        operands = (right, left) if is_reflected else (left, right)
+        return _wrapped(kernels.for_ufunc(ufunc, operands)(*operands))
+
+    setattr(Tensor, name, functools.wraps(general)(method))
+
+
+for _name, _ufunc in {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "truediv": np.divide,
+    "pow": np.power,
+    "matmul": np.matmul,
+}.items():
+    _shortcut(f"__{_name}__", _ufunc)
+    _shortcut(f"__r{_name}__", _ufunc, is_reflected=True)
+for _name, _ufunc in {"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal}.items():
+    _shortcut(f"__{_name}__", _ufunc)
+
+
 def _unwrapped(value: Any) -> Any:
     if isinstance(value, Tensor):
         return value._array
@@ -160,6 +208,10 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _wrapped(value: Any) -> Any:
+    if type(value) is np.ndarray:  # As `Tensor(value)`, in half the time.
+        made = object.__new__(Tensor)
+        made._array, made._name, made.lod, made.is_parameter = value, None, None, False
+        return made
     if type(value) in (list, tuple):
         return type(value)(map(_wrapped, value))
     return Tensor(value) if isinstance(value, (np.ndarray, np.generic, DeviceArray)) else value
@@ -167,9 +219,11 @@ def _wrapped(value: Any) -> Any:
 
 def _through(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Call a NumPy function on the arrays inside tensors."""
+    if not kwargs:
+        return _wrapped(function(*map(_unwrapped, args)))
     target = kwargs.get("out")
     target = target[0] if isinstance(target, tuple) and len(target) == 1 else target
-    result = function(*_unwrapped(tuple(args)), **{name: _unwrapped(value) for name, value in kwargs.items()})
+    result = function(*map(_unwrapped, args), **{name: _unwrapped(value) for name, value in kwargs.items()})
     return _wrapped(result) if target is None or isinstance(target, tuple) else target
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from oarlock.frontend import trace  # noqa: F401  (fills the table)
 from oarlock.frontend.table import TABLE, lookup
 
-UFUNC_METHODS = ("outer", "reduce", "accumulate", "at")
+UFUNC_METHODS = ("outer", "reduce", "accumulate", "at", "reduceat")
 _NAMESPACES = {
     "np": np,
     "np.linalg": np.linalg,

@@ -22,6 +22,7 @@ from oarlock.frontend.library import (  # noqa: F401
     reductions,
     searching,
     selection,
+    sets,
     shaping,
     sorting,
     special,

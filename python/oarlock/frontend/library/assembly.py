@@ -10,12 +10,14 @@ from oarlock.frontend.library.common import (
     along,
     axis_of,
     into,
+    is_scalar,
 )
 from oarlock.frontend.primitives import (
     axes_of,
     concat,
     is_known,
     is_packed,
+    refuse,
 )
 from oarlock.frontend.table import implements
 
@@ -133,6 +135,44 @@ def _dstack(tup: Any) -> Any:
 @implements(np.column_stack)
 def _column_stack(tup: Any) -> Any:
     return np.concatenate([np.reshape(part, (-1, 1)) if np.ndim(part) < 2 else part for part in tup], 1)
+
+
+def _depth(nest: Any) -> int:
+    if isinstance(nest, tuple):
+        raise TypeError("only lists can be used to arrange blocks")
+    if not isinstance(nest, list):
+        return 0
+    if len(nest) == 0 or any(_depth(part) != _depth(nest[0]) for part in nest):
+        raise ValueError("the lists of blocks cannot be empty, or differ in depth")
+    return 1 + _depth(nest[0])
+
+
+def _highest_rank(nest: Any) -> int:
+    return max([_highest_rank(part) for part in nest]) if isinstance(nest, list) else np.ndim(nest)
+
+
+def _joined_blocks(nest: Any, depth: int, rank: int) -> Any:
+    if depth == 0:
+        return np.array(nest, ndmin=rank)
+    return np.concatenate([_joined_blocks(part, depth - 1, rank) for part in nest], -depth)
+
+
+@implements(np.block)
+def _block(arrays: Any) -> Any:
+    return _joined_blocks(arrays, depth := _depth(arrays), max(depth, _highest_rank(arrays)))
+
+
+@implements(np.insert)
+def _insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
+    if isinstance(obj, slice) or not is_scalar(obj):
+        refuse("`np.insert` supports only one position", "use `np.concatenate`")
+    x = np.reshape(arr, -1) if axis is None else np.asarray(arr)
+    axis = 0 if axis is None else axis_of(axis, x.ndim)
+    if not -x.shape[axis] <= obj <= x.shape[axis]:
+        raise IndexError(f"index {obj} is out of bounds for axis {axis} with size {x.shape[axis]}")
+    given = np.moveaxis(np.array(values, x.dtype, copy=None, ndmin=x.ndim), 0, axis)
+    middle = np.broadcast_to(given, (*x.shape[:axis], given.shape[axis], *x.shape[axis + 1 :]))
+    return np.concatenate((x[along(axis, slice(obj))], middle, x[along(axis, slice(obj, None))]), axis)
 
 
 @implements(np.append)

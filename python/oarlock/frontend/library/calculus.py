@@ -13,11 +13,13 @@ from oarlock.frontend.library.common import (
     is_scalar,
     lined_up,
     require_real,
+    require_safe_cast,
     widened,
 )
 from oarlock.frontend.primitives import (
     axes_of,
     known,
+    refuse,
     take,
     windows,
 )
@@ -105,26 +107,44 @@ def _gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> A
 def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
     heights = np.asarray(y)
     k = axis_of(axis, heights.ndim)
-    widths = (
-        dx
-        if x is None
-        else lined_up(np.diff(x), k, heights.ndim)
-        if np.ndim(x) == 1
-        else np.diff(x, axis=axis)
-    )
+    widths = dx
+    if x is not None:
+        widths = lined_up(np.diff(x), k, heights.ndim) if np.ndim(x) == 1 else np.diff(x, axis=axis)
     return (widths * (_part(heights, k, 1, None) + _part(heights, k, None, -1)) / 2.0).sum(axis)
 
 
+@implements(np.unwrap)
+def _unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.pi) -> Any:
+    steps, half = np.diff(p, axis=axis), period / 2
+    if np.result_type(steps, period).kind != "f":
+        refuse("`np.unwrap` supports only real floats", "give `period` as a float")
+    folded = (steps + half) % period - half
+    folded = np.where((folded == -half) & (steps > 0), half, folded)
+    jumps = np.where(abs(steps) < (half if discont is None else discont), 0, folded - steps)
+    result = np.array(p, jumps.dtype)
+    result[along(axis_of(axis, result.ndim), slice(1, None))] += jumps.cumsum(axis)
+    return result
+
+
+def _one_period(knots: Any, values: Any, period: Any) -> tuple[Any, Any]:
+    """The samples within a period, in order, and one more on each side."""
+    if period == 0:
+        raise ValueError("period must be a non-zero value")
+    order = np.argsort(knots % period)
+    x, y = (knots % period)[order], values[order]
+    return np.concatenate((x[-1:] - period, x, x[:1] + period)), np.concatenate((y[-1:], y, y[:1]))
+
+
 @implements(np.interp)
-def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
     require_real(np.asarray(fp), "np.interp")
-    if np.asarray(x).dtype.kind == "c" or np.asarray(xp).dtype.kind == "c":
-        raise TypeError(
-            "Cannot cast array data from complex to dtype('float64') according to the rule 'safe'"
-        )
+    require_safe_cast(np.asarray(x), np.float64)
+    require_safe_cast(np.asarray(xp), np.float64)
     at, knots, values = np.asarray(x, np.float64), np.asarray(xp, np.float64), np.asarray(fp, np.float64)
     if knots.ndim != 1 or values.ndim != 1 or len(knots) != len(values):
         raise ValueError("fp and xp are not one-dimensional and of the same length.")
+    if period is not None:
+        return np.interp(at % abs(period), *_one_period(knots, values, abs(period)))
     if len(knots) == 0 and at.size:
         raise ValueError("array of sample points is empty")
     if at.size == 0:
@@ -152,10 +172,8 @@ def _correlation(signal: Any, kernel: Any, mode: Any) -> Any:
         raise ValueError(f"mode must be one of 'valid', 'same', or 'full' (got {mode!r})")
     width, dtype = len(kernel), signal.dtype
     before = {"full": width - 1, "same": width // 2, "valid": 0}[mode]
-    after, count = (
-        0 if mode == "valid" else width - 1 if mode == "full" else width - 1 - before,
-        len(signal) - width + 1,
-    )
+    after = {"full": width - 1, "same": width - 1 - before, "valid": 0}[mode]
+    count = len(signal) - width + 1
     result = np.empty(before + count + after, dtype)
     signal, kernel = widened(signal), widened(kernel)
     result[before : before + count] = (windows(signal, 0, width).T * kernel[:, None]).sum(0, signal.dtype)

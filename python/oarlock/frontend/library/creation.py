@@ -90,7 +90,13 @@ def _arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -
 
 @implements(np.linspace)
 def _linspace(
-    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, retstep: Any = False, dtype: Any = None
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: Any = True,
+    retstep: Any = False,
+    dtype: Any = None,
+    axis: Any = 0,
 ) -> Any:
     count = operator.index(num)
     if count < 0:
@@ -111,6 +117,7 @@ def _linspace(
         points[-1] = last
     if dtype is not None:
         points = (np.floor(points) if np.dtype(dtype).kind in "iu" else points).astype(dtype, copy=False)
+    points = np.moveaxis(points, 0, axis)
     if not known(retstep, "`retstep`"):
         return points
     return points, step if intervals > 0 else np.nan
@@ -124,3 +131,19 @@ def _logspace(
         refuse("`np.logspace` supports only a single `base`")
     points = np.power(base, np.linspace(start, stop, num, endpoint))
     return points if dtype is None else points.astype(dtype, copy=False)
+
+
+def _window(*weights: float) -> Any:
+    """A sum of cosines, over `M` points."""
+
+    def function(M: Any) -> Any:
+        angles = np.pi * np.arange(1.0 - M, M, 2) / max(M - 1, 1)
+        total = weights[0] + weights[1] * np.cos(angles)
+        return np.ones(1) if M == 1 else total + weights[2] * np.cos(2 * angles) if weights[2:] else total
+
+    return function
+
+
+implements(np.hanning)(_window(0.5, 0.5))
+implements(np.hamming)(_window(0.54, 0.46))
+implements(np.blackman)(_window(0.42, 0.5, 0.08))

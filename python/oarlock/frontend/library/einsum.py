@@ -10,6 +10,7 @@ import numpy as np
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.library.common import (
     into,
+    require_safe_cast,
 )
 from oarlock.frontend.library.linear_algebra import grouped
 from oarlock.frontend.primitives import (
@@ -110,12 +111,17 @@ def _stretched(x: Any, labels: Any, other: Any, others: Any, inner: Any) -> Any:
 
 
 @implements(np.einsum)
-def _einsum(subscripts: Any, /, *operands: Any, out: Any = None, optimize: Any = False) -> Any:
+def _einsum(
+    subscripts: Any, /, *operands: Any, out: Any = None, dtype: Any = None, optimize: Any = False
+) -> Any:
     if not isinstance(subscripts, str):
         refuse("`np.einsum` needs its subscripts as a string")
     arrays = [np.asarray(operand) for operand in operands]
     inputs, output = _labels(subscripts, tuple(x.ndim for x in arrays))
-    dtype = np.result_type(*arrays) if out is None else np.result_type(*arrays, out)
+    if dtype is None:
+        dtype = np.result_type(*arrays) if out is None else np.result_type(*arrays, out)
+    for x in arrays:
+        require_safe_cast(x, dtype)
     terms = [_without_repeats(x.astype(dtype, copy=False), inputs[k]) for k, x in enumerate(arrays)]
     x, labels = terms[0]
     for position, (y, others) in enumerate(terms[1:], 2):

@@ -105,3 +105,38 @@ def _triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
 @implements(np.diag_indices)
 def _diag_indices(n: Any, ndim: Any = 2) -> Any:
     return (np.arange(n),) * known(ndim, "`ndim`")
+
+
+@implements(np.diag_indices_from)
+def _diag_indices_from(arr: Any) -> Any:
+    if arr.ndim < 2 or arr.shape != arr.shape[:1] * arr.ndim:
+        raise ValueError("input array must be at least 2-d, with all dimensions of equal length")
+    return np.diag_indices(len(arr), arr.ndim)
+
+
+def _from_matrix(indices: Any) -> Any:
+    def function(arr: Any, k: Any = 0) -> Any:
+        if arr.ndim != 2:
+            raise ValueError("input array must be 2-d")
+        return indices(arr.shape[0], k, arr.shape[1])
+
+    return function
+
+
+implements(np.tril_indices_from)(_from_matrix(np.tril_indices))
+implements(np.triu_indices_from)(_from_matrix(np.triu_indices))
+
+
+@implements(np.vander)
+def _vander(x: Any, N: Any = None, increasing: Any = False) -> Any:
+    points = np.asarray(x)
+    if points.ndim != 1:
+        raise ValueError("x must be a one-dimensional array or sequence.")
+    matrix = np.empty((len(points), len(points) if N is None else N), np.promote_types(points.dtype, int))
+    powers = matrix if increasing else matrix[:, ::-1]
+    for row in range(len(points)):
+        power = matrix.dtype.type(1)
+        for column in range(matrix.shape[1]):
+            powers[row, column] = power
+            power = power * points[row] if column else matrix.dtype.type(points[row])
+    return matrix

@@ -1,4 +1,4 @@
-"""Searching sorted arrays, finding distinct values, and counting them."""
+"""Searching sorted arrays, and counting values into bins."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from oarlock.frontend.library.common import (
     inexact,
     is_scalar,
     require_real,
+    require_safe_cast,
 )
 from oarlock.frontend.primitives import (
     known,
@@ -20,7 +21,7 @@ from oarlock.frontend.primitives import (
 from oarlock.frontend.table import implements
 
 
-def _precedes(a: Any, b: Any) -> Any:
+def precedes(a: Any, b: Any) -> Any:
     """In the order of `np.sort`, where NaN is last."""
     return (a < b) | ((b != b) & (a == a)) if a.dtype.kind == "f" else a < b
 
@@ -42,7 +43,7 @@ def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> An
     while left > 0:
         step = max(left // 2, 1)
         probe = take(items, found + (step - 1), 0)
-        found += step * (_precedes(probe, keys) if side == "left" else ~_precedes(keys, probe))
+        found += step * (precedes(probe, keys) if side == "left" else ~precedes(keys, probe))
         left -= step
     return found[()]
 
@@ -61,47 +62,6 @@ def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
     return len(edges) - np.searchsorted(edges[::-1], x, side)
 
 
-@implements(np.isin)
-def _is_in(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
-    x, members = np.asarray(element), np.sort(np.reshape(test_elements, -1))
-    if np.result_type(x, members).kind == "f" and x.dtype.kind in "iu" and members.dtype.kind in "iu":
-        refuse("`np.isin` cannot compare uint64 with signed integers", "convert one of them with `astype`")
-    found = np.zeros(x.shape, bool)
-    if len(members):
-        found[...] = take(members, np.minimum(np.searchsorted(members, x), len(members) - 1), 0) == x
-    found ^= bool(invert)
-    return found
-
-
-@implements(np.unique)
-def _unique(
-    ar: Any,
-    return_index: Any = False,
-    return_inverse: Any = False,
-    return_counts: Any = False,
-    *,
-    equal_nan: Any = True,
-) -> Any:
-    wanted = known((return_index, return_inverse, return_counts), "what `np.unique` returns")
-    flat = np.reshape(ar, -1)
-    require_real(flat, "np.unique")
-    order = np.argsort(flat, kind="stable") if wanted[0] or wanted[1] else None
-    ordered = np.sort(flat) if order is None else flat[order]
-    is_first = np.ones(len(flat), bool)
-    is_first[1:] = _precedes(ordered[:-1], ordered[1:]) if equal_nan else ordered[:-1] != ordered[1:]
-    starts = np.flatnonzero(is_first)
-    results = [ordered[starts]]
-    if order is not None and wanted[0]:
-        results.append(order[starts])
-    if wanted[1]:
-        inverse = np.empty(len(flat), np.int64)
-        inverse[order] = np.cumsum(is_first) - 1
-        results.append(inverse.reshape(np.shape(ar)))
-    if wanted[2]:
-        results.append(np.diff(starts, append=len(flat)))
-    return tuple(results) if len(results) > 1 else results[0]
-
-
 def _tally(bins: Any, weights: Any, count: int, dtype: Any) -> Any:
     totals = np.zeros(count, dtype)
     for k in range(len(bins)):
@@ -114,9 +74,7 @@ def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     if np.ndim(x) != 1:
         raise ValueError("the array to count must be one-dimensional")
     if isinstance(x, np.ndarray) and x.dtype.kind in "fc":
-        raise TypeError(
-            f"Cannot cast array data from {x.dtype!r} to dtype('int64') according to the rule 'safe'"
-        )
+        require_safe_cast(x, np.int64)
     bins = np.asarray(x, np.int64)
     if minlength < 0:
         raise ValueError("'minlength' must not be negative")
@@ -125,10 +83,7 @@ def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     count = max(int(bins.max(initial=-1)) + 1, operator.index(minlength))
     if weights is None or len(bins) == 0:
         return _tally(bins, None, count, np.int64)
-    if np.asarray(weights).dtype.kind == "c":
-        raise TypeError(
-            "Cannot cast array data from complex to dtype('float64') according to the rule 'safe'"
-        )
+    require_safe_cast(weights, np.float64)
     if np.shape(weights) != bins.shape:
         raise ValueError("The weights and list don't have the same length.")
     return _tally(bins, np.asarray(weights, np.float64), count, np.float64)
@@ -168,6 +123,6 @@ def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, w
     amounts = None if weights is None else np.reshape(weights, -1)
     dtype = np.int64 if amounts is None else amounts.dtype
     counts = _tally(slots, amounts, len(edges) + 1, np.result_type(dtype, np.int64))[1:-1].astype(dtype)
-    return counts / np.diff(edges).astype(np.float64) / counts.sum() if known(
-        density, "`density`"
-    ) else counts, edges
+    if known(density, "`density`"):
+        return counts / np.diff(edges).astype(np.float64) / counts.sum(), edges
+    return counts, edges

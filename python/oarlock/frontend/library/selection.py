@@ -14,6 +14,7 @@ from oarlock.frontend.library.common import (
     into,
     lined_up,
     other_sizes,
+    require_safe_cast,
 )
 from oarlock.frontend.primitives import (
     iota,
@@ -107,6 +108,17 @@ def _compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
 @implements(np.extract)
 def _extract(condition: Any, arr: Any) -> Any:
     return np.take(arr, np.flatnonzero(condition))
+
+
+@implements(np.putmask)
+def _put_where(a: Any, /, mask: Any, values: Any) -> None:
+    if np.size(mask) != a.size:
+        raise ValueError("putmask: mask and data must be the same size")
+    require_safe_cast(values, a.dtype)
+    given = np.asarray(values, a.dtype)
+    if given.size:
+        repeated = given if given.ndim == 0 else np.resize(given, a.shape)
+        a[...] = np.where(np.reshape(mask, a.shape), repeated, a)
 
 
 def _index_along(x: Any, indices: Any, axis: Any) -> tuple[Any, ...]:

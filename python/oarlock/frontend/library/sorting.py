@@ -45,3 +45,16 @@ def _sort_in_place(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = No
 @implements(np.argsort, np.ndarray.argsort)
 def _argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     return np.ascontiguousarray(_along("argsort", a, axis, kind, stable))
+
+
+@implements(np.lexsort)
+def _lexsort(keys: Any, axis: Any = -1) -> Any:
+    if len(keys) == 0:
+        raise TypeError("need sequence of keys with len > 0 in lexsort")
+    order = np.argsort(keys[0], axis, stable=True)
+    for key in keys[1:]:
+        if np.shape(key) != order.shape:
+            raise ValueError("all keys need to be the same shape")
+        ranks = np.argsort(np.take_along_axis(np.asarray(key), order, axis), axis, stable=True)
+        order = np.take_along_axis(order, ranks, axis)
+    return order

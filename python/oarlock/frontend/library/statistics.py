@@ -175,6 +175,20 @@ def _finished(statistic: Any, samples: Any, axes: tuple[int, ...], keepdims: Any
     return np.expand_dims(statistic, [k + statistic.ndim - (samples.ndim - 1) for k in axes])
 
 
+@implements(np.nanmedian)
+def _median_of_numbers(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    if np.asarray(a).dtype.kind != "f":
+        return np.median(a, axis, out, keepdims=keepdims)
+    if np.size(a) == 0:
+        return np.nanmean(a, axis, None, out, keepdims)
+    axes = axes_of(axis, np.ndim(a))
+    samples = _sorted_samples(np.asarray(a), axes)
+    count = (~np.isnan(samples)).sum(0, keepdims=True)
+    middle = np.take_along_axis(samples, np.concatenate(((count - 1) // 2, count // 2)), 0)
+    median = np.where(count[0] % 2, middle[0], middle.mean(0))
+    return into(out, (np.expand_dims(median, axes) if known(keepdims, "`keepdims`") else median)[()])
+
+
 @implements(np.median)
 def _median(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
     axes = axes_of(axis, np.ndim(a))

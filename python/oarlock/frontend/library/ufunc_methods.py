@@ -11,6 +11,7 @@ from oarlock.frontend.library.common import (
     count_along,
     into,
     other_sizes,
+    require_safe_cast,
 )
 from oarlock.frontend.library.reductions import accumulator_dtype, reduced_axes
 from oarlock.frontend.primitives import (
@@ -109,6 +110,27 @@ def register(ufunc: np.ufunc) -> None:
     @implements(ufunc.accumulate)
     def _accumulate(array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
         return accumulate(ufunc, array, axis, dtype, out)
+
+
+def _by_segments(ufunc: Any) -> Any:
+    def function(array: Any, indices: Any, axis: Any = 0) -> Any:
+        require_safe_cast(indices, np.int64)
+        x, starts = np.moveaxis(np.asarray(array), axis, 0), np.asarray(indices, np.int64)
+        if starts.ndim != 1:
+            raise ValueError("the indices must be one-dimensional")
+        if np.any((starts < 0) | (starts >= len(x))):
+            raise IndexError(f"index out-of-bounds in {ufunc.__name__}.reduceat [0, {len(x)})")
+        totals = np.empty((len(starts), *x.shape[1:]), _loop_dtype(ufunc, ufunc.reduce, x, None, None))
+        for k, start in enumerate(starts):
+            stop = max(starts[k + 1], start + 1) if k + 1 < len(starts) else np.int64(len(x))
+            totals[k] = ufunc.reduce(x[start:stop])
+        return np.moveaxis(totals, 0, axis)
+
+    return function
+
+
+for _ufunc in (np.add, np.multiply, np.maximum, np.minimum):
+    implements(_ufunc.reduceat)(_by_segments(_ufunc))
 
 
 def _cumulative(ufunc: Any) -> Any:

@@ -1,0 +1,96 @@
+"""Distinct values, and arrays as sets."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import axis_of, require_real
+from oarlock.frontend.library.searching import precedes
+from oarlock.frontend.primitives import is_known, known, refuse, take
+from oarlock.frontend.table import implements
+
+_FEW_MEMBERS = 16
+"""Up to so many, comparing with each is faster than searching."""
+
+
+@implements(np.isin)
+def _is_in(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
+    x, members = np.asarray(element), np.reshape(test_elements, -1)
+    if np.result_type(x, members).kind == "f" and x.dtype.kind in "iu" and members.dtype.kind in "iu":
+        refuse("`np.isin` cannot compare uint64 with signed integers", "convert one of them with `astype`")
+    found = np.zeros(x.shape, bool)
+    if len(members) > _FEW_MEMBERS:
+        members = np.sort(members)
+        found = take(members, np.minimum(np.searchsorted(members, x), len(members) - 1), 0) == x
+    else:
+        for member in tuple(members) if is_known(len(members)) else members:
+            found = found | (x == member)
+    return np.asarray(found ^ bool(invert))
+
+
+def _sorted_items(ar: Any, axis: Any, needs_order: bool, equal_nan: Any) -> tuple[Any, Any, Any]:
+    """The elements or slices in order along axis 0, where each came from, and which differ from the last."""
+    if axis is None:
+        items = np.reshape(ar, -1)
+        order = np.argsort(items, kind="stable") if needs_order else None
+        ordered = np.sort(items) if order is None else items[order]
+        return (
+            ordered,
+            order,
+            precedes(ordered[:-1], ordered[1:]) if equal_nan else ordered[:-1] != ordered[1:],
+        )
+    items = np.moveaxis(np.asarray(ar), axis, 0)
+    keys = items.reshape(len(items), items[:1].size)
+    order = np.lexsort(keys.T[::-1]) if keys.size else np.arange(len(items))
+    rows = keys[order]
+    return items[order], order, (rows[:-1] != rows[1:]).any(1)
+
+
+@implements(np.unique)
+def _unique(
+    ar: Any,
+    return_index: Any = False,
+    return_inverse: Any = False,
+    return_counts: Any = False,
+    axis: Any = None,
+    *,
+    equal_nan: Any = True,
+) -> Any:
+    wanted = known((return_index, return_inverse, return_counts), "what `np.unique` returns")
+    require_real(np.asarray(ar), "np.unique")
+    if axis is not None and np.ndim(ar) == 1:
+        axis_of(axis, 1)
+        axis = None
+    ordered, order, differs = _sorted_items(ar, axis, wanted[0] or wanted[1], equal_nan)
+    is_first = np.ones(len(ordered), bool)
+    is_first[1:] = differs
+    starts = np.flatnonzero(is_first)
+    results = [ordered[starts] if axis is None else np.moveaxis(ordered[starts], 0, axis)]
+    if wanted[0]:
+        results.append(order[starts])
+    if wanted[1]:
+        inverse = np.empty(len(ordered), np.int64)
+        inverse[order] = np.cumsum(is_first) - 1
+        results.append(inverse.reshape(np.shape(ar)) if axis is None else inverse)
+    if wanted[2]:
+        results.append(np.diff(starts, append=len(ordered)))
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+@implements(np.union1d)
+def _union(ar1: Any, ar2: Any) -> Any:
+    return np.unique(np.concatenate((ar1, ar2), None))
+
+
+@implements(np.intersect1d)
+def _intersection(ar1: Any, ar2: Any) -> Any:
+    both = np.sort(np.concatenate((np.unique(ar1), np.unique(ar2))))
+    return both[:-1][both[:-1] == both[1:]]
+
+
+@implements(np.setdiff1d)
+def _difference(ar1: Any, ar2: Any) -> Any:
+    distinct = np.unique(ar1)
+    return distinct[np.isin(distinct, ar2, invert=True)]
