@@ -122,10 +122,12 @@ def _ufunc_samples(ufunc, name):
         return [Sample(f"{name}(x)", kinds), Sample(f"{name}.at(v, i)", kinds)]
     if ufunc is np.ldexp:
         kinds = "i"
+    # A comparison can be folded only over booleans.
+    folded = "b" if "??->?" in ufunc.types and "dd->?" in ufunc.types and "logical" not in name else kinds
     return [
         Sample(f"{name}(x, {second})", kinds + "f" * (ufunc is np.ldexp)),
         Sample(f"{name}.at(v, i, w); {name}.outer(u, w)", kinds),
-        Sample(f"{name}.reduce(x), {name}.accumulate(x)", kinds.replace("c", ""), ufunc is not np.multiply),
+        Sample(f"{name}.reduce(x), {name}.accumulate(x)", folded.replace("c", ""), ufunc is not np.multiply),
     ]
 
 
@@ -201,7 +203,8 @@ _ANY_DTYPE = """
     x[1:] = x[:-1]; x[k::-1, ::k] += x[k::-1, ::k]; x[k, -k]
     x.flat[k], x.flat[i], x.flat[::2], len(x.flat), np.array(x.flat)
     x.flat[::2] = v; x.flat[k] = 1; [item for item in x.flat]
-    x.flags.c_contiguous, x.flags['F'], np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
+    x.flags.c_contiguous, x.flags['F']
+    np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
     x.dtype == np.result_type(x, 1), np.isscalar(k), np.isscalar(x), 1 in x
     x.item(k), v.tolist()
     np.array(x), np.asarray(v, float), np.asarray(x, complex), np.asanyarray(x), np.array([v, w], ndmin=3)

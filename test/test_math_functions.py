@@ -35,6 +35,10 @@ def compiled(function: np.ufunc) -> Callable[..., np.ndarray]:
     return oarlock.jit.to_static(lambda a, b: function(a, b))
 
 
+def raising_to(exponent: float) -> Callable[..., np.ndarray]:
+    return oarlock.jit.to_static(lambda x, _: x**exponent)
+
+
 def special_values(dtype: type) -> np.ndarray:
     info: np.finfo = np.finfo(dtype)
     edges = [info.max, info.max / 1.5, info.smallest_normal, info.smallest_subnormal, 2.0**info.nmant + 1]
@@ -67,9 +71,14 @@ def sample_pairs(dtype: type) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([left.ravel(), a, a]), np.concatenate([right.ravel(), b, shuffled])
 
 
-def assert_accurate(function: np.ufunc, *operands: np.ndarray, least_scale: np.ndarray | int = 0) -> None:
+def assert_accurate(
+    function: np.ufunc,
+    *operands: np.ndarray,
+    least_scale: int = 0,
+    run: Callable[..., np.ndarray] | None = None,
+) -> None:
     """Check special results exactly, and the others in ULP of the result or of `least_scale` if larger."""
-    actual, native = compiled(function)(*operands), function(*operands)
+    actual, native = (run or compiled(function))(*operands), function(*operands)
     wider = np.longdouble if native.dtype == np.float64 and function is not scipy.special.erf else np.float64
     precise = function(*(operand.astype(wider) for operand in operands))
     if function is scipy.special.expit:
@@ -107,6 +116,28 @@ def test_power_accuracy_up_to_overflow_and_underflow(dtype: type) -> None:
     reach = np.random.default_rng(1).uniform(-1.2, 1.05, base.size) * np.log(np.finfo(dtype).max)
     exponent = (reach / np.log(abs(base))).astype(dtype)
     assert_accurate(np.power, base, np.where(base < 0, np.round(exponent), exponent))
+
+
+def test_constant_power_accuracy(dtype: type) -> None:
+    for exponent in (3, 4, 7, 64, -2, -3, -63, 1.5, -0.5, 20.5, -6.5):
+        base = np.concatenate([samples(dtype, count=500), abs(samples(dtype, count=500)) ** (1 / exponent)])
+        assert_accurate(np.power, base, np.full_like(base, exponent), run=raising_to(exponent))
+
+
+def test_remainders_are_exact(dtype: type) -> None:
+    a, b = sample_pairs(dtype)
+    near_multiples = np.nextafter(b * np.random.default_rng(0).integers(1, 99, b.size).astype(dtype), a)
+    for function in (np.fmod, np.remainder, np.floor_divide):
+        run = compiled(function)
+        for x in (a, near_multiples):
+            got, want = run(x, b), function(x, b)
+            np.testing.assert_array_equal(got, want)
+            np.testing.assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
+
+
+def test_frexp_is_exact(dtype: type) -> None:
+    x = samples(dtype)
+    np.testing.assert_array_equal(compiled(np.frexp)(x), np.frexp(x))
 
 
 def test_representable_powers_are_exact(dtype: type) -> None:

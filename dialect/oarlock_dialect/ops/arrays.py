@@ -262,3 +262,15 @@ class Take(Op):
 
 
 take = register(Take())
+
+
+class TakeClipped(Take):
+    """As `take`, but an index outside the axis means the nearest end, so only an empty axis can fail."""
+
+    name = "take_clipped"
+
+    def raises(self, x: Array, indices: Array, axis: int) -> Errors:
+        return errors_if(not x.shape[axis], IndexError)
+
+
+take_clipped = register(TakeClipped())

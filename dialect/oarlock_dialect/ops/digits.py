@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, repeat_while, select
-from oarlock_dialect.ops.approximation import copysign
-from oarlock_dialect.ops.elementwise import elementwise
-from oarlock_dialect.types import FLOAT64, INT64, UINT8
+from oarlock_dialect.ops.approximation import copysign, decompose
+from oarlock_dialect.ops.elementwise import Elementwise, Operand, elementwise
+from oarlock_dialect.schema import register, require
+from oarlock_dialect.types import FLOAT64, INT32, INT64, UINT8
 
 
 def _stepped(x: Lanes, outward: Lanes) -> Lanes:
@@ -41,6 +42,19 @@ def _ldexp(x: Lanes, exponent: Lanes) -> Lanes:
     return times_two_to(greater(lesser(left, 1023), -1022)).astype(x.dtype)
 
 
+class BinaryExponent(Elementwise):
+    """The second result of `np.frexp`."""
+
+    def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
+        require(operands[0].dtype.kind == "f", "the operand must be a float")
+        return operands[0].dtype, INT32
+
+
+def _binary_exponent(x: Lanes) -> Lanes:
+    mantissa, exponent = decompose(abs(x))
+    return select(x.ne(0) & (abs(x) < np.inf), select(mantissa < 1, exponent, exponent + 1), 0).astype(INT32)
+
+
 def _magnitude(x: Lanes) -> Lanes:
     return abs(x).bitcast(f"u{x.dtype.itemsize}")
 
@@ -66,6 +80,7 @@ def _heaviside(x: Lanes, at_zero: Lanes) -> Lanes:
 elementwise("nextafter", _nextafter).rounds_float16 = False
 elementwise("spacing", _spacing).rounds_float16 = False
 elementwise("ldexp", _ldexp)
+register(BinaryExponent("binary_exponent", _binary_exponent, None, "numpy.frexp"))
 elementwise("gcd", _gcd)
 elementwise("lcm", _lcm)
 elementwise("heaviside", _heaviside)

@@ -101,3 +101,15 @@ class Eigh(OnSquareMatrix):
 
 
 eigh = register(Eigh())
+
+
+class Eigvalsh(OnSquareMatrix):
+    """From the lower triangle: the eigenvalues alone, ascending."""
+
+    name = "eigvalsh"
+
+    def result(self, *operands: Array) -> Array:
+        return Array(operands[0].shape[:1], FLOAT64)
+
+
+eigvalsh = register(Eigvalsh())

@@ -81,10 +81,17 @@ def iota(t: Tracer, count: Any) -> v.Array:
 
 
 @primitive
-def take(t: Tracer, x: Any, indices: Any, axis: int) -> v.Array:
-    return operands.result(
-        t, t.emit(arrays.take, operands.tensor(t, x), operands.tensor(t, indices), axis=axis), [x, indices]
-    )
+def take(t: Tracer, x: Any, indices: Any, axis: int, clip: bool = False) -> v.Array:
+    """With `clip`, there is no pass over the indices to check them, so it suits those known to be valid."""
+    op = arrays.take_clipped if clip else arrays.take
+    taken = t.emit(op, operands.tensor(t, x), operands.tensor(t, indices), axis=axis)
+    return operands.result(t, taken, [x, indices])
+
+
+@primitive
+def apply(t: Tracer, name: str, /, *given: Any, **attributes: int) -> v.Array:
+    """An op that has no NumPy spelling, such as those of `oarlock_dialect.ops.routines`."""
+    return operands.result(t, t.emit(OPS[name], *(operands.tensor(t, x) for x in given), **attributes), given)
 
 
 @primitive

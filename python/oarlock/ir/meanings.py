@@ -51,6 +51,9 @@ _MEANINGS: dict[Op, Callable[..., Any]] = {
     arrays.matmul: np.matmul,
     arrays.concat: lambda *parts, axis: np.concatenate(parts, axis),
     arrays.take: np.take,
+    arrays.take_clipped: lambda x, indices, axis: np.take(x, indices, axis, mode="clip"),
+    OPS["binary_exponent"]: lambda x: np.frexp(x)[1],
+    routines.eigvalsh: np.linalg.eigvalsh,
     ew.cast: lambda x, dtype: (
         x.astype(dtype) if isinstance(x, np.ndarray | np.generic) else np.array(x, dtype)
     ),

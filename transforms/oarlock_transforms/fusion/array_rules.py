@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -169,18 +169,13 @@ def _concat(lowering: Lowering, *parts: Tensor, axis: int) -> Strided | None:
 
 @rule(arrays.take)
 def _take(lowering: Lowering, x: Tensor, indices: Tensor, axis: int) -> Tensor:
-    scheduler, size, rank = lowering.scheduler, x.shape[axis], len(indices.shape)
+    scheduler, size = lowering.scheduler, x.shape[axis]
     if not indices.is_free:
         indices = Tensor.in_memory(scheduler.stored(indices))
-    if not x.is_free:
-        x = Tensor.in_memory(scheduler.stored(x))
-
-    def given(reader: Reader, index: Index) -> Poly:
-        return Poly.of(nodes.cast(reader.at(indices, index), INT64))
 
     def stray(reader: Reader, index: Index) -> Node:
         """An index that is out of bounds, else the least int64."""
-        position = given(reader, index)
+        position = Poly.of(nodes.cast(reader.at(indices, index), INT64))
         outside = nodes.beyond(from_either_end(position, size), size)
         return nodes.choose(outside, nodes.at_least(position, -views.FAR), -(2**63)).node
 
@@ -191,11 +186,29 @@ def _take(lowering: Lowering, x: Tensor, indices: Tensor, axis: int) -> Tensor:
         )
     )
     lowering.host.check(worst.differs(-(2**63)), IndexError, views.pick.MESSAGE, worst, Poly.of(axis), size)
+    return _gathered(lowering, x, indices, axis, lambda position: from_either_end(position, size))
+
+
+@rule(arrays.take_clipped)
+def _take_clipped(lowering: Lowering, x: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """With nothing to check first, the indices fuse too."""
+    size = x.shape[axis]
+    takes_from_nothing = nodes.both(size.same(0), Poly.product(indices.shape).differs(0))
+    lowering.host.check(takes_from_nothing, IndexError, "cannot do a non-empty take from an empty axes.")
+    return _gathered(lowering, x, indices, axis, lambda i: nodes.at_most(nodes.at_least(i, 0), size - 1))
+
+
+def _gathered(
+    lowering: Lowering, x: Tensor, indices: Tensor, axis: int, within: Callable[[Poly], Poly]
+) -> Tensor:
+    source, end = (
+        x if x.is_free else Tensor.in_memory(lowering.scheduler.stored(x)),
+        axis + len(indices.shape),
+    )
 
     def element(reader: Reader, index: Index) -> Node:
-        position = from_either_end(given(reader, index[axis : axis + rank]), size)
-        return reader.at(x, (*index[:axis], position, *index[axis + rank :]))
+        position = within(Poly.of(nodes.cast(reader.at(indices, index[axis:end]), INT64)))
+        return reader.at(source, (*index[:axis], position, *index[end:]))
 
-    return Tensor(
-        (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype, element, Cost.CHEAP, (x, indices)
-    )
+    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    return Tensor(shape, x.dtype, element, Cost.CHEAP, (source, indices))

@@ -15,7 +15,7 @@ from oarlock_transforms.fusion.memory import IndexMap, Strided
 from oarlock_transforms.fusion.nodes import ONE, Index, Node, Poly
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 
-COLUMN_MAJOR, LOWER, WITH_VECTORS = 102, ord("L"), ord("V")
+COLUMN_MAJOR, LOWER, WITH_VECTORS, WITHOUT_VECTORS = 102, ord("L"), ord("V"), ord("N")
 
 
 def _call(lowering: Lowering, routine: str, work: Poly, *arguments: Strided | Poly | int) -> Poly:
@@ -113,14 +113,26 @@ def _pivots(lowering: Lowering, a: Tensor) -> Tensor:
     return Tensor((m.n,), a.dtype, element, Cost.CHEAP, (factors, rows))
 
 
+def _eigenvalues(m: _Lapack, job: int) -> Strided:
+    values = m.lowering.host.allocate((m.n,), FLOAT64)
+    name = "heevd" if m.columns.dtype.kind == "c" else "syevd"
+    m.check(
+        m.call(name, job, LOWER, m.n, m.columns, m.stride, values),
+        LinAlgError,
+        "Eigenvalues did not converge",
+    )
+    return values
+
+
+@rule(routines.eigvalsh)
+def _eigvalsh(lowering: Lowering, a: Tensor) -> Strided:
+    return _eigenvalues(_Lapack(lowering, a), WITHOUT_VECTORS)
+
+
 @rule(routines.eigh)
 def _eigh(lowering: Lowering, a: Tensor) -> Strided:
     m = _Lapack(lowering, a, spare_columns=1)
-    values = lowering.host.allocate((m.n,), FLOAT64)
-    failed = m.call(
-        "heevd" if a.dtype.kind == "c" else "syevd", WITH_VECTORS, LOWER, m.n, m.columns, m.stride, values
-    )
-    m.check(failed, LinAlgError, "Eigenvalues did not converge")
+    values = _eigenvalues(m, WITH_VECTORS)
     last_row = m.columns.viewed(IndexMap((m.n,), lambda index: (m.n, *index)))
     lowering.scheduler.write(last_row, Tensor.in_memory(values).converted(a.dtype))
     return m.columns

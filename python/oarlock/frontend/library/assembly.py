@@ -15,6 +15,7 @@ from oarlock.frontend.library.common import (
 from oarlock.frontend.primitives import (
     axes_of,
     concat,
+    iota,
     is_known,
     is_packed,
     refuse,
@@ -185,6 +186,11 @@ def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
     x = np.reshape(arr, -1) if axis is None else np.asarray(arr)
     axis = 0 if axis is None else axis_of(axis, x.ndim)
     kept = np.ones(x.shape[axis], bool)
+    if isinstance(obj, int | np.integer) and not isinstance(obj, bool):
+        position = iota(x.shape[axis])[obj]
+        return np.concatenate(
+            (x[along(axis, slice(position))], x[along(axis, slice(position + 1, None))]), axis
+        )
     if not isinstance(obj, slice) and np.asarray(obj).dtype == bool and np.shape(obj) != kept.shape:
         raise ValueError(
             "boolean array argument obj to delete must be one dimensional and match the axis length"

@@ -9,6 +9,7 @@ import numpy as np
 from oarlock.frontend.library.common import (
     along,
     axis_of,
+    conjugated,
     inexact,
     is_scalar,
     lined_up,
@@ -24,6 +25,8 @@ from oarlock.frontend.primitives import (
     windows,
 )
 from oarlock.frontend.table import implements
+
+_FEW_TAPS = 64
 
 
 def _part(x: Any, axis: int, start: Any, stop: Any) -> Any:
@@ -149,14 +152,8 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
         raise ValueError("array of sample points is empty")
     if at.size == 0:
         return at.copy()[()]
-    below = np.maximum(np.searchsorted(knots, at, "right") - 1, 0)
-    above = np.minimum(below + 1, len(knots) - 1)
-    x0, x1, y0, y1 = (
-        take(knots, below, 0),
-        take(knots, above, 0),
-        take(values, below, 0),
-        take(values, above, 0),
-    )
+    above = np.searchsorted(knots, at, "right")
+    x0, x1, y0, y1 = (take(part, above - back, 0, clip=True) for part in (knots, values) for back in (1, 0))
     slope = (y1 - y0) / (x1 - x0)
     # An infinite sample makes the line NaN from one side, and perhaps not from the other.
     forward, backward = slope * (at - x0) + y0, slope * (at - x1) + y1
@@ -176,7 +173,13 @@ def _correlation(signal: Any, kernel: Any, mode: Any) -> Any:
     count = len(signal) - width + 1
     result = np.empty(before + count + after, dtype)
     signal, kernel = widened(signal), widened(kernel)
-    result[before : before + count] = (windows(signal, 0, width).T * kernel[:, None]).sum(0, signal.dtype)
+    if width <= _FEW_TAPS:
+        # Taps that are not neighbours in memory make the vectors run along the signal.
+        taps = np.empty((width, 2), kernel.dtype)[:, 0]
+        taps[:] = kernel
+        result[before : before + count] = (windows(signal, 0, width) * taps).sum(1, signal.dtype)
+    else:
+        result[before : before + count] = (windows(signal, 0, width) * kernel).sum(1, signal.dtype)
     for k in range(before):
         result[k] = (signal[: width - before + k] * kernel[before - k :]).sum(dtype=signal.dtype)
     for k in range(after):
@@ -205,5 +208,5 @@ def _correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
     if np.ndim(a) == 0 or np.ndim(v) == 0:
         raise ValueError("object of too small depth for desired array")
     x, y = _signals(a, v)
-    y = np.conj(y) if y.dtype.kind == "c" else y
+    y = conjugated(y)
     return _correlation(y, x, mode)[::-1].copy() if len(y) > len(x) else _correlation(x, y, mode)

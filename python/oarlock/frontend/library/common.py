@@ -64,6 +64,11 @@ def inexact(a: Any) -> Any:
     return x if x.dtype.kind in "fc" else x.astype(np.float64)
 
 
+def conjugated(a: Any) -> Any:
+    x = np.asarray(a)
+    return np.conj(x) if x.dtype.kind == "c" else x
+
+
 def widened(x: Any) -> Any:
     """NumPy accumulates float16 in float32."""
     return x.astype(np.float32) if x.dtype == np.float16 else x

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.linalg._linalg import EighResult, SlogdetResult
 
-from oarlock.frontend.library.sorting import routine
-from oarlock.frontend.primitives import iota
+from oarlock.frontend.library.common import conjugated
+from oarlock.frontend.primitives import apply, iota
 from oarlock.frontend.table import implements
 
 
@@ -35,7 +35,7 @@ def _stacked(name: str, shape: tuple[int, ...], *matrices: Any) -> Any:
     """The routine on each matrix of a stack. `shape` is that of one result."""
     first = matrices[0]
     if first.ndim == 2:
-        return routine(name, *matrices)
+        return apply(name, *matrices)
     results = np.empty((*first.shape[:-2], *shape), first.dtype)
     for position in range(len(first)):
         results[position] = _stacked(name, shape, *[x[position] for x in matrices])
@@ -63,7 +63,7 @@ def _inverse(a: Any) -> Any:
 
 
 def _adjoint(a: Any) -> Any:
-    return np.conjugate(np.swapaxes(a, -1, -2))
+    return conjugated(a).mT
 
 
 @implements(np.linalg.cholesky)
@@ -92,19 +92,23 @@ def _log_determinant(a: Any) -> Any:
     return SlogdetResult(sign.astype(dtype := _dtypes(a)[0]), logarithm.astype(np.finfo(dtype).dtype))
 
 
+def _hermitian(a: Any, triangle: Any) -> tuple[Any, np.dtype]:
+    """The matrices with `triangle` as their lower one, ready for LAPACK, and the dtype of the result."""
+    if triangle.upper() not in ("L", "U"):
+        raise ValueError("UPLO argument must be 'L' or 'U'")
+    dtype, working = _dtypes(a := _square(a))
+    return (a if triangle.upper() == "L" else _adjoint(a)).astype(working, copy=False), dtype
+
+
 @implements(np.linalg.eigh)
 def _eigh(a: Any, UPLO: Any = "L") -> Any:
-    if UPLO.upper() not in ("L", "U"):
-        raise ValueError("UPLO argument must be 'L' or 'U'")
-    a = _square(a)
-    (dtype, working), n = _dtypes(a), a.shape[-1]
-    rows = _stacked(
-        "eigh", (n + 1, n), (a if UPLO.upper() == "L" else _adjoint(a)).astype(working, copy=False)
-    )
+    a, dtype = _hermitian(a, UPLO)
+    rows = _stacked("eigh", (a.shape[-1] + 1, a.shape[-1]), a)
     vectors = np.swapaxes(rows[..., :-1, :], -1, -2).astype(dtype).copy()
     return EighResult(rows[..., -1, :].real.astype(np.finfo(dtype).dtype), vectors)
 
 
 @implements(np.linalg.eigvalsh)
 def _eigenvalues(a: Any, UPLO: Any = "L") -> Any:
-    return np.linalg.eigh(a, UPLO).eigenvalues
+    a, dtype = _hermitian(a, UPLO)
+    return _stacked("eigvalsh", a.shape[-1:], a).real.astype(np.finfo(dtype).dtype)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import (
+    conjugated,
     inexact,
     into,
     is_scalar,
@@ -24,11 +25,6 @@ from oarlock.frontend.primitives import (
 from oarlock.frontend.table import implements
 
 
-def _conjugated(a: Any) -> Any:
-    x = np.asarray(a)
-    return np.conj(x) if x.dtype.kind == "c" else x
-
-
 @implements(np.dot, np.ndarray.dot)
 def _dot(a: Any, b: Any, out: Any = None) -> Any:
     if np.ndim(a) == 0 or np.ndim(b) == 0:
@@ -42,7 +38,7 @@ def _dot(a: Any, b: Any, out: Any = None) -> Any:
 
 @implements(np.vdot)
 def _vdot(a: Any, b: Any, /) -> Any:
-    return _conjugated(a).reshape(-1) @ np.reshape(b, -1)
+    return conjugated(a).reshape(-1) @ np.reshape(b, -1)
 
 
 @implements(np.inner)
@@ -54,7 +50,7 @@ def _inner(a: Any, b: Any, /) -> Any:
 def _vecdot(x1: Any, x2: Any, /, out: Any = None, *, axis: Any = -1) -> Any:
     if np.ndim(x1) == 0 or np.ndim(x2) == 0:
         raise ValueError("vecdot: Input operand does not have enough dimensions")
-    a, b = np.moveaxis(_conjugated(x1), axis, -1), np.moveaxis(np.asarray(x2), axis, -1)
+    a, b = np.moveaxis(conjugated(x1), axis, -1), np.moveaxis(np.asarray(x2), axis, -1)
     if a.shape[-1] != b.shape[-1]:
         raise ValueError("vecdot: Input operand 1 has a mismatch in its core dimension 0")
     dtype = np.result_type(a, b)
@@ -72,7 +68,7 @@ if hasattr(np, "matvec"):  # From NumPy 2.2.
 
     @implements(np.vecmat)
     def _vecmat(x1: Any, x2: Any, /, out: Any = None) -> Any:
-        return np.matvec(np.matrix_transpose(x2), _conjugated(x1), out)
+        return np.matvec(np.matrix_transpose(x2), conjugated(x1), out)
 
 
 @implements(np.outer)
@@ -174,7 +170,7 @@ def _largest_singular_value(x: Any) -> Any:
     unit = x.astype(np.result_type(x, np.float64)) / np.where(peak > 0, peak, 1)[..., None, None]
     if np.isnan(peak).any():
         raise np.linalg.LinAlgError("SVD did not converge")
-    adjoint = _conjugated(unit).mT
+    adjoint = conjugated(unit).mT
     squares = np.linalg.eigvalsh(unit @ adjoint if x.shape[-2] < x.shape[-1] else adjoint @ unit)
     return (np.sqrt(squares.max(-1, initial=0)) * peak).astype(peak.dtype)
 

@@ -92,14 +92,26 @@ def _triu(m: Any, k: Any = 0) -> Any:
     return np.where(_lower_mask(x, k - 1), x.dtype.type(0), x)
 
 
+def _triangle(n: Any, k: Any, m: Any, is_upper: bool) -> tuple[Any, Any]:
+    width = max(operator.index(n if m is None else m), 0)
+    cuts = np.clip(iota(n) + (k if is_upper else k + 1), 0, width)
+    count = (width - cuts if is_upper else cuts).sum()
+    rows, columns, filled = np.empty(count, np.int64), np.empty(count, np.int64), 0
+    for row, cut in enumerate(cuts):
+        start, length = (int(cut), width - int(cut)) if is_upper else (0, int(cut))
+        rows[filled : filled + length], columns[filled : filled + length] = row, iota(length) + start
+        filled += length
+    return rows, columns
+
+
 @implements(np.tril_indices)
 def _tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
-    return np.nonzero(np.tri(n, m, k, bool))
+    return _triangle(n, k, m, False)
 
 
 @implements(np.triu_indices)
 def _triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
-    return np.nonzero(~np.tri(n, m, k - 1, bool))
+    return _triangle(n, k, m, True)
 
 
 @implements(np.diag_indices)

@@ -72,7 +72,7 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
                         f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'"
                     )
                 sources = _source_positions(iota(count) + (start - before), size, mode)
-                part[border] = take(part, sources + before, axis)
+                part[border] = take(part, sources + before, axis, clip=True)
     return padded
 
 
@@ -115,7 +115,7 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
         for _ in range(counts[position]):
             sources[filled] = position
             filled += 1
-    return take(x, sources, axis)
+    return take(x, sources, axis, clip=True)
 
 
 @implements(np.roll)
@@ -130,12 +130,18 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
     x = np.array(a) if len(axes) == 0 else np.asarray(a)
     for distance, given in zip(shifts, axes, strict=True):
         k = axis_of(given, x.ndim)
-        cut = x.shape[k] - int(distance) % max(x.shape[k], 1)
-        rolled = np.empty_like(x)
-        rolled[along(k, slice(x.shape[k] - cut))] = x[along(k, slice(cut, None))]
-        rolled[along(k, slice(x.shape[k] - cut, None))] = x[along(k, slice(cut))]
-        x = rolled
+        x = _rolled(x, k, int(distance) % max(x.shape[k], 1))
     return x
+
+
+def _rolled(x: Any, axis: int, shift: int) -> Any:
+    size = x.shape[axis]
+    if axis < x.ndim - 1:  # Whole rows are gathered, and that fuses with what reads them.
+        sources = iota(size) - shift
+        return take(x, np.where(sources < 0, sources + size, sources), axis, clip=True)
+    rolled = np.empty_like(x)
+    rolled[..., :shift], rolled[..., shift:] = x[..., size - shift :], x[..., : size - shift]
+    return rolled
 
 
 @implements(np.lib.stride_tricks.sliding_window_view)

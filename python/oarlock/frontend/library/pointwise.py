@@ -11,9 +11,9 @@ from oarlock.frontend.library.common import (
     inexact,
     into,
     is_scalar,
-    widened,
 )
 from oarlock.frontend.primitives import (
+    apply,
     is_known,
     known,
 )
@@ -108,10 +108,7 @@ def _modf(x: Any, /, *, out: Any = (None, None)) -> Any:
 @implements(np.frexp)
 def _frexp(x: Any, /, *, out: Any = (None, None)) -> Any:
     x = _real_floats(np.frexp, x)
-    is_ordinary = np.isfinite(x) & (x != 0)
-    # Just below a power of two, the logarithm rounds up to it.
-    guess = np.where(is_ordinary, np.floor(np.log2(np.abs(widened(x)))) + 1, 0).astype(np.int32)
-    exponent = guess - (is_ordinary & (np.abs(np.ldexp(widened(x), -guess)) < 0.5))
+    exponent = apply("binary_exponent", x)
     return _delivered((np.ldexp(x, -exponent), exponent), out)
 
 

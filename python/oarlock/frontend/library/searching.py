@@ -38,13 +38,14 @@ def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> An
         np.asarray(v, dtype),
     )
     require_real(items, "np.searchsorted")
-    # Every key takes the same number of halvings, so each halving is one kernel with no branch.
+    # Every key takes the same halvings, with no branch, and two of them make one kernel.
     found, left = np.zeros(keys.shape, np.int64), len(items)
     while left > 0:
-        step = max(left // 2, 1)
-        probe = take(items, found + (step - 1), 0)
-        found += step * (precedes(probe, keys) if side == "left" else ~precedes(keys, probe))
-        left -= step
+        for _ in (0, 1) if keys.ndim else (0,):
+            step = (left + 1) // 2
+            probe = take(items, found + (step - 1), 0, clip=True)
+            is_later = precedes(probe, keys) if side == "left" else ~precedes(keys, probe)
+            found, left = np.where(is_later, found + step, found), left - step
     return found[()]
 
 
@@ -107,6 +108,16 @@ def _equal_edges(x: Any, count: int, span: Any) -> Any:
     return edges
 
 
+def _equal_slots(x: Any, edges: Any) -> Any:
+    """How many edges are not above each element: a guess from their spacing, which may be off by one."""
+    first, last = np.float64(edges[0]), np.float64(edges[-1])
+    place = (
+        (x.astype(np.float64) / 2 - first / 2) / (last / 2 - first / 2) * (len(edges) - 1)
+    )  # Halves cannot overflow.
+    guess = np.fmin(np.fmax(place, 0), len(edges) - 2).astype(np.int64)
+    return guess + (x >= take(edges, guess, 0, clip=True)) + (x >= take(edges, guess + 1, 0, clip=True))
+
+
 @implements(np.histogram)
 def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
     x = np.reshape(a, -1)
@@ -119,7 +130,8 @@ def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, w
     if edges.ndim != 1 or (edges[:-1] > edges[1:]).any():
         raise ValueError("`bins` must be 1d and increase monotonically, when an array")
     # The first and last slots collect what lies outside. The last bin includes its right edge.
-    slots = np.where(x == edges[-1], len(edges) - 1, np.searchsorted(edges, x, "right"))
+    slots = _equal_slots(x, edges) if is_scalar(bins) else np.searchsorted(edges, x, "right")
+    slots = np.where(x == edges[-1], len(edges) - 1, slots)
     amounts = None if weights is None else np.reshape(weights, -1)
     dtype = np.int64 if amounts is None else amounts.dtype
     counts = _tally(slots, amounts, len(edges) + 1, np.result_type(dtype, np.int64))[1:-1].astype(dtype)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import (
+    along,
     as_tuple,
     axis_of,
     count_along,
@@ -95,7 +96,7 @@ def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "
         )
     x, chosen = np.reshape(a, -1) if axis is None else np.atleast_1d(a), np.asarray(indices, np.int64)
     axis = 0 if axis is None else axis_of(axis, x.ndim)
-    return into(out, take(x, _brought_within(chosen, x.shape[axis], mode), axis))
+    return into(out, take(x, _brought_within(chosen, x.shape[axis], mode), axis, clip=mode != "raise"))
 
 
 @implements(np.compress)
@@ -204,7 +205,9 @@ def gather(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjace
         positions, axes = positions * size + _counted_from_0(index, size, shape), axes + more
     start, rest = axes[0] if adjacent else 0, other_sizes(x, axes)
     moved = np.moveaxis(x, axes, tuple(range(start, start + len(axes))))
-    return take(moved.reshape(*rest[:start], count_along(x, axes), *rest[start:]), positions, start)
+    return take(
+        moved.reshape(*rest[:start], count_along(x, axes), *rest[start:]), positions, start, clip=True
+    )
 
 
 def scatter(
@@ -238,8 +241,18 @@ def scatter(
         flat = (index if len(arrays) == 1 else np.broadcast_to(index, shape)).reshape(-1)
         columns += unravelled(flat.astype(np.int64), x.shape[more[0] : more[-1] + 1])
     moved = np.moveaxis(x, axes, tuple(range(len(axes))))
+    _store_rows(moved, columns, rows, ufunc, len(rest) if axes[-1] == x.ndim - 1 else 0)
+
+
+def _store_rows(x: Any, columns: tuple[Any, ...], rows: Any, ufunc: Any, outer_loops: int) -> None:
+    """`columns` index the first axes. Where those are innermost in memory, the others are looped over first."""
+    if outer_loops:
+        for k in range(x.shape[len(columns)]):
+            part = None if rows is None else rows[:, k]
+            _store_rows(x[along(len(columns), k)], columns, part, ufunc, outer_loops - 1)
+        return
     for k in range(len(columns[0])):
-        target = moved[(*[column[k] for column in columns], ...)]
+        target = x[(*[column[k] for column in columns], ...)]
         given = () if rows is None else (rows[k, ...],)
         target[...] = given[0] if ufunc is None else ufunc(target, *given)
 

@@ -23,7 +23,7 @@ def _is_in(element: Any, test_elements: Any, assume_unique: Any = False, invert:
     found = np.zeros(x.shape, bool)
     if len(members) > _FEW_MEMBERS:
         members = np.sort(members)
-        found = take(members, np.minimum(np.searchsorted(members, x), len(members) - 1), 0) == x
+        found = take(members, np.searchsorted(members, x), 0, clip=True) == x
     else:
         for member in tuple(members) if is_known(len(members)) else members:
             found = found | (x == member)
@@ -67,7 +67,7 @@ def _unique(
     is_first = np.ones(len(ordered), bool)
     is_first[1:] = differs
     starts = np.flatnonzero(is_first)
-    results = [ordered[starts] if axis is None else np.moveaxis(ordered[starts], 0, axis)]
+    results = [np.moveaxis(take(ordered, starts, 0, clip=True), 0, axis or 0)]
     if wanted[0]:
         results.append(order[starts])
     if wanted[1]:

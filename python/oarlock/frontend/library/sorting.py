@@ -2,25 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from oarlock.frontend import operands
-from oarlock.frontend.primitives import known
-from oarlock.frontend.table import implements, primitive
-from oarlock_dialect.schema import OPS
-
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
-
-
-@primitive
-def routine(t: Tracer, name: str, /, *arrays: Any, **attributes: int) -> Any:
-    """One of the ops of `oarlock_dialect.ops.routines`."""
-    return operands.result(
-        t, t.emit(OPS[name], *(operands.tensor(t, x) for x in arrays), **attributes), arrays
-    )
+from oarlock.frontend.primitives import apply, known
+from oarlock.frontend.table import implements
 
 
 def _along(name: str, a: Any, axis: Any, kind: Any, stable: Any) -> Any:
@@ -28,8 +15,8 @@ def _along(name: str, a: Any, axis: Any, kind: Any, stable: Any) -> Any:
         raise ValueError(f"sort kind must be one of 'quick', 'heap', or 'stable' (got {kind!r})")
     is_stable = int(known(kind in ("mergesort", "stable") or bool(stable), "the kind of a sort"))
     if axis is None or (name == "argsort" and np.ndim(a) == 0):
-        return routine(name, np.reshape(a, -1), stable=is_stable)
-    return np.moveaxis(routine(name, np.moveaxis(np.asarray(a), axis, -1), stable=is_stable), -1, axis)
+        return apply(name, np.reshape(a, -1), stable=is_stable)
+    return np.moveaxis(apply(name, np.moveaxis(np.asarray(a), axis, -1), stable=is_stable), -1, axis)
 
 
 @implements(np.sort)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import (
+    conjugated,
     count_along,
     inexact,
     into,
@@ -128,13 +129,26 @@ def _variables(m: Any, rowvar: Any) -> Any:
     return np.atleast_2d(m) if known(rowvar, "`rowvar`") or np.ndim(m) < 2 else np.transpose(m)
 
 
+def _inner_products(rows: Any) -> Any:
+    """`rows @ rows.T.conj()`, computed on and above the diagonal only, in bands."""
+    products, band = np.empty((len(rows), len(rows)), rows.dtype), 1 if len(rows) <= 4 else 256
+    for start in range(0, len(rows), band):
+        end, later = start + band, conjugated(rows[start:])
+        if band == 1:
+            products[start, start:] = later @ rows[start]
+        else:
+            products[start:end, start:] = rows[start:end] @ later.T
+        products[end:, start:end] = conjugated(products[start:end, end:].T)
+    return products
+
+
 def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, dtype: Any) -> Any:
     rows = (
         _variables(m, rowvar) if y is None else np.concatenate((_variables(m, rowvar), _variables(y, rowvar)))
     )
     rows = rows.astype(np.result_type(rows, np.float64) if dtype is None else dtype, copy=False)
     centred = rows - rows.mean(1, keepdims=True)
-    products = centred @ (np.conj(centred.T) if centred.dtype.kind == "c" else centred.T)
+    products = _inner_products(centred)
     return products * float(1 / np.float64(max(rows.shape[1] - ddof, 0)))
 
 
@@ -144,6 +158,8 @@ def _cov(
 ) -> Any:
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
+    if len(_variables(m, rowvar)) == 0:
+        return np.empty((0, 0))
     matrix = _covariances(m, y, rowvar, int(not bias) if ddof is None else int(ddof), dtype)
     return matrix[0, 0, ...] if y is None and len(matrix) == 1 else matrix
 
