@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mlir import ir
 
-from oarlock_dialect.lanes import Lanes, greater, machine_type
+from oarlock_dialect.lanes import Lanes, greater, lesser, machine_type
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import FLOAT32, INT64, Buffer, real_dtype, type_of, working_dtype
 from oarlock_transforms.cpu.elements import Point, weight
 from oarlock_transforms.cpu.folds import emit_fold
 from oarlock_transforms.cpu.loops import LoopNest
-from oarlock_transforms.cpu.native import Pointer, Unit, ceiling, finish, pointer_type, stack, when, word
+from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type, stack, when, word
 from oarlock_transforms.cpu.products import ProductNest
 from oarlock_transforms.cpu.support.frame import Frame
 from oarlock_transforms.cpu.target import Target
@@ -23,10 +23,12 @@ from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Kernel, read_kernel
 from oarlock_transforms.fusion.nodes import Node, Poly
 
-PARALLEL_WORK = 200_000
-"""Below this many element-instructions, waking other threads costs more than it saves."""
+SHARE_WORK = 20_000
+"""The vector instructions that repay a thread's share of a fork and a join."""
 
-TASK_WORK = 40_000
+LEAST_SHARED = 4096
+"""A kernel with fewer elements does not follow its neighbours onto other threads."""
+
 INLINE_WORK = 512
 
 
@@ -57,7 +59,8 @@ class _Emitter:
         moved = [node for node in graph if node.op is lowered.load or node is kernel.value]
         data = [working_dtype(real_dtype(node.dtype)) for node in moved]
         self.lanes = target.lanes(FLOAT32 if FLOAT32 in data else max(data, key=lambda dtype: dtype.itemsize))
-        self.work = _work(kernel)
+        self.work, self.size = _work(kernel), _size(kernel)
+        self.share_work = SHARE_WORK * self.lanes
 
     def _point(self, arguments: Sequence[Any]) -> Point:
         known = ChainMap(dict(zip(self.parameters, arguments, strict=True)))
@@ -67,7 +70,8 @@ class _Emitter:
         pairs = list(zip(self.parameters, self.is_buffer, strict=True))
         types = [pointer_type() if is_buffer else machine_type(node.dtype) for node, is_buffer in pairs]
         known = self.work.known
-        serial = not self.kernel.axes or (known is not None and known < PARALLEL_WORK)
+        is_small = known is not None and known < 2 * self.share_work and (self.size.known or 0) < LEAST_SHARED
+        serial = not self.kernel.axes or is_small
         if not serial:
             self._emit_part(f"{name}_part")
         with self.unit.define(
@@ -104,35 +108,43 @@ class _Emitter:
         for k, argument in enumerate(arguments):
             value = argument.address if isinstance(argument, Pointer) else argument
             (words + 2 * k).to(value.dtype).store(value)
-        work, tasks = point.value(self.work.node), self.nest.tasks(point)
-        with when((work < PARALLEL_WORK) & (tasks > 0)):
+        tasks, size = self.nest.tasks(point), point.value(self.size.node)
+        earned = point.value(self.work.node) // self.share_work
+        with when(earned > 1):
+            frame.share_size = size // lesser(earned, self.unit.call("oar_thread_count"))
+        # Data that the kernel before left in other cores' caches is best worked on there, however lightly.
+        follows = (
+            (frame.share_size > 0) & (size >= LEAST_SHARED) & (size + (size >> 3) >= 2 * frame.share_size)
+        )
+        is_shared = (earned > 1) | follows
+        with when(~is_shared & (tasks > 0)):
             self.unit.call(part, words.address, 0, tasks)
-        with when(work >= PARALLEL_WORK):
-            granule = self.nest.granule(point)
-            grain = (
-                ceiling(ceiling(word(TASK_WORK), greater(work // greater(tasks, 1), 1)), granule) * granule
-            )
-            self.unit.call(
-                "oar_parallel", frame.address, self.unit.address_of(part), words.address, tasks, grain
-            )
+        with when(is_shared):
+            wanted = greater(earned, (size + (size >> 3)) // greater(frame.share_size, 1))
+            arguments = [self.unit.address_of(part), words.address, tasks, self.nest.granule(point), wanted]
+            self.unit.call("oar_parallel", frame.address, *arguments)
+
+
+def _points(axes: Iterable[Node]) -> Poly:
+    # A part of a split reduction is at most as long as the bound in its extent.
+    return Poly.product(Poly.of(x.operands[0].operands[1]) if x.extent.axes else x.extent for x in axes)
+
+
+def _size(kernel: Kernel) -> Poly:
+    """How many elements the deepest loop visits."""
+    nests = [{*kernel.axes}, *(node.axes | {*node.bound_axes} for node in kernel.graph() if node.bound_axes)]
+    return _points(max(nests, key=len))
 
 
 def _work(kernel: Kernel) -> Poly:
     """About how many instructions the kernel would take at one element each."""
-
-    def points(axes: Sequence[Node] | frozenset[Node]) -> Poly:
-        # A part of a split reduction is at most as long as the bound in its extent.
-        return Poly.product(
-            Poly.of(axis.operands[0].operands[1]) if axis.extent.axes else axis.extent for axis in axes
-        )
-
     outside_folds = nodes.graph(kernel.value, into=lambda node: not node.bound_axes)
-    total = points(kernel.axes) * (
+    total = _points(kernel.axes) * (
         1 + sum(10 if getattr(x.op, "costly", False) else 1 for x in outside_folds if x.axes)
     )
     for node in kernel.graph():
         if node.bound_axes:
-            total += points(node.axes | {*node.bound_axes}) * (
+            total += _points(node.axes | {*node.bound_axes}) * (
                 weight(node.operands[0]) if node.op is lowered.fold else 1
             )
     return total

@@ -75,7 +75,7 @@ class Records(Record):
 
 
 SIZE_CLASSES = 9
-FRAME_WORDS = 11 + SIZE_CLASSES
+FRAME_WORDS = 12 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -93,10 +93,12 @@ class Frame(Record):
     registers = Field(6)
     inputs = Field(7)
     overlapping = Field(8)
+    share_size = Field(9)
+    """How many elements each thread took in the last kernel that had the work for several."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 9).address)
+        return Block((self.words + 10).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 11 + size_class
+        return self.words + 12 + size_class

@@ -11,7 +11,7 @@ Every other kernel takes its chunks last first, and so starts on the data that i
 
 from __future__ import annotations
 
-from oarlock_dialect.lanes import Lanes, constant, greater, lesser, select
+from oarlock_dialect.lanes import Lanes, constant, lesser, select
 from oarlock_dialect.types import INT32
 from oarlock_transforms.cpu.native import (
     Pointer,
@@ -185,12 +185,15 @@ def define(unit: Unit, target: Target) -> None:
         pool.started = 1
 
     @unit.function
-    def parallel(frame: Lanes, part: Lanes, arguments: Lanes, tasks: Lanes, grain: Lanes) -> None:
-        """Run `part(arguments, begin, end)` over `range(tasks)`, cut only at multiples of `grain`."""
+    def parallel(
+        frame: Lanes, part: Lanes, arguments: Lanes, tasks: Lanes, grain: Lanes, wanted: Lanes
+    ) -> None:
+        """Run `part(arguments, begin, end)` over `range(tasks)` on up to `wanted` threads, cut at multiples of `grain`."""
         pool = _Pool(unit)
         release_gil(unit, Frame(frame))
-        alone = Variable(1)
-        with when((pool.threads > 1) & (tasks > grain)):
+        grains, alone = ceiling(tasks, grain), Variable(1)
+        sharers = lesser(lesser(pool.threads, wanted), grains)
+        with when(sharers > 1):
             alone.set(atomic_swap(pool.busy, 1))
         with when(alone.get().ne(0)):
             unit.call_address(part, arguments, 0, tasks)
@@ -198,9 +201,7 @@ def define(unit: Unit, target: Target) -> None:
         with when(pool.started.eq(0)):
             start_helpers()
         pool.epoch += 1
-        grains = ceiling(tasks, grain)
-        chunk = grain * greater(grains // (pool.threads * CHUNKS_PER_THREAD), 1)
-        sharers = lesser(pool.threads, grains)
+        chunk = grain * ceiling(grains, sharers * CHUNKS_PER_THREAD)
         with for_(0, sharers) as thread:
             share = pool.share(thread)
             share.first, share.end = (
