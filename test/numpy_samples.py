@@ -10,6 +10,7 @@ A sample is a line of Python whose last statement gives the result. Its operands
 import ast
 import functools
 import importlib.util
+import re
 import zlib
 from dataclasses import dataclass, replace
 
@@ -117,17 +118,15 @@ def _lines(text, kinds="biufc", special_values=True):
 
 def _ufunc_samples(ufunc, name):
     kinds = "".join(sorted({np.dtype(types[0]).kind for types in ufunc.types} & set("biufc")))
-    second = "y" if ufunc is not np.ldexp else "i"
     if ufunc.nin == 1:
         return [Sample(f"{name}(x)", kinds), Sample(f"{name}.at(v, i)", kinds)]
     if ufunc is np.ldexp:
-        kinds = "i"
-    # A comparison can be folded only over booleans.
-    folded = "b" if "??->?" in ufunc.types and "dd->?" in ufunc.types and "logical" not in name else kinds
+        return [Sample("np.ldexp(x, i), np.ldexp.outer(u, i), np.ldexp.at(v, i, i % 9)", "fi")]
+    is_comparison = re.search("equal|less|greater", name)
     return [
-        Sample(f"{name}(x, {second})", kinds + "f" * (ufunc is np.ldexp)),
+        Sample(f"{name}(x, y)", kinds),
         Sample(f"{name}.at(v, i, w); {name}.outer(u, w)", kinds),
-        Sample(f"{name}.reduce(x), {name}.accumulate(x)", folded.replace("c", ""), ufunc is not np.multiply),
+        Sample(f"{name}.reduce(x), {name}.accumulate(x)", "b" if is_comparison else kinds.replace("c", "")),
     ]
 
 
@@ -145,7 +144,7 @@ _ANY_DTYPE = """
     np.maximum.reduce(x, None, initial=1, where=b)
     np.add.at(x, (slice(None), i), u[:, None])
     np.add.at(v, slice(1, None), v[:-1])
-    np.where(b, x, v)
+    np.where(b, x, v), np.where(b, x, k)
     np.clip(x, 1, 2), x.clip(max=y), np.clip(x, min=v)
     np.round(x), x.round(1), np.around(x, -1)
     np.isclose(x, y, 0.1, equal_nan=True)

@@ -63,8 +63,8 @@ def _gcd(a: Lanes, b: Lanes) -> Lanes:
     return repeat_while(
         lambda divisor, rest: rest.ne(0).any(),
         lambda divisor, rest: (select(rest.eq(0), divisor, rest), divisor % greater(rest, 1)),
-        _magnitude(a),
         _magnitude(b),
+        _magnitude(a),  # In a reduction this is the smaller, which saves a turn.
     )[0].bitcast(a.dtype)
 
 

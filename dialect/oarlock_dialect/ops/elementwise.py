@@ -124,13 +124,14 @@ def _compare(test: Callable[[Lanes, Any], Lanes]) -> Callable[[Lanes, Lanes], La
 
 
 def _fmod(a: Lanes, b: Lanes) -> Lanes:
-    """Exact, as C's is, which only a huge quotient or a special value needs."""
+    """Exact, as C's is, which only a huge quotient needs."""
     whole = instruction("math.trunc", a / b)
     rest = fma(-whole, b, a)
     overshot = rest.ne(0) & ((rest < 0) ^ (a < 0))  # The quotient was rounded up to a whole number.
     rest = _copysign(select(overshot, rest + _copysign(b, a), rest), a)
-    is_usual = (abs(whole) < 2.0 ** np.finfo(a.dtype).nmant) & (abs(b) < np.inf)
-    return branch((~is_usual).any(), lambda: a % b, lambda: rest, rest)
+    rest = select(abs(a) < abs(b), a, rest)  # Also beside an infinite divisor.
+    is_huge = (abs(whole) >= 2.0 ** np.finfo(a.dtype).nmant) & (abs(a) < np.inf) & b.ne(0)
+    return branch(is_huge.any(), lambda: a % b, lambda: rest, rest)
 
 
 def _divide_and_remainder(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:

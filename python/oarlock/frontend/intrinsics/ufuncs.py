@@ -23,6 +23,9 @@ from oarlock_dialect.types import type_of
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+WHERE_WRAPS = np.lib.NumpyVersion(np.__version__) < "2.5.0"
+"""Whether `np.where` wraps a Python int that the other choice's dtype cannot hold, where a ufunc raises."""
+
 
 def _without_huge_ints(args: Sequence[Any]) -> list[Any]:
     """A constant past int64 is still a fine operand beside floats, or beside uint64."""
@@ -129,12 +132,22 @@ for _op in OPS.values():
                 ufunc_methods.register(_op.like)
 
 
+def _wrapped_to_fit(t: Tracer, choice: Any, other: Any) -> Any:
+    if v.python_type(choice) is not int or not operands.is_numpy(other) or other.dtype.kind not in "iu":
+        return choice
+    if isinstance(choice, int) and np.iinfo(other.dtype).min <= choice <= np.iinfo(other.dtype).max:
+        return choice
+    return choice if other.dtype == np.int64 else t.call(np.astype, operands.array(t, choice), other.dtype)
+
+
 @table.intrinsic(np.where)
 def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
     if not choices:
         return t.call(np.nonzero, condition)
     if len(choices) != 2:
         t.throw(ValueError("either both or neither of x and y should be given"))
+    if WHERE_WRAPS:
+        choices = _wrapped_to_fit(t, *choices), _wrapped_to_fit(t, *choices[::-1])
     chosen = t.emit(ew.where, operands.tensor(t, condition), *(operands.weak(t, x) for x in choices))
     return operands.result(t, chosen, (condition, *choices), keep_rank_0=True)
 

@@ -254,7 +254,7 @@ def _store_rows(x: Any, columns: tuple[Any, ...], rows: Any, ufunc: Any, outer_l
     for k in range(len(columns[0])):
         target = x[(*[column[k] for column in columns], ...)]
         given = () if rows is None else (rows[k, ...],)
-        target[...] = given[0] if ufunc is None else ufunc(target, *given)
+        target[...] = given[0] if ufunc is None else ufunc(target, *given).astype(x.dtype)
 
 
 def _rows_of(value: Any, before: tuple[int, ...], chosen: tuple[int, ...], after: tuple[int, ...]) -> Any:

@@ -95,6 +95,9 @@ def register(ufunc: np.ufunc) -> None:
         left = np.asarray(A)[(..., *(None,) * np.ndim(B))]
         return ufunc(left, np.asarray(B), out=out, where=where, dtype=dtype)
 
+    if ufunc is np.ldexp:  # Its operands are of two kinds, so it cannot be folded.
+        return
+
     @implements(ufunc.reduce)
     def _reduce(
         array: Any,
