@@ -30,13 +30,17 @@ _PURE_MODULES = ("builtins", "cmath", "collections", "functools", "itertools", "
 _IMPURE_BUILTINS = ("breakpoint", "eval", "exec", "globals", "hash", "id", "input", "locals", "open")
 Keywords = Mapping[str, Any]
 
-_signature_of = functools.cache(inspect.signature)
+
+
+@functools.cache
+def _check_arguments(handler: Any, positional: int, *keywords: str) -> None:
+    inspect.signature(handler).bind(*range(1 + positional), **dict.fromkeys(keywords))
 
 
 def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
     result = _call(t, function, args, kwargs)
     is_scalar_tensor = isinstance(result, v.Array) and result.mark.tensor and not result.type.ref
-    if is_scalar_tensor and t.frame.caller is not None and t.frame.is_users:
+    if is_scalar_tensor and t.frame.is_users:
         return v.Array(t.emit(effects.new, result.value), result.hints, result.mark)  # Tensors have memory.
     return result
 
@@ -53,9 +57,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
             return _inline(t, function, args, kwargs)
         case v.Object() if (method := classes.special(t, function, "__call__")) is not None:
             return call(t, method, args, kwargs)
-    if isinstance(function, v.Object | v.Runtime | v.Compound | v.Opaque) or not (
-        callable(function) or table.knows(function)
-    ):
+    if not (callable(function) or table.knows(function)):
         t.throw(TypeError(f"'{v.python_type(function).__name__}' object is not callable"))
 
     entry, everything = table.lookup(function), (*args, *kwargs.values())
@@ -76,15 +78,13 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
             t, function, arguments[: len(args)], dict(zip(kwargs, arguments[len(args) :], strict=True))
         )
 
-    if (
-        narrowed := _split_first(
-            t, everything, again, entry is None or not entry.keeps_choices, hasattr(function, "__objclass__")
-        )
-    ) is not _NO_CHOICE:
-        return narrowed
+    if any(isinstance(argument, _MAY_HOLD_CHOICES) for argument in everything):
+        deep, receivers = entry is None or not entry.keeps_choices, hasattr(function, "__objclass__")
+        if (narrowed := _split_first(t, everything, again, deep, receivers)) is not _NO_CHOICE:
+            return narrowed
     if entry is not None:
         try:
-            _signature_of(entry.function).bind(t, *args, **kwargs)
+            _check_arguments(entry.function, len(args), *kwargs)
         except TypeError as error:
             raise _unsupported_arguments(function, error) from None
         try:
@@ -182,7 +182,7 @@ def evaluate_now(t: Tracer, function: Callable[..., Any], /, *args: Any, **kwarg
     return t.adopt(result)
 
 
-_NO_CHOICE = object()
+_NO_CHOICE, _MAY_HOLD_CHOICES = object(), (v.Choice, v.Object, tuple, slice)
 
 
 def _split_first(
@@ -218,7 +218,7 @@ def _inline(
     code: v.Code = function.key
     definition = code.definition
     try:
-        bound = definition.signature.bind(*args, **kwargs).arguments
+        bound = definition.bind(args, kwargs)
     except TypeError as error:
         if stands_for is not None:
             raise _unsupported_arguments(stands_for, error) from None
@@ -260,9 +260,7 @@ def _run(
             "count the depth down from a constant, or write a loop",
         )
     scope = v.Scope({name: v.Variable(name) for name in definition.locals}, code.scope)
-    frame = Frame(
-        code, scope, caller, definition.node, t.new_label("return"), on_yield=on_yield, depth=caller.depth + 1
-    )
+    frame = Frame(code, scope, caller, definition.node, t.new_label("return"), on_yield=on_yield)
     frame.first_argument = next(iter(arguments.values()), None)
     t.state |= {scope.variables[name]: value for name, value in arguments.items()}
 
@@ -343,7 +341,7 @@ def initialise(
 
 
 def _bind_generated(t: Tracer, kind: Any, args: Sequence[Any], kwargs: Keywords) -> dict[str, Any]:
-    signature = _signature_of(kind)
+    signature = inspect.signature(kind)
     try:
         given = signature.bind(*args, **kwargs).arguments
     except TypeError as error:

@@ -114,11 +114,8 @@ def _slice(node: Any, t: Tracer) -> Any:
 
 @_on(gast.BinOp)
 def _binary(node: Any, t: Tracer) -> Any:
-    return t.call(
-        getattr(operator, f"__{BINARY_OPERATORS[type(node.op)]}__"),
-        evaluate(t, node.left),
-        evaluate(t, node.right),
-    )
+    function = getattr(operator, f"__{BINARY_OPERATORS[type(node.op)]}__")
+    return t.call(function, evaluate(t, node.left), evaluate(t, node.right))
 
 
 @_on(gast.UnaryOp)
@@ -298,14 +295,7 @@ class _Comprehension:
             name.id for clause in clauses for name in gast.walk(clause.target) if isinstance(name, gast.Name)
         }
         scope = v.Scope({name: v.Variable(name) for name in sorted(targets)}, self.scope)
-        frame = Frame(
-            self.maker.code,
-            scope,
-            user,
-            self.node,
-            first_argument=self.maker.first_argument,
-            depth=user.depth + 1,
-        )
+        frame = Frame(self.maker.code, scope, user, self.node, first_argument=self.maker.first_argument)
         has_closures = any(
             isinstance(inner, gast.Lambda | gast.GeneratorExp)
             for inner in gast.walk(self.node)

@@ -65,6 +65,7 @@ class Arm:
 class Fork:
     condition: v.Number
     since: int
+    entry: State
     parent: ir.Block
     location: ir.Location
     arms: list[Arm]
@@ -72,7 +73,8 @@ class Fork:
 
 
 def leave(t: Tracer, label: Label, payload: Any = None) -> NoReturn:
-    raise Leave(Outcomes.only(label, {**t.state, label: payload}))
+    t.state[label] = payload
+    raise Leave(Outcomes.only(label, t.state))
 
 
 def scope(t: Tracer, body: Body) -> Outcomes:
@@ -96,7 +98,7 @@ def branch(t: Tracer, condition: Any, if_true: Body, if_false: Body) -> Any:
     if not isinstance(condition, v.Number):
         return if_true() if condition else if_false()
     result, entry = v.Variable(), t.state
-    fork = Fork(condition, v.tick(), t.block, t.location(), [])
+    fork = Fork(condition, v.tick(), entry, t.block, t.location(), [])
     for body in (if_true, if_false):
         t.block, t.state = fork.parent, dict(entry)
         draft = t.open_block()
@@ -123,7 +125,7 @@ def handle(t: Tracer, outcomes: Outcomes, handlers: Mapping[Label, Body]) -> Non
         raise Leave(outcomes)
 
     def enter() -> None:
-        t.state = dict(outcomes.states[label])
+        t.state = outcomes.states[label]
         if label in handlers:
             handlers[label]()
 
@@ -154,14 +156,20 @@ def split(t: Tracer, choice: v.Choice, use: Callable[[Any], Any]) -> Any:
 
 
 class Exits:
-    """The forms in which the outcomes of some blocks leave them."""
+    """The forms in which the outcomes of some blocks leave them. The blocks began in the state `entry`."""
 
-    def __init__(self, t: Tracer, merger: Merger, ends: list[Outcomes]) -> None:
+    def __init__(self, t: Tracer, merger: Merger, entry: State, ends: list[Outcomes]) -> None:
         self.t, self.merger = t, merger
+        self.forms: dict[Label, dict[v.Box, Form]] = {}
+        self.unchanged: dict[Label, State] = {}
         labels = dict.fromkeys(label for outcomes in ends for label in outcomes.states)
-        self.forms = {
-            label: self._state_forms([x.states[label] for x in ends if label in x.states]) for label in labels
-        }
+        for label in labels:
+            states = [x.states[label] for x in ends if label in x.states]
+            changed = _changed(entry, states)
+            self.unchanged[label] = kept = dict(states[0])
+            for box in changed:
+                kept.pop(box, None)
+            self.forms[label] = self._state_forms(states, changed)
         self.reached: Form = Same(next(iter(labels), NEXT).number)
         if len(labels) > 1:
             self.reached = self._common([(x.reached, {}) for x in ends if x.states])
@@ -176,9 +184,9 @@ class Exits:
         self.t.state = collections.ChainMap(*(state for _, state in held))  # type: ignore[assignment]
         return self.merger.unite(*forms)
 
-    def _state_forms(self, states: list[State]) -> dict[v.Box, Form]:
+    def _state_forms(self, states: list[State], changed: State) -> dict[v.Box, Form]:
         forms = {}
-        for box in _reachable(states, self.merger.since):
+        for box in _reachable(states, changed, self.merger.since):
             held = [(state.get(box, box.initial), state) for state in states if self._has(state, box)]
             unchanged = len(held) == 2 and held[0][0] is held[1][0]
             forms[box] = Same(held[0][0]) if unchanged else self._common(held)
@@ -211,15 +219,22 @@ class Exits:
     def fill(self, results: Iterator[ir.Value]) -> Outcomes:
         reached = self.merger.fill(self.reached, results)
         states = {
-            label: {box: self.merger.fill(form, results) for box, form in forms.items()}
+            label: self.unchanged[label] | {box: self.merger.fill(form, results) for box, form in forms.items()}
             for label, forms in self.forms.items()
         }
         return Outcomes(states, reached)
 
 
-def _reachable(states: list[State], since: int) -> list[v.Box]:
-    """The boxes in `states` that are older than the block, or that an older one leads to."""
-    present = dict.fromkeys(box for state in states for box in state)
+def _changed(entry: State, states: list[State]) -> State:
+    """The boxes that do not hold, in all of `states`, what they held on entry."""
+    absent, changed = object(), {}
+    for state, other in zip(states, reversed(states), strict=True):
+        changed |= {box: x for box, x in state.items() if x is not entry.get(box, absent) or box not in other}
+    return changed
+
+
+def _reachable(states: list[State], present: State, since: int) -> list[v.Box]:
+    """The boxes among those `present` that are older than the block, or that an older one leads to."""
     pending = [box for box in present if box.born < since]
     reached = set(pending)
     while pending and len(reached) < len(present):
@@ -244,7 +259,8 @@ def _boxes_in(value: Any) -> Iterator[v.Box]:
 
 def _join(t: Tracer, fork: Fork) -> Outcomes:
     t.block = fork.parent
-    exits = Exits(t, Merger(t, fork.since, hints=fork.condition.hints), [arm.outcomes for arm in fork.arms])
+    merger = Merger(t, fork.since, hints=fork.condition.hints)
+    exits = Exits(t, merger, fork.entry, [arm.outcomes for arm in fork.arms])
     for arm in fork.arms:
         t.block = arm.draft.block
         with fork.location:

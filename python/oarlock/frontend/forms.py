@@ -185,7 +185,7 @@ class Merger:
 
     def growing(self, *lists: Parts) -> Parts:
         """The form of a run-time list that can hold the items of all `lists`."""
-        general, site = item_merger(self.t), _site(lists[0].model)
+        general, site = item_merger(self.t), list_site(lists[0].model)
         item = self.t.hints.item_forms.get(site)
         item = item and general.generalised(item)
         for given in lists:
@@ -199,7 +199,7 @@ class Merger:
         assert item is not None
         for given in lists:
             if isinstance(given.model, v.Growing) and not _is_same_form(given.model.key[1], item):
-                self.t.widen_items(_site(given.model), item)
+                self.t.widen_items(list_site(given.model), item)
         hints = self.hints.union(
             *(part.hints for given in lists for part in given.parts if isinstance(part, Hole))
         )
@@ -332,7 +332,7 @@ def item_merger(t: Tracer) -> Merger:
     return Merger(t, ALWAYS, copies=True)
 
 
-def _site(items: v.Compound) -> Hashable:
+def list_site(items: v.Compound) -> Hashable:
     return items.key[0] if isinstance(items, v.Growing) else items.key
 
 
@@ -389,3 +389,9 @@ def grown(t: Tracer, items: v.Items, key: tuple[Hashable, Form] | None = None) -
         for column, entry in zip(columns, row_of(t, growing, value), strict=True):
             t.emit(effects.list_insert, column.value, t.ssa(position), entry)
     return growing
+
+
+def item_at(t: Tracer, items: v.Growing, position: Any) -> Any:
+    """The item at a position that the list is known to have."""
+    row = (t.emit(effects.list_get, column.value, t.ssa(position)) for column in items.parts)
+    return item_merger(t).fill(items.key[1], row)

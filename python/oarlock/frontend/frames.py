@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from mlir import ir
+
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import Label
-from oarlock_dialect.locations import Place
+from oarlock_dialect.locations import Place, to_location
 
 
 @dataclass(eq=False)
@@ -25,21 +28,43 @@ class Frame:
     handling: Any = None
     """The exception that a bare `raise` raises."""
     first_argument: Any = None
-    depth: int = 0
 
     @staticmethod
     def outermost() -> Frame:
         return Frame(None, v.Scope({}), None, None)  # type: ignore[arg-type]
 
-    def chain(self) -> list[Frame]:
-        """The frames that led here, outermost first."""
-        return [] if self.caller is None else [*self.caller.chain(), self]
+    def __post_init__(self) -> None:
+        caller = self.caller
+        self.is_users: bool = caller is not None and not self.code.trusted
+        self.depth: int = caller.depth + 1 if caller else 0
+        self._outer_site: tuple[Any, ...] = caller.site if caller else ()
+        self._locations: dict[Any, ir.Location] = {}
 
     @property
-    def is_users(self) -> bool:
-        return not self.code.trusted
+    def site(self) -> tuple[Any, ...]:
+        """Names this point of the trace, in this trace and the next."""
+        return *self._outer_site, self.node
+
+    def users_frames(self) -> list[Frame]:
+        """The frames of the user's code that led here, outermost first."""
+        outer = self.caller.users_frames() if self.caller else []
+        return [*outer, self] if self.is_users else outer
 
     @property
     def place(self) -> Place:
         definition = self.code.definition
         return Place(definition.name, definition.file, self.node.lineno, self.node.col_offset + 1)
+
+    @functools.cached_property
+    def _outer_location(self) -> ir.Location | None:
+        return self.caller.location() if self.caller else None
+
+    def location(self) -> ir.Location | None:
+        """The chain of the user's lines that led here, if there are any."""
+        outer = self._outer_location
+        if not self.is_users:
+            return outer
+        if self.node not in self._locations:
+            here = to_location([self.place])
+            self._locations[self.node] = here if outer is None else ir.Location.callsite(here, [outer])
+        return self._locations[self.node]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, loops
+from oarlock.frontend import classes, flow, forms, loops
 from oarlock.frontend import values as v
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.schema import Unsupported
@@ -72,7 +72,7 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
             t.step()
             visit(position)
             position += 1
-        loops.count(t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints)
+        loops.count(t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints, indexed.may_resize)
 
     if not (is_known and length <= indexed.first):
         flow.catch(t, done, run)
@@ -202,16 +202,7 @@ def _is_indexed(iterable: Any) -> bool:
 
 
 def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
-    def by_position(
-        sequence: Any, needs_unrolling: Callable[[], bool] = lambda: False, may_resize: bool = False
-    ) -> _Indexed:
-        return _Indexed(
-            lambda: t.call(len, sequence),
-            functools.partial(t.call, operator.getitem, sequence),
-            needs_unrolling,
-            may_resize,
-        )
-
+    by_position = functools.partial(t.call, operator.getitem, iterable)
     match iterable:
         case range() | v.Range():
             start, stop, step = (
@@ -227,14 +218,15 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             )
         case v.Array() if iterable.rank:
             count = t.call(np.ndarray.__len__, iterable)
-            return _Indexed(lambda: count, by_position(iterable).item)
+            return _Indexed(lambda: count, by_position)
         case tuple() | str() | bytes():
             if _are_many_numbers(iterable):
                 return _indexed(t, t.new_list(iterable))
-            return by_position(iterable, lambda: True)
+            return _Indexed(lambda: len(iterable), by_position, lambda: True)
         case v.Object() if iterable.kind is list:
-            return by_position(
-                iterable,
+            return _Indexed(
+                lambda: t.call(len, iterable),
+                functools.partial(_list_item, t, iterable),
                 lambda: isinstance(held := t.read(iterable), v.Items) and not _are_many_numbers(held.parts),
                 True,
             )
@@ -263,6 +255,13 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
     t.throw(TypeError(f"'{v.python_type(iterable).__name__}' object is not iterable"))
 
 
+def _list_item(t: Tracer, items: v.Object, position: Any) -> Any:
+    """The loop has just compared `position` with the length, so it needs no other check."""
+    if isinstance(contents := t.read(items), v.Growing):
+        return forms.item_at(t, contents, position)
+    return t.call(operator.getitem, items, position)
+
+
 def _same_size(collection: Any, size: int) -> int:
     if len(collection) != size:
         what = "deque mutated" if isinstance(collection, collections.deque) else "dictionary changed size"
@@ -271,12 +270,13 @@ def _same_size(collection: Any, size: int) -> int:
 
 
 def _are_many_numbers(items: Sequence[Any]) -> bool:
-    kinds = {type(item.target) if isinstance(item, v.Unread) else v.python_type(item) for item in items}
-    return (
-        len(items) > MAX_UNROLLED_NUMBERS
-        and len(kinds) == 1
-        and issubclass(kinds.pop(), int | float | np.number)
-    )
+    if len(items) <= MAX_UNROLLED_NUMBERS or not issubclass(kind := _type_of(items[0]), int | float | np.number):
+        return False
+    return all(_type_of(item) is kind for item in items)
+
+
+def _type_of(item: Any) -> type:
+    return type(item.target) if isinstance(item, v.Unread) else v.python_type(item)
 
 
 def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -38,14 +39,22 @@ def assigned_names(statements: Iterable[Any]) -> set[str]:
     return names
 
 
+@functools.lru_cache(maxsize=4096)
+def _mentioned(node: Any) -> tuple[Names, Names]:
+    """The names that are read under `node`, and those that are written."""
+    if isinstance(node, gast.Name):
+        own = frozenset([node.id])
+        return (frozenset(), own) if isinstance(node.ctx, gast.Store) else (own, frozenset())
+    children = [*gast.iter_child_nodes(node)]
+    return _read(*children), _written(*children)
+
+
 def _read(*nodes: Any) -> Names:
-    names = (name for node in nodes if node for name in gast.walk(node) if isinstance(name, gast.Name))
-    return frozenset(name.id for name in names if not isinstance(name.ctx, gast.Store))
+    return frozenset().union(*(_mentioned(node)[0] for node in nodes if node))
 
 
 def _written(*targets: Any) -> Names:
-    names = (name for target in targets for name in gast.walk(target) if isinstance(name, gast.Name))
-    return frozenset(name.id for name in names if isinstance(name.ctx, gast.Store))
+    return frozenset().union(*(_mentioned(target)[1] for target in targets))
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,8 @@ class Liveness:
     def __init__(self, body: Sequence[Any]) -> None:
         self.after: dict[Any, Names] = {}
         self.at_head: dict[Any, Names] = {}
+        self.dying: dict[Any, Names] = {}
+        """The names that a statement mentions, and that are not live after it."""
         # A closure or a generator can run at any time, and `super()` reads the first argument.
         delayed = [
             node
@@ -84,6 +95,7 @@ class Liveness:
             gast.Raise: frozenset(),
         }
         self.after[node] = live = jumps.get(type(node), live) | exits.anywhere
+        self.dying[node] = (_read(node) | _written(node)) - live
         match node:
             case gast.If():
                 return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from mlir import ir
@@ -11,7 +11,7 @@ from mlir import ir
 from oarlock.frontend import flow
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import NEXT, Exits, Outcomes, State
-from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types
+from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Unsupported
@@ -31,10 +31,11 @@ class _Loop:
         self.merger = Merger(t, v.tick(), copies=True, hints=hints)
         self.forms: dict[v.Box, Form] = {}
         # An inner loop is traced anew for each attempt at the outer one. It need not learn all this again.
-        for box, value in self.entry.items():
-            learnt = t.loop_variables.get((self.site, box.name)) if box.source is None else None
-            if learnt is not None and isinstance(wider := self.merger.unite(Same(value), learnt), Hole):
-                self.forms[box] = wider
+        learnt = t.loop_variables.setdefault(self.site, {})
+        for box, value in self.entry.items() if learnt else ():
+            if (form := learnt.get(_lasting_name(box, value))) is not None:
+                if type(wider := self.merger.unite(Same(value), form)) is type(form):
+                    self.forms[box] = wider
 
     def settle(
         self, turn: Callable[[Draft], Callable[[], Any]], may_exit: bool
@@ -90,8 +91,10 @@ class _Loop:
                     widened.append(box)
                 if box in self.forms or box in widened:
                     self.forms[box] = wider
-                if isinstance(wider, Hole) and box.name:
-                    self.t.loop_variables[self.site, box.name] = wider
+                is_list = isinstance(getattr(wider, "model", None), v.Growing)
+                name = _lasting_name(box, self.entry.get(box))
+                if name is not None and (is_list or isinstance(wider, Hole)):
+                    self.t.loop_variables[self.site][name] = wider
         return widened
 
     def types(self) -> list[ir.Type]:
@@ -120,6 +123,13 @@ class _Loop:
             return iter(assemble(name, operands, results, *drafts))
 
 
+def _lasting_name(box: v.Box, contents: Any) -> Hashable:
+    """What a variable or a list is known by when the code around a loop is traced again."""
+    if box.source is not None:
+        return None
+    return list_site(contents) if isinstance(contents, v.Items | v.Growing) else box.name or None
+
+
 def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> None:
     """Run `turn` for ever: it ends the loop by leaving for a label."""
     loop = _Loop(t, hints)
@@ -132,7 +142,7 @@ def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> 
         t.equals(outcomes.reached, NEXT.number) if going_on is not None and leaving else going_on is not None
     )
     ends = Outcomes(leaving, outcomes.reached)
-    exits = Exits(t, Merger(t, loop.merger.since, hints=loop.merger.hints), [ends])
+    exits = Exits(t, Merger(t, loop.merger.since, hints=loop.merger.hints), loop.entry, [ends])
     with t.location():
         before.end([t.ssa(again), *loop.flatten(going_on), *exits.flatten(ends)], "scf.condition")
         t.block, carried = loop.parent, len(loop.types())
@@ -142,10 +152,10 @@ def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> 
     flow.handle(t, exits.fill(iter(results[carried:])), {})
 
 
-def count(t: Tracer, start: Any, stop: Any, turn: Callable[[Any], Any], hints: v.Hints) -> None:
+def count(t: Tracer, start: Any, stop: Any, turn: Callable[[Any], Any], hints: v.Hints, has_exit: bool = False) -> None:
     """Run `turn(index)` for each index in `range(start, stop)`."""
     done, counter = t.new_label("done"), v.Variable("<index>")
-    if (site := t.site()) not in t.loops_with_exits:
+    if not has_exit and (site := t.site()) not in t.loops_with_exits:
         loop = _Loop(t, hints)
 
         def counted(draft: Draft) -> Callable[[], Any]:

@@ -54,12 +54,13 @@ def _unpacked(t: Tracer, source: Source, array: Any, as_numbers: bool) -> v.Grow
 def _at_entry(t: Tracer, body: Callable[[], Any]) -> Any:
     """Trace `body` at the start of the program, so that every block can use its result."""
     resumed = t.block, t.state, t.handlers
-    with ir.InsertionPoint.at_block_begin(t.inputs.entry):
+    with ir.InsertionPoint(t.inputs.entry):
         draft = Draft()
     t.block, t.state, t.handlers = draft.block, {}, ()
-    result, holder = body(), operations(t.inputs.entry)[0]
+    result = body()
+    first = next(x for x in operations(t.inputs.entry) if x.name != "oar.constant")
     for operation in operations(draft.block):
-        operation.move_before(holder)
+        operation.move_before(first)
     draft.discard()
     t.block, t.state, t.handlers = resumed
     return result

@@ -10,7 +10,7 @@ import itertools
 import linecache
 import types
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import gast
@@ -44,11 +44,30 @@ class Definition:
         self.yields = any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in nodes)
         self.liveness = Liveness(self.body)
         self._nested: dict[Any, Definition] = {}
+        self._bindings: dict[tuple[Any, ...], dict[str, Any]] = {}
 
     def nested(self, node: Any) -> Definition:
         if node not in self._nested:
             self._nested[node] = Definition(node, self.file, self.class_name)
         return self._nested[node]
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """As `signature.bind`, which is too slow to run for each inlined call."""
+        if (shape := (len(args), *kwargs)) not in self._bindings:
+            places = self.signature.bind(*range(len(args)), **{name: name for name in kwargs})
+            self._bindings[shape] = places.arguments
+        bound = {}
+        for name, place in self._bindings[shape].items():
+            match place:
+                case int():
+                    bound[name] = args[place]
+                case str():
+                    bound[name] = kwargs[place]
+                case tuple():
+                    bound[name] = tuple(args[place[0] :])
+                case _:
+                    bound[name] = {key: kwargs[key] for key in place}
+        return bound
 
     def mangled(self, name: str) -> str:
         private = self.class_name and name.startswith("__") and not name.endswith("__")

@@ -26,11 +26,12 @@ if TYPE_CHECKING:
 
 def run(t: Tracer, statements: Sequence[Any]) -> None:
     frame, outer = t.frame, t.frame.node
+    variables, dying = frame.scope.variables, frame.code.definition.liveness.dying
     for statement in statements:
         t.step()
         frame.node = statement
         _execute(statement, t)
-        _forget_dead(t, statement)
+        t.state |= {variables[name]: v.DEAD for name in sorted(dying[statement]) if name in variables}
     frame.node = outer
 
 

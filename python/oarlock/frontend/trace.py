@@ -79,7 +79,7 @@ def _deep_recursion() -> Iterator[None]:
 
 
 def _located(t: Tracer, refusal: Unsupported) -> Exception:
-    node = next((frame.node for frame in reversed(t.frame.chain()) if frame.is_users), None)
+    node = next((frame.node for frame in reversed(t.frame.users_frames())), None)
     end = node and (node.end_col_offset + 1 if node.end_lineno == node.lineno else 10**6)
     return refusal_at(t.calls(), refusal.cause, refusal.fix, end)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,17 +15,17 @@ from mlir import ir
 from oarlock.frontend import calls, flow, forms, iteration, table, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
-from oarlock.frontend.forms import Form, Hole
+from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.inputs import Inputs
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
-from oarlock_dialect.builder import Instruction
+from oarlock_dialect.builder import Instruction, build
 from oarlock_dialect.locations import Place, to_location
 from oarlock_dialect.ops import arrays, effects, elementwise
 from oarlock_dialect.ops.python_numbers import TOO_LARGE, item
 from oarlock_dialect.regions import Draft
-from oarlock_dialect.schema import Invalid, Op, Unsupported, supported
+from oarlock_dialect.schema import Errors, Invalid, Op, Unsupported, supported
 
 MAX_STEPS = 400_000
 """How many statements and ops one trace may take, unrolled loops and inlined calls included."""
@@ -53,6 +54,12 @@ class Restart(Exception):
     """The hints have changed, and the trace must begin again."""
 
 
+@functools.lru_cache(maxsize=4096)
+def _outcome(op: Op, *operands: Any) -> tuple[Any, Errors]:
+    """The result type and the possible errors of an op without attributes."""
+    return op.infer(*operands), op.raises(*operands)
+
+
 class Tracer:
     def __init__(self, entry: ir.Block, hints: Hints, declared: Mapping[Source, Input]) -> None:
         self.block, self.hints = entry, hints
@@ -62,10 +69,14 @@ class Tracer:
         self.forks: list[Fork] = []
         self.handlers: tuple[type[BaseException], ...] = ()
         """The exceptions that an enclosing `try` has something to do about."""
-        self.loop_variables: dict[Hashable, Hole] = {}
+        self.loop_variables: dict[Hashable, dict[Hashable, Form]] = {}
         self.loops_with_exits: set[Hashable] = set()
         self.text_grows = False
         """Whether an enclosing loop builds a string, so that `+` on strings must wait for run time."""
+        self.changed_outside: set[v.Box] = set()
+        """The outside boxes that some path has assigned to."""
+        self._integers: dict[tuple[type, int], ir.Value] = {}
+        """Integer constants are made once, at the start of the program."""
         self._inner_places: Sequence[Place] = ()
         self._numbers, self._steps = RAISE.number, 0
 
@@ -82,7 +93,7 @@ class Tracer:
 
     def calls(self) -> list[Place]:
         """The user's lines that led here, outermost first."""
-        return [*(frame.place for frame in self.frame.chain() if frame.is_users), *self._inner_places]
+        return [*(frame.place for frame in self.frame.users_frames()), *self._inner_places]
 
     @contextlib.contextmanager
     def inside(self, places: Sequence[Place]) -> Iterator[None]:
@@ -94,11 +105,11 @@ class Tracer:
             self._inner_places = ()
 
     def location(self) -> ir.Location:
-        return to_location(places) if (places := self.calls()) else ir.Location.unknown()
+        found = to_location(self.calls()) if self._inner_places else self.frame.location()
+        return ir.Location.unknown() if found is None else found
 
     def site(self) -> Hashable:
-        """Names this point of the trace, in this trace and the next."""
-        return tuple(frame.node for frame in self.frame.chain())
+        return self.frame.site
 
     def step(self) -> None:
         self._steps += 1
@@ -125,6 +136,8 @@ class Tracer:
                 "holds it, or a loop gives it two names",
                 "build a new one in its place",
             )
+        if box.source is not None:
+            self.changed_outside.add(box)
         self.state[box] = value
 
     def new_object(self, kind: type, contents: Any) -> v.Object:
@@ -168,10 +181,13 @@ class Tracer:
         self.step()
         instruction = Instruction(op, operands, attributes)
         try:
-            instruction.infer()
+            result, errors = (
+                (instruction.infer(), instruction.raises())
+                if attributes
+                else _outcome(op, *map(types.type_of, operands))
+            )
         except Invalid as invalid:
             self.throw(invalid.error)
-        errors = instruction.raises()
         if any(map(self.catches, errors)):
             given, arguments = instruction.encode()
             slot = self.new_label("probe").number
@@ -180,7 +196,7 @@ class Tracer:
                 caught = v.Raised((error, (), slot), ((), False, None))
                 flow.when(self, self.equals(code, number), lambda caught=caught: self.throw(caught))  # type: ignore[misc]
         with ir.InsertionPoint(self.block), self.location():
-            return instruction.create()
+            return instruction.create(None if result is None else types.to_mlir(result))
 
     def ssa(self, value: Any) -> ir.Value:
         """The SSA value of a run-time value, or of a constant number."""
@@ -191,9 +207,14 @@ class Tracer:
                 arrays.constant, value=np.asarray(value), type=types.Array((), supported(value.dtype))
             )
         number = types.PYTHON_NUMBERS[type(value)]
-        if type(value) is int and not -(2**63) <= value < 2**63:
-            raise Unsupported(f"{value}: {TOO_LARGE}", "write it as a float, or as `np.uint64`")
-        return self.emit(arrays.constant, value=np.asarray(value, number.dtype), type=number)
+        if not isinstance(value, int):
+            return self.emit(arrays.constant, value=np.asarray(value, number.dtype), type=number)
+        if (key := (type(value), value)) not in self._integers:
+            if not -(2**63) <= value < 2**63:
+                raise Unsupported(f"{value}: {TOO_LARGE}", "write it as a float, or as `np.uint64`")
+            with ir.InsertionPoint.at_block_begin(self.inputs.entry), self.location():
+                self._integers[key] = build(arrays.constant, value=np.asarray(value, number.dtype), type=number)
+        return self._integers[key]
 
     def equals(self, number: Any, constant: int) -> Any:
         return self.call(operator.eq, number, constant)
@@ -211,7 +232,7 @@ class Tracer:
 
     def catches(self, error: type[BaseException]) -> bool:
         """Whether `error` must travel as a value: to a handler, or past changes that are still to be handed back."""
-        return issubclass(error, self.handlers) or any(box.source is not None for box in self.state)
+        return issubclass(error, self.handlers) or not self.state.keys().isdisjoint(self.changed_outside)
 
     def throw(self, error: BaseException | v.Raised) -> NoReturn:
         if isinstance(error, BaseException):

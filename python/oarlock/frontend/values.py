@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import types
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +29,6 @@ Hints = frozenset[Hashable]
 class Marker(enum.Enum):
     UNBOUND = "has no value"
     DEAD = "will not be read again"
-
     UNSEEN = "the items of an outside list that is only appended to"
 
 
@@ -208,10 +207,6 @@ class Iteration(Compound):
     """An iterator, such as a `zip` or a generator. The key is a `Walk`, and the parts are what it walks."""
 
 
-class DictView(tuple):
-    """The keys, values or items of a dict."""
-
-
 @dataclass(eq=False)
 class Walk:
     kind: Any
@@ -246,6 +241,8 @@ class Code:
 
 def parts_of(value: Any) -> tuple[Any, ...]:
     """The values directly inside an immutable value."""
+    if not isinstance(value, _NESTED):
+        return ()
     match value:
         case Compound():
             return value.parts
@@ -253,9 +250,7 @@ def parts_of(value: Any) -> tuple[Any, ...]:
             return tuple(value)
         case slice():
             return value.start, value.stop, value.step
-        case Choice():
-            return value.tag, *value.options.values()
-    return ()
+    return value.tag, *value.options.values()
 
 
 def with_parts(model: Any, parts: Any) -> Any:
@@ -264,15 +259,19 @@ def with_parts(model: Any, parts: Any) -> Any:
     return slice(*parts) if isinstance(model, slice) else tuple.__new__(type(model), parts)
 
 
-def contained(value: Any) -> Iterator[Any]:
+def contained(value: Any) -> list[Any]:
     """`value` and all that is nested in it, without looking into boxes."""
-    yield value
-    for part in parts_of(value):
-        yield from contained(part)
+    found = [value]
+    for part in found:
+        if isinstance(part, _NESTED):
+            found += parts_of(part)
+    return found
 
 
 def is_constant(value: Any) -> bool:
-    return not any(isinstance(part, Runtime | Choice | Box | Compound | Unread) for part in contained(value))
+    if isinstance(value, _NESTED):
+        return not isinstance(value, _TRACED) and all(map(is_constant, parts_of(value)))
+    return not isinstance(value, _TRACED)
 
 
 def hints_of(*values: Any) -> Hints:
@@ -284,6 +283,8 @@ def identical(a: Any, b: Any) -> bool:
     return a is b or (isinstance(a, _PLAIN) and is_constant(a) and is_constant(b) and same_constant(a, b))
 
 
+_NESTED = (tuple, Compound, Choice, slice)
+_TRACED = (Runtime, Box, Compound, Choice, Unread)
 _PLAIN = (int, float, complex, str, bytes, tuple, range, np.generic, np.dtype)
 _COMPOUND_TYPES: dict[type, Any] = {
     Range: range,

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _SEQUENCES = (list, tuple, range)
+_NEUTRAL = {operator.add: 0, operator.sub: 0, operator.mul: 1, operator.floordiv: 1}
 
 
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
@@ -75,6 +76,10 @@ def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) 
     def emit(*operands: Any) -> v.Number:
         return v.Number(t.emit(PYTHON_OPERATORS[function], *map(t.ssa, operands)), v.hints_of(*args))
 
+    if function in _NEUTRAL and kinds[0] is int and v.identical(args[1], _NEUTRAL[function]):
+        return args[0]
+    if function in (operator.add, operator.mul) and kinds[1] is int and v.identical(args[0], _NEUTRAL[function]):
+        return args[1]
     if function is operator.pow and float not in kinds:
         base, exponent = args  # A negative exponent makes the result a float.
         return flow.branch(

@@ -21,12 +21,6 @@ if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
 
-def _position(index: int, length: int, complaint: str) -> int:
-    if not -length <= index < length:
-        raise IndexError(complaint)
-    return index + length * (index < 0)
-
-
 def slice_positions(length: int, start: Any, stop: Any, step: Any) -> range:
     """`range(length)[start:stop:step]`."""
     step = 1 if step is None else operator.index(step)
@@ -70,8 +64,15 @@ def _delete_slice(items: Any, start: Any, stop: Any, step: Any) -> None:
 
 
 def _checked(t: Tracer, sequence: Any, index: Any, complaint: str) -> Any:
+    """The position, from 0, that `index` means."""
     index, length = t.call(operator.index, index), t.call(len, sequence)
-    return t.call(_position, 0 if v.identical(length, 0) else index, length, complaint)
+    if isinstance(index, int) and index >= 0:
+        is_outside = t.call(operator.ge, index, length)
+    else:
+        index = t.call(operator.add, index, t.call(operator.mul, length, t.call(operator.lt, index, 0)))
+        is_outside = t.call(operator.or_, t.call(operator.lt, index, 0), t.call(operator.ge, index, length))
+    flow.when(t, v.identical(length, 0) or is_outside, lambda: t.throw(IndexError(complaint)))
+    return index
 
 
 def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
@@ -158,8 +159,7 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
         if isinstance(position, int) or not (is_long and _are_alike(t, contents.parts)):
             return select(t, contents.parts, position)
         contents = _growing(t, box)
-    row = (t.emit(effects.list_get, column.value, t.ssa(position)) for column in contents.parts)
-    return forms.item_merger(t).fill(contents.key[1], row)
+    return forms.item_at(t, contents, position)
 
 
 @intrinsic(list.__setitem__)
