@@ -144,7 +144,7 @@ def test_sets(n):
         seen.add(n)
         n = (n * n + 1) % 101
     seen.discard(5)
-    return sorted(seen), len({k % 3 for k in seen}), n in {1, 2, 26}, len(seen & {2, 26}), max(seen)
+    return sorted(seen), len({k % 3 for k in sorted(seen)}), n in {1, 2, 26}, len(seen & {2, 26}), max(seen)
 
 
 @agrees(MIXED)
@@ -176,7 +176,7 @@ def test_two_arguments_may_be_one_list(a, b):
 @agrees(((1, 2.5), [RISING, None], 1), ((1, 2.5), [RISING, None], 2))
 def test_nested_arguments_and_run_time_indices(pair, items, i):
     (_, b), [x, nothing] = pair, items
-    return {"picked": pair[i], "rest": (x * b, [nothing], pair[::-1] + (i,))}
+    return {"picked": pair[i], "rest": (x * b, [nothing], pair[::-1] + (i,))}  # noqa: RUF005
 
 
 def test_list_of_numbers_compiles_for_any_length():

@@ -25,7 +25,7 @@ def test_and_or_give_their_operands(n, x):
 
 @agrees(MIXED, RISING, EMPTY)
 def test_loop_else_and_unbound_index(x):
-    for i, value in enumerate(x):
+    for i, value in enumerate(x):  # noqa: B007
         if value < 0:
             break
     else:
@@ -51,7 +51,7 @@ def test_nested_else_continues_the_outer_loop(n):
 @agrees((10, 0, -3), (0, 10, 4), (3, 3, 1), (1, 5, 0))
 def test_ranges_with_run_time_steps(start, stop, step):
     steps = range(start, stop, step)
-    return [i for i in reversed(steps)], len(steps), 4 in steps
+    return list(reversed(steps)), len(steps), 4 in steps
 
 
 @agrees(2.0, 1e6)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import collections
 import copy
-import gc
+import io
+import logging
 import types
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import flow, table
+from oarlock.frontend import flow, forms, table
 from oarlock.frontend import values as v
 from oarlock.runtime.signatures import Source
 from oarlock.tensor import Tensor
+from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -28,12 +30,12 @@ def bases_of(value: Any) -> Sequence[type]:
     """The classes in which to look. NumPy scalars and tensors share the array's methods."""
     kind = v.python_type(value)
     if isinstance(value, v.Opaque):
-        fix = f"pass `{'dict' if issubclass(kind, dict) else 'list'}({value.source})`"
+        fix = "use it outside the compiled function, and pass the result in"
+        if issubclass(kind, dict | list | set):
+            fix = f"pass `{'dict' if issubclass(kind, dict) else 'list'}({value.source})`"
         raise Unsupported(
             f"`{value.source}` is a {kind.__name__}, which compiled code cannot use: it may have effects or hidden state",
-            fix
-            if issubclass(kind, dict | list | set)
-            else "use it outside the compiled function, and pass the result in",
+            "use `print`" if issubclass(kind, io.TextIOBase | logging.Logger) else fix,
         )
     if kind is Tensor:
         return Tensor, np.ndarray, object
@@ -56,8 +58,7 @@ def class_attribute(t: Tracer, bases: Sequence[type], name: str) -> Any:
             found = table.TABLE[f"generated.{name}"].function
             found = classmethod(found) if name == "_make" else found
         else:
-            (namespace,) = gc.get_referents(vars(base))  # The dict behind the read-only proxy.
-            found = t.read(t.inputs.entry_of(namespace, name))
+            found = t.read(t.inputs.attribute_of(base, name))
         if found is not MISSING:
             return found
     real = getattr(bases[0], "__stands_for__", None) if bases else None
@@ -100,27 +101,56 @@ def special(t: Tracer, value: Any, name: str) -> Any:
 def entries(t: Tracer, box: v.Object) -> dict[Any, Any]:
     """All that a dict or an instance holds."""
     t.inputs.note_keys(box)
-    return {key: t.inputs.resolved(value) for key, value in t.read(box).as_dict().items()}
+    return {key: held_in(t, value) for key, value in t.read(box).as_dict().items()}
 
 
 def entry(t: Tracer, box: v.Object, key: Any) -> Any:
     found = t.read(box).as_dict().get(key, MISSING)
     if found is MISSING:
         t.inputs.note_missing(box, key)
-    return t.inputs.resolved(found)
+    return held_in(t, found)
+
+
+def held_in(t: Tracer, entry: Any) -> Any:
+    """The value that an entry of a dict or an instance stands for."""
+    if isinstance(entry, v.Choice) and any(isinstance(x, v.Cell) for x in entry.options.values()):
+        return flow.split(t, entry, lambda option: held_in(t, option))
+    return (
+        forms.item_at(t, entry.parts[0], 0)
+        if isinstance(entry, v.Cell)
+        else flow.narrowed(t, t.inputs.resolved(entry))
+    )
 
 
 def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
     """With `MISSING` for `value`, remove the entry."""
+    changed = dict(t.read(box).as_dict())
     if value is MISSING:
         t.inputs.note_keys(box)  # The order of the keys is handed back too.
-    changed = {**t.read(box).as_dict(), key: value}
-    t.assign(box, v.Entries.of({key: value for key, value in changed.items() if value is not MISSING}))
+        del changed[key]
+    elif isinstance(held := changed.get(key, MISSING), v.Cell):
+        return forms.write_item(t, effects.list_set, held.parts[0], 0, value)
+    elif t.inputs.is_loaded_as(held, value):  # As after `self.array += 1`.
+        return
+    else:
+        hint, may_be_cell = ("cell", box.kind, key), box.source is None and (box.kind is not dict or box.site)
+        if may_be_cell and box.copied and held is not MISSING:
+            t.apply(hint)
+        is_cell = may_be_cell and t.hints.wants(hint)
+        changed[key] = v.Cell(None, (forms.grown(t, v.Items(hint, (value,))),)) if is_cell else value
+    t.assign(box, v.Entries.of(changed))
+
+
+def new_record(t: Tracer, kind: type, attributes: Mapping[str, Any]) -> v.Object:
+    made = t.new_object(kind, v.Entries((), ()))
+    for name, value in attributes.items():
+        set_entry(t, made, name, value)
+    return made
 
 
 def snapshot(t: Tracer, value: Any, around: tuple[v.Object, ...] = ()) -> Any:
     """`value` as it is now, for text that will be formatted later."""
-    value = t.inputs.opened(value)
+    value = held_in(t, value) if isinstance(value, v.Cell) else t.inputs.opened(value)
     if isinstance(value, v.Array) and value.type.ref:
         return v.Array(t.call(np.ndarray.copy, value).value, mark=value.mark)
     if isinstance(value, v.Object) and value not in around:

@@ -60,8 +60,8 @@ class Decoder:
             case ["exception", kind, arguments, cause, {"calls": calls}]:
                 where = (*t.calls(), *(Place(*place) for place in calls))
                 return v.Raised((self(kind), where, None), (self(arguments), self(cause), None))
-            case ["caught", slot, kind]:
-                return v.Raised((self(kind), (), self.slots[slot]), ((), False, None))
+            case ["caught", slot, kind, numbers]:
+                return v.Raised((self(kind), (), self.slots[slot]), (self(numbers), False, None))
             case ["stream", name]:
                 return next(v.Opaque(source, None) for source in STREAMS if source.key == name)
             case ["after", result, *updates]:
@@ -95,7 +95,7 @@ class Decoder:
 
 
 def _raise(t: Tracer, error: Any) -> None:
-    flow.split(t, error, t.throw) if isinstance(error, v.Choice) else t.throw(error)
+    flow.split(t, error, t.throw)
 
 
 def _set_entry(t: Tracer, target: Any, key: Any, value: Any) -> None:
@@ -106,6 +106,8 @@ def _set_entry(t: Tracer, target: Any, key: Any, value: Any) -> None:
 
 
 def _collection(t: Tracer, name: str, data: Any, extra: Any) -> Any:
+    if name == "cell":
+        return t.call(operator.getitem, data, 0)
     if name == "dict":
         return t.call(dict, t.call(zip, data, extra))
     return t.new_object(table.STAND_INS[COLLECTIONS[name][0]], v.Entries.of({"data": data, "extra": extra}))

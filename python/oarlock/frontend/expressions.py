@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -12,8 +11,6 @@ import gast
 
 from oarlock.frontend import flow, names, table
 from oarlock.frontend import values as v
-from oarlock.frontend.frames import Frame
-from oarlock.frontend.iteration import SMALL_LIST
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -35,6 +32,9 @@ BINARY_OPERATORS = {
     gast.BitXor: "xor",
 }
 _UNARY = {gast.USub: operator.neg, gast.UAdd: operator.pos, gast.Invert: operator.invert}
+_SPREADING = (print, zip, max, min)
+"""These can take a number of arguments that is known only at run time."""
+
 _COMPARISONS = {
     gast.Eq: operator.eq,
     gast.NotEq: operator.ne,
@@ -72,13 +72,17 @@ def condition(t: Tracer, node: Any) -> Any:
     return truth
 
 
+def on_nodes(dispatcher: Any, *kinds: type) -> Callable[[Callable[..., Any]], Any]:
+    """Register a handler for some kinds of syntax."""
+    return dispatcher.register(functools.reduce(operator.or_, kinds))
+
+
 @functools.singledispatch
 def _evaluate(node: Any, t: Tracer) -> Any:
     raise Unsupported(f"a {type(node).__name__.lower()} expression cannot be compiled")
 
 
-def _on(*kinds: type) -> Callable[[Callable[..., Any]], Any]:
-    return lambda handler: [_evaluate.register(kind, handler) for kind in kinds]
+_on = functools.partial(on_nodes, _evaluate)
 
 
 @_on(gast.Constant)
@@ -126,7 +130,10 @@ def _unary(node: Any, t: Tracer) -> Any:
 
 
 def _negated(t: Tracer, truth: Any) -> Any:
-    return t.call(operator.xor, truth, True)
+    opposite = t.call(operator.xor, truth, True)
+    if isinstance(truth, v.Number):
+        opposite.implies = truth.implies[::-1]
+    return opposite
 
 
 @_on(gast.BoolOp)
@@ -222,8 +229,7 @@ def _dict(node: Any, t: Tracer) -> Any:
 @_on(gast.Call)
 def _call(node: Any, t: Tracer) -> Any:
     function = evaluate(t, node.func)
-    if (function is print or function is zip) and any(isinstance(x, gast.Starred) for x in node.args):
-        # These can take a number of arguments that is known only at run time.
+    if any(isinstance(x, gast.Starred) for x in node.args) and any(function is x for x in _SPREADING):
         function, args = (
             table.TABLE[f"spread.{function.__name__}"].function,
             [_spread_into_list(t, node.args)],
@@ -271,64 +277,20 @@ def _formatted_value(node: Any, t: Tracer) -> Any:
 
 
 @_on(gast.Yield, gast.YieldFrom)
-def _yield(node: Any, t: Tracer) -> Any:
+def _yield(node: Any, t: Tracer) -> None:
     """The loop that uses the generator has its body traced here."""
-    assert t.frame.on_yield is not None
     value = node.value and evaluate(t, node.value)
     if isinstance(node, gast.Yield):
         t.frame.on_yield(value)
     else:
-        t.each(value, t.frame.on_yield)
+        t.each(kept_iterator(t, node, value), t.frame.on_yield)
 
 
-@dataclasses.dataclass
-class _Comprehension:
-    """Runs the `for` and `if` clauses in a scope of their own."""
-
-    node: Any
-    maker: Frame
-    scope: v.Scope
-
-    def __call__(self, t: Tracer, parts: Sequence[Any], turn: Callable[[Any], Any]) -> None:
-        user, clauses = t.frame, self.node.generators
-        targets = {
-            name.id for clause in clauses for name in gast.walk(clause.target) if isinstance(name, gast.Name)
-        }
-        scope = v.Scope({name: v.Variable(name) for name in sorted(targets)}, self.scope)
-        frame = Frame(self.maker.code, scope, user, self.node, first_argument=self.maker.first_argument)
-        has_closures = any(
-            isinstance(inner, gast.Lambda | gast.GeneratorExp)
-            for inner in gast.walk(self.node)
-            if inner is not self.node
-        )
-
-        def loop(level: int, iterable: Any) -> None:
-            def step(item: Any) -> None:
-                t.frame = frame
-                names.assign(t, clauses[level].target, item, evaluate)
-                filtered(level, clauses[level].ifs)
-                if level == 0 and not has_closures:
-                    t.state |= dict.fromkeys(scope.variables.values(), v.DEAD)
-
-            frame.node = clauses[level].iter
-            t.each(iterable, step, SMALL_LIST)
-
-        def filtered(level: int, tests: Sequence[Any]) -> None:
-            if tests:
-                return flow.when(t, condition(t, tests[0]), lambda: filtered(level, tests[1:]))
-            if level + 1 < len(clauses):
-                return loop(level + 1, evaluate(t, clauses[level + 1].iter))
-            is_pair = isinstance(self.node, gast.DictComp)
-            turn(
-                (evaluate(t, self.node.key), evaluate(t, self.node.value))
-                if is_pair
-                else evaluate(t, self.node.elt)
-            )
-            t.frame = frame
-
-        t.frame = frame
-        loop(0, parts[0])
-        t.frame = user
+def kept_iterator(t: Tracer, node: Any, iterable: Any) -> Any:
+    """What to loop over at `node`. A resumable generator must be able to go on from any item."""
+    if node in t.frame.iterators:
+        t.state[t.frame.iterators[node]] = iterable = t.call(iter, iterable)
+    return iterable
 
 
 _COLLECTED = {gast.ListComp: list, gast.DictComp: dict, gast.SetComp: set}
@@ -336,6 +298,5 @@ _COLLECTED = {gast.ListComp: list, gast.DictComp: dict, gast.SetComp: set}
 
 @_on(gast.GeneratorExp, *_COLLECTED)
 def _comprehension(node: Any, t: Tracer) -> Any:
-    first = evaluate(t, node.generators[0].iter)
-    items = t.new_iteration(_Comprehension(node, t.frame, t.frame.scope), (first,))
+    items = t.call(closure(t, node), t.frame.first_argument, evaluate(t, node.generators[0].iter))
     return t.call(_COLLECTED[type(node)], items) if type(node) in _COLLECTED else items

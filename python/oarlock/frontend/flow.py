@@ -8,6 +8,7 @@ paths leave, tracing continues inside an `scf.if` that stays open until the encl
 from __future__ import annotations
 
 import collections
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -16,6 +17,7 @@ from mlir import ir
 
 from oarlock.frontend import values as v
 from oarlock.frontend.forms import Form, Merger, Same, hole_types
+from oarlock.frontend.limits import MAX_KEY_ORDERS
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.types import to_mlir
 
@@ -79,13 +81,13 @@ def leave(t: Tracer, label: Label, payload: Any = None) -> NoReturn:
 
 def scope(t: Tracer, body: Body) -> Outcomes:
     """Trace `body` to its end, and close the forks that it left open."""
-    depth, frame, handlers = len(t.forks), t.frame, t.handlers
+    depth, outer = len(t.forks), (t.frame, t.handlers, t.facts)
     try:
         body()
         outcomes = Outcomes.only(NEXT, t.state)
     except Leave as left:
         outcomes = left.outcomes
-    t.frame, t.handlers = frame, handlers
+    t.frame, t.handlers, t.facts = outer
     while len(t.forks) > depth:
         fork = t.forks.pop()
         fork.arms[fork.open_arm].outcomes = outcomes
@@ -97,12 +99,19 @@ def branch(t: Tracer, condition: Any, if_true: Body, if_false: Body) -> Any:
     """The value of one of two bodies. `condition` is a Python bool, known or not."""
     if not isinstance(condition, v.Number):
         return if_true() if condition else if_false()
-    result, entry = v.Variable(), t.state
+    result, entry, facts = v.Variable(), t.state, t.facts
     fork = Fork(condition, v.tick(), entry, t.block, t.location(), [])
-    for body in (if_true, if_false):
+    ends: list[tuple[Any, v.Facts]] = []
+
+    def arm(body: Body, implied: v.Facts) -> None:
+        t.facts = _both(facts, implied)
+        t.assign(result, value := body())
+        ends.append((value, t.facts))
+
+    for body, holds in ((if_true, True), (if_false, False)):
         t.block, t.state = fork.parent, dict(entry)
         draft = t.open_block()
-        fork.arms.append(Arm(draft, scope(t, lambda body=body: t.assign(result, body()))))  # type: ignore[misc]
+        fork.arms.append(Arm(draft, scope(t, functools.partial(arm, body, condition.implies[holds]))))
     for going_on, other in ((0, 1), (1, 0)):
         states, others = fork.arms[going_on].outcomes.states, fork.arms[other].outcomes.states
         if [*states] == [NEXT] and others and NEXT not in others:
@@ -111,7 +120,45 @@ def branch(t: Tracer, condition: Any, if_true: Body, if_false: Body) -> Any:
             break
     else:
         handle(t, _join(t, fork), {})
-    return t.state.pop(result)
+    t.facts, value = _either([known for _, known in ends]), t.state.pop(result)
+    if isinstance(value, v.Number) and value.born > fork.since and value.type.python is bool:
+        value.implies = _implied(ends, False), _implied(ends, True)
+    return value
+
+
+def _both(a: v.Facts, b: v.Facts) -> v.Facts:
+    return {**a, **{tag: a.get(tag, values) & values for tag, values in b.items()}} if b else a
+
+
+def _either(paths: list[v.Facts]) -> v.Facts:
+    if len(paths) != 2 or paths[0] is paths[1]:
+        return paths[0] if paths else {}
+    return {tag: values | paths[1][tag] for tag, values in paths[0].items() if tag in paths[1]}
+
+
+def _implied(ends: list[tuple[Any, v.Facts]], outcome: bool) -> v.Facts:
+    """What holds if a branch gives `outcome`, given the value and the facts at the end of each arm."""
+    return _either(
+        [
+            _both(facts, value.implies[outcome]) if isinstance(value, v.Number) else facts
+            for value, facts in ends
+            if value is not (not outcome)
+        ]
+    )
+
+
+def narrowed(t: Tracer, value: Any) -> Any:
+    """`value`, less the options that the tests on this path have ruled out."""
+    if not isinstance(value, v.Choice) or (possible := t.facts.get(value.tag)) is None:
+        return value
+    options = {tag: option for tag, option in value.options.items() if tag in possible} or value.options
+    return v.Choice(value.tag, options) if len(options) > 1 else next(iter(options.values()))
+
+
+def is_option(t: Tracer, choice: v.Choice, tag: int) -> v.Number:
+    test = t.equals(choice.tag, tag)
+    test.implies = {choice.tag: frozenset(choice.options) - {tag}}, {choice.tag: frozenset([tag])}
+    return test
 
 
 def when(t: Tracer, condition: Any, body: Body) -> None:
@@ -142,17 +189,31 @@ def catch(t: Tracer, label: Label, body: Body) -> Any:
     return t.state.pop(label)
 
 
-def split(t: Tracer, choice: v.Choice, use: Callable[[Any], Any]) -> Any:
-    """`use` of whichever option `choice` holds."""
+def split(t: Tracer, choice: Any, use: Callable[[Any], Any]) -> Any:
+    """`use` of whichever option `choice` holds, or of the value itself if it is no `Choice`."""
+    if not isinstance(choice := narrowed(t, choice), v.Choice):
+        return use(choice)
     (tag, option), *others = choice.options.items()
     if not others:
         return use(option)
     return branch(
         t,
-        t.equals(choice.tag, tag),
+        is_option(t, choice, tag),
         lambda: use(option),
         lambda: split(t, v.Choice(choice.tag, dict(others)), use),
     )
+
+
+def split_contents(t: Tracer, box: v.Object, body: Body) -> Any:
+    """Trace `body` for each set of keys, or each type of list, that the object may have."""
+    if box.site is not None and len(t.state[box].options) > MAX_KEY_ORDERS:
+        t.apply(("hash", box.site))
+
+    def holding(contents: Any) -> Any:
+        t.state[box] = contents
+        return body()
+
+    return split(t, t.state[box], holding)
 
 
 class Exits:
@@ -219,7 +280,8 @@ class Exits:
     def fill(self, results: Iterator[ir.Value]) -> Outcomes:
         reached = self.merger.fill(self.reached, results)
         states = {
-            label: self.unchanged[label] | {box: self.merger.fill(form, results) for box, form in forms.items()}
+            label: self.unchanged[label]
+            | {box: self.merger.fill(form, results) for box, form in forms.items()}
             for label, forms in self.forms.items()
         }
         return Outcomes(states, reached)

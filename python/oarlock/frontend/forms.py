@@ -6,7 +6,7 @@ filled again from the results of the `scf` op. Values of different types merge a
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +14,17 @@ import numpy as np
 from mlir import ir
 
 from oarlock.frontend import values as v
+from oarlock.frontend.limits import MAX_OPTIONS
+from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
 from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.regions import assemble
-from oarlock_dialect.schema import Unsupported
+from oarlock_dialect.schema import Op, Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
+
+KEEP_ERRORS = ("keep",)
 
 ALWAYS = -1
 """As `since`: nothing that is known only at run time may stay in the form."""
@@ -67,7 +71,15 @@ class Fresh:
     site: Hashable = field(default=None, compare=False)
 
 
-Form = Same | Hole | Parts | OneOf | Fresh
+@dataclass(frozen=True)
+class Outside:
+    """An outside object in a run-time list. Unlike its box, the way to it lasts from one trace to the next."""
+
+    source: Source
+    origin: v.Unread = field(compare=False)
+
+
+Form = Same | Hole | Parts | OneOf | Fresh | Outside
 
 
 class Merger:
@@ -87,25 +99,31 @@ class Merger:
         return self.since == ALWAYS or self.t.hints.wants(("share", self.site, kind))
 
     def describe(self, value: Any) -> Form:
-        if self.since == ALWAYS and isinstance(value, v.Raised) and value.key[2] is not None:
-            raise Unsupported(
-                "an error from NumPy or an operator cannot be kept in a list of unknown length",
-                "print it, or keep a message of your own",
-            )
-        if self.since == ALWAYS and not isinstance(value, v.Object | v.Runtime):
-            return self._opened(value)
+        if self.copies and any(
+            isinstance(x, v.Raised) and x.key[2] and not x.parts[0] for x in v.contained(value)
+        ):
+            self.t.apply(KEEP_ERRORS)
+        if self.since == ALWAYS:
+            return self._as_item(self.t.inputs.resolved(value))
         if isinstance(value, v.Runtime):
             return Same(value) if value.born < self.since else self._opened(value)
         if self._is_copied(value):
-            if self.since == ALWAYS and value.source is not None:
-                self.t.restart_with(self.hints)
-                raise Unsupported(
-                    f"`{value.source}` cannot be put in a list whose length is known only at run time",
-                    "keep its position in the list instead",
-                )
-            return Fresh(value.kind, self.describe(self.t.read(value)), value.site)
+            return self._opened(value)
         inner = (part for part in v.contained(value) if isinstance(part, v.Runtime) or self._is_copied(part))
         return self._opened(value) if any(part.born >= self.since for part in inner) else Same(value)
+
+    def _as_item(self, value: Any) -> Form:
+        if isinstance(value, v.Object | v.Function | v.Opaque) and (
+            origin := self.t.inputs.origins.get(value)
+        ):
+            return Outside(origin.source, origin)
+        if isinstance(value, v.Iteration) or (isinstance(value, v.Function) and not value.key.source):
+            self.t.restart_with(self.t.loop_hints)
+            raise Unsupported(
+                f"this {v.python_type(value).__name__} cannot be kept in a list whose length is known only at run time",
+                "keep the values that it is made from",
+            )
+        return self._opened(value)
 
     def _is_copied(self, value: Any) -> bool:
         return self.copies and isinstance(value, v.Object) and value.born >= self.since
@@ -115,7 +133,7 @@ class Merger:
         value = self.t.inputs.resolved(value)
         if isinstance(value, v.Runtime):
             return Hole(type(value), value.type, value.mark, value.hints | self.hints)
-        if type(value) in types.PYTHON_NUMBERS:
+        if type(value) in types.PYTHON_NUMBERS and not v.is_long_integer(value):
             return Hole(v.Number, types.PYTHON_NUMBERS[type(value)], hints=self.hints)
         if isinstance(value, np.generic) and value.dtype in types.ELEMENT_NAMES:
             return Hole(v.Array, types.Array((), value.dtype), hints=self.hints)
@@ -125,7 +143,9 @@ class Merger:
             )
         if isinstance(value, v.Compound | tuple | slice):
             return Parts(value, tuple(map(self.describe, v.parts_of(value))))
-        return self.describe(value) if self._is_copied(value) else Same(value)
+        if self._is_copied(value):
+            return Fresh(value.kind, self.describe(self.t.read(value)), value.site)
+        return Same(value)
 
     def _open(self, form: Form) -> Form:
         return self._opened(form.value) if isinstance(form, Same) else form
@@ -139,14 +159,18 @@ class Merger:
                 return form.type
             case Parts(model=v.Items() | v.Growing()):
                 return list
+            case Parts(model=v.Method()):  # A function must stay with the instances of its own class.
+                return v.Method, *map(self._category, form.parts)
             case Parts():
                 return type(form.model), getattr(form.model, "key", None), len(form.parts)
             case Fresh():
                 return Fresh, form.kind
+            case Outside():
+                return form.source
         assert isinstance(form, Same)
         return (
             (type(form.value), form.value)
-            if isinstance(form.value, str | bytes | range | np.dtype)
+            if isinstance(form.value, int | str | bytes | range | np.dtype)
             else id(form.value)
         )
 
@@ -155,6 +179,11 @@ class Merger:
         for form in forms:
             category = self._category(form)
             options[category] = self.unite(options[category], form) if category in options else form
+        if len(options) > MAX_OPTIONS:
+            raise Unsupported(
+                f"a value here can be any of more than {MAX_OPTIONS} different strings, objects or types",
+                "keep a number that says which it is",
+            )
         return tuple(options.values())
 
     def unite(self, a: Form, b: Form) -> Form:
@@ -224,7 +253,7 @@ class Merger:
     def flatten(self, value: Any, form: Form) -> list[ir.Value]:
         """The SSA values that fill the holes of `form` so as to give `value`."""
         t = self.t
-        if isinstance(form, Same):
+        if isinstance(form, Same | Outside):
             return []
         value = t.inputs.resolved(value)
         if isinstance(form, OneOf):
@@ -290,15 +319,16 @@ class Merger:
         match form:
             case Same():
                 return form.value
+            case Outside():
+                return self.t.inputs.resolved(form.origin)
             case Hole():
                 return form.kind(next(given), form.hints, form.mark)
             case Parts():
                 return v.with_parts(form.model, [self.fill(part, given) for part in form.parts])
             case OneOf():
                 tag = v.Number(next(given), form.hints)
-                return v.Choice(
-                    tag, {place: self.fill(option, given) for place, option in enumerate(form.options)}
-                )
+                options = [self.t.inputs.resolved(self.fill(option, given)) for option in form.options]
+                return v.Choice(tag, dict(enumerate(options)))
         made = self.t.new_object(form.kind, self.fill(form.contents, given))
         made.copied, made.site = self._shares(form.kind), form.site
         return made
@@ -369,13 +399,14 @@ def grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
     t.apply(("grow", items.key))
 
 
-def row_of(t: Tracer, items: v.Growing, value: Any) -> Sequence[ir.Value]:
-    """`value` as one entry for each column. If the list's form cannot hold it, tracing starts again."""
+def write_item(t: Tracer, op: Op, items: v.Growing, position: Any, value: Any) -> None:
+    """Insert or set an item. If the list's form cannot hold it, tracing starts again."""
     merger, (site, item) = item_merger(t), items.key
     wider = merger.unite(item, merger.describe(value))
     if not _is_same_form(wider, item):
         t.widen_items(site, wider)
-    return merger.flatten(value, item) or [t.ssa(False)]
+    for column, entry in zip(items.parts, merger.flatten(value, item) or [t.ssa(False)], strict=True):
+        t.emit(op, column.value, t.ssa(position), entry)
 
 
 def grown(t: Tracer, items: v.Items, key: tuple[Hashable, Form] | None = None) -> v.Growing:
@@ -386,8 +417,7 @@ def grown(t: Tracer, items: v.Items, key: tuple[Hashable, Form] | None = None) -
     columns = [v.Runtime(t.emit(effects.list_new, item=column.item)) for column in _column_types(key[1])]
     growing = v.Growing(key, tuple(columns))
     for position, value in enumerate(items.parts):
-        for column, entry in zip(columns, row_of(t, growing, value), strict=True):
-            t.emit(effects.list_insert, column.value, t.ssa(position), entry)
+        write_item(t, effects.list_insert, growing, position, value)
     return growing
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,7 +24,9 @@ class Frame:
     on_return: Label = field(default_factory=Label)
     loop: tuple[Label, Label] | None = None
     """The labels of the innermost loop's `break` and `continue`."""
-    on_yield: Callable[[Any], Any] | None = None
+    on_yield: Any = None
+    iterators: Mapping[Any, v.Variable] = field(default_factory=dict)
+    """Where a resumable generator keeps the iterator of each loop that yields."""
     handling: Any = None
     """The exception that a bare `raise` raises."""
     first_argument: Any = None

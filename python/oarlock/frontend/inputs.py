@@ -16,6 +16,7 @@ from mlir import ir
 
 from oarlock.frontend import outside_lists, table
 from oarlock.frontend import values as v
+from oarlock.frontend.limits import MAX_ITEMS
 from oarlock.frontend.source import definition_of, is_ours
 from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.dispatch import Dispatcher
@@ -26,9 +27,6 @@ from oarlock_dialect.schema import Unsupported, supported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
-
-MAX_ITEMS = 4096
-"""Each item of a list or tuple from outside is an input or a guard of its own."""
 
 STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
 _COMPARED = (
@@ -56,6 +54,10 @@ class Inputs:
         self.inputs: list[Input] = []
         self.tensors: set[int] = set()
         self.objects: dict[Source, int] = {}
+        self.classes: dict[v.Box, type] = {}
+        """The class that each class attribute belongs to."""
+        self.origins: dict[Any, v.Unread] = {}
+        """Where each outside object or function came from."""
         self._loaded: dict[Source, Any] = {}
         self._boxes: dict[Hashable, Any] = {}
         self._arrays: dict[Any, Any] = {}
@@ -84,8 +86,14 @@ class Inputs:
 
     def load(self, source: Source, target: Any) -> Any:
         if source not in self._loaded:
-            self._loaded[source] = self._load(source, target)
+            self._loaded[source] = loaded = self._load(source, target)
+            if isinstance(loaded, v.Object | v.Function | v.Opaque):
+                self.origins.setdefault(loaded, v.Unread(source, target))
         return self._loaded[source]
+
+    def is_loaded_as(self, held: Any, value: Any) -> bool:
+        """Whether `held` is `value`, as far as can be told without another guard."""
+        return held is value or (type(held) is v.Unread and self._loaded.get(held.source, held) is value)
 
     def _load(self, source: Source, target: Any) -> Any:
         kind = type(target)
@@ -278,7 +286,7 @@ class Inputs:
         return self._known(id(cell), source)
 
     def entry_of(self, namespace: dict[str, Any], name: str) -> v.Variable:
-        """A global, or an attribute of a module or a class."""
+        """A global, or an attribute of a module."""
         if (key := (id(namespace), name)) not in self._boxes:
             source = Source.root(namespace)
             if name not in namespace:
@@ -286,6 +294,11 @@ class Inputs:
             initial = v.Unread(source.item(name), namespace[name]) if name in namespace else v.UNBOUND
             self._remember(key, v.Variable(name, initial, source, born=0), namespace)
         return self._boxes[key]
+
+    def attribute_of(self, kind: type, name: str) -> v.Variable:
+        (namespace,) = gc.get_referents(vars(kind))  # The dict behind the read-only proxy.
+        self.classes[variable := self.entry_of(namespace, name)] = kind
+        return variable
 
     def note_missing(self, box: v.Object, key: Any) -> None:
         """The trace relies on an outside dict or instance not having `key`."""

@@ -7,27 +7,19 @@ import enum
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oarlock.frontend import classes, flow, forms, loops
 from oarlock.frontend import values as v
+from oarlock.frontend.limits import MAX_ITEMS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
-
-MAX_UNROLLED = 1024
-"""The most turns of a range or an array that are unrolled because the body needs its index."""
-
-MAX_UNROLLED_NUMBERS = 32
-"""A longer list or tuple of numbers of one type is looped over at run time."""
-
-SMALL_LIST = 16
-"""Up to this many items, a comprehension or `list(...)` is unrolled, so that the length stays known."""
 
 Turn = Callable[[Any], Any]
 
@@ -43,12 +35,16 @@ class _Indexed:
     first: Any = 0
     """The position of the first item. `length` is then the position after the last."""
     at_end: Callable[[], Any] = lambda: None
+    ends_early: tuple[Callable[[Any], Any], ...] = ()
+    """Tests of a position that end the loop before `length`."""
 
 
 def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     """Trace `turn(item)` for every item. A known count of at most `unroll_up_to` is unrolled."""
     if isinstance(iterable, v.Choice):
         return flow.split(t, iterable, lambda option: each(t, option, turn, unroll_up_to))
+    if (box := _with_open_keys(t, iterable)) is not None:
+        return flow.split_contents(t, box, lambda: each(t, iterable, turn, unroll_up_to))
     if isinstance(iterable, v.Iteration) and not isinstance(iterable.key.kind, type):
         return _use(t, iterable).kind(t, iterable.parts, turn)
     if not _is_indexed(iterable):
@@ -64,19 +60,40 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     def visit(position: Any) -> None:
         if indexed.may_resize or isinstance(position, int):
             flow.when(t, t.call(operator.ge, position, indexed.length()), lambda: flow.leave(t, done))
+        for test in indexed.ends_early:
+            flow.when(t, test(position), lambda: flow.leave(t, done))
         turn(indexed.item(position))
 
     def run() -> None:
         position = indexed.first
         while (unrolls and position <= length) or indexed.needs_unrolling():
-            t.step()
+            if position - indexed.first > MAX_ITEMS:
+                raise Unsupported(
+                    f"a loop over a list or a tuple is unrolled, and this one has more than {MAX_ITEMS} turns",
+                    "loop over a range or an array",
+                )
             visit(position)
             position += 1
-        loops.count(t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints, indexed.may_resize)
+        loops.count(
+            t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints, indexed.may_resize
+        )
 
     if not (is_known and length <= indexed.first):
         flow.catch(t, done, run)
     indexed.at_end()
+
+
+def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
+    """The dict behind `iterable`, if its keys depend on the path that was taken."""
+    if isinstance(iterable, v.Iteration) and isinstance(iterable.key.kind, type):
+        return next(filter(None, (_with_open_keys(t, part) for part in iterable.parts)), None)
+    if not isinstance(iterable, v.Object):
+        return None
+    if isinstance(contents := t.state.get(iterable, iterable.initial), v.Choice):
+        return iterable
+    return (
+        _with_open_keys(t, contents.as_dict()["data"]) if hasattr(iterable.kind, "__stands_for__") else None
+    )
 
 
 def _as_generator(t: Tracer, iterable: Any) -> Any:
@@ -90,18 +107,14 @@ def _as_generator(t: Tracer, iterable: Any) -> Any:
             return t.call(_until_index_error, iterable)
         t.throw(TypeError(f"'{iterable.kind.__name__}' object is not iterable"))
     walk = _use(t, iterable)
-    if walk.kind is enumerate:
-        return t.call(_numbered, *iterable.parts)
-    if walk.kind is reversed:
-        return t.call(_backwards, *iterable.parts)
-    iterators = tuple(t.call(iter, part) for part in iterable.parts)
-    pushing = [k for k, iterator in enumerate(iterators) if isinstance(iterator, v.Iteration)] or [0]
-    if len(pushing) > 1 or walk.strict:
-        raise Unsupported(
-            "`zip` can take only one generator in compiled code, and none with `strict`",
-            "make lists of them first",
-        )
-    return t.call(_zipped, iterators[: pushing[0]], iterators[pushing[0]], iterators[pushing[0] + 1 :])
+    return in_python(t, walk.kind, iterable.parts, walk.strict)
+
+
+def in_python(t: Tracer, kind: type, parts: Sequence[Any], strict: bool) -> Any:
+    """An `enumerate`, a `reversed` or a `zip` as a generator."""
+    if kind is zip:
+        return t.call(_zipped, tuple(t.call(iter, part) for part in parts), strict)
+    return t.call(_numbered if kind is enumerate else _backwards, *parts)
 
 
 def _until_stopped(iterator: Any) -> Any:
@@ -127,27 +140,24 @@ def _numbered(items: Any, number: Any) -> Any:
 
 
 def _backwards(sequence: Any) -> Any:
-    if hasattr(sequence, "__reversed__"):
+    if not isinstance(sequence, list | range) and hasattr(sequence, "__reversed__"):
         return sequence.__reversed__()
     return (sequence[position] for position in reversed(range(len(sequence))))
 
 
-def _zipped(before: tuple[Any, ...], generator: Any, after: tuple[Any, ...]) -> Any:
-    """A generator cannot be stepped, so it drives the loop, and the other iterators follow."""
-    if (heads := _one_of_each(before)) is not None:
-        for item in generator:
-            if (tails := _one_of_each(after)) is None:
+def _zipped(iterators: tuple[Any, ...], strict: bool) -> Any:
+    while True:
+        row: tuple[Any, ...] = ()
+        for number, iterator in enumerate(iterators, 1):
+            item = next(iterator, NotImplemented)
+            if item is NotImplemented:
+                if strict and (
+                    row or any(next(x, NotImplemented) is not NotImplemented for x in iterators[1:])
+                ):
+                    raise ValueError(f"zip() argument {number} is shorter than another")
                 return
-            yield (*heads, item, *tails)
-            if (heads := _one_of_each(before)) is None:
-                return
-
-
-def _one_of_each(iterators: tuple[Any, ...]) -> Any:
-    try:
-        return tuple([next(iterator) for iterator in iterators])
-    except StopIteration:
-        return None
+            row += (item,)
+        yield row
 
 
 class Cursor:
@@ -181,11 +191,10 @@ def _iter(t: Tracer, items: Any, /) -> Any:
 
 def _use(t: Tracer, iterator: v.Iteration) -> v.Walk:
     walk = iterator.key
+    if walk.is_reusable:
+        return walk
     if walk.used or t.read(walk.used_on_path) is not v.UNBOUND:
-        raise Unsupported(
-            f"a {v.python_type(iterator).__name__} can be used only once in compiled code, and this one has been",
-            "make a list of it first",
-        )
+        t.apply(("resume", walk.site))
     if t.block == walk.block:
         walk.used = True
     else:
@@ -270,7 +279,9 @@ def _same_size(collection: Any, size: int) -> int:
 
 
 def _are_many_numbers(items: Sequence[Any]) -> bool:
-    if len(items) <= MAX_UNROLLED_NUMBERS or not issubclass(kind := _type_of(items[0]), int | float | np.number):
+    if len(items) <= MAX_UNROLLED_NUMBERS or not issubclass(
+        kind := _type_of(items[0]), int | float | np.number
+    ):
         return False
     return all(_type_of(item) is kind for item in items)
 
@@ -282,24 +293,19 @@ def _type_of(item: Any) -> type:
 def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:
     inner = _indexed(t, parts[0])
     if walk.kind is enumerate:
-        return _Indexed(
-            inner.length,
-            lambda k: (t.call(operator.add, parts[1], k), inner.item(k)),
-            inner.needs_unrolling,
-            inner.may_resize,
-            0,
-            inner.at_end,
-        )
+        return replace(inner, item=lambda k: (t.call(operator.add, parts[1], k), inner.item(k)))
     if walk.kind is reversed:
-        last = t.call(operator.sub, count := inner.length(), 1)
+        back = functools.partial(t.call, operator.sub, t.call(operator.sub, count := inner.length(), 1))
         unrolled = inner.needs_unrolling() and isinstance(count, int)
-        return _Indexed(lambda: count, lambda k: inner.item(t.call(operator.sub, last, k)), lambda: unrolled)
+        has_shrunk = (lambda k: t.call(operator.ge, back(k), inner.length()),) * inner.may_resize
+        return _Indexed(lambda: count, lambda k: inner.item(back(k)), lambda: unrolled, ends_early=has_shrunk)
     every = [inner, *(_indexed(t, part) for part in parts[1:])]
     return _Indexed(
         lambda: t.call(min, tuple(x.length() for x in every)) if len(every) > 1 else inner.length(),
         lambda k: tuple(x.item(k) for x in every),
         lambda: any(x.needs_unrolling() for x in every),
         any(x.may_resize for x in every),
+        ends_early=sum((x.ends_early for x in every), ()),
         at_end=lambda: walk.strict and t.call(_check_equal_lengths, tuple(x.length() for x in every)),
     )
 

@@ -43,10 +43,11 @@ class _Loop:
         """Trace turns until the forms hold. Gives up if the body has a way out and may not."""
         t = self.t
         text_grew, t.text_grows = t.text_grows, t.text_grows or t.hints.wants(("text", self.site))
+        outer_hints, t.loop_hints = t.loop_hints, t.loop_hints | self.merger.hints
         try:
             return self._settle(turn, may_exit)
         finally:
-            t.text_grows = text_grew
+            t.text_grows, t.loop_hints = text_grew, outer_hints
 
     def _settle(
         self, turn: Callable[[Draft], Callable[[], Any]], may_exit: bool
@@ -152,7 +153,9 @@ def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> 
     flow.handle(t, exits.fill(iter(results[carried:])), {})
 
 
-def count(t: Tracer, start: Any, stop: Any, turn: Callable[[Any], Any], hints: v.Hints, has_exit: bool = False) -> None:
+def count(
+    t: Tracer, start: Any, stop: Any, turn: Callable[[Any], Any], hints: v.Hints, has_exit: bool = False
+) -> None:
     """Run `turn(index)` for each index in `range(start, stop)`."""
     done, counter = t.new_label("done"), v.Variable("<index>")
     if not has_exit and (site := t.site()) not in t.loops_with_exits:

@@ -41,33 +41,12 @@ def load(t: Tracer, name: str) -> Any:
 
 def bound_value(t: Tracer, value: Any, otherwise: flow.Body) -> Any:
     """`value`, or what `otherwise` gives on the paths where there is none."""
-    if value is v.UNBOUND:
+    if (value := flow.narrowed(t, value)) is v.UNBOUND:
         return otherwise()
-    if isinstance(value, v.Choice):
-        for tag, option in value.options.items():
-            if option is v.UNBOUND:
-                rest = {other: option for other, option in value.options.items() if other != tag}
-                remaining = v.Choice(value.tag, rest) if len(rest) > 1 else t.inputs.resolved(*rest.values())
-                return flow.branch(t, t.equals(value.tag, tag), otherwise, lambda: remaining)  # noqa: B023
+    for tag, option in value.options.items() if isinstance(value, v.Choice) else ():
+        if option is v.UNBOUND:
+            return flow.branch(t, flow.is_option(t, value, tag), otherwise, lambda: flow.narrowed(t, value))
     return value
-
-
-def narrow(t: Tracer, test: Any, holds: bool) -> None:
-    """Drop the options that a local cannot have, given the outcome of `name is None` or its opposite."""
-    match test:
-        case gast.Compare(
-            left=gast.Name(id=name),
-            ops=[gast.Is() | gast.IsNot() as op],
-            comparators=[gast.Constant(value=None)],
-        ) if (variable := _variable(t, name)) and isinstance(held := t.state.get(variable), v.Choice):
-            is_none = holds == isinstance(op, gast.Is)
-            options = {
-                tag: x for tag, x in held.options.items() if (x is None) == is_none and x is not v.UNBOUND
-            }
-            if options and variable.source is None:
-                t.state[variable] = (
-                    v.Choice(held.tag, options) if len(options) > 1 else next(iter(options.values()))
-                )
 
 
 def bind(t: Tracer, name: str, value: Any) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 
 import gast
 
+from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.liveness import Liveness, assigned_names, own_nodes
 from oarlock_dialect.schema import Unsupported
 
@@ -23,7 +24,7 @@ _NOT_COMPARED = {"PUSH_NULL", "EXTENDED_ARG", "NOP", "RESUME"}
 
 
 class Definition:
-    """A `def`, a `lambda` or a generator expression, analysed."""
+    """A `def` or a `lambda`, analysed."""
 
     def __init__(self, node: Any, file: str, class_name: str = "") -> None:
         self.node, self.file, self.class_name = node, file, class_name
@@ -41,14 +42,18 @@ class Definition:
         self.locals = sorted(
             ({*self.signature.parameters} | assigned_names(self.body)) - self.globals - outer
         )
-        self.yields = any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in nodes)
+        self.yields = any(map(holds_yield, self.body))
+        self.unrolls_up_to = 0
+        """Its loops are unrolled if they are known to have no more turns than this."""
         self.liveness = Liveness(self.body)
         self._nested: dict[Any, Definition] = {}
         self._bindings: dict[tuple[Any, ...], dict[str, Any]] = {}
 
     def nested(self, node: Any) -> Definition:
         if node not in self._nested:
-            self._nested[node] = Definition(node, self.file, self.class_name)
+            is_comprehension = hasattr(node, "generators")
+            inner = Definition(_as_generator(node) if is_comprehension else node, self.file, self.class_name)
+            inner.unrolls_up_to, self._nested[node] = SMALL_LIST * is_comprehension, inner
         return self._nested[node]
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,6 +77,45 @@ class Definition:
     def mangled(self, name: str) -> str:
         private = self.class_name and name.startswith("__") and not name.endswith("__")
         return f"_{self.class_name.lstrip('_')}{name}" if private else name
+
+
+def holds_yield(node: Any) -> bool:
+    return any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in own_nodes(node))
+
+
+def _as_generator(node: Any) -> Any:
+    """A comprehension as a generator function.
+
+    It takes the first argument of the function around it, for `super()`, and the first iterable.
+    """
+
+    def at(place: Any, made: Any) -> Any:
+        return gast.copy_location(made, place)
+
+    def name(text: str, use: Any) -> Any:
+        return at(node.generators[0].iter, gast.Name(text, use, None, None))
+
+    item = at(node, gast.Tuple([node.key, node.value], gast.Load())) if hasattr(node, "key") else node.elt
+    body = at(item, gast.Expr(at(item, gast.Yield(item))))
+    for clause in reversed(node.generators):
+        for test in reversed(clause.ifs):
+            body = at(test, gast.If(test, [body], []))
+        items = name("_oarlock_items", gast.Load()) if clause is node.generators[0] else clause.iter
+        body = at(clause.iter, gast.For(clause.target, items, [body], [], None))
+    outer = [inner.target.id for inner in own_nodes(body) if isinstance(inner, gast.NamedExpr)]
+    parameters = gast.arguments(
+        [name("_oarlock_first", gast.Param()), name("_oarlock_items", gast.Param())],
+        [],
+        None,
+        [],
+        [],
+        None,
+        [],
+    )
+    title = "<genexpr>" if isinstance(node, gast.GeneratorExp) else f"<{type(node).__name__.lower()}>"
+    return at(
+        node, gast.FunctionDef(title, parameters, [at(node, gast.Nonlocal(outer)), body], [], None, None, [])
+    )
 
 
 def _signature(arguments: Any) -> inspect.Signature:

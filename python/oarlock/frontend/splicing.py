@@ -43,9 +43,7 @@ def call(t: Tracer, function: Dispatcher, args: Sequence[Any], kwargs: Mapping[s
         errors: list[Exception] = []
         for signature in function.signatures:
             splice = _Splice(t, signature, arguments)
-            if (error := splice.mismatch()) is None:
-                error = splice.run_if_sizes_fit(done)
-            errors.append(error)
+            errors.append(splice.mismatch() or splice.run_if_sizes_fit(done))
         t.throw(type(errors[0])(f"{function.__name__}(): " + "; or ".join(dict.fromkeys(map(str, errors)))))
 
     return flow.catch(t, done, attempts)
@@ -167,6 +165,8 @@ class _Splice:
         if op is effects.host:
             action, *parts = json.loads(attributes["action"])
             values = [*map(self._decoder(given), parts)]
+            if action == "keep":
+                values[0] = self.slots[values[0]]
             templates.send(t, op, lambda encode: [action, *map(encode, values)])
             return ()
         if op is effects.probe:

@@ -14,10 +14,17 @@ import numpy as np
 
 from oarlock.frontend import classes, flow, loops, names, patterns
 from oarlock.frontend import values as v
-from oarlock.frontend.expressions import BINARY_OPERATORS, closure, condition, evaluate
+from oarlock.frontend.expressions import (
+    BINARY_OPERATORS,
+    closure,
+    condition,
+    evaluate,
+    kept_iterator,
+    on_nodes,
+)
 from oarlock.frontend.flow import NEXT, RAISE, Label
-from oarlock.frontend.iteration import MAX_UNROLLED
-from oarlock.frontend.liveness import own_nodes
+from oarlock.frontend.limits import MAX_UNROLLED
+from oarlock.frontend.source import holds_yield
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -61,8 +68,7 @@ def _execute(node: Any, t: Tracer) -> None:
     raise Unsupported(f"a `{keyword}` statement cannot be compiled", "move it out of the compiled function")
 
 
-def _on(*kinds: type) -> Callable[[Callable[..., Any]], Any]:
-    return lambda handler: [_execute.register(kind, handler) for kind in kinds]
+_on = functools.partial(on_nodes, _execute)
 
 
 @_on(gast.Pass, gast.Global, gast.Nonlocal)
@@ -144,7 +150,6 @@ def _import(node: Any, t: Tracer) -> None:
 @_on(gast.If)
 def _if(node: Any, t: Tracer) -> None:
     def arm(holds: bool) -> None:
-        names.narrow(t, node.test, holds)
         run(t, node.body if holds else node.orelse)
         t.frame.node = node
         _forget_dead(t, node)
@@ -187,27 +192,38 @@ def _jump(node: Any, t: Tracer) -> None:
 
 
 @_on(gast.For, gast.While)
-def _loop(node: Any, t: Tracer) -> None:
-    frame, on_break = t.frame, t.new_label("break")
-    live = frame.code.definition.liveness.at_head[node]
+def loop(node: Any, t: Tracer, rest_of_turn: flow.Body | None = None) -> None:
+    """With `rest_of_turn`, a generator is being resumed in the middle of this loop."""
+    frame, on_break, definition = t.frame, t.new_label("break"), t.frame.code.definition
+    live = definition.liveness.at_head[node]
 
-    def body(item: Any = None) -> None:
+    def turn(work: flow.Body) -> None:
         caller, t.frame = t.frame, frame  # A generator calls this from its own frame.
         on_continue = t.new_label("continue")
         with _setting(frame, "loop", (on_break, on_continue)), _setting(frame, "node", node):
-            if isinstance(node, gast.For):
-                names.assign(t, node.target, item, evaluate)
-            flow.catch(t, on_continue, lambda: run(t, node.body))
+            flow.catch(t, on_continue, work)
         forget_all_but(t, live)
         t.frame = caller
 
-    def whole() -> None:
-        iterable = evaluate(t, node.iter) if isinstance(node, gast.For) else None
-        forget_all_but(t, live)
+    def body(item: Any = None) -> None:
         if isinstance(node, gast.For):
-            t.each(iterable, body)
+            names.assign(t, node.target, item, evaluate)
+        run(t, node.body)
+
+    def whole() -> None:
+        if rest_of_turn is not None:
+            turn(rest_of_turn)
+        if isinstance(node, gast.While):
+            forget_all_but(t, live)
+            _while(t, node.test, lambda: turn(body))
         else:
-            _while(t, node.test, body)
+            items = (
+                t.read(frame.iterators[node])
+                if rest_of_turn
+                else kept_iterator(t, node, evaluate(t, node.iter))
+            )
+            forget_all_but(t, live)
+            t.each(items, lambda item: turn(lambda: body(item)), definition.unrolls_up_to)
         run(t, node.orelse)
         _forget_dead(t, node)
 
@@ -248,7 +264,7 @@ def _raise(node: Any, t: Tracer) -> None:
             )
         t.throw(error if cause is False else v.Raised(error.key, (error.parts[0], cause, error.parts[2])))
 
-    flow.split(t, error, throw) if isinstance(error, v.Choice) else throw(error)
+    flow.split(t, error, throw)
 
 
 @_on(gast.Assert)
@@ -270,7 +286,7 @@ def _try(node: Any, t: Tracer) -> None:
 
 
 def _refuse_yield(node: Any, keyword: str) -> None:
-    if any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in own_nodes(node)):
+    if holds_yield(node):
         raise Unsupported(f"`yield` inside `{keyword}` cannot be compiled", "collect the values in a list")
 
 
@@ -304,8 +320,6 @@ def _try_except(node: Any, t: Tracer) -> None:
     outcomes = _guarded(t, sum(wanted, ()), lambda: run(t, node.body))
 
     def dispatch(error: Any) -> None:
-        if isinstance(error, v.Choice):
-            return flow.split(t, error, dispatch)
         for handler, kinds in zip(node.handlers, wanted, strict=True):
             if issubclass(error.key[0], kinds):
                 if handler.name:
@@ -315,7 +329,11 @@ def _try_except(node: Any, t: Tracer) -> None:
                 return names.bind(t, handler.name.id, v.UNBOUND) if handler.name else None
         t.throw(error)
 
-    flow.handle(t, outcomes, {RAISE: lambda: dispatch(t.state.pop(RAISE)), NEXT: lambda: run(t, node.orelse)})
+    flow.handle(
+        t,
+        outcomes,
+        {RAISE: lambda: flow.split(t, t.state.pop(RAISE), dispatch), NEXT: lambda: run(t, node.orelse)},
+    )
 
 
 def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:

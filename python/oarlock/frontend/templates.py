@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mlir import ir
 
 from oarlock.frontend import values as v
-from oarlock.frontend.forms import Form, Fresh, Hole, OneOf, Parts
+from oarlock.frontend.forms import Form, Fresh, Hole, OneOf, Outside, Parts
 from oarlock.frontend.inputs import STREAMS
 from oarlock.runtime.signatures import Source
 from oarlock.runtime.templates import COLLECTIONS, constant_template
@@ -113,6 +113,8 @@ class Encoder:
                     "dict",
                     *(x for key, part in zip(model.key, parts, strict=True) for x in (self(key), part)),
                 ]
+            case v.Cell():
+                return ["collection", "cell", *parts, None]
             case v.Unwinding():
                 return ["raise", *parts]
             case v.Text():
@@ -120,7 +122,7 @@ class Encoder:
             case v.Frozen():
                 return self._holding(model.key, parts[0])
             case v.Raised(key=(kind, _, int(slot))):
-                return ["caught", slot, self._constant(kind)]
+                return ["caught", slot, self._constant(kind), parts[0]]
             case v.Raised(key=(kind, calls, _)):
                 arguments, cause, attributes = parts
                 own = [] if attributes is None else [attributes]
@@ -155,6 +157,8 @@ class Encoder:
                 ]
             case Fresh():
                 return self._holding(form, self._form(form.contents, positions))
+            case Outside():
+                return self(self.t.inputs.resolved(form.origin))
         return self(form.value)
 
     def _constant(self, value: Any) -> Any:

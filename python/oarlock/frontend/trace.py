@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from mlir import ir
@@ -15,16 +14,16 @@ from mlir.dialects import func
 from oarlock.frontend import composites, flow, intrinsics, library, standard  # noqa: F401  (fill the table)
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import refusal_at
+from oarlock.frontend.limits import MAX_RESTARTS
 from oarlock.frontend.templates import Encoder
 from oarlock.frontend.tracer import Hints, Restart, Tracer
 from oarlock.runtime.signatures import Input, Signature, Source
+from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.aliasing import written_arguments
 from oarlock_transforms.cleanup import remove_dead_code
 from oarlock_transforms.functions import body_of, new_function, retype
 from oarlock_transforms.promote_references import promote_references
-
-MAX_RESTARTS, TRACER_FRAMES = 200, 10_000
 
 
 def trace(
@@ -36,28 +35,28 @@ def trace(
     declared: Mapping[Source, Input],
 ) -> tuple[ir.Module, Signature]:
     """The signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value."""
+    hints.forget_types()
     for attempt in range(MAX_RESTARTS + 1):
         module = ir.Module.create()
         program = new_function(module, name)
         t = Tracer(body_of(program), hints, declared)
         try:
-            with _deep_recursion():
-                template = _trace_call(t, function, parameters, arguments)
+            template = _trace_call(t, function, parameters, arguments)
             break
-        except (Restart, Unsupported, RecursionError) as stop:
-            if isinstance(stop, Restart) and attempt < MAX_RESTARTS:
-                continue
-            refusal = (
-                stop
-                if isinstance(stop, Unsupported)
-                else Unsupported("the code is nested too deeply to compile")
-            )
-            raise _located(t, refusal) from None
-        except (AssertionError, AttributeError, LookupError, TypeError) as fault:
+        except (Restart, RecursionError) as stop:
+            if isinstance(stop, RecursionError) or attempt == MAX_RESTARTS:
+                too_deep = Unsupported(
+                    "this code, or a value that it builds, is nested too deeply to compile",
+                    "keep the values in flat lists or arrays",
+                )
+                raise _located(t, function, too_deep) from None
+        except Unsupported as refusal:
+            raise _located(t, function, refusal) from None
+        except (AssertionError, AttributeError, LookupError, StopIteration, TypeError, ValueError) as fault:
             # It must not pass for an error of the user's program, which a caller might catch.
             place = traceback.extract_tb(fault.__traceback__)[-1]
             cause = f"this cannot be compiled, because of a fault in Oarlock ({fault!r} in `{place.name}`)"
-            raise _located(t, Unsupported(cause, "write it another way, and report this")) from None
+            raise _located(t, function, Unsupported(cause, "write it another way, and report this")) from None
     retype(program)
     written = written_arguments(program)
     promote_references(module)
@@ -67,21 +66,15 @@ def trace(
     return module, Signature(tuple(arguments), *found, template, b"", name, frozenset(inputs.tensors))
 
 
-@contextlib.contextmanager
-def _deep_recursion() -> Iterator[None]:
-    """One inlined call takes dozens of the tracer's own frames."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, TRACER_FRAMES))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
-
-
-def _located(t: Tracer, refusal: Unsupported) -> Exception:
-    node = next((frame.node for frame in reversed(t.frame.users_frames())), None)
-    end = node and (node.end_col_offset + 1 if node.end_lineno == node.lineno else 10**6)
-    return refusal_at(t.calls(), refusal.cause, refusal.fix, end)
+def _located(t: Tracer, function: Any, refusal: Unsupported) -> Exception:
+    """What concerns the arguments or the result is reported at the function's first line."""
+    if frames := t.frame.users_frames():
+        node = frames[-1].node
+        end = node.end_col_offset + 1 if node.end_lineno == node.lineno else sys.maxsize
+        return refusal_at(t.calls(), refusal.cause, refusal.fix, end)
+    code = getattr(inspect.unwrap(getattr(function, "forward", function)), "__code__", None)
+    places = [Place(code.co_name, code.co_filename, code.co_firstlineno, 1)] if code else []
+    return refusal_at(places, refusal.cause, refusal.fix, sys.maxsize)
 
 
 def _trace_call(
@@ -122,6 +115,8 @@ def _updates(t: Tracer, encode: Encoder, box: v.Box) -> list[Any]:
     """The templates that hand the changes to an outside variable or object back to it."""
     assert box.source is not None
     t.inputs.note_identity(box)
+    if box in t.inputs.classes:
+        return [["set_attribute", encode(t.inputs.classes[box]), box.name, encode(t.state[box])]]
     target, value = t.inputs.live_object(box.source), t.state[box]
     if isinstance(box, v.Variable):
         return [

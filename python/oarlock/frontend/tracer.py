@@ -12,12 +12,13 @@ from typing import Any, NoReturn
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import calls, flow, forms, iteration, table, templates
+from oarlock.frontend import calls, flow, forms, instances, iteration, table, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
 from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.inputs import Inputs
+from oarlock.frontend.limits import MAX_STEPS
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
 from oarlock_dialect.builder import Instruction, build
@@ -26,9 +27,6 @@ from oarlock_dialect.ops import arrays, effects, elementwise
 from oarlock_dialect.ops.python_numbers import TOO_LARGE, item
 from oarlock_dialect.regions import Draft
 from oarlock_dialect.schema import Errors, Invalid, Op, Unsupported, supported
-
-MAX_STEPS = 400_000
-"""How many statements and ops one trace may take, unrolled loops and inlined calls included."""
 
 
 @dataclass
@@ -43,11 +41,17 @@ class Hints:
     `fix` makes an input a constant, and `read` takes in the items of an outside list. `unroll` unrolls a
     loop, `text` lets strings grow in one, and `share` lets objects of a class have two names in one.
     `grow` makes a list a run-time one from the start, and `hash` makes a dict a hash table.
+    `cell` lets the copies of an object share an entry, and `resume` lets an iterator be used again.
     """
     item_forms: dict[Hashable, Form] = field(default_factory=dict)
 
     def wants(self, hint: Hashable) -> bool:
         return hint in self.applied
+
+    def forget_types(self) -> None:
+        """What the lists held for one call's arguments says nothing about the next's."""
+        self.applied -= {("grow", site) for site in self.item_forms}
+        self.item_forms.clear()
 
 
 class Restart(Exception):
@@ -67,16 +71,20 @@ class Tracer:
         self.state: flow.State = {}
         self.frame: Frame = Frame.outermost()
         self.forks: list[Fork] = []
+        self.facts: v.Facts = {}
         self.handlers: tuple[type[BaseException], ...] = ()
         """The exceptions that an enclosing `try` has something to do about."""
         self.loop_variables: dict[Hashable, dict[Hashable, Form]] = {}
         self.loops_with_exits: set[Hashable] = set()
+        self.loop_hints: v.Hints = frozenset()
+        """What might unroll the enclosing loops."""
         self.text_grows = False
         """Whether an enclosing loop builds a string, so that `+` on strings must wait for run time."""
         self.changed_outside: set[v.Box] = set()
         """The outside boxes that some path has assigned to."""
         self._integers: dict[tuple[type, int], ir.Value] = {}
         """Integer constants are made once, at the start of the program."""
+        self._errors_kept = v.Variable(initial=0, born=0)
         self._inner_places: Sequence[Place] = ()
         self._numbers, self._steps = RAISE.number, 0
 
@@ -131,9 +139,10 @@ class Tracer:
         if isinstance(box, v.Object) and box.copied and value is not self.state.get(box):
             if isinstance(held := self.read(box), v.Items):
                 forms.grow_from_start(self, held, value)
+            self.restart_with(self.loop_hints)
             raise Unsupported(
-                f"this {v.public_type(box).__name__} cannot be changed, because a list of unknown length "
-                "holds it, or a loop gives it two names",
+                f"the keys or attributes of this {v.public_type(box).__name__} cannot change, because a list of "
+                "unknown length holds it, or a loop gives it two names",
                 "build a new one in its place",
             )
         if box.source is not None:
@@ -153,13 +162,15 @@ class Tracer:
     def new_mapping(self) -> v.Object:
         """An empty dict of the user's, which may get run-time keys."""
         if self.hints.wants(("hash", self.site())):
-            return calls.instantiate(self, table.STAND_INS[dict], (), {})
+            return instances.instantiate(self, table.STAND_INS[dict], (), {})
         made = self.new_dict({})
         made.site = self.site()
         return made
 
     def new_iteration(self, kind: Any, parts: tuple[Any, ...], strict: bool = False) -> v.Iteration:
-        return v.Iteration(v.Walk(kind, self.block, strict), parts)
+        if isinstance(kind, type) and self.hints.wants(("resume", self.site())):
+            return iteration.in_python(self, kind, parts, strict)
+        return v.Iteration(v.Walk(kind, self.block, self.site(), strict), parts)
 
     def new_dict(self, entries: Mapping[Any, Any]) -> v.Object:
         return self.new_object(dict, v.Entries.of(dict(entries)))
@@ -193,8 +204,7 @@ class Tracer:
             slot = self.new_label("probe").number
             code = v.Number(self.emit(effects.probe, *given, op=op.name, arguments=arguments, slot=slot))
             for number, error in enumerate(errors, 1):
-                caught = v.Raised((error, (), slot), ((), False, None))
-                flow.when(self, self.equals(code, number), lambda caught=caught: self.throw(caught))  # type: ignore[misc]
+                flow.when(self, self.equals(code, number), functools.partial(self._throw_probed, error, slot))
         with ir.InsertionPoint(self.block), self.location():
             return instruction.create(None if result is None else types.to_mlir(result))
 
@@ -210,10 +220,12 @@ class Tracer:
         if not isinstance(value, int):
             return self.emit(arrays.constant, value=np.asarray(value, number.dtype), type=number)
         if (key := (type(value), value)) not in self._integers:
-            if not -(2**63) <= value < 2**63:
+            if v.is_long_integer(value):
                 raise Unsupported(f"{value}: {TOO_LARGE}", "write it as a float, or as `np.uint64`")
             with ir.InsertionPoint.at_block_begin(self.inputs.entry), self.location():
-                self._integers[key] = build(arrays.constant, value=np.asarray(value, number.dtype), type=number)
+                self._integers[key] = build(
+                    arrays.constant, value=np.asarray(value, number.dtype), type=number
+                )
         return self._integers[key]
 
     def equals(self, number: Any, constant: int) -> Any:
@@ -233,6 +245,15 @@ class Tracer:
     def catches(self, error: type[BaseException]) -> bool:
         """Whether `error` must travel as a value: to a handler, or past changes that are still to be handed back."""
         return issubclass(error, self.handlers) or not self.state.keys().isdisjoint(self.changed_outside)
+
+    def _throw_probed(self, error: type[BaseException], slot: int) -> NoReturn:
+        """The interpreter holds each probe's latest exception. One that must outlast the next gets a number."""
+        numbers: tuple[Any, ...] = ()
+        if self.hints.wants(forms.KEEP_ERRORS):
+            self.state[self._errors_kept] = number = self.call(operator.add, self.read(self._errors_kept), 1)
+            templates.send(self, effects.host, lambda encode: ["keep", slot, encode(number)])
+            numbers = (number,)
+        self.throw(v.Raised((error, (), slot), (numbers, False, None)))
 
     def throw(self, error: BaseException | v.Raised) -> NoReturn:
         if isinstance(error, BaseException):

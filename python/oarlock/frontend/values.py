@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import enum
+import functools
 import itertools
 import types
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,10 @@ tick = itertools.count(1).__next__
 
 Hints = frozenset[Hashable]
 """Changes to how a function is traced, any of which might turn a run-time value into a constant."""
+
+
+Facts = Mapping["Number", frozenset[int]]
+"""The values that the tags of some `Choice`s can have on one path."""
 
 
 class Marker(enum.Enum):
@@ -71,6 +76,9 @@ class Runtime:
 
 class Number(Runtime):
     """A Python `bool`, `int` or `float`."""
+
+    implies: tuple[Facts, Facts] = ({}, {})
+    """For a `bool`: what holds if it is false, and what holds if it is true."""
 
 
 class Array(Runtime):
@@ -156,12 +164,20 @@ class Growing(Compound):
 class Entries(Compound):
     """The values of a dict, or the attributes of an instance, under the key's keys."""
 
-    def as_dict(self) -> dict[Any, Any]:
+    def as_dict(self) -> Mapping[Any, Any]:
+        return self._by_key
+
+    @functools.cached_property
+    def _by_key(self) -> dict[Any, Any]:
         return dict(zip(self.key, self.parts, strict=True))
 
     @staticmethod
-    def of(entries: dict[Any, Any]) -> Entries:
+    def of(entries: Mapping[Any, Any]) -> Entries:
         return Entries(tuple(entries), tuple(entries.values()))
+
+
+class Cell(Compound):
+    """An entry that the copies of an object share, and so can all change. Its part is a `Growing` of one item."""
 
 
 class Range(Compound):
@@ -212,7 +228,9 @@ class Walk:
     kind: Any
     block: ir.Block
     """Where the iterator was made."""
+    site: Hashable
     strict: bool = False
+    is_reusable: bool = False
     used: bool = False
     used_on_path: Variable = field(default_factory=Variable)
     """Set in place of `used` by a use in a branch or a loop."""
@@ -220,7 +238,7 @@ class Walk:
 
 @dataclass(eq=False)
 class Scope:
-    variables: dict[str, Variable]
+    variables: dict[Any, Variable]
     parent: Scope | None = None
 
     def find(self, name: str) -> Variable | None:
@@ -272,6 +290,11 @@ def is_constant(value: Any) -> bool:
     if isinstance(value, _NESTED):
         return not isinstance(value, _TRACED) and all(map(is_constant, parts_of(value)))
     return not isinstance(value, _TRACED)
+
+
+def is_long_integer(value: Any) -> bool:
+    """Whether it is an `int` that only compile time can hold."""
+    return type(value) is int and not -(2**63) <= value < 2**63
 
 
 def hints_of(*values: Any) -> Hints:

@@ -24,12 +24,12 @@ CONSTANT_KINDS = frozenset(
 """What a description's constants are made of. They are built at load, and have no effects."""
 
 TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
-    """absent after array caught choice collection columns exception extend_items object print print_tensor raise set_entry
+    """absent after array caught choice collection columns exception extend_items keep object print print_tensor raise set_entry
     set_items shared stream text value""".split()
 )
 
-_COLLECTIONS = "tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
-_TEXT_OPERANDS = {"repeat": 2, "format": 2, "percent": 2, "str": 1, "repr": 1, "ascii": 1}
+_COLLECTIONS = "cell tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
+_TEXT_OPERANDS = {"array": 2, "repeat": 2, "format": 2, "percent": 2, "str": 1, "repr": 1, "ascii": 1}
 
 
 def is_count(value: Any, limit: int = 2**31) -> bool:
@@ -64,10 +64,10 @@ class Grammar:
     def _parts(self, template: list[Any]) -> list[Any] | None:
         """The templates inside `template`, or `None` if its own form is wrong."""
         match template:
-            case ["absent"] | ["stream", "stdout" | "stderr"] | ["caught", int()]:
+            case ["absent"] | ["stream", "stdout" | "stderr"]:
                 return []
-            case ["caught", int(), ["error_type", _] as class_]:
-                return [class_]
+            case ["caught", int(), ["error_type", _], ["tuple", *_]] | ["keep", int(), _]:
+                return template[2:]
             case ["collection", str(name), data, extra] if name in _COLLECTIONS:
                 return [data, extra]
             case ["value", position] if self._are_values(position):

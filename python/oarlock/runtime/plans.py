@@ -288,4 +288,4 @@ def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
     error = located(builtin_exception(site["error"])(site["message"].format(*values)), site["where"])
     if "slot" not in site:
         raise error
-    kept_exceptions()[site["slot"]] = error
+    kept_exceptions()[site["slot"],] = error

@@ -32,6 +32,7 @@ TEXT_OPERATIONS: dict[str, Callable[..., str]] = {
     "str": str,
     "repr": repr,
     "ascii": ascii,
+    "array": lambda array, options: np.array2string(np.asarray(array), **options),
     "percent": lambda pattern, values: pattern % values,
     "method": lambda name, text, arguments, keywords: getattr(str, name)(text, *arguments, **keywords),
 }
@@ -56,6 +57,7 @@ TEXT_METHODS = (
 
 COLLECTIONS: dict[str, tuple[type, Callable[[Any, Any], Any]]] = {
     "tuple": (tuple, lambda items, _: tuple(items)),
+    "cell": (types.CellType, lambda items, _: items[0]),
     "set": (set, lambda items, _: {*iter(items)}),
     "deque": (collections.deque, collections.deque),
     "dict": (dict, lambda keys, values: dict(zip(keys, values, strict=True))),
@@ -75,7 +77,7 @@ COLLECTIONS: dict[str, tuple[type, Callable[[Any, Any], Any]]] = {
 OUTPUT_CASTING_ERROR = np._core._exceptions._UFuncOutputCastingError  # type: ignore[attr-defined]
 
 
-def kept_exceptions() -> dict[int, BaseException]:
+def kept_exceptions() -> dict[tuple[int, ...], BaseException]:
     return vars(_caught).setdefault("by_slot", {})
 
 
@@ -265,9 +267,13 @@ class Filler:
             error.__cause__ = cause
         return located(error, where["calls"])
 
-    def fill_caught(self, slot: int, class_: Any = None) -> BaseException:
+    def fill_caught(self, slot: int, class_: Any, numbers: Any) -> BaseException:
         """The class is for a compiled caller, whose `except` must know it beforehand."""
-        return kept_exceptions()[slot]
+        return kept_exceptions()[(slot, *self(numbers))]
+
+    def fill_keep(self, slot: int, number: Any) -> None:
+        """Keep the probe's latest exception under a number, which a later `caught` can give."""
+        kept_exceptions()[slot, self(number)] = kept_exceptions()[slot,]
 
     def fill_raise(self, error: Any) -> None:
         raise self(error)
@@ -313,7 +319,7 @@ _ABSENT = object()
 
 def _with_attributes(instance: Any, attributes: Mapping[str, Any]) -> Any:
     # The compiled code has already run any `__setattr__`, and a frozen class has none that works.
-    base = types.SimpleNamespace if isinstance(instance, types.SimpleNamespace) else object
+    base: Any = next(kind for kind in (type, types.SimpleNamespace, object) if isinstance(instance, kind))
     for name, value in attributes.items():
         if value is not _ABSENT:
             base.__setattr__(instance, name, value)

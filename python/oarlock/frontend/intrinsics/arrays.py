@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import operator
 from typing import TYPE_CHECKING, Any
@@ -106,7 +107,7 @@ def _array(
         if isinstance(object, v.Number) or (wanted is not None and wanted != object.type.dtype):
             value = t.emit(ew.cast, value, dtype=wanted or object.type.dtype)
         return v.Array(operands.result(t, value, (), keep_rank_0=True).value, object.hints)
-    if issubclass(v.python_type(object), list | tuple | range):
+    if issubclass(v.public_type(object), list | tuple | range | collections.deque):
         return t.call(assembly.from_items, object, wanted)
     if isinstance(object, v.Object) and (method := classes.special(t, object, "__array__")):
         return _array(t, t.call(method), wanted, copy=copy)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import dataclasses
 import enum
 import functools
@@ -11,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import calls, classes, names, table
+from oarlock.frontend import classes, instances, names, table
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
+from oarlock.frontend.inputs import is_library
 from oarlock.frontend.table import intrinsic, primitive
 from oarlock_dialect.schema import Unsupported
 
@@ -154,7 +156,7 @@ def _in_classes(
 
 @primitive
 def initialise(t: Tracer, bases: Any, instance: Any, /, *args: Any, **kwargs: Any) -> None:
-    calls.initialise(t, bases, instance, args, kwargs)
+    instances.initialise(t, bases, instance, args, kwargs)
 
 
 @intrinsic(setattr)
@@ -162,11 +164,15 @@ def _setattr(t: Tracer, owner: Any, name: Any, value: Any) -> None:
     name = t.constant(name, "the name of an attribute")
     if isinstance(owner, types.ModuleType):
         return t.assign(t.inputs.entry_of(vars(owner), name), value)
+    if type(owner) in (type, abc.ABCMeta) and not is_library(owner) and not name.startswith("__"):
+        return t.assign(t.inputs.attribute_of(owner, name), value)
     if isinstance(owner, tuple):
         t.throw(AttributeError("can't set attribute"))
     if not isinstance(owner, v.Object) or owner.kind in (list, dict):
         what = "class" if isinstance(owner, type) else v.python_type(owner).__name__
-        raise Unsupported(f"an attribute of a {what} cannot be set in compiled code")
+        raise Unsupported(
+            f"an attribute of this {what} cannot be set in compiled code", "keep the value in a variable"
+        )
     if dataclasses.is_dataclass(owner.kind) and owner.kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
         t.throw(
             v.Raised(

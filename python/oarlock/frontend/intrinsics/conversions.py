@@ -11,6 +11,7 @@ import numpy as np
 from oarlock.frontend import classes, operands
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.intrinsics.text import has_characters
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.python_numbers import item
@@ -35,7 +36,7 @@ def _truth(t: Tracer, value: Any) -> Any:
     if isinstance(value, v.Number):
         return value if value.type.python is bool else t.call(operator.ne, value, 0)
     if isinstance(value, v.Text):
-        return bool(t.constant(value, "text that is tested"))
+        return has_characters(t, value)
     method = classes.special(t, value, "__bool__") if isinstance(value, v.Object | v.Opaque) else None
     method = method or classes.special(t, value, "__len__")
     return True if method is None else t.truth(t.call(method))
@@ -174,4 +175,6 @@ def _partial(t: Tracer, function: Any, /, *args: Any, **kwargs: Any) -> v.Partia
 
 @intrinsic(super)
 def _super(t: Tracer, kind: Any, instance: Any) -> v.Super:
+    if not issubclass(instance if isinstance(instance, type) else v.python_type(instance), kind):
+        t.throw(TypeError("super(type, obj): obj must be an instance or subtype of type"))
     return v.Super(kind, (instance,))

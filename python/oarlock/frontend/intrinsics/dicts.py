@@ -101,6 +101,13 @@ def key_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
     return select(t, t.read(mapping).key, position)
 
 
+@primitive
+def value_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
+    if mapping.kind is not dict:
+        return t.call(classes.special(t, mapping, "__value_at__"), position)
+    return classes.held_in(t, select(t, t.read(mapping).parts, position))
+
+
 @intrinsic(dict)
 def _dict(t: Tracer, given: Any = (), /, **keywords: Any) -> v.Object:
     made = t.new_mapping()

@@ -34,6 +34,8 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         return text.joined_at_run_time(t, *args)
     if v.is_constant(args):
         return evaluate_now(t, function, *args)
+    if function in (operator.eq, operator.ne) and text.surely_differ(*args):
+        return function is operator.ne
     args = tuple(x.value if isinstance(x, enum.IntEnum | enum.IntFlag) else x for x in args)
     if all(map(is_number, args)) and function in PYTHON_OPERATORS:
         return _on_numbers(t, function, args)
@@ -71,14 +73,20 @@ def _repeats_sequence(function: Callable[..., Any], args: tuple[Any, ...]) -> bo
 def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
     kinds = [v.python_type(x) for x in args]
     if float in kinds or function is operator.truediv:
-        args = tuple(float(x) if type(x) is int and abs(x) >= 2**63 else x for x in args)
+        args = tuple(float(x) if v.is_long_integer(x) else x for x in args)
+    if function.__name__ in _MIRRORED and any(map(v.is_long_integer, args)):
+        return function(*(x if v.is_long_integer(x) else 0 for x in args))
 
     def emit(*operands: Any) -> v.Number:
         return v.Number(t.emit(PYTHON_OPERATORS[function], *map(t.ssa, operands)), v.hints_of(*args))
 
     if function in _NEUTRAL and kinds[0] is int and v.identical(args[1], _NEUTRAL[function]):
         return args[0]
-    if function in (operator.add, operator.mul) and kinds[1] is int and v.identical(args[0], _NEUTRAL[function]):
+    if (
+        function in (operator.add, operator.mul)
+        and kinds[1] is int
+        and v.identical(args[0], _NEUTRAL[function])
+    ):
         return args[1]
     if function is operator.pow and float not in kinds:
         base, exponent = args  # A negative exponent makes the result a float.
@@ -107,6 +115,8 @@ def _through_methods(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
     if name == "ne" and any(isinstance(x, v.Object) or isinstance(x, tuple) for x in args):
         return t.call(operator.xor, t.truth(t.call(operator.eq, *args)), True)
     if name in ("eq", "ne"):
+        if any(isinstance(x, v.Text) for x in args) and not all(v.python_type(x) is str for x in args):
+            return name == "ne"
         if any(v.python_type(x) is np.ndarray or isinstance(x, v.Text) for x in args):
             raise Unsupported(
                 "these two values cannot be compared in compiled code", "to test for None, write `is None`"
@@ -135,6 +145,12 @@ for _function in (*PYTHON_OPERATORS, operator.matmul):
     if _augmented := getattr(operator, f"__i{_function.__name__.rstrip('_')}__", None):
         table.intrinsic(_augmented)(functools.partial(_in_place, _function))
 table.intrinsic(abs)(functools.partial(_apply, operator.abs))
+
+
+@table.primitive
+def is_surely(t: Tracer, a: Any, b: Any) -> bool:
+    """Whether `a is b`, as far as is known now. Containers test that before `==`."""
+    return a is b
 
 
 @table.intrinsic(operator.is_)
@@ -169,7 +185,7 @@ def _is(t: Tracer, a: Any, b: Any) -> Any:
 def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:
     """`None` if only the run could tell."""
     if a.value == b.value:
-        return True
+        return a.born == b.born
     made_by = producer(max(a, b, key=lambda array: array.born).value)
     op = None if made_by is None else definition(made_by)
     is_new = op is effects.new or (isinstance(op, views.View) and op is not views.relax)

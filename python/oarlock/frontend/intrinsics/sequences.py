@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import calls, flow, forms, iteration, table
+from oarlock.frontend import flow, forms, instances, iteration, table
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics.conversions import python_number
-from oarlock.frontend.iteration import MAX_UNROLLED_NUMBERS, SMALL_LIST
+from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import effects
 from oarlock_dialect.types import PYTHON_NUMBERS
@@ -179,12 +179,7 @@ def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
         if not _are_alike(t, contents.parts):
             t.restart_with(position.hints)
         return flow.split(t, v.Choice(position, {at: at for at in range(len(contents.parts))}), store)
-    _write_row(t, effects.list_set, _growing(t, box), position, value)
-
-
-def _write_row(t: Tracer, op: Any, contents: v.Growing, position: Any, value: Any) -> None:
-    for column, entry in zip(contents.parts, forms.row_of(t, contents, value), strict=True):
-        t.emit(op, column.value, t.ssa(position), entry)
+    forms.write_item(t, effects.list_set, _growing(t, box), position, value)
 
 
 @intrinsic(list.insert)
@@ -207,7 +202,7 @@ def _append(t: Tracer, box: v.Object, value: Any) -> None:
 def _insert_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
     if isinstance(contents := t.read(box), v.Items) and isinstance(position, int):
         return _set_items(t, box, (*contents.parts[:position], value, *contents.parts[position:]))
-    _write_row(t, effects.list_insert, _growing(t, box), position, value)
+    forms.write_item(t, effects.list_insert, _growing(t, box), position, value)
 
 
 @intrinsic(list.__delitem__)
@@ -224,8 +219,13 @@ def _delete(t: Tracer, box: v.Object, index: Any) -> None:
 @intrinsic(list.clear)
 def _clear(t: Tracer, box: v.Object) -> None:
     if isinstance(t.read(box), v.Growing):
-        return t.call(operator.delitem, box, slice(None))
+        return t.call(_empty, box)
     _set_items(t, box, ())
+
+
+def _empty(items: list[Any]) -> None:
+    for _ in range(len(items)):
+        del items[0]
 
 
 @intrinsic(list)
@@ -246,7 +246,7 @@ def _tuple(t: Tracer, iterable: Any = ()) -> Any:
     items = iteration.collected(t, iterable)
     if isinstance(t.read(items), v.Items):
         return tuple(t.items(items))
-    return calls.instantiate(
+    return instances.instantiate(
         t, table.STAND_INS[tuple], [t.call(list, items) if items is iterable else items], {}
     )
 

@@ -73,6 +73,47 @@ def joined_at_run_time(t: Tracer, *texts: Any) -> v.Text:
     return v.Text("method", ("join", "", (v.Frozen(_PIECES, (items,)),), v.Entries((), ())))
 
 
+def surely_differ(a: Any, b: Any) -> bool:
+    """Whether one is a string that does not begin as the other, a `Text`, does."""
+    for text, other in ((a, b), (b, a)):
+        match text, other:
+            case v.Text(key="join", parts=(str(prefix), *_)), str():
+                return not other.startswith(prefix)
+    return False
+
+
+def has_characters(t: Tracer, text: v.Text) -> Any:
+    match text.key, text.parts:
+        case "join", parts:
+            return t.call(any, parts)
+        case "repeat", (part, times):
+            return t.call(all, (part, t.call(operator.gt, times, 0)))
+        case "str" | "format", (v.Runtime() | v.Frozen() | tuple(), *_) if not _is_instance(text.parts[0]):
+            return True
+        case "str" | "format", (v.Text() as part,) | (v.Text() as part, ""):
+            return has_characters(t, part)
+        case "method", ("join", separator, (v.Frozen(parts=(items,)),), _):
+            return t.call(_joins_to_something, separator, t.new_object(list, items))
+        case ("percent", (str(pattern), *_)) | ("method", ("format", str(pattern), *_)) if (
+            pattern[:1] not in "%{"
+        ):
+            return True
+    return bool(t.constant(text, "text that is tested"))
+
+
+def _is_instance(value: Any) -> bool:
+    return isinstance(value, v.Frozen) and value.key.kind not in (list, dict)
+
+
+def _joins_to_something(separator: str, pieces: list[str]) -> bool:
+    return any(pieces) or (len(pieces) > 1 and bool(separator))
+
+
+@intrinsic(np.array2string)
+def _array_to_string(t: Tracer, a: Any, **options: Any) -> v.Text:
+    return _text("array", t, a, v.Entries.of(options))
+
+
 for _function in (str, repr, ascii, format):
     intrinsic(_function, keeps_choices=True)(functools.partial(_text, _function.__name__))
 intrinsic(str.__mod__, keeps_choices=True)(functools.partial(_text, "percent"))

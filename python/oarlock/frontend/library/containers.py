@@ -5,6 +5,9 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
+from oarlock.frontend.intrinsics.operators import is_surely
 from oarlock.frontend.intrinsics.sequences import slice_positions
 from oarlock.frontend.primitives import is_known, sorted_now
 from oarlock.frontend.table import implements
@@ -57,9 +60,13 @@ def _reverse(self: list[Any]) -> None:
     self[:] = self[::-1]
 
 
+def _equal(a: Any, b: Any) -> bool:
+    return is_surely(a, b) or (a is not None and b is not None and bool(a == b)) or (a is None and b is None)
+
+
 @implements(list.__contains__, tuple.__contains__)
 def _contains(self: Any, wanted: Any) -> bool:
-    return any(item is None if wanted is None else item is not None and item == wanted for item in self)
+    return any(_equal(item, wanted) for item in self)
 
 
 @implements(frozenset.__contains__)
@@ -69,13 +76,13 @@ def _set_contains(self: Any, wanted: Any) -> bool:
 
 @implements(list.count, tuple.count)
 def _count(self: Any, wanted: Any) -> int:
-    return sum(int(bool(item == wanted)) for item in self)
+    return sum(int(_equal(item, wanted)) for item in self)
 
 
 @implements(list.index, tuple.index)
 def _index(self: Any, wanted: Any) -> int:
     for position, item in enumerate(self):
-        if item == wanted:
+        if _equal(item, wanted):
             return position
     raise ValueError(f"{wanted!r} is not in list")
 
@@ -89,31 +96,33 @@ def _remove(self: list[Any], wanted: Any) -> None:
 def _sort(self: list[Any], *, key: Any = None, reverse: Any = False) -> None:
     keys = self if key is None else [key(item) for item in self]
     order = sorted_now(keys, reverse) if is_known(len(keys)) and is_known(reverse) else None
-    self[:] = [self[position] for position in (_merge_order(keys, reverse) if order is None else order)]
+    ordered = [self[position] for position in (_merge_order(keys, reverse) if order is None else order)]
+    for position, item in enumerate(ordered):
+        self[position] = item
 
 
-def _merge_order(keys: Any, reverse: bool) -> list[int]:
+def _merge_order(keys: Any, reverse: bool) -> np.ndarray:
     """The positions of `keys` in sorted order, ties as they came."""
-    order, width = list(range(len(keys))), 1
-    while width < len(order):
-        merged: list[int] = []
-        for start in range(0, len(order), 2 * width):
-            left, middle = start, min(start + width, len(order))
-            right, end = middle, min(start + 2 * width, len(order))
-            while left < middle or right < end:
-                if left == middle or (
-                    right < end and _precedes(keys[order[right]], keys[order[left]], reverse)
-                ):
-                    merged.append(order[right])
-                    right += 1
-                else:
-                    merged.append(order[left])
-                    left += 1
-        order, width = merged, 2 * width
+    count, order, width = len(keys), np.arange(len(keys)), 1
+    merged = np.empty_like(order)
+    while width < count:
+        left = middle = right = end = 0
+        for place in range(count):
+            if place == end:
+                left, right, end = place, place + width, place + 2 * width
+                right, end = right if right < count else count, end if end < count else count
+                middle = right
+            if left == middle or (right < end and _precedes(keys[order[right]], keys[order[left]], reverse)):
+                merged[place], right = order[right], right + 1
+            else:
+                merged[place], left = order[left], left + 1
+        order, merged, width = merged, order, 2 * width
     return order
 
 
 def _precedes(a: Any, b: Any, reverse: bool) -> bool:
+    if isinstance(a, float | np.floating) and (a != a or b != b):
+        raise NotImplementedError("compiled code cannot sort NaN as Python does; use `np.sort`")
     return bool(b < a if reverse else a < b)
 
 
@@ -128,7 +137,7 @@ def _comparison(test: Any) -> Any:
         ):
             return test is operator.ne
         for mine, theirs in zip(self, other):  # noqa: B905
-            if not mine == theirs:
+            if not _equal(mine, theirs):
                 return False if test is operator.eq else True if test is operator.ne else test(mine, theirs)
         return test(len(self), len(other))
 

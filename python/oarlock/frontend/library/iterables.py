@@ -77,6 +77,16 @@ def _min(*given: Any, key: Any = None, default: Any = NotImplemented) -> Any:
     return _best("min", given, key, default)
 
 
+@implements("spread.max")
+def _spread_max(given: list[Any], *, key: Any = None, default: Any = NotImplemented) -> Any:
+    return _best("max", given, key, default)
+
+
+@implements("spread.min")
+def _spread_min(given: list[Any], *, key: Any = None, default: Any = NotImplemented) -> Any:
+    return _best("min", given, key, default)
+
+
 @implements(next)
 def _next(items: Any, default: Any = StopIteration, /) -> Any:
     try:

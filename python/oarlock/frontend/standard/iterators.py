@@ -84,6 +84,29 @@ def _take_while(test: Any, items: Any, /) -> Iterator[Any]:
         yield item
 
 
+@implements(itertools.dropwhile)
+def _drop_while(test: Any, items: Any, /) -> Iterator[Any]:
+    dropping = True
+    for item in items:
+        if not (dropping := dropping and bool(test(item))):
+            yield item
+
+
+@implements(itertools.compress)
+def _compress(data: Any, selectors: Any) -> Iterator[Any]:
+    return (item for item, selected in zip(data, selectors) if selected)  # noqa: B905
+
+
+@implements(itertools.zip_longest)
+def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
+    iterators = tuple([iter(items) for items in iterables])
+    while True:
+        row = tuple([next(iterator, NotImplemented) for iterator in iterators])
+        if all(item is NotImplemented for item in row):
+            return
+        yield tuple([fillvalue if item is NotImplemented else item for item in row])
+
+
 @implements(itertools.starmap)
 def _star_map(function: Any, items: Any, /) -> Iterator[Any]:
     return (function(*item) for item in items)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import collections
+import enum
 import math
+import zlib
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.intrinsics.dicts import key_at
+from oarlock.frontend.intrinsics.dicts import key_at, value_at
 from oarlock.frontend.primitives import refuse
-from oarlock.frontend.table import implements, stands_for
+from oarlock.frontend.table import implements, primitive, stands_for
 
 _PRIME, _MULTIPLIER = 2**31 - 1, 1_597_334_677
 
@@ -31,18 +33,32 @@ class _Keys(_View):
     def __contains__(self, key: Any) -> bool:
         return key in self.data
 
+    def __and__(self, other: Any) -> Any:
+        return set(self).intersection(other)
+
+    def __or__(self, other: Any) -> Any:
+        return set(self).union(other)
+
+    def __sub__(self, other: Any) -> Any:
+        return set(self).difference(other)
+
+    def __eq__(self, other: Any) -> Any:
+        return set(self) == (set(other) if isinstance(other, type(self)) else other)
+
+    def __ne__(self, other: Any) -> Any:
+        return not self == other
+
 
 @stands_for(type({}.values()))
 class _Values(_View):
     def __item_at__(self, position: int) -> Any:
-        return self.data[key_at(self.data, position)]
+        return value_at(self.data, position)
 
 
 @stands_for(type({}.items()))
 class _Items(_View):
     def __item_at__(self, position: int) -> Any:
-        key = key_at(self.data, position)
-        return key, self.data[key]
+        return key_at(self.data, position), value_at(self.data, position)
 
 
 class _Mapping:
@@ -56,9 +72,6 @@ class _Mapping:
 
     def items(self: Any) -> Any:
         return _Items(self)
-
-    def __item_at__(self: Any, position: int) -> Any:
-        return key_at(self, position)
 
     def update(self: Any, given: Any = (), /, **keywords: Any) -> None:
         for key, value in given.items() if isinstance(given, dict) else given:
@@ -122,8 +135,13 @@ def _from_keys(keys: Any, value: Any = None, /) -> Any:
     return {key: value for key in keys}  # noqa: C420
 
 
-def _hash(key: Any) -> int:
+@primitive
+def _hash(t: Any, key: Any) -> Any:
     """Equal keys have equal hashes, whatever their types."""
+    return zlib.crc32(key.encode(errors="replace")) if isinstance(key, str) else t.call(_hash_by_type, key)
+
+
+def _hash_by_type(key: Any) -> int:
     if isinstance(key, tuple):
         mixed = 1
         for part in key:
@@ -138,34 +156,48 @@ def _hash(key: Any) -> int:
         if not abs(number) < 2.0**63:
             return 0
         return (_hash(math.floor(number)) + int(number % 1 * 2.0**52)) % _PRIME
-    if not (key is None or isinstance(key, str)):
-        refuse(f"a {type(key).__name__} cannot be a run-time key", "use numbers, or tuples of them")
+    if not (key is None or isinstance(key, enum.Enum)):
+        refuse(f"this {type(key).__name__} cannot be a run-time key", "use numbers, or tuples of them")
     return 0
 
 
 @stands_for(dict)
 class HashTable(_Mapping):
-    """The entries are in order in two lists. Each slot holds an entry's position, or -1."""
+    """The entries are in order in three lists. Each slot holds an entry's position, or -1."""
 
     copy, __or__ = _copy, _merged
 
     def __init__(self) -> None:
         self.data: list[Any] = []
         self.extra: list[Any] = []
+        self.hashes: list[int] = []
         self.slots = [-1]
 
-    def _slot(self, key: Any) -> int:
-        slot = _hash(key) % len(self.slots)
-        while self.slots[slot] >= 0 and not self.data[self.slots[slot]] == key:
+    def _find(self, key: Any) -> tuple[int, int, int]:
+        """The key's position or -1, its slot, and its hash."""
+        mixed = _hash(key)
+        slot = mixed % len(self.slots)
+        while (position := self.slots[slot]) >= 0 and not self.data[position] == key:
             slot = (slot + 1) % len(self.slots)
-        return slot
+        return position, slot, mixed
 
     def _rebuild(self) -> None:
-        self.slots.clear()
+        slots = self.slots
+        slots.clear()
         for _ in range(4 * len(self.data) + 1):
-            self.slots.append(-1)
-        for position, key in enumerate(self.data):
-            self.slots[self._slot(key)] = position
+            slots.append(-1)
+        for position, mixed in enumerate(self.hashes):
+            while slots[slot := mixed % len(slots)] >= 0:
+                mixed += 1
+            slots[slot] = position
+
+    def _add(self, key: Any, value: Any, slot: int, mixed: int) -> None:
+        self.slots[slot] = len(self.data)
+        self.data.append(key)
+        self.extra.append(value)
+        self.hashes.append(mixed)
+        if 2 * len(self.data) >= len(self.slots):
+            self._rebuild()
 
     def __len__(self) -> int:
         return len(self.data)
@@ -174,14 +206,14 @@ class HashTable(_Mapping):
         return self.data[position]
 
     def __contains__(self, key: Any) -> bool:
-        return self.slots[self._slot(key)] >= 0
+        return self._find(key)[0] >= 0
 
     def get(self, key: Any, default: Any = None, /) -> Any:
-        position = self.slots[self._slot(key)]
+        position = self._find(key)[0]
         return self.extra[position] if position >= 0 else default
 
     def _position(self, key: Any) -> int:
-        position = self.slots[self._slot(key)]
+        position = self._find(key)[0]
         if position < 0:
             raise KeyError(key)
         return position
@@ -190,19 +222,24 @@ class HashTable(_Mapping):
         return self.extra[self._position(key)]
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        slot = self._slot(key)
-        if self.slots[slot] >= 0:
-            self.extra[self.slots[slot]] = value
-            return
-        self.slots[slot] = len(self.data)
-        self.data.append(key)
-        self.extra.append(value)
-        if 2 * len(self.data) >= len(self.slots):
-            self._rebuild()
+        position, slot, mixed = self._find(key)
+        if position >= 0:
+            self.extra[position] = value
+        else:
+            self._add(key, value, slot, mixed)
+
+    def setdefault(self, key: Any, default: Any = None, /) -> Any:
+        position, slot, mixed = self._find(key)
+        if position < 0:
+            self._add(key, default, slot, mixed)
+        return self.extra[position]
+
+    def __value_at__(self, position: int) -> Any:
+        return self.extra[position]
 
     def __delitem__(self, key: Any) -> None:
         position = self._position(key)
-        del self.data[position], self.extra[position]
+        del self.data[position], self.extra[position], self.hashes[position]
         self._rebuild()
 
 
@@ -218,6 +255,9 @@ class _Wrapper(_Mapping):
 
     def __item_at__(self, position: int) -> Any:
         return key_at(self.data, position)
+
+    def __value_at__(self, position: int) -> Any:
+        return value_at(self.data, position)
 
     def __contains__(self, key: Any) -> bool:
         return key in self.data

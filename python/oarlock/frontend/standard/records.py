@@ -103,7 +103,7 @@ def _copy(x: Any) -> Any:
 @primitive
 def _with_same_attributes(t: Tracer, x: Any) -> Any:
     classes.bases_of(x)
-    return t.new_object(x.kind, v.Entries.of(classes.entries(t, x))) if isinstance(x, v.Object) else x
+    return classes.new_record(t, x.kind, classes.entries(t, x)) if isinstance(x, v.Object) else x
 
 
 @intrinsic(copy.deepcopy)
@@ -111,7 +111,7 @@ def _deep_copy(t: Tracer, x: Any) -> Any:
     copies: dict[Any, Any] = {}
 
     def copied(value: Any) -> Any:
-        value = t.inputs.resolved(value)
+        value = classes.held_in(t, value)
         if isinstance(value, v.Array) and value.type.ref:
             if value.value not in copies:
                 copies[value.value] = t.call(np.ndarray.copy, value)
@@ -121,7 +121,7 @@ def _deep_copy(t: Tracer, x: Any) -> Any:
         if isinstance(value, v.Choice):
             return t.call(copy.deepcopy, value)
         classes.bases_of(value)
-        is_container = isinstance(value, tuple | v.Items | v.Entries)
+        is_container = isinstance(value, tuple | v.Items)
         return v.with_parts(value, map(copied, v.parts_of(value))) if is_container else value
 
     def copied_object(box: v.Object) -> Any:
@@ -131,9 +131,13 @@ def _deep_copy(t: Tracer, x: Any) -> Any:
             return copies.setdefault(box, t.call(_copied_items, box))
         if classes.special(t, box, "__deepcopy__"):
             t.call(refuse, "a class with its own `__deepcopy__` cannot be copied in compiled code")
-        t.inputs.note_keys(box)
-        copies[box] = made = t.new_object(box.kind, None)
-        t.state[made] = copied(t.read(box))
+        copies[box] = made = t.new_object(box.kind, v.Entries((), ()))
+        made.site = box.site
+        if box.kind is list:
+            t.state[made] = copied(t.read(box))
+        else:
+            for key, value in classes.entries(t, box).items():
+                classes.set_entry(t, made, key, copied(value))
         return made
 
     return copied(x)

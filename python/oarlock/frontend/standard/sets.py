@@ -76,4 +76,11 @@ class _Set:
         self.update(other)
         return self
 
-    __or__, __and__, __sub__, __le__ = union, intersection, difference, issubset
+    def symmetric_difference(self, other: Any, /) -> Any:
+        return self.difference(other).union(_Set(other).difference(self))
+
+    def issuperset(self, other: Any, /) -> bool:
+        return _Set(other).issubset(self)
+
+    __or__, __and__, __sub__, __xor__ = union, intersection, difference, symmetric_difference
+    __le__, __ge__ = issubset, issuperset

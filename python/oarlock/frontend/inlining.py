@@ -1,0 +1,76 @@
+"""Inlining: tracing the body of a Python function in a frame of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from oarlock.frontend import flow, generators, statements
+from oarlock.frontend import values as v
+from oarlock.frontend.frames import Frame
+from oarlock.frontend.limits import MAX_CALL_DEPTH
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def bind(t: Tracer, function: v.Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """The value of each parameter, in order. Raises `TypeError` if the arguments do not fit."""
+    definition = function.key.definition
+    bound, defaults = (
+        definition.bind(args, kwargs),
+        dict(zip(definition.defaulted, function.parts, strict=True)),
+    )
+    for name, parameter in definition.signature.parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            bound[name] = t.new_dict(bound.get(name, {}))
+        elif name not in bound:
+            bound[name] = t.inputs.resolved(defaults.get(name, ()))
+    return bound
+
+
+def inline(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
+    return generators.new_generator(t, code, arguments) if code.definition.yields else run(t, code, arguments)
+
+
+def new_scope(t: Tracer, code: v.Code, arguments: Mapping[str, Any], parent: v.Scope | None) -> v.Scope:
+    scope = v.Scope({name: v.Variable(name) for name in code.definition.locals}, parent)
+    t.state |= {scope.variables[name]: value for name, value in arguments.items()}
+    return scope
+
+
+def run(
+    t: Tracer, code: v.Code, arguments: dict[str, Any], on_yield: Callable[[Any], Any] | None = None
+) -> Any:
+    if t.frame.depth >= MAX_CALL_DEPTH:
+        t.restart_with(v.hints_of(*arguments.values()))
+        raise Unsupported(
+            f"calls are nested more than {MAX_CALL_DEPTH} deep: recursion must end at a depth known at compile time",
+            "count the depth down from a constant, or write a loop",
+        )
+    definition, scope = code.definition, new_scope(t, code, arguments, code.scope)
+
+    def body() -> None:
+        t.frame.first_argument = next(iter(arguments.values()), None)
+        statements.run(t, definition.body)
+
+    result = enter(t, code, scope, body, on_yield)
+    for name, variable in scope.variables.items():
+        if name not in definition.liveness.captured:
+            t.state.pop(variable, None)
+    return result
+
+
+def enter(
+    t: Tracer, code: v.Code, scope: v.Scope, body: flow.Body, on_yield: Callable[[Any], Any] | None
+) -> Any:
+    """Trace `body` in a new frame, and give what it returns."""
+    frame = Frame(code, scope, t.frame, code.definition.node, t.new_label("return"), on_yield=on_yield)
+
+    def inside() -> None:
+        t.frame = frame
+        body()
+        statements.forget_all_but(t, code.definition.liveness.captured)
+
+    return flow.catch(t, frame.on_return, inside)

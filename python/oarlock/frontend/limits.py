@@ -1,0 +1,27 @@
+"""How much the tracer will unroll and inline. docs/language.md states the limits that lead to a refusal."""
+
+MAX_STEPS = 200_000
+"""The statements and ops of one trace, unrolled loops and inlined calls included."""
+
+MAX_RESTARTS = 200
+"""How often a trace may begin again with what it has learnt."""
+
+MAX_CALL_DEPTH = 200
+
+MAX_UNROLLED = 1024
+"""The turns of a range or an array that are unrolled because the body needs its index."""
+
+MAX_ITEMS = 4096
+"""The items of a list or a tuple that are each a value of their own."""
+
+MAX_OPTIONS = 256
+"""The types, strings or objects that one variable may have at one point."""
+
+MAX_UNROLLED_NUMBERS = 32
+"""A longer list or tuple of numbers of one type is looped over at run time."""
+
+SMALL_LIST = 16
+"""Up to this many items, a comprehension or `list(...)` is unrolled, so that the length stays known."""
+
+MAX_KEY_ORDERS = 8
+"""A dict that may have more sets of keys than this becomes a hash table."""
