@@ -23,6 +23,7 @@ from oarlock_dialect.schema import Unsupported
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+_FOLDABLE = {*map(id, (min, max, sum, any, all))}
 Keywords = Mapping[str, Any]
 
 
@@ -57,7 +58,8 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     entry, everything = table.lookup(function), (*args, *kwargs.values())
     if entry is None and isinstance(function, types.FunctionType) and is_ours(function):
         entry = table.Entry(function, is_intrinsic=False)
-    if table.is_pure(function) and v.is_constant(everything):
+    is_foldable = table.is_pure(function) or (id(function) in _FOLDABLE and not kwargs)
+    if is_foldable and v.is_constant(everything):
         return evaluate_now(t, function, *args, **kwargs)
     if isinstance(function, type) and entry is None and not table.is_pure(function):
         return instances.instantiate(t, table.STAND_INS.get(function, function), args, kwargs)

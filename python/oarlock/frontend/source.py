@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import dis
 import functools
 import inspect
@@ -137,16 +138,12 @@ def _signature(arguments: Any) -> inspect.Signature:
 
 def definition_of(function: types.FunctionType) -> Definition:
     code = function.__code__
-
-    def look_up() -> Definition:
-        text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-        return _definition(code, code.co_filename, text, trusted=is_ours(function))
-
+    linecache.lazycache(code.co_filename, function.__globals__)  # It may come from a zip file.
     try:
-        return look_up()
+        return _definition(code, code.co_filename, is_ours(function))
     except Unsupported:
         linecache.checkcache(code.co_filename)  # The module may have been edited and reloaded.
-        return look_up()
+        return _definition(code, code.co_filename, is_ours(function))
 
 
 def is_ours(function: Any) -> bool:
@@ -154,16 +151,15 @@ def is_ours(function: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def _definition(code: types.CodeType, file: str, text: str, trusted: bool) -> Definition:
+def _definition(code: types.CodeType, file: str, trusted: bool) -> Definition:
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise Unsupported(f"`{code.co_name}` is async, and cannot be compiled")
-    if not text:
+    if not (text := "".join(linecache.getlines(file))):
         raise Unsupported(
             f"the source of `{code.co_name}` is not available, because it was defined in {file}",
             "define it in a file, or in IPython or Jupyter",
         )
-    node = _find(code, text)
-    if node is None or not (trusted or _was_compiled_from(code, text)):
+    if (node := _find(code, text)) is None or not (trusted or _was_compiled_from(code, text)):
         raise Unsupported(
             f"{file} has changed since `{code.co_name}` was imported from it",
             "reload the module, or restart Python",
@@ -231,12 +227,18 @@ def _was_compiled_from(code: types.CodeType, text: str) -> bool:
 
 def _meaning(code: types.CodeType) -> list[Any]:
     """The instructions, less what depends on the rest of the file, which a notebook compiles apart."""
-    meaning: list[Any] = [code.co_varnames, code.co_argcount]
-    for step in dis.get_instructions(code):
-        if step.opname not in _NOT_COMPARED:
-            operand = _meaning(step.argval) if isinstance(step.argval, types.CodeType) else step.argval
-            is_jump = step.opcode in dis.hasjrel or step.opcode in dis.hasjabs
-            meaning.append(
-                (step.opname.replace("METHOD", "ATTR"), None if is_jump else operand, type(operand))
-            )
-    return meaning
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _NOT_COMPARED]
+    number = functools.partial(bisect.bisect_left, [step.offset for step in steps])
+
+    def operand(step: dis.Instruction) -> Any:
+        if step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
+            return number(step.argval)
+        return _meaning(step.argval) if isinstance(step.argval, types.CodeType) else repr(step.argval)
+
+    tries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+    return [
+        inspect.getargs(code),
+        (code.co_posonlyargcount, code.co_kwonlyargcount),
+        [(step.opname.replace("METHOD", "ATTR"), operand(step)) for step in steps],
+        [(number(entry.start), number(entry.end), number(entry.target)) for entry in tries],
+    ]

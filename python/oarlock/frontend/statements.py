@@ -6,7 +6,7 @@ import contextlib
 import functools
 import importlib
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import gast
@@ -38,7 +38,7 @@ def run(t: Tracer, statements: Sequence[Any]) -> None:
         t.step()
         frame.node = statement
         _execute(statement, t)
-        t.state |= {variables[name]: v.DEAD for name in sorted(dying[statement]) if name in variables}
+        _forget(t, (name for name in sorted(dying[statement]) if name in variables))
     frame.node = outer
 
 
@@ -47,7 +47,13 @@ def _forget_dead(t: Tracer, statement: Any) -> None:
 
 
 def forget_all_but(t: Tracer, live: frozenset[str]) -> None:
-    t.state |= {variable: v.DEAD for name, variable in t.frame.scope.variables.items() if name not in live}
+    _forget(t, (name for name in t.frame.scope.variables if name not in live))
+
+
+def _forget(t: Tracer, dead: Iterable[str]) -> None:
+    # Paths on which a resumable generator has got to different lines may meet, so it forgets nothing.
+    if not t.frame.iterators:
+        t.state |= {t.frame.scope.variables[name]: v.DEAD for name in dead}
 
 
 @contextlib.contextmanager

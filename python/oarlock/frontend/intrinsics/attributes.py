@@ -107,6 +107,8 @@ def _find(t: Tracer, owner: Any, name: str) -> Any:
             return getattr(owner, name, MISSING)
     if name == "__class__":
         return v.public_type(owner)
+    if name == "__dict__" and isinstance(owner, v.Object):
+        return _vars(t, owner)
     kind = v.python_type(owner)
     if issubclass(kind, np.generic) and not hasattr(kind, name) and not classes.may_be_tensor(owner):
         return MISSING

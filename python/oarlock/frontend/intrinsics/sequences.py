@@ -66,6 +66,8 @@ def _delete_slice(items: Any, start: Any, stop: Any, step: Any) -> None:
 def _checked(t: Tracer, sequence: Any, index: Any, complaint: str) -> Any:
     """The position, from 0, that `index` means."""
     index, length = t.call(operator.index, index), t.call(len, sequence)
+    if isinstance(index, int) and isinstance(length, int):
+        return index % length if -length <= index < length else t.throw(IndexError(complaint))
     if isinstance(index, int) and index >= 0:
         is_outside = t.call(operator.ge, index, length)
     else:

@@ -1,4 +1,4 @@
-"""`itertools`, and the getters of `operator`."""
+"""`itertools`, NumPy's iterators, and the getters of `operator`."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import itertools
 import operator
 from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from oarlock.frontend.primitives import known
 from oarlock.frontend.table import implements
@@ -167,3 +169,17 @@ def _get_dotted(owner: Any, path: str) -> Any:
 
 implements(operator.itemgetter)(_getter(operator.getitem))
 implements(operator.attrgetter)(_getter(_get_dotted))
+
+
+@implements(np.ndindex)
+def _indices(*shape: Any) -> Iterator[Any]:
+    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    if any(size < 0 for size in sizes):
+        raise ValueError("negative dimensions are not allowed")
+    return _extensions((), tuple([range(size) for size in sizes]))
+
+
+@implements(np.ndenumerate)
+def _with_indices(arr: Any) -> Iterator[Any]:
+    array = np.asarray(arr)
+    return ((index, array[index]) for index in _indices(array.shape))

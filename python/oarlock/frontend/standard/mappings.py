@@ -33,16 +33,16 @@ class _Keys(_View):
     def __contains__(self, key: Any) -> bool:
         return key in self.data
 
-    def __and__(self, other: Any) -> Any:
+    def __and__(self: Any, other: Any) -> Any:
         return set(self).intersection(other)
 
-    def __or__(self, other: Any) -> Any:
+    def __or__(self: Any, other: Any) -> Any:
         return set(self).union(other)
 
-    def __sub__(self, other: Any) -> Any:
+    def __sub__(self: Any, other: Any) -> Any:
         return set(self).difference(other)
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self: Any, other: Any) -> Any:
         return set(self) == (set(other) if isinstance(other, type(self)) else other)
 
     def __ne__(self, other: Any) -> Any:
@@ -280,7 +280,7 @@ class _Wrapper(_Mapping):
 
 @stands_for(collections.OrderedDict)
 class _OrderedDict(_Wrapper):
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self: Any, other: Any) -> Any:
         in_order = not isinstance(other, collections.OrderedDict) or list(self) == list(other)
         return in_order and self.data == other
 
@@ -290,7 +290,7 @@ class _OrderedDict(_Wrapper):
         key = key_at(self.data, len(self) - 1 if last else 0)
         return key, self.pop(key)
 
-    def move_to_end(self, key: Any, last: bool = True) -> None:
+    def move_to_end(self: Any, key: Any, last: bool = True) -> None:
         self[key] = self.pop(key)
         if not last:
             for other in list(self)[:-1]:
@@ -331,7 +331,7 @@ class _Counter(_Wrapper):
     def __ior__(self, other: Any) -> Any:
         refuse("`|=` on a Counter is not supported", "write a loop over the other's items")
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self: Any, other: Any) -> Any:
         if isinstance(other, collections.Counter):
             return all(self[key] == other[key] for counts in (self, other) for key in counts)
         return self.data == other
