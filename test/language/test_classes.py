@@ -278,3 +278,36 @@ def test_objects_in_a_fixed_list_are_changed_in_a_loop(x):
             body.position += value
         bodies[int(abs(value)) % 3].time += 1
     return bodies
+
+
+@agrees((MIXED, 3), (RISING, 2))
+def test_objects_in_a_run_time_list_are_changed(x, n):
+    bodies = [State(x[:2] * value) for value in x if value > 0]
+    first = bodies[0]
+    for _ in range(n):
+        for body in bodies:
+            body.position += 1
+            body.time += float(body.position[0])
+    print(first, copy.deepcopy(bodies[1]))
+    return bodies
+
+
+@agrees(
+    ([State(RISING), State(-RISING), State(MIXED)], 1), ([State(RISING), State(-RISING), State(MIXED)], 0)
+)
+def test_arguments_in_a_run_time_list_are_changed(bodies, i):
+    rising = [body for body in bodies if body.position[i] > 0]
+    for body in rising:
+        body.time += 1
+    return len(rising), rising[0] is bodies[0]
+
+
+class Cube(Square):
+    def describe(self):
+        return super().describe() + ", six times"
+
+
+@agrees(1.0, -1.0)
+def test_class_chosen_at_run_time(x):
+    shape = Cube(2.0) if x > 0 else Square(3.0)
+    return shape.describe(), shape.__dict__

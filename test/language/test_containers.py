@@ -194,3 +194,36 @@ def test_appending_to_a_history_does_not_compile_again():
         history.append((x.sum(), x * 2))
 
     assert len(check(record, *(([None] * n, RISING) for n in range(8))).signatures) <= 3
+
+
+@agrees(RISING, MIXED)
+def test_dicts_in_a_run_time_list_are_changed(x):
+    groups = []
+    for value in x:
+        if groups and abs(value - groups[-1]["mean"]) < 3:
+            groups[-1]["n"] += 1
+            groups[-1]["mean"] += (value - groups[-1]["mean"]) / groups[-1]["n"]
+        else:
+            groups.append({"mean": value, "n": 1})
+    return groups
+
+
+@agrees(MIXED)
+def test_string_keys_come_in_an_order_that_depends_on_the_data(x):
+    counts = {}
+    for value in x:
+        counts.setdefault("big" if value > 1 else "negative" if value < 0 else "small", value)
+    return counts
+
+
+@agrees(RISING)
+def test_membership_tests_identity_first(x):
+    return x in [x, x * 2], [x].index(x), (x, 1) == (x, 1)
+
+
+@agrees(MIXED)
+def test_list_shrinks_while_it_is_reversed(x):
+    items = x.tolist()
+    for value in reversed(items):
+        print(value)
+        del items[-2:]

@@ -180,3 +180,21 @@ def test_match_on_numbers_and_sequences(n):
 def test_is_on_arrays(x):
     same, fresh, view = x, x + 0, x[:]
     return same is x, fresh is x, view is not x, np.asarray(x) is x, fresh is None
+
+
+@agrees(MIXED[:4].reshape(2, 2), np.zeros((0, 2)))
+def test_a_test_rules_out_a_type(rows):
+    joined = last = None
+    for row in rows:
+        joined = row if joined is None else np.hstack([joined, row])
+        if not (last is None or row[0] < 0):
+            print(np.array([last, row]))
+        last = row
+    return np.mean(joined) if isinstance(joined, np.ndarray) else joined
+
+
+@agrees(np.full((2, 2, 2), 9.0), np.zeros((2, 2, 2)))
+def test_rank_depends_on_the_data(x):
+    while x.ndim > 1 and x.max() > 1:
+        x = np.mean(x, axis=0)
+    return x

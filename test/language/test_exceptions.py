@@ -170,3 +170,14 @@ def test_traceback_has_the_users_lines(i, error, line):
     *_, first, second = traceback.extract_tb(caught.tb)
     assert (first.filename, first.name, first.line) == (__file__, "outer", "inner(x, i)")
     assert second.name == "inner" and line in second.line
+
+
+@agrees(MIXED)
+def test_a_caught_error_outlasts_later_ones(x):
+    first = None
+    for i in range(len(x) + 3):
+        try:
+            x[i] += 1
+        except IndexError as error:
+            first = first or error
+    print(first)

@@ -182,3 +182,53 @@ def test_import_inside(x):
     from math import pi
 
     return m.cos(pi * x)
+
+
+def staircase(x):
+    total = 0
+    yield -1
+    for value in x:
+        if value < 0:
+            continue
+        total += 1
+        yield total
+        print("resumed after", value)
+    else:
+        yield from (7, 8)
+    while total:
+        yield (total := total - 1)
+
+
+@agrees((MIXED, 2), (MIXED, 20), (RISING[:0], 1))
+def test_a_generator_goes_on_where_it_stopped(x, n):
+    steps = staircase(x)
+    found = [next(steps), *(next(steps, None) for _ in range(n))]
+    for step in steps:
+        if step == 8:
+            break
+    return found, list(steps), list(steps)
+
+
+@agrees(MIXED, RISING[:1])
+def test_builtin_iterators_go_on_where_they_stopped(x):
+    numbered, backwards = enumerate(x), reversed(list(x))
+    return next(numbered), next(backwards), list(zip(numbered, map(abs, backwards), strict=True))
+
+
+@agrees(MIXED)
+def test_more_iterators(x):
+    longest = list(itertools.zip_longest(x[:3], itertools.dropwhile(lambda y: y < 1, x[1:4]), fillvalue=0))
+    return longest, list(itertools.compress(x, x > 0)), list(np.ndenumerate(x[:4].reshape(2, 2)))
+
+
+@agrees(MIXED, -RISING)
+def test_run_time_count_of_arguments_to_max(x):
+    return max(*x[x > 0], 0.0, -1.0)
+
+
+@agrees(MIXED, EMPTY)
+def test_an_int_past_64_bits_as_a_sentinel(x):
+    least = 10**30
+    for value in x:
+        least = min(least, int(value))
+    return least

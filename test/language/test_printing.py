@@ -76,3 +76,16 @@ def test_first_n(capsys):
 
     oarlock.jit.to_static(show)(oarlock.to_tensor(RISING), 5)
     assert capsys.readouterr().out.count("seen") == 2
+
+
+@agrees(MIXED, RISING, RISING / 100)
+def test_text_is_tested_and_compared(x):
+    problems, status = [], "ok"
+    for i in np.flatnonzero(x < 0):
+        problems.append(f"{x[i]}")
+        status = f"bad at {i}"
+    if x.max() > 1:
+        problems.append("too large")
+    if message := "; ".join(problems):
+        print(message, np.array2string(x, precision=1, separator=", "))
+    return status != "ok", status is None

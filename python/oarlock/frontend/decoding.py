@@ -114,8 +114,8 @@ def _collection(t: Tracer, name: str, data: Any, extra: Any) -> Any:
 
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
-    "tuple": lambda t, *items: items,
-    "list": lambda t, *items: t.new_list(items),
+    "tuple": lambda t, *items: items,  # type: ignore[misc]
+    "list": lambda t, *items: t.new_list(items),  # type: ignore[misc]
     "dict": lambda t, *parts: t.new_dict(dict(zip(parts[::2], parts[1::2], strict=True))),
     "range": lambda t, *bounds: t.call(range, *bounds),
     "slice": lambda t, *bounds: slice(*bounds),

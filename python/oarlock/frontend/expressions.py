@@ -259,8 +259,8 @@ def _lambda(node: Any, t: Tracer) -> Any:
 def closure(t: Tracer, node: Any) -> v.Function:
     outer = t.frame.code
     definition = outer.definition.nested(node)
-    defaults = [evaluate(t, definition.signature.parameters[name].default) for name in definition.defaulted]
-    return v.Function(v.Code(definition, outer.namespace, t.frame.scope, outer.trusted), tuple(defaults))
+    code = v.Code(definition, outer.namespace, t.frame.scope, tuple(definition.defaults), outer.trusted)
+    return v.Function(code, tuple([evaluate(t, default) for default in definition.defaults.values()]))
 
 
 @_on(gast.JoinedStr)

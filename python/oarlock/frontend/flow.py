@@ -289,7 +289,7 @@ class Exits:
 
 def _changed(entry: State, states: list[State]) -> State:
     """The boxes that do not hold, in all of `states`, what they held on entry."""
-    absent, changed = object(), {}
+    absent, changed = object(), State()
     for state, other in zip(states, reversed(states), strict=True):
         changed |= {box: x for box, x in state.items() if x is not entry.get(box, absent) or box not in other}
     return changed

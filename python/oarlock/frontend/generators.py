@@ -70,18 +70,20 @@ class _Resumable:
         position = kept[self.code.definition.node]
 
         def pause(item: Any) -> None:
-            t.state[position] = t.frame.node
+            t.state[position] = frame.node
             turn(item)
             t.state[position] = _FINISHED  # So it stays, if the generator returns or raises.
 
         def resume(at: Any) -> None:
-            t.frame.iterators, t.state[position] = kept, _FINISHED
+            t.state[position] = _FINISHED
             if at is _START:
                 statements.run(t, body)
             elif at is not _FINISHED:
                 _run_after(t, body, at)
 
-        inlining.enter(t, self.code, self.scope, lambda: flow.split(t, t.read(position), resume), pause)
+        frame = inlining.new_frame(t, self.code, self.scope, pause)
+        frame.iterators = kept
+        inlining.enter(t, frame, lambda: flow.split(t, t.read(position), resume))
 
 
 def _run_after(t: Tracer, body: Sequence[Any], at: Any) -> None:

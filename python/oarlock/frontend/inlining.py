@@ -20,13 +20,15 @@ def bind(t: Tracer, function: v.Function, args: Sequence[Any], kwargs: Mapping[s
     definition = function.key.definition
     bound, defaults = (
         definition.bind(args, kwargs),
-        dict(zip(definition.defaulted, function.parts, strict=True)),
+        dict(zip(function.key.defaulted, function.parts, strict=True)),
     )
     for name, parameter in definition.signature.parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             bound[name] = t.new_dict(bound.get(name, {}))
         elif name not in bound:
             bound[name] = t.inputs.resolved(defaults.get(name, ()))
+            if name not in defaults and parameter.kind is not parameter.VAR_POSITIONAL:
+                raise TypeError(f"missing a required argument: '{name}'")
     return bound
 
 
@@ -50,27 +52,25 @@ def run(
             "count the depth down from a constant, or write a loop",
         )
     definition, scope = code.definition, new_scope(t, code, arguments, code.scope)
-
-    def body() -> None:
-        t.frame.first_argument = next(iter(arguments.values()), None)
-        statements.run(t, definition.body)
-
-    result = enter(t, code, scope, body, on_yield)
+    frame = new_frame(t, code, scope, on_yield)
+    frame.first_argument = next(iter(arguments.values()), None)
+    result = enter(t, frame, lambda: statements.run(t, definition.body))
     for name, variable in scope.variables.items():
         if name not in definition.liveness.captured:
             t.state.pop(variable, None)
     return result
 
 
-def enter(
-    t: Tracer, code: v.Code, scope: v.Scope, body: flow.Body, on_yield: Callable[[Any], Any] | None
-) -> Any:
-    """Trace `body` in a new frame, and give what it returns."""
-    frame = Frame(code, scope, t.frame, code.definition.node, t.new_label("return"), on_yield=on_yield)
+def new_frame(t: Tracer, code: v.Code, scope: v.Scope, on_yield: Callable[[Any], Any] | None) -> Frame:
+    return Frame(code, scope, t.frame, code.definition.node, t.new_label("return"), on_yield=on_yield)
+
+
+def enter(t: Tracer, frame: Frame, body: flow.Body) -> Any:
+    """Trace `body` in `frame`, and give what it returns."""
 
     def inside() -> None:
         t.frame = frame
         body()
-        statements.forget_all_but(t, code.definition.liveness.captured)
+        statements.forget_all_but(t, frame.code.definition.liveness.captured)
 
     return flow.catch(t, frame.on_return, inside)

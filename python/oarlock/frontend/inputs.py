@@ -264,17 +264,17 @@ class Inputs:
             zip(target.__code__.co_freevars, target.__closure__ or (), strict=True)
         ):
             cells[name] = self._cell(name, source.attribute("__closure__").item(position), cell, trusted)
-        positional = target.__defaults__ or ()
-        defaults = [v.Unread(source.attribute("__defaults__").item(k), x) for k, x in enumerate(positional)]
-        defaults += [
-            v.Unread(source.attribute("__kwdefaults__").item(k), x)
-            for k, x in (target.__kwdefaults__ or {}).items()
-        ]
-        given = [default.target if trusted else default for default in defaults]
-        return v.Function(
-            v.Code(definition, target.__globals__, v.Scope(cells), trusted, source, target.__name__),
-            tuple(given),
+        positional = reversed(target.__code__.co_varnames[: target.__code__.co_argcount])
+        defaults = {
+            name: v.Unread(source.attribute("__defaults__").item(-1 - k), x)
+            for k, (name, x) in enumerate(zip(positional, reversed(target.__defaults__ or ()), strict=False))
+        }
+        for name, x in (target.__kwdefaults__ or {}).items():
+            defaults[name] = v.Unread(source.attribute("__kwdefaults__").item(name), x)
+        code = v.Code(
+            definition, target.__globals__, v.Scope(cells), (*defaults,), trusted, source, target.__name__
         )
+        return v.Function(code, tuple(x.target if trusted else x for x in defaults.values()))
 
     def _cell(self, name: str, source: Source, cell: types.CellType, trusted: bool) -> v.Variable:
         held = next(iter(gc.get_referents(cell)), v.UNBOUND)
@@ -329,7 +329,7 @@ class Inputs:
         """Whether two arrays are one object, or `None` unless both are inputs as they came."""
         sources = dict(zip(self.entry.arguments, (given.source for given in self.inputs), strict=True))
         first, second = sources.get(a.value), sources.get(b.value)
-        if first not in self._arrays or second not in self._arrays:
+        if first is None or first not in self._arrays or second not in self._arrays:
             return None
         same = self._arrays[first] is self._arrays[second]
         self.guard("same" if same else "distinct", first, second)

@@ -33,7 +33,7 @@ def contents(t: Tracer, source: Source, target: list[Any]) -> Any:
         return None
     if not t.hints.wants(("read", source)):
         return v.UNSEEN
-    kind = type(target[0]) if target else None
+    kind: Any = type(target[0]) if target else None
     is_number = kind in types.PYTHON_NUMBERS or any(kind is dtype.type for dtype in types.ELEMENT_NAMES)
     if not is_number or (array := Packer(kind)(target)) is None:
         return None

@@ -35,8 +35,7 @@ class Definition:
             if isinstance(node.body, list)
             else [gast.copy_location(gast.Return(node.body), node.body)]
         )
-        self.signature = _signature(node.args)
-        self.defaulted = [name for name, p in self.signature.parameters.items() if p.default is not p.empty]
+        self.signature, self.defaults = _parameters(node.args)
         nodes = [inner for statement in self.body for inner in own_nodes(statement)]
         self.globals = {name for inner in nodes if isinstance(inner, gast.Global) for name in inner.names}
         outer = {name for inner in nodes if isinstance(inner, gast.Nonlocal) for name in inner.names}
@@ -58,9 +57,9 @@ class Definition:
         return self._nested[node]
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """As `signature.bind`, which is too slow to run for each inlined call."""
+        """As `signature.bind_partial`, which is too slow to run for each inlined call."""
         if (shape := (len(args), *kwargs)) not in self._bindings:
-            places = self.signature.bind(*range(len(args)), **{name: name for name in kwargs})
+            places = self.signature.bind_partial(*range(len(args)), **{name: name for name in kwargs})
             self._bindings[shape] = places.arguments
         bound = {}
         for name, place in self._bindings[shape].items():
@@ -119,21 +118,20 @@ def _as_generator(node: Any) -> Any:
     )
 
 
-def _signature(arguments: Any) -> inspect.Signature:
-    """Each default is the expression that gives it."""
-    positional: list[tuple[Any, Any]] = [(x, _Kind.POSITIONAL_ONLY) for x in arguments.posonlyargs]
-    positional += [(x, _Kind.POSITIONAL_OR_KEYWORD) for x in arguments.args]
-    defaults = [None] * (len(positional) - len(arguments.defaults)) + arguments.defaults
-    entries = [(*entry, default) for entry, default in zip(positional, defaults, strict=True)]
-    entries += [(arguments.vararg, _Kind.VAR_POSITIONAL, None)]
-    entries += [
-        (x, _Kind.KEYWORD_ONLY, default)
-        for x, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-    ]
-    entries += [(arguments.kwarg, _Kind.VAR_KEYWORD, None)]
-    return inspect.Signature(
-        [_Kind(x.id, kind, default=default or _Kind.empty) for x, kind, default in entries if x]
-    )
+def _parameters(arguments: Any) -> tuple[inspect.Signature, dict[str, Any]]:
+    """A signature without defaults, and the expression that gives each default."""
+    groups = {
+        _Kind.POSITIONAL_ONLY: arguments.posonlyargs,
+        _Kind.POSITIONAL_OR_KEYWORD: arguments.args,
+        _Kind.VAR_POSITIONAL: [arguments.vararg],
+        _Kind.KEYWORD_ONLY: arguments.kwonlyargs,
+        _Kind.VAR_KEYWORD: [arguments.kwarg],
+    }
+    positional = [*arguments.posonlyargs, *arguments.args]
+    defaulted = [*positional[len(positional) - len(arguments.defaults) :], *arguments.kwonlyargs]
+    defaults = zip(defaulted, [*arguments.defaults, *arguments.kw_defaults], strict=True)
+    signature = inspect.Signature([_Kind(x.id, kind) for kind, group in groups.items() for x in group if x])
+    return signature, {x.id: default for x, default in defaults if default}
 
 
 def definition_of(function: types.FunctionType) -> Definition:

@@ -76,14 +76,14 @@ class _Splice:
             return TypeError(f"it was saved for the arguments {list(self.signature.arguments)}")
         for guard in self.signature.guards:
             if not self._holds(guard):
-                error = TypeError if guard.test == "has_type" else ValueError
-                return error(f"`{guard.source}` is not as it was when the function was saved")
+                kind = TypeError if guard.test == "has_type" else ValueError
+                return kind(f"`{guard.source}` is not as it was when the function was saved")
         for given in self.signature.inputs:
             value = self.fetch(given.source)
             if isinstance(value, v.Choice):
                 raise Unsupported(f"the type of `{given.source}` must not depend on the data")
-            if (error := given.mismatch(_example(value, given))) is not None:  # type: ignore[assignment]
-                return error  # type: ignore[return-value]
+            if (error := given.mismatch(_example(value, given))) is not None:
+                return error
         return None
 
     def _holds(self, guard: Guard) -> bool:

@@ -250,6 +250,7 @@ class Code:
     definition: Definition
     namespace: dict[str, Any]
     scope: Scope | None
+    defaulted: tuple[str, ...]
     trusted: bool
     """It is Oarlock's own: what it reads needs no guards, and errors are reported at its caller."""
     source: Source | None = None

@@ -38,7 +38,7 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
             case v.Number():
                 return value.type.python(1)
             case v.Array() if not value.mark.tensor and None not in value.shape:
-                return np.broadcast_to(np.ones((), value.dtype), value.shape)[()]
+                return np.broadcast_to(np.ones((), value.dtype), value.type.shape)[()]
             case v.Entries():
                 return {key: example(part) for key, part in value.as_dict().items()}
             case tuple():

@@ -27,7 +27,7 @@ class _Sequence:
     def index(self, item: Any, /) -> int:
         return self.data.index(item)
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self: Any, other: Any) -> Any:
         return self.data == list(other) if isinstance(other, type(self)) else NotImplemented
 
     def __ne__(self, other: Any) -> Any:
@@ -42,10 +42,10 @@ class _Tuple(_Sequence):
     def __getitem__(self, index: Any) -> Any:
         return tuple(self.data[index]) if isinstance(index, slice) else self.data[index]
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self: Any, other: Any) -> Any:
         return _Tuple([*self, *other]) if isinstance(other, tuple) else NotImplemented
 
-    def __radd__(self, other: Any) -> Any:
+    def __radd__(self: Any, other: Any) -> Any:
         return _Tuple([*other, *self]) if isinstance(other, tuple) else NotImplemented
 
 

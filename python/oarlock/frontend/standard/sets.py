@@ -10,7 +10,7 @@ from oarlock.frontend.table import stands_for
 
 def members(items: Any) -> Any:
     """What to loop over when the order does not matter."""
-    return items.data if isinstance(items, set) else items
+    return items.data if isinstance(items, set) else items  # type: ignore[attr-defined]
 
 
 @stands_for(set)
@@ -72,8 +72,8 @@ class _Set:
     def __ne__(self, other: Any) -> Any:
         return not self == other
 
-    def __ior__(self, other: Any) -> Any:
-        self.update(other)
+    def __ior__(self, *others: Any) -> Any:
+        self.update(*others)
         return self
 
     def symmetric_difference(self, other: Any, /) -> Any:

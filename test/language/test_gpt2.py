@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+
+import oarlock
+
+pytestmark = pytest.mark.models
+
+
+def test_compiled_and_loaded_decoding_give_numpys_tokens(tmp_path):
+    import gpt2
+
+    model, words = gpt2.GPT2(), gpt2.tokenizer()
+    compiled = oarlock.jit.to_static(model.generate, input_spec=gpt2.ARGUMENTS)
+    oarlock.jit.save(compiled, tmp_path / "gpt2")
+    loaded = oarlock.jit.load(tmp_path / "gpt2")
+    lengths = []
+    for text in (
+        "The boat left the harbour and",
+        "Copyright 2018 The Associated Press. All rights reserved. Follow us on Twitter.",
+    ):
+        prompt = np.array(words.encode(text).ids, np.int64)
+        want = model.generate(prompt, 12)
+        np.testing.assert_array_equal(compiled(prompt, 12), want)
+        np.testing.assert_array_equal(loaded(prompt, 12), want)
+        lengths.append(len(want))
+    assert lengths[0] == 12 and lengths[1] < 12  # The second ends at the end-of-text token.

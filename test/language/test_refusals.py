@@ -1,0 +1,177 @@
+"""What cannot be compiled is refused at the user's line, with a fix."""
+
+import contextlib
+import datetime
+import functools
+import logging
+import os
+import random
+import time
+import uuid
+
+import numpy as np
+import pytest
+
+import oarlock
+from oarlock.frontend import limits, tracer
+from oracle import check
+from programs import LABELS, MIXED, module_from
+
+GENERATOR, LOGGER, LINES = np.random.default_rng(0), logging.getLogger(__name__), iter(range(9))
+
+
+def refusal(function, *args):
+    with pytest.raises(oarlock.CompileError) as raised:
+        oarlock.jit.to_static(function)(*args)
+    assert raised.value.__suppress_context__ and "fault in Oarlock" not in str(raised.value)
+    return str(raised.value)
+
+
+def test_the_message_shows_the_line_the_calls_and_a_fix(tmp_path):
+    source = "import time\n\ndef stamp(x):\n    return x + time.time()\n\ndef main(x):\n    return stamp(x)\n"
+    module = module_from(tmp_path, source)
+    assert refusal(module.main, 1.0).replace(module.__file__, "FILE").split("\n") == [
+        "FILE:4:16: error: `time` cannot be compiled: it may have effects, or give another result on each call",
+        "    4 |     return x + time.time()",
+        "      |                ^^^^^^^^^^^",
+        "FILE:7:12: note: called from `main` here",
+        "    7 |     return stamp(x)",
+        "      |            ^",
+        "help: call it outside the compiled function, and pass its result in",
+    ]
+
+
+def test_no_compiler_frames_are_shown():
+    with pytest.raises(oarlock.CompileError) as raised:
+        oarlock.jit.to_static(lambda: time.time())()
+    assert not any("frontend" in str(entry.path) for entry in raised.traceback)
+
+
+@functools.cache
+def cached(n):
+    return n
+
+
+@contextlib.contextmanager
+def section():
+    yield
+
+
+def managed(x):
+    with section():
+        return x
+
+
+def with_class(x):
+    class Inner:
+        pass
+
+
+REFUSED = {
+    "may have effects": [
+        lambda x: time.perf_counter(),
+        lambda x: random.random(),
+        lambda x: np.random.rand(3),
+        lambda x: np.random.default_rng(0).normal(),
+        lambda x: datetime.datetime.now(),
+        lambda x: uuid.uuid4(),
+        lambda x: GENERATOR.normal(),
+        lambda x: LOGGER.info("step"),
+        lambda x: os.environ["HOME"],
+        lambda x: os.getpid(),
+        lambda x: next(LINES),
+        lambda x: open("file"),
+        lambda x: input(),
+        lambda x: id(x),
+        lambda x: max((1, 2), key=time.sleep),
+    ],
+    "has a cache": [lambda x: cached(1)],
+    "made from a generator": [managed],
+    "`class` statement": [with_class],
+    "order of a set": [lambda x: [n for n in {int(x[0]), 2}]],  # noqa: C416
+    "must be known at compile time": [lambda x: x.sum(axis=int(x[0])), lambda x: len(f"{x}")],
+    "cannot leave it": [lambda x: lambda: x],
+    "cannot be kept in a list": [lambda x: [lambda: 1 for _ in x[x > 0]]],
+}
+
+
+@pytest.mark.parametrize("cause, function", [(cause, f) for cause in REFUSED for f in REFUSED[cause]])
+def test_refused(cause, function):
+    message = refusal(function, MIXED)
+    assert message.startswith(f"{__file__}:") and cause in message
+    assert "^" in message and "\nhelp: " in message
+
+
+def test_a_key_from_the_data_cannot_be_added_to_an_argument():
+    def count(labels, counts):
+        counts[int(labels[0])] = 1
+
+    assert "this key depends on the data" in refusal(count, LABELS, {})
+
+
+def test_nan_is_not_sorted_in_another_order_than_pythons():
+    with pytest.raises(NotImplementedError, match="NaN"):
+        oarlock.jit.to_static(lambda x: sorted(x))(np.array([2.0, np.nan, 1.0]))
+
+
+def forever(n):
+    return forever(n + 1)
+
+
+def halvings(x):
+    return 0 if x[0] < 1 else 1 + halvings(x / 2)
+
+
+def depth(n):
+    return 0 if n == 0 else 1 + depth(n - 1)
+
+
+@pytest.mark.parametrize(
+    "function, argument", [(forever, 0), (halvings, MIXED), (depth, limits.MAX_CALL_DEPTH)]
+)
+def test_recursion_without_a_known_end(function, argument):
+    message = refusal(function, argument)
+    assert f"nested more than {limits.MAX_CALL_DEPTH} deep" in message and message.count("\n") < 12
+
+
+def test_recursion_up_to_the_limit():
+    check(depth, (limits.MAX_CALL_DEPTH - 1,))
+
+
+def test_endless_loop_over_a_growing_list():
+    def grow(x):
+        names = ["a"]
+        for name in names:
+            names.append(name)
+
+    assert f"more than {limits.MAX_ITEMS} turns" in refusal(grow, MIXED)
+
+
+def test_a_type_that_never_settles():
+    def wrap(x):
+        while x.sum() > 0:
+            x = x[None] - 1
+        return x
+
+    assert "the type of `x` keeps changing" in refusal(wrap, MIXED)
+
+
+def test_unrolling_has_a_limit():
+    def names(n):
+        return len({f"w{i}": i for i in range(n)})
+
+    check(names, (limits.MAX_UNROLLED,))
+    assert f"at most {limits.MAX_UNROLLED} turns" in refusal(names, limits.MAX_UNROLLED + 1)
+
+
+def test_program_size_has_a_limit(monkeypatch):
+    def calls(n):
+        return 1 if n < 2 else calls(n - 1) + calls(n - 2)
+
+    monkeypatch.setattr(tracer, "MAX_STEPS", 3000)
+    assert "more than 3000 steps" in refusal(lambda: calls(40))
+
+
+def test_a_long_list_of_arrays_has_a_limit():
+    items = [MIXED] * (limits.MAX_ITEMS + 1)
+    assert f"more than {limits.MAX_ITEMS} items" in refusal(lambda arrays: arrays[0], items)
