@@ -129,6 +129,18 @@ def effects(x, n):
     return items, found
 
 
+@golden((np.ones(2), 4), (np.ones(2), 1))
+def records(x, n):
+    rows = []
+    for i in range(n):
+        rows.append({"note": ""})
+        try:
+            rows[0]["note"] = np.array2string(x[:1] * x[i], precision=1)
+        except IndexError as error:
+            rows[-1]["note"] = str(error)
+    return rows
+
+
 @golden(([0] * 300, [0.5] * 300, 2), ([], [1.5], -1))
 def logs(history, samples, n):
     history.append(sum(samples))

@@ -16,7 +16,7 @@ def test_compiled_and_loaded_decoding_give_numpys_tokens(tmp_path):
     lengths = []
     for text in (
         "The boat left the harbour and",
-        "Copyright 2018 The Associated Press. All rights reserved. Follow us on Twitter.",
+        "Thanks for reading! Follow us on Twitter.",
     ):
         prompt = np.array(words.encode(text).ids, np.int64)
         want = model.generate(prompt, 12)

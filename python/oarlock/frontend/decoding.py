@@ -60,8 +60,8 @@ class Decoder:
             case ["exception", kind, arguments, cause, {"calls": calls}]:
                 where = (*t.calls(), *(Place(*place) for place in calls))
                 return v.Raised((self(kind), where, None), (self(arguments), self(cause), None))
-            case ["caught", slot, kind, numbers]:
-                return v.Raised((self(kind), (), self.slots[slot]), (self(numbers), False, None))
+            case ["caught", slot, kind, *numbers]:
+                return v.Raised((self(kind), (), self.slots[slot]), (tuple(map(self, numbers)), False, None))
             case ["stream", name]:
                 return next(v.Opaque(source, None) for source in STREAMS if source.key == name)
             case ["after", result, *updates]:

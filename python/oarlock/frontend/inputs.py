@@ -362,7 +362,7 @@ def _is_plain(kind: type) -> bool:
 
 def is_library(thing: Any) -> bool:
     """Whether it belongs to Python, NumPy or SciPy. What the table lacks of those is refused, not inlined."""
-    module = thing.__globals__.get("__name__") if hasattr(thing, "__globals__") else thing.__module__
+    module = thing.__globals__.get("__name__") if isinstance(thing, types.FunctionType) else thing.__module__
     package = str(module).partition(".")[0]
     file = getattr(sys.modules.get(package), "__file__", None) or sys.base_prefix
     return package in _LIBRARIES and (package in ("numpy", "scipy") or file.startswith(sys.base_prefix))

@@ -74,9 +74,11 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
                 )
             visit(position)
             position += 1
+        t.in_long_loop, was_in_one = t.in_long_loop or (is_known and not can_unroll), t.in_long_loop
         loops.count(
             t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints, indexed.may_resize
         )
+        t.in_long_loop = was_in_one
 
     if not (is_known and length <= indexed.first):
         flow.catch(t, done, run)
@@ -142,7 +144,7 @@ def _numbered(items: Any, number: Any) -> Any:
 def _backwards(sequence: Any) -> Any:
     if not isinstance(sequence, list | range) and hasattr(sequence, "__reversed__"):
         return sequence.__reversed__()
-    return (sequence[position] for position in reversed(range(len(sequence))))
+    return (sequence[position] for position in range(len(sequence) - 1, -1, -1))
 
 
 def _zipped(iterators: tuple[Any, ...], strict: bool) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import json
 import operator
@@ -55,7 +56,7 @@ class _Splice:
     def __init__(self, t: Tracer, signature: Signature, arguments: Mapping[str, Any]) -> None:
         self.t, self.signature, self.arguments = t, signature, arguments
         self.values: dict[ir.Value, v.Runtime] = {}
-        self.slots: dict[int, int] = {}
+        self.slots: dict[int, int] = collections.defaultdict(lambda: t.new_label("probe").number)
         self.marks: list[v.Mark] = []
         self.functions: dict[str, ir.Operation] = {}
 
@@ -166,11 +167,11 @@ class _Splice:
             action, *parts = json.loads(attributes["action"])
             values = [*map(self._decoder(given), parts)]
             if action == "keep":
-                values[0] = self.slots[values[0]]
+                values[:2] = self.slots[values[0]], self.slots[values[1]]
             templates.send(t, op, lambda encode: [action, *map(encode, values)])
             return ()
         if op is effects.probe:
-            attributes["slot"] = self.slots.setdefault(attributes["slot"], t.new_label("probe").number)
+            attributes["slot"] = self.slots[attributes["slot"]]
         with t.inside(from_location(operation.location)):
             result = t.emit(op, *(value.value for value in given), **attributes)
         return () if result is None else (v.Runtime(result),)

@@ -122,7 +122,7 @@ class Encoder:
             case v.Frozen():
                 return self._holding(model.key, parts[0])
             case v.Raised(key=(kind, _, int(slot))):
-                return ["caught", slot, self._constant(kind), parts[0]]
+                return ["caught", slot, self._constant(kind), *parts[0][1:]]
             case v.Raised(key=(kind, calls, _)):
                 arguments, cause, attributes = parts
                 own = [] if attributes is None else [attributes]

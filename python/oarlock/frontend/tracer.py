@@ -18,7 +18,7 @@ from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
 from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.inputs import Inputs
-from oarlock.frontend.limits import MAX_STEPS
+from oarlock.frontend.limits import MAX_STEPS, MAX_UNROLLED
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
 from oarlock_dialect.builder import Instruction, build
@@ -28,6 +28,9 @@ from oarlock_dialect.ops.python_numbers import TOO_LARGE, item
 from oarlock_dialect.regions import Draft
 from oarlock_dialect.schema import Errors, Invalid, Op, Unsupported, supported
 
+_SHELF = 0
+"""The slot under which numbered exceptions are kept. No probe has it."""
+
 
 @dataclass
 class Hints:
@@ -35,7 +38,7 @@ class Hints:
 
     history: dict[Hashable, Any] = field(default_factory=dict)
     """The sizes and numbers that have been seen, with `None` where they varied."""
-    applied: set[Hashable] = field(default_factory=set)
+    applied: set[v.Hint] = field(default_factory=set)
     """Pairs of a change and where it applies.
 
     `fix` makes an input a constant, and `read` takes in the items of an outside list. `unroll` unrolls a
@@ -45,11 +48,11 @@ class Hints:
     """
     item_forms: dict[Hashable, Form] = field(default_factory=dict)
 
-    def wants(self, hint: Hashable) -> bool:
+    def wants(self, hint: v.Hint) -> bool:
         return hint in self.applied
 
     def forget_types(self) -> None:
-        """What the lists held for one call's arguments says nothing about the next's."""
+        """Learn anew what the run-time lists hold."""
         self.applied -= {("grow", site) for site in self.item_forms}
         self.item_forms.clear()
 
@@ -78,6 +81,8 @@ class Tracer:
         self.loops_with_exits: set[Hashable] = set()
         self.loop_hints: v.Hints = frozenset()
         """What might unroll the enclosing loops."""
+        self.in_long_loop = False
+        """Whether an enclosing loop has a known length, but is too long to unroll."""
         self.text_grows = False
         """Whether an enclosing loop builds a string, so that `+` on strings must wait for run time."""
         self.changed_outside: set[v.Box] = set()
@@ -248,12 +253,11 @@ class Tracer:
 
     def _throw_probed(self, error: type[BaseException], slot: int) -> NoReturn:
         """The interpreter holds each probe's latest exception. One that must outlast the next gets a number."""
-        numbers: tuple[Any, ...] = ()
-        if self.hints.wants(forms.KEEP_ERRORS):
-            self.state[self._errors_kept] = number = self.call(operator.add, self.read(self._errors_kept), 1)
-            templates.send(self, effects.host, lambda encode: ["keep", slot, encode(number)])
-            numbers = (number,)
-        self.throw(v.Raised((error, (), slot), (numbers, False, None)))
+        if not self.hints.wants(forms.KEEP_ERRORS):
+            self.throw(v.Raised((error, (), slot), ((), False, None)))
+        self.state[self._errors_kept] = number = self.call(operator.add, self.read(self._errors_kept), 1)
+        templates.send(self, effects.host, lambda encode: ["keep", slot, _SHELF, encode(number)])
+        self.throw(v.Raised((error, (), _SHELF), ((number,), False, None)))
 
     def throw(self, error: BaseException | v.Raised) -> NoReturn:
         if isinstance(error, BaseException):
@@ -271,18 +275,21 @@ class Tracer:
 
     # Values that must be known now.
 
-    def apply(self, hint: Hashable) -> None:
+    def apply(self, hint: v.Hint) -> None:
         self.restart_with(frozenset([hint]))
 
     def unroll_for(self, value: Any) -> None:
         """Trace again, if unrolling a loop might make `value` a constant."""
-        self.restart_with(frozenset(hint for hint in v.hints_of(value) if hint[0] == "unroll"))  # type: ignore[index]
+        self.restart_with(frozenset(hint for hint in v.hints_of(value) if hint[0] == "unroll"))
 
     def restart_with(self, hints: v.Hints) -> None:
         """Trace again, if some of `hints` are still untried."""
-        untried = hints - self.hints.applied
-        if untried:
-            self.hints.applied |= {hint for hint in untried if hint[0] == "unroll"} or untried  # type: ignore[index]
+        if untried := hints - self.hints.applied:
+            self.hints.applied |= {hint for hint in untried if hint[0] == "unroll"} or untried
+            if any(
+                hint[0] in ("cell", "hash", "keep") for hint in untried
+            ):  # Some values will take other forms.
+                self.hints.forget_types()
             raise Restart
 
     def constant(self, value: Any, what: str) -> Any:
@@ -290,12 +297,18 @@ class Tracer:
         if isinstance(value, v.Object) and v.public_type(value) in (list, tuple):
             value = tuple(self.items(value))
         if not v.is_constant(value):
-            self.restart_with(v.hints_of(value))
-            raise Unsupported(
+            self.refuse_unknown(
+                value,
                 f"{what} must be known at compile time, but this depends on the data",
                 "use a constant, or pass it as an argument",
             )
         return value
+
+    def refuse_unknown(self, value: Any, cause: str, fix: str) -> NoReturn:
+        """Refuse because `value` is not a constant, unless another trace might make it one."""
+        self.restart_with(v.hints_of(value))
+        limit = f"; a loop is unrolled, to make its index known, for at most {MAX_UNROLLED} turns"
+        raise Unsupported(cause + limit * self.in_long_loop, fix)
 
     def items(self, iterable: Any) -> list[Any]:
         """The items of something whose length must be known at compile time."""

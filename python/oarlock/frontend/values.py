@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 tick = itertools.count(1).__next__
 """A clock. A value or box that is born after a block was opened belongs to that block."""
 
-Hints = frozenset[Hashable]
+Hint = tuple[Any, ...]
+Hints = frozenset[Hint]
 """Changes to how a function is traced, any of which might turn a run-time value into a constant."""
 
 

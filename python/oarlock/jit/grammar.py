@@ -66,7 +66,7 @@ class Grammar:
         match template:
             case ["absent"] | ["stream", "stdout" | "stderr"]:
                 return []
-            case ["caught", int(), ["error_type", _], ["tuple", *_]] | ["keep", int(), _]:
+            case ["caught", int(), ["error_type", _], *_] | ["keep", int(), int(), _]:
                 return template[2:]
             case ["collection", str(name), data, extra] if name in _COLLECTIONS:
                 return [data, extra]

@@ -267,13 +267,13 @@ class Filler:
             error.__cause__ = cause
         return located(error, where["calls"])
 
-    def fill_caught(self, slot: int, class_: Any, numbers: Any) -> BaseException:
+    def fill_caught(self, slot: int, class_: Any, *numbers: Any) -> BaseException:
         """The class is for a compiled caller, whose `except` must know it beforehand."""
-        return kept_exceptions()[(slot, *self(numbers))]
+        return kept_exceptions()[(slot, *self._all(numbers))]
 
-    def fill_keep(self, slot: int, number: Any) -> None:
-        """Keep the probe's latest exception under a number, which a later `caught` can give."""
-        kept_exceptions()[slot, self(number)] = kept_exceptions()[slot,]
+    def fill_keep(self, slot: int, shelf: int, number: Any) -> None:
+        """Keep the probe's latest exception under another slot and a number, which a later `caught` can give."""
+        kept_exceptions()[shelf, self(number)] = kept_exceptions()[slot,]
 
     def fill_raise(self, error: Any) -> None:
         raise self(error)

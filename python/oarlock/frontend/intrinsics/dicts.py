@@ -10,7 +10,6 @@ from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
 from oarlock.frontend.intrinsics.sequences import select
 from oarlock.frontend.table import intrinsic, primitive
-from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -33,8 +32,8 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         t.unroll_for(key)
         if box.site is not None and _is_numeric(key):
             t.apply(("hash", box.site))
-        t.restart_with(v.hints_of(key))
-        raise Unsupported(
+        t.refuse_unknown(
+            key,
             "this key depends on the data, so it must be made of numbers, and the dict made in compiled code",
             "use an array or a list, indexed by the key",
         )
