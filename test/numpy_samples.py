@@ -154,6 +154,7 @@ _ANY_DTYPE = """
     np.polyval((2, 0, 1), x)
     np.real(x), np.imag(x), x.real, x.imag, x.conj(), x.conjugate(), np.iscomplexobj(x)
     np.angle(x)
+    x**2, abs(x) ** k, (x + 0j) ** k
     np.sum(x)
     x.sum(0)
     z.sum((0, -1), keepdims=True, initial=2, where=b)

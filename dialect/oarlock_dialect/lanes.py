@@ -106,7 +106,7 @@ class Lanes:
         if width == self.width:
             return self
         if self.dtype.kind == "c":
-            return shuffle(self, self, [0] * width)
+            return Lanes(shuffle(self, self, [0] * width).value, self.dtype, width, self.known)
         return Lanes(
             vector.broadcast(machine_type(self.dtype, width), self.value), self.dtype, width, self.known
         )

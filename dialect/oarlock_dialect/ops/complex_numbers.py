@@ -10,12 +10,12 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import llvm, vector
 
-from oarlock_dialect.lanes import Lanes, branch, from_parts, machine_type, select, shuffle
+from oarlock_dialect.lanes import Lanes, branch, from_parts, machine_type, repeat_while, select, shuffle
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import exponentials, logarithms, powers, trigonometry  # noqa: F401  (define the real ops)
 from oarlock_dialect.regions import blocks, operations
 from oarlock_dialect.schema import OPS, register, require
-from oarlock_dialect.types import COMPLEX128, FLOAT64, real_dtype
+from oarlock_dialect.types import COMPLEX128, FLOAT64, INT32, real_dtype
 
 
 class Part(ew.Elementwise):
@@ -105,6 +105,19 @@ def _exp(z: Lanes) -> Lanes:
     return branch((~is_usual).any(), lambda: select(is_usual, usual, _libm("cexp", z)), lambda: usual, z)
 
 
+def _whole_power(z: Lanes, exponent: Lanes) -> Lanes:
+    """By squaring. The first factor replaces the 1, which an infinite part would turn into NaN."""
+
+    def step(product: Lanes, factor: Lanes, bits: Lanes, is_first: Lanes) -> tuple[Lanes, ...]:
+        is_odd = (bits & 1).ne(0)
+        grown = select(is_first, factor, _multiply(product, factor))
+        return select(is_odd, grown, product), _multiply(factor, factor), bits >> 1, is_first & ~is_odd
+
+    start = z.like(1), z, abs(exponent), exponent.eq(exponent)
+    product = repeat_while(lambda product, factor, bits, is_first: bits.ne(0).any(), step, *start)[0]
+    return select(exponent < 0, _divide(z.like(1), product), product)
+
+
 def _power(z: Lanes, w: Lanes) -> Lanes:
     if w.known in (1, 2, 3, 4):
         return functools.reduce(_multiply, [z] * int(w.known.real))
@@ -112,8 +125,14 @@ def _power(z: Lanes, w: Lanes) -> Lanes:
         return _divide(z.like(1), z)
     if w.known == 0.5:
         return _libm("csqrt", z)
-    of_zero = select(w.parts[0] > 0, z.like(0), complex(np.nan, np.nan))
-    return select(_equal(w, w.like(0)), 1, select(_equal(z, z.like(0)), of_zero, _libm("cpow", z, w)))
+    real, imaginary = w.parts
+    is_small = (
+        imaginary.eq(0) & (abs(real) < 100) & _real("trunc", real).eq(real)
+    )  # NumPy multiplies these out.
+    whole = _whole_power(z, select(is_small, real, 0).astype(INT32))
+    power = branch((~is_small).any(), lambda: select(is_small, whole, _libm("cpow", z, w)), lambda: whole, z)
+    of_zero = select(real > 0, z.like(0), complex(np.nan, np.nan))
+    return select(_equal(w, w.like(0)), 1, select(_equal(z, z.like(0)), of_zero, power))
 
 
 def _scaled_log(scale: float) -> Callable[[Lanes], Lanes]:

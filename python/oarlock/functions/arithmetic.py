@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -127,7 +127,7 @@ def scale(
 
 
 @overridable
-def add_n(inputs: Sequence[Any], name: Name = None) -> Any:
+def add_n(inputs: Any, name: Name = None) -> Any:
     """The sum of a list of tensors, from left to right."""
     if not isinstance(inputs, (list, tuple)):
         return inputs.copy()

@@ -68,7 +68,7 @@ def _ticks(part: slice) -> Any:
     """An imaginary step is a count of points, the last of them at the stop."""
     start, stop, step = _bounds(part)
     if isinstance(step, complex | np.complexfloating):
-        return np.linspace(start, stop, int(abs(step)))
+        return np.linspace(start, stop, int(np.abs(step)))
     return np.arange(start, stop, step)
 
 

@@ -77,7 +77,7 @@ def _tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
 
 
 def _lower_mask(x: Any, k: Any) -> Any:
-    return np.tri(*x.shape[-2:], k=k, dtype=bool)
+    return np.tri(x.shape[-2:][0], x.shape[-1], k, bool)
 
 
 @implements(np.tril)

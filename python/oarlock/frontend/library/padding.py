@@ -61,7 +61,7 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
     padded[(*inner, ...)] = x
     values = _pairs(0 if constant_values is None else constant_values, x.ndim)
     for axis, (before, after) in enumerate(widths):
-        size, part = x.shape[axis], padded[(*(slice(None),) * (axis + 1), *inner[axis + 1 :])]
+        size, part = x.shape[axis], padded[along(axis, slice(None)) + inner[axis + 1 :]]
         for side, (start, count) in enumerate(((0, before), (before + size, after))):
             border = along(axis, slice(start, start + count))
             if count > 0 and mode == "constant":

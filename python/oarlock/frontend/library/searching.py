@@ -51,7 +51,8 @@ def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> An
 
 @implements(np.digitize)
 def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
-    edges, side = np.asarray(bins), "left" if known(right, "`right`") else "right"
+    edges = np.asarray(bins)
+    side: Any = "left" if known(right, "`right`") else "right"
     if np.asarray(x).dtype.kind == "c":
         raise TypeError("x may not be complex")
     if edges.ndim != 1:

@@ -253,7 +253,7 @@ def _store_rows(x: Any, columns: tuple[Any, ...], rows: Any, ufunc: Any, outer_l
         return
     for k in range(len(columns[0])):
         target = x[(*[column[k] for column in columns], ...)]
-        given = () if rows is None else (rows[k, ...],)
+        given: Any = () if rows is None else (rows[k, ...],)
         target[...] = given[0] if ufunc is None else ufunc(target, *given).astype(x.dtype)
 
 

@@ -36,7 +36,7 @@ def _loop_dtype(ufunc: Any, method: Any, x: Any, dtype: Any, out: Any) -> np.dty
 def reduce(
     ufunc: Any, array: Any, axis: Any, dtype: Any, out: Any, keepdims: Any, initial: Any, where: Any
 ) -> Any:
-    x = np.asarray(array)
+    x: Any = np.asarray(array)
     x = x.astype(_loop_dtype(ufunc, ufunc.reduce, x, dtype, out), copy=False)
     if ufunc in (np.add, np.logical_or):
         return x.sum(axis, x.dtype, out, keepdims, initial, where)

@@ -1,0 +1,9 @@
+import pytest
+
+from oracle import check
+from scientific_programs import PROGRAMS
+
+
+@pytest.mark.parametrize("function", PROGRAMS, ids=lambda function: function.__name__)
+def test_matches_numpy(function):
+    check(function, PROGRAMS[function](13))
