@@ -12,7 +12,7 @@ from oarlock_dialect.ops import arrays, effects, lowered, views
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import Draft, assemble, blocks, operations, walk
 from oarlock_dialect.types import INT64, UINT64, type_of
-from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion import nodes, wavefront
 from oarlock_transforms.fusion.carrying import (
     Carrier,
     Settled,
@@ -95,7 +95,7 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
             draft, since = Draft(), nodes.next_serial()
             with host.inside(host.inner_scope(draft)):
                 counter = nodes.leaf(draft.argument(machine_type(INT64)), INT64, Poly.of(start).is_size)
-                assumed = Assumptions(counter, since, Poly.of(start), Poly.of(stop) - 1)
+                assumed = Assumptions(since, {counter: (Poly.of(start), Poly.of(stop) - 1)})
                 host.assumptions = assumed if assuming else None
                 ends = _lower_body(lowering, blocks(loop)[0], [counter, *_enter(draft, carriers)])
                 host.assumptions = None
@@ -108,7 +108,18 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
             carriers, _polling_for(draft, send_all(host, carriers, starts), *limits)
         ), assumed.failures
 
-    if step.known != 1 or not _is_tight(loop):
+    def plainly(inner: ir.Operation) -> None:
+        lowering.plain_loops.add(inner)
+        counted(assuming=False)
+
+    inner = wavefront.inner_loop(loop) if step.known == 1 and not host.on_gpu else None
+    if (
+        inner
+        and _is_tight(inner)
+        and wavefront.lower_by_diagonals(lowering, loop, inner, lambda: plainly(inner))
+    ):
+        return []
+    if step.known != 1 or loop in lowering.plain_loops or not _is_tight(loop):
         return counted(assuming=False)[0]
     failures: list[Node] = []
 
@@ -121,7 +132,7 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
         lambda: nodes.negate(nodes.either(*dict.fromkeys(failures))),
         lowering.carriers(loop.results),
         fast,
-        lambda: counted(assuming=False)[0],
+        lambda: counted(assuming=False)[0] if failures else starts,
     )
 
 

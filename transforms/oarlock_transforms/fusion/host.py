@@ -47,12 +47,23 @@ class Probe:
     code: Poly = nodes.ZERO
 
 
+@dataclass(frozen=True)
+class Access:
+    """The host's load or store of one element."""
+
+    memory: Memory
+    position: Poly
+    writes: bool
+
+
 class Host:
     def __init__(self, module: ir.Module, body: ir.Block, kernel_names: dict[Hashable, str]) -> None:
         self.module, self.scope, self.kernel_names = module, Scope(body), kernel_names
         self.on_gpu = ON_GPU in body.owner.attributes
         self.probe: Probe | None = None
         self.assumptions: Assumptions | None = None
+        self.accesses: list[Access] | None = None
+        """While set, it collects the loads and stores of elements."""
 
     def inner_scope(self, draft: Draft) -> Scope:
         return Scope(draft.block, self.scope.computed.new_child())
@@ -129,6 +140,10 @@ class Host:
             self.kernel_names[identity] = f"kernel_{len(self.kernel_names)}"
             write_kernel(self.module, self.kernel_names[identity], kernel)
         func.CallOp([], self.kernel_names[identity], [self.value(node) for node in kernel.parameters()])
+
+    def note_access(self, memory: Memory, position: Poly, writes: bool) -> None:
+        if self.accesses is not None:
+            self.accesses.append(Access(memory, position, writes))
 
     def rules_out(self, failed: Node, *monotonic_in: Poly) -> bool:
         """Whether the enclosing loop has taken over the test of `failed`. See `Assumptions.rule_out`."""

@@ -50,13 +50,20 @@ class Lowering:
             x: position for operation, position in self.positions.items() for x in operation.operands
         }
         self.loop_plans: dict[ir.Operation, list[Carrier]] = {}
+        self.plain_loops: set[ir.Operation] = set()
+        """Loops that run only where a faster form of the nest around them cannot."""
         self.instruction: Instruction
         self.operation: ir.Operation
 
     def lower_block(self, block: ir.Block) -> list[ir.Value]:
         """Lower all but the terminator, and return that one's operands."""
         *body, terminator = operations(block)
-        for operation in body:
+        self.lower_operations(body)
+        self.scheduler.now = self.positions[terminator]
+        return list(terminator.operands)
+
+    def lower_operations(self, steps: Sequence[ir.Operation]) -> None:
+        for operation in steps:
             self.scheduler.now, self.operation = self.positions[operation], operation
             with operation.location:
                 if definition(operation) is None:
@@ -64,8 +71,6 @@ class Lowering:
                 else:
                     result = self.apply(decode(operation))
                     self.bind_all(operation.results, [result] * len(operation.results))
-        self.scheduler.now = self.positions[terminator]
-        return list(terminator.operands)
 
     def apply(self, instruction: Instruction) -> Lowered:
         op, self.instruction = instruction.op, instruction

@@ -194,8 +194,21 @@ def substitute(
             continue
         operands = [new.get(x, x) for x in node.operands[: len(node.operands) - len(node.bound_axes)]]
         operands += [axis for old in node.bound_axes for axis in rebind.get(old, (old,))]
-        new[node] = make(node.op, operands, node.dtype, node.detail)
+        new[node] = _remade(node, operands)
     return [new.get(root, root) for root in roots]
+
+
+def _remade(node: Node, operands: list[Node]) -> Node:
+    """`node` on other operands, worked out now if those are constants."""
+    if any(x.known is None for x in operands):
+        return make(node.op, operands, node.dtype, node.detail)
+    if node.op is ew.cast:
+        return cast(operands[0], node.dtype)
+    return (
+        apply(node.op, *operands)
+        if isinstance(node.op, ew.Elementwise)
+        else make(node.op, operands, node.dtype, node.detail)
+    )
 
 
 Monomial = tuple[Node, ...]

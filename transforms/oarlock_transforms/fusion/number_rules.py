@@ -13,6 +13,7 @@ from oarlock_dialect.ops.python_numbers import TOO_LARGE, PythonArithmetic
 from oarlock_dialect.types import BOOL, FLOAT64, INT64, UINT64, Array, Number
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.array_rules import reduced
+from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.lowering import Lowering, rule
 from oarlock_transforms.fusion.nodes import Index, Node, Poly
 from oarlock_transforms.fusion.shapes import stretch
@@ -84,12 +85,9 @@ def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
     assert isinstance(op, PythonArithmetic)
     dtype = op.working_dtype(*types)
     operands = [nodes.cast(lowering.scheduler.scalar(operand), dtype) for operand in given]
-    # A sum of linear terms, or a multiple of one, overflows in the middle of a range only if it does at an end.
-    is_scaling = op.function is operator.mul and any(x.known is not None for x in operands)
-    is_linear = dtype == INT64 and (is_scaling or op.function in (operator.add, operator.sub))
-    for failure in op.failures(*types):
-        failed = nodes.make(failure, operands, BOOL)
-        if not (is_linear and lowering.host.rules_out(failed, *map(Poly.of, operands))):
+    if dtype != INT64 or not _cannot_overflow(lowering.host, op, operands):
+        for failure in op.failures(*types):
+            failed = nodes.make(failure, operands, BOOL)
             lowering.host.check(failed, failure.error, failure.message)
     if dtype == INT64 and op.function in (operator.add, operator.sub, operator.mul, operator.neg):
         # Sizes that users compute stay polynomials, so that they can be proved equal to others.
@@ -97,6 +95,20 @@ def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
         if len(polynomial.terms) <= 8 and all(len(factors) <= 4 for factors, _ in polynomial.terms):
             return polynomial.node
     return nodes.apply(op.computed_by, *operands)
+
+
+def _cannot_overflow(host: Host, op: PythonArithmetic, operands: list[Node]) -> bool:
+    """Whether the operands of a sum, or of a multiple, are modest: as constants, or by a test before the loop."""
+    factors = [abs(x.known) for x in operands if x.known is not None]
+    if op.function in (operator.add, operator.sub):
+        limit = 2**61
+    elif op.function is operator.mul and len(factors) == 1:
+        limit, operands = 2**61 // max(factors[0], 1), [x for x in operands if x.known is None]
+    else:
+        return False
+    shifted = [Poly.of(x) + limit for x in operands]
+    large = nodes.either(*(nodes.beyond(x, Poly.of(2 * limit)) for x in shifted))
+    return large.known is False or (large.known is None and host.rules_out(large, *shifted))
 
 
 @rule(python_numbers.item)

@@ -87,6 +87,7 @@ class _KernelReader:
     def _load(self, stored: Strided, index: Index) -> Node:
         position = stored.position(index)
         if not position.axes:
+            self.host.note_access(stored.memory, position, writes=False)
             return self.host.emit(lowered.load, stored.memory.buffer, position, result=stored.dtype)
         load = nodes.make(lowered.load, (stored.memory.buffer, position.node), stored.dtype)
         self.loads[load] = stored.memory
@@ -292,6 +293,7 @@ class Scheduler:
         if any(size == 0 for size in target.shape):
             return
         position = target.position(reader.index).node
+        self.host.note_access(target.memory, Poly.of(position), writes=True)
         kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).with_merged_axes()
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
         with ir.Location.fused(computed or [ir.Location.current]):

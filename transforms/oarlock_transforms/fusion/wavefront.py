@@ -1,0 +1,154 @@
+"""Fills a table along the diagonals of a band of rows.
+
+In Gauss-Seidel or time warping each cell waits for the one on its left, and the processor idles. Cells on
+a diagonal do not wait for each other. Every cell gets the operands that it would have got, so no bit of
+the result changes.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+
+from oarlock_dialect.builder import build, definition
+from oarlock_dialect.lanes import Lanes, constant, greater, lesser, machine_type
+from oarlock_dialect.ops import effects, lowered
+from oarlock_dialect.regions import Draft, assemble, blocks, operations, walk
+from oarlock_dialect.schema import Effect
+from oarlock_dialect.types import INT64, type_of
+from oarlock_transforms.aliasing import AliasClass
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.hoisting import Assumptions
+from oarlock_transforms.fusion.host import Access
+from oarlock_transforms.fusion.lowering import Lowering
+from oarlock_transforms.fusion.nodes import Node, Poly
+
+BAND_ROWS, LEAST_COLUMNS = 8, 16
+_SCALAR = "#llvm.loop_annotation<vectorize = <disable = true>>"
+REACH = 4
+"""How many rows or columns away a cell may read."""
+
+
+def inner_loop(loop: ir.Operation) -> ir.Operation | None:
+    """The loop that ends `loop`'s body, if neither carries a value and only it writes, and writes floats."""
+    steps = operations(blocks(loop)[0])[:-1]
+    if loop.results or not steps or steps[-1].name != "scf.for" or steps[-1].results:
+        return None
+    is_quiet = all((op := definition(step)) and op.effect is not Effect.WRITES for step in steps[:-1])
+    written = (type_of(x.operands[0]).dtype.kind for x in walk(steps[-1]) if definition(x) is effects.write)
+    return steps[-1] if is_quiet and "f" in written else None
+
+
+def lower_by_diagonals(
+    lowering: Lowering, loop: ir.Operation, inner: ir.Operation, plainly: Callable[[], object]
+) -> bool:
+    """Emit the nest by diagonals, and `plainly` for when a test before it fails. If it cannot, emit nothing."""
+    host = lowering.host
+    start, stop = (Poly.of(lowering.scalar(bound)) for bound in list(loop.operands)[:2])
+    chosen, since = Draft(), nodes.next_serial()
+    with ir.InsertionPoint(chosen.block), ir.InsertionPoint((bands := Draft()).block):
+        with ir.InsertionPoint((diagonals := Draft()).block):
+            cells = Draft()
+    top, diagonal, row = (Lanes(x.argument(machine_type(INT64)), INT64) for x in (bands, diagonals, cells))
+
+    assumed = Assumptions(since, {(down := nodes.leaf(row.value, INT64, start.is_size)): (start, stop - 1)})
+    host.assumptions, host.accesses = assumed, (accesses := [])
+    with host.inside(host.inner_scope(cells)), lowering.scheduler.nested():
+        lowering.bind_all(list(blocks(loop)[0].arguments), [down])
+        lowering.lower_operations(operations(blocks(loop)[0])[:-2])
+        first, end, step = (Poly.of(lowering.scalar(bound)) for bound in inner.operands)
+        if is_box := step == 1 and assumed.is_fixed(first.node) and assumed.is_fixed(end.node):
+            column = Lanes(host.value(first), INT64) + diagonal - (row - top)
+            assumed.ranges[across := nodes.leaf(column.value, INT64, first.is_size)] = (first, end - 1)
+            lowering.bind_all(list(blocks(inner)[0].arguments), [across])
+            lowering.lower_block(blocks(inner)[0])
+    host.assumptions = host.accesses = None
+
+    hazards = _hazards(accesses, assumed, down, across) if is_box and _cannot_fail(cells) else None
+    failed = None if hazards is None else nodes.either(*dict.fromkeys([*assumed.failures, *hazards]))
+    if failed is None or failed.known:
+        chosen.discard()
+        return False
+    with host.inside(host.inner_scope(chosen)):
+        rows, width = (
+            [Lanes(host.value(bound), INT64) for bound in (start, stop)],
+            Lanes(host.value(end - first), INT64),
+        )
+        _close_loops(bands, diagonals, cells, *rows, width)
+    otherwise = Draft()
+    with host.inside(host.inner_scope(otherwise)):
+        if failed.known is None:
+            plainly()
+    for arm in (chosen, otherwise):
+        arm.end([])
+    assemble("scf.if", [host.value(nodes.negate(failed))], [], chosen, otherwise)
+    return True
+
+
+def _close_loops(
+    bands: Draft, diagonals: Draft, cells: Draft, start: Lanes, stop: Lanes, width: Lanes
+) -> None:
+    def close(body: Draft, *limits: Lanes) -> None:
+        body.end([])
+        assemble("scf.for", [limit.value for limit in limits], [], body)
+        # LLVM would gather and scatter along a diagonal, which is slower than taking its cells in turn.
+        operations(ir.InsertionPoint.current.block)[-1].attributes["loop_annotation"] = ir.Attribute.parse(
+            _SCALAR
+        )
+
+    top, diagonal = (Lanes(draft.block.arguments[0], INT64) for draft in (bands, diagonals))
+    with ir.InsertionPoint.at_block_begin(bands.block):
+        height = lesser(stop - top, BAND_ROWS)
+    with ir.InsertionPoint(diagonals.block):
+        build(lowered.poll_turns, height.value)
+        close(cells, top + greater(diagonal + 1 - width, 0), top + lesser(diagonal + 1, height), constant(1))
+    with ir.InsertionPoint(bands.block):
+        close(diagonals, constant(0), width + height - 1, constant(1))
+    close(bands, start, stop, constant(BAND_ROWS))
+
+
+def _cannot_fail(body: Draft) -> bool:
+    """Whether it only computes, loads and stores. An error or a print would come out of turn."""
+    names = {inner.name for operation in operations(body.block) for inner in walk(operation)}
+    return all(name in ("oar.load", "oar.store") for name in names if name.startswith(("oar.", "func.")))
+
+
+def _hazards(accesses: Sequence[Access], assumed: Assumptions, down: Node, across: Node) -> list[Node] | None:
+    """Conditions under which the order matters. `None` if it always may, or if no cell waits for its left."""
+    first, last = assumed.ranges[across]
+    hazards, waits = [last.below(first), (last - first).below(LEAST_COLUMNS - 1)], False
+    tables: dict[AliasClass | None, list[Access]] = defaultdict(list)
+    for access in accesses:
+        tables[access.memory.aliases].append(access)
+    for write in (access for access in accesses if access.writes):
+        pitch = _slope(write.position, down)
+        if _slope(write.position, across) != 1 or not assumed.is_linear(write.position):
+            return None
+        for other in tables[write.memory.aliases]:
+            distance = _rows_and_columns(write.position - other.position, pitch)
+            if distance is None or other.memory.buffer is not write.memory.buffer:
+                return None
+            rows, columns = distance if distance[0] >= 0 else (-distance[0], -distance[1])
+            if (rows and columns < -rows) or not assumed.is_fixed(write.memory.buffer):
+                return None
+            # Past a row's end, the same distance in memory would be another number of rows and columns.
+            hazards.append(pitch.below(last - first + 1 + abs(columns)))
+            waits |= distance == (0, 1) and write.memory.buffer.dtype.kind == "f"
+    return hazards if waits else None
+
+
+def _slope(position: Poly, counter: Node) -> Poly:
+    return Poly(
+        (tuple(x for x in factors if x is not counter), c)
+        for factors, c in position.terms
+        if counter in factors
+    )
+
+
+def _rows_and_columns(distance: Poly, pitch: Poly) -> tuple[int, int] | None:
+    for rows in sorted(range(-REACH, REACH + 1), key=abs):
+        if (columns := (distance - pitch * rows).known) is not None and abs(columns) <= REACH:
+            return rows, columns
+    return None
