@@ -50,7 +50,13 @@ ON_TWO_INTEGERS = ufuncs("bitwise_and bitwise_or bitwise_xor left_shift right_sh
 
 @golden((np.array([-0.5, 0.25, 1.5]), np.array([2.0, 0.25, -3.0])))
 def floats(x, y):
-    special = scipy.special.erf(x), scipy.special.expit(x), np.where(x > 0, x, y), x.astype(np.float16)
+    special = (
+        scipy.special.erf(x),
+        scipy.special.expit(x),
+        np.where(x > 0, x, y),
+        x.astype(np.float16),
+        np.frexp(x),
+    )
     return [f(x) for f in ON_ONE_FLOAT], [f(x, y) for f in ON_TWO_FLOATS], special
 
 
@@ -91,12 +97,28 @@ def arrays(x, indices):
     blank = np.empty(len(x))
     blank[:] = np.arange(len(x))
     longer = np.concatenate([x, x]) if x[0, 1] > 0.22 else np.ones((1, 3))
-    return views, windows, folds, blank, longer, x[indices], x[:, ::2].ravel(), x[0, 0].item()
+    return (
+        views,
+        windows,
+        folds,
+        blank,
+        longer,
+        x[indices],
+        np.take(x, indices, 0, mode="clip"),
+        x[:, ::2].ravel(),
+        x[0, 0].item(),
+    )
 
 
 @golden((np.array([[4.0, 1.0], [1.0, 3.0]]), np.array([2.0, 1.0])))
 def routines(a, b):
-    linear = np.linalg.solve(a, b), np.linalg.cholesky(a), np.linalg.det(a), np.linalg.eigh(a)[0]
+    linear = (
+        np.linalg.solve(a, b),
+        np.linalg.cholesky(a),
+        np.linalg.det(a),
+        np.linalg.eigh(a)[0],
+        np.linalg.eigvalsh(a),
+    )
     return np.sort(b), np.argsort(b, kind="stable"), linear
 
 

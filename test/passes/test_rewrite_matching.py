@@ -198,6 +198,19 @@ def test_a_read_keeps_its_place_among_writes():
     assert rewritten(chain, graph, floats(SQUARE, SQUARE))[0] == 1
 
 
+def test_arguments_match_although_a_written_one_may_overlap_them():
+    def graph(x, u, v, out):
+        out[...] = x.T.T @ u + x @ v
+        out += x @ u
+
+    def overlapping():
+        x, u, v = floats(SQUARE, SQUARE, SQUARE)
+        return x, u, v, x
+
+    rewrite = make_pass(lambda x, u, v: x.T.T @ u + x @ v, lambda x, u, v: x @ (u + v))
+    assert rewritten(rewrite, graph, floats(*[SQUARE] * 4), overlapping)[0] == 1
+
+
 def test_views_that_are_written_through_are_left_alone():
     def graph(a):
         a.T.T[0] = 1

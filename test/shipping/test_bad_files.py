@@ -121,6 +121,10 @@ def test_a_newer_format(path):
             "    return",
             "    %math = arith.addi %arg1, %arg1 : i64\n    return",
         ),
+        (
+            "    return",
+            '    "oar.dim"(%arg1) {axis = 99999999999999999999 : i128} : (i64) -> i64\n    return',
+        ),
         ("  func.func", "  func.func private @system(i64)\n  func.func"),
         ("@signature_0", "@main"),
         ("module attributes {", 'module attributes {llvm.module_asm = ["nop"], '),

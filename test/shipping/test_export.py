@@ -1,6 +1,7 @@
 import json
 import platform
 import re
+import sys
 import sysconfig
 import venv
 import zipfile
@@ -10,12 +11,12 @@ import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
-from processes import names_in, run
 
 import oarlock
 from oarlock import LoadError, jit
 from oarlock.static import InputSpec
 from oracle import check, normal
+from processes import names_in, run
 
 WEIGHTS = normal(40, 48)
 ROWS = [InputSpec([None, 40], "float64")]
@@ -62,6 +63,13 @@ def test_it_runs_without_the_compiler(artifact, tmp_path):
     for name in ("y.npy", "z.0.npy"):
         np.testing.assert_allclose(np.load(tmp_path / name), network(x)[0], atol=1e-12)
     assert names_in(artifact.parent) == ["network.oarx"]
+
+
+def test_lapack_is_asked_for_at_load(tmp_path, monkeypatch):
+    path = jit.export(lambda a: np.linalg.cholesky(a), tmp_path / "f", [InputSpec([2, 2])])
+    monkeypatch.setitem(sys.modules, "scipy_openblas32", None)
+    with pytest.raises(LoadError, match="needs the package scipy-openblas32"):
+        jit.load_exported(path)
 
 
 def test_strided_and_read_only_arguments(artifact):

@@ -18,7 +18,7 @@ from oarlock_transforms.inline_composites import bodies, errors_of
 _STRUCTURE = {"func.return", "scf.if", "scf.for", "scf.while", "scf.yield", "scf.condition"}
 _FUNCTION_ATTRIBUTES = ("sym_name", "function_type", "sym_visibility")
 _SEGMENTS = "operandSegmentSizes"
-_MALFORMED = (Invalid, Unsupported, ValueError, TypeError, AttributeError, LookupError)
+_MALFORMED = (Invalid, Unsupported, ValueError, TypeError, AttributeError, LookupError, MemoryError)
 
 
 class MalformedProgram(Exception):
@@ -86,6 +86,7 @@ def _check_op(operation: ir.Operation, shared: Mapping[str, ir.Operation] | None
         unused = len(op.operands) - 1 + ROW_LENGTH - len(operation.operands)
         if list(operation.attributes[_SEGMENTS]) != [1] * len(operation.operands) + [0] * unused:
             raise ValueError(f"`{_SEGMENTS}` does not describe the operands")
+    _check_integers(operation.attributes[name] for name in op.attributes)
     instruction = decode(operation)
     expected = instruction.infer()
     if op.has_result and expected != type_of(operation.result):
@@ -95,6 +96,15 @@ def _check_op(operation: ir.Operation, shared: Mapping[str, ir.Operation] | None
         _check_probe(instruction)
     elif isinstance(op, Composite) and shared is not None:
         _check_composite(instruction, shared)
+
+
+def _check_integers(attributes: Iterable[ir.Attribute]) -> None:
+    """The bindings abort on reading one that is wider than 64 bits."""
+    for attribute in attributes:
+        if isinstance(attribute, ir.DictAttr):
+            _check_integers(attribute[named.name] for named in attribute)
+        elif isinstance(attribute, ir.IntegerAttr) and attribute.type != to_mlir(PY_INT):
+            raise ValueError(f"the attribute {attribute} is not an i64")
 
 
 def _check_bounds(loop: ir.Operation) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from mlir import ir
 
+from oarlock.ir.reads import tidy_reads
 from oarlock.jit.backend import module_of, to_bytecode
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
@@ -26,6 +27,9 @@ class Program(Dispatcher):
     def __init__(self, function: Dispatcher, signature: Signature) -> None:
         self.__name__, self._function = function.__name__, function
         self._hold(signature)
+        with self.module() as module:
+            tidy_reads(module)  # A pass would, and its effect on the op counts should be its own alone.
+            self.replace(module)
 
     def _hold(self, signature: Signature) -> None:
         """Starting the dispatcher afresh drops the machine code of the program that was held before."""

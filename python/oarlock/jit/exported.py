@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import json
 import os
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 from oarlock.errors import LoadError
 from oarlock.jit.file_format import export_path
 from oarlock.jit.loading import LoadedFunction
-from oarlock.runtime import linker
+from oarlock.runtime import linker, routines
 from oarlock.runtime.cache import source_digest
 from oarlock.runtime.dispatch import link_program
 from oarlock.runtime.plans import Program
@@ -102,6 +103,11 @@ def _check_fit(manifest: dict[str, Any]) -> None:
     wanted, here = _platform(manifest["triple"]), _platform(llvm.get_process_triple())
     if wanted != here:
         raise LoadError(f"it was exported for {' '.join(wanted)}, but this is {' '.join(here)}")
+    uses_lapack = any(
+        routines.is_lapack(x) for part in manifest["interfaces"].values() for x in part["routines"]
+    )
+    if uses_lapack and importlib.util.find_spec("scipy_openblas32") is None:
+        raise LoadError("it calls LAPACK, so it needs the package scipy-openblas32")
     present = llvm.get_host_cpu_features()
     if lacking := [feature for feature in manifest["features"] if not present.get(feature)]:
         raise LoadError(

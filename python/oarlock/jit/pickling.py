@@ -163,7 +163,7 @@ def _library_folders(search_path: tuple[str, ...]) -> tuple[str, ...]:
     installed = [folder for folder in search_path if any(Path(folder).glob("*.dist-info"))]
     return tuple(
         os.path.join(x, "")
-        for x in (sysconfig.get_path("stdlib"), Path(__file__).parents[1], *installed)
+        for x in (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), *installed)
         if x
     )
 

@@ -16,8 +16,13 @@ _STABLE = 2
 
 def addresses(routines: Iterable[str]) -> dict[str, int]:
     return {
-        f"oar_routine_{name}": _sort(*name.split("_")) if "_" in name else _lapack(name) for name in routines
+        f"oar_routine_{name}": _lapack(name) if is_lapack(name) else _sort(*name.split("_"))
+        for name in routines
     }
+
+
+def is_lapack(routine: str) -> bool:
+    return "_" not in routine
 
 
 @functools.cache
