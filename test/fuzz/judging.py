@@ -133,8 +133,7 @@ class Judge:
 
     def __init__(self):
         self.child = None
-        for library in ("core", "float32", "float64"):  # Once, and not again after each crash.
-            support().library(library)
+        support().library("core")  # Once, and not again after each crash.
 
     def __enter__(self):
         return self
