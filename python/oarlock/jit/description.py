@@ -14,7 +14,7 @@ from oarlock.jit.grammar import PYTHON_TYPES
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Guard, Input, Packer, Signature, Source
 from oarlock.runtime.templates import Filler, constant_template, mentioned
-from oarlock.tensor import Tensor
+from oarlock.tensor import Tensor, storage_of
 
 CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice)}
 _KINDS = {kind.name: kind for kind in inspect._ParameterKind}
@@ -102,13 +102,12 @@ class Describer:
 
     def _frozen(self, source: Source, name: str) -> list[Any]:
         value = source.fetch(self.captured)
-        if not isinstance(value, np.ndarray | Tensor):
+        stored = value if isinstance(value, np.ndarray) else storage_of(value)
+        if stored is None:
             return ["constant", self._constant(value, name)]
         if id(value) not in self._keys:
-            array, key = (
-                np.array(value.numpy() if isinstance(value, Tensor) else value, copy=None, order="C"),
-                name,
-            )
+            on_host = stored if isinstance(stored, np.ndarray) else stored.numpy()
+            array, key = np.array(on_host, copy=None, order="C"), name
             if constant_template(array.dtype) is NotImplemented or array.dtype.char in "gG":
                 raise self.refusal(f"`{name}` has the dtype {array.dtype}", "convert it with `astype`")
             while key in self.arrays or key in ("", "__metadata__"):

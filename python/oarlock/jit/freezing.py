@@ -14,7 +14,7 @@ from oarlock.jit.description import Describer, is_captured
 from oarlock.jit.function import Spec, StaticFunction
 from oarlock.jit.loading import LoadedFunction, description_of
 from oarlock.runtime import linker
-from oarlock.runtime.dispatch import Dispatcher, tensor_inputs
+from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.plans import CallForm, Plan
 from oarlock.runtime.signatures import Signature, Source
 
@@ -109,14 +109,16 @@ def _is_current(signature: Signature, captured: dict[str, Any]) -> bool:
     def are_captured(*sources: Any) -> bool:
         return all(is_captured(source, captured) for source in sources if isinstance(source, Source))
 
-    numbers = [number for number, given in enumerate(signature.inputs) if are_captured(given.source)]
+    inputs = [given for given in signature.inputs if are_captured(given.source)]
     guards = [guard for guard in signature.guards if are_captured(guard.source, guard.expected)]
-    part = dataclasses.replace(
-        signature, guards=guards, inputs=[signature.inputs[number] for number in numbers]
-    )
-    all_tensors = tensor_inputs(signature, captured)
-    tensors = frozenset(new for new, old in enumerate(numbers) if old in all_tensors)
+    part = dataclasses.replace(signature, guards=guards, inputs=[])
     places = {name: Source.root(value) for name, value in captured.items()}
-    plan = Plan(part, CallForm(0, ()), places, tensors)
+    plan = Plan(part, CallForm(0, ()), places, frozenset())
     plan.fall_back_to(lambda: False)
-    return bool(plan.entry())
+    try:
+        # A plan would turn down an array that is on the GPU.
+        return bool(plan.entry()) and not any(
+            given.mismatch(given.source.fetch(captured)) for given in inputs
+        )
+    except (LookupError, TypeError, AttributeError):
+        return False

@@ -174,7 +174,10 @@ class Layer:
         """Copy values in, and return the missing keys and the unexpected ones. A wrong shape changes nothing."""
         own = self.state_dict()
         # Copies, since a value may be one of the tensors that are about to change.
-        values = {key: np.array(state_dict[key], own[key].dtype) for key in own if key in state_dict}
+        given = {
+            key: x.numpy() if isinstance(x, Tensor) else x for key, x in state_dict.items() if key in own
+        }
+        values = {key: np.array(given[key], own[key].dtype) for key in own if key in given}
         for key, value in values.items():
             if value.shape != own[key].shape:
                 raise ValueError(

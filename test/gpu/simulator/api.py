@@ -2,6 +2,7 @@
 
 import collections
 import ctypes
+import functools
 import hashlib
 import itertools
 import re
@@ -10,17 +11,20 @@ import traceback
 import types
 from ctypes import c_char_p, c_int, c_uint64, c_void_p
 
+import numpy as np
+
 from oarlock.runtime import cache
 from oarlock.runtime.cuda import device, driver
 from simulator import blas, kernels
 from simulator.layout import DEVICE, FAULTS
-from simulator.memory import Violation, require, the_memory
+from simulator.memory import Memory, Violation, require
 
 INVALID_VALUE, OUT_OF_MEMORY, NO_DEVICE, ILLEGAL_ADDRESS = 1, 2, 100, 700
 ERRORS = {
     INVALID_VALUE: (b"CUDA_ERROR_INVALID_VALUE", b"invalid argument"),
     ILLEGAL_ADDRESS: (b"CUDA_ERROR_ILLEGAL_ADDRESS", b"an illegal memory access was encountered"),
 }
+MAJOR, MINOR, HAS_POOLS = 75, 76, 115
 CONTEXT, POOL = 0xC0, 0xB0
 BEFORE_INIT = {"cuInit", "cuDriverGetVersion", "cuGetErrorName", "cuGetErrorString"}
 WITHOUT_CONTEXT = BEFORE_INIT | {
@@ -58,28 +62,31 @@ def _put(address, type_, value):
 
 
 class Simulator:
-    """A broken rule fails the call that broke it, and is kept in `violations`."""
+    """There can be one in a process. A broken rule fails the call that broke it, and is kept in `violations`."""
 
-    def __init__(self, version=12090, devices=1, capability=(8, 0), has_pools=True, capacity=1 << 35):
-        self.version, self.devices, self.capacity, self.has_blas = version, devices, capacity, False
-        self.attributes = {75: capability[0], 76: capability[1], 115: int(has_pools)}
-        self.violations, self.calls, self.copies_out, self.launches, self.loaded = (
-            [],
-            collections.Counter(),
-            [],
-            [],
-            [],
-        )
-        self.edit_ir = lambda text: text
+    def __init__(self):
         self.allocations, self.modules, self.functions, self.queue = {}, {}, {}, collections.deque()
-        self.is_ready = self.is_retained = self.is_broken = False
-        self.memory, self._handles = the_memory(), itertools.count(0x1000, 16)
+        self.is_ready = self.is_retained = False
+        self.memory, self._handles = Memory(), itertools.count(0x1000, 16)
         self._threads, self._lock = threading.local(), threading.RLock()
+        functions = {
+            name: self.callback(getattr(self, name), given) for name, given in driver.PARAMETERS.items()
+        }
+        self._free = functions["cuMemFreeAsync"]
+        self.memory.set_up(ctypes.cast(self._free, c_void_p).value)
         self.library = types.SimpleNamespace(
-            **{name: self.callback(getattr(self, name), given) for name, given in driver.PARAMETERS.items()}
+            **functions | {"cuMemFreeAsync": self.memory.machine["oar_free"]}
         )
-        self._free, self.library.cuMemFreeAsync = self.library.cuMemFreeAsync, self.memory.machine["oar_free"]
         self.blas = blas.library(self)
+        self.reset()
+
+    def reset(self):
+        """A healthy GPU without cuBLAS, and empty records. Tests change these."""
+        self.version, self.devices, self.capacity, self.has_blas = 12090, 1, 1 << 35, False
+        self.attributes = {MAJOR: 8, MINOR: 0, HAS_POOLS: 1}
+        self.edit_ir, self.is_broken = str, False
+        self.violations, self.copies_out, self.launches, self.loaded = [], [], [], []
+        self.calls = collections.Counter()
 
     def install(self, patch):
         def open_library(name):
@@ -89,17 +96,7 @@ class Simulator:
 
         patch.setattr(driver, "open_library", open_library)
         patch.setattr(device, "_opened", None)
-        self.activate()
         return self
-
-    def activate(self):
-        memory = self.memory
-        memory.call(
-            "set_up",
-            memory.slots.ctypes.data,
-            memory.stacks.ctypes.data,
-            ctypes.cast(self._free, c_void_p).value,
-        )
 
     @property
     def contexts(self):
@@ -133,8 +130,8 @@ class Simulator:
 
     def cuInit(self, flags):
         require(flags == 0, "the flags must be 0")
-        self.is_ready = self.devices > 0
-        return 0 if self.is_ready else NO_DEVICE
+        self.is_ready |= self.devices > 0
+        return 0 if self.devices else NO_DEVICE
 
     def cuDriverGetVersion(self, result):
         _put(result, c_int, self.version)
@@ -210,6 +207,11 @@ class Simulator:
         ctypes.memmove(target, source, size)
         self.copies_out.append(size)
         return status
+
+    def cuMemcpyDtoD_v2(self, target, source, size):
+        self.enqueue(
+            1, functools.partial(np.copyto, *(self.memory.bytes_at(x, size) for x in (target, source)))
+        )
 
     def cuModuleLoadData(self, result, image):
         ptx, shared = image.decode(), []

@@ -7,7 +7,7 @@ import llvmlite.binding as llvm
 
 from oarlock.runtime import linker
 
-POINTER = r"ptr(?: addrspace\(3\))?"
+POINTER = r"ptr(?: addrspace\([13]\))?"
 HALVES, FLOATS = ("{ " + ", ".join([register] * 8) + " }" for register in ("<2 x half>", "float"))
 DECLARATIONS = """
 declare i32 @oar_thread_number()

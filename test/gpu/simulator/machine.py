@@ -204,7 +204,7 @@ def define(unit):
         return meet(line)((state().thread ^ low(distance)) & WARP - 1)[0]
 
     def check_matrix(line, address, stride, item_size):
-        fault_if((address & 31).ne(0) | (stride * item_size & 15).ne(0), layout.MISALIGNED)
+        fault_if((address & 31).ne(0) | (stride * item_size & 31).ne(0), layout.MISALIGNED)
         place = Pointer.at(offer())
         place[0], place[1] = address, stride
         first = meet(line)(word(0))

@@ -1,17 +1,16 @@
 """The simulated device's memory, and the native half that runs kernels on it."""
 
 import ctypes
-import functools
 import itertools
 import mmap
-from pathlib import Path
+import pickle
 
 import numpy as np
 
-from oarlock.runtime import linker
-from oarlock.runtime.cache import cached
+from oarlock.runtime import cache, linker
 from simulator.layout import DEVICE, SLOT_BITS, SLOT_WORDS, SLOTS, STACK_BYTES, THREADS
 
+NO_RESERVE = 0x4000
 GARBAGE, LARGEST_FILLED = 0xFB, 1 << 26
 
 
@@ -26,20 +25,24 @@ def require(condition, rule):
 
 def _untouched(size):
     """Memory whose pages exist only once they are used."""
-    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | 0x4000), np.uint8)
+    return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | NO_RESERVE), np.uint8)
+
+
+def _machine_code():
+    """It is left beside the cache, for a later process that has no compiler."""
+    if not (path := cache.folder() / "simulator.pickle").exists():
+        from simulator import machine
+
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(machine.build()))
+    return pickle.loads(path.read_bytes())
 
 
 class Memory:
-    """There is one for the process. A slot is reused only after all the others, so stale addresses fault."""
+    """A slot is reused only after all the others, so stale addresses fault."""
 
     def __init__(self):
-        def build():
-            from simulator import machine
-
-            return machine.build()
-
-        source = b"".join(Path(__file__).with_name(name).read_bytes() for name in ("machine.py", "layout.py"))
-        self.machine = linker.link(*cached(source, build))
+        self.machine = linker.link(*_machine_code())
         self.slots = np.zeros((SLOTS, SLOT_WORDS), np.int64)
         self.stacks = _untouched(THREADS * STACK_BYTES)
         self.backing = {}
@@ -48,6 +51,9 @@ class Memory:
     def call(self, name, *words):
         """It keeps the GIL, so one kernel runs at a time."""
         return ctypes.PYFUNCTYPE(*[ctypes.c_int64] * (1 + len(words)))(self.machine[f"oar_{name}"])(*words)
+
+    def set_up(self, free):
+        self.call("set_up", self.slots.ctypes.data, self.stacks.ctypes.data, free)
 
     def allocate(self, size, is_shared=False):
         address = next(at for n in self._numbers if (at := DEVICE + (n << SLOT_BITS)) not in self.backing)
@@ -67,6 +73,3 @@ class Memory:
         data, _ = self.backing[address - offset]
         require(offset + size <= len(data), "the range passes the end of its allocation")
         return data[offset : offset + size]
-
-
-the_memory = functools.cache(Memory)

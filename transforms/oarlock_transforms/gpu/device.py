@@ -24,7 +24,7 @@ BLOCK = 1 << BLOCK_BITS
 
 WIDEST_BYTES = 16
 MAX_PARAMETERS = 4096 // 8
-SHARED_SPACE = 3
+GLOBAL_SPACE, SHARED_SPACE = 1, 3
 
 
 class DeviceFunction:
@@ -70,6 +70,10 @@ class DeviceFunction:
         ]
         with ir.InsertionPoint.at_block_begin(self._body):
             return from_words(words, given.dtype)
+
+    def leave_room_for(self, blocks: int) -> None:
+        """Have ptxas use few enough registers that so many blocks share a multiprocessor."""
+        self._function.attributes["nvvm.minctasm"] = ir.IntegerAttr.get(machine_type(INT32), blocks)
 
     def shared(self, size: int, dtype: np.dtype) -> Pointer:
         """`size` elements that the threads of a block share."""
@@ -130,13 +134,18 @@ def wide_alignment(dtype: np.dtype, width: int) -> int:
     return min(dtype.itemsize * width, WIDEST_BYTES)
 
 
-def _stored(dtype: np.dtype) -> np.dtype:
+def stored_dtype(dtype: np.dtype) -> np.dtype:
     return UINT8 if dtype == BOOL else dtype
+
+
+def in_space(place: Pointer, space: int) -> Pointer:
+    """The same address, for an access that is known to be to global or to shared memory."""
+    return Pointer(llvm.addrspacecast(llvm.PointerType.get(space), place.value), place.dtype)
 
 
 def load_vector(place: Pointer, width: int) -> Lanes:
     """`place` must have the `wide_alignment`. Bools come as bytes."""
-    dtype = _stored(place.dtype)
+    dtype = stored_dtype(place.dtype)
     loaded = llvm.load(machine_type(dtype, width), place.value, alignment=wide_alignment(dtype, width))
     return Lanes(loaded, dtype, width)
 
@@ -150,6 +159,6 @@ def elements_of(x: Lanes) -> list[Lanes]:
 
 
 def vector_of(elements: Sequence[Lanes]) -> Lanes:
-    dtype, width = _stored(elements[0].dtype), len(elements)
+    dtype, width = stored_dtype(elements[0].dtype), len(elements)
     values = [x.astype(dtype).value for x in elements]
     return Lanes(vector.from_elements(machine_type(dtype, width), values), dtype, width)

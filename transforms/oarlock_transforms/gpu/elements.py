@@ -24,6 +24,9 @@ from oarlock_transforms.gpu.work import Output, chunk_count
 LARGEST_REPEATED = 150
 """An expression of more nodes is bound by its arithmetic, and is not repeated for wide accesses."""
 
+SHARED = object()
+"""The detail of a leaf that stands for a buffer in shared memory."""
+
 
 class Point:
     """Counters for some axes, and all that has been computed from them.
@@ -178,17 +181,21 @@ class Chunk:
         tests = [self._is_wide(place, load.operands[1]) for load, place in places.items()]
 
         def wide() -> list[Lanes]:
-            vectors = {load: device.load_vector(place, self.width) for load, place in places.items()}
-            return [x.astype(load.dtype) for load in loads for x in device.elements_of(vectors[load])]
+            # Naming the space keeps LLVM from merging this with the narrow loads, and losing the alignment.
+            spaces = (
+                device.SHARED_SPACE if x.operands[0].detail is SHARED else device.GLOBAL_SPACE for x in loads
+            )
+            return [device.load_vector(x, self.width) for x in map(device.in_space, places.values(), spaces)]
 
         def narrow() -> list[Lanes]:
-            return [places[load][step * strides[load]] for load in loads for step in self.steps]
+            return [device.vector_of([places[x][step * strides[x]] for step in self.steps]) for x in loads]
 
-        like = [zero for load in loads for zero in [constant(0, load.dtype)] * self.width]
-        loaded = iter(device.either(functools.reduce(operator.and_, tests), wide, narrow, like))
-        for load in loads:
-            for point in self.points:
-                point.known[load] = next(loaded)
+        # Both give vectors: LLVM would split a wide load whose only uses are its elements.
+        like = [constant(0, device.stored_dtype(load.dtype), self.width) for load in loads]
+        vectors = device.either(functools.reduce(operator.and_, tests), wide, narrow, like)
+        for load, vector in zip(loads, vectors, strict=True):
+            for point, element in zip(self.points, device.elements_of(vector), strict=True):
+                point.known[load] = element.astype(load.dtype)
 
 
 def store_at(point: Point, outputs: Sequence[Output]) -> None:

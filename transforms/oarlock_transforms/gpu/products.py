@@ -14,7 +14,7 @@ from oarlock_transforms.fusion.access import may_be_unit
 from oarlock_transforms.fusion.nodes import Node, Poly
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.device import BLOCK
-from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width
+from oarlock_transforms.gpu.elements import SHARED, Chunk, Point, chunk_width
 from oarlock_transforms.gpu.tiles import BAND, CoreTiles, Panel, TensorTiles, Tiles
 from oarlock_transforms.gpu.work import Work, points
 
@@ -66,6 +66,7 @@ class ProductKernel:
 
     def emit(self, function: device.DeviceFunction, point: Point) -> None:
         m, tiles, thread = self.matrices, self.tiles, device.thread_number()
+        function.leave_room_for(blocks=2)  # One multiplies while the other waits at a barrier.
         down, across = (
             nodes.new_axis(nodes.rounded_up_quotient(axis.extent, tiles.side)) for axis in (m.row, m.column)
         )
@@ -101,7 +102,7 @@ class ProductKernel:
             device.barrier()
 
     def _epilogue(self, point: Point, thread: Lanes, band: Pointer, top: Lanes, first: Lanes) -> None:
-        m, in_band = self.matrices, nodes.leaf(None, self.product.dtype)
+        m, in_band = self.matrices, nodes.leaf(SHARED, self.product.dtype)
         work = self.work.replacing(self.product, nodes.make(lowered.load, (in_band, m.column), in_band.dtype))
         width = chunk_width(m.column, work.values)
         in_row = self.tiles.side // width

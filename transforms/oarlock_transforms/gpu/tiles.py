@@ -97,13 +97,14 @@ class TensorTiles:
     """float16 on tensor cores, summed in float32. A warp keeps 2 by 4 fragments of 16 by 16 sums."""
 
     dtype, side, depth, chunk = FLOAT16, 128, 32, 8
-    panel_bytes, band_stride = side * (depth + chunk) * 2, side + 4
     _EDGE, _REGISTERS = 16, 8
+    # The padding spreads rows over the banks. Each row must start on a multiple of 32 bytes.
+    panel_bytes, band_stride = side * (depth + _EDGE) * 2, side + _REGISTERS
     _SHAPE = (_EDGE,) * 3
     _DOWN, _ACROSS = range(0, 32, _EDGE), range(0, 64, _EDGE)
 
     def panel(self, shared: Pointer, along_depth: bool) -> Panel:
-        return Panel(shared.to(FLOAT16), (self.depth if along_depth else self.side) + self.chunk, along_depth)
+        return Panel(shared.to(FLOAT16), (self.depth if along_depth else self.side) + self._EDGE, along_depth)
 
     def zeros(self) -> list[Lanes]:
         return [constant(0, FLOAT32)] * (self._REGISTERS * len(self._DOWN) * len(self._ACROSS))
@@ -162,4 +163,4 @@ def _layout(is_row_major: bool) -> nvvm.MMALayout:
 
 
 def _in_shared(place: Pointer) -> ir.Value:
-    return llvm.addrspacecast(llvm.PointerType.get(device.SHARED_SPACE), place.value)
+    return device.in_space(place, device.SHARED_SPACE).value

@@ -11,6 +11,9 @@ from oarlock_transforms.cpu.to_llvm import run_upstream
 CHIP = "sm_80"
 """The driver compiles PTX for this chip for any later one too."""
 
+# In this order: LLVM has no sine for the GPU, so `math` ops go to libdevice wherever that has them.
+_CONVERSIONS = "strip-debuginfo,convert-gpu-to-nvvm,convert-math-to-llvm,convert-vector-to-llvm,reconcile-unrealized-casts"
+
 
 def convert_to_nvvm(module: ir.Module) -> None:
     """Leave only the LLVM and NVVM dialects in the `gpu.module`."""
@@ -22,8 +25,7 @@ def convert_to_nvvm(module: ir.Module) -> None:
             gpu.ReturnOp([], ip=ir.InsertionPoint(terminator), loc=operation.location)
             terminator.erase()
             operation.erase()
-    conversions = "strip-debuginfo,convert-gpu-to-nvvm,convert-vector-to-llvm,reconcile-unrealized-casts"
-    run_upstream(module, f"nvvm-attach-target{{chip={CHIP} O=3}},gpu.module({conversions})")
+    run_upstream(module, f"nvvm-attach-target{{chip={CHIP} O=3}},gpu.module({_CONVERSIONS})")
     for operation in (x for device in devices for x in walk(device)):
         if operation.name == "llvm.call" and operation.attributes["callee"].value == "__nv_sqrtf":
             # libdevice's float32 root is not correctly rounded, and LLVM's is.

@@ -68,9 +68,9 @@ class DeviceCaller:
             transfers = self._transfers(match)
             return self._plan(match, form, _layout(match.signature, transfers.views, timed)), transfers
         except Exception as error:
-            if type(error).__module__ != "oarlock":
+            if type(error).__module__ != "oarlock" and not isinstance(error, MemoryError):
                 raise
-            raise error.with_traceback(None) from None  # A refusal says it all, without our frames.
+            raise error.with_traceback(None) from None  # Our frames say nothing, and hold device memory.
 
     def _match(self, form: CallForm, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Match:
         function, given = self.function, [*args, *kwargs.values()]
@@ -139,6 +139,7 @@ def _run(plan: DevicePlan, transfers: Transfers, args: tuple[Any, ...], kwargs: 
     finally:
         transfers.copy_back()
         transfers.device.finish()  # Other libraries may now read, or free, the arrays on any stream.
+        transfers.release()
 
 
 def _with_arrays(signature: Signature, arguments: Mapping[str, Any]) -> _Match | None:

@@ -29,6 +29,7 @@ PARAMETERS: dict[str, tuple[Any, ...]] = {
     "cuMemFreeAsync": (c_uint64, c_void_p),
     "cuMemcpyHtoD_v2": (c_uint64, c_void_p, c_size_t),
     "cuMemcpyDtoH_v2": (c_void_p, c_uint64, c_size_t),
+    "cuMemcpyDtoD_v2": (c_uint64, c_uint64, c_size_t),
     "cuModuleLoadData": (c_void_p, c_char_p),
     "cuModuleGetFunction": (c_void_p, c_void_p, c_char_p),
     "cuModuleUnload": (c_void_p,),

@@ -84,6 +84,11 @@ class Transfers:
             else:
                 self.arrays[number][...] = DeviceArray(view, span.memory).numpy()
 
+    def release(self) -> None:
+        """An exception's traceback may keep this object for long, and must not keep device memory."""
+        for held in (self._spans, self._adopted, self._results):
+            held.clear()
+
     def __call__(self, address: int, leaf: int, owned_bytes: int, mark: int) -> Any:
         """The host code calls this to make an object of an array. See `DriverCalls._box`."""
         dtype, rank, is_result = self.leaves[leaf]
