@@ -122,7 +122,7 @@ def test_what_cannot_be_taken_is_refused(gpu):
     read_only.flags = 1
     with pytest.raises(ValueError, match="read-only"):
         on_gpu(increment)(read_only)
-    with pytest.raises(ValueError, match="on GPU 1"):
+    with pytest.raises(oarlock.CompileError, match=r"`x` cannot be taken.*on GPU 1"):
         on_gpu(increment)(Foreign(gpu, [1, 2], number=1))
     for array in (Foreign(gpu, [1, 2]), oarlock.ones([2]).cuda()):
         with pytest.raises(TypeError, match=r'`x` is on the GPU.*device="cuda"'):

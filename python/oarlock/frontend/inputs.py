@@ -154,7 +154,13 @@ class Inputs:
         return v.Array(value, hints, mark, born=0)
 
     def _array(self, source: Source, target: np.ndarray | Tensor) -> v.Runtime:
-        if (array := storage_of(target)) is None:
+        try:
+            array = storage_of(target)
+        except (BufferError, RuntimeError, ValueError) as error:
+            raise Unsupported(
+                f"`{source}` cannot be taken through DLPack: {error}", "pass a plain copy"
+            ) from None
+        if array is None:
             raise Unsupported(
                 f"`{source}` is a {type(target).__name__}, not a plain array", f"pass `np.asarray({source})`"
             )
