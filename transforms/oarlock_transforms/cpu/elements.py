@@ -24,6 +24,11 @@ REGISTER_ALIGNMENT = 64
 SHORT_ROW = 32
 """After this many registers of a row, what is done once for the row no longer shows in the time."""
 
+LONG_ROW = 32
+"""From this many registers, a row repays the time that it takes to compile a wider loop."""
+
+HEAVY = 40
+
 _POSITIONS = (lowered.axis, lowered.polynomial)
 """Loads need these for one lane only, so they are not computed ahead."""
 
@@ -182,6 +187,18 @@ def rows_at_once(root: Node, axis: Node, lanes: int) -> int:
         return 1
     lengths = [Poly.product(bound.extent for bound in fold.bound_axes).known or 0 for fold in folds]
     return 1 if max(lengths, default=0) > SHORT_ROW * lanes else widths(axis.extent, lanes, 1)[1]
+
+
+def interleaving(root: Node, extent: Poly, lanes: int) -> int:
+    """How many registers to compute `root` in at once. One alone waits on the latency of a math function."""
+    size = weight(root)
+    if (extent.known or LONG_ROW * lanes) < LONG_ROW * lanes or not has_costly_op(root):
+        return 2 if size < HEAVY else 1
+    return 8 if size < HEAVY else 4 if size < 4 * HEAVY else 2
+
+
+def has_costly_op(root: Node) -> bool:
+    return any(getattr(node.op, "costly", False) for node in nodes.kernel_graph(root) if node.in_kernel)
 
 
 def weight(root: Node) -> int:

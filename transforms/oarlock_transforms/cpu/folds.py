@@ -8,7 +8,15 @@ from collections.abc import Callable, Sequence
 from oarlock_dialect.lanes import Lanes, constant, fma, lesser, select, shuffle
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_transforms.cpu.elements import REGISTER_ALIGNMENT, Point, State, rows_at_once, weight, widths
+from oarlock_transforms.cpu.elements import (
+    REGISTER_ALIGNMENT,
+    Point,
+    State,
+    interleaving,
+    rows_at_once,
+    weight,
+    widths,
+)
 from oarlock_transforms.cpu.native import accumulate, stack, word
 from oarlock_transforms.fusion.access import inner_folds, vector_axis_of, wants_own_vector
 from oarlock_transforms.fusion.nodes import Node
@@ -65,7 +73,11 @@ class _Fold:
         if any(wants_own_vector(nested, inner) for nested in inner_folds(self.term, inner)):
             rows = rows_at_once(self.term, inner, point.lanes)
             return rows, rows
-        return widths(inner.extent, point.lanes, 4 if weight(self.term) < 10 else 2)
+        return widths(
+            inner.extent,
+            point.lanes,
+            4 if weight(self.term) < 10 else interleaving(self.term, inner.extent, point.lanes),
+        )
 
     def partial_totals(self, point: Point) -> Lanes:
         """A vector along the reduction, whose lanes are still to be combined."""

@@ -11,10 +11,12 @@ from oarlock_dialect.lanes import Lanes, greater, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu import folds
 from oarlock_transforms.cpu.elements import (
+    HEAVY,
     REGISTER_ALIGNMENT,
     SHORT_ROW,
     Point,
     State,
+    interleaving,
     rows_at_once,
     weight,
     widths,
@@ -168,13 +170,16 @@ class LoopNest:
             return 0, rows_at_once(value, axis, point.lanes)
         # Several registers at once hide the latency of an accumulator, or of a long polynomial.
         if self._has_long_fold():
-            registers = ACCUMULATORS if weight(value) < 10 else ACCUMULATORS // 2 if weight(value) < 40 else 1
+            registers = (
+                ACCUMULATORS if weight(value) < 10 else ACCUMULATORS // 2 if weight(value) < HEAVY else 1
+            )
             if axis.extent.known is None and point.has_masks:
                 return 0, point.lanes * min(registers, ACCUMULATORS // 2)
             return point.lanes * registers, point.lanes
-        if weight(value) >= 40 and point.has_masks:  # A second copy would only take longer to compile.
-            return 0, widths(axis.extent, point.lanes, 1)[1]
-        return widths(axis.extent, point.lanes, 2 if weight(value) < 40 else 1)
+        wide, narrow = widths(axis.extent, point.lanes, interleaving(value, axis.extent, point.lanes))
+        if weight(value) >= HEAVY and point.has_masks and axis.extent.known:
+            return 0, wide  # A second copy would only take longer to compile.
+        return wide, narrow
 
     def _store(self, point: Point) -> State:
         kernel = self.kernel

@@ -242,18 +242,15 @@ class Unit:
         if not export:
             function.attributes["llvm.linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
         if not inline:
-            function.attributes["no_inline"] = ir.UnitAttr.get()
+            function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
         with ir.InsertionPoint(body_of(function)):
             yield list(body_of(function).arguments)
         retype(function)
 
-    def has(self, name: str) -> bool:
-        return name in self._symbols
-
     def function(self, body: Callable[..., Integer | None]) -> Callable[..., Lanes]:
         """Decorator: export `oar_<name>`, which takes and returns words. The result emits a call of it."""
         name, count = f"oar_{body.__name__}", len(inspect.signature(body).parameters)
-        with self.define(name, [machine_type(INT64)] * count, export=True, inline=False) as arguments:
+        with self.define(name, [machine_type(INT64)] * count, export=True) as arguments:
             result = body(*(Lanes(argument, INT64) for argument in arguments))
             finish(0 if result is None else result)
         return functools.partial(self.call, name)

@@ -19,8 +19,10 @@ _CONVERSIONS = (
 )
 
 
-def run_upstream(module: ir.Module, passes: str) -> None:
-    PassManager.parse(f"builtin.module({passes})").run(module.operation)
+def run_upstream(module: ir.Module, passes: str, verify: bool = True) -> None:
+    manager = PassManager.parse(f"builtin.module({passes})")
+    manager.enable_verifier(verify)
+    manager.run(module.operation)
 
 
 def convert_to_llvm(module: ir.Module) -> None:
@@ -31,7 +33,7 @@ def convert_to_llvm(module: ir.Module) -> None:
         func.ReturnOp(list(leaving.operands), ip=ir.InsertionPoint(terminator), loc=leaving.location)
         terminator.erase()
         leaving.erase()
-    run_upstream(module, f"strip-debuginfo,{_CONVERSIONS}")
+    run_upstream(module, f"strip-debuginfo,{_CONVERSIONS}", verify=False)  # Our own IR was verified above.
 
 
 @functools.cache

@@ -13,7 +13,9 @@ from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
 
-MAX_PARTS, MIN_PART = 64, 16384
+MIN_SPLIT = 32768
+MAX_PARTS, MIN_PART = 64, 2048
+"""Many parts let the threads divide the array where other kernels do, and so find it in their caches."""
 
 MIN_ROWS = 64
 """A part of a reduction down columns has this many rows, so its results are small beside what it read."""
@@ -59,7 +61,7 @@ def _candidates(kernel: Kernel) -> list[Node]:
 def _is_long(kernel: Kernel, fold: Node) -> Node:
     rows = Poly.product(axis.extent for axis in fold.bound_axes)
     return nodes.negate(
-        nodes.either(rows.below(4 * MIN_ROWS), (rows * _result_count(kernel)).below(2 * MIN_PART))
+        nodes.either(rows.below(4 * MIN_ROWS), (rows * _result_count(kernel)).below(MIN_SPLIT))
     )
 
 

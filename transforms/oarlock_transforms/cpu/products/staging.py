@@ -7,8 +7,6 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mlir import ir
-
 from oarlock_dialect.lanes import Lanes, greater, lesser, machine_type, select
 from oarlock_dialect.types import INT64
 from oarlock_transforms.cpu.native import Integer, Unit, finish, for_, when, word
@@ -89,10 +87,8 @@ def call_specialised(unit: Unit, body: Callable[..., None], *arguments: Any) -> 
 
     name = body.__name__ + spelled(arguments)
     if not unit.has(name):
+        # Inside a larger function, LLVM spills some of a tile's sums.
         with unit.define(name, [machine_type(INT64)] * len(given), inline=False) as values:
-            # Inside a larger function, LLVM spills some of a tile's sums.
-            keep_apart = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
-            ir.InsertionPoint.current.block.owner.attributes["passthrough"] = keep_apart
 
             def received(x: Any) -> Any:
                 if isinstance(x, Lanes):
