@@ -109,7 +109,9 @@ def test_only_a_terminal_is_shown_progress(monkeypatch, capsys):
 
     build = backend.build_program
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    monkeypatch.setattr(backend, "build_program", lambda *given: time.sleep(0.5) or build(*given))
+    monkeypatch.setattr(
+        backend, "build_program", lambda *args, **kwargs: time.sleep(0.5) or build(*args, **kwargs)
+    )
     oarlock.jit.to_static(double)(np.ones(2))
     assert capsys.readouterr().err == ""
     screen, terminal = pty.openpty()

@@ -34,9 +34,12 @@ class Case:
     """For `input_spec`. Without it, the compiler opens sizes as they vary."""
     saved: bool = False
     stack_buffers: bool = True
+    assumes_sizes: bool = True
+    """Whether builds may rely on the open sizes that calls have shown. One general build is quicker."""
 
     def __str__(self):
         settings = f"# open_shapes={self.open_shapes} saved={self.saved} stack_buffers={self.stack_buffers}"
+        settings += f" assumes_sizes={self.assumes_sizes}"
         return "\n".join([self.source, *(f"# {call}" for call in self.calls), settings])
 
 
@@ -376,7 +379,12 @@ class Builder:
             for _, shape in parameters
         )
         return Case(
-            source, tuple(calls), open_shapes if is_open else None, self.chance(0.1), self.chance(0.5)
+            source,
+            tuple(calls),
+            open_shapes if is_open else None,
+            self.chance(0.1),
+            self.chance(0.5),
+            self.chance(0.4),
         )
 
 

@@ -98,7 +98,10 @@ def _versions(case, program, folder):
     if case.open_shapes:
         arrays = zip(case.open_shapes, arguments_of(case.calls[0]), strict=False)
         spec = [*(InputSpec(shape, given.dtype) for shape, given in arrays), int, float]
-    yield "compiled", (compiled := guarded(oarlock.jit.to_static(program, spec)))
+    compiled = guarded(oarlock.jit.to_static(program, spec))
+    if not case.assumes_sizes:
+        compiled._sizes = None
+    yield "compiled", compiled
     if case.saved:
         oarlock.jit.save(compiled, folder / "saved")
         yield "loaded", guarded(oarlock.jit.load(folder / "saved"))
