@@ -154,7 +154,7 @@ _ANY_DTYPE = """
     np.polyval((2, 0, 1), x)
     np.real(x), np.imag(x), x.real, x.imag, x.conj(), x.conjugate(), np.iscomplexobj(x)
     np.angle(x)
-    x**2, abs(x) ** k, (x + 0j) ** k
+    x**2, abs(x) ** k, abs(x) ** y, (x + 0j) ** k
     np.sum(x)
     x.sum(0)
     z.sum((0, -1), keepdims=True, initial=2, where=b)
@@ -203,7 +203,6 @@ _ANY_DTYPE = """
     x[1:] = x[:-1]; x[k::-1, ::k] += x[k::-1, ::k]; x[k, -k]
     x.flat[k], x.flat[i], x.flat[::2], len(x.flat), np.array(x.flat)
     x.flat[::2] = v; x.flat[k] = 1; [item for item in x.flat]
-    x.flags.c_contiguous, x.flags['F']
     np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
     x.dtype == np.result_type(x, 1), np.isscalar(k), np.isscalar(x), 1 in x
     x.item(k), v.tolist()

@@ -90,6 +90,12 @@ def test_edge_case(code, tmp_path):
     run(code + "; None" * ("=" in code.rpartition("; ")[2]), tmp_path, {**case, "y": None})
 
 
+def test_a_write_that_depends_on_the_order_of_a_like_array_is_refused(tmp_path):
+    run("y = np.zeros_like(x); y.ravel()[1] = 1; y", tmp_path, {**operands(), "y": None})
+    with pytest.raises(oarlock.CompileError, match="order"):
+        run("y = np.zeros_like(x.T); y.ravel()[1] = 1; y", tmp_path, {**operands(), "y": None})
+
+
 def test_what_is_not_numbers_is_refused(tmp_path):
     with pytest.raises(oarlock.CompileError, match="cannot make an array"):
         run("v[0] = None; v", tmp_path, operands())

@@ -130,6 +130,20 @@ class IsPacked(Op):
 is_packed = register(IsPacked())
 
 
+class OrderedLike(Op):
+    """`x`, which NumPy would lay out in memory in the order of `model`, as `np.zeros_like` does."""
+
+    name = "ordered_like"
+    operands = ("x", "model")
+
+    def infer(self, x: Array, model: Array) -> Array:
+        require_tensors(x, model)
+        return x
+
+
+ordered_like = register(OrderedLike())
+
+
 class Reduction(Op):
     """Folds `axes` away with an elementwise op, in no fixed order, and in the dtype that NumPy would."""
 

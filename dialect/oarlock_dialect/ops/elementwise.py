@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, branch, fma, greater, instruction, lesser, select
+from oarlock_dialect.lanes import Lanes, fma, greater, instruction, lesser, repeat_while, select
+from oarlock_dialect.ops.approximation import copysign, decompose, fraction_bits, power_of_two, to_bits
 from oarlock_dialect.schema import (
     Errors,
     Invalid,
@@ -124,14 +125,18 @@ def _compare(test: Callable[[Lanes, Any], Lanes]) -> Callable[[Lanes, Lanes], La
 
 
 def _fmod(a: Lanes, b: Lanes) -> Lanes:
-    """Exact, as C's is, which only a huge quotient needs."""
-    whole = instruction("math.trunc", a / b)
-    rest = fma(-whole, b, a)
-    overshot = rest.ne(0) & ((rest < 0) ^ (a < 0))  # The quotient was rounded up to a whole number.
-    rest = _copysign(select(overshot, rest + _copysign(b, a), rest), a)
-    rest = select(abs(a) < abs(b), a, rest)  # Also beside an infinite divisor.
-    is_huge = (abs(whole) >= 2.0 ** np.finfo(a.dtype).nmant) & (abs(a) < np.inf) & b.ne(0)
-    return branch(is_huge.any(), lambda: a % b, lambda: rest, rest)
+    """Exact. A quotient with more digits than a float is taken in steps, by `b` times a power of two."""
+    size, places = abs(b), fraction_bits(a)
+    is_defined, unit = (abs(a) < np.inf) & (size > 0), decompose(size)[0] * 2.0 ** (2 - places)
+
+    def step(rest: Lanes) -> list[Lanes]:
+        divisor = greater(unit * power_of_two(to_bits(rest) >> places, rest), size)
+        left = fma(-instruction("math.trunc", rest / divisor), divisor, rest)
+        # The quotient may have been rounded up to a whole number.
+        return [select(rest < size, rest, select(left < 0, left + divisor, left))]
+
+    (rest,) = repeat_while(lambda rest: (rest >= size).any(), step, select(is_defined, abs(a), np.nan))
+    return copysign(rest, a)
 
 
 def _divide_and_remainder(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
@@ -141,10 +146,8 @@ def _divide_and_remainder(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
         adjust = rest.ne(0) & ((b < 0) ^ (rest < 0))
         exact = (a - rest) / b - adjust.astype(a.dtype)
         whole = instruction("math.floor", exact)
-        whole = select(
-            exact.eq(0), _copysign(a.like(0), a / b), whole + (exact - whole > 0.5).astype(a.dtype)
-        )
-        rest = select(rest.eq(0), _copysign(a.like(0), b), select(adjust, rest + b, rest))
+        whole = select(exact.eq(0), copysign(a.like(0), a / b), whole + (exact - whole > 0.5).astype(a.dtype))
+        rest = select(rest.eq(0), copysign(a.like(0), b), select(adjust, rest + b, rest))
         return select(b.eq(0), a / b, whole), rest
     whole, rest = _truncating_division(a, b)
     adjust = rest.ne(0) & ((rest ^ b) < 0)
@@ -163,10 +166,6 @@ def _shift(a: Lanes, count: Lanes, left: bool) -> Lanes:
     if left:
         return select(within, a << count, 0)
     return select(within, a >> count, a >> a.bits - 1 >> 1)
-
-
-def _copysign(magnitude: Lanes, sign: Lanes) -> Lanes:
-    return instruction("math.copysign", magnitude, sign)
 
 
 def _rounding(name: str) -> Callable[[Lanes], Lanes]:
@@ -197,7 +196,7 @@ positive = _quick("positive", lambda x: x)
 absolute = _quick("absolute", lambda x: abs(x))
 _quick("fabs", lambda x: abs(x))
 _quick("sign", lambda x: select(x.eq(0) | _is_nan(x), abs(x), select(x > 0, x.like(1), -x.like(1))))
-_quick("copysign", _copysign)
+_quick("copysign", copysign)
 _quick("square", lambda x: x * x)
 elementwise("reciprocal", _reciprocal)
 elementwise("sqrt", lambda x: instruction("math.sqrt", x))

@@ -83,7 +83,7 @@ def _log10(x: Lanes) -> Lanes:
 
 
 def precise_log(x: Lanes) -> tuple[Lanes, Lanes]:
-    """`log(x)` as a sum of two floats, precise enough to be multiplied up to the range of `exp`."""
+    """The log of a positive finite `x` as two floats, precise enough to be multiplied up to the range of `exp`."""
     mantissa, exponent = decompose(x)
     excess = mantissa - 1
     divisor, divisor_error = add_exactly(x.like(2), excess)
@@ -105,8 +105,7 @@ def precise_log(x: Lanes) -> tuple[Lanes, Lanes]:
     for term in (s + s, cubic):
         high, high_error = add_exactly(high, term)
         low += high_error
-    high, low = add_exactly(high, low)
-    return _with_special_cases(x, high), low
+    return add_exactly(high, low)
 
 
 def _log1p(x: Lanes) -> Lanes:

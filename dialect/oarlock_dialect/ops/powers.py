@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, fma, greater, instruction, repeat_while, select
+from oarlock_dialect.lanes import Lanes, branch, fma, greater, instruction, repeat_while, select
 from oarlock_dialect.ops.approximation import (
     Polynomial,
     copysign,
@@ -46,12 +46,31 @@ def _float_power(base: Lanes, exponent: Lanes) -> Lanes:
     log_high, log_low = precise_log(abs(base))
     high, low = multiply_exactly(log_high, exponent)
     magnitude = exp_of_sum(high, fma(log_low, exponent, low))
+    is_usual = (base > 0) & (base < np.inf) & (abs(exponent) < np.inf)
+    return branch(
+        (~is_usual).any(), lambda: _special_power(base, exponent, magnitude), lambda: magnitude, base
+    )
+
+
+def _special_power(base: Lanes, exponent: Lanes, magnitude: Lanes) -> Lanes:
+    """`magnitude` is the power of `abs(base)`, where that is positive and finite."""
+    growth = (abs(base) - 1) * select(exponent < 0, -1, select(exponent > 0, 1, exponent))
+    limit = select(growth > 0, np.inf, select(growth < 0, 0, growth))
+    magnitude = select(base.ne(0) & (abs(base) < np.inf), magnitude, limit)
     whole = _is_whole(exponent)
     signed = select(whole & ~_is_whole(exponent * 0.5), copysign(magnitude, base), magnitude)
     # These hold even for an infinity or a NaN in the other operand.
     is_one = exponent.eq(0) | base.eq(1) | (base.eq(-1) & abs(exponent).eq(np.inf))
     is_complex = (base < 0) & (base > -np.inf) & ~whole
     return select(is_one, 1, select(is_complex, np.nan, signed))
+
+
+def _power_or_square(base: Lanes, exponent: Lanes) -> Lanes:
+    """An exponent that comes as an argument is often 2."""
+    is_other, square = exponent.ne(2), base * base
+    return branch(
+        is_other.any(), lambda: select(is_other, _float_power(base, exponent), square), lambda: square, base
+    )
 
 
 def _whole_power(base: Lanes, exponent: int) -> Lanes:
@@ -98,7 +117,7 @@ def _power(base: Lanes, exponent: Lanes) -> Lanes:
     if base.dtype.kind == "f":
         if exponent.known and abs(exponent.known) <= MAX_MULTIPLIED and (2 * exponent.known).is_integer():
             return _by_multiplying(base, exponent.known)
-        return _float_power(base, exponent)
+        return _float_power(base, exponent) if exponent.known else _power_or_square(base, exponent)
     return repeat_while(
         lambda product, factor, bits: (bits > 0).any(),
         lambda product, factor, bits: (

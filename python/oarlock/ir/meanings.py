@@ -48,6 +48,7 @@ _MEANINGS: dict[Op, Callable[..., Any]] = {
     arrays.constant: _constant,
     arrays.iota: lambda shape: np.arange(shape[0]),
     arrays.dim: lambda x, axis: x.shape[axis],
+    arrays.ordered_like: lambda x, model: x,
     arrays.matmul: np.matmul,
     arrays.concat: lambda *parts, axis: np.concatenate(parts, axis),
     arrays.take: np.take,

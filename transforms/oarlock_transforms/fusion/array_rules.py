@@ -58,6 +58,11 @@ def _is_packed(lowering: Lowering, x: Strided) -> Node:
     return nodes.either(nodes.both(*in_line), Poly.product(x.shape).same(0))
 
 
+@rule(arrays.ordered_like)
+def _ordered_like(lowering: Lowering, x: Tensor, model: Tensor) -> Tensor:
+    return x.viewed(IndexMap(x.shape, lambda index: index)).reordered() if model.permuted else x
+
+
 @rule(views.View)
 def _view(lowering: Lowering, x: Tensor | Strided | None, **attributes: Any) -> Lowered:
     op = lowering.instruction.op

@@ -21,7 +21,6 @@ from oarlock.frontend.primitives import (
     axes_of,
     known,
     refuse,
-    take,
     windows,
 )
 from oarlock.frontend.table import implements
@@ -148,19 +147,31 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
         raise ValueError("fp and xp are not one-dimensional and of the same length.")
     if period is not None:
         return np.interp(at % abs(period), *_one_period(knots, values, abs(period)))
-    if len(knots) == 0 and at.size:
+    if len(knots) == 0:
         raise ValueError("array of sample points is empty")
-    if at.size == 0:
-        return at.copy()[()]
-    above = np.searchsorted(knots, at, "right")
-    x0, x1, y0, y1 = (take(part, above - back, 0, clip=True) for part in (knots, values) for back in (1, 0))
-    slope = (y1 - y0) / (x1 - x0)
-    # An infinite sample makes the line NaN from one side, and perhaps not from the other.
-    forward, backward = slope * (at - x0) + y0, slope * (at - x1) + y1
-    line = np.where(np.isnan(forward), np.where(np.isnan(backward) & (y0 == y1), y0, backward), forward)
-    inside = np.where(np.isnan(at) & (len(knots) > 1), at, np.where(at == x0, y0, line))
-    inside = np.where(at < knots[0], values[0] if left is None else np.float64(left), inside)
-    return np.where(at > knots[-1], values[-1] if right is None else np.float64(right), inside)[()]
+    ends = values[0] if left is None else np.float64(left), values[-1] if right is None else np.float64(right)
+    return _interpolated(at.reshape(-1), knots, values, *ends).reshape(at.shape)[()]
+
+
+def _interpolated(points: Any, knots: Any, values: Any, left: Any, right: Any) -> Any:
+    """Points tend to come in order, so the last interval is kept for as long as it serves."""
+    result, first, last = np.empty(len(points)), knots[0], knots[-1]
+    x0 = x1 = y0 = y1 = slope = np.float64(np.nan)
+    for k, x in enumerate(points):
+        if not (first <= x) & (x <= last):
+            result[k] = left if x < first else right if x > last else x if len(knots) > 1 else values[0]
+            continue
+        if not (x0 <= x) & (x < x1):
+            below = int(np.searchsorted(knots, x, "right")) - 1
+            above = min(below + 1, len(knots) - 1)
+            x0, x1, y0, y1 = knots[below], knots[above], values[below], values[above]
+            slope = (y1 - y0) / (x1 - x0)
+        y = y0 if x == x0 else slope * (x - x0) + y0
+        if y != y and x != x0:  # An infinite sample makes the line NaN from one side, perhaps not from both.
+            y = slope * (x - x1) + y1
+            y = y0 if y != y and y0 == y1 else y
+        result[k] = y
+    return result
 
 
 def _correlation(signal: Any, kernel: Any, mode: Any) -> Any:

@@ -13,6 +13,7 @@ from oarlock.frontend.library.common import (
     lined_up,
 )
 from oarlock.frontend.primitives import (
+    apply,
     iota,
     known,
     refuse,
@@ -37,34 +38,35 @@ def _ones(shape: Any, dtype: Any = None, order: Any = "C") -> Any:
     return np.full(shape, 1, np.dtype(dtype), order)
 
 
-def _like(a: Any, dtype: Any, order: Any, shape: Any) -> tuple[Any, Any, Any]:
-    x = np.asarray(a)
-    return (
+def _like(make: Any, a: Any, dtype: Any, order: Any, shape: Any, *fill: Any) -> Any:
+    x, follows = np.asarray(a), known(order, "`order`") == "K"
+    made = make(
         x.shape if shape is None else shape,
+        *fill,
         x.dtype if dtype is None else dtype,
-        "C" if order == "K" else order,
+        "C" if follows else order,
     )
+    return apply("ordered_like", made, x) if follows and made.ndim == x.ndim > 1 else made
 
 
 @implements(np.full_like)
 def _full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
-    shape, dtype, order = _like(a, dtype, order, shape)
-    return np.full(shape, fill_value, dtype, order)
+    return _like(np.full, a, dtype, order, shape, fill_value)
 
 
 @implements(np.zeros_like)
 def _zeros_like(a: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
-    return np.zeros(*_like(a, dtype, order, shape))
+    return _like(np.zeros, a, dtype, order, shape)
 
 
 @implements(np.ones_like)
 def _ones_like(a: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
-    return np.ones(*_like(a, dtype, order, shape))
+    return _like(np.ones, a, dtype, order, shape)
 
 
 @implements(np.empty_like)
 def _empty_like(prototype: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Any:
-    return np.empty(*_like(prototype, dtype, order, shape))
+    return _like(np.empty, prototype, dtype, order, shape)
 
 
 @implements(np.arange)

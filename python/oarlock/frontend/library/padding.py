@@ -127,21 +127,26 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
         shifts * len(axes) if len(shifts) == 1 else shifts,
         axes * len(shifts) if len(axes) == 1 else axes,
     )
-    x = np.array(a) if len(axes) == 0 else np.asarray(a)
-    for distance, given in zip(shifts, axes, strict=True):
-        k = axis_of(given, x.ndim)
-        x = _rolled(x, k, int(distance) % max(x.shape[k], 1))
-    return x
-
-
-def _rolled(x: Any, axis: int, shift: int) -> Any:
-    size = x.shape[axis]
-    if axis < x.ndim - 1:  # Whole rows are gathered, and that fuses with what reads them.
-        sources = iota(size) - shift
-        return take(x, np.where(sources < 0, sources + size, sources), axis, clip=True)
-    rolled = np.empty_like(x)
-    rolled[..., :shift], rolled[..., shift:] = x[..., size - shift :], x[..., : size - shift]
+    x = np.asarray(a)
+    places, totals = tuple(axis_of(given, x.ndim) for given in axes), [0] * x.ndim
+    for distance, place in zip(shifts, places, strict=True):
+        totals[place] += int(distance)
+    outer = tuple(k for k in range(x.ndim - 1) if k in places)
+    if x.ndim - 1 not in places:
+        return _rows_rolled(x, outer, totals) if outer else np.array(x)
+    rolled, cut = np.empty_like(x), totals[-1] % max(x.shape[-1], 1)
+    rolled[..., :cut] = _rows_rolled(x[..., x.shape[-1] - cut :], outer, totals)
+    rolled[..., cut:] = _rows_rolled(x[..., : x.shape[-1] - cut], outer, totals)
     return rolled
+
+
+def _rows_rolled(x: Any, axes: tuple[int, ...], shifts: Any) -> Any:
+    """Whole rows are gathered, and that fuses with what reads them."""
+    for axis in axes:
+        size = x.shape[axis]
+        sources = iota(size) - shifts[axis] % max(size, 1)
+        x = take(x, np.where(sources < 0, sources + size, sources), axis, clip=True)
+    return x
 
 
 @implements(np.lib.stride_tricks.sliding_window_view)

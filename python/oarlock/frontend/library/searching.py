@@ -39,14 +39,14 @@ def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> An
     )
     require_real(items, "np.searchsorted")
     # Every key takes the same halvings, with no branch, and two of them make one kernel.
-    found, left = np.zeros(keys.shape, np.int64), len(items)
+    found, left = np.zeros(keys.shape, np.int64)[()], len(items)
     while left > 0:
         for _ in (0, 1) if keys.ndim else (0,):
             step = (left + 1) // 2
             probe = take(items, found + (step - 1), 0, clip=True)
             is_later = precedes(probe, keys) if side == "left" else ~precedes(keys, probe)
-            found, left = np.where(is_later, found + step, found), left - step
-    return found[()]
+            found, left = found + step * is_later, left - step
+    return found
 
 
 @implements(np.digitize)

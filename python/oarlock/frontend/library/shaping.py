@@ -38,27 +38,6 @@ def _byte_count(a: Any) -> int:
     return a.size * a.dtype.itemsize
 
 
-class Flags:
-    """What `array.flags` gives."""
-
-    def __init__(self, base: Any) -> None:
-        self.base = base
-
-    def __getitem__(self, name: str) -> bool:
-        flag = known(name, "the name of a flag")
-        if flag not in ("C", "C_CONTIGUOUS", "CONTIGUOUS", "F", "F_CONTIGUOUS", "FORTRAN"):
-            refuse(f"the flag `{flag}` cannot be read in compiled code", "test it before the call")
-        return is_packed(self.base if flag[0] == "C" else self.base.T)
-
-    def __getattr__(self, name: str) -> bool:
-        return self[name.upper()]
-
-
-@implements(ndarray.flags)
-def _flags(a: Any) -> Flags:
-    return Flags(a)
-
-
 @implements(np.isscalar)
 def _is_scalar(element: Any) -> bool:
     return isinstance(element, int | float | complex | str | bytes | np.generic)

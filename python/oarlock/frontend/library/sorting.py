@@ -21,7 +21,8 @@ def _along(name: str, a: Any, axis: Any, kind: Any, stable: Any) -> Any:
 
 @implements(np.sort)
 def _sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    return _along("sort", a, axis, kind, stable)
+    ordered = _along("sort", a, axis, kind, stable)
+    return apply("ordered_like", np.ascontiguousarray(ordered), a) if ordered.ndim > 1 else ordered
 
 
 @implements(np.ndarray.sort)

@@ -14,28 +14,6 @@ from oarlock.frontend.primitives import iota, is_packed, refuse
 from oarlock.frontend.table import implements
 
 
-def _indices_from(outer: tuple[int, ...], sizes: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
-    if sizes:
-        for position in range(sizes[0]):
-            yield from _indices_from((*outer, position), sizes[1:])
-    else:
-        yield outer
-
-
-@implements(np.ndindex)
-def _ndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
-    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-    if any(size < 0 for size in sizes):
-        raise ValueError("negative dimensions are not allowed")
-    return _indices_from((), sizes)
-
-
-@implements(np.ndenumerate)
-def _ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
-    x = np.asarray(arr)
-    return ((index, x[index]) for index in _indices_from((), x.shape))
-
-
 @implements(np.fromiter)
 def _from_iterable(iter: Any, dtype: Any) -> Any:
     values = np.array(list(iter), dtype)
@@ -76,7 +54,7 @@ class Flat:
         return self.base.size
 
     def __iter__(self) -> Iterator[Any]:
-        return (self.base[index] for index in _indices_from((), self.base.shape))
+        return (self.base[index] for index in np.ndindex(self.base.shape))
 
     def __array__(self) -> Any:
         return self.base.ravel()

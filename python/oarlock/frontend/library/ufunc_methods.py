@@ -23,6 +23,9 @@ from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
 
+_SHORT = 16
+"""A segment of up to so many elements is not worth a kernel."""
+
 _ASSOCIATIVE = (np.maximum, np.minimum, np.fmax, np.fmin)
 """Besides those with an identity, these may be reduced over several axes."""
 
@@ -126,7 +129,13 @@ def _by_segments(ufunc: Any) -> Any:
         totals = np.empty((len(starts), *x.shape[1:]), _loop_dtype(ufunc, ufunc.reduce, x, None, None))
         for k, start in enumerate(starts):
             stop = max(starts[k + 1], start + 1) if k + 1 < len(starts) else np.int64(len(x))
-            totals[k] = ufunc.reduce(x[start:stop])
+            if x.ndim > 1 or stop - start > _SHORT or x.dtype == np.float16:
+                totals[k] = ufunc.reduce(x[start:stop])
+            else:
+                total = x[start].astype(totals.dtype)
+                for position in range(start + 1, stop):
+                    total = ufunc(total, x[position])
+                totals[k] = total
         return np.moveaxis(totals, 0, axis)
 
     return function
