@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import oarlock
 from oarlock import jit
@@ -132,6 +133,24 @@ def test_a_long_list_of_numbers_may_change_its_length(shipped):
         loaded([1, 2.5])
 
 
+def test_specs_nest_and_reach_variadic_parameters(shipped):
+    def combine(pair, options, *more):
+        return (pair[0] + pair[1]) * options["scale"] + more[0]
+
+    loaded = shipped(combine, [[ROWS, ROWS], {"scale": complex}, normal(3)])
+    check(combine, ([normal(2, 3), normal(1, 3)], {"scale": 2j}, np.ones(3)), compiled=loaded)
+    with pytest.raises(TypeError, match="input_spec must be a list"):
+        shipped(project, ROWS)
+
+
+def test_a_checkpoint_of_the_same_name_is_not_lost(tmp_path):
+    save_file({"only_copy": WEIGHTS}, tmp_path / "model.safetensors")
+    with pytest.raises(FileExistsError, match="did not write"):
+        jit.save(project, tmp_path / "model", [ROWS])
+    jit.save(lambda x: x + 1, tmp_path / "model", [ROWS])
+    assert list(load_file(tmp_path / "model.safetensors")) == ["only_copy"]
+
+
 def test_variadic_parameters(shipped):
     compiled = jit.to_static(lambda *parts, **scales: sum(parts) * scales["by"])
     compiled(1, 2, by=0.5)
@@ -190,6 +209,8 @@ def test_arrays_and_tensors_keep_their_own_traces(shipped):
 def test_a_program_and_a_loaded_program(shipped):
     first = shipped(jit.to_static(project).program(normal(2, 3)))
     check(project, (normal(2, 3, seed=1),), compiled=shipped(first))
+    assert first.program().op_counts()["matmul"] == 1
+    check(project, (normal(2, 3),), compiled=shipped(first.program(normal(2, 3))))
     with pytest.raises(ValueError, match="`input_spec` must be None"):
         shipped(first, [ROWS])
 

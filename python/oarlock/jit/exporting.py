@@ -14,8 +14,8 @@ from oarlock.jit import exported
 from oarlock.jit.description import is_captured
 from oarlock.jit.file_format import export_path
 from oarlock.jit.freezing import Snapshot
-from oarlock.jit.function import Spec
 from oarlock.jit.saving import move_durably
+from oarlock.jit.specs import Spec
 from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.plans import overlap_pairs

@@ -25,6 +25,9 @@ BYTECODE_VERSION = 4
 """MLIR's own version of the container. Later ones store `func` and `scf` attributes by position, which
 breaks whenever MLIR gives such an op another; this one stores them by name."""
 
+METADATA = {"producer": "oarlock"}
+"""Marks a parameters' file as one that a save may replace or remove."""
+
 EXPORT_SUFFIX = ".oarx"
 
 _ARCHIVE_MAGIC = b"PK\x03\x04"

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from oarlock.jit.description import Describer, is_captured
-from oarlock.jit.function import Spec, StaticFunction
+from oarlock.jit.function import StaticFunction
 from oarlock.jit.loading import LoadedFunction, description_of
+from oarlock.jit.specs import Spec
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.plans import CallForm, Plan

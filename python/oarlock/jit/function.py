@@ -9,22 +9,17 @@ import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
-import numpy as np
-
 from oarlock.jit.mismatches import mismatch
+from oarlock.jit.specs import Declaration, Spec
 from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
-from oarlock.runtime.signatures import Input, Signature, Source
+from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
-from oarlock.static import InputSpec
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Hints
     from oarlock.ir import Program, RewritePass
-
-Spec = InputSpec | type | None
-_DTYPE_CODES = "?efdFD" + np.typecodes["AllInteger"]
 
 
 class StaticFunction(Dispatcher):
@@ -43,13 +38,13 @@ class StaticFunction(Dispatcher):
         self.__name__ = getattr(function, "__name__", type(function).__name__)
         self.__inlined__ = function
         """What a compiled caller inlines in place of this."""
-        self.input_spec = None if input_spec is None else list(input_spec)
         self.passes: list[RewritePass] = _passes_of(function) if passes is None else _looked_up(passes)
         super().__init__(_parameters(function), device)
-        self._declared = _declared_inputs(self.parameters, self.input_spec or [])
+        self._declared = Declaration(self.parameters, () if input_spec is None else input_spec)
+        self.input_spec = None if input_spec is None else list(input_spec)
         self._hints: Hints | None = None
         # Whoever declares open dimensions asks for one build that serves all sizes.
-        self._sizes = SizeHistory(exact_builds=0 if self._declared else EXACT_BUILDS)
+        self._sizes = SizeHistory(exact_builds=0 if self._declared.inputs else EXACT_BUILDS)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -72,16 +67,11 @@ class StaticFunction(Dispatcher):
         return Source.root(function).attribute("__defaults__").item(position)
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
-        self._require_declared_types(arguments)
+        self._declared.require_fit(arguments)
         signature = self.trace(arguments)
         if self.signatures:
             self._reasons[signature] = str(mismatch(self.signatures[-1], arguments, "compiled"))
         return signature
-
-    def _require_declared_types(self, arguments: dict[str, Any]) -> None:
-        for source, given in self._declared.items():
-            if (error := given.mismatch(source.fetch(arguments))) is not None:
-                raise error
 
     def trace(self, arguments: dict[str, Any]) -> Signature:
         from oarlock.frontend.tracer import Hints
@@ -97,7 +87,7 @@ class StaticFunction(Dispatcher):
 
         with linker.lock, mlir_session():
             module, signature = trace(
-                self.__inlined__, "main", self.parameters, arguments, hints, self._declared
+                self.__inlined__, "main", self.parameters, arguments, hints, self._declared.inputs
             )
             for rewrite in self.passes:
                 rewrite.apply_to_module(module)
@@ -113,22 +103,16 @@ class StaticFunction(Dispatcher):
         from oarlock.frontend.tracer import Hints
         from oarlock.ir import Program
 
-        if self._declared and not (args or kwargs):
+        if self._declared.inputs and not (args or kwargs):
             return Program(self, self.signature_for_spec())
         arguments = self._bind(args, kwargs)[1]
-        self._require_declared_types(arguments)
+        self._declared.require_fit(arguments)
         return Program(self, self._trace(arguments, Hints()))
 
     def signature_for_spec(self, instance: Sequence[object] = ()) -> Signature:
         """The signature that `input_spec` describes. Other parameters must have defaults."""
-        described = {source.key: None for source in self._declared}
-        positional = [
-            name
-            for name, p in self.parameters.parameters.items()
-            if p.kind is p.POSITIONAL_ONLY and name in described
-        ]
-        keywords = {name: None for name in described if name not in positional}
-        return self.trace(self._bind((*instance, *[None] * len(positional)), keywords)[1])
+        args, kwargs = self._declared.call()
+        return self.trace(self._bind((*instance, *args), kwargs)[1])
 
 
 @functools.cache
@@ -162,33 +146,6 @@ def _parameters(function: Callable[..., Any]) -> inspect.Signature:
         return function.parameters
     called = getattr(function, "forward", function)
     return inspect.signature(called, follow_wrapped=isinstance(getattr(called, "__func__", None), Dispatcher))
-
-
-def _declared_inputs(parameters: inspect.Signature, specs: Sequence[Spec]) -> dict[Source, Input]:
-    names = [
-        name for name, p in parameters.parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-    ]
-    names = names[names[:1] == ["self"] :]
-    if len(specs) > len(names):
-        raise ValueError(
-            f"input_spec has {len(specs)} entries, but the function names only {len(names)} parameters"
-        )
-    declared = {}
-    for name, spec in zip(names, specs, strict=False):
-        source = Source.argument(name)
-        if isinstance(spec, InputSpec):
-            if spec.dtype.char not in _DTYPE_CODES or not spec.dtype.isnative:
-                raise TypeError(
-                    f"the InputSpec of `{name}` has the dtype {spec.dtype}, which cannot be compiled"
-                )
-            declared[source] = Input(source, "array", spec.dtype, spec.shape)
-        elif spec in (bool, int, float):
-            declared[source] = Input(source, "number", np.dtype(spec))
-        elif spec is not None:
-            raise TypeError(
-                f"input_spec takes InputSpec, int, float, bool or None, but `{name}` got {spec!r}"
-            )
-    return declared
 
 
 @overload

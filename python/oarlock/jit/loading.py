@@ -7,7 +7,7 @@ import functools
 import hashlib
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from oarlock.runtime import linker
 from oarlock.runtime.cache import cached
 from oarlock.runtime.dispatch import Dispatcher, refuse_device_arrays
 from oarlock.runtime.signatures import Signature
+
+if TYPE_CHECKING:
+    from oarlock.ir import Program
 
 
 class LoadedFunction(Dispatcher):
@@ -49,6 +52,15 @@ class LoadedFunction(Dispatcher):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LoadedFunction, (self.bytecode, self.description, self.arrays, self.device)
+
+    def program(self, /, *args: Any, **kwargs: Any) -> Program:
+        """The program that serves these arguments or, without any, the first."""
+        from oarlock.ir import Program
+
+        if not self.bytecode:
+            raise TypeError(f"`{self.__name__}` is an exported program, which holds only machine code")
+        with linker.lock:
+            return Program(self, self._signature_for(args, kwargs) if args or kwargs else self.signatures[0])
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
         if self.device == "cpu":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
 import re
@@ -12,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.jit.file_format import Files, complex_as_pairs
+from oarlock.jit.file_format import METADATA, Files, complex_as_pairs
 from oarlock.jit.freezing import Snapshot
-from oarlock.jit.function import Spec
+from oarlock.jit.specs import Spec
 
 
 def save(function: Any, path: str | os.PathLike[str], input_spec: Sequence[Spec] | None = None) -> None:
@@ -27,6 +28,12 @@ def save(function: Any, path: str | os.PathLike[str], input_spec: Sequence[Spec]
     bytecode = snapshot.bytecode()  # Any refusal comes before anything is written.
     files.folder.mkdir(parents=True, exist_ok=True)
     with files.locked(exclusive=True):
+        if snapshot.arrays and not files.program.exists() and _is_anothers(files.parameters):
+            raise FileExistsError(
+                errno.EEXIST,
+                "Saving would overwrite weights that Oarlock did not write",
+                str(files.parameters),
+            )
         for abandoned in files.leftovers("partial"):
             shutil.rmtree(abandoned)
         (scratch := files.partial()).mkdir()
@@ -41,12 +48,25 @@ def save(function: Any, path: str | os.PathLike[str], input_spec: Sequence[Spec]
             shutil.rmtree(scratch, ignore_errors=True)
 
 
+def _is_anothers(path: Path) -> bool:
+    """`model.safetensors` is also the usual name of a checkpoint, which may be the only copy."""
+    import safetensors
+
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return file.metadata() != METADATA
+    except (OSError, safetensors.SafetensorError):
+        return False
+
+
 def _write_parameters(arrays: dict[str, np.ndarray], path: Path) -> str:
     """Write straight from the arrays' memory, and return the file's digest."""
     import safetensors.numpy
 
     try:
-        safetensors.numpy.save_file({key: complex_as_pairs(array) for key, array in arrays.items()}, path)
+        safetensors.numpy.save_file(
+            {key: complex_as_pairs(array) for key, array in arrays.items()}, path, METADATA
+        )
     except safetensors.SafetensorError as error:
         if found := re.search(r"os error (\d+)", str(error)):
             raise OSError(int(found[1]), os.strerror(int(found[1])), str(path)) from None
@@ -63,7 +83,7 @@ def _commit(files: Files, program: Path, parameters: Path, digest: str | None) -
     move_durably(program, files.program)
     if digest:
         move_durably(files.staged_parameters(digest), files.parameters)
-    else:
+    elif not _is_anothers(files.parameters):
         files.parameters.unlink(missing_ok=True)
     for stale in files.leftovers("staged"):
         stale.unlink()

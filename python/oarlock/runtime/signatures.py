@@ -119,7 +119,7 @@ class Input:
                 else error(f"`{self.source}` must be {self}, but it is {came}")
             )
         if type(given) is not self.python_type:
-            return TypeError(f"`{self.source}` must be {self}, but it is a {type(given).__name__}")
+            return TypeError(f"`{self.source}` must be {self}, but it is {_kind_of(given)}")
         if type(given) is int and not -(2**63) <= given < 2**63:
             return OverflowError(
                 f"`{self.source}` does not fit the 64 bits that a Python int has in compiled code"
@@ -132,6 +132,11 @@ class Input:
                 f"a {self.dtype} scalar" if self.kind == "scalar" else f"a Python {self.python_type.__name__}"
             )
         return f"a {self.dtype} array of shape {self.shape}"
+
+
+def _kind_of(given: Any) -> str:
+    name = f"{given.dtype} scalar" if isinstance(given, np.generic) else type(given).__name__
+    return f"{'an' if name[0].lower() in 'aeio' else 'a'} {name}"
 
 
 Field = tuple[int, int]

@@ -1,0 +1,85 @@
+"""What an `input_spec` says about a function's arguments."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock.jit.grammar import DTYPES
+from oarlock.runtime.signatures import Input, Source
+from oarlock.static import InputSpec
+from oarlock.tensor import Tensor
+
+Spec = InputSpec | type | np.ndarray | Tensor | list[Any] | tuple[Any, ...] | dict[Any, Any] | None
+
+_Kind = inspect.Parameter
+
+
+class Declaration:
+    """`inputs` has the type of each array and number. `stand_ins` has each argument, with `None` for those."""
+
+    def __init__(self, parameters: inspect.Signature, specs: Sequence[Spec]) -> None:
+        if not isinstance(specs, list | tuple):
+            raise TypeError(f"input_spec must be a list with an entry for each argument, not {specs!r}")
+        self.inputs: dict[Source, Input] = {}
+        self._parameters = parameters.parameters
+        self.stand_ins = {
+            name: self._declare(Source.argument(name), spec)
+            for name, spec in zip(self._names(len(specs)), specs, strict=True)
+            if spec is not None
+        }
+
+    def _names(self, count: int) -> list[str]:
+        names: list[str] = []
+        for name, parameter in self._parameters.items():
+            if parameter.kind is _Kind.VAR_POSITIONAL:
+                names += [f"*{position}" for position in range(count)]
+            elif parameter.kind is not _Kind.VAR_KEYWORD and (names or name != "self"):
+                names.append(name)
+        if count > len(names):
+            raise ValueError(
+                f"input_spec has {count} entries, but the function names only {len(names)} parameters"
+            )
+        return names[:count]
+
+    def _declare(self, source: Source, spec: Any) -> Any:
+        if isinstance(spec, InputSpec | np.ndarray | Tensor):
+            if spec.dtype.name not in DTYPES or not spec.dtype.isnative:
+                raise TypeError(
+                    f"the InputSpec of `{source}` has the dtype {spec.dtype}, which cannot be compiled"
+                )
+            self.inputs[source] = Input(source, "array", spec.dtype, tuple(spec.shape))
+        elif any(spec is kind for kind in (bool, int, float, complex)):
+            self.inputs[source] = Input(source, "number", np.dtype(spec))
+        elif type(spec) is dict:
+            return {key: self._declare(source.item(key), part) for key, part in spec.items()}
+        elif type(spec) in (list, tuple):
+            return type(spec)(self._declare(source.item(k), part) for k, part in enumerate(spec))
+        else:
+            raise TypeError(
+                "input_spec takes InputSpec, int, float, bool, lists, tuples and dicts of them, or None, "
+                f"but `{source}` got {spec!r}"
+            )
+        return None
+
+    def require_fit(self, arguments: Mapping[str, Any]) -> None:
+        for source, given in self.inputs.items():
+            try:
+                found = source.fetch(arguments)
+            except (LookupError, TypeError):
+                raise TypeError(f"`{source}` must be {given}, but the call has none") from None
+            if (error := given.mismatch(found)) is not None:
+                raise error
+
+    def call(self) -> tuple[list[Any], dict[str, Any]]:
+        """The stand-ins as positional and keyword arguments."""
+        by_position = any(name[0] == "*" for name in self.stand_ins)
+        keywords = {
+            name: value
+            for name, value in self.stand_ins.items()
+            if not by_position and self._parameters[name].kind is not _Kind.POSITIONAL_ONLY
+        }
+        return [value for name, value in self.stand_ins.items() if name not in keywords], keywords
