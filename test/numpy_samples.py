@@ -139,7 +139,7 @@ _UFUNCS = [
 
 _ANY_DTYPE = """
     np.add(x, v, out=y, where=b)
-    np.multiply(x, k, dtype=np.complex128)
+    np.multiply(x, k, dtype=np.complex128), np.equal(x, k, dtype=bool)
     np.add.reduce(z, (0, 2), keepdims=True, initial=1)
     np.maximum.reduce(x, None, initial=1, where=b)
     np.add.at(x, (slice(None), i), u[:, None])
@@ -279,7 +279,7 @@ _SUMS_OF_PRODUCTS = """
     np.mean(x)
     x.mean(0, keepdims=True, where=b)
     np.var(x), x.var(0, ddof=1)
-    np.std(x, 1), x.std(where=b)
+    np.std(x, 1, correction=1), x.std(where=b)
     np.average(x), np.average(x, 1, np.abs(i) + 1, True)
     np.cov(x)
     np.cov(v, w, bias=True), np.cov(v), np.cov(x, rowvar=False, ddof=0)
@@ -319,6 +319,7 @@ _FINITE_NUMBERS = """
     np.percentile(x, [10, 50, 100], 1, keepdims=True)
     np.quantile(x, (0.3, 0.5), 0, method="nearest"), np.percentile(v, 40, method="midpoint")
     np.corrcoef(x)
+    np.cov(x, fweights=np.abs(i) + 1, aweights=np.abs(v) + 1)
     np.histogram(x, 8)
     np.histogram(x, 4, (-1, 3), True)
     np.gradient(x)
@@ -332,7 +333,7 @@ _FINITE_NUMBERS = """
 """
 
 _FROM_SIZES = """
-    np.arange(len(v)), np.arange(k, len(v), 0.5)
+    np.arange(stop=len(v)), np.arange(k, len(v), 0.5)
     np.linspace(k, 2.5, len(v))
     np.linspace(u, 2, k, False, True, axis=1), np.linspace(-3, 3, len(u), dtype=int), np.logspace(0, 1, len(u))
     np.mgrid[k : len(x), 0:1:3j], np.ogrid[: len(x), 1:4:2], np.mgrid[0:k]

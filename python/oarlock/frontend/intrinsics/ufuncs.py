@@ -18,7 +18,7 @@ from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import OPS, Op, Unsupported, supported
-from oarlock_dialect.types import type_of
+from oarlock_dialect.types import Number, type_of
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -70,26 +70,37 @@ def _call_ufunc(
         return evaluate_now(t, op.like, *args)
     values = [operands.weak(t, x) for x in _without_huge_ints(args)]
     if dtype is not None:
-        wanted = supported(operands.known_dtype(t, dtype))
-        if op.like is None or all(loop.endswith("?") for loop in op.like.types):
-            raise Unsupported(f"`{op.name}` does not support `dtype=`")
-        for value in values:
-            _require_castable(t, op, value, wanted, casting)
-        values = [t.emit(ew.cast, value, dtype=wanted) for value in values]
-        if type_of(result := t.emit(op, *values)).dtype != wanted:
-            raise Unsupported(
-                f"`{op.name}` does not support `dtype={wanted}`", "convert the result with `astype`"
-            )
-        return deliver(t, op, result, args, out, where, casting)
+        values = _in_loop_for(t, op, values, supported(operands.known_dtype(t, dtype)), casting)
     return deliver(t, op, t.emit(op, *values), args, out, where, casting)
 
 
-def _require_castable(t: Tracer, op: Op, value: ir.Value, target: np.dtype, casting: Any) -> None:
+def _in_loop_for(
+    t: Tracer, op: ew.Elementwise, values: list[ir.Value], wanted: np.dtype, casting: Any
+) -> list[ir.Value]:
+    """The operands, converted for the loop whose result is `wanted`."""
+    if op.like is None:
+        raise Unsupported(f"`{op.name}` does not support `dtype=`", "convert the result with `astype`")
+    given = (*(type_of(value).dtype for value in values), None)
+    signature = (*(None for _ in values), wanted)
+    *dtypes, _ = evaluate_now(t, op.like.resolve_dtypes, given, signature=signature, casting="unsafe")
+    if wanted.kind == "b" and isinstance(op, ew.Comparison):
+        return values
+    for value, dtype in zip(values, dtypes, strict=True):
+        if not _can_cast(t, value, dtype, casting):
+            cause = f"`{op.name}` cannot cast an operand from {type_of(value).dtype} to {dtype}"
+            raise Unsupported(cause, "pass `casting='unsafe'`")
+    converted = [t.emit(ew.cast, value, dtype=dtype) for value, dtype in zip(values, dtypes, strict=True)]
+    if op.loop(*map(type_of, converted))[-1] != wanted:
+        raise Unsupported(
+            f"`{op.name}` does not support `dtype={wanted}`", "convert the result with `astype`"
+        )
+    return converted
+
+
+def _can_cast(t: Tracer, value: ir.Value, target: np.dtype, casting: Any) -> bool:
     given = type_of(value)
-    is_weak_int = not hasattr(given, "ref") and given.dtype.kind == "i" and target.kind == "u"
-    if not (is_weak_int or np.can_cast(given.dtype, target, t.constant(casting, "`casting`"))):
-        details = (getattr(np, op.name, np.add), casting, given.dtype, target, 0)
-        t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.calls()), None), (details, False, None)))
+    is_weak_int = isinstance(given, Number) and given.dtype.kind == "i" and target.kind == "u"
+    return is_weak_int or bool(t.call(np.can_cast, given.dtype, target, casting))
 
 
 def deliver(
@@ -107,7 +118,9 @@ def deliver(
         return operands.result(t, value, args)  # With `where`, the other elements are unspecified.
     if not (isinstance(out, v.Array) and out.type.ref):
         t.throw(TypeError("return arrays must be of ArrayType"))
-    _require_castable(t, op, value, out.dtype, casting)
+    if not _can_cast(t, value, out.dtype, casting):
+        details = (getattr(np, op.name, np.add), casting, type_of(value).dtype, out.dtype, len(args))
+        t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.calls()), None), (details, False, None)))
     if type_of(value).rank > out.rank:
         t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
     if where is not True:

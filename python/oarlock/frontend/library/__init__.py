@@ -19,6 +19,7 @@ from oarlock.frontend.library import (  # noqa: F401
     numbers,
     padding,
     pointwise,
+    quantiles,
     reductions,
     searching,
     selection,

@@ -6,20 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    along,
-    axis_of,
-    into,
-    is_scalar,
-)
-from oarlock.frontend.primitives import (
-    axes_of,
-    concat,
-    iota,
-    is_known,
-    is_packed,
-    refuse,
-)
+from oarlock.frontend.library.common import along, axis_of, into, is_scalar
+from oarlock.frontend.primitives import axes_of, concat, iota, is_known, is_packed, refuse
 from oarlock.frontend.table import implements
 
 

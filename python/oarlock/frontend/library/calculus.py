@@ -17,12 +17,7 @@ from oarlock.frontend.library.common import (
     require_safe_cast,
     widened,
 )
-from oarlock.frontend.primitives import (
-    axes_of,
-    known,
-    refuse,
-    windows,
-)
+from oarlock.frontend.primitives import axes_of, known, refuse, windows
 from oarlock.frontend.table import implements
 
 _FEW_TAPS = 64

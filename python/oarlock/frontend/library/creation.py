@@ -8,16 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    is_scalar,
-    lined_up,
-)
-from oarlock.frontend.primitives import (
-    apply,
-    iota,
-    known,
-    refuse,
-)
+from oarlock.frontend.library.common import is_scalar, lined_up
+from oarlock.frontend.primitives import apply, iota, known, refuse
 from oarlock.frontend.table import implements
 
 
@@ -70,7 +62,10 @@ def _empty_like(prototype: Any, dtype: Any = None, order: Any = "K", *, shape: A
 
 
 @implements(np.arange)
-def _arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Any:
+def _arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Any = None) -> Any:
+    if start is None and stop is None:
+        raise TypeError("arange() requires stop to be specified.")
+    start, stop = (stop, None) if start is None else (start, stop)
     counts_up = stop is None and step is None
     start, stop, step = (
         0 if stop is None else start,

@@ -8,15 +8,9 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.calls import evaluate_now
-from oarlock.frontend.library.common import (
-    into,
-    require_safe_cast,
-)
+from oarlock.frontend.library.common import into, require_safe_cast
 from oarlock.frontend.library.linear_algebra import grouped
-from oarlock.frontend.primitives import (
-    is_known,
-    refuse,
-)
+from oarlock.frontend.primitives import is_known, refuse
 from oarlock.frontend.table import implements, primitive
 
 _BROADCAST_LABELS = "".join(map(chr, range(0x100, 0x140)))

@@ -6,14 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    is_scalar,
-)
-from oarlock.frontend.primitives import (
-    iota,
-    known,
-    refuse,
-)
+from oarlock.frontend.library.common import is_scalar
+from oarlock.frontend.primitives import iota, known, refuse
 from oarlock.frontend.table import implements
 
 

@@ -8,20 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    conjugated,
-    inexact,
-    into,
-    is_scalar,
-    widened,
-)
+from oarlock.frontend.library.common import conjugated, inexact, into, is_scalar, widened
 from oarlock.frontend.library.statistics import squared_magnitude
-from oarlock.frontend.primitives import (
-    axes_of,
-    is_packed,
-    known,
-    refuse,
-)
+from oarlock.frontend.primitives import axes_of, is_packed, known, refuse
 from oarlock.frontend.table import implements
 
 

@@ -7,11 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.primitives import (
-    iota,
-    known,
-    main_diagonal,
-)
+from oarlock.frontend.primitives import iota, known, main_diagonal
 from oarlock.frontend.table import implements
 
 

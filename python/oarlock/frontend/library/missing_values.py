@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    into,
-    require_real,
-)
+from oarlock.frontend.library.common import into, require_real
 from oarlock.frontend.table import implements
 
 

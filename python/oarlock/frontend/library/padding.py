@@ -7,20 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    along,
-    as_tuple,
-    axis_of,
-    is_scalar,
-    require_safe_cast,
-)
-from oarlock.frontend.primitives import (
-    iota,
-    known,
-    refuse,
-    take,
-    windows,
-)
+from oarlock.frontend.library.common import along, as_tuple, axis_of, is_scalar, require_safe_cast
+from oarlock.frontend.primitives import iota, known, refuse, take, windows
 from oarlock.frontend.table import implements
 
 

@@ -7,16 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    inexact,
-    into,
-    is_scalar,
-)
-from oarlock.frontend.primitives import (
-    apply,
-    is_known,
-    known,
-)
+from oarlock.frontend.library.common import inexact, into, is_scalar
+from oarlock.frontend.primitives import apply, is_known, known
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray

@@ -6,20 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    axis_of,
-    count_along,
-    into,
-    is_scalar,
-    lined_up,
-    require_real,
-)
-from oarlock.frontend.primitives import (
-    axes_of,
-    fold,
-    iota,
-    known,
-)
+from oarlock.frontend.library.common import axis_of, count_along, into, is_scalar, lined_up, require_real
+from oarlock.frontend.primitives import axes_of, fold, iota, known
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray

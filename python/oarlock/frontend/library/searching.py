@@ -7,17 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    inexact,
-    is_scalar,
-    require_real,
-    require_safe_cast,
-)
-from oarlock.frontend.primitives import (
-    known,
-    refuse,
-    take,
-)
+from oarlock.frontend.library.common import inexact, is_scalar, require_real, require_safe_cast
+from oarlock.frontend.primitives import known, refuse, take
 from oarlock.frontend.table import implements
 
 

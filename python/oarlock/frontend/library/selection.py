@@ -17,12 +17,7 @@ from oarlock.frontend.library.common import (
     other_sizes,
     require_safe_cast,
 )
-from oarlock.frontend.primitives import (
-    iota,
-    known,
-    refuse,
-    take,
-)
+from oarlock.frontend.primitives import iota, known, refuse, take
 from oarlock.frontend.table import implements
 
 

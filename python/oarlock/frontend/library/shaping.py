@@ -7,17 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    along,
-    axis_of,
-    is_scalar,
-)
-from oarlock.frontend.primitives import (
-    axes_of,
-    is_packed,
-    known,
-    refuse,
-)
+from oarlock.frontend.library.common import along, axis_of, is_scalar
+from oarlock.frontend.primitives import axes_of, is_packed, known, refuse
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray

@@ -6,14 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    inexact,
-    require_real,
-)
-from oarlock.frontend.primitives import (
-    axes_of,
-    known,
-)
+from oarlock.frontend.library.common import inexact, require_real
+from oarlock.frontend.primitives import axes_of, known
 from oarlock.frontend.table import implements
 
 

@@ -1,4 +1,4 @@
-"""Averages, spreads and order statistics."""
+"""Averages, spreads and covariances."""
 
 from __future__ import annotations
 
@@ -11,18 +11,10 @@ from oarlock.frontend.library.common import (
     count_along,
     inexact,
     into,
-    is_scalar,
-    other_sizes,
     require_real,
     widened,
 )
-from oarlock.frontend.primitives import (
-    axes_of,
-    dtype_from,
-    known,
-    refuse,
-    take,
-)
+from oarlock.frontend.primitives import axes_of, known, refuse
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
@@ -72,11 +64,14 @@ def _var(
     keepdims: Any = False,
     *,
     where: Any = True,
+    correction: Any = None,
 ) -> Any:
+    if correction is not None and ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
     x = inexact(a) if dtype is None else np.asarray(a)
     centred = x - np.mean(x, axis, x.dtype if dtype is None else dtype, keepdims=True, where=where)
     total = np.sum(squared_magnitude(centred), axis, dtype, keepdims=keepdims, where=where)
-    freedom = _count(x, axis, keepdims, where) - ddof
+    freedom = _count(x, axis, keepdims, where) - (ddof if correction is None else correction)
     return into(out, _divided(total, max(freedom, 0 * freedom) if where is True else np.maximum(freedom, 0)))
 
 
@@ -90,8 +85,9 @@ def _std(
     keepdims: Any = False,
     *,
     where: Any = True,
+    correction: Any = None,
 ) -> Any:
-    variance = np.var(a, axis, dtype, None, ddof, keepdims, where=where)
+    variance = np.var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)
     if variance.dtype.kind not in "fc":
         refuse("`np.std` does not support an integer `dtype`", "leave `dtype` out")
     return into(out, np.sqrt(variance))
@@ -142,108 +138,68 @@ def _inner_products(rows: Any) -> Any:
     return products
 
 
-def _covariances(m: Any, y: Any, rowvar: Any, ddof: Any, dtype: Any) -> Any:
-    rows = (
-        _variables(m, rowvar) if y is None else np.concatenate((_variables(m, rowvar), _variables(y, rowvar)))
-    )
-    rows = rows.astype(np.result_type(rows, np.float64) if dtype is None else dtype, copy=False)
+def _observations(m: Any, y: Any, rowvar: Any, dtype: Any) -> Any:
+    rows = _variables(m, rowvar)
+    rows = rows if y is None else np.concatenate((rows, _variables(y, rowvar)))
+    return rows.astype(np.result_type(rows, np.float64) if dtype is None else dtype, copy=False)
+
+
+def _covariances(rows: Any, ddof: Any) -> Any:
     centred = rows - rows.mean(1, keepdims=True)
-    products = _inner_products(centred)
-    return products * float(1 / np.float64(max(rows.shape[1] - ddof, 0)))
+    return _inner_products(centred) * float(1 / np.float64(max(rows.shape[1] - ddof, 0)))
+
+
+def _weights(given: Any, name: str, count: int) -> Any:
+    weights = np.ones(count) if given is None else np.asarray(given, float)
+    if name == "fweights" and not np.all(weights == np.rint(weights)):
+        raise TypeError("fweights must be integer")
+    if weights.shape != (count,):
+        raise RuntimeError(f"incompatible numbers of samples and {name}")
+    if np.any(weights < 0):
+        raise ValueError(f"{name} cannot be negative")
+    return weights
+
+
+def _weighted_covariances(rows: Any, ddof: Any, fweights: Any, aweights: Any) -> Any:
+    repeats, trust = (
+        _weights(fweights, "fweights", rows.shape[1]),
+        _weights(aweights, "aweights", rows.shape[1]),
+    )
+    weights = repeats * trust
+    centred = (rows - np.average(rows, 1, weights, keepdims=True)).astype(rows.dtype)
+    freedom = weights.sum() - ddof * (weights * trust).sum() / weights.sum()
+    return centred @ conjugated(centred * weights).T * (1 / np.maximum(freedom, 0))
 
 
 @implements(np.cov)
 def _cov(
-    m: Any, y: Any = None, rowvar: Any = True, bias: Any = False, ddof: Any = None, *, dtype: Any = None
+    m: Any,
+    y: Any = None,
+    rowvar: Any = True,
+    bias: Any = False,
+    ddof: Any = None,
+    fweights: Any = None,
+    aweights: Any = None,
+    *,
+    dtype: Any = None,
 ) -> Any:
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     if len(_variables(m, rowvar)) == 0:
         return np.empty((0, 0))
-    matrix = _covariances(m, y, rowvar, int(not bias) if ddof is None else int(ddof), dtype)
+    rows, lost = _observations(m, y, rowvar, dtype), int(not bias) if ddof is None else int(ddof)
+    if fweights is None and aweights is None:
+        matrix = _covariances(rows, lost)
+    else:
+        matrix = _weighted_covariances(rows, lost, fweights, aweights)
     return matrix[0, 0, ...] if y is None and len(matrix) == 1 else matrix
 
 
 @implements(np.corrcoef)
 def _corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: Any = None) -> Any:
-    matrix = _covariances(x, y, rowvar, 1, dtype)
+    matrix = _covariances(_observations(x, y, rowvar, dtype), 1)
     require_real(matrix, "np.corrcoef")
     if y is None and len(matrix) == 1:
         return matrix[0, 0] / matrix[0, 0]
     deviations = np.sqrt(matrix.diagonal())
     return np.clip(matrix / deviations[:, None] / deviations, -1, 1)
-
-
-def _sorted_samples(x: Any, axes: tuple[int, ...]) -> Any:
-    """`x` with `axes` merged into a sorted first axis."""
-    require_real(x, "an order statistic")
-    moved = np.moveaxis(x, axes, tuple(range(x.ndim - len(axes), x.ndim)))
-    merged = moved if len(axes) == 1 else moved.reshape(*other_sizes(x, axes), -1)
-    return np.moveaxis(np.sort(merged), -1, 0)
-
-
-def _finished(statistic: Any, samples: Any, axes: tuple[int, ...], keepdims: Any) -> Any:
-    """NaN sorts last, and spoils the statistic."""
-    if samples.dtype.kind == "f" and len(samples):
-        statistic = np.where(np.isnan(samples[-1]), np.nan, statistic)[()]
-    if not known(keepdims, "`keepdims`"):
-        return statistic
-    return np.expand_dims(statistic, [k + statistic.ndim - (samples.ndim - 1) for k in axes])
-
-
-@implements(np.nanmedian)
-def _median_of_numbers(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
-    if np.asarray(a).dtype.kind != "f":
-        return np.median(a, axis, out, keepdims=keepdims)
-    if np.size(a) == 0:
-        return np.nanmean(a, axis, None, out, keepdims)
-    axes = axes_of(axis, np.ndim(a))
-    samples = _sorted_samples(np.asarray(a), axes)
-    count = (~np.isnan(samples)).sum(0, keepdims=True)
-    middle = np.take_along_axis(samples, np.concatenate(((count - 1) // 2, count // 2)), 0)
-    median = np.where(count[0] % 2, middle[0], middle.mean(0))
-    return into(out, (np.expand_dims(median, axes) if known(keepdims, "`keepdims`") else median)[()])
-
-
-@implements(np.median)
-def _median(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
-    axes = axes_of(axis, np.ndim(a))
-    samples = _sorted_samples(np.asarray(a), axes)
-    middle = samples[(len(samples) - 1) // 2 : len(samples) // 2 + 1].mean(0)
-    return into(out, _finished(middle, samples, axes, keepdims))
-
-
-def _quantiles(a: Any, q: Any, axis: Any, method: Any, keepdims: Any, dtype: Any) -> Any:
-    if not np.all((q >= 0) & (q <= 1)):
-        raise ValueError("Quantiles must be in the range [0, 1], and percentiles in the range [0, 100]")
-    axes = axes_of(axis, np.ndim(a))
-    samples = _sorted_samples(np.asarray(a), axes)
-    place = np.asarray(q) * (len(samples) - 1)
-    if method in ("lower", "higher", "nearest"):
-        rounded = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}[method](place)
-        return _finished(take(samples, rounded.astype(np.int64), 0), samples, axes, keepdims)
-    if method not in ("linear", "midpoint"):
-        refuse(f"`method={method!r}` is not supported", "use linear, lower, higher, nearest or midpoint")
-    if method == "linear" and place.dtype.kind != "f":
-        return _finished(take(samples, place, 0), samples, axes, keepdims)
-    below = np.floor(place).astype(np.int64)
-    low, high = take(samples, below, 0), take(samples, np.minimum(below + 1, len(samples) - 1), 0)
-    share = place - below if method == "linear" else (place != below) * 0.5
-    share = share.astype(dtype)[(..., *(None,) * (samples.ndim - 1))]
-    value = np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
-    return _finished(value[()], samples, axes, keepdims)
-
-
-def _quantile_function(numpys: Any, whole: int) -> Any:
-    def function(
-        a: Any, q: Any, axis: Any = None, out: Any = None, *, method: Any = "linear", keepdims: Any = False
-    ) -> Any:
-        x, given = np.asarray(a), q if is_scalar(q) else np.asarray(q)
-        dtype = dtype_from(numpys, x, given, None, None, False, known(method, "`method`"))
-        return into(out, _quantiles(x, given if whole == 1 else given / whole, axis, method, keepdims, dtype))
-
-    return function
-
-
-implements(np.quantile)(_quantile_function(np.quantile, 1))
-implements(np.percentile)(_quantile_function(np.percentile, 100))

@@ -6,19 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import (
-    axis_of,
-    count_along,
-    into,
-    other_sizes,
-    require_safe_cast,
-)
+from oarlock.frontend.library.common import axis_of, count_along, into, other_sizes, require_safe_cast
 from oarlock.frontend.library.reductions import accumulator_dtype, reduced_axes
-from oarlock.frontend.primitives import (
-    dtype_from,
-    known,
-    refuse,
-)
+from oarlock.frontend.primitives import dtype_from, known, refuse
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray

@@ -1,0 +1,91 @@
+"""Medians and quantiles."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import (
+    into,
+    is_scalar,
+    other_sizes,
+    require_real,
+)
+from oarlock.frontend.primitives import axes_of, dtype_from, known, refuse, take
+from oarlock.frontend.table import implements
+
+
+def _sorted_samples(x: Any, axes: tuple[int, ...]) -> Any:
+    """`x` with `axes` merged into a sorted first axis."""
+    require_real(x, "an order statistic")
+    moved = np.moveaxis(x, axes, tuple(range(x.ndim - len(axes), x.ndim)))
+    merged = moved if len(axes) == 1 else moved.reshape(*other_sizes(x, axes), -1)
+    return np.moveaxis(np.sort(merged), -1, 0)
+
+
+def _finished(statistic: Any, samples: Any, axes: tuple[int, ...], keepdims: Any) -> Any:
+    """NaN sorts last, and spoils the statistic."""
+    if samples.dtype.kind == "f" and len(samples):
+        statistic = np.where(np.isnan(samples[-1]), np.nan, statistic)[()]
+    if not known(keepdims, "`keepdims`"):
+        return statistic
+    return np.expand_dims(statistic, [k + statistic.ndim - (samples.ndim - 1) for k in axes])
+
+
+@implements(np.nanmedian)
+def _median_of_numbers(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    if np.asarray(a).dtype.kind != "f":
+        return np.median(a, axis, out, keepdims=keepdims)
+    if np.size(a) == 0:
+        return np.nanmean(a, axis, None, out, keepdims)
+    axes = axes_of(axis, np.ndim(a))
+    samples = _sorted_samples(np.asarray(a), axes)
+    count = (~np.isnan(samples)).sum(0, keepdims=True)
+    middle = np.take_along_axis(samples, np.concatenate(((count - 1) // 2, count // 2)), 0)
+    median = np.where(count[0] % 2, middle[0], middle.mean(0))
+    return into(out, (np.expand_dims(median, axes) if known(keepdims, "`keepdims`") else median)[()])
+
+
+@implements(np.median)
+def _median(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    axes = axes_of(axis, np.ndim(a))
+    samples = _sorted_samples(np.asarray(a), axes)
+    middle = samples[(len(samples) - 1) // 2 : len(samples) // 2 + 1].mean(0)
+    return into(out, _finished(middle, samples, axes, keepdims))
+
+
+def _quantiles(a: Any, q: Any, axis: Any, method: Any, keepdims: Any, dtype: Any) -> Any:
+    if not np.all((q >= 0) & (q <= 1)):
+        raise ValueError("Quantiles must be in the range [0, 1], and percentiles in the range [0, 100]")
+    axes = axes_of(axis, np.ndim(a))
+    samples = _sorted_samples(np.asarray(a), axes)
+    place = np.asarray(q) * (len(samples) - 1)
+    if method in ("lower", "higher", "nearest"):
+        rounded = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}[method](place)
+        return _finished(take(samples, rounded.astype(np.int64), 0), samples, axes, keepdims)
+    if method not in ("linear", "midpoint"):
+        refuse(f"`method={method!r}` is not supported", "use linear, lower, higher, nearest or midpoint")
+    if method == "linear" and place.dtype.kind != "f":
+        return _finished(take(samples, place, 0), samples, axes, keepdims)
+    below = np.floor(place).astype(np.int64)
+    low, high = take(samples, below, 0), take(samples, np.minimum(below + 1, len(samples) - 1), 0)
+    share = place - below if method == "linear" else (place != below) * 0.5
+    share = share.astype(dtype)[(..., *(None,) * (samples.ndim - 1))]
+    value = np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+    return _finished(value[()], samples, axes, keepdims)
+
+
+def _quantile_function(numpys: Any, whole: int) -> Any:
+    def function(
+        a: Any, q: Any, axis: Any = None, out: Any = None, *, method: Any = "linear", keepdims: Any = False
+    ) -> Any:
+        x, given = np.asarray(a), q if is_scalar(q) else np.asarray(q)
+        dtype = dtype_from(numpys, x, given, None, None, False, known(method, "`method`"))
+        return into(out, _quantiles(x, given if whole == 1 else given / whole, axis, method, keepdims, dtype))
+
+    return function
+
+
+implements(np.quantile)(_quantile_function(np.quantile, 1))
+implements(np.percentile)(_quantile_function(np.percentile, 100))
