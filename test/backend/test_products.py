@@ -156,3 +156,11 @@ def written_between(x, w):
 
 def test_an_operand_that_is_read_in_place_does_not_see_a_later_write():
     check(written_between, (normal(20, 6, 9), normal(30, 25)))
+
+
+def gram(x, y):
+    return np.sqrt(np.abs(x.T @ y))
+
+
+def test_a_long_sum_with_a_small_result():
+    check(gram, *((normal(rows, 2), normal(rows, 3, seed=1)) for rows in (40_001, 2049, 5, 0, 70_000)))

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+import numpy as np
+
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import arrays, lowered
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import working_dtype
 from oarlock_transforms.fusion import nodes, reshaping
 from oarlock_transforms.fusion.lowering import Lowering, rule
-from oarlock_transforms.fusion.nodes import Index, Node, Poly
+from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 
 SMALL_PRODUCT = 1024
 """Up to this many multiplications, a matrix product is a plain reduction, which fuses with its neighbours."""
+
+SMALL_RESULT, MOST_PARTS, LEAST_PART = 128 * 128, 32, 1024
 
 
 class _Merged(Tensor):
@@ -77,20 +83,44 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
             reader.at(b, (*b_batch.source(outer), k, *inner[len(rows) :])),
         )
 
-    def element(reader: Reader, index: Index) -> Node:
+    def summed(reader: Reader, index: Index, start: Poly, count: Poly) -> Node:
         if tiled:
-            axis = nodes.new_axis(depth)
-            pair = factors(reader, index, Poly.of(axis))
+            axis = nodes.new_axis(count)
+            pair = factors(reader, index, start + axis)
             # An operand that is broadcast along the sum leaves nothing to tile.
             if all(factor.op is lowered.load and axis in factor.axes for factor in pair):
                 return nodes.make(lowered.product, (*pair, axis), dtype)
 
         def term(k: Index) -> Node:
-            return nodes.apply(ew.multiply, *(nodes.cast(x, dtype) for x in factors(reader, index, k[0])))
+            return nodes.apply(
+                ew.multiply, *(nodes.cast(x, dtype) for x in factors(reader, index, start + k[0]))
+            )
 
-        return reader.fold(arrays.reduce_sum, (depth,), term)
+        return reader.fold(arrays.reduce_sum, (count,), term)
 
-    cost = Cost.PRODUCT if tiled else Cost.REDUCTION
-    product = Tensor((*batch, *rows, *columns), dtype, element, cost, (a, b))
+    shape, cost = (*batch, *rows, *columns), Cost.PRODUCT if tiled else Cost.REDUCTION
+    is_long = depth.known is None or depth.known >= 2 * LEAST_PART
+    is_small = 0 < (Poly.product(shape).known or 0) <= SMALL_RESULT
+    if tiled and is_long and is_small and not lowering.host.on_gpu and _Merged not in (type(a), type(b)):
+        product = _in_parts(shape, dtype, depth, summed, (a, b))
+    else:
+        product = Tensor(shape, dtype, lambda reader, i: summed(reader, i, ZERO, depth), cost, (a, b))
     product.permuted &= len(batch) > 1  # NumPy gives the matrices themselves C order.
     return product.converted(result_dtype)
+
+
+def _in_parts(
+    shape: Index, dtype: np.dtype, depth: Poly, summed: Callable[..., Node], operands: tuple[Tensor, Tensor]
+) -> Tensor:
+    """A small result has few blocks, so threads share its long sums. The parts depend on the depth alone."""
+    length = nodes.at_least(nodes.rounded_up_quotient(depth, MOST_PARTS), LEAST_PART)
+
+    def part(reader: Reader, index: Index) -> Node:
+        start = index[0] * length
+        return summed(reader, index[1:], start, nodes.at_most(depth - start, length))
+
+    def total(reader: Reader, index: Index) -> Node:
+        return reader.fold(arrays.reduce_sum, parts.shape[:1], lambda k: reader.at(parts, (*k, *index)))
+
+    parts = Tensor((nodes.rounded_up_quotient(depth, length), *shape), dtype, part, Cost.PRODUCT, operands)
+    return Tensor(shape, dtype, total, Cost.REDUCTION, (parts,))

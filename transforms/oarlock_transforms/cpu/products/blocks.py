@@ -36,6 +36,9 @@ CLOSE_BYTES = 24 << 10
 CACHED_BYTES = 256 << 10
 """A larger operand is fetched ahead of its use."""
 
+Finish = Callable[[Pointer, Integer, Integer], None]
+"""Takes sums that are complete, their first row and how many rows they are."""
+
 
 @dataclass(frozen=True)
 class Tiling:
@@ -83,7 +86,7 @@ def _exact_tiles(total: Integer, height: int, rows: Integer) -> Iterator[tuple[I
 
 @dataclass(frozen=True)
 class Block:
-    """`finish(sums, first_row, rows)` is given rows whose sums are complete, `tiling.width` apart."""
+    """The rows of `sums` are `tiling.width` apart. With no `finish`, they all stay there."""
 
     unit: Unit
     tiling: Tiling
@@ -96,11 +99,12 @@ class Block:
     columns: Integer
     sums: Pointer
 
-    def emit(self, finish: Callable[[Pointer, Integer, Integer], None]) -> None:
+    def emit(self, finish: Finish | None) -> None:
         by_dots = self._suits_dots()
         for _ in only_if(by_dots):
             self._dots()
-            finish(self.sums, self.top, self.rows)
+            if finish:
+                finish(self.sums, self.top, self.rows)
         for _ in only_if(opposite(by_dots)):
             self._outer_products(finish)
 
@@ -158,7 +162,7 @@ class Block:
                             ahead,
                         )
 
-    def _outer_products(self, finish: Callable[[Pointer, Integer, Integer], None]) -> None:
+    def _outer_products(self, finish: Finish | None) -> None:
         left, right, tiling, depth = self.left, self.right, self.tiling, self.depth
         some = most(depth, 1)
         length = parts(parts(some, parts(some, PANEL_DEPTH)), tiling.lanes) * tiling.lanes
@@ -175,7 +179,7 @@ class Block:
             deep, depths = left.depth_offsets(done, steps, room)
             for row, rows in pieces(self.rows, tiling.height):
                 # Sums that are finished at once reuse the same few cache lines.
-                sums = self.sums + chosen(depth > length, row * tiling.width, 0)
+                sums = self.sums + chosen(finish is None or depth > length, row * tiling.width, 0)
                 sweeps = self._sweeps(row, done, chosen(is_last, 0, done + length), is_last)
                 for within, height in _exact_tiles(left.count, tiling.height, rows):
                     base, offsets = left.line_offsets(self.top + row + within, height)
@@ -193,8 +197,9 @@ class Block:
                             (start, columns, step),
                             sweeps,
                         )
-                for _ in only_if(is_last):
-                    finish(sums, self.top + row, rows)
+                if finish:
+                    for _ in only_if(is_last):
+                        finish(sums, self.top + row, rows)
 
     def _right_rows(
         self, in_place: Condition, room: int, done: Integer, steps: Integer

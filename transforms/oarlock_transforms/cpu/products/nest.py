@@ -1,24 +1,32 @@
-"""Cuts a product into blocks that threads can take, and applies the rest of the kernel to their sums."""
+"""Cuts a product into blocks that threads can take."""
 
 from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterator
 
 from oarlock_dialect.lanes import Lanes
-from oarlock_dialect.ops import lowered
-from oarlock_dialect.types import INT64
 from oarlock_transforms.cpu.elements import Point
-from oarlock_transforms.cpu.loops import LoopNest, unflatten
-from oarlock_transforms.cpu.native import Integer, Pointer, Unit, for_, stack, word
+from oarlock_transforms.cpu.loops import unflatten
+from oarlock_transforms.cpu.native import Integer, Unit, for_, stack, word
 from oarlock_transforms.cpu.products.blocks import Block, Tiling
+from oarlock_transforms.cpu.products.epilogue import Epilogue
 from oarlock_transforms.cpu.products.operands import Operand, Sides, count_of, staged
-from oarlock_transforms.cpu.products.staging import all_of, any_of, chosen, equal, least, most, parts
+from oarlock_transforms.cpu.products.packing import pack_transposed
+from oarlock_transforms.cpu.products.staging import (
+    all_of,
+    any_of,
+    call_specialised,
+    chosen,
+    equal,
+    least,
+    most,
+    parts,
+    pieces,
+)
 from oarlock_transforms.cpu.target import Target
-from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.nodes import Node
 
 MOST_BLOCK_ROWS = 512
 LEAST_BLOCK_ROWS = 32
@@ -26,14 +34,20 @@ LEAST_BLOCK_ROWS = 32
 ENOUGH_BLOCKS = 8
 """With this many for each thread, it matters little if they do not divide evenly."""
 UNSHARED_TERMS = 1 << 18
+TURNED_VECTORS = 4
+RUN_COST, TRANSPOSE_COST = 12, 6
+"""Packing one vector from runs, or by transposing, takes as long as this many FMAs."""
 
 
 class ProductNest:
     """A task is one block of rows and columns of one matrix of the batch."""
 
     def __init__(self, kernel: Kernel, product: Node, unit: Unit, target: Target) -> None:
-        self.kernel, self.product, self.unit = kernel, product, unit
-        self.sides = sides = Sides(kernel.axes, product)
+        self.unit, self.dtype = unit, product.dtype
+        sides, lanes = Sides.of(kernel.axes, product), target.lanes(product.dtype)
+        self.epilogue = Epilogue(kernel, product, sides)
+        self.is_turned = _is_better_turned(sides, lanes)
+        self.sides = sides = sides.turned() if self.is_turned else sides
         self.rows, self.columns = count_of(sides.rows), count_of(sides.columns)
         self.tiling = Tiling.of(target, product.dtype, self.rows.known, self.columns.known)
         self.row_unit = math.lcm(self.tiling.height, self.tiling.dot_height)
@@ -44,7 +58,8 @@ class ProductNest:
             staged(point, x) for x in (self.rows, self.columns, count_of(self.sides.batch))
         )
         across, down = parts(columns, self.tiling.width), most(parts(rows, MOST_BLOCK_ROWS), 1)
-        is_small = rows * columns * batch * staged(point, self.sides.depth.extent) < UNSHARED_TERMS
+        depth = self.sides.depth.extent  # That of one part of a split sum varies, and is long.
+        is_small = not depth.axes and rows * columns * batch * staged(point, depth) < UNSHARED_TERMS
         if any_of(is_small, rows < 2 * LEAST_BLOCK_ROWS) is not True:
             threads, count = self.unit.call("oar_thread_count"), word(across * down * batch)
             is_even = all_of(equal(count % threads, 0), equal(columns % self.tiling.width, 0))
@@ -60,14 +75,15 @@ class ProductNest:
         return word(staged(point, count_of(self.sides.batch)) * down * across)
 
     def granule(self, point: Point) -> int:
-        return 1
+        """Negative, so that tasks run in order: each fetches the next one's panel."""
+        return -1
 
     def emit(self, point: Point, begin: Lanes, end: Lanes) -> None:
         sides, width = self.sides, self.tiling.width
         height, down, across = self._blocks(point)
-        rows, columns, depth = (staged(point, x) for x in (self.rows, self.columns, sides.depth.extent))
+        rows, columns = staged(point, self.rows), staged(point, self.columns)
         room = min(self.rows.known or MOST_BLOCK_ROWS * 2, MOST_BLOCK_ROWS + self.row_unit)
-        sums = stack(room * width, self.product.dtype, alignment=64)
+        sums = stack(room * width, self.dtype, alignment=64)
         with for_(begin, end) as task:
             point = unflatten(point.at(sides.depth, word(0)), sides.batch, task // across // down)
             top = 0 if equal(down, 1) is True else task // across % down * height
@@ -75,43 +91,36 @@ class ProductNest:
             used = width if equal(columns % width, 0) is True else least(columns - first, width)
             left = Operand(point, sides.left, sides.rows, sides.depth)
             right = Operand(point, sides.right, sides.columns, sides.depth)
-            block = Block(
-                self.unit, self.tiling, left, right, depth, top, least(rows - top, height), first, used, sums
-            )
-            block.emit(functools.partial(self._epilogue, point, first, used))
+            depth, taken = staged(point, sides.depth.extent), least(rows - top, height)
+            block = Block(self.unit, self.tiling, left, right, depth, top, taken, first, used, sums)
+            if self.is_turned:
+                block.emit(None)
+                self._turn_back(point, block)
+            else:
+                block.emit(functools.partial(self.epilogue.emit, point, first, used, width))
 
-    def _epilogue(
-        self, point: Point, first: Integer, used: Integer, sums: Pointer, top: Integer, rows: Integer
-    ) -> None:
-        buffer, start, length = (nodes.leaf(None, INT64, is_size=True) for _ in range(3))
-        for inner, begin, count, column in self._runs(point, first, used):
-            axis = nodes.new_axis(Poly.of(count if isinstance(count, int) else length))
-            loaded = nodes.make(lowered.load, (buffer, axis), self.product.dtype)
-            replacements = {self.product: loaded, self.sides.columns[-1]: Poly.of(start) + axis}
-            offset, value = nodes.substitute([self.kernel.offset, self.kernel.value], replacements, {})
-            with for_(0, rows) as row:
-                at = unflatten(inner, self.sides.rows, row + top)
-                at.known.update(
-                    {
-                        buffer: sums + (row * self.tiling.width + column),
-                        start: word(begin),
-                        length: word(count),
-                    }
-                )
-                LoopNest(Kernel((axis,), self.kernel.buffer, offset, value)).innermost(
-                    at, word(0), word(count)
-                )
+    def _turn_back(self, point: Point, block: Block) -> None:
+        lanes, width = self.tiling.lanes, self.tiling.width
+        run = TURNED_VECTORS * lanes
+        turned = stack(width * run, self.dtype, alignment=64)
+        for row, rows in pieces(block.rows, run):
+            offsets = stack(run)
+            with for_(0, run) as k:
+                offsets[k] = (least(k, rows - 1) + row) * width
+            job = self.dtype, lanes, turned.address, run, rows, width, (1, None)
+            call_specialised(self.unit, pack_transposed, job, block.sums.address, offsets.address)
+            self.epilogue.emit(point, block.top + row, rows, run, turned, block.first, block.columns)
 
-    def _runs(
-        self, point: Point, first: Integer, used: Integer
-    ) -> Iterator[tuple[Point, Integer, Integer, Integer]]:
-        """A block's columns in runs along the last axis: where on it each starts, its length, and its column."""
-        *outer, last = self.sides.columns
-        if not outer:
-            yield point, first, used, 0
-            return
-        length = point.extent(last)
-        with for_(word(first) // length, parts(first + used, length)) as number:
-            origin = number * length
-            begin, end = most(first - origin, 0), least(first + used - origin, length)
-            yield unflatten(point, outer, number), begin, end - begin, origin + begin - first
+
+def _is_better_turned(sides: Sides, lanes: int) -> bool:
+    """Whether vectors should run along a convolution's filters, and not along its image.
+
+    Then the image is read where it lies, but the filters and the sums are transposed. Costs are in vector FMAs.
+    """
+    if not sides.has_scattered_columns or sides.turned().has_scattered_columns:
+        return False
+    extents = count_of(sides.rows), count_of(sides.columns), sides.depth.extent
+    filters, places, depth = (extent.known or MOST_BLOCK_ROWS for extent in extents)
+    along_image = parts(places, lanes) * (filters + RUN_COST)
+    transposed = parts(places, MOST_BLOCK_ROWS) + 2 * places / depth
+    return parts(filters, lanes) * (places + TRANSPOSE_COST * transposed) < along_image

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from oarlock_dialect.lanes import Lanes
 from oarlock_transforms.cpu.elements import Point
@@ -22,15 +23,33 @@ def staged(point: Point, size: Poly) -> Integer:
     return point.value(size.node) if size.known is None else size.known
 
 
+@dataclass(frozen=True)
 class Sides:
-    """A kernel's axes by their part in its product. The last axis, along which results are stored, is a column."""
+    """A kernel's axes by their part in its product. Rows move the left operand alone, and columns the right."""
 
-    def __init__(self, axes: Sequence[Node], product: Node) -> None:
-        left, right, self.depth = product.operands
-        self.left, self.right = (right, left) if axes[-1] in left.axes else (left, right)
-        self.rows = [x for x in axes[:-1] if x in self.left.axes - self.right.axes] or [nodes.new_axis(ONE)]
-        self.columns = [*(x for x in axes[:-1] if x in self.right.axes - self.left.axes), axes[-1]]
-        self.batch = [x for x in axes if x not in self.rows and x not in self.columns]
+    left: Node
+    right: Node
+    rows: list[Node]
+    columns: list[Node]
+    batch: list[Node]
+    depth: Node
+
+    @staticmethod
+    def of(axes: Sequence[Node], product: Node) -> Sides:
+        """The last axis, along which results are stored, is a column."""
+        left, right, depth = product.operands
+        left, right = (right, left) if axes[-1] in left.axes else (left, right)
+        rows = [x for x in axes[:-1] if x in left.axes - right.axes] or [nodes.new_axis(ONE)]
+        columns = [*(x for x in axes[:-1] if x in right.axes - left.axes), axes[-1]]
+        return Sides(left, right, rows, columns, [x for x in axes if x not in (*rows, *columns)], depth)
+
+    def turned(self) -> Sides:
+        """The sides of the transposed product."""
+        return Sides(self.right, self.left, self.columns, self.rows, self.batch, self.depth)
+
+    @property
+    def has_scattered_columns(self) -> bool:
+        return _one_step(Poly.of(self.right.operands[1]), self.columns) is None
 
 
 def count_of(axes: Sequence[Node]) -> Poly:

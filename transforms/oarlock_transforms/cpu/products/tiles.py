@@ -1,11 +1,13 @@
 """The innermost loops of a product, which keep a tile of sums in registers.
 
-Each sum's terms are added in an order that does not depend on the tile's shape, so neither do the results.
+A sum's tile depends on the product's shape alone, so the blocks and the thread count never change a result.
 Addresses are words, and offsets and steps count elements.
 """
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +19,8 @@ from oarlock_transforms.cpu.products.operands import Depths, depth_offset
 from oarlock_transforms.cpu.products.staging import equal, only_if, opposite
 
 DOT_COLUMNS = 4
+CHAINS = 8
+"""This many sums hide the latency of an FMA. A smaller tile takes several depths at once."""
 
 Sums = tuple[Lanes, int, Integer]
 """Where a tile's sums go, the step between their rows, and whether they add to what is there."""
@@ -73,7 +77,17 @@ def outer_tile(
         factors = [(a, b) for row in rows for a in [row[deep].splat(lanes)] for b in vectors]
         return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
 
-    totals = accumulate(0, steps, 1, [constant(0, dtype, lanes)] * (len(rows) * len(starts)), step)
+    count = len(rows) * len(starts)
+    ways = max(CHAINS // count, 1)
+
+    def several_steps(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
+        return [x for way, own in enumerate(_in_rows(totals, count)) for x in step(k + way, *own)]
+
+    whole = steps - steps % ways
+    totals = accumulate(0, whole, ways, [constant(0, dtype, lanes)] * (count * ways), several_steps)
+    totals = [functools.reduce(operator.add, totals[k::count]) for k in range(count)]
+    if ways > 1:
+        totals = accumulate(whole, steps, 1, totals, step)
     _keep(sums, dtype, _in_rows(totals, len(starts)))
 
 

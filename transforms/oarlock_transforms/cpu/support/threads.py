@@ -188,8 +188,11 @@ def define(unit: Unit, target: Target) -> None:
     def parallel(
         frame: Lanes, part: Lanes, arguments: Lanes, tasks: Lanes, grain: Lanes, wanted: Lanes
     ) -> None:
-        """Run `part(arguments, begin, end)` over `range(tasks)` on up to `wanted` threads, cut at multiples of `grain`."""
-        pool = _Pool(unit)
+        """Run `part(arguments, begin, end)` over `range(tasks)` on up to `wanted` threads, cut at multiples of `grain`.
+
+        A negative grain keeps every thread's chunks in order, for tasks that each fetch the next one's data.
+        """
+        pool, keeps_order, grain = _Pool(unit), grain < 0, abs(grain)
         release_gil(unit, Frame(frame))
         grains, alone = ceiling(tasks, grain), Variable(1)
         sharers = lesser(lesser(pool.threads, wanted), grains)
@@ -208,7 +211,7 @@ def define(unit: Unit, target: Target) -> None:
                 lesser(ceiling(grains * (thread + k), sharers) * grain, tasks) for k in (0, 1)
             )
             share.part, share.arguments, share.done = part, arguments, 0
-            share.grain = select((pool.epoch & 1).ne(0), chunk, -chunk)
+            share.grain = select((pool.epoch & 1).ne(0) | keeps_order, chunk, -chunk)
             publish(share.place("ticket"), 1)
             publish(share.place("epoch"), pool.epoch)
         with when(atomic_add(pool.sleeping, 0).ne(0)):  # Unlike a load, this cannot pass the stores above.
