@@ -235,11 +235,14 @@ class Block:
             below = left.start + (left.line_offset(self.top + row + tiling.height) + done)
             sweeps.append((below.address, 8, left.line_step, 1))
         if self._is_far(right) and right.line_step is not None and right.depth_step is not None:
-            column = row // tiling.height * tiling.lanes
+            # Memory is slow, so where there are tiles enough, each fetches half as much.
+            has_few = (left.count < 2 * tiling.width // tiling.lanes * tiling.height) is True
+            lines = tiling.lanes if has_few else tiling.lanes // 2
+            column = row // tiling.height * lines
             is_wanted = column <= tiling.width
             column = self.first + chosen(is_last, tiling.width, 0) + least(column, tiling.width)
             start = right.start + (right.line_offset(column) + next_depth * right.depth_step)
             across = chosen(equal(right.depth_step, 1), right.line_step, right.depth_step)
             steps = (chosen(is_wanted, step, 0) for step in (across, right.depth_step))
-            sweeps.append((start.address, tiling.lanes, *steps))
+            sweeps.append((start.address, lines, *steps))
         return tuple(sweeps)

@@ -19,6 +19,7 @@ from oarlock_transforms.cpu.products.operands import Depths, depth_offset
 from oarlock_transforms.cpu.products.staging import equal, only_if, opposite
 
 DOT_COLUMNS = 4
+AHEAD_BYTES = 128
 CHAINS = 8
 """This many sums hide the latency of an FMA. A smaller tile takes several depths at once."""
 
@@ -70,6 +71,8 @@ def outer_tile(
         for start, lines, line_step, depth_step in sweeps:
             _fetch(Pointer.at(start, dtype) + ((k & lines - 1) * line_step + (k & -lines) * depth_step))
         line, deep = Pointer.at(right_start, dtype) + k * right_step, depth_offset(depths, k)
+        if depths[1] is not None:  # The processor cannot foresee a walk by table.
+            _fetch(rows[-1] + (deep + AHEAD_BYTES // dtype.itemsize))
         vectors = [
             (line + at).load(lanes, first_lanes(word(columns - at), lanes) if at + lanes > columns else None)
             for at in starts
