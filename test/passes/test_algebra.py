@@ -30,7 +30,7 @@ TRANSPOSES, PRODUCTS = {"merge_transposes": 1}, {"fold_transposes_into_products"
 CASES = {
     "cancelled": (lambda a: a.transpose(1, 2, 0).transpose(2, 0, 1) * 2, [(2, 3, 4)], TRANSPOSES),
     "composed": (lambda a: a.transpose(1, 0, 2).transpose(0, 2, 1) * 2, [(2, 3, 4)], TRANSPOSES),
-    "returned view": (lambda a: a.T.T, [(2, 3)], {}),
+    "returned view": (lambda a: a.T.T, [(2, 3)], TRANSPOSES),
     "both transposed": (lambda a, b: (a.T @ b.T).T + 1, [(2, 3), (4, 2)], PRODUCTS),
     "right transposed": (lambda a, b: (a @ b.T).swapaxes(1, 2) + 1, [(5, 3, 2), (4, 2)], PRODUCTS),
     "left transposed": (lambda a, b: (a.T @ b).T + 1, [(2, 3), (2, 4)], PRODUCTS),

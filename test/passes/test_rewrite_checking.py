@@ -20,7 +20,7 @@ def split_late(x, u, v):
 WRONG = {
     "swapped difference": (lambda a, b: -(a - b), lambda a, b: a - b, [WIDE] * 2),
     "swapped quotient": (lambda a, b: 1 / (a / b), lambda a, b: a / b, [WIDE] * 2),
-    "swapped product": (lambda a, b: (a @ b).T * 2, lambda a, b: a.T @ b.T * 2, [SQUARE] * 2),
+    "swapped product": (lambda a, b: (a @ b).T, lambda a, b: a.T @ b.T, [SQUARE] * 2),
     "swapped choices": (lambda a, b: np.where(a > 0, a, b), lambda a, b: np.where(a <= 0, a, b), [WIDE] * 2),
     "axis of a sum": (lambda a: a.T.sum(axis=0), lambda a: a.sum(axis=0), [SQUARE]),
     "axis of a softmax": (lambda a: F.softmax(a.T, 0) * 2, lambda a: F.softmax(a, 0).T * 2, [SQUARE]),
@@ -29,7 +29,8 @@ WRONG = {
         lambda a, b: np.concatenate([a, b], 0).T * 2,
         [WIDE] * 2,
     ),
-    "slice starts late": (lambda a: (a * 2)[1:3] + 1, lambda a: a[2:4] * 2 + 1, [SQUARE]),
+    "slice starts late": (lambda a: (a * 2)[1:3], lambda a: a[2:4] * 2, [SQUARE]),
+    "view starts early": (lambda a: a[1:][1:3], lambda a: a[1:3], [SQUARE]),
     "slice ends early": (lambda a: np.exp(a)[:3].sum(), lambda a: np.exp(a[:2]).sum(), [SQUARE]),
     "split in the wrong place": (lambda x, u, v: (x @ u, x @ v), split_late, [SQUARE] * 3),
     "dropped term": (lambda a, b, c: a + b + c, lambda a, b, c: oarlock.add_n([a, b]), [WIDE] * 3),

@@ -211,11 +211,21 @@ def test_arguments_match_although_a_written_one_may_overlap_them():
     assert rewritten(rewrite, graph, floats(*[SQUARE] * 4), overlapping)[0] == 1
 
 
-def test_views_that_are_written_through_are_left_alone():
+def test_a_view_that_is_written_through_or_returned_is_replaced_only_by_a_view():
     def graph(a):
         a.T.T[0] = 1
+        return a[1:].T.T
 
-    assert rewritten(make_pass(lambda a: a.T.T, lambda a: a), graph, floats(SQUARE))[0] == 0
+    assert rewritten(make_pass(lambda a: a.T.T, lambda a: a * 1), graph, floats(SQUARE))[0] == 0
+    matches, program = rewritten(make_pass(lambda a: a.T.T, lambda a: a), graph, floats(SQUARE))
+    assert matches == 2 and np.shares_memory(program(a := floats(SQUARE)[0]), a)
+
+
+def test_a_returned_view_of_a_computed_array_matches():
+    def graph(a, b):
+        return (a @ b).T[1:]
+
+    assert rewritten(make_pass(graph, lambda a, b: b.T[1:] @ a.T), graph, floats(SQUARE, SQUARE))[0] == 1
 
 
 def test_prints_between_two_outputs_stay_in_order():

@@ -10,12 +10,12 @@ import dask.array
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from processes import run
 
 import oarlock
 from oarlock import jit
 from oarlock.static import InputSpec
 from oracle import assert_same, normal
+from processes import run
 
 SOURCE = """
 import numpy as np
@@ -67,6 +67,14 @@ def test_a_function_that_was_never_called_compiles_on_the_worker(pool, private, 
     (tmp_path / "hidden" / "private_model.py").unlink()
     for x in (normal(2, 3), normal(5, 2, 3)):
         assert_same(on_worker(pool, private.squash, x), private.squash.__inlined__(x))
+
+
+def test_passes_travel_with_the_function(pool):
+    @oarlock.ir.RegisterPass(check=False)
+    def tripling():
+        return lambda a: a * 2, lambda a: a * 3
+
+    assert on_worker(pool, jit.to_static(lambda x: x * 2, passes=[tripling]), np.ones(1)) == 3
 
 
 def test_a_layer_whose_class_the_worker_lacks(pool, private):

@@ -147,7 +147,7 @@ def simplify(module: ir.Module, check: bool = False) -> dict[str, int]:
     counts, edges = {}, _edges(module)
     for rewrite in PASSES:
         if any(_could_match(rule, edges) for rule in rewrite.rules):
-            counts[rewrite.name] = rewrite.apply_to_module(module, check)
+            counts[rewrite.name] = rewrite.run(module, check)
             edges = _edges(module) if counts[rewrite.name] else edges
     return {name: count for name, count in counts.items() if count}
 

@@ -17,7 +17,6 @@ from oarlock.ir.errors import Declined, RewriteError
 from oarlock.ir.graph import Node, computing
 from oarlock.ir.matching import Plan, Planner, Wrong
 from oarlock.ir.pdl import add_pattern
-from oarlock.ir.reads import tidy_reads
 from oarlock.ir.rule import Rule
 from oarlock_dialect.builder import encode_attribute
 from oarlock_dialect.locations import from_location
@@ -98,7 +97,6 @@ class Driver:
         return patterns.freeze()
 
     def run(self, module: ir.Module, tolerance: Tolerance | None) -> int:
-        tidy_reads(module)
         functions = programs(module)
         limit = SPARE_REWRITES + REWRITES_PER_OP * sum(len(walk(function)) for function in functions)
         run = self._run = _Run({rule: Planner(rule, tolerance) for rule in self.rules}, limit)

@@ -13,6 +13,7 @@ from mlir import ir
 from oarlock.ir.binding import Binding
 from oarlock.ir.checking import Tolerance, counter_example
 from oarlock.ir.errors import Declined
+from oarlock.ir.exposing import WRITABLE_VIEWS
 from oarlock.ir.graph import Node
 from oarlock.ir.placement import Placement, placement
 from oarlock.ir.rule import Rule
@@ -57,6 +58,8 @@ class Planner:
         self._verdicts: dict[Hashable, _Verdict] = {}
         self._replaced = [node for node in rule.matched if node.op is not arrays.constant]
         self._transposes = any(node.op is views.transpose for node in (*rule.matched, *rule.made))
+        self._only_views = all(node.op in WRITABLE_VIEWS for node in (*rule.matched, *rule.made))
+        """Such a rule holds for references too: the same elements in the same places are the same memory."""
         self._shows_order = functools.cache(_shows_order)
 
     def plan(self, match: Match) -> Plan:
@@ -108,7 +111,7 @@ class Planner:
 
     def _require_conditions(self, binding: Binding) -> None:
         for node in self.rule.inputs:
-            if not is_value(binding.types[node]):
+            if not (is_value(binding.types[node]) or self._only_views):
                 raise Declined(f"`{node.name}` is an array that the program writes to or hands back")
             if node in self.rule.specs:
                 _require_fit(node, binding.types[node], self.rule.specs[node])

@@ -16,6 +16,7 @@ from oarlock.ir.checking import Tolerance
 from oarlock.ir.driver import Driver
 from oarlock.ir.errors import RewriteError
 from oarlock.ir.explaining import explanations
+from oarlock.ir.exposing import expose_patterns
 from oarlock.ir.matching import Planner
 from oarlock.ir.meanings import has_meaning
 from oarlock.ir.program import Program
@@ -41,6 +42,7 @@ class RewritePass:
                 f"RegisterPass decorates a function, not {function!r}; give options by keyword"
             )
         self.name, self.__doc__, self.check = function.__name__, function.__doc__, check
+        self._recipe = function, input_specs, rtol, atol, check
         try:
             self.tolerance, specs = _tolerance(rtol, atol), _checked_specs(input_specs or {})
             self.rules = [Rule(pattern, replace, specs) for pattern, replace in _pairs(function)]
@@ -70,12 +72,17 @@ class RewritePass:
     def apply(self, program: Program, check: bool | None = None) -> int:
         """Rewrite `program` in place, and return the number of matches. After an error it is as it was."""
         with _required_program(program).module() as module:
-            if count := self.apply_to_module(module, check):
+            if count := self.run(module, check):
                 program.replace(module)
         return count
 
-    def apply_to_module(self, module: ir.Module, check: bool | None = None) -> int:
+    def apply_to_module(self, module: ir.Module) -> int:
         """As `apply`, but an error leaves the rewrites that came before it."""
+        expose_patterns(module)
+        return self.run(module)
+
+    def run(self, module: ir.Module, check: bool | None = None) -> int:
+        """As `apply_to_module`, on the ops as they stand."""
         with mlir_session():
             return self._driver.run(
                 module, self.tolerance if (self.check if check is None else check) else None
@@ -95,7 +102,7 @@ class RewritePass:
         return f"<rewrite pass {self.name}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return get_pass, (self.name,)
+        return RewritePass, self._recipe
 
 
 def _required_program(program: Any) -> Program:

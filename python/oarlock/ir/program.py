@@ -10,7 +10,7 @@ from typing import Any
 
 from mlir import ir
 
-from oarlock.ir.reads import tidy_reads
+from oarlock.ir.exposing import expose_patterns
 from oarlock.jit.backend import module_of, to_bytecode
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
@@ -28,7 +28,7 @@ class Program(Dispatcher):
         self.__name__, self._function = function.__name__, function
         self._hold(signature)
         with self.module() as module:
-            tidy_reads(module)  # A pass would, and its effect on the op counts should be its own alone.
+            expose_patterns(module)
             self.replace(module)
 
     def _hold(self, signature: Signature) -> None:
