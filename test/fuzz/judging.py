@@ -44,6 +44,7 @@ def _aspects(function, call):
     arrays = [x for x in (*results, *arguments) if isinstance(x, np.ndarray) and x.size]
     return error, {
         "error": type(error).__name__,
+        "read-only": "read-only" in str(error),
         "printed": printed.replace("-0", "0"),
         "count": len(results),
         **{f"result {position}": x for position, x in enumerate(results)},
@@ -75,8 +76,10 @@ def _compare(case, function, call, want, label):
     error, got = _aspects(function, call)
     if got["error"] != want["error"] and isinstance(error, OverflowError) and "64 bits" in str(error):
         return None
+    if got["error"] == "IndexError" and want["read-only"]:
+        return None  # Of two faults in one assignment, compiled code reports the index.
     shaken = None
-    for name in want:
+    for name in [name for name in want if name != "read-only"]:
         try:
             assert_same(got[name], want[name], name)
         except AssertionError as difference:

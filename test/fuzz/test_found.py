@@ -46,3 +46,11 @@ def test_a_reshape_in_an_unknown_order_is_refused_only_where_a_write_could_tell(
     check(written_before, (np.arange(6.0).reshape(2, 3),))
     with pytest.raises(oarlock.CompileError, match="another order"):
         oarlock.jit.to_static(written_on_an_earlier_turn)(np.ones((2, 3)))
+
+
+def test_a_stride_that_splits_complex_elements_is_refused():
+    compiled = oarlock.jit.to_static(lambda z: z * 2)
+    assert compiled(np.arange(6, dtype=complex)[::2]).tolist() == [0, 4, 8]
+    compiled(np.ones(9, complex)[::3])
+    with pytest.raises(ValueError, match="`z` is not aligned"):
+        compiled(np.ones(3, "c16,f8")["f0"])

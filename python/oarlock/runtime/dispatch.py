@@ -244,7 +244,8 @@ def refuse_device_arrays(signature: Signature, arguments: Mapping[str, Any]) -> 
 
 def _layout(signature: Signature, arrays: Mapping[int, np.ndarray]) -> Layout:
     for number, array in arrays.items():
-        if not array.flags.aligned:
+        steps = (stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1)
+        if not array.flags.aligned or any(step % array.itemsize for step in steps):
             raise ValueError(
                 f"`{signature.inputs[number].source}` is not aligned in memory; pass a copy of it"
             )

@@ -26,7 +26,7 @@ from oarlock_transforms.cpu.native import (
     word,
 )
 from oarlock_transforms.cpu.support.frame import PERMANENT, Block, Frame
-from oarlock_transforms.cpu.support.objects import Descriptor, NumpyArray, Object
+from oarlock_transforms.cpu.support.objects import ALIGNED, Descriptor, NumpyArray, Object
 from oarlock_transforms.cpu.target import Target
 
 
@@ -161,6 +161,9 @@ def define(unit: Unit, target: Target) -> None:
         with for_(0, rank) as axis:
             expected = Pointer.at(sizes)[axis]
             return_if((expected >= 0) & expected.ne(array.size(axis)))
+            # NumPy calls a complex array aligned when its parts are, but our strides count whole elements.
+            is_uneven = (array.stride(axis) & wanted.item_size - 1).ne(0) & (array.size(axis) > 1)
+            return_if(is_uneven & (flags & ALIGNED).ne(0))
             words[axis + 3], words[axis + rank + 3] = array.size(axis), array.stride(axis) >> shift
 
     @step

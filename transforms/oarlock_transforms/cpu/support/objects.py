@@ -9,7 +9,7 @@ from oarlock_dialect.types import INT32, INT64
 from oarlock_transforms.cpu.native import Pointer
 from oarlock_transforms.cpu.support.frame import Field, Record
 
-C_CONTIGUOUS, OWNS_DATA, WRITEABLE = 0x1, 0x4, 0x400
+C_CONTIGUOUS, OWNS_DATA, ALIGNED, WRITEABLE = 0x1, 0x4, 0x100, 0x400
 
 
 class Object(Record):
