@@ -63,6 +63,16 @@ def narrow_and_complex_dtypes(pixels, h, z, flag):
     return pixels // 3 + pixels, (pixels > 100) ^ flag, h * h + 1, z * z + 1j, pixels.astype(np.int16) - 200
 
 
+_PARTS = (0.0, -0.0, 1.0, -2.5, 100.0, -200.0, np.inf, -np.inf, np.nan)
+
+
+@case(lambda: (np.array([complex(a, b) for a in _PARTS for b in _PARTS]),))
+def complex_exponential(z):
+    """Each part is brought to a size at which its error shows."""
+    w = np.exp(z)
+    return np.arcsinh(w.real * 1e90), np.arcsinh(w.imag * 1e90)
+
+
 @case(lambda: (single(35, 47),))
 def stencil_in_place(u):
     u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])

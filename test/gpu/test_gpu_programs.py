@@ -124,3 +124,7 @@ def test_an_op_without_a_lowering_is_refused_at_its_line(gpu):
         oarlock.CompileError, match=r"(?s)test_gpu_programs.py:\d+:\d+: error: .* no GPU lowering.*solve"
     ):
         on_gpu(solved)(np.eye(3))
+    with pytest.raises(
+        oarlock.CompileError, match=r"(?s)`log` of complex numbers has no GPU lowering.*np.log"
+    ):
+        on_gpu(lambda z: np.log(z))(np.ones(3, complex))

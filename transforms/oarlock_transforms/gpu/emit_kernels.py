@@ -20,6 +20,7 @@ from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type
 from oarlock_transforms.cpu.support.frame import Frame
 from oarlock_transforms.functions import body_of, kernels, name_of
 from oarlock_transforms.fusion.kernel import read_kernel
+from oarlock_transforms.gpu.c_library import replace_library_calls
 from oarlock_transforms.gpu.device import DeviceFunction
 from oarlock_transforms.gpu.driver_calls import DriverCalls
 from oarlock_transforms.gpu.launcher import Launcher
@@ -62,6 +63,7 @@ def emit_gpu_kernels(module: ir.Module) -> None:
                 functools.partial(new_function, name),
             )
             finish()
+    replace_library_calls(holder)
 
 
 def _emit_fused(
