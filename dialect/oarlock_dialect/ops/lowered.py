@@ -55,6 +55,7 @@ axis = _value("axis", "extent", Effect.ALLOCATES)
 polynomial = _value("polynomial", terms=tuple, variables=Sizes)
 fold = _value("fold", "value", reduction=str, axes=Sizes)
 product = _value("product", "left right axis")
+also = _value("also", "buffer offset stored value", Effect.WRITES)  # `value`, and a store after every load.
 output = _action("output", "buffer offset value", axes=Sizes)
 
 # Calls to the interpreter: `stage` each word, then `callback`. `exit` returns from any depth.

@@ -95,6 +95,11 @@ class Point:
             return self._load(self.value(node.operands[0]), Poly.of(node.operands[1]))
         if node.op is lowered.fold:
             return self.fold(self, node)
+        if node.op is lowered.also:
+            buffer, offset, stored, rest = node.operands
+            values = self.value(stored), self.value(rest)
+            self.store(self.value(buffer), Poly.of(offset), values[0])
+            return values[1]
         return compute(node, [self.value(operand) for operand in node.operands])
 
     def first_lane(self, position: Poly) -> Lanes:

@@ -19,6 +19,7 @@ from oarlock_transforms.cpu.elements import (
 )
 from oarlock_transforms.cpu.native import accumulate, stack, word
 from oarlock_transforms.fusion.access import inner_folds, vector_axis_of, wants_own_vector
+from oarlock_transforms.fusion.kernel import without_stores
 from oarlock_transforms.fusion.nodes import Node
 
 BLOCK_STEPS = 16
@@ -125,8 +126,10 @@ class _Fold:
         return total
 
     def add_term(self, point: Point, total: Lanes) -> State:
-        if self.is_float_sum and self.term.op is ew.multiply and total.dtype.kind == "f":
-            left, right = map(point.value, self.term.operands)
+        term = without_stores(self.term)[1]
+        point.value(self.term)
+        if self.is_float_sum and term.op is ew.multiply and total.dtype.kind == "f":
+            left, right = map(point.value, term.operands)
             after = fma(left, right, total)
         else:
             # The term is first: `maximum` tests that operand for NaN, which then holds up no later turn.

@@ -118,8 +118,8 @@ class LoopNest:
 
     def _has_few_columns(self) -> bool:
         """Whether rows are so short that each column is better off in a vector of its own."""
-        (row, column), position = self.axes[-2:], Poly.of(self.kernel.offset)
-        is_packed = position.slope(column) == 1 and position.slope(row) == column.extent
+        (row, column), positions = self.axes[-2:], [Poly.of(x.offset) for x in self.kernel.stores()]
+        is_packed = all(x.slope(column) == 1 and x.slope(row) == column.extent for x in positions)
         return is_packed and (column.extent.known or math.inf) <= FEW_COLUMNS
 
     def _block(self, rows: Point) -> State:
@@ -127,9 +127,12 @@ class LoopNest:
         if self._has_few_columns():
             rows.hoist([kernel.value])
             columns = [rows.at(column, word(k)) for k in range(column.extent.known or 0)]
-            values = [point.value(kernel.value).splat(rows.width) for point in columns]
-            first = rows.value(kernel.buffer) + columns[0].first_lane(Poly.of(kernel.offset))
-            store_interleaved(first, values, rows.active)
+            values = {
+                x: [point.value(x.value).splat(rows.width) for point in columns] for x in kernel.stores()
+            }
+            for store, by_column in values.items():
+                first = rows.value(store.buffer) + columns[0].first_lane(Poly.of(store.offset))
+                store_interleaved(first, by_column, rows.active)
         else:
             self._before_row(rows)
             with rows.each_lane(kernel.value) as (row, _):

@@ -129,6 +129,7 @@ class Host:
     def allocate(self, shape: Index, dtype: np.dtype) -> Strided:
         count = Poly.product(shape)
         buffer = self.emit(lowered.alloc, count, result=Buffer(dtype))
+        buffer.is_allocation = True
         return Strided.packed(Memory(buffer, unclaimed_in=self.scope, count=count), shape)
 
     def launch(self, kernel: Kernel) -> None:

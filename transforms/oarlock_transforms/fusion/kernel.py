@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,32 @@ SIZES = "oar.sizes"
 
 
 @dataclass(frozen=True)
+class Store:
+    buffer: Node
+    offset: Node
+    value: Node
+
+    @property
+    def loaded(self) -> Node:
+        """The load of the same element."""
+        return nodes.make(lowered.load, (self.buffer, self.offset), self.buffer.dtype)
+
+
+def with_stores(stores: Sequence[Store], value: Node) -> Node:
+    for store in reversed(stores):
+        value = nodes.make(lowered.also, (store.buffer, store.offset, store.value, value), value.dtype)
+    return value
+
+
+def without_stores(value: Node) -> tuple[list[Store], Node]:
+    stores = []
+    while value.op is lowered.also:
+        *store, value = value.operands
+        stores.append(Store(*store))
+    return stores, value
+
+
+@dataclass(frozen=True)
 class Kernel:
     """`buffer[offset] = value` at every point of `axes`, in any order. The outermost axis is first."""
 
@@ -36,6 +62,10 @@ class Kernel:
 
     def graph(self) -> list[Node]:
         return nodes.kernel_graph(self.buffer, *self.axes, self.offset, self.value)
+
+    def stores(self) -> list[Store]:
+        stores, value = without_stores(self.value)
+        return [*stores, Store(self.buffer, self.offset, value)]
 
     def parameters(self) -> list[Node]:
         """What the host computes and passes in."""

@@ -22,6 +22,12 @@ class Memory:
     order_differs: bool = False
     """NumPy may have laid this array out in an order other than C's."""
 
+    def may_share(self, other: Memory) -> bool:
+        """Whether a write to one may show in the other. An allocation is apart from all that came before it."""
+        newer = max(self.buffer, other.buffer, key=lambda buffer: buffer.serial)
+        in_one_class = self.aliases is not None and self.aliases is other.aliases
+        return self.buffer is other.buffer or (in_one_class and not newer.is_allocation)
+
 
 @dataclass(frozen=True)
 class IndexMap:

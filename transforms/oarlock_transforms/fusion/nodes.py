@@ -34,6 +34,7 @@ class Node:
         "detail",
         "dtype",
         "in_kernel",
+        "is_allocation",
         "is_size",
         "may_be_null",
         "newest_leaf",
@@ -47,6 +48,7 @@ class Node:
         self.serial = next_serial()
         self.is_size = False
         """Whether it is known not to be negative."""
+        self.is_allocation = False
         self.may_be_null = False
         """For a buffer: on some path it is the placeholder of an `oar.undefined`."""
         self.newest_leaf: int = (

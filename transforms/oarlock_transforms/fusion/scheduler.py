@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from mlir import ir
 
@@ -12,8 +13,8 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.ops.arrays import Reduction
 from oarlock_dialect.types import INT64
 from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.fusion import access, nodes
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion import access, merging, nodes
+from oarlock_transforms.fusion.host import Host, Scope
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
@@ -133,12 +134,19 @@ def _loop_index(shape: Index) -> Index:
     return tuple(ZERO if size == 1 else Poly.of(nodes.new_axis(size)) for size in shape)
 
 
+class _Launched(NamedTuple):
+    launch: merging.Launch
+    scope: Scope
+    call: ir.Operation
+
+
 class Scheduler:
     def __init__(self, host: Host) -> None:
         self.host = host
         self.now: float = 0
         """The position of the op being lowered. Tensors that a later op uses are live."""
         self._tracked: list[Tensor] = []
+        self._last: _Launched | None = None
 
     def track(self, tensor: Tensor, last_use: int) -> None:
         tensor.last_use = max(tensor.last_use, last_use)
@@ -214,8 +222,7 @@ class Scheduler:
         in_place = nodes.make(lowered.load, (target.memory.buffer, position.node), target.dtype)
         if reader.value is in_place:
             return
-        aliases = target.memory.aliases
-        risky = [load for load, memory in reader.loads.items() if aliases and memory.aliases is aliases]
+        risky = [load for load, memory in reader.loads.items() if memory.may_share(target.memory)]
         overlaps = nodes.either(
             *(self._may_overlap(load, in_place) for load in risky if load is not in_place)
         )
@@ -294,9 +301,20 @@ class Scheduler:
             return
         position = target.position(reader.index).node
         self.host.note_access(target.memory, Poly.of(position), writes=True)
-        kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).with_merged_axes()
+        memories = {memory.buffer: memory for memory in (*reader.loads.values(), target.memory)}
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
-        with ir.Location.fused(computed or [ir.Location.current]):
-            if self.host.on_gpu:  # Its launcher splits the work, for many more threads.
-                return self.host.launch(kernel)
-            launch_in_parts(self.host, kernel)
+        kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value)
+        self._launch(merging.Launch(kernel, memories, computed or [ir.Location.current]))
+
+    def _launch(self, launch: merging.Launch) -> None:
+        host, last, self._last = self.host, self._last, None
+        if last and last.scope is host.scope and merging.can_wait(last.call, host.scope.block):
+            if both := merging.merged(last.launch, launch):
+                launch = both
+                last.call.erase()
+        with ir.Location.fused(launch.locations):
+            if host.on_gpu:  # Its launcher splits the work, for many more threads.
+                return host.launch(launch.kernel.with_merged_axes())
+            launch_in_parts(host, launch.kernel.with_merged_axes())
+        if merging.is_elementwise(launch.kernel):
+            self._last = _Launched(launch, host.scope, host.scope.block.operations[-1].operation)
