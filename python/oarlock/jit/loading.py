@@ -15,6 +15,7 @@ from oarlock.errors import LoadError
 from oarlock.jit.description import Reader
 from oarlock.jit.file_format import EXPORT_SUFFIX, Files, check_seal, complex_from_pairs
 from oarlock.jit.mismatches import mismatch
+from oarlock.jit.parameters import read_parameters
 from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.cache import cached
@@ -121,16 +122,14 @@ def _checked_description(bytecode: bytes) -> tuple[bytes, Any]:
 
 
 def _parameters(files: Files, digest: str) -> dict[str, np.ndarray] | None:
-    import safetensors.numpy
+    import safetensors
 
     # A save renames the staged file to the final name, so looking in this order cannot miss it.
     for path in (files.staged_parameters(digest), files.parameters):
         with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() == digest:
                 try:
-                    # By descriptor, so that it is the very file that was checked. A memory map would
-                    # count twice in the peak, and show later changes to the file.
-                    return safetensors.numpy.load_file(f"/dev/fd/{file.fileno()}", backend="pread")
+                    return read_parameters(file)
                 except safetensors.SafetensorError as error:
                     raise LoadError(f"{path} is not valid: {error}") from None
     return None
