@@ -164,3 +164,44 @@ def gram(x, y):
 
 def test_a_long_sum_with_a_small_result():
     check(gram, *((normal(rows, 2), normal(rows, 3, seed=1)) for rows in (40_001, 2049, 5, 0, 70_000)))
+
+
+def test_a_matrix_times_its_transpose_is_exactly_symmetric():
+    compiled = oarlock.jit.to_static(lambda x: x.T @ x)
+    for shape in ((700, 37), (3000, 3), (90, 130)):
+        result = compiled(normal(*shape, dtype=np.float32))
+        np.testing.assert_array_equal(result, result.T)
+
+
+def padded_windows(images, filters):
+    windows = sliding_window_view(np.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0))), (3, 3), axis=(1, 2))
+    return windows.reshape(-1, len(filters)) @ filters
+
+
+def written_through_a_reshape(x, w):
+    rows = x.reshape(-1, len(w))
+    x += 1
+    return rows @ w
+
+
+def test_windows_of_an_array_that_was_written_are_not_stored_either():
+    images, filters = normal(2, 40, 50, 8), normal(72, 10)
+    assert kernel_count(check(padded_windows, (images, filters))) == 1 + kernel_count(
+        check(lambda x: np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))), (images,))
+    )
+    check(
+        written_through_a_reshape,
+        (normal(4, 9, 30), normal(30, 20)),
+        lambda: (normal(9, 4, 30).swapaxes(0, 1), normal(30, 20)),
+    )
+
+
+@pytest.mark.parametrize("function", [plain, by_transposed])
+def test_complex_products(function):
+    def pair(shape, dtype):
+        return tuple((x + 1j * x[::-1]).astype(dtype) for x in operands(function, *shape, np.float64))
+
+    check(
+        function, *(pair(shape, np.complex64) for shape in ((33, 50, 41), (1, 70, 3), (4, 0, 2), (60, 9, 1)))
+    )
+    check(function, (pair((20, 30, 25), np.complex128)[0], operands(function, 20, 30, 25, np.float32)[1]))

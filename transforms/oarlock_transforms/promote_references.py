@@ -8,7 +8,8 @@ from mlir import ir
 
 from oarlock_dialect.builder import build, decode, definition
 from oarlock_dialect.ops import arrays, effects, views
-from oarlock_dialect.regions import producer, walk
+from oarlock_dialect.regions import operations, producer, walk
+from oarlock_dialect.schema import Effect
 from oarlock_dialect.types import to_mlir, type_of
 from oarlock_transforms.aliasing import alias_classes
 from oarlock_transforms.functions import programs, retype
@@ -43,7 +44,31 @@ def promote_references(module: ir.Module) -> None:
         for operation, contents in reversed(forwarded):
             operation.result.replace_all_uses_with(operation.operands[0] if contents is None else contents)
             operation.erase()
+        for product in [operation for operation in walk(function) if definition(operation) is arrays.matmul]:
+            for position in (0, 1):
+                _read_before_reshaping(product.operands[position])
         retype(function)
+
+
+def _read_before_reshaping(operand: ir.Value) -> None:
+    """A product can read a reshaped tensor where it lies, while a reshaped reference may have to be a copy."""
+    read = producer(operand)
+    if read is None or definition(read) is not effects.read:
+        return
+    reshape = producer(read.operands[0])
+    if reshape is None or definition(reshape) is not views.reshape or len(list(reshape.result.uses)) > 1:
+        return
+    block = operations(read.block)
+    if reshape not in block:
+        return
+    between = map(definition, block[block.index(reshape) : block.index(read)])
+    if all(op is not None and op.effect is not Effect.WRITES for op in between):
+        view = decode(reshape)
+        with ir.InsertionPoint(reshape), reshape.location:
+            view.operands = [build(effects.read, view.operands[0])]
+            operand.replace_all_uses_with(view.create())
+        read.erase()
+        reshape.erase()
 
 
 def _contents(reference: ir.Value) -> ir.Value:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from oarlock_dialect.builder import definition
-from oarlock_dialect.ops import arrays, lowered
+from oarlock_dialect.ops import arrays, complex_numbers, lowered
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.types import working_dtype
+from oarlock_dialect.types import Buffer, real_dtype, working_dtype
 from oarlock_transforms.fusion import nodes, reshaping
 from oarlock_transforms.fusion.lowering import Lowering, rule
-from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
+from oarlock_transforms.fusion.memory import Strided
+from oarlock_transforms.fusion.nodes import ONE, ZERO, Index, Node, Poly
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 
@@ -50,19 +52,26 @@ def merged_in_place(lowering: Lowering, x: Tensor, shape: Index) -> Tensor | Non
 
 @rule(arrays.matmul)
 def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
-    result_dtype = lowering.result_type.dtype
-    dtype = working_dtype(result_dtype)
     a, b = given
-    rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
-    left, right = a.shape[-1], b.shape[-1 - len(columns)]
+    left, right = a.shape[-1], b.shape[-min(len(b.shape), 2)]
     lowering.host.check(left.differs(right), ValueError, arrays.matmul.MESSAGE, right, left)
     batch = lowering.shapes.broadcast(a.shape[:-2], b.shape[:-2])
     if lowering.host.probe:
         return None
+    product = _product(lowering, a, b, batch, lowering.result_type.dtype)
+    product.permuted &= len(batch) > 1  # NumPy gives the matrices themselves C order.
+    return product.converted(lowering.result_type.dtype)
+
+
+def _product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index, result_dtype: np.dtype) -> Tensor:
+    dtype = working_dtype(result_dtype)
+    rows, columns = a.shape[-2:-1], b.shape[-1:] if len(b.shape) > 1 else ()
+    left, right = a.shape[-1], b.shape[-1 - len(columns)]
     depth = left if right.known is None else right
     sides = [Poly.product(rows), Poly.product(columns), depth]
     work = Poly.product(sides).known
-    tiled = dtype.kind == "f" and all(side != 1 for side in sides) and (work is None or work > SMALL_PRODUCT)
+    is_large = all(side != 1 for side in sides) and (work is None or work > SMALL_PRODUCT)
+    tiled = is_large and dtype.kind == "f"
     read_as = result_dtype if tiled and lowering.host.on_gpu else dtype  # Tensor cores take float16 as it is.
 
     def operand(x: Tensor) -> Tensor:
@@ -74,6 +83,8 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
         return Tensor.in_memory(lowering.scheduler.stored(x)) if tiled else x
 
     a, b = operand(a), operand(b)
+    if is_large and dtype.kind == "c" and not lowering.host.on_gpu:
+        return _complex_product(lowering, a, b, batch)
     a_batch, b_batch = stretch(a.shape[:-2], batch), stretch(b.shape[:-2], batch)
 
     def factors(reader: Reader, index: Index, k: Poly) -> tuple[Node, Node]:
@@ -102,11 +113,47 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
     is_long = depth.known is None or depth.known >= 2 * LEAST_PART
     is_small = 0 < (Poly.product(shape).known or 0) <= SMALL_RESULT
     if tiled and is_long and is_small and not lowering.host.on_gpu and _Merged not in (type(a), type(b)):
-        product = _in_parts(shape, dtype, depth, summed, (a, b))
-    else:
-        product = Tensor(shape, dtype, lambda reader, i: summed(reader, i, ZERO, depth), cost, (a, b))
-    product.permuted &= len(batch) > 1  # NumPy gives the matrices themselves C order.
-    return product.converted(result_dtype)
+        return _in_parts(shape, dtype, depth, summed, (a, b))
+    return Tensor(shape, dtype, lambda reader, i: summed(reader, i, ZERO, depth), cost, (a, b))
+
+
+def _complex_product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index) -> Tensor:
+    """One real product, with a row for each part of `a`'s rows and a column for each part of `b`'s columns."""
+    real = real_dtype(a.dtype)
+
+    def parts_along(x: Tensor, axis: int) -> Tensor:
+        stored = lowering.scheduler.stored(x)
+        buffer = lowering.host.emit(lowered.reinterpret, stored.memory.buffer, result=Buffer(real))
+        shape, strides = list(x.shape), [stride * 2 for stride in stored.strides]
+        merged = (*shape[:axis], shape[axis] * 2, *shape[axis + 1 :])
+        shape.insert(axis + 1, Poly.of(2))
+        strides.insert(axis + 1, ONE)
+        memory = replace(stored.memory, buffer=buffer)
+        source = Tensor.in_memory(Strided(memory, stored.offset * 2, tuple(shape), tuple(strides)))
+
+        def element(reader: Reader, index: Index) -> Node:
+            line = nodes.quotient(index[axis], 2)
+            return reader.at(source, (*index[:axis], line, index[axis] - line * 2, *index[axis + 1 :]))
+
+        return _Merged(merged, real, element, inputs=(source,))
+
+    pairs = _product(
+        lowering, parts_along(a, len(a.shape) - 2), parts_along(b, len(b.shape) - 1), batch, real
+    )
+    sums = Tensor.in_memory(lowering.scheduler.stored(pairs))
+
+    def element(reader: Reader, index: Index) -> Node:
+        *outer, row, column = index
+        rr, ri, ir, ii = (
+            reader.at(sums, (*outer, row * 2 + p, column * 2 + q)) for p in (0, 1) for q in (0, 1)
+        )
+        return nodes.apply(
+            complex_numbers.complex_, nodes.apply(ew.subtract, rr, ii), nodes.apply(ew.add, ri, ir)
+        )
+
+    product = Tensor((*batch, a.shape[-2], b.shape[-1]), a.dtype, element, Cost.CHEAP, (sums,))
+    product.permuted = a.permuted or b.permuted
+    return product
 
 
 def _in_parts(

@@ -31,6 +31,7 @@ from oarlock_transforms.cpu.target import Target
 PANEL_DEPTH = 512
 DOT_DEPTH = 4096
 MOST_DOT_ROWS = 40
+CHAINS = 8
 CLOSE_BYTES = 24 << 10
 """An operand of this size stays in the nearest cache as it lies, so copying it gains nothing."""
 CACHED_BYTES = 256 << 10
@@ -48,6 +49,11 @@ class Tiling:
     height: int
     width: int
     dot_height: int
+
+    @property
+    def depths_at_once(self) -> int:
+        """A small tile has too few sums to hide the latency of an FMA, so it keeps several of each."""
+        return max(CHAINS // (self.height * self.width // self.lanes), 1)
 
     @staticmethod
     def of(target: Target, dtype: np.dtype, rows: int | None, columns: int | None) -> Tiling:
@@ -193,6 +199,7 @@ class Block:
                             tiling.lanes,
                             into,
                             steps,
+                            tiling.depths_at_once,
                             lefts,
                             (start, columns, step),
                             sweeps,
@@ -234,6 +241,9 @@ class Block:
         if self._is_far(left) and left.line_step is not None and equal(left.depth_step, 1) is True:
             below = left.start + (left.line_offset(self.top + row + tiling.height) + done)
             sweeps.append((below.address, 8, left.line_step, 1))
+        if self._is_far(left) and equal(left.line_step, 1) is True and left.depth_step is not None:
+            beside = left.start + (self.top + row + 2 * tiling.lanes + done * left.depth_step)
+            sweeps.append((beside.address, 1, 0, left.depth_step))
         if self._is_far(right) and right.line_step is not None and right.depth_step is not None:
             # Memory is slow, so where there are tiles enough, each fetches half as much.
             has_few = (left.count < 2 * tiling.width // tiling.lanes * tiling.height) is True

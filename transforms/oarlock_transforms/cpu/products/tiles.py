@@ -1,6 +1,7 @@
 """The innermost loops of a product, which keep a tile of sums in registers.
 
-A sum's tile depends on the product's shape alone, so the blocks and the thread count never change a result.
+All of a product's sums add their terms in the same order, whatever their tiles. So the thread count never
+changes a result, and `x.T @ x` is exactly symmetric.
 Addresses are words, and offsets and steps count elements.
 """
 
@@ -20,8 +21,6 @@ from oarlock_transforms.cpu.products.staging import equal, only_if, opposite
 
 DOT_COLUMNS = 4
 AHEAD_BYTES = 128
-CHAINS = 8
-"""This many sums hide the latency of an FMA. A smaller tile takes several depths at once."""
 
 Sums = tuple[Lanes, int, Integer]
 """Where a tile's sums go, the step between their rows, and whether they add to what is there."""
@@ -58,11 +57,12 @@ def outer_tile(
     lanes: int,
     sums: Sums,
     steps: Integer,
+    ways: int,
     left: tuple[Lanes, tuple[Integer, ...], Depths],
     right: tuple[Lanes, int, Integer],
     sweeps: tuple[Sweep, ...],
 ) -> None:
-    """At each depth, one element of each left row times a row of neighbouring right columns."""
+    """At each depth, one element of each left row times a row of neighbouring right columns, `ways` depths at once."""
     (left_start, row_offsets, depths), (right_start, columns, right_step) = left, right
     rows = [Pointer.at(left_start, dtype) + offset for offset in row_offsets]
     starts = range(0, columns, lanes)
@@ -81,7 +81,6 @@ def outer_tile(
         return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
 
     count = len(rows) * len(starts)
-    ways = max(CHAINS // count, 1)
 
     def several_steps(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
         return [x for way, own in enumerate(_in_rows(totals, count)) for x in step(k + way, *own)]

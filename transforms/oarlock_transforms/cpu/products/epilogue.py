@@ -1,0 +1,67 @@
+"""What a kernel does with its product's sums, applied to each piece of them while that is in cache."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from oarlock_dialect.ops import lowered
+from oarlock_dialect.types import INT64
+from oarlock_transforms.cpu.elements import Point
+from oarlock_transforms.cpu.loops import LoopNest, unflatten
+from oarlock_transforms.cpu.native import Integer, Pointer, for_, word
+from oarlock_transforms.cpu.products.operands import Sides
+from oarlock_transforms.cpu.products.staging import least, most, parts
+from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.kernel import Kernel
+from oarlock_transforms.fusion.nodes import Node, Poly
+
+
+@dataclass(frozen=True)
+class Epilogue:
+    kernel: Kernel
+    product: Node
+    sides: Sides
+
+    def emit(
+        self,
+        point: Point,
+        first: Integer,
+        columns: Integer,
+        pitch: int,
+        sums: Pointer,
+        top: Integer,
+        rows: Integer,
+    ) -> None:
+        """For `columns` from `first` on and `rows` from `top` on. The rows of `sums` are `pitch` apart."""
+        buffer, start, length = (nodes.leaf(None, INT64, is_size=True) for _ in range(3))
+        for inner, begin, count, column in self._runs(point, first, columns):
+            axis = nodes.new_axis(Poly.of(count if isinstance(count, int) else length))
+            loaded = nodes.make(lowered.load, (buffer, axis), self.product.dtype)
+            replacements: dict[Node, Node | Poly] = {
+                self.product: loaded,
+                self.sides.columns[-1]: Poly.of(start) + axis,
+            }
+            offset, value = nodes.substitute([self.kernel.offset, self.kernel.value], replacements, {})
+            with for_(0, rows) as row:
+                at = unflatten(inner, self.sides.rows, row + top)
+                at.known.update(
+                    {buffer: sums + (row * pitch + column), start: word(begin), length: word(count)}
+                )
+                LoopNest(Kernel((axis,), self.kernel.buffer, offset, value)).innermost(
+                    at, word(0), word(count)
+                )
+
+    def _runs(
+        self, point: Point, first: Integer, columns: Integer
+    ) -> Iterator[tuple[Point, Integer, Integer, Integer]]:
+        """The columns in runs along the last axis: where on it each starts, its length, and its place in `sums`."""
+        *outer, last = self.sides.columns
+        if not outer:
+            yield point, first, columns, 0
+            return
+        length = point.extent(last)
+        with for_(word(first) // length, parts(first + columns, length)) as number:
+            origin = number * length
+            begin, end = most(first - origin, 0), least(first + columns - origin, length)
+            yield unflatten(point, outer, number), begin, end - begin, origin + begin - first
