@@ -54,3 +54,24 @@ def test_a_stride_that_splits_complex_elements_is_refused():
     compiled(np.ones(9, complex)[::3])
     with pytest.raises(ValueError, match="`z` is not aligned"):
         compiled(np.ones(3, "c16,f8")["f0"])
+
+
+def test_a_value_that_is_none_only_after_an_empty_loop(tmp_path):
+    def largest(x):
+        best = None
+        for row in x:
+            best = row if best is None else np.maximum(best, row)
+        return best
+
+    def clipped(x):
+        return np.maximum(largest(x), 0)
+
+    def total(x):
+        return np.sum(largest(x))
+
+    calls = [(np.arange(3.0 * rows).reshape(rows, 3),) for rows in (2, 3, 4, 5, 0)]
+    check(clipped, *calls)
+    oarlock.jit.save(compiled := check(total, *calls[:-1]), tmp_path / "total")
+    check(total, *calls[:-1], compiled=oarlock.jit.load(tmp_path / "total"))
+    with pytest.raises(oarlock.CompileError, match="array from None"):
+        compiled(*calls[-1])

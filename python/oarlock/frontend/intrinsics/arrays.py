@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from oarlock.errors import CompileError
 from oarlock.frontend import classes, operands
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
@@ -111,6 +112,11 @@ def _array(
         return t.call(assembly.from_items, object, wanted)
     if isinstance(object, v.Object) and (method := classes.special(t, object, "__array__")):
         return _array(t, t.call(method), wanted, copy=copy)
+    if object is None and t.block != t.inputs.entry and not t.handlers:
+        # After `best = None` and a loop, only the path that skipped the loop is at fault. It is seldom taken.
+        t.throw(
+            CompileError("compiled code cannot make an array from None, which this value is on this call")
+        )
     raise Unsupported(
         f"compiled code cannot make an array from a '{v.python_type(object).__name__}'",
         "pass numbers, arrays, or lists of them",

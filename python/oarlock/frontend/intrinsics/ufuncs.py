@@ -43,6 +43,13 @@ def _without_huge_ints(args: Sequence[Any]) -> list[Any]:
     ]
 
 
+_TAKE_NONE = (
+    np.equal, np.not_equal, np.logical_and, np.logical_or, np.logical_not, np.logical_xor, np.arctan2, np.fmod,
+    np.hypot,
+)  # fmt: skip
+"""For any other, NumPy raises `TypeError`."""
+
+
 def _call_ufunc(
     op: ew.Elementwise,
     t: Tracer,
@@ -68,6 +75,9 @@ def _call_ufunc(
         and all(isinstance(x, int | float | np.generic) for x in args)
     ):
         return evaluate_now(t, op.like, *args)
+    if any(x is None for x in args) and op.like not in _TAKE_NONE:
+        # Often only the path on which `best = None` has met an empty loop.
+        t.throw(TypeError(f"unsupported operand type for {op.name}: 'NoneType'"))
     values = [operands.weak(t, x) for x in _without_huge_ints(args)]
     if dtype is not None:
         values = _in_loop_for(t, op, values, supported(operands.known_dtype(t, dtype)), casting)
