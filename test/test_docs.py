@@ -22,7 +22,8 @@ def name_of(path):
     return path.name
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name_of)
+# test/gpu runs the examples of gpu.md, on its simulator.
+@pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python") and x.stem != "gpu"], ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch):
     """A page's Python is one script. Its `$ oarlock` lines follow, in the same folder."""
     monkeypatch.chdir(tmp_path)

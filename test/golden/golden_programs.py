@@ -102,6 +102,7 @@ def arrays(x, indices):
         windows,
         folds,
         blank,
+        np.zeros_like(x),
         longer,
         x[indices],
         np.take(x, indices, 0, mode="clip"),

@@ -30,7 +30,6 @@ TRANSPOSES, PRODUCTS = {"merge_transposes": 1}, {"fold_transposes_into_products"
 CASES = {
     "cancelled": (lambda a: a.transpose(1, 2, 0).transpose(2, 0, 1) * 2, [(2, 3, 4)], TRANSPOSES),
     "composed": (lambda a: a.transpose(1, 0, 2).transpose(0, 2, 1) * 2, [(2, 3, 4)], TRANSPOSES),
-    "returned view": (lambda a: a.T.T, [(2, 3)], TRANSPOSES),
     "both transposed": (lambda a, b: (a.T @ b.T).T + 1, [(2, 3), (4, 2)], PRODUCTS),
     "right transposed": (lambda a, b: (a @ b.T).swapaxes(1, 2) + 1, [(5, 3, 2), (4, 2)], PRODUCTS),
     "left transposed": (lambda a, b: (a.T @ b).T + 1, [(2, 3), (2, 4)], PRODUCTS),
@@ -60,6 +59,11 @@ def test_a_rewrite_does_not_hide_a_dependence_on_memory_order():
 
     with pytest.raises(oarlock.CompileError, match="another order"):
         check(flattened, floats((2, 3), (4, 3)))
+
+
+def test_a_returned_view_stays_a_view():
+    (a,) = floats((2, 3))
+    assert oarlock.jit.to_static(lambda a: a.T.T)(a).base is a
 
 
 def test_folded_weights_are_read_on_every_call():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -77,7 +77,9 @@ class Reading(Attr):
         return binding.read(self.node, self.name)
 
 
-def in_order(outputs: Iterable[Node]) -> list[Node]:
+def in_order(
+    outputs: Iterable[Node], needs: Callable[[Node], Iterable[Node]] = Node.dependencies
+) -> list[Node]:
     """All that `outputs` need, with each node after those that it needs."""
     done: dict[Node, None] = {}
 
@@ -85,7 +87,7 @@ def in_order(outputs: Iterable[Node]) -> list[Node]:
         if node in path:
             raise RewriteError(f"an attribute of `{node.name}` is derived from its own result")
         if node not in done:
-            for needed in node.dependencies():
+            for needed in needs(node):
                 visit(needed, (*path, node))
             done[node] = None
 
@@ -96,14 +98,4 @@ def in_order(outputs: Iterable[Node]) -> list[Node]:
 
 def computing(outputs: Iterable[Node]) -> list[Node]:
     """The ops and inputs that `outputs` are computed from, with operands first."""
-    done: dict[Node, None] = {}
-
-    def visit(node: Node) -> None:
-        if node not in done:
-            for operand in node.operands:
-                visit(operand)
-            done[node] = None
-
-    for output in outputs:
-        visit(output)
-    return list(done)
+    return in_order(outputs, lambda node: node.operands)

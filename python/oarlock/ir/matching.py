@@ -59,7 +59,7 @@ class Planner:
         self._replaced = [node for node in rule.matched if node.op is not arrays.constant]
         self._transposes = any(node.op is views.transpose for node in (*rule.matched, *rule.made))
         self._only_views = all(node.op in WRITABLE_VIEWS for node in (*rule.matched, *rule.made))
-        """Such a rule holds for references too: the same elements in the same places are the same memory."""
+        """Once checked, such a rule holds for references too: equal elements mean the same memory."""
         self._shows_order = functools.cache(_shows_order)
 
     def plan(self, match: Match) -> Plan:
@@ -111,7 +111,7 @@ class Planner:
 
     def _require_conditions(self, binding: Binding) -> None:
         for node in self.rule.inputs:
-            if not (is_value(binding.types[node]) or self._only_views):
+            if not (is_value(binding.types[node]) or (self._only_views and self.tolerance is not None)):
                 raise Declined(f"`{node.name}` is an array that the program writes to or hands back")
             if node in self.rule.specs:
                 _require_fit(node, binding.types[node], self.rule.specs[node])
