@@ -12,6 +12,7 @@ from mlir import ir
 
 from oarlock.ir.exposing import expose_patterns
 from oarlock.jit.backend import module_of, to_bytecode
+from oarlock.jit.mismatches import mismatch
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Signature, Source
@@ -33,23 +34,15 @@ class Program(Dispatcher):
 
     def _hold(self, signature: Signature) -> None:
         """Starting the dispatcher afresh drops the machine code of the program that was held before."""
-        super().__init__(self._function.parameters)
+        super().__init__(self._function.parameters, self._function.device)
         self.signatures.append(signature)
 
     def default(self, name: str) -> Source:
         return self._function.default(name)
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
-        for given in self.signatures[0].inputs:
-            with contextlib.suppress(LookupError, AttributeError, TypeError):
-                if (error := given.mismatch(given.source.fetch(arguments))) is not None:
-                    break
-        else:
-            error = ValueError(
-                f"this program of `{self.__name__}` was traced for other arguments, or something that it "
-                "reads has changed since; call `.program(...)` again"
-            )
-        raise error
+        error = mismatch(self.signatures[0], arguments, "traced")
+        raise type(error)(f"this program of `{self.__name__}` is for other arguments or globals: {error}")
 
     @contextlib.contextmanager
     def module(self) -> Iterator[ir.Module]:
