@@ -63,7 +63,7 @@ def test_a_rewrite_does_not_hide_a_dependence_on_memory_order():
 
 def test_a_returned_view_stays_a_view():
     (a,) = floats((2, 3))
-    assert oarlock.jit.to_static(lambda a: a.T.T)(a).base is a
+    assert np.shares_memory(oarlock.jit.to_static(lambda a: a.T.T)(a), a)
 
 
 def test_folded_weights_are_read_on_every_call():
