@@ -101,7 +101,7 @@ class Builder:
         alike = [
             name
             for name, x in small.items()
-            if name != "_" and _is_value(x) and type(large.get(name)) is type(x)
+            if name not in ("_", "r", "s") and _is_value(x) and type(large.get(name)) is type(x)
         ]
         return [name for name in alike if wanted(small[name])]
 
@@ -198,6 +198,14 @@ class Builder:
         return ", ".join(self.hole_i(holes) for _ in self.values(holes.subject)[0].shape)
 
     hole_other_element = hole_element
+
+    def hole_margin(self, holes):
+        return self.random.choice([0, 1, 1, 2, 2])
+
+    def hole_shift(self, holes):
+        return self.random.choice([-2, -1, -1, 0, 0, 1, 1, 2])
+
+    hole_other_margin, hole_other_shift = hole_margin, hole_shift
 
     def hole_new(self, holes):
         return next(self.names)
@@ -304,7 +312,7 @@ class Builder:
 
     def block(self, count, depth, inside=False):
         kinds = [(self.define, 3 if inside else 10), (self.write, 7), (self.rebind, 5 if inside else 1)]
-        kinds += [(self.idiom, 1.2), (self.show, 0.4), (self.leave, 1 if self.loops else 0.3)]
+        kinds += [(self.idiom, 2.5), (self.show, 0.4), (self.leave, 1 if self.loops else 0.3)]
         if depth > 0:
             kinds += [(self.branch, 0.7 * depth), (self.loop, 3), (self.attempt, 0.4), (self.collect, 0.3)]
         statements = [self.first_of(lambda: self.weighted(kinds)(depth), tries=50) for _ in range(count)]

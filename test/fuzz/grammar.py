@@ -252,6 +252,18 @@ IDIOMS = [
     "{new} = {a}\nwhile len({new}) > 2:\n    {new} = {new}[1::2] + {new}[:-1:2]",
     "{new} = {a}.sum(keepdims=True).reshape(())\n{other} = {new}\n{new} += {s}",
 ]  # fmt: skip
+_CELLS = (
+    "{new} = {w}\nfor r in range({margin}, len({new}) - {other_margin}):\n"
+    "    for s in range({margin}, {new}.shape[1] - {other_margin}):\n        "
+)
+_NEIGHBOUR = "{new}[r + {shift}, s + {other_shift}]"
+IDIOMS += [
+    _CELLS + "{new}[r, s] = ({new}[r, s - 1] + " + _NEIGHBOUR + ") / 2",
+    _CELLS + "{new}[r, s] += min({new}[r, s - 1], {new}[r - 1, s], " + _NEIGHBOUR + ")",
+    _CELLS + "{new}[r + {shift}, s + {other_shift}] = {new}[r, s - 1] - {any}[r, s]; {new}[r, s] = t",
+    "{w}[...] += {b} * {s}\n{other} = {w}[{k}]\n{other} -= {c}[{k}]\n{new} = ({w} * {c}).sum()",
+    "{new}, {other} = {a} + {b}, {a} * {c}\n{a}[...] = {other}\n{new} -= {other}[::-1].max()",
+]
 INTEGERS = ["0", "0", "1", "1", "2", "-1", "3", "-2"]
 FLOATS = ["0.5", "-1.5", "2.0", "0.25"]
 SLICES = [":", ":", "1:", ":-1", "1:-1", "::2", "1::2", "::-1", "::-2", ":{i}", "{i}:", "{i}:{i} + 2", "-3:"]

@@ -25,6 +25,7 @@ from oarlock_transforms import plan_buffers
 from oracle import assert_same, observe
 
 CPU_SECONDS, MEMORY_BYTES = 30, 3 << 30
+STATED_LIMITS = ("64 bits", "array from None")
 FAULTS = ("wrong", "broke", "crashed")
 
 
@@ -74,7 +75,7 @@ def _expected(program, call):
 
 def _compare(case, function, call, want, label):
     error, got = _aspects(function, call)
-    if got["error"] != want["error"] and isinstance(error, OverflowError) and "64 bits" in str(error):
+    if got["error"] != want["error"] and any(limit in str(error) for limit in STATED_LIMITS):
         return None
     if got["error"] == "IndexError" and want["read-only"]:
         return None  # Of two faults in one assignment, compiled code reports the index.

@@ -73,5 +73,5 @@ def test_a_value_that_is_none_only_after_an_empty_loop(tmp_path):
     check(clipped, *calls)
     oarlock.jit.save(compiled := check(total, *calls[:-1]), tmp_path / "total")
     check(total, *calls[:-1], compiled=oarlock.jit.load(tmp_path / "total"))
-    with pytest.raises(oarlock.CompileError, match="array from None"):
+    with pytest.raises(TypeError, match="array from None"):
         compiled(*calls[-1])

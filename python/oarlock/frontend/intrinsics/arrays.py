@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.errors import CompileError
 from oarlock.frontend import classes, operands
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
@@ -114,9 +113,7 @@ def _array(
         return _array(t, t.call(method), wanted, copy=copy)
     if object is None and t.block != t.inputs.entry and not t.handlers:
         # After `best = None` and a loop, only the path that skipped the loop is at fault. It is seldom taken.
-        t.throw(
-            CompileError("compiled code cannot make an array from None, which this value is on this call")
-        )
+        t.throw(TypeError("compiled code cannot make an array from None, which this value is on this call"))
     raise Unsupported(
         f"compiled code cannot make an array from a '{v.python_type(object).__name__}'",
         "pass numbers, arrays, or lists of them",
