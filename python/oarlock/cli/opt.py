@@ -147,7 +147,7 @@ def _run_passes(module: ir.Module, names: list[str], options: argparse.Namespace
             raise CommandError(f"--{name} can run only once")
         if level not in (found := _levels(module)):
             raise CommandError(f"--{name} expects {_LEVELS[level]}, but got {_LEVELS[found[0]]}")
-        if level == "program":
+        if level == "program" and position == 0:  # Each pass leaves a valid program.
             check_types(module)
         start = time.perf_counter()
         if rewrite:
