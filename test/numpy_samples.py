@@ -205,6 +205,7 @@ _ANY_DTYPE = """
     x.flat[::2] = v; x.flat[k] = 1; [item for item in x.flat]
     np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
     x.dtype == np.result_type(x, 1), np.isscalar(k), np.isscalar(x), 1 in x
+    np.array2string(x, precision=2)
     x.item(k), v.tolist()
     np.array(x), np.asarray(v, float), np.asarray(x, complex), np.asanyarray(x), np.array([v, w], ndmin=3)
     x.astype(np.complex64, "F", "same_kind"), np.astype(x, bool)

@@ -47,28 +47,26 @@ def _diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any =
 
 
 def _derivative(f: Any, axis: int, spacing: Any, edge_order: int) -> Any:
-    if f.shape[axis] < edge_order + 1:
-        raise ValueError("Shape of array too small to calculate a numerical gradient")
     result = np.empty_like(f)
     slopes, y = np.moveaxis(result, axis, -1), np.moveaxis(f, axis, -1)
-    if is_scalar(spacing):
-        steps = (spacing,) * 4
-        slopes[..., 1:-1] = (y[..., 2:] - y[..., :-2]) / (2.0 * spacing)
+    if not is_scalar(spacing) and (np.ndim(spacing) != 1 or len(spacing) != y.shape[-1]):
+        raise ValueError(
+            "distances must be scalars, or 1d and match the length of the corresponding dimension"
+        )
+    gaps = None if is_scalar(spacing) else np.diff(inexact(spacing))
+    step = spacing if gaps is None else gaps[0]
+    if f.shape[axis] < edge_order + 1:
+        raise ValueError("Shape of array too small to calculate a numerical gradient")
+    steps = (step,) * 4 if gaps is None else (step, gaps[edge_order - 1], gaps[-edge_order], gaps[-1])
+    if gaps is None or (gaps == step).all():
+        slopes[..., 1:-1] = (y[..., 2:] - y[..., :-2]) / (2.0 * step)
     else:
-        if np.ndim(spacing) != 1 or len(spacing) != y.shape[-1]:
-            raise ValueError(
-                "distances must be scalars, or 1d and match the length of the corresponding dimension"
-            )
-        gaps = np.diff(inexact(spacing))
-        steps, left, right = (gaps[0], gaps[edge_order - 1], gaps[-edge_order], gaps[-1]), gaps[:-1], gaps[1:]
-        if (gaps == gaps[0]).all():
-            slopes[..., 1:-1] = (y[..., 2:] - y[..., :-2]) / (2.0 * gaps[0])
-        else:
-            slopes[..., 1:-1] = (
-                -right / (left * (left + right)) * y[..., :-2]
-                + (right - left) / (left * right) * y[..., 1:-1]
-                + left / (right * (left + right)) * y[..., 2:]
-            )
+        left, right = gaps[:-1], gaps[1:]
+        slopes[..., 1:-1] = (
+            -right / (left * (left + right)) * y[..., :-2]
+            + (right - left) / (left * right) * y[..., 1:-1]
+            + left / (right * (left + right)) * y[..., 2:]
+        )
     slopes[..., 0] = _slope_at_start(y, steps[0], steps[1], edge_order)
     slopes[..., -1] = _slope_at_start(y[..., ::-1], -steps[3], -steps[2], edge_order)
     return result

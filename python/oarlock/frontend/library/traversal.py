@@ -10,7 +10,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import axis_of, is_scalar, other_sizes
 from oarlock.frontend.library.selection import unravelled
-from oarlock.frontend.primitives import iota, is_packed, refuse
+from oarlock.frontend.primitives import iota, refuse
 from oarlock.frontend.table import implements
 
 
@@ -60,18 +60,18 @@ class Flat:
         return self.base.ravel()
 
     def __getitem__(self, index: Any) -> Any:
-        if is_packed(self.base):
-            return self.base.reshape(-1)[index].copy()
-        return self.base[unravelled(self._positions(index), self.base.shape)]
+        positions = self._positions(index)
+        if (
+            isinstance(index, slice) and positions.size * 8 > self.base.size
+        ):  # Cheaper than a division for each.
+            return self.base.flatten()[index].copy()
+        return self.base[unravelled(positions, self.base.shape)]
 
     def __setitem__(self, index: Any, value: Any) -> None:
         positions, values = self._positions(index), np.array(value, self.base.dtype).reshape(-1)
         if len(values):  # They are repeated, not broadcast.
             spread = values[0] if is_scalar(value) else np.resize(values, positions.shape)
-            if is_packed(self.base):
-                self.base.reshape(-1)[index] = spread
-            else:
-                self.base[unravelled(positions, self.base.shape)] = spread
+            self.base[unravelled(positions, self.base.shape)] = spread
 
     def __getattr__(self, name: str) -> Any:
         refuse(f"`.flat.{name}` is not supported", "use `.ravel()`")
