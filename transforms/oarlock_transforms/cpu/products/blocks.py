@@ -181,7 +181,7 @@ class Block:
         )
         for done, steps in pieces(some, length):
             steps, is_last = least(steps, depth), done + length >= depth
-            start, step = self._right_rows(in_place, room, done, steps)
+            start, *right_steps = self._right_rows(in_place, room, done, steps)
             deep, depths = left.depth_offsets(done, steps, room)
             for row, rows in pieces(self.rows, tiling.height):
                 # Sums that are finished at once reuse the same few cache lines.
@@ -201,7 +201,7 @@ class Block:
                             steps,
                             tiling.depths_at_once,
                             lefts,
-                            (start, columns, step),
+                            (start, columns, *right_steps),
                             sweeps,
                         )
                 if finish:
@@ -210,17 +210,22 @@ class Block:
 
     def _right_rows(
         self, in_place: Condition, room: int, done: Integer, steps: Integer
-    ) -> tuple[Integer, Integer]:
-        """The address of the block's columns as neighbours, and their step from one depth to the next."""
+    ) -> tuple[Integer, Integer, Integer]:
+        """The address of the block's columns as vectors, and their layout, as `packing.Job` describes it."""
         right = self.right
         step = 0 if right.depth_step is None else right.depth_step
         own = (right.start + (self.first + done * step)).address
         if in_place is True:
-            return own, step
+            return own, step, 1
         panel = Panel(self.unit, right, self.tiling.lanes, self.tiling.width, room)
         for _ in only_if(opposite(in_place)):
             panel.fill(self.first, self.columns, done, steps)
-        return chosen(in_place, own, panel.start.address), chosen(in_place, step, panel.width)
+        pitch, spread = panel.layout
+        return (
+            chosen(in_place, own, panel.start.address),
+            chosen(in_place, step, pitch),
+            chosen(in_place, 1, spread),
+        )
 
     def _tile_widths(self) -> Iterator[int]:
         lanes, width = self.tiling.lanes, self.tiling.width

@@ -107,7 +107,7 @@ class ProductNest:
             offsets = stack(run)
             with for_(0, run) as k:
                 offsets[k] = (least(k, rows - 1) + row) * width
-            job = self.dtype, lanes, turned.address, run, rows, width, (1, None)
+            job = self.dtype, lanes, turned.address, (run, 1), rows, width, (1, None)
             call_specialised(self.unit, pack_transposed, job, block.sums.address, offsets.address)
             self.epilogue.emit(point, block.top + row, rows, run, turned, block.first, block.columns)
 

@@ -59,11 +59,11 @@ def outer_tile(
     steps: Integer,
     ways: int,
     left: tuple[Lanes, tuple[Integer, ...], Depths],
-    right: tuple[Lanes, int, Integer],
+    right: tuple[Lanes, int, Integer, Integer],
     sweeps: tuple[Sweep, ...],
 ) -> None:
     """At each depth, one element of each left row times a row of neighbouring right columns, `ways` depths at once."""
-    (left_start, row_offsets, depths), (right_start, columns, right_step) = left, right
+    (left_start, row_offsets, depths), (right_start, columns, right_step, spread) = left, right
     rows = [Pointer.at(left_start, dtype) + offset for offset in row_offsets]
     starts = range(0, columns, lanes)
 
@@ -74,7 +74,9 @@ def outer_tile(
         if depths[1] is not None:  # The processor cannot foresee a walk by table.
             _fetch(rows[-1] + (deep + AHEAD_BYTES // dtype.itemsize))
         vectors = [
-            (line + at).load(lanes, first_lanes(word(columns - at), lanes) if at + lanes > columns else None)
+            (line + at * spread).load(
+                lanes, first_lanes(word(columns - at), lanes) if at + lanes > columns else None
+            )
             for at in starts
         ]
         factors = [(a, b) for row in rows for a in [row[deep].splat(lanes)] for b in vectors]
