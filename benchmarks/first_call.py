@@ -1,8 +1,6 @@
 """The time of a first call in a new process, after imports and with an empty cache, beside `jax.jit`'s."""
 
 import argparse
-import importlib
-import pkgutil
 import re
 import tempfile
 import time
@@ -17,33 +15,27 @@ ENGINES = ("oarlock", "jax")
 SMALL = [case for case in CASES if re.match("(loops|fused)/.*/small/float32", case.name)]
 
 
-def import_compiler():
-    """Oarlock imports its compiler at the first call, and JAX at its own import."""
-    for name in ("oarlock.jit", "oarlock.frontend", "oarlock_transforms"):
-        for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
-            importlib.import_module(module.name)
-
-
 def measure(engine, case):
-    prepare = engines.load(engine)
-    if engine == "oarlock":
-        import_compiler()
-    function, arguments = prepare(case, case.arguments())
+    """The seconds that decorating takes, and then those of the first call."""
+    prepare, arguments = engines.load(engine), case.arguments()
     start = time.perf_counter()
+    function, arguments = prepare(case, arguments)
+    decorated = time.perf_counter()
     function(*arguments)
-    return time.perf_counter() - start
+    return decorated - start, time.perf_counter() - decorated
 
 
 def kept():
-    """For each program, Oarlock's time and JAX's."""
+    """For each program, Oarlock's two times and JAX's."""
     ours, theirs = (results.read(results.file_of(f"first-{engine}")) for engine in ENGINES)
     return {program: (ours[program], theirs[program]) for program in ours if program in theirs}
 
 
 def table():
-    yield "Program", "Oarlock", "JAX", "Ratio"
-    for program, (ours, theirs) in kept().items():
-        yield program, readable(ours), readable(theirs), f"{theirs / ours:.2f}x"
+    yield "Program", "Oarlock", "JAX", "Ratio", "Oarlock's set-up", "JAX's set-up"
+    for program, ((our_set_up, ours), (their_set_up, theirs)) in kept().items():
+        times = map(readable, (our_set_up, their_set_up))
+        yield program, readable(ours), readable(theirs), f"{theirs / ours:.2f}x", *times
 
 
 def main():

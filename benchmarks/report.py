@@ -91,7 +91,9 @@ def overview(rows):
     yield line(
         "Models, over ONNX Runtime", "1.2x", [onnx[name]["seconds"] / ours[name]["seconds"] for name in ours]
     )
-    yield line("First call, over JAX", "1x", [theirs / ours for ours, theirs in first_call.kept().values()])
+    yield line(
+        "First call, over JAX", "1x", [theirs[1] / ours[1] for ours, theirs in first_call.kept().values()]
+    )
 
 
 def family_table(rows, family):

@@ -41,13 +41,13 @@ def _define_blocks(unit, target):
         unit.call("munmap", block.allocation, block.data + block.capacity + PAGE - block.allocation)
 
 
-def _code_of(name):
+def _code_of():
     with (
         mock.patch.multiple(allocator, define_blocks=_define_blocks, LARGEST_SMALL=-1),
         linker.lock,
         mlir_session(),
     ):
-        return compile_library(name, host_target())
+        return compile_library(host_target())
 
 
 @functools.cache

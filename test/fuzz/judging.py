@@ -140,7 +140,7 @@ class Judge:
 
     def __init__(self):
         self.child = None
-        support().library("core")  # Once, and not again after each crash.
+        _ = support().core  # Once, and not again after each crash.
 
     def __enter__(self):
         return self

@@ -1,4 +1,4 @@
-"""A program, or a support library, to object code."""
+"""A program, or the support library, to object code."""
 
 from __future__ import annotations
 
@@ -51,9 +51,9 @@ def lower_program(
     return interface
 
 
-def compile_library(name: str, target: Target) -> tuple[bytes, list[str]]:
-    """The object code of a support library, and the symbols that it exports."""
-    module = support.library(name, target)
+def compile_library(target: Target) -> tuple[bytes, list[str]]:
+    """The object code of the support library, and the symbols that it exports."""
+    module = support.library(target)
     exported = list(map(name_of, programs(module)))
     convert_to_llvm(module)
     return object_code(module, target), exported

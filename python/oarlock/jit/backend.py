@@ -115,9 +115,9 @@ def build_program(
         return object_code(module, target), interface
 
 
-def build_library(name: str, target: Target | None = None) -> tuple[bytes, list[str]]:
+def build_library(target: Target | None = None) -> tuple[bytes, list[str]]:
     with mlir_session():
-        return compile_library(name, target or host_target())
+        return compile_library(target or host_target())
 
 
 def combined(signatures: Sequence[Signature], description: str) -> ir.Module:

@@ -20,15 +20,12 @@ from oarlock.runtime.dispatch import link_program
 from oarlock.runtime.plans import Program
 from oarlock.runtime.signatures import Layout, Signature
 
+SUPPORT = "support.o"
 MANIFEST = "manifest.json"
 
 
 def program_member(signature: Signature, layout: Layout) -> str:
     return f"{signature.function}.{'packed' if layout == Layout() else 'general'}.o"
-
-
-def library_member(name: str) -> str:
-    return f"libraries/{name}.o"
 
 
 def array_member(position: int) -> str:
@@ -42,7 +39,7 @@ def runtime_digest() -> str:
 
 
 class ExportedFunction(LoadedFunction):
-    """A program that was compiled ahead of time. It runs on the support libraries that came with it."""
+    """A program that was compiled ahead of time. It runs on the support library that came with it."""
 
     def __init__(
         self, manifest: dict[str, Any], code: dict[str, bytes], arrays: dict[str, np.ndarray]
@@ -51,7 +48,7 @@ class ExportedFunction(LoadedFunction):
         super().__init__(b"", manifest["description"], arrays, manifest["device"])
         self.manifest, self._code = manifest, code
         self._sizes = None  # Its code is built already, and assumes nothing.
-        self._support = linker.Support(lambda name: (code[library_member(name)], manifest["libraries"][name]))
+        self._support = linker.Support(lambda: (code[SUPPORT], manifest["support"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ExportedFunction, (self.manifest, self._code, self.arrays)
@@ -77,7 +74,7 @@ def load_exported(path: str | os.PathLike[str]) -> ExportedFunction:
         with zipfile.ZipFile(path) as archive:
             manifest = json.loads(archive.read(MANIFEST))
             _check_fit(manifest)
-            names = [*manifest["interfaces"], *map(library_member, manifest["libraries"])]
+            names = [*manifest["interfaces"], SUPPORT]
             arrays = {}
             for position, key in enumerate(manifest["arrays"]):
                 with archive.open(array_member(position)) as member:

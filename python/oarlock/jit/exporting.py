@@ -51,11 +51,7 @@ def export(
             for layout in dict.fromkeys([Layout(), _any_layout(signature)]):
                 name = exported.program_member(signature, layout)
                 members[name], interfaces[name] = backend.build_program(signature, layout, processor, device)
-        symbols = {}
-        for library in (linker.CORE,):
-            members[exported.library_member(library)], symbols[library] = backend.build_library(
-                library, processor
-            )
+        members[exported.SUPPORT], symbols = backend.build_library(processor)
     features = {feature[1:] for feature in processor.features.split(",") if feature.startswith("+")}
     manifest = {
         "runtime": exported.runtime_digest(),
@@ -66,7 +62,7 @@ def export(
         "description": loaded.description,
         "arrays": list(loaded.arrays),
         "interfaces": interfaces,
-        "libraries": symbols,
+        "support": symbols,
     }
     members[exported.MANIFEST] = json.dumps(manifest).encode()
     _write(destination := export_path(path), members, list(loaded.arrays.values()))

@@ -123,7 +123,7 @@ def _load_compiler() -> None:
     from oarlock_dialect.registration import mlir_session
 
     with linker.lock, mlir_session():
-        linker.host.code_of(linker.CORE)
+        linker.host.code_of()
 
 
 def _passes_of(function: Callable[..., Any]) -> list[RewritePass]:

@@ -1,4 +1,4 @@
-"""Loads object code into this process, beside the support libraries that it calls."""
+"""Loads object code into this process, beside the support library that it calls."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ import llvmlite.binding as llvm
 from oarlock.runtime.cache import cached
 from oarlock.runtime.routines import numpy_api
 
-CORE = "core"
 _NUMPY_API = {
     "PyArray_Type": 2,
     "PyArray_Scalar": 60,
@@ -84,35 +83,29 @@ def link(
 
 
 class Support:
-    """The support libraries for one target. `code_of` gives a library's object code and its symbols."""
+    """The support library for one target. `code_of` gives its object code and its symbols."""
 
-    def __init__(self, code_of: Callable[[str], tuple[bytes, list[str]]]) -> None:
+    def __init__(self, code_of: Callable[[], tuple[bytes, list[str]]]) -> None:
         self.code_of = functools.cache(code_of)
 
     @functools.cached_property
     def core(self) -> Core:
-        code, symbols = self.code_of(CORE)
-        return _linked_once(Core, code, tuple(symbols))
-
-    def library(self, name: str) -> llvm.ResourceTracker:
-        if name == CORE:
-            return self.core.library
-        code, symbols = self.code_of(name)
-        return _linked_once(link, code, tuple(symbols))
+        code, symbols = self.code_of()
+        return _linked_once(code, tuple(symbols))
 
 
 @functools.cache
-def _linked_once(linker: Callable[..., Any], code: bytes, symbols: tuple[str, ...]) -> Any:
-    return _forever(linker(code, symbols))
+def _linked_once(code: bytes, symbols: tuple[str, ...]) -> Core:
+    return _forever(Core(code, symbols))
 
 
-def _host_library(name: str) -> tuple[bytes, Any]:
+def _host_library() -> tuple[bytes, Any]:
     def build() -> tuple[bytes, Any]:
         from oarlock.jit.backend import build_library
 
-        return build_library(name)
+        return build_library()
 
-    return cached(f"library {name}".encode(), build)
+    return cached(b"support library", build)
 
 
 host = Support(_host_library)

@@ -39,7 +39,7 @@ def link_program(code: bytes, interface: dict[str, Any], support: linker.Support
     table = (ctypes.c_uint64 * len(words))(*words)
     counters = np.zeros((len(interface["kernels"]), 2), np.int64)
     imports |= {"oar_cuda_table": ctypes.addressof(table), "oar_kernel_counters": counters.ctypes.data}
-    linked = linker.link(code, [interface["symbol"], BOX_FUNCTION], [support.library(linker.CORE)], imports)
+    linked = linker.link(code, [interface["symbol"], BOX_FUNCTION], [support.core.library], imports)
     return Program(linked, interface | {"kept": (table, report, literals)}, counters)
 
 

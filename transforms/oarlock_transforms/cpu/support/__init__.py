@@ -11,10 +11,8 @@ from oarlock_transforms.cpu.native import Unit
 from oarlock_transforms.cpu.support import allocator, boxing, entry, guards, lists, threads
 from oarlock_transforms.cpu.target import Target
 
-CORE = "core"
 
-
-def library(name: str, target: Target) -> ir.Module:
+def library(target: Target) -> ir.Module:
     module = ir.Module.create()
     unit = Unit(module)
     for part in (allocator, lists, threads, guards, boxing, entry):
