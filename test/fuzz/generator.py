@@ -168,6 +168,8 @@ class Builder:
     def hole_name(self, holes):
         return self.array(0)
 
+    hole_variable = hole_name
+
     def hole_w(self, holes):
         return self.array(self.chance(0.3), [(grammar.VIEWS, 1)])
 

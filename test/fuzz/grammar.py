@@ -260,7 +260,7 @@ _NEIGHBOUR = "{new}[r + {shift}, s + {other_shift}]"
 IDIOMS += [
     _CELLS + "{new}[r, s] = ({new}[r, s - 1] + " + _NEIGHBOUR + ") / 2",
     _CELLS + "{new}[r, s] += min({new}[r, s - 1], {new}[r - 1, s], " + _NEIGHBOUR + ")",
-    _CELLS + "{new}[r + {shift}, s + {other_shift}] = {new}[r, s - 1] - {any}[r, s]; {new}[r, s] = t",
+    _CELLS + "{new}[r + {shift}, s + {other_shift}] = {new}[r, s - 1] - {variable}[r, s]; {new}[r, s] = t",
     "{w}[...] += {b} * {s}\n{other} = {w}[{k}]\n{other} -= {c}[{k}]\n{new} = ({w} * {c}).sum()",
     "{new}, {other} = {a} + {b}, {a} * {c}\n{a}[...] = {other}\n{new} -= {other}[::-1].max()",
 ]
