@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,12 @@ class Draft:
 
     def end(self, values: Sequence[ir.Value], terminator: str = "scf.yield") -> None:
         ir.Operation.create(terminator, operands=list(values), ip=ir.InsertionPoint(self.block))
+
+    def copy(self) -> Draft:
+        twin = copy.copy(self)
+        twin._holder = self._holder.clone().operation
+        twin.block = twin._holder.regions[0].blocks[0]
+        return twin
 
     def discard(self) -> None:
         self._holder.erase()

@@ -42,7 +42,14 @@ def neighbours(x, y):
     return z, (y[:-1] * x[:-1]).sum()
 
 
-PROGRAMS = [rows, columns, particles, spaced, neighbours]
+def crossed(x, y):
+    turned = x.T.copy()
+    y.T[...] += 2 * turned
+    e = np.exp(turned.T - turned.T.max(axis=1, keepdims=True))
+    return turned.T + y, e.sum(axis=1), (x > 0).T.copy(), np.stack([x, y]).transpose(2, 0, 1).copy()
+
+
+PROGRAMS = [crossed, rows, columns, particles, spaced, neighbours]
 
 
 def arguments(shape, dtype):

@@ -10,6 +10,7 @@ from mlir import ir
 
 from oarlock_dialect.lanes import Lanes, greater, lesser, machine_type
 from oarlock_dialect.ops import lowered
+from oarlock_dialect.regions import walk
 from oarlock_dialect.types import FLOAT32, INT64, Buffer, real_dtype, type_of, working_dtype
 from oarlock_transforms.cpu.elements import Point, weight
 from oarlock_transforms.cpu.folds import emit_fold
@@ -18,7 +19,8 @@ from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type, s
 from oarlock_transforms.cpu.products import ProductNest
 from oarlock_transforms.cpu.support.frame import Frame
 from oarlock_transforms.cpu.target import Target
-from oarlock_transforms.functions import kernels, name_of
+from oarlock_transforms.cpu.transposing import TransposingNest, crossing_axis
+from oarlock_transforms.functions import kernels, name_of, programs
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Kernel, read_kernel
 from oarlock_transforms.fusion.nodes import Node, Poly
@@ -41,11 +43,31 @@ def emit_cpu_kernels(module: ir.Module, target: Target) -> None:
 
     The kernel itself stays behind as a declaration, for `lower-host` to redirect its calls.
     """
-    unit = Unit(module)
+    unit, alone = Unit(module), _starts_of_tables(module)
     for function in kernels(module):
         with function.location:
             kernel, parameters = read_kernel(function)
-            _Emitter(unit, target, kernel, parameters).emit(launcher_name(name_of(function)))
+            # A fill or a copy on other cores would leave the table in their caches.
+            is_alone = name_of(function) in alone and weight(kernel.value) <= 1
+            _Emitter(unit, target, kernel, parameters).emit(launcher_name(name_of(function)), is_alone)
+
+
+def _starts_of_tables(module: ir.Module) -> set[str]:
+    """The kernels that only ever write arrays which the host's loops then update element by element."""
+    starts: dict[str, bool] = {}
+    for call in (x for function in programs(module) for x in walk(function) if x.name == "func.call"):
+        stores = (use.owner for output in list(call.operands)[:1] for use in output.uses)
+        is_start = any(x.name == "oar.store" and x.operation.block != call.block for x in stores)
+        callee = call.attributes["callee"].value
+        starts[callee] = starts.get(callee, True) and is_start
+    return {name for name, is_start in starts.items() if is_start}
+
+
+def _nest_for(kernel: Kernel, unit: Unit, target: Target) -> LoopNest | ProductNest | TransposingNest:
+    if product := next((node for node in kernel.graph() if node.op is lowered.product), None):
+        return ProductNest(kernel, product, unit, target)
+    row = crossing_axis(kernel)
+    return LoopNest(kernel) if row is None else TransposingNest(kernel, row)
 
 
 class _Emitter:
@@ -53,8 +75,7 @@ class _Emitter:
         self.unit, self.target, self.kernel, self.parameters = unit, target, kernel, parameters
         self.is_buffer = [isinstance(type_of(parameter.detail), Buffer) for parameter in parameters]
         graph = kernel.graph()
-        product = next((node for node in graph if node.op is lowered.product), None)
-        self.nest = LoopNest(kernel) if product is None else ProductNest(kernel, product, unit, target)
+        self.nest = _nest_for(kernel, unit, target)
         # Index arithmetic does not count: a float32 kernel keeps float32's width.
         moved = [node for node in graph if node.op is lowered.load or node is kernel.value]
         data = [working_dtype(real_dtype(node.dtype)) for node in moved]
@@ -66,12 +87,12 @@ class _Emitter:
         known = ChainMap(dict(zip(self.parameters, arguments, strict=True)))
         return Point(emit_fold, known, self.lanes, self.target.has_masks)
 
-    def emit(self, name: str) -> None:
+    def emit(self, name: str, is_alone: bool) -> None:
         pairs = list(zip(self.parameters, self.is_buffer, strict=True))
         types = [pointer_type() if is_buffer else machine_type(node.dtype) for node, is_buffer in pairs]
         known = self.work.known
         is_small = known is not None and known < 2 * self.share_work and (self.size.known or 0) < LEAST_SHARED
-        serial = not self.kernel.axes or is_small
+        serial = not self.kernel.axes or is_small or is_alone
         if not serial:
             self._emit_part(f"{name}_part")
         with self.unit.define(

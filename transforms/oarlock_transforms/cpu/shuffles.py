@@ -49,3 +49,13 @@ def store_interleaved(first: Pointer, columns: Sequence[Lanes], active: Lanes | 
             picks = [width + row if taken == number else lane for lane, (row, taken) in enumerate(places)]
             piece = shuffle(piece, column, picks)
         (first + start).store(piece, None if active is None else first_lanes(active * count - start, width))
+
+
+def transposed(square: list[Lanes]) -> list[Lanes]:
+    """Interleaving the two halves of the rows, once for each bit of their number, transposes them."""
+    count, half = len(square), len(square) // 2
+    low = [lane for pair in zip(range(half), range(count, count + half), strict=True) for lane in pair]
+    for _ in range(half.bit_length()):
+        pairs = zip(square[:half], square[half:], strict=True)
+        square = [shuffle(a, b, [lane + shift for lane in low]) for a, b in pairs for shift in (0, half)]
+    return square

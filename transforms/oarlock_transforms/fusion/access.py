@@ -39,5 +39,11 @@ def wants_own_vector(fold: Node, outer: Node) -> bool:
     return scattered_loads(body, inner) <= scattered_loads(body, outer)
 
 
+def runs_across_rows(fold: Node, row: Node) -> bool:
+    """Whether a long reduction for each `row` finds its neighbours in memory in the other rows."""
+    is_long = (vector_axis_of(fold).extent.known or SHORT) >= SHORT
+    return is_long and row in fold.axes and not wants_own_vector(fold, row)
+
+
 def inner_folds(root: Node, axis: Node) -> list[Node]:
     return [node for node in nodes.kernel_graph(root) if node.op is lowered.fold and axis in node.axes]

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from oarlock_dialect.builder import build, definition
-from oarlock_dialect.lanes import Lanes, lesser, machine_type
-from oarlock_dialect.ops import arrays, effects, lowered, views
+from oarlock_dialect.builder import definition
+from oarlock_dialect.lanes import Lanes, machine_type
+from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.regions import Draft, assemble, blocks, operations, walk
-from oarlock_dialect.types import INT64, UINT64, type_of
+from oarlock_dialect.regions import Draft, assemble, blocks, walk
+from oarlock_dialect.types import INT64, type_of
 from oarlock_transforms.fusion import nodes, wavefront
 from oarlock_transforms.fusion.carrying import (
     Carrier,
@@ -22,12 +22,12 @@ from oarlock_transforms.fusion.carrying import (
     send_all,
     types_of_all,
 )
+from oarlock_transforms.fusion.counted_loops import counted_loop
 from oarlock_transforms.fusion.hoisting import Assumptions
 from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
 from oarlock_transforms.fusion.nodes import Node, Poly
 from oarlock_transforms.fusion.tensors import Tensor
 
-STRIP_TURNS = 4096
 TIGHT_OPS = 300
 
 
@@ -104,9 +104,8 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
                     break
             draft.discard()
         limits = (Lanes(host.value(bound), INT64) for bound in bounds)
-        return receive_all(
-            carriers, _polling_for(draft, send_all(host, carriers, starts), *limits)
-        ), assumed.failures
+        results = counted_loop(draft, send_all(host, carriers, starts), *limits, may_peel=not host.on_gpu)
+        return receive_all(carriers, results), assumed.failures
 
     def plainly(inner: ir.Operation) -> None:
         lowering.plain_loops.add(inner)
@@ -150,28 +149,6 @@ def _is_tight(loop: ir.Operation) -> bool:
     )
     picks = any(definition(operation) is views.pick for operation in nested)
     return picks and not has_loop and len(nested) <= TIGHT_OPS and not has_kernel
-
-
-def _polling_for(body: Draft, carried: list[ir.Value], *limits: Lanes) -> list[ir.Value]:
-    """An `scf.for` that Ctrl-C can stop. A loop of scalars polls only between strips, to stay tight."""
-    (start, stop, step), types = limits, [value.type for value in carried]
-    nested = (inner.name for operation in operations(body.block) for inner in walk(operation))
-    if any(name in ("scf.for", "scf.while", "func.call") for name in nested):
-        with ir.InsertionPoint.at_block_begin(body.block):
-            build(effects.poll)
-        return assemble("scf.for", [start.value, stop.value, step.value, *carried], types, body)
-    strips, stride = Draft(), step * STRIP_TURNS
-    first = Lanes(strips.argument(start.value.type), INT64)
-    with ir.InsertionPoint(strips.block):
-        length = lesser((stop - first).bitcast(UINT64), stride.bitcast(UINT64))
-        build(lowered.poll_turns, (length // step.bitcast(UINT64)).value)
-        last = first + length
-        strips.end(
-            assemble(
-                "scf.for", [first.value, last.value, step.value, *map(strips.argument, types)], types, body
-            )
-        )
-    return assemble("scf.for", [start.value, stop.value, stride.value, *carried], types, strips)
 
 
 @rule("scf.while")

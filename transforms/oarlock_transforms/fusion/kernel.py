@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from mlir import ir
@@ -86,6 +86,14 @@ class Kernel:
             for node in numbers
         ]
         return (*entries, *map(numbers.get, (*self.axes, self.offset, self.value)))
+
+    def along_its_output(self) -> Kernel:
+        """Without folds the axes can go in any order: put last the one along which the output is contiguous."""
+        if any(node.bound_axes for node in self.graph()):
+            return self
+        return replace(
+            self, axes=tuple(sorted(self.axes, key=lambda axis: Poly.of(self.offset).slope(axis) == 1))
+        )
 
     def with_merged_axes(self) -> Kernel:
         """Make one axis of two neighbours wherever every offset runs straight through both."""

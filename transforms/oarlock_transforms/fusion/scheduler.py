@@ -58,6 +58,10 @@ class _KernelReader:
         outside = nodes.graph(self.value, into=lambda node: node.in_kernel and not node.bound_axes)
         beside = [node for node in outside if axis in node.axes]
         takers = {x for x in beside if x.op is lowered.fold and access.wants_own_vector(x, axis)}
+        for tensor in reductions if len(self.axes) > 1 else ():
+            folds = (x for x in self.elements[tensor].values() if x.op is lowered.fold and axis not in x.axes)
+            if any(access.runs_across_rows(fold, self.axes[-2]) for fold in folds):
+                raise _NeedsMemory(tensor)
         if any(x.bound_axes and x not in takers for x in beside):
             for tensor in reductions:
                 if not takers.isdisjoint(self.elements[tensor].values()):
@@ -303,7 +307,7 @@ class Scheduler:
         self.host.note_access(target.memory, Poly.of(position), writes=True)
         memories = {memory.buffer: memory for memory in (*reader.loads.values(), target.memory)}
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
-        kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value)
+        kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).along_its_output()
         self._launch(merging.Launch(kernel, memories, computed or [ir.Location.current]))
 
     def _launch(self, launch: merging.Launch) -> None:

@@ -26,6 +26,7 @@ from oarlock_transforms.cpu.products.staging import (
     only_if,
     opposite,
 )
+from oarlock_transforms.cpu.shuffles import transposed
 
 LONGEST_RUN_STEP = 4
 """Up to this step between columns, loading all that lies between them beats a gather."""
@@ -87,7 +88,7 @@ def pack_transposed(job: Job, source: Lanes, offsets: Lanes) -> None:
         columns = [Pointer.at(source, dtype) + Pointer.at(offsets)[first + lane] for lane in range(lanes)]
         with for_(0, steps, lanes) as k:
             mask = None if equal(steps % lanes, 0) is True else first_lanes(steps - k, lanes)
-            for lane, row in enumerate(_transposed([(column + k).load(lanes, mask) for column in columns])):
+            for lane, row in enumerate(transposed([(column + k).load(lanes, mask) for column in columns])):
                 (Pointer.at(panel, dtype) + ((k + lane) * pitch + first * spread)).store(row)
 
 
@@ -126,13 +127,3 @@ def pack_gathered(job: Job, source: Lanes, offsets: Lanes) -> None:
         line = Pointer.at(source, dtype) + depth_offset(depths, k)
         gathered = (line + (Pointer.at(offsets) + first).load(lanes)).load(lanes)
         (Pointer.at(panel, dtype) + (k * pitch + first * spread)).store(gathered)
-
-
-def _transposed(square: list[Lanes]) -> list[Lanes]:
-    """Interleaving the two halves of the rows, once for each bit of their number, transposes them."""
-    count, half = len(square), len(square) // 2
-    low = [lane for pair in zip(range(half), range(count, count + half), strict=True) for lane in pair]
-    for _ in range(half.bit_length()):
-        pairs = zip(square[:half], square[half:], strict=True)
-        square = [shuffle(a, b, [lane + shift for lane in low]) for a, b in pairs for shift in (0, half)]
-    return square
