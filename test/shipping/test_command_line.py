@@ -48,6 +48,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("model.py").write_text(SOURCE)
     Path("leaving.py").write_text("raise SystemExit('no')")
+    Path("empty.mlirbc").touch()
     np.save("x.npy", np.ones((2, 6), "float32"))
 
     def command(line, code=0):
@@ -171,6 +172,7 @@ def test_passes_in_a_wrong_order(command, passes, message):
     [
         ("", 2, "COMMAND"),
         ("opt absent.mlir", 1, "absent.mlir: No such file"),
+        ("opt empty.mlirbc", 1, "empty.mlirbc is empty"),
         ("opt model.py", 1, "model.py:2:"),
         ("opt x.npy", 1, "neither MLIR text nor"),
         ("opt model.py --no-such-pass", 2, "--no-such-pass"),

@@ -65,6 +65,15 @@ def test_it_runs_without_the_compiler(artifact, tmp_path):
     assert names_in(artifact.parent) == ["network.oarx"]
 
 
+def test_parameters_of_any_dtype_and_shape(tmp_path):
+    parts = np.array(True), np.zeros((0, 2), "f2"), np.arange(6).astype("c16").reshape(2, 3).T
+
+    def doubled():
+        return [part + part for part in parts]
+
+    check(doubled, (), compiled=jit.load_exported(jit.export(doubled, tmp_path / "f", [])))
+
+
 def test_lapack_is_asked_for_at_load(tmp_path, monkeypatch):
     path = jit.export(lambda a: np.linalg.cholesky(a), tmp_path / "f", [InputSpec([2, 2])])
     monkeypatch.setitem(sys.modules, "scipy_openblas32", None)

@@ -125,9 +125,11 @@ def _rewrite_named(name: str, rewrites: dict[str, Any]) -> Any:
 
 def _read(file: str) -> bytes | str:
     contents = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+    if not contents.strip():
+        raise CommandError(f"{'standard input' if file == '-' else file} is empty")
+    if file.endswith(".mlirbc") or (contents.startswith(MAGIC) and has_seal(contents)):
+        check_seal(contents, Path(file))
     if contents.startswith(MAGIC):
-        if has_seal(contents) or file.endswith(".mlirbc"):
-            check_seal(contents, Path(file))
         return contents
     try:
         return contents.decode("utf-8-sig")

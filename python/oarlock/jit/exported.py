@@ -14,6 +14,7 @@ import numpy as np
 from oarlock.errors import LoadError
 from oarlock.jit.file_format import export_path
 from oarlock.jit.loading import LoadedFunction
+from oarlock.jit.parameters import read_arrays
 from oarlock.runtime import linker, routines
 from oarlock.runtime.cache import source_digest
 from oarlock.runtime.dispatch import link_program
@@ -21,15 +22,12 @@ from oarlock.runtime.plans import Program
 from oarlock.runtime.signatures import Layout, Signature
 
 SUPPORT = "support.o"
+ARRAYS = "arrays.bin"
 MANIFEST = "manifest.json"
 
 
 def program_member(signature: Signature, layout: Layout) -> str:
     return f"{signature.function}.{'packed' if layout == Layout() else 'general'}.o"
-
-
-def array_member(position: int) -> str:
-    return f"arrays/{position}.npy"
 
 
 @functools.cache
@@ -75,11 +73,10 @@ def load_exported(path: str | os.PathLike[str]) -> ExportedFunction:
             manifest = json.loads(archive.read(MANIFEST))
             _check_fit(manifest)
             names = [*manifest["interfaces"], SUPPORT]
-            arrays = {}
-            for position, key in enumerate(manifest["arrays"]):
-                with archive.open(array_member(position)) as member:
-                    arrays[key] = np.lib.format.read_array(member, allow_pickle=False)
-                    member.read()  # The checksum is tested at the end.
+            with archive.open(ARRAYS) as member:
+                types = {key: (shape, np.dtype(dtype)) for key, shape, dtype in manifest["arrays"]}
+                arrays = read_arrays(member, types)
+                member.read()  # The checksum is tested at the end.
             return ExportedFunction(manifest, {name: archive.read(name) for name in names}, arrays)
     except LoadError as error:
         raise LoadError(f"{path}: {error}") from None

@@ -60,7 +60,7 @@ def export(
         "triple": processor.triple,
         "features": sorted(features.union(_IMPLIED_FEATURES.get(processor.cpu, ()))),
         "description": loaded.description,
-        "arrays": list(loaded.arrays),
+        "arrays": [[key, array.shape, array.dtype.name] for key, array in loaded.arrays.items()],
         "interfaces": interfaces,
         "support": symbols,
     }
@@ -88,9 +88,9 @@ def _write(path: Path, members: dict[str, bytes], arrays: list[np.ndarray]) -> N
         with zipfile.ZipFile(partial, "w") as archive:
             for name, contents in members.items():
                 archive.writestr(zipfile.ZipInfo(name), contents)
-            for position, array in enumerate(arrays):
-                with archive.open(exported.array_member(position), "w", force_zip64=True) as member:
-                    np.save(member, array, allow_pickle=False)
+            with archive.open(exported.ARRAYS, "w", force_zip64=True) as member:
+                for array in arrays:
+                    member.write(array.reshape(-1).view(np.uint8).data)
         move_durably(partial, path)
     finally:
         partial.unlink(missing_ok=True)
