@@ -16,7 +16,8 @@ from llvmlite import ir
 import results
 from programs import CASES
 
-CORES = len(os.sched_getaffinity(0))
+ALLOWED = os.sched_getaffinity(0)
+CORES = len(ALLOWED)
 FEATURES = llvm.get_host_cpu_features()
 LANES = 16 if FEATURES.get("avx512f") else 8 if FEATURES.get("avx") else 4
 CHAINS = 12
@@ -55,24 +56,28 @@ def _native_loop(step):
     return loop
 
 
-def _vectors_a_second(loop, rows, turns):
+def _vectors_a_second(loop, rows, turns, rounds=7):
     """Over all cores, each of which has `rows` rows of its own."""
     arrays = [np.full((rows + 1) * CHAINS * LANES, 0, np.float32) for _ in range(CORES)]
 
+    def on_core(core, array):
+        os.sched_setaffinity(0, [core])  # Of this thread alone.
+        loop(-(-array.ctypes.data // 64) * 64, turns, rows - 1)
+
     def once(pool):
         start = time.perf_counter()
-        list(pool.map(lambda x: loop(-(-x.ctypes.data // 64) * 64, turns, rows - 1), arrays))
+        list(pool.map(on_core, sorted(ALLOWED), arrays))
         return time.perf_counter() - start
 
     with ThreadPoolExecutor(CORES) as pool:
-        return CORES * turns * CHAINS / min(once(pool) for _ in range(7))
+        return CORES * turns * CHAINS / min(once(pool) for _ in range(rounds))
 
 
 def machine_limits():
     def multiply_add(builder, total, place):
         return builder.fadd(builder.fmul(total, total, flags=["contract"]), total, flags=["contract"])
 
-    peak = 2 * LANES * _vectors_a_second(_native_loop(multiply_add), 1, 1 << 24)
+    peak = 2 * LANES * _vectors_a_second(_native_loop(multiply_add), 1, 1 << 23, rounds=100)
     reading = _native_loop(lambda builder, total, place: builder.fadd(total, builder.load(place, align=4)))
     row_bytes = 4 * LANES * CHAINS
     rates = [

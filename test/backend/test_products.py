@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import oarlock
 from oarlock.nn import functional as F
 from oarlock.static import InputSpec
+from oarlock_transforms.cpu.target import host_target
 from oracle import check, normal
 
 DTYPES = (np.float32, np.float64)
@@ -205,3 +206,19 @@ def test_complex_products(function):
         function, *(pair(shape, np.complex64) for shape in ((33, 50, 41), (1, 70, 3), (4, 0, 2), (60, 9, 1)))
     )
     check(function, (pair((20, 30, 25), np.complex128)[0], operands(function, 20, 30, 25, np.float32)[1]))
+
+
+@pytest.mark.skipif("+avx2" not in host_target().features.split(","), reason="needs AVX2")
+def test_the_tiles_of_narrower_vectors(tmp_path):
+    def three_kinds(images, filters, a, b):
+        return channels_first(images, filters), a @ b.T, a[:2] @ b.T
+
+    arguments = (
+        normal(1, 9, 8, 12, dtype=np.float32),
+        normal(19, 9, 3, 3, dtype=np.float32),
+        normal(45, 70),
+        normal(21, 70),
+    )
+    specs = [InputSpec(x.shape, x.dtype.name) for x in arguments]
+    oarlock.jit.export(three_kinds, tmp_path / "kinds", specs, target="avx2")
+    check(three_kinds, arguments, compiled=oarlock.jit.load_exported(tmp_path / "kinds"))

@@ -242,7 +242,8 @@ class Block:
         self, row: Integer, done: Integer, next_depth: Integer, is_last: Condition
     ) -> tuple[tiles.Sweep, ...]:
         """While a tile is computed, the next tile's rows and a part of the next panel are on their way."""
-        left, right, tiling, sweeps = self.left, self.right, self.tiling, []
+        left, right, tiling = self.left, self.right, self.tiling
+        sweeps: list[tiles.Sweep] = []
         if self._is_far(left) and left.line_step is not None and equal(left.depth_step, 1) is True:
             below = left.start + (left.line_offset(self.top + row + tiling.height) + done)
             sweeps.append((below.address, 8, left.line_step, 1))
@@ -258,6 +259,6 @@ class Block:
             column = self.first + chosen(is_last, tiling.width, 0) + least(column, tiling.width)
             start = right.start + (right.line_offset(column) + next_depth * right.depth_step)
             across = chosen(equal(right.depth_step, 1), right.line_step, right.depth_step)
-            steps = (chosen(is_wanted, step, 0) for step in (across, right.depth_step))
-            sweeps.append((start.address, lines, *steps))
+            across, deep = chosen(is_wanted, across, 0), chosen(is_wanted, right.depth_step, 0)
+            sweeps.append((start.address, lines, across, deep))
         return tuple(sweeps)

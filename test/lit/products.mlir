@@ -1,0 +1,57 @@
+// RUN: split-file %s %t
+// RUN: oarlock opt %t/windows.mlir --form-kernels | FileCheck %s --check-prefix=WINDOWS
+// RUN: oarlock opt %t/heads.mlir --form-kernels | FileCheck %s --check-prefix=HEADS
+// RUN: oarlock opt %t/long.mlir --form-kernels | FileCheck %s --check-prefix=LONG
+// RUN: oarlock opt %t/shapes.mlir --form-kernels --plan-buffers --emit-cpu-kernels | FileCheck %s --check-prefix=SHAPES
+
+// A convolution reads its windows from the signal: the result is its only allocation.
+// WINDOWS:     "oar.alloc"
+// WINDOWS-NOT: "oar.alloc"
+// WINDOWS:     func.func private @kernel_0
+// WINDOWS:     %[[P:.+]] = "oar.product"
+// WINDOWS:     "oar.tanh"(%[[P]])
+// WINDOWS-NOT: func.func
+//--- windows.mlir
+func.func @convolve(%x: tensor<50x16xf32>, %w: tensor<48x8xf32>) -> tensor<48x8xf32> {
+  %v = "oar.windows"(%x) {axis = 0 : i64, sizes = array<i64: 3>} : (tensor<50x16xf32>) -> tensor<48x16x3xf32>
+  %r = "oar.reshape"(%v) {shape = array<i64: 48, 48>} : (tensor<48x16x3xf32>) -> tensor<48x48xf32>
+  %p = "oar.matmul"(%r, %w) : (tensor<48x48xf32>, tensor<48x8xf32>) -> tensor<48x8xf32>
+  %t = "oar.tanh"(%p) : (tensor<48x8xf32>) -> tensor<48x8xf32>
+  return %t : tensor<48x8xf32>
+}
+
+// Attention's heads are joined as the product is stored.
+// HEADS:     call @kernel_0
+// HEADS-NOT: call
+// HEADS:     "oar.product"
+//--- heads.mlir
+func.func @join(%w: tensor<4x30x30xf32>, %v: tensor<4x30x16xf32>) -> tensor<30x64xf32> {
+  %p = "oar.matmul"(%w, %v) : (tensor<4x30x30xf32>, tensor<4x30x16xf32>) -> tensor<4x30x16xf32>
+  %t = "oar.transpose"(%p) {axes = array<i64: 1, 0, 2>} : (tensor<4x30x16xf32>) -> tensor<30x4x16xf32>
+  %r = "oar.reshape"(%t) {shape = array<i64: 30, 64>} : (tensor<30x4x16xf32>) -> tensor<30x64xf32>
+  return %r : tensor<30x64xf32>
+}
+
+// A long sum with a small result is made in parts, which a second kernel adds up.
+// LONG: "oar.product"
+// LONG: func.func private @kernel_1
+// LONG: "oar.fold"
+//--- long.mlir
+func.func @gram(%a: tensor<8x100000xf32>, %b: tensor<100000x8xf32>) -> tensor<8x8xf32> {
+  %p = "oar.matmul"(%a, %b) : (tensor<8x100000xf32>, tensor<100000x8xf32>) -> tensor<8x8xf32>
+  return %p : tensor<8x8xf32>
+}
+
+// Neither few rows by a transposed matrix nor a small product copies an operand.
+// SHAPES-NOT: pack_
+// SHAPES:     call @"dot_tile
+// SHAPES-NOT: pack_
+// SHAPES:     call @"outer_tile
+// SHAPES-NOT: pack_
+//--- shapes.mlir
+func.func @layers(%x: tensor<4x512xf32>, %w: tensor<64x512xf32>, %v: tensor<64x10xf32>) -> tensor<4x10xf32> {
+  %t = "oar.transpose"(%w) {axes = array<i64: 1, 0>} : (tensor<64x512xf32>) -> tensor<512x64xf32>
+  %h = "oar.matmul"(%x, %t) : (tensor<4x512xf32>, tensor<512x64xf32>) -> tensor<4x64xf32>
+  %y = "oar.matmul"(%h, %v) : (tensor<4x64xf32>, tensor<64x10xf32>) -> tensor<4x10xf32>
+  return %y : tensor<4x10xf32>
+}
