@@ -132,12 +132,10 @@ def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
         return forms.write_item(t, effects.list_set, held.parts[0], 0, value)
     elif t.inputs.is_loaded_as(held, value):  # As after `self.array += 1`.
         return
+    elif (hint := forms.cell_hint(box, key)) and t.hints.wants(hint):
+        changed[key] = v.Cell(None, (forms.grown(t, v.Items(hint, (value,))),))
     else:
-        hint, may_be_cell = ("cell", box.kind, key), box.source is None and (box.kind is not dict or box.site)
-        if may_be_cell and box.copied and held is not MISSING:
-            t.apply(hint)
-        is_cell = may_be_cell and t.hints.wants(hint)
-        changed[key] = v.Cell(None, (forms.grown(t, v.Items(hint, (value,))),)) if is_cell else value
+        changed[key] = value
     t.assign(box, v.Entries.of(changed))
 
 

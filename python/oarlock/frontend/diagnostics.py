@@ -14,9 +14,8 @@ from oarlock.frontend.inputs import is_library
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
 
-_PURE_MODULES = (
-    "builtins cmath collections decimal fractions functools itertools _operator re statistics".split()
-)
+_PURE_MODULES = """builtins cmath collections copy dataclasses decimal fractions functools itertools json _operator re
+statistics typing""".split()
 _IMPURE_BUILTINS = ("breakpoint", "eval", "exec", "globals", "hash", "id", "input", "locals", "open")
 
 

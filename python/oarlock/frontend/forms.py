@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from mlir import ir
@@ -268,7 +268,7 @@ class Merger:
             if self._shares(value.kind):
                 value.copied = True
                 if isinstance(held, v.Items) and isinstance(model, v.Growing):
-                    grow_from_start(t, held, model)
+                    _grow_from_start(t, held, model)
             return self.flatten(held, form.contents)
         if isinstance(form, Parts):
             if isinstance(form.model, v.Growing) and isinstance(value, v.Items):
@@ -330,7 +330,7 @@ class Merger:
                 options = [self.t.inputs.resolved(self.fill(option, given)) for option in form.options]
                 return v.Choice(tag, dict(enumerate(options)))
         made = self.t.new_object(form.kind, self.fill(form.contents, given))
-        made.copied, made.site = self._shares(form.kind), form.site
+        made.copied, made.site, made.hints = self._shares(form.kind), form.site, self.hints
         return made
 
 
@@ -392,7 +392,27 @@ def _inner_items(form: Form) -> list[Form]:
     return []
 
 
-def grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
+def cell_hint(box: v.Object, key: Any) -> v.Hint | None:
+    """What makes the entry a `Cell`, in all such objects that compiled code makes."""
+    return ("cell", box.kind, key) if box.source is None and (box.kind is not dict or box.site) else None
+
+
+def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn:
+    """An object with copies has changed. Trace again in such a way that the copies change with it, or refuse."""
+    if isinstance(before, v.Items):
+        _grow_from_start(t, before, after)
+    elif isinstance(before, v.Entries) and isinstance(after, v.Entries):
+        changed = [key for key, old in before.as_dict().items() if after.as_dict().get(key, old) is not old]
+        t.restart_with(frozenset(filter(None, (cell_hint(box, key) for key in changed))))
+    t.restart_with(t.loop_hints | box.hints)
+    raise Unsupported(
+        f"the keys or attributes of this {v.public_type(box).__name__} cannot change, because a list of "
+        "unknown length holds it, or a loop gives it two names",
+        "give it all of them when it is made, or build a new one in its place",
+    )
+
+
+def _grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
     """Trace again with a run-time list in place of `items`, wide enough for what it `later` holds."""
     lists = [Parts(held, tuple(map(Same, held.parts))) for held in (items, later)]
     t.hints.item_forms[items.key] = item_merger(t).growing(*lists).model.key[1]
@@ -424,4 +444,4 @@ def grown(t: Tracer, items: v.Items, key: tuple[Hashable, Form] | None = None) -
 def item_at(t: Tracer, items: v.Growing, position: Any) -> Any:
     """The item at a position that the list is known to have."""
     row = (t.emit(effects.list_get, column.value, t.ssa(position)) for column in items.parts)
-    return item_merger(t).fill(items.key[1], row)
+    return Merger(t, ALWAYS, copies=True, hints=v.hints_of(items)).fill(items.key[1], row)

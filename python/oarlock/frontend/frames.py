@@ -30,6 +30,8 @@ class Frame:
     handling: Any = None
     """The exception that a bare `raise` raises."""
     first_argument: Any = None
+    outer_handlers: int = 0
+    """How many of the tracer's handlers are its callers'."""
 
     @staticmethod
     def outermost() -> Frame:

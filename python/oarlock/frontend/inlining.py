@@ -62,7 +62,9 @@ def run(
 
 
 def new_frame(t: Tracer, code: v.Code, scope: v.Scope, on_yield: Callable[[Any], Any] | None) -> Frame:
-    return Frame(code, scope, t.frame, code.definition.node, t.new_label("return"), on_yield=on_yield)
+    frame = Frame(code, scope, t.frame, code.definition.node, t.new_label("return"), on_yield=on_yield)
+    frame.handling, frame.outer_handlers = t.frame.handling, len(t.handlers)
+    return frame
 
 
 def enter(t: Tracer, frame: Frame, body: flow.Body) -> Any:

@@ -141,10 +141,10 @@ def _numbered(items: Any, number: Any) -> Any:
         number += 1
 
 
-def _backwards(sequence: Any) -> Any:
+def _backwards(sequence: Any, count: Any = None) -> Any:
     if not isinstance(sequence, list | range) and hasattr(sequence, "__reversed__"):
         return sequence.__reversed__()
-    return (sequence[position] for position in range(len(sequence) - 1, -1, -1))
+    return (sequence[k] for k in range((len(sequence) if count is None else count) - 1, -1, -1))
 
 
 def _zipped(iterators: tuple[Any, ...], strict: bool) -> Any:
@@ -297,7 +297,8 @@ def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:
     if walk.kind is enumerate:
         return replace(inner, item=lambda k: (t.call(operator.add, parts[1], k), inner.item(k)))
     if walk.kind is reversed:
-        back = functools.partial(t.call, operator.sub, t.call(operator.sub, count := inner.length(), 1))
+        count = parts[1] if parts[1:] else inner.length()
+        back = functools.partial(t.call, operator.sub, t.call(operator.sub, count, 1))
         unrolled = inner.needs_unrolling() and isinstance(count, int)
         has_shrunk = (lambda k: t.call(operator.ge, back(k), inner.length()),) * inner.may_resize
         return _Indexed(lambda: count, lambda k: inner.item(back(k)), lambda: unrolled, ends_early=has_shrunk)

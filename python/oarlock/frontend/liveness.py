@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,17 +13,17 @@ Names = frozenset[str]
 _FUNCTIONS = (gast.FunctionDef, gast.Lambda)
 
 
-def own_nodes(node: Any) -> Iterator[Any]:
-    """`node` and what is under it, but not the insides of nested functions."""
-    yield node
-    if not isinstance(node, _FUNCTIONS):
-        for child in gast.iter_child_nodes(node):
-            yield from own_nodes(child)
+def own_nodes(*roots: Any) -> list[Any]:
+    """`roots` and what is under them, but not the insides of nested functions."""
+    nodes = list(roots)
+    for node in nodes:
+        if not isinstance(node, (gast.Name, gast.Constant, *_FUNCTIONS)):
+            nodes += gast.iter_child_nodes(node)
+    return nodes
 
 
-def assigned_names(statements: Iterable[Any]) -> set[str]:
+def assigned_names(nodes: Sequence[Any]) -> set[str]:
     names: set[str] = set()
-    nodes = [node for statement in statements for node in own_nodes(statement)]
     private = {
         name for node in nodes if isinstance(node, gast.comprehension) for name in gast.walk(node.target)
     }
@@ -67,18 +67,13 @@ class _Exits:
 
 
 class Liveness:
-    def __init__(self, body: Sequence[Any]) -> None:
+    def __init__(self, body: Sequence[Any], nodes: Sequence[Any]) -> None:
         self.after: dict[Any, Names] = {}
         self.at_head: dict[Any, Names] = {}
         self.dying: dict[Any, Names] = {}
         """The names that a statement mentions, and that are not live after it."""
-        # A closure or a generator can run at any time, and `super()` reads the first argument.
-        delayed = [
-            node
-            for statement in body
-            for node in own_nodes(statement)
-            if isinstance(node, (*_FUNCTIONS, gast.GeneratorExp))
-        ]
+        # A closure or a generator can run at any time.
+        delayed = [node for node in nodes if isinstance(node, (*_FUNCTIONS, gast.GeneratorExp))]
         self.captured = _read(*delayed) | _written(*delayed)
         self._block(body, self.captured, _Exits(self.captured))
 

@@ -11,7 +11,7 @@ from mlir import ir
 from oarlock.frontend import flow
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import NEXT, Exits, Outcomes, State
-from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site
+from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site, share_changes
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Unsupported
@@ -30,6 +30,8 @@ class _Loop:
         self.t, self.entry, self.parent, self.site = t, t.state, t.block, t.site()
         self.merger = Merger(t, v.tick(), copies=True, hints=hints)
         self.forms: dict[v.Box, Form] = {}
+        self.changes: dict[v.Object, tuple[Any, Any]] = {}
+        """What each object that the loop changes holds at the start and at the end of a turn."""
         # An inner loop is traced anew for each attempt at the outer one. It need not learn all this again.
         learnt = t.loop_variables.setdefault(self.site, {})
         for box, value in self.entry.items() if learnt else ():
@@ -92,6 +94,8 @@ class _Loop:
                     widened.append(box)
                 if box in self.forms or box in widened:
                     self.forms[box] = wider
+                    if isinstance(box, v.Object) and box.source is None:
+                        self.changes[box] = head.get(box), value
                 is_list = isinstance(getattr(wider, "model", None), v.Growing)
                 name = _lasting_name(box, self.entry.get(box))
                 if name is not None and (is_list or isinstance(wider, Hole)):
@@ -120,6 +124,10 @@ class _Loop:
         t = self.t
         t.block = self.parent
         operands = [*map(t.ssa, bounds), *self.flatten(self.entry)]
+        for box, (before, after) in self.changes.items():
+            # A copy that is made after a change, or before the loop, would miss the next turn's.
+            if box.copied and not isinstance(first := self.entry.get(box, box.initial), v.Growing):
+                share_changes(t, box, before if isinstance(before, v.Entries) else first, after)
         with ir.InsertionPoint(t.block), t.location():
             return iter(assemble(name, operands, results, *drafts))
 

@@ -21,6 +21,7 @@ from oarlock.frontend.liveness import Liveness, assigned_names, own_nodes
 from oarlock_dialect.schema import Unsupported
 
 _Kind = inspect.Parameter
+_YIELDS = (gast.Yield, gast.YieldFrom)
 _NOT_COMPARED = {"PUSH_NULL", "EXTENDED_ARG", "NOP", "RESUME"}
 
 
@@ -36,16 +37,15 @@ class Definition:
             else [gast.copy_location(gast.Return(node.body), node.body)]
         )
         self.signature, self.defaults = _parameters(node.args)
-        nodes = [inner for statement in self.body for inner in own_nodes(statement)]
+        nodes = own_nodes(*self.body)
         self.globals = {name for inner in nodes if isinstance(inner, gast.Global) for name in inner.names}
         outer = {name for inner in nodes if isinstance(inner, gast.Nonlocal) for name in inner.names}
-        self.locals = sorted(
-            ({*self.signature.parameters} | assigned_names(self.body)) - self.globals - outer
-        )
-        self.yields = any(map(holds_yield, self.body))
+        self.locals = sorted(({*self.signature.parameters} | assigned_names(nodes)) - self.globals - outer)
+        self.yields = any(isinstance(inner, _YIELDS) for inner in nodes)
+        self.is_lazy = self.yields and not self.name.endswith("comp>")
         self.unrolls_up_to = 0
         """Its loops are unrolled if they are known to have no more turns than this."""
-        self.liveness = Liveness(self.body)
+        self.liveness = Liveness(self.body, nodes)
         self._nested: dict[Any, Definition] = {}
         self._bindings: dict[tuple[Any, ...], dict[str, Any]] = {}
 
@@ -80,7 +80,7 @@ class Definition:
 
 
 def holds_yield(node: Any) -> bool:
-    return any(isinstance(inner, gast.Yield | gast.YieldFrom) for inner in own_nodes(node))
+    return any(isinstance(inner, _YIELDS) for inner in own_nodes(node))
 
 
 def _as_generator(node: Any) -> Any:
@@ -171,23 +171,29 @@ def _definition(code: types.CodeType, file: str, trusted: bool) -> Definition:
 
 
 @functools.lru_cache(maxsize=64)
-def _functions_by_line(text: str) -> dict[tuple[int, str], list[Any]]:
-    found: dict[tuple[int, str], list[Any]] = {}
+def _parsed(text: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-    except SyntaxError:
-        return found
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.Lambda):
-            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-            found.setdefault((first, getattr(node, "name", "<lambda>")), []).append(node)
-    return found
+            return ast.parse(text)
+    except (SyntaxError, ValueError):  # It has been edited since it was imported.
+        return ast.Module([], [])
+
+
+def _functions_at(node: Any, line: int) -> Iterator[Any]:
+    """The functions that begin on `line`, decorators included."""
+    for child in ast.iter_child_nodes(node):
+        if getattr(child, "end_lineno", line) >= line:
+            first = min(getattr(x, "lineno", line) for x in (child, *getattr(child, "decorator_list", ())))
+            if first == line and isinstance(child, ast.FunctionDef | ast.Lambda):
+                yield child
+            if first <= line:
+                yield from _functions_at(child, line)
 
 
 def _find(code: types.CodeType, text: str) -> Any:
     """Of the lambdas on one line, it is the innermost whose body holds all of the code's instructions."""
-    candidates = _functions_by_line(text).get((code.co_firstlineno, code.co_name), [])
+    on_line = _functions_at(_parsed(text), code.co_firstlineno)
+    candidates = [node for node in on_line if getattr(node, "name", "<lambda>") == code.co_name]
     if len(candidates) < 2:
         return next(iter(candidates), None)
     spans = [((a, c), (b, d)) for a, b, c, d in code.co_positions() if a and (c or d)]

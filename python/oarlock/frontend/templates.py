@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
+from oarlock.frontend import classes, forms
 from oarlock.frontend import values as v
 from oarlock.frontend.forms import Form, Fresh, Hole, OneOf, Outside, Parts
 from oarlock.frontend.inputs import STREAMS
+from oarlock.frontend.limits import SMALL_LIST
 from oarlock.runtime.signatures import Source
 from oarlock.runtime.templates import COLLECTIONS, constant_template
 from oarlock_dialect.ops import effects
-from oarlock_dialect.schema import Op, Unsupported
+from oarlock_dialect.schema import ROW_LENGTH, Op, Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -22,8 +24,9 @@ if TYPE_CHECKING:
 
 def send(t: Tracer, op: Op, describe: Callable[[Encoder], Any]) -> None:
     """Emit `oar.host` or `oar.raise` with the template that `describe` gives."""
-    encoder = Encoder(t, handed_back=False)
-    text = json.dumps(describe(encoder))
+    text = json.dumps(describe(encoder := Encoder(t, handed_back=False)))
+    if len(encoder.leaves) > ROW_LENGTH:
+        text = json.dumps(describe(encoder := _PackingEncoder(t, handed_back=False)))
     t.emit(op, *encoder.leaves, **{"error" if op is effects.raise_ else "action": text})
 
 
@@ -166,6 +169,20 @@ class Encoder:
             return ["absent"]
         template = constant_template(value)
         return self.t.inputs.live_object(Source.root(value)) if template is NotImplemented else template
+
+
+class _PackingEncoder(Encoder):
+    """Moves the items of long containers into run-time lists, since one op takes only so many operands."""
+
+    def __call__(self, value: Any) -> Any:
+        parts = v.parts_of(value)
+        if type(value) not in (tuple, v.Items, v.Entries) or len(parts) <= SMALL_LIST or v.is_constant(parts):
+            return super().__call__(value)
+        items = v.Items((self.t.site(), len(self.leaves)), classes.snapshot(self.t, parts))
+        packed = self(forms.grown(self.t, items))
+        if isinstance(value, v.Entries):
+            return ["collection", "dict", ["list", *map(self, value.key)], packed]
+        return packed if isinstance(value, v.Items) else ["collection", "tuple", packed, None]
 
 
 def _leaf_template(position: int, mark: v.Mark) -> list[Any]:

@@ -142,14 +142,7 @@ class Tracer:
     def assign(self, box: v.Box, value: Any) -> None:
         # The columns of a run-time list change in place, so all its boxes see the change.
         if isinstance(box, v.Object) and box.copied and value is not self.state.get(box):
-            if isinstance(held := self.read(box), v.Items):
-                forms.grow_from_start(self, held, value)
-            self.restart_with(self.loop_hints)
-            raise Unsupported(
-                f"the keys or attributes of this {v.public_type(box).__name__} cannot change, because a list of "
-                "unknown length holds it, or a loop gives it two names",
-                "build a new one in its place",
-            )
+            forms.share_changes(self, box, self.read(box), value)
         if box.source is not None:
             self.changed_outside.add(box)
         self.state[box] = value
@@ -268,10 +261,16 @@ class Tracer:
             )
             kind = next(base for base in type(error).__mro__ if not base.__name__.startswith(("_", "UFunc")))
             error = v.Raised((kind, tuple(self.calls()), None), (arguments, False, None))
+        if issubclass(error.key[0], StopIteration) and self._would_end_generator():
+            self.throw(RuntimeError("generator raised StopIteration"))
         if self.catches(error.key[0]):
             flow.leave(self, RAISE, error)
         templates.send(self, effects.raise_, lambda encode: encode(error))
         raise Leave(Outcomes())
+
+    def _would_end_generator(self) -> bool:
+        lazy = [frame for frame in self.frame.users_frames() if frame.code.definition.is_lazy]
+        return bool(lazy) and not issubclass(StopIteration, self.handlers[lazy[-1].outer_handlers :])
 
     # Values that must be known now.
 

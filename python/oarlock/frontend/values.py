@@ -142,6 +142,8 @@ class Object(Box):
     """Another box stands for the same object, so a change could not be seen from there."""
     site: Hashable = None
     """Where a dict was made, if it could be made a hash table instead."""
+    hints: Hints = frozenset()
+    """For a copy: what might make it the only one."""
     appended: Object | None = None
     """For a list whose items are `UNSEEN`: the list of those that are added to it."""
 

@@ -224,7 +224,11 @@ class Filler:
 
     def fill_columns(self, columns: list[int], item: Any) -> list[Any]:
         """A list that grew at run time. The values that `item` mentions are those of one row."""
+        if item == ["value", 0]:
+            return self.values[columns[0]].copy()
         rows = zip(*(self.values[column] for column in columns), strict=True)
+        if item == ["tuple", *(["value", position] for position in range(len(columns)))]:
+            return list(rows)
         return [Filler(row, self.objects, self.tensors)(item) for row in rows]
 
     def fill_dict(self, *keys_and_values: Any) -> dict[Any, Any]:

@@ -165,7 +165,8 @@ def _zip(t: Tracer, *iterables: Any, strict: Any = False) -> Any:
 def _reversed(t: Tracer, sequence: Any) -> v.Iteration:
     if isinstance(sequence, v.Iteration):
         t.throw(TypeError(f"'{v.python_type(sequence).__name__}' object is not reversible"))
-    return t.new_iteration(reversed, (sequence,))
+    is_list = v.python_type(sequence) is list  # It may grow before the iterator is used.
+    return t.new_iteration(reversed, (sequence, t.call(len, sequence)) if is_list else (sequence,))
 
 
 @intrinsic(functools.partial, keeps_choices=True)

@@ -177,6 +177,8 @@ def _is(t: Tracer, a: Any, b: Any) -> Any:
         return False
     if v.is_constant((a, b)) and (isinstance(a, enum.Enum) or not isinstance(a, table.IMMUTABLE)):
         return False
+    if isinstance(a, v.Object):
+        t.restart_with(a.hints | b.hints)
     raise Unsupported(
         f"`is` cannot compare two {kinds[0].__name__} objects in compiled code", "compare their values"
     )
