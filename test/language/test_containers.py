@@ -126,7 +126,7 @@ def test_ordered_and_default_dicts(weights, log):
     return collections.OrderedDict(weights), totals, isinstance(weights, dict)
 
 
-@agrees(LABELS, LABELS[:0])
+@agrees(LABELS, LABELS * 0)
 def test_dict_with_run_time_keys(labels):
     counts, where = {}, collections.defaultdict(list)
     for i, label in enumerate(labels):
@@ -134,7 +134,7 @@ def test_dict_with_run_time_keys(labels):
         where[label % 2, label > 1].append(i)
     counts.pop(0, None)
     print(counts, 7 in counts, len(where))
-    return counts, dict(where), collections.Counter(labels).most_common(2), max(counts, key=counts.get)
+    return counts, where, collections.Counter(labels).most_common(2), max(counts, key=counts.get)
 
 
 @agrees(6, 200)
@@ -144,7 +144,7 @@ def test_sets(n):
         seen.add(n)
         n = (n * n + 1) % 101
     seen.discard(5)
-    return sorted(seen), len({k % 3 for k in sorted(seen)}), n in {1, 2, 26}, len(seen & {2, 26}), max(seen)
+    return sorted(seen), n in {1, 2, 26}, max(seen), sorted({1, 2} ^ {2, 3} - {4})
 
 
 @agrees(MIXED)
@@ -227,3 +227,36 @@ def test_list_shrinks_while_it_is_reversed(x):
     for value in reversed(items):
         print(value)
         del items[-2:]
+
+
+@agrees((MIXED, 0.0), (MIXED, 9.0))
+def test_numpy_takes_a_run_time_list_of_arrays(x, floor):
+    rows = [x * value for value in x if value > floor]
+    return (
+        np.sum(rows, axis=0),
+        np.diff(rows, axis=0),
+        np.delete(x, [i for i in range(len(x)) if x[i] > floor]),
+    )
+
+
+@agrees(RISING)
+def test_an_appended_object_goes_on_changing(x):
+    position, counts, path, log = [0.0], {"n": 0}, [], [first := {"last": 0.0}]
+    for value in x:
+        position[0] += value
+        counts["n"] += 1
+        first["last"] = value
+        path.append((position, counts))
+        log.append({"last": -1.0})
+    return path, log
+
+
+@agrees((LABELS, False), (LABELS, True))
+def test_sorting_keeps_ties_in_order(labels, reverse):
+    positions = [i for i in range(len(labels)) if labels[i] < 7]
+    by_number = sorted(positions, key=lambda i: labels[i], reverse=reverse)
+    return by_number, sorted(positions, key=lambda i: (labels[i] % 2, i > 3), reverse=reverse)
+
+
+def test_a_tuple_of_any_length_does_not_compile_each_time():
+    assert len(check(lambda n: tuple(range(n)), *((n,) for n in range(9))).signatures) <= 5

@@ -198,3 +198,16 @@ def test_rank_depends_on_the_data(x):
     while x.ndim > 1 and x.max() > 1:
         x = np.mean(x, axis=0)
     return x
+
+
+@agrees(MIXED, -RISING)
+def test_none_is_ruled_out_by_another_variable(x):
+    previous, best, found, steps = None, None, False, []
+    for i, value in enumerate(x):
+        if i > 0:
+            steps.append(np.maximum(previous, value))
+        if value > 0:
+            best, found = x * value, True
+        previous = value
+    print(steps, np.concatenate([best, x]) if found else "nothing")
+    return np.sqrt(best * best)

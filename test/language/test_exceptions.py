@@ -181,3 +181,16 @@ def test_a_caught_error_outlasts_later_ones(x):
         except IndexError as error:
             first = first or error
     print(first)
+
+
+def give_up():
+    raise
+
+
+@agrees(RISING, MIXED)
+def test_bare_raise_in_a_helper_and_stop_iteration_in_a_generator(x):
+    items = iter(x)
+    try:
+        return list((next(items), next(items)) for _ in x[::2])  # noqa: C400
+    except RuntimeError:
+        give_up()

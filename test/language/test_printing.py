@@ -89,3 +89,8 @@ def test_text_is_tested_and_compared(x):
     if message := "; ".join(problems):
         print(message, np.array2string(x, precision=1, separator=", "))
     return status != "ok", status is None
+
+
+@agrees((np.arange(70), 2))
+def test_more_values_than_one_op_can_take(x, n):
+    print({f"k{i}": n + i for i in range(len(x))}, tuple(x))

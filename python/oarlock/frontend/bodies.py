@@ -12,11 +12,12 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import func
 
-from oarlock.frontend import flow, intrinsics, library, operands  # noqa: F401  (fill the table)
+from oarlock.frontend import exceptions, flow, intrinsics, library, operands  # noqa: F401  (they register handlers)
 from oarlock.frontend import values as v
 from oarlock.frontend.definitions import DEFINITIONS
+from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.table import TABLE
-from oarlock.frontend.tracer import Hints, Restart, Tracer
+from oarlock.frontend.tracer import Tracer
 from oarlock_dialect.ops import effects
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.schema import Unsupported

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, inlining, instances, splicing, table
+from oarlock.frontend import classes, flow, inlining, instances, marks, splicing, table
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import name_of, unknown
 from oarlock.frontend.operands import SplitNeeded
@@ -37,6 +37,8 @@ def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any
     is_scalar_tensor = isinstance(result, v.Array) and result.mark.tensor and not result.type.ref
     if is_scalar_tensor and t.frame.is_users:
         return v.Array(t.emit(effects.new, result.value), result.hints, result.mark)  # Tensors have memory.
+    if function is np.asarray and isinstance(result, v.Choice) and args and isinstance(args[0], v.Object):
+        t.restart_with(t.array_likes.get(args[0], frozenset()))
     return result
 
 
@@ -58,28 +60,23 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     entry, everything = table.lookup(function), (*args, *kwargs.values())
     if entry is None and isinstance(function, types.FunctionType) and is_ours(function):
         entry = table.Entry(function, is_intrinsic=False)
-    is_foldable = table.is_pure(function) or (id(function) in _FOLDABLE and not kwargs)
+    is_foldable = table.is_pure(function) or (
+        id(function) in _FOLDABLE and not kwargs and range not in map(type, args)
+    )
     if is_foldable and v.is_constant(everything):
         return evaluate_now(t, function, *args, **kwargs)
     if isinstance(function, type) and entry is None and not table.is_pure(function):
         return instances.instantiate(t, table.STAND_INS.get(function, function), args, kwargs)
 
-    def again(arguments: tuple[Any, ...]) -> Any:
-        return call(
-            t, function, arguments[: len(args)], dict(zip(kwargs, arguments[len(args) :], strict=True))
-        )
-
-    is_python = entry is not None and not entry.is_intrinsic
-    is_numpys = is_python and _is_numpys(function)
-    if (is_numpys or not is_python) and any(isinstance(x, _MAY_HOLD_CHOICES) for x in everything):
+    again = functools.partial(_again, t, function, len(args), tuple(kwargs))
+    is_numpys = entry is not None and not entry.is_intrinsic and _is_numpys(function)
+    if is_numpys or entry is None or entry.is_intrinsic:
         deep, receivers = entry is None or not entry.keeps_choices, hasattr(function, "__objclass__")
         if (narrowed := _split_first(t, everything, again, deep, receivers)) is not _NO_CHOICE:
             return narrowed
-    if entry is not None and is_python:
-        inlined = t.inputs.function(Source.root(entry.function), entry.function)
-        result = _inline(t, inlined, args, kwargs, function)
-        return _marked(t, result, _mark_of(t, everything), everything) if is_numpys else result
-    if entry is not None:
+    if entry is None:
+        return _call_unlisted(t, function, args, kwargs)
+    if entry.is_intrinsic:
         try:
             _check_arguments(entry.function, len(args), *kwargs)
         except TypeError as error:
@@ -89,6 +86,16 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
         except SplitNeeded as needed:
             listed, options = needed.value, needed.converted
         return flow.split(t, options, lambda array: again(_replaced(everything, listed, array)))
+    inlined = t.inputs.function(Source.root(entry.function), entry.function)
+    inline = functools.partial(_inline, t, inlined, args, kwargs, function)
+    return call_numpy(t, function, args, kwargs, inline) if is_numpys else inline()
+
+
+def _again(t: Tracer, function: Any, positional: int, keywords: Sequence[str], given: Sequence[Any]) -> Any:
+    return call(t, function, given[:positional], dict(zip(keywords, given[positional:], strict=True)))
+
+
+def _call_unlisted(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
     if table.is_pure(function):
         known = functools.partial(t.constant, what=f"an argument of {name_of(function)}")
         return evaluate_now(t, function, *map(known, args), **{key: known(x) for key, x in kwargs.items()})
@@ -97,14 +104,34 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     raise unknown(function)
 
 
+def call_numpy(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords, inline: flow.Body) -> Any:
+    """The library needs one rank and dtype for each array, but a run-time list gives another when it is empty.
+
+    So a list that the function turns out to make an array of is converted first, and the call is split.
+    """
+    outer, inner, given = t.array_likes, {}, (*args, *kwargs.values())
+
+    def with_array(listed: v.Object, array: v.Array) -> Any:
+        plain = t.new_object(list, v.Items(None, ())) if array.shape == (0,) else array  # `[]` has no dtype.
+        return _again(t, function, len(args), tuple(kwargs), _replaced(given, listed, plain))
+
+    for position, argument in enumerate(given):
+        if isinstance(argument, v.Object):
+            hint = ("convert", t.site(), position)
+            if t.hints.wants(hint) and v.parts_of(t.read(argument)):
+                return flow.split(t, t.call(np.array, argument), functools.partial(with_array, argument))
+            inner[argument] = frozenset([hint])
+    t.array_likes = inner
+    try:
+        return marks.like_arguments(t, inline(), given)
+    finally:
+        t.array_likes = outer
+
+
 def _replaced(value: Any, old: Any, new: Any) -> Any:
-    return (
-        new
-        if value is old
-        else tuple(_replaced(part, old, new) for part in value)
-        if type(value) is tuple
-        else value
-    )
+    if type(value) is tuple:
+        return tuple(_replaced(part, old, new) for part in value)
+    return new if value is old else value
 
 
 def _is_numpys(function: Any) -> bool:
@@ -112,33 +139,6 @@ def _is_numpys(function: Any) -> bool:
     return (
         owner is np.ndarray or isinstance(owner or function, np.ufunc) or hasattr(function, "_implementation")
     )
-
-
-def _mark_of(t: Tracer, values: Sequence[Any]) -> v.Mark:
-    marks = []
-    for value in v.contained(tuple(values)):
-        if isinstance(value, v.Array):
-            marks.append(value.mark)
-        elif isinstance(value, v.Object) and value.kind is list:
-            marks.append(_mark_of(t, [t.inputs.resolved(part) for part in v.parts_of(t.read(value))]))
-    return v.Mark.combined(*marks)
-
-
-def _marked(t: Tracer, result: Any, mark: v.Mark, arguments: Sequence[Any]) -> Any:
-    """What NumPy computes from a `Tensor` is a `Tensor`."""
-    if isinstance(result, v.Array) and not any(result is argument for argument in arguments):
-        return v.Array(result.value, result.hints, mark, result.born)
-    if isinstance(result, v.Choice):
-        return v.Choice(
-            result.tag, {tag: _marked(t, option, mark, arguments) for tag, option in result.options.items()}
-        )
-    if (
-        isinstance(result, v.Object)
-        and result.source is None
-        and isinstance(items := t.read(result), v.Items)
-    ):
-        t.state[result] = v.with_parts(items, _marked(t, items.parts, mark, arguments))
-    return tuple(_marked(t, item, mark, arguments) for item in result) if type(result) is tuple else result
 
 
 def _unsupported_arguments(function: Any, error: TypeError) -> Unsupported:
@@ -164,6 +164,8 @@ def _split_first(
     """Call `again` for each option of the first `Choice` in `arguments`, or in an object among them."""
 
     for position, argument in enumerate(arguments):
+        if not isinstance(argument, _MAY_HOLD_CHOICES):
+            continue
 
         def replaced(option: Any, position: int = position) -> Any:
             return again((*arguments[:position], option, *arguments[position + 1 :]))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import flow, forms, table
+from oarlock.frontend import columns, flow, table
 from oarlock.frontend import values as v
 from oarlock.runtime.signatures import Source
 from oarlock.tensor import Tensor
@@ -116,7 +116,7 @@ def held_in(t: Tracer, entry: Any) -> Any:
     if isinstance(entry, v.Choice) and any(isinstance(x, v.Cell) for x in entry.options.values()):
         return flow.split(t, entry, lambda option: held_in(t, option))
     return (
-        forms.item_at(t, entry.parts[0], 0)
+        columns.item_at(t, entry.parts[0], 0)
         if isinstance(entry, v.Cell)
         else flow.narrowed(t, t.inputs.resolved(entry))
     )
@@ -129,11 +129,11 @@ def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
         t.inputs.note_keys(box)  # The order of the keys is handed back too.
         del changed[key]
     elif isinstance(held := changed.get(key, MISSING), v.Cell):
-        return forms.write_item(t, effects.list_set, held.parts[0], 0, value)
+        return columns.write_item(t, effects.list_set, held.parts[0], 0, value)
     elif t.inputs.is_loaded_as(held, value):  # As after `self.array += 1`.
         return
-    elif (hint := forms.cell_hint(box, key)) and t.hints.wants(hint):
-        changed[key] = v.Cell(None, (forms.grown(t, v.Items(hint, (value,))),))
+    elif (hint := columns.cell_hint(box, key)) and t.hints.wants(hint):
+        changed[key] = v.Cell(None, (columns.grown(t, v.Items(hint, (value,))),))
     else:
         changed[key] = value
     t.assign(box, v.Entries.of(changed))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend import calls, operands, table
+from oarlock.frontend import calls, diagnostics, operands, table
 from oarlock.frontend import values as v
 from oarlock.frontend.bodies import SOURCES, Body, BodyTracer, traced_body
 from oarlock.frontend.definitions import DEFINITIONS, Definition, ends_with, first_normalized_axis
@@ -91,10 +91,9 @@ def _inlined(definition: Definition, t: Tracer, args: Sequence[Any], kwargs: Map
         inspect.signature(source).bind(*args, **kwargs)
     except TypeError as error:
         raise Unsupported(
-            f"{calls.name_of(np.mean)} is not supported with these arguments: {error}"
+            f"{diagnostics.name_of(np.mean)} is not supported with these arguments: {error}"
         ) from None
-    result, given = t.call(source, *args, **kwargs), (*args, *kwargs.values())
-    return calls._marked(t, result, calls._mark_of(t, given), given)
+    return calls.call_numpy(t, np.mean, args, kwargs, lambda: t.call(source, *args, **kwargs))
 
 
 for _function in OVERRIDABLE:

@@ -8,18 +8,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from mlir import ir
 
+from oarlock.frontend import columns
 from oarlock.frontend import values as v
 from oarlock.frontend.limits import MAX_OPTIONS
 from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
-from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.ops import arrays, views
 from oarlock_dialect.regions import assemble
-from oarlock_dialect.schema import Op, Unsupported
+from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -227,7 +228,7 @@ class Merger:
                 item = form if item is None else general.unite(item, form)
         assert item is not None
         for given in lists:
-            if isinstance(given.model, v.Growing) and not _is_same_form(given.model.key[1], item):
+            if isinstance(given.model, v.Growing) and not is_same_form(given.model.key[1], item):
                 self.t.widen_items(list_site(given.model), item)
         hints = self.hints.union(
             *(part.hints for given in lists for part in given.parts if isinstance(part, Hole))
@@ -268,11 +269,11 @@ class Merger:
             if self._shares(value.kind):
                 value.copied = True
                 if isinstance(held, v.Items) and isinstance(model, v.Growing):
-                    _grow_from_start(t, held, model)
+                    columns.grow_from_start(t, held, model)
             return self.flatten(held, form.contents)
         if isinstance(form, Parts):
             if isinstance(form.model, v.Growing) and isinstance(value, v.Items):
-                value = grown(t, value, form.model.key)
+                value = columns.grown(t, value, form.model.key)
             return [
                 x for pair in zip(v.parts_of(value), form.parts, strict=True) for x in self.flatten(*pair)
             ]
@@ -366,19 +367,19 @@ def list_site(items: v.Compound) -> Hashable:
     return items.key[0] if isinstance(items, v.Growing) else items.key
 
 
-def _column_types(item: Form) -> list[types.List]:
+def column_types(item: Form) -> list[types.List]:
     """One column for each hole. Items without holes still need one, to count them."""
     return [types.List(hole) for hole in hole_types(item) or [types.PY_BOOL]]
 
 
 def _list_form(site: Hashable, item: Form, hints: v.Hints = frozenset()) -> Parts:
-    holes = tuple(Hole(v.Runtime, column, hints=hints) for column in _column_types(item))
+    holes = tuple(Hole(v.Runtime, column, hints=hints) for column in column_types(item))
     return Parts(v.Growing((site, item), ()), holes)
 
 
-def _is_same_form(a: Form, b: Form) -> bool:
+def is_same_form(a: Form, b: Form) -> bool:
     """Equal forms may still differ in the items of the run-time lists inside them."""
-    return a == b and all(map(_is_same_form, _inner_items(a), _inner_items(b)))
+    return a == b and all(map(is_same_form, _inner_items(a), _inner_items(b)))
 
 
 def _inner_items(form: Form) -> list[Form]:
@@ -390,58 +391,3 @@ def _inner_items(form: Form) -> list[Form]:
         case Fresh():
             return _inner_items(form.contents)
     return []
-
-
-def cell_hint(box: v.Object, key: Any) -> v.Hint | None:
-    """What makes the entry a `Cell`, in all such objects that compiled code makes."""
-    return ("cell", box.kind, key) if box.source is None and (box.kind is not dict or box.site) else None
-
-
-def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn:
-    """An object with copies has changed. Trace again in such a way that the copies change with it, or refuse."""
-    if isinstance(before, v.Items):
-        _grow_from_start(t, before, after)
-    elif isinstance(before, v.Entries) and isinstance(after, v.Entries):
-        changed = [key for key, old in before.as_dict().items() if after.as_dict().get(key, old) is not old]
-        t.restart_with(frozenset(filter(None, (cell_hint(box, key) for key in changed))))
-    t.restart_with(t.loop_hints | box.hints)
-    raise Unsupported(
-        f"the keys or attributes of this {v.public_type(box).__name__} cannot change, because a list of "
-        "unknown length holds it, or a loop gives it two names",
-        "give it all of them when it is made, or build a new one in its place",
-    )
-
-
-def _grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
-    """Trace again with a run-time list in place of `items`, wide enough for what it `later` holds."""
-    lists = [Parts(held, tuple(map(Same, held.parts))) for held in (items, later)]
-    t.hints.item_forms[items.key] = item_merger(t).growing(*lists).model.key[1]
-    t.apply(("grow", items.key))
-
-
-def write_item(t: Tracer, op: Op, items: v.Growing, position: Any, value: Any) -> None:
-    """Insert or set an item. If the list's form cannot hold it, tracing starts again."""
-    merger, (site, item) = item_merger(t), items.key
-    wider = merger.unite(item, merger.describe(value))
-    if not _is_same_form(wider, item):
-        t.widen_items(site, wider)
-    for column, entry in zip(items.parts, merger.flatten(value, item) or [t.ssa(False)], strict=True):
-        t.emit(op, column.value, t.ssa(position), entry)
-
-
-def grown(t: Tracer, items: v.Items, key: tuple[Hashable, Form] | None = None) -> v.Growing:
-    """A run-time list with the same items. Unless `key` gives their form, there must be some."""
-    if key is None:
-        merger = Merger(t, v.tick())
-        key = merger.growing(Parts(items, tuple(map(Same, items.parts)))).model.key
-    columns = [v.Runtime(t.emit(effects.list_new, item=column.item)) for column in _column_types(key[1])]
-    growing = v.Growing(key, tuple(columns))
-    for position, value in enumerate(items.parts):
-        write_item(t, effects.list_insert, growing, position, value)
-    return growing
-
-
-def item_at(t: Tracer, items: v.Growing, position: Any) -> Any:
-    """The item at a position that the list is known to have."""
-    row = (t.emit(effects.list_get, column.value, t.ssa(position)) for column in items.parts)
-    return Merger(t, ALWAYS, copies=True, hints=v.hints_of(items)).fill(items.key[1], row)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import enum
 import functools
 import operator
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, forms, loops
+from oarlock.frontend import classes, columns, flow, loops, protocols
 from oarlock.frontend import values as v
 from oarlock.frontend.limits import MAX_ITEMS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS
 from oarlock.frontend.table import intrinsic
@@ -104,9 +103,9 @@ def _as_generator(t: Tracer, iterable: Any) -> Any:
         if method := classes.special(t, iterable, "__iter__"):
             iterator = t.call(method)
             is_stepped = isinstance(iterator, v.Object) and classes.special(t, iterator, "__next__")
-            return t.call(_until_stopped, iterator) if is_stepped else iterator
+            return t.call(protocols.until_stopped, iterator) if is_stepped else iterator
         if classes.special(t, iterable, "__getitem__"):
-            return t.call(_until_index_error, iterable)
+            return t.call(protocols.until_index_error, iterable)
         t.throw(TypeError(f"'{iterable.kind.__name__}' object is not iterable"))
     walk = _use(t, iterable)
     return in_python(t, walk.kind, iterable.parts, walk.strict)
@@ -115,69 +114,8 @@ def _as_generator(t: Tracer, iterable: Any) -> Any:
 def in_python(t: Tracer, kind: type, parts: Sequence[Any], strict: bool) -> Any:
     """An `enumerate`, a `reversed` or a `zip` as a generator."""
     if kind is zip:
-        return t.call(_zipped, tuple(t.call(iter, part) for part in parts), strict)
-    return t.call(_numbered if kind is enumerate else _backwards, *parts)
-
-
-def _until_stopped(iterator: Any) -> Any:
-    while (item := next(iterator, NotImplemented)) is not NotImplemented:
-        yield item
-
-
-def _until_index_error(sequence: Any) -> Any:
-    position = 0
-    while True:
-        try:
-            item = sequence[position]
-        except IndexError:
-            return
-        yield item
-        position += 1
-
-
-def _numbered(items: Any, number: Any) -> Any:
-    for item in items:
-        yield number, item
-        number += 1
-
-
-def _backwards(sequence: Any, count: Any = None) -> Any:
-    if not isinstance(sequence, list | range) and hasattr(sequence, "__reversed__"):
-        return sequence.__reversed__()
-    return (sequence[k] for k in range((len(sequence) if count is None else count) - 1, -1, -1))
-
-
-def _zipped(iterators: tuple[Any, ...], strict: bool) -> Any:
-    while True:
-        row: tuple[Any, ...] = ()
-        for number, iterator in enumerate(iterators, 1):
-            item = next(iterator, NotImplemented)
-            if item is NotImplemented:
-                if strict and (
-                    row or any(next(x, NotImplemented) is not NotImplemented for x in iterators[1:])
-                ):
-                    raise ValueError(f"zip() argument {number} is shorter than another")
-                return
-            row += (item,)
-        yield row
-
-
-class Cursor:
-    """What `iter` gives for something whose items have positions."""
-
-    def __init__(self, items: Any) -> None:
-        self.items, self.position = items, 0
-
-    def __iter__(self) -> Cursor:
-        return self
-
-    def __next__(self) -> Any:
-        if self.position >= len(self.items):
-            raise StopIteration
-        self.position += 1
-        if hasattr(self.items, "__item_at__"):
-            return self.items.__item_at__(self.position - 1)
-        return self.items[self.position - 1]
+        return t.call(protocols.zipped, tuple(t.call(iter, part) for part in parts), strict)
+    return t.call(protocols.numbered if kind is enumerate else protocols.backwards, *parts)
 
 
 @intrinsic(iter)
@@ -188,7 +126,7 @@ def _iter(t: Tracer, items: Any, /) -> Any:
         method = classes.special(t, items, "__iter__")
         return t.call(method) if method else _as_generator(t, items)
     _indexed(t, items)  # It raises if they cannot be iterated over.
-    return t.call(Cursor, t.call(dict.keys, items) if v.python_type(items) is dict else items)
+    return t.call(protocols.Cursor, t.call(dict.keys, items) if v.python_type(items) is dict else items)
 
 
 def _use(t: Tracer, iterator: v.Iteration) -> v.Walk:
@@ -246,7 +184,7 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
         case v.Object():
             size, item = t.call(len, iterable), classes.special(t, iterable, "__item_at__")
             return _Indexed(
-                lambda: t.call(_same_size, iterable, size),
+                lambda: t.call(protocols.same_size, iterable, size),
                 functools.partial(t.call, item),
                 lambda: isinstance(size, int),
                 True,
@@ -269,15 +207,8 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
 def _list_item(t: Tracer, items: v.Object, position: Any) -> Any:
     """The loop has just compared `position` with the length, so it needs no other check."""
     if isinstance(contents := t.read(items), v.Growing):
-        return forms.item_at(t, contents, position)
+        return columns.item_at(t, contents, position)
     return t.call(operator.getitem, items, position)
-
-
-def _same_size(collection: Any, size: int) -> int:
-    if len(collection) != size:
-        what = "deque mutated" if isinstance(collection, collections.deque) else "dictionary changed size"
-        raise RuntimeError(f"{what} during iteration")
-    return size
 
 
 def _are_many_numbers(items: Sequence[Any]) -> bool:
@@ -309,26 +240,20 @@ def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:
         lambda: any(x.needs_unrolling() for x in every),
         any(x.may_resize for x in every),
         ends_early=sum((x.ends_early for x in every), ()),
-        at_end=lambda: walk.strict and t.call(_check_equal_lengths, tuple(x.length() for x in every)),
+        at_end=lambda: (
+            walk.strict and t.call(protocols.check_equal_lengths, tuple(x.length() for x in every))
+        ),
     )
 
 
-def _check_equal_lengths(lengths: tuple[int, ...]) -> None:
-    for number, length in enumerate(lengths, 1):
-        if length != lengths[0]:
-            raise ValueError(
-                f"zip() argument {number} is {'shorter' if length < lengths[0] else 'longer'} than argument 1"
-            )
-
-
 def collected(t: Tracer, iterable: Any) -> v.Object:
-    """A list of the items, of a known length if any hint can make it so."""
+    """A list of the items, of a known length if that is easily had."""
     items = iterable
     if not (isinstance(iterable, v.Object) and iterable.kind is list):
         items = t.new_list()
         each(t, iterable, functools.partial(t.call, list.append, items), MAX_UNROLLED)
     if not isinstance(contents := t.read(items), v.Items):
-        t.restart_with(v.hints_of(contents))
+        t.hints.prefer(v.hints_of(contents))
     return items
 
 
@@ -336,7 +261,8 @@ def fixed_items(t: Tracer, iterable: Any) -> list[Any]:
     if isinstance(iterable, tuple):
         return list(iterable)
     if not isinstance(contents := t.read(collected(t, iterable)), v.Items):
-        raise Unsupported(
+        t.refuse_unknown(
+            contents,
             "the number of items must be known at compile time here, but it depends on the data",
             "keep them in a list or an array",
         )

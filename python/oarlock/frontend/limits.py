@@ -25,3 +25,6 @@ SMALL_LIST = 16
 
 MAX_KEY_ORDERS = 8
 """A dict that may have more sets of keys than this becomes a hash table."""
+
+MAX_SPECIALISATIONS = 4
+"""After this many programs for one function, inputs are made constant only where they have to be."""

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
-from oarlock.frontend import flow
+from oarlock.frontend import columns, flow
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import NEXT, Exits, Outcomes, State
-from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site, share_changes
+from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Unsupported
@@ -127,7 +127,7 @@ class _Loop:
         for box, (before, after) in self.changes.items():
             # A copy that is made after a change, or before the loop, would miss the next turn's.
             if box.copied and not isinstance(first := self.entry.get(box, box.initial), v.Growing):
-                share_changes(t, box, before if isinstance(before, v.Entries) else first, after)
+                columns.share_changes(t, box, before if isinstance(before, v.Entries) else first, after)
         with ir.InsertionPoint(t.block), t.location():
             return iter(assemble(name, operands, results, *drafts))
 

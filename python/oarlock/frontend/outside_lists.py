@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import forms
+from oarlock.frontend import columns, forms
 from oarlock.frontend import values as v
 from oarlock.runtime.signatures import Input, Packer, Source
 from oarlock_dialect import types
@@ -46,7 +46,7 @@ def _unpacked(t: Tracer, source: Source, array: Any, as_numbers: bool) -> v.Grow
     kind, type_ = (v.Number, types.Number(dtype)) if as_numbers else (v.Array, types.Array((), dtype))
     empty, item = v.Items(source, ()), forms.Hole(kind, type_, hints=hints)
     key = forms.item_merger(t).growing(forms.Parts(empty, (item,))).model.key
-    made = t.new_object(list, forms.grown(t, empty, key))
+    made = t.new_object(list, columns.grown(t, empty, key))
     t.each(array, lambda x: t.call(list.append, made, t.call(np.ndarray.item, x) if as_numbers else x))
     return v.Growing(key, tuple(v.Runtime(column.value, hints, born=0) for column in t.read(made).parts))
 

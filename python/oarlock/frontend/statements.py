@@ -1,4 +1,4 @@
-"""Statement syntax."""
+"""Statement syntax, but for what `exceptions` has."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ import contextlib
 import functools
 import importlib
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import gast
-import numpy as np
 
-from oarlock.frontend import classes, flow, loops, names, patterns
+from oarlock.frontend import flow, loops, names, patterns
 from oarlock.frontend import values as v
 from oarlock.frontend.expressions import (
     BINARY_OPERATORS,
@@ -22,9 +21,7 @@ from oarlock.frontend.expressions import (
     kept_iterator,
     on_nodes,
 )
-from oarlock.frontend.flow import NEXT, RAISE, Label
 from oarlock.frontend.limits import MAX_UNROLLED
-from oarlock.frontend.source import holds_yield
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -57,7 +54,7 @@ def _forget(t: Tracer, dead: Iterable[str]) -> None:
 
 
 @contextlib.contextmanager
-def _setting(frame: Any, name: str, value: Any) -> Iterator[None]:
+def setting(frame: Any, name: str, value: Any) -> Iterator[None]:
     before = getattr(frame, name)
     setattr(frame, name, value)
     try:
@@ -74,20 +71,20 @@ def _execute(node: Any, t: Tracer) -> None:
     raise Unsupported(f"a `{keyword}` statement cannot be compiled", "move it out of the compiled function")
 
 
-_on = functools.partial(on_nodes, _execute)
+on = functools.partial(on_nodes, _execute)
 
 
-@_on(gast.Pass, gast.Global, gast.Nonlocal)
+@on(gast.Pass, gast.Global, gast.Nonlocal)
 def _nothing(node: Any, t: Tracer) -> None:
     pass
 
 
-@_on(gast.Expr)
+@on(gast.Expr)
 def _expression(node: Any, t: Tracer) -> None:
     evaluate(t, node.value)
 
 
-@_on(gast.Assign, gast.AnnAssign)
+@on(gast.Assign, gast.AnnAssign)
 def _assign(node: Any, t: Tracer) -> None:
     if node.value is not None:
         value = evaluate(t, node.value)
@@ -95,7 +92,7 @@ def _assign(node: Any, t: Tracer) -> None:
             names.assign(t, target, value, evaluate)
 
 
-@_on(gast.AugAssign)
+@on(gast.AugAssign)
 def _augment(node: Any, t: Tracer) -> None:
     def updated(old: Any) -> Any:
         return t.call(
@@ -113,7 +110,7 @@ def _augment(node: Any, t: Tracer) -> None:
     t.call(put, owner, key, updated(t.call(get, owner, key)))
 
 
-@_on(gast.Delete)
+@on(gast.Delete)
 def _delete(node: Any, t: Tracer) -> None:
     for target in node.targets:
         if isinstance(target, gast.Attribute):
@@ -127,7 +124,7 @@ def _delete(node: Any, t: Tracer) -> None:
             raise Unsupported("`del` cannot take a tuple in compiled code", "leave out the brackets")
 
 
-@_on(gast.FunctionDef)
+@on(gast.FunctionDef)
 def _define(node: Any, t: Tracer) -> None:
     decorators = [evaluate(t, decorator) for decorator in node.decorator_list]
     function = closure(t, node)
@@ -136,7 +133,7 @@ def _define(node: Any, t: Tracer) -> None:
     names.bind(t, node.name, function)
 
 
-@_on(gast.Import, gast.ImportFrom)
+@on(gast.Import, gast.ImportFrom)
 def _import(node: Any, t: Tracer) -> None:
     def imported(name: str) -> Any:
         try:
@@ -153,7 +150,7 @@ def _import(node: Any, t: Tracer) -> None:
             names.bind(t, alias.asname or package, module if alias.asname else imported(package))
 
 
-@_on(gast.If)
+@on(gast.If)
 def _if(node: Any, t: Tracer) -> None:
     def arm(holds: bool) -> None:
         run(t, node.body if holds else node.orelse)
@@ -163,7 +160,7 @@ def _if(node: Any, t: Tracer) -> None:
     flow.branch(t, condition(t, node.test), lambda: arm(True), lambda: arm(False))
 
 
-@_on(gast.Match)
+@on(gast.Match)
 def _match(node: Any, t: Tracer) -> None:
     subject, done = evaluate(t, node.subject), t.new_label("matched")
 
@@ -183,21 +180,21 @@ def _match(node: Any, t: Tracer) -> None:
     flow.catch(t, done, cases)
 
 
-@_on(gast.Return)
+@on(gast.Return)
 def _return(node: Any, t: Tracer) -> None:
     value = node.value and evaluate(t, node.value)
     _forget_dead(t, node)
     flow.leave(t, t.frame.on_return, value)
 
 
-@_on(gast.Break, gast.Continue)
+@on(gast.Break, gast.Continue)
 def _jump(node: Any, t: Tracer) -> None:
     assert t.frame.loop is not None
     _forget_dead(t, node)
     flow.leave(t, t.frame.loop[isinstance(node, gast.Continue)])
 
 
-@_on(gast.For, gast.While)
+@on(gast.For, gast.While)
 def loop(node: Any, t: Tracer, rest_of_turn: flow.Body | None = None) -> None:
     """With `rest_of_turn`, a generator is being resumed in the middle of this loop."""
     frame, on_break, definition = t.frame, t.new_label("break"), t.frame.code.definition
@@ -206,7 +203,7 @@ def loop(node: Any, t: Tracer, rest_of_turn: flow.Body | None = None) -> None:
     def turn(work: flow.Body) -> None:
         caller, t.frame = t.frame, frame  # A generator calls this from its own frame.
         on_continue = t.new_label("continue")
-        with _setting(frame, "loop", (on_break, on_continue)), _setting(frame, "node", node):
+        with setting(frame, "loop", (on_break, on_continue)), setting(frame, "node", node):
             flow.catch(t, on_continue, work)
         forget_all_but(t, live)
         t.frame = caller
@@ -251,138 +248,3 @@ def _while(t: Tracer, test: Any, body: flow.Body) -> None:
         loops.repeat(t, turn, frozenset([hint]))
 
     flow.catch(t, done, turns)
-
-
-@_on(gast.Raise)
-def _raise(node: Any, t: Tracer) -> None:
-    if node.exc is None:
-        t.throw(t.frame.handling or RuntimeError("No active exception to reraise"))
-    error = evaluate(t, node.exc)
-    cause = False if node.cause is None else evaluate(t, node.cause)
-    cause = t.call(cause) if isinstance(cause, type) else cause
-
-    def throw(error: Any) -> None:
-        error = t.call(error) if isinstance(error, type) else error
-        if not isinstance(error, v.Raised):
-            raise Unsupported(
-                "only an exception that is made in compiled code can be raised there",
-                "make it at the `raise`",
-            )
-        t.throw(error if cause is False else v.Raised(error.key, (error.parts[0], cause, error.parts[2])))
-
-    flow.split(t, error, throw)
-
-
-@_on(gast.Assert)
-def _assert(node: Any, t: Tracer) -> None:
-    def fail() -> None:
-        t.throw(t.call(AssertionError, *([evaluate(t, node.msg)] if node.msg else [])))
-
-    if __debug__:
-        flow.branch(t, condition(t, node.test), lambda: None, fail)
-
-
-@_on(gast.Try)
-def _try(node: Any, t: Tracer) -> None:
-    _refuse_yield(node, "try")
-    if not node.finalbody:
-        return _try_except(node, t)
-
-    _then(t, lambda: _try_except(node, t), lambda error: run(t, node.finalbody))
-
-
-def _refuse_yield(node: Any, keyword: str) -> None:
-    if holds_yield(node):
-        raise Unsupported(f"`yield` inside `{keyword}` cannot be compiled", "collect the values in a list")
-
-
-def _then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
-    """Run `finish` on every way out of `body`, with the exception or `None`. True from it ends an exception."""
-    outcomes = _guarded(t, (BaseException,), body)
-
-    def go_on(label: Label) -> None:
-        payload = t.state.pop(label, None)
-        if label is RAISE:
-            flow.branch(t, finish(payload), lambda: None, lambda: flow.leave(t, RAISE, payload))
-            return
-        finish(None)
-        if label is not NEXT:
-            flow.leave(t, label, payload)
-
-    flow.handle(t, outcomes, {label: functools.partial(go_on, label) for label in outcomes.states})
-
-
-def _guarded(t: Tracer, caught: tuple[type[BaseException], ...], body: flow.Body) -> flow.Outcomes:
-    def inside() -> None:
-        t.handlers += caught
-        body()
-
-    return flow.scope(t, inside)
-
-
-def _try_except(node: Any, t: Tracer) -> None:
-    frame = t.frame
-    wanted = [_exception_classes(t, handler.type) for handler in node.handlers]
-    outcomes = _guarded(t, sum(wanted, ()), lambda: run(t, node.body))
-
-    def dispatch(error: Any) -> None:
-        for handler, kinds in zip(node.handlers, wanted, strict=True):
-            if issubclass(error.key[0], kinds):
-                if handler.name:
-                    names.bind(t, handler.name.id, error)
-                with _setting(frame, "handling", error):
-                    run(t, handler.body)
-                return names.bind(t, handler.name.id, v.UNBOUND) if handler.name else None
-        t.throw(error)
-
-    flow.handle(
-        t,
-        outcomes,
-        {RAISE: lambda: flow.split(t, t.state.pop(RAISE), dispatch), NEXT: lambda: run(t, node.orelse)},
-    )
-
-
-def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:
-    named = BaseException if node is None else t.constant(evaluate(t, node), "the class after `except`")
-    kinds = named if isinstance(named, tuple) else (named,)
-    for kind in {KeyboardInterrupt, MemoryError} & {*kinds}:
-        raise Unsupported(f"compiled code cannot catch {kind.__name__}", "catch it around the call")
-    return kinds
-
-
-@_on(gast.With)
-def _with(node: Any, t: Tracer, position: int = 0) -> None:
-    if position == len(node.items):
-        return run(t, node.body)
-    item = node.items[position]
-    if _is_quiet_errstate(t, item):
-        return _with(node, t, position + 1)
-    _refuse_yield(node, "with")
-    manager = evaluate(t, item.context_expr)
-    on_enter, on_exit = (classes.special(t, manager, name) for name in ("__enter__", "__exit__"))
-    if on_enter is None or on_exit is None:
-        t.throw(TypeError(f"'{v.public_type(manager).__name__}' object is not a context manager"))
-    entered = t.call(on_enter)
-
-    def body() -> None:
-        if item.optional_vars:
-            names.assign(t, item.optional_vars, entered, evaluate)
-        _with(node, t, position + 1)
-
-    def finish(error: Any) -> Any:
-        if error is None:
-            return t.call(on_exit, None, None, None)
-        return t.truth(t.call(on_exit, t.call(type, error), error, None))
-
-    _then(t, body, finish)
-
-
-def _is_quiet_errstate(t: Tracer, item: Any) -> bool:
-    """Compiled code issues no floating-point warnings, so `np.errstate` has nothing to do unless it raises."""
-    call = item.context_expr
-    is_named = isinstance(call, gast.Call) and not any(isinstance(x, gast.Call) for x in gast.walk(call.func))
-    if not is_named or evaluate(t, call.func) is not np.errstate:
-        return False
-    if item.optional_vars or any(evaluate(t, x.value) not in ("ignore", "warn") for x in call.keywords):
-        raise Unsupported("`np.errstate` can only ignore errors in compiled code", "test with `np.isfinite`")
-    return True

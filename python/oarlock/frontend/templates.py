@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
-from oarlock.frontend import classes, forms
+from oarlock.frontend import classes, columns
 from oarlock.frontend import values as v
 from oarlock.frontend.forms import Form, Fresh, Hole, OneOf, Outside, Parts
 from oarlock.frontend.inputs import STREAMS
@@ -179,7 +179,7 @@ class _PackingEncoder(Encoder):
         if type(value) not in (tuple, v.Items, v.Entries) or len(parts) <= SMALL_LIST or v.is_constant(parts):
             return super().__call__(value)
         items = v.Items((self.t.site(), len(self.leaves)), classes.snapshot(self.t, parts))
-        packed = self(forms.grown(self.t, items))
+        packed = self(columns.grown(self.t, items))
         if isinstance(value, v.Entries):
             return ["collection", "dict", ["list", *map(self, value.key)], packed]
         return packed if isinstance(value, v.Items) else ["collection", "tuple", packed, None]

@@ -11,12 +11,13 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import func
 
-from oarlock.frontend import composites, flow, intrinsics, library, standard  # noqa: F401  (fill the table)
+from oarlock.frontend import composites, exceptions, flow, intrinsics, library, standard  # noqa: F401  (they register handlers)
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import refusal_at
-from oarlock.frontend.limits import MAX_RESTARTS
+from oarlock.frontend.hints import Hints, Restart
+from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS
 from oarlock.frontend.templates import Encoder
-from oarlock.frontend.tracer import Hints, Restart, Tracer
+from oarlock.frontend.tracer import Tracer
 from oarlock.runtime.signatures import Input, Signature, Source
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
@@ -35,7 +36,8 @@ def trace(
     declared: Mapping[Source, Input],
 ) -> tuple[ir.Module, Signature]:
     """The signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value."""
-    hints.forget_types()
+    hints.begin_program()
+    spent = 0
     for attempt in range(MAX_RESTARTS + 1):
         module = ir.Module.create()
         program = new_function(module, name)
@@ -44,9 +46,10 @@ def trace(
             template = _trace_call(t, function, parameters, arguments)
             break
         except (Restart, RecursionError) as stop:
-            if isinstance(stop, RecursionError) or attempt == MAX_RESTARTS:
+            spent += t.steps
+            if isinstance(stop, RecursionError) or attempt == MAX_RESTARTS or spent > 4 * MAX_STEPS:
                 too_deep = Unsupported(
-                    "this code, or a value that it builds, is nested too deeply to compile",
+                    "this code, or a value that it builds, is too large or too deeply nested to compile",
                     "keep the values in flat lists or arrays",
                 )
                 raise _located(t, function, too_deep) from None

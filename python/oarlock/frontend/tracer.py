@@ -6,17 +6,17 @@ import contextlib
 import functools
 import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import calls, flow, forms, instances, iteration, table, templates
+from oarlock.frontend import calls, columns, flow, forms, instances, iteration, table, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
 from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
+from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.inputs import Inputs
 from oarlock.frontend.limits import MAX_STEPS, MAX_UNROLLED
 from oarlock.runtime.signatures import Input, Source
@@ -30,35 +30,6 @@ from oarlock_dialect.schema import Errors, Invalid, Op, Unsupported, supported
 
 _SHELF = 0
 """The slot under which numbered exceptions are kept. No probe has it."""
-
-
-@dataclass
-class Hints:
-    """What earlier traces of a function have learnt."""
-
-    history: dict[Hashable, Any] = field(default_factory=dict)
-    """The sizes and numbers that have been seen, with `None` where they varied."""
-    applied: set[v.Hint] = field(default_factory=set)
-    """Pairs of a change and where it applies.
-
-    `fix` makes an input a constant, and `read` takes in the items of an outside list. `unroll` unrolls a
-    loop, `text` lets strings grow in one, and `share` lets objects of a class have two names in one.
-    `grow` makes a list a run-time one from the start, and `hash` makes a dict a hash table.
-    `cell` lets the copies of an object share an entry, and `resume` lets an iterator be used again.
-    """
-    item_forms: dict[Hashable, Form] = field(default_factory=dict)
-
-    def wants(self, hint: v.Hint) -> bool:
-        return hint in self.applied
-
-    def forget_types(self) -> None:
-        """Learn anew what the run-time lists hold."""
-        self.applied -= {("grow", site) for site in self.item_forms}
-        self.item_forms.clear()
-
-
-class Restart(Exception):
-    """The hints have changed, and the trace must begin again."""
 
 
 @functools.lru_cache(maxsize=4096)
@@ -81,6 +52,8 @@ class Tracer:
         self.loops_with_exits: set[Hashable] = set()
         self.loop_hints: v.Hints = frozenset()
         """What might unroll the enclosing loops."""
+        self.array_likes: Mapping[v.Object, v.Hints] = {}
+        """The lists given to the NumPy function that is being inlined, and how to have each converted first."""
         self.in_long_loop = False
         """Whether an enclosing loop has a known length, but is too long to unroll."""
         self.text_grows = False
@@ -91,7 +64,7 @@ class Tracer:
         """Integer constants are made once, at the start of the program."""
         self._errors_kept = v.Variable(initial=0, born=0)
         self._inner_places: Sequence[Place] = ()
-        self._numbers, self._steps = RAISE.number, 0
+        self._numbers, self.steps = RAISE.number, 0
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return calls.call(self, function, args, kwargs)
@@ -125,8 +98,8 @@ class Tracer:
         return self.frame.site
 
     def step(self) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
             raise Unsupported(
                 f"the program has more than {MAX_STEPS} steps once its calls are inlined and its loops unrolled",
                 "replace recursion, or a loop over a long Python list, by a loop over a range or an array",
@@ -142,7 +115,7 @@ class Tracer:
     def assign(self, box: v.Box, value: Any) -> None:
         # The columns of a run-time list change in place, so all its boxes see the change.
         if isinstance(box, v.Object) and box.copied and value is not self.state.get(box):
-            forms.share_changes(self, box, self.read(box), value)
+            columns.share_changes(self, box, self.read(box), value)
         if box.source is not None:
             self.changed_outside.add(box)
         self.state[box] = value
@@ -154,7 +127,7 @@ class Tracer:
     def new_list(self, items: Any = ()) -> v.Object:
         held = v.Items(self.site(), tuple(items))
         return self.new_object(
-            list, forms.grown(self, held) if self.hints.wants(("grow", held.key)) else held
+            list, columns.grown(self, held) if self.hints.wants(("grow", held.key)) else held
         )
 
     def new_mapping(self) -> v.Object:
@@ -283,13 +256,7 @@ class Tracer:
 
     def restart_with(self, hints: v.Hints) -> None:
         """Trace again, if some of `hints` are still untried."""
-        if untried := hints - self.hints.applied:
-            self.hints.applied |= {hint for hint in untried if hint[0] == "unroll"} or untried
-            if any(
-                hint[0] in ("cell", "hash", "keep") for hint in untried
-            ):  # Some values will take other forms.
-                self.hints.forget_types()
-            raise Restart
+        self.hints.restart_with(hints)
 
     def constant(self, value: Any, what: str) -> Any:
         """`value`, which `what` needs at compile time."""

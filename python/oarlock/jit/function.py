@@ -18,7 +18,7 @@ from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 
 if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Hints
+    from oarlock.frontend.hints import Hints
     from oarlock.ir import Program, RewritePass
 
 
@@ -74,7 +74,7 @@ class StaticFunction(Dispatcher):
         return signature
 
     def trace(self, arguments: dict[str, Any]) -> Signature:
-        from oarlock.frontend.tracer import Hints
+        from oarlock.frontend.hints import Hints
 
         with linker.lock:
             self._hints = self._hints or Hints()
@@ -100,7 +100,7 @@ class StaticFunction(Dispatcher):
         It has the arguments' exact sizes, unless `input_spec` opens them. With an `input_spec`, the
         arguments may be left out.
         """
-        from oarlock.frontend.tracer import Hints
+        from oarlock.frontend.hints import Hints
         from oarlock.ir import Program
 
         if self._declared.inputs and not (args or kwargs):

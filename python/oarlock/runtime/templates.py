@@ -166,7 +166,7 @@ class Filler:
         return getattr(self, f"fill_{template[0]}")(*template[1:])
 
     def _all(self, templates: Sequence[Any]) -> list[Any]:
-        return [self(template) for template in templates]
+        return [*map(self, templates)]
 
     def fill_value(self, position: int) -> Any:
         return self.values[position]
@@ -323,7 +323,7 @@ _ABSENT = object()
 
 def _with_attributes(instance: Any, attributes: Mapping[str, Any]) -> Any:
     # The compiled code has already run any `__setattr__`, and a frozen class has none that works.
-    base: Any = next(kind for kind in (type, types.SimpleNamespace, object) if isinstance(instance, kind))
+    base: Any = type(instance) if isinstance(instance, type | types.SimpleNamespace) else object
     for name, value in attributes.items():
         if value is not _ABSENT:
             base.__setattr__(instance, name, value)

@@ -111,7 +111,9 @@ def _array(
         return t.call(assembly.from_items, object, wanted)
     if isinstance(object, v.Object) and (method := classes.special(t, object, "__array__")):
         return _array(t, t.call(method), wanted, copy=copy)
-    if object is None and t.block != t.inputs.entry and not t.handlers:
+    if object is None and wanted is not None and wanted.kind == "f":
+        return evaluate_now(t, np.array, None, wanted)
+    if object is None and t.block != t.inputs.entry and not issubclass(TypeError, t.handlers):
         # After `best = None` and a loop, only the path that skipped the loop is at fault. It is seldom taken.
         t.throw(TypeError("compiled code cannot make an array from None, which this value is on this call"))
     raise Unsupported(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import flow, forms, instances, iteration, table
+from oarlock.frontend import columns, flow, forms, instances, iteration, table
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics.conversions import python_number
@@ -86,6 +86,15 @@ def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
     )
 
 
+@table.primitive
+def holds_one_real_type(t: Tracer, items: v.Object) -> bool:
+    """Whether the list's items are real numbers, all of one type."""
+    contents, merger = t.read(items), forms.item_merger(t)
+    found = [contents.key[1]] if isinstance(contents, v.Growing) else [*map(merger.describe, contents.parts)]
+    kinds = {getattr(form, "type", None) for form in found}
+    return len(kinds) == 1 and any(x and not getattr(x, "ref", False) and x.dtype.kind != "c" for x in kinds)
+
+
 def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     """One of a fixed number of items."""
     if not items:
@@ -94,7 +103,7 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
         return t.inputs.resolved(items[position])
     values = tuple(map(t.inputs.resolved, items))
     if not _are_alike(t, values):
-        t.unroll_for(position) if v.is_constant(values) else t.restart_with(position.hints)
+        t.unroll_for(position) if v.is_constant(values) else t.hints.prefer(position.hints)
     if (
         v.is_constant(values)
         and _are_alike(t, values)
@@ -117,7 +126,7 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
 def _growing(t: Tracer, box: v.Object) -> v.Growing:
     """The list's contents as a run-time list, which is about to be changed."""
     contents = t.read(box)
-    t.assign(box, contents if isinstance(contents, v.Growing) else forms.grown(t, contents))
+    t.assign(box, contents if isinstance(contents, v.Growing) else columns.grown(t, contents))
     return t.read(box)
 
 
@@ -161,7 +170,7 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
         if isinstance(position, int) or not (is_long and _are_alike(t, contents.parts)):
             return select(t, contents.parts, position)
         contents = _growing(t, box)
-    return forms.item_at(t, contents, position)
+    return columns.item_at(t, contents, position)
 
 
 @intrinsic(list.__setitem__)
@@ -179,9 +188,9 @@ def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
         if isinstance(position, int):
             return store(position)
         if not _are_alike(t, contents.parts):
-            t.restart_with(position.hints)
+            t.hints.prefer(position.hints)
         return flow.split(t, v.Choice(position, {at: at for at in range(len(contents.parts))}), store)
-    forms.write_item(t, effects.list_set, _growing(t, box), position, value)
+    columns.write_item(t, effects.list_set, _growing(t, box), position, value)
 
 
 @intrinsic(list.insert)
@@ -204,7 +213,7 @@ def _append(t: Tracer, box: v.Object, value: Any) -> None:
 def _insert_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
     if isinstance(contents := t.read(box), v.Items) and isinstance(position, int):
         return _set_items(t, box, (*contents.parts[:position], value, *contents.parts[position:]))
-    forms.write_item(t, effects.list_insert, _growing(t, box), position, value)
+    columns.write_item(t, effects.list_insert, _growing(t, box), position, value)
 
 
 @intrinsic(list.__delitem__)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oarlock import static, tensor
-from oarlock.frontend import forms, operands, templates
+from oarlock.frontend import columns, operands, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import snapshot
 from oarlock.frontend.inputs import STREAMS
@@ -69,7 +69,7 @@ def joined_at_run_time(t: Tracer, *texts: Any) -> v.Text:
             case _:
                 t.call(list.append, pieces, text)
     items = t.read(pieces)
-    items = items if isinstance(items, v.Growing) else forms.grown(t, items)
+    items = items if isinstance(items, v.Growing) else columns.grown(t, items)
     return v.Text("method", ("join", "", (v.Frozen(_PIECES, (items,)),), v.Entries((), ())))
 
 

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.intrinsics.operators import is_surely
-from oarlock.frontend.intrinsics.sequences import slice_positions
+from oarlock.frontend.intrinsics.sequences import holds_one_real_type, slice_positions
 from oarlock.frontend.primitives import is_known, sorted_now
 from oarlock.frontend.table import implements
+
+_NAN = "compiled code cannot sort NaN as Python does; use `np.sort`"
 
 
 @implements(list.extend)
@@ -96,13 +98,24 @@ def _remove(self: list[Any], wanted: Any) -> None:
 def _sort(self: list[Any], *, key: Any = None, reverse: Any = False) -> None:
     keys = self if key is None else [key(item) for item in self]
     order = sorted_now(keys, reverse) if is_known(len(keys)) and is_known(reverse) else None
-    ordered = [self[position] for position in (_merge_order(keys, reverse) if order is None else order)]
+    ordered = [self[position] for position in (_order(keys, reverse) if order is None else order)]
     for position, item in enumerate(ordered):
         self[position] = item
 
 
-def _merge_order(keys: Any, reverse: bool) -> np.ndarray:
+def _order(keys: Any, reverse: bool) -> np.ndarray:
     """The positions of `keys` in sorted order, ties as they came."""
+    if not holds_one_real_type(keys):
+        return _merge_order(keys, reverse)
+    numbers = np.array(keys)
+    if len(keys) > 1 and (numbers != numbers).any():
+        raise NotImplementedError(_NAN)
+    if reverse:
+        return (len(keys) - 1 - np.argsort(numbers[::-1], kind="stable"))[::-1]
+    return np.argsort(numbers, kind="stable")
+
+
+def _merge_order(keys: Any, reverse: bool) -> np.ndarray:
     count, order, width = len(keys), np.arange(len(keys)), 1
     merged = np.empty_like(order)
     while width < count:
@@ -122,7 +135,7 @@ def _merge_order(keys: Any, reverse: bool) -> np.ndarray:
 
 def _precedes(a: Any, b: Any, reverse: bool) -> bool:
     if isinstance(a, float | np.floating) and (a != a or b != b):
-        raise NotImplementedError("compiled code cannot sort NaN as Python does; use `np.sort`")
+        raise NotImplementedError(_NAN)
     return bool(b < a if reverse else a < b)
 
 

@@ -1,0 +1,159 @@
+"""`raise`, `assert`, `try` and `with`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import gast
+import numpy as np
+
+from oarlock.frontend import classes, flow, names
+from oarlock.frontend import values as v
+from oarlock.frontend.expressions import (
+    condition,
+    evaluate,
+)
+from oarlock.frontend.flow import NEXT, RAISE, Label
+from oarlock.frontend.source import holds_yield
+from oarlock.frontend.statements import on, run, setting
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+@on(gast.Raise)
+def _raise(node: Any, t: Tracer) -> None:
+    if node.exc is None:
+        t.throw(t.frame.handling or RuntimeError("No active exception to reraise"))
+    error = evaluate(t, node.exc)
+    cause = False if node.cause is None else evaluate(t, node.cause)
+    cause = t.call(cause) if isinstance(cause, type) else cause
+
+    def throw(error: Any) -> None:
+        error = t.call(error) if isinstance(error, type) else error
+        if not isinstance(error, v.Raised):
+            raise Unsupported(
+                "only an exception that is made in compiled code can be raised there",
+                "make it at the `raise`",
+            )
+        t.throw(error if cause is False else v.Raised(error.key, (error.parts[0], cause, error.parts[2])))
+
+    flow.split(t, error, throw)
+
+
+@on(gast.Assert)
+def _assert(node: Any, t: Tracer) -> None:
+    def fail() -> None:
+        t.throw(t.call(AssertionError, *([evaluate(t, node.msg)] if node.msg else [])))
+
+    if __debug__:
+        flow.branch(t, condition(t, node.test), lambda: None, fail)
+
+
+@on(gast.Try)
+def _try(node: Any, t: Tracer) -> None:
+    _refuse_yield(node, "try")
+    if not node.finalbody:
+        return _try_except(node, t)
+
+    _then(t, lambda: _try_except(node, t), lambda error: run(t, node.finalbody))
+
+
+def _refuse_yield(node: Any, keyword: str) -> None:
+    if holds_yield(node):
+        raise Unsupported(f"`yield` inside `{keyword}` cannot be compiled", "collect the values in a list")
+
+
+def _then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
+    """Run `finish` on every way out of `body`, with the exception or `None`. True from it ends an exception."""
+    outcomes = _guarded(t, (BaseException,), body)
+
+    def go_on(label: Label) -> None:
+        payload = t.state.pop(label, None)
+        if label is RAISE:
+            flow.branch(t, finish(payload), lambda: None, lambda: flow.leave(t, RAISE, payload))
+            return
+        finish(None)
+        if label is not NEXT:
+            flow.leave(t, label, payload)
+
+    flow.handle(t, outcomes, {label: functools.partial(go_on, label) for label in outcomes.states})
+
+
+def _guarded(t: Tracer, caught: tuple[type[BaseException], ...], body: flow.Body) -> flow.Outcomes:
+    def inside() -> None:
+        t.handlers += caught
+        body()
+
+    return flow.scope(t, inside)
+
+
+def _try_except(node: Any, t: Tracer) -> None:
+    frame = t.frame
+    wanted = [_exception_classes(t, handler.type) for handler in node.handlers]
+    outcomes = _guarded(t, sum(wanted, ()), lambda: run(t, node.body))
+
+    def dispatch(error: Any) -> None:
+        for handler, kinds in zip(node.handlers, wanted, strict=True):
+            if issubclass(error.key[0], kinds):
+                if handler.name:
+                    names.bind(t, handler.name.id, error)
+                with setting(frame, "handling", error):
+                    run(t, handler.body)
+                return names.bind(t, handler.name.id, v.UNBOUND) if handler.name else None
+        t.throw(error)
+
+    flow.handle(
+        t,
+        outcomes,
+        {RAISE: lambda: flow.split(t, t.state.pop(RAISE), dispatch), NEXT: lambda: run(t, node.orelse)},
+    )
+
+
+def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:
+    named = BaseException if node is None else t.constant(evaluate(t, node), "the class after `except`")
+    kinds = named if isinstance(named, tuple) else (named,)
+    for kind in {KeyboardInterrupt, MemoryError} & {*kinds}:
+        raise Unsupported(f"compiled code cannot catch {kind.__name__}", "catch it around the call")
+    return kinds
+
+
+@on(gast.With)
+def _with(node: Any, t: Tracer, position: int = 0) -> None:
+    if position == len(node.items):
+        return run(t, node.body)
+    item = node.items[position]
+    if _is_quiet_errstate(t, item):
+        return _with(node, t, position + 1)
+    _refuse_yield(node, "with")
+    manager = evaluate(t, item.context_expr)
+    on_enter, on_exit = (classes.special(t, manager, name) for name in ("__enter__", "__exit__"))
+    if on_enter is None or on_exit is None:
+        t.throw(TypeError(f"'{v.public_type(manager).__name__}' object is not a context manager"))
+    entered = t.call(on_enter)
+
+    def body() -> None:
+        if item.optional_vars:
+            names.assign(t, item.optional_vars, entered, evaluate)
+        _with(node, t, position + 1)
+
+    def finish(error: Any) -> Any:
+        if error is None:
+            return t.call(on_exit, None, None, None)
+        return t.truth(t.call(on_exit, t.call(type, error), error, None))
+
+    _then(t, body, finish)
+
+
+def _is_quiet_errstate(t: Tracer, item: Any) -> bool:
+    """Compiled code issues no floating-point warnings, so `np.errstate` has nothing to do unless it raises."""
+    call = item.context_expr
+    is_named = isinstance(call, gast.Call) and not any(isinstance(x, gast.Call) for x in gast.walk(call.func))
+    if not is_named or evaluate(t, call.func) is not np.errstate:
+        return False
+    if item.optional_vars or any(evaluate(t, x.value) not in ("ignore", "warn") for x in call.keywords):
+        raise Unsupported("`np.errstate` can only ignore errors in compiled code", "test with `np.isfinite`")
+    return True
