@@ -130,6 +130,9 @@ class Vector:
     def __neg__(self):
         return dataclasses.replace(self, x=-self.x)
 
+    def __round__(self):
+        return Vector(round(self.x), round(self.y))
+
     def __abs__(self):
         return (self.x**2 + self.y**2) ** 0.5
 
@@ -139,7 +142,7 @@ def test_operators_and_a_new_instance_each_turn(n):
     position, path = Vector(1.0), []
     for _ in range(n):
         position += 0.5 * -Vector(position.y, position.x)
-        path.append(position)
+        path.append(round(position))
     return path, abs(position), position == Vector(1.0), position < Vector(0.9), dataclasses.asdict(position)
 
 

@@ -6,6 +6,7 @@ import operator
 import numpy as np
 
 import oarlock
+from oracle import check
 from programs import EMPTY, LABELS, MIXED, RISING, agrees
 
 
@@ -232,3 +233,15 @@ def test_an_int_past_64_bits_as_a_sentinel(x):
     for value in x:
         least = min(least, int(value))
     return least
+
+
+def matrix_power(m, n):
+    if n == 0:
+        return np.eye(len(m))
+    half = matrix_power(m, n // 2)
+    return half @ half @ m if n % 2 else half @ half
+
+
+def test_recursion_fixes_its_count_but_no_other_number():
+    compiled = check(lambda x, n: matrix_power(np.eye(2) * x, n), (0.5, 5), (1.5, 5))
+    assert len(compiled.signatures) == 1

@@ -11,8 +11,8 @@ from oracle import assert_same, check, observe
 from programs import MIXED, RISING, module_from
 
 SOURCE = """
+import enum
 import math
-import types
 import numpy as np
 
 SCALE, TABLE, NAMES, OPTIONS = 2.0, np.ones(3), ["a"], {"shift": 1}
@@ -21,6 +21,12 @@ class Config:
     power = 1
     def apply(self, x):
         return x**self.power
+
+class Gear(enum.Enum):
+    LOW = 2
+    @property
+    def ratio(self):
+        return self.value * SCALE
 
 config = Config()
 
@@ -40,7 +46,7 @@ get, put = make()
 
 def read(x):
     extra = OPTIONS.get("extra", 0) + OPTIONS["shift"] + get() + abs(-1)
-    return config.apply(helper(x)) * SCALE + TABLE.sum() + extra, NAMES[-1], len(NAMES)
+    return config.apply(helper(x)) * Gear.LOW.ratio + TABLE.sum() + extra, NAMES[-1], len(NAMES)
 """
 CHANGES = """
 SCALE = 3.0

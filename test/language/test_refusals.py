@@ -109,6 +109,13 @@ def test_a_key_from_the_data_cannot_be_added_to_an_argument():
     assert "this key depends on the data" in refusal(count, LABELS, {})
 
 
+def test_instances_as_keys():
+    class Key:
+        size = 1
+
+    assert "has a Key in its keys" in refusal(lambda table: [key.size for key in table], {Key(): 1})
+
+
 def test_nan_is_not_sorted_in_another_order_than_pythons():
     with pytest.raises(NotImplementedError, match="NaN"):
         oarlock.jit.to_static(lambda x: sorted(x))(np.array([2.0, np.nan, 1.0]))

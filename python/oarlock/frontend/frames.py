@@ -29,7 +29,7 @@ class Frame:
     """Where a resumable generator keeps the iterator of each loop that yields."""
     handling: Any = None
     """The exception that a bare `raise` raises."""
-    first_argument: Any = None
+    arguments: tuple[Any, ...] = ()
     outer_handlers: int = 0
     """How many of the tracer's handlers are its callers'."""
 
@@ -48,6 +48,11 @@ class Frame:
     def site(self) -> tuple[Any, ...]:
         """Names this point of the trace, in this trace and the next."""
         return *self._outer_site, self.node
+
+    @property
+    def first_argument(self) -> Any:
+        """What `super()` takes for the instance."""
+        return next(iter(self.arguments), None)
 
     def users_frames(self) -> list[Frame]:
         """The frames of the user's code that led here, outermost first."""

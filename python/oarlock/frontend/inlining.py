@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from oarlock.frontend import flow, generators, statements
 from oarlock.frontend import values as v
 from oarlock.frontend.frames import Frame
-from oarlock.frontend.limits import MAX_CALL_DEPTH
+from oarlock.frontend.limits import DEEP_CALLS, MAX_CALL_DEPTH
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -45,20 +45,33 @@ def new_scope(t: Tracer, code: v.Code, arguments: Mapping[str, Any], parent: v.S
 def run(
     t: Tracer, code: v.Code, arguments: dict[str, Any], on_yield: Callable[[Any], Any] | None = None
 ) -> Any:
-    if t.frame.depth >= MAX_CALL_DEPTH:
-        t.restart_with(v.hints_of(*arguments.values()))
-        raise Unsupported(
-            f"calls are nested more than {MAX_CALL_DEPTH} deep: recursion must end at a depth known at compile time",
-            "count the depth down from a constant, or write a loop",
-        )
+    if t.frame.depth >= DEEP_CALLS:
+        _limit_recursion(t)
     definition, scope = code.definition, new_scope(t, code, arguments, code.scope)
     frame = new_frame(t, code, scope, on_yield)
-    frame.first_argument = next(iter(arguments.values()), None)
+    frame.arguments = tuple(arguments.values())
     result = enter(t, frame, lambda: statements.run(t, definition.body))
     for name, variable in scope.variables.items():
         if name not in definition.liveness.captured:
             t.state.pop(variable, None)
     return result
+
+
+def _limit_recursion(t: Tracer) -> None:
+    """Making arguments constant may end a recursion. Counts and sizes are tried first, and other numbers last."""
+    given = v.contained(tuple(frame.arguments for frame in t.frame.users_frames()[-8:]))
+    if t.block != t.inputs.entry:
+        t.restart_with(v.hints_of(*(x for x in given if isinstance(x, v.Runtime) and _is_count_or_array(x))))
+    if t.frame.depth >= MAX_CALL_DEPTH:
+        t.restart_with(v.hints_of(*given))
+        raise Unsupported(
+            f"calls are nested more than {MAX_CALL_DEPTH} deep: recursion must end at a depth known at compile time",
+            "count the depth down from a constant, or write a loop",
+        )
+
+
+def _is_count_or_array(value: v.Runtime) -> bool:
+    return isinstance(value, v.Number | v.Array) and (value.type.dtype.kind in "iu" or bool(value.type.shape))
 
 
 def new_frame(t: Tracer, code: v.Code, scope: v.Scope, on_yield: Callable[[Any], Any] | None) -> Frame:

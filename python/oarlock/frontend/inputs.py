@@ -105,6 +105,8 @@ class Inputs:
             isinstance(target, np.generic) and target.dtype in oar.ELEMENT_NAMES
         ):
             return self._number(source, target)
+        if isinstance(target, dict | set | frozenset):
+            _require_constant_keys(source, target)
         if isinstance(target, _COMPARED):
             self.guard("equal", source, target)
             return target
@@ -346,6 +348,15 @@ class Inputs:
 
     def is_cell(self, box: v.Box) -> bool:
         return isinstance(self._targets[box], types.CellType)
+
+
+def _require_constant_keys(source: Source, keys: Any) -> None:
+    for kind in dict.fromkeys(map(type, v.contained(tuple(keys)))):
+        if is_plain_class(kind):
+            raise Unsupported(
+                f"`{source}` has a {kind.__name__} in its keys, which compiled code cannot look up",
+                "use strings, numbers, enums or tuples of them as keys",
+            )
 
 
 def _attributes(instance: Any) -> dict[str, Any]:

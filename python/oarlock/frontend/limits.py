@@ -7,6 +7,8 @@ MAX_RESTARTS = 200
 """How often a trace may begin again with what it has learnt."""
 
 MAX_CALL_DEPTH = 200
+DEEP_CALLS = 48
+"""Calls that are nested this deep are taken for a recursion that needs its arguments to end."""
 
 MAX_UNROLLED = 1024
 """The turns of a range or an array that are unrolled because the body needs its index."""

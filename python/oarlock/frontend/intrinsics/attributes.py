@@ -17,6 +17,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
 from oarlock.frontend.inputs import is_library
 from oarlock.frontend.table import intrinsic, primitive
+from oarlock.runtime.signatures import Source
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -101,9 +102,9 @@ def _find(t: Tracer, owner: Any, name: str) -> Any:
             )
         case tuple() if name in getattr(owner, "_fields", ()):
             return owner[owner._fields.index(name)]  # type: ignore[attr-defined]
-        case np.ufunc() | np.finfo() | np.iinfo() | enum.Enum() | slice() | np.dtype() if not _is_method(
-            owner, name
-        ):
+        case enum.Enum() if name in ("name", "value") or name in vars(owner):
+            return t.inputs.load(Source.root(owner).attribute(name), getattr(owner, name))
+        case np.ufunc() | np.finfo() | np.iinfo() | slice() | np.dtype() if not _is_method(owner, name):
             return getattr(owner, name, MISSING)
     if name == "__class__":
         return v.public_type(owner)

@@ -20,6 +20,8 @@ def _not(value: Any) -> bool:
 
 @implements(divmod)
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
+    if not isinstance(a, int | float | np.generic | np.ndarray) and hasattr(a, "__divmod__"):
+        return a.__divmod__(b)
     return a // b, a % b
 
 
@@ -41,6 +43,8 @@ def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
 def _round(number: Any, ndigits: Any = None) -> Any:
     if isinstance(number, np.ndarray):
         raise TypeError("type numpy.ndarray doesn't define __round__ method")
+    if not isinstance(number, int | float | np.generic) and hasattr(number, "__round__"):
+        return number.__round__() if ndigits is None else number.__round__(ndigits)
     if ndigits is None:
         return int(np.rint(number)) if isinstance(number, float | np.floating) else int(number)
     if isinstance(number, np.generic):
