@@ -28,7 +28,7 @@ def test_list_methods_at_run_time(x):
     first, *rest = items
     del items[0]
     items.sort(reverse=True)
-    return items, first, rest[::-1], items.index(7.0), items.count(0.5), items.pop(0), items == rest
+    return items, first, rest[::-1], items.index(7.0, -9), items.count(0.5), items.pop(0), items == rest
 
 
 @agrees(RISING)

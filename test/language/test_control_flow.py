@@ -211,3 +211,11 @@ def test_none_is_ruled_out_by_another_variable(x):
         previous = value
     print(steps, np.concatenate([best, x]) if found else "nothing")
     return np.sqrt(best * best)
+
+
+@agrees(0.3 + 0.6j)
+def test_a_complex_constant_starts_a_loop(c):
+    z, turns = 0j, 0
+    while turns < 50 and z.real**2 + z.imag**2 < 4:
+        z, turns = z * z + c, turns + 1
+    return turns, (3).real, (2.5).imag

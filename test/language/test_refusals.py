@@ -171,12 +171,21 @@ def test_unrolling_has_a_limit():
     assert f"at most {limits.MAX_UNROLLED} turns" in refusal(names, limits.MAX_UNROLLED + 1)
 
 
-def test_program_size_has_a_limit(monkeypatch):
+def test_a_recursion_that_branches_has_a_limit():
     def calls(n):
         return 1 if n < 2 else calls(n - 1) + calls(n - 2)
 
+    assert f"more than {limits.MAX_RECURSIVE_CALLS} of them" in refusal(calls, 40)
+
+
+def test_program_size_has_a_limit(monkeypatch):
+    def repeated(x):
+        for _ in "ab" * 1000:
+            x = x + 1
+        return x
+
     monkeypatch.setattr(tracer, "MAX_STEPS", 3000)
-    assert "more than 3000 steps" in refusal(lambda: calls(40))
+    assert "more than 3000 steps" in refusal(repeated, 1)
 
 
 def test_a_long_list_of_arrays_has_a_limit():

@@ -147,6 +147,7 @@ def _unsupported_arguments(function: Any, error: TypeError) -> Unsupported:
 
 def evaluate_now(t: Tracer, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Make a pure call on constants. If it raises, so will the program, when it gets here."""
+    assert callable(function), function
     try:
         with np.errstate(all="ignore"):
             result = function(*args, **kwargs)

@@ -34,7 +34,7 @@ def bases_of(value: Any) -> Sequence[type]:
         if issubclass(kind, dict | list | set):
             fix = f"pass `{'dict' if issubclass(kind, dict) else 'list'}({value.source})`"
         raise Unsupported(
-            f"`{value.source}` is a {kind.__name__}, which compiled code cannot use: it may have effects or hidden state",
+            f"`{value.source}` has the type {kind.__name__}, which compiled code cannot use: it may have effects or hidden state",
             "use `print`" if issubclass(kind, io.TextIOBase | logging.Logger) else fix,
         )
     if kind is Tensor:

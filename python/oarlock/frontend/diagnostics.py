@@ -16,6 +16,7 @@ from oarlock_dialect.schema import Unsupported
 
 _PURE_MODULES = """builtins cmath collections copy dataclasses decimal fractions functools itertools json _operator re
 statistics typing""".split()
+_GENERAL_FIX = "docs/language.md and docs/functions.md list what compiles"
 _IMPURE_BUILTINS = ("breakpoint", "eval", "exec", "globals", "hash", "id", "input", "locals", "open")
 
 
@@ -29,7 +30,7 @@ def refusal_at(
     shown = list(dict.fromkeys(reversed(calls[:-1])))  # Recursion repeats a call many times.
     for call in shown:
         lines += _excerpt(call, f"note: called from `{call.function}` here")
-    return CompileError("\n".join(lines + [f"help: {fix}"] * bool(fix)))
+    return CompileError("\n".join([*lines, f"help: {fix or _GENERAL_FIX}"]))
 
 
 def _excerpt(place: Place, message: str, end_column: int | None = None) -> list[str]:
@@ -73,7 +74,7 @@ def unknown(function: Any) -> Unsupported:
             "use a plain class, a dataclass or a named tuple",
         )
     if module in _PURE_MODULES and name.strip("`") not in _IMPURE_BUILTINS:
-        return Unsupported(f"{name} is not supported yet", "see docs/language.md for what is")
+        return Unsupported(f"{name} is not supported yet")
     return Unsupported(
         f"{name} cannot be compiled: it may have effects, or give another result on each call",
         "call it outside the compiled function, and pass its result in",

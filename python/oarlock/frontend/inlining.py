@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from oarlock.frontend import flow, generators, statements
 from oarlock.frontend import values as v
 from oarlock.frontend.frames import Frame
-from oarlock.frontend.limits import DEEP_CALLS, MAX_CALL_DEPTH
+from oarlock.frontend.limits import DEEP_CALLS, MAX_CALL_DEPTH, MAX_RECURSIVE_CALLS
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -45,7 +45,9 @@ def new_scope(t: Tracer, code: v.Code, arguments: Mapping[str, Any], parent: v.S
 def run(
     t: Tracer, code: v.Code, arguments: dict[str, Any], on_yield: Callable[[Any], Any] | None = None
 ) -> Any:
-    if t.frame.depth >= DEEP_CALLS:
+    if not code.trusted and any(frame.code.definition is code.definition for frame in t.frame.users_frames()):
+        t.recursive_calls += 1
+    if t.frame.depth >= DEEP_CALLS or t.recursive_calls > MAX_RECURSIVE_CALLS:
         _limit_recursion(t)
     definition, scope = code.definition, new_scope(t, code, arguments, code.scope)
     frame = new_frame(t, code, scope, on_yield)
@@ -62,11 +64,13 @@ def _limit_recursion(t: Tracer) -> None:
     given = v.contained(tuple(frame.arguments for frame in t.frame.users_frames()[-8:]))
     if t.block != t.inputs.entry:
         t.restart_with(v.hints_of(*(x for x in given if isinstance(x, v.Runtime) and _is_count_or_array(x))))
-    if t.frame.depth >= MAX_CALL_DEPTH:
+    if t.frame.depth >= MAX_CALL_DEPTH or t.recursive_calls > MAX_RECURSIVE_CALLS:
         t.restart_with(v.hints_of(*given))
         raise Unsupported(
-            f"calls are nested more than {MAX_CALL_DEPTH} deep: recursion must end at a depth known at compile time",
-            "count the depth down from a constant, or write a loop",
+            f"calls are nested more than {MAX_CALL_DEPTH} deep: recursion must end at a depth known at compile time"
+            if t.frame.depth >= MAX_CALL_DEPTH
+            else f"calls are inlined, and this recursion makes more than {MAX_RECURSIVE_CALLS} of them",
+            "count the depth down from a small constant, or write a loop",
         )
 
 

@@ -33,7 +33,7 @@ def instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) ->
         return tuple.__new__(kind, _bind_generated(t, kind, args, kwargs).values())
     if kind is types.SimpleNamespace and not args:
         return classes.new_record(t, kind, kwargs)
-    if not is_plain_class(kind) or type(kind).__call__ is not type.__call__:
+    if not (kind is object or is_plain_class(kind)) or type(kind).__call__ is not type.__call__:
         raise unknown(kind)
     instance = t.new_object(kind, v.Entries((), ()))
     initialise(t, kind.__mro__, instance, args, kwargs)

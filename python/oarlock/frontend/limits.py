@@ -6,6 +6,9 @@ MAX_STEPS = 200_000
 MAX_RESTARTS = 200
 """How often a trace may begin again with what it has learnt."""
 
+MAX_RECURSIVE_CALLS = 4096
+"""In all. A recursion that branches is refused long before it has used up the steps."""
+
 MAX_CALL_DEPTH = 200
 DEEP_CALLS = 48
 """Calls that are nested this deep are taken for a recursion that needs its arguments to end."""

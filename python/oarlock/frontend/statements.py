@@ -67,8 +67,16 @@ def setting(frame: Any, name: str, value: Any) -> Iterator[None]:
 
 @functools.singledispatch
 def _execute(node: Any, t: Tracer) -> None:
-    keyword = type(node).__name__.lower().removesuffix("def")
-    raise Unsupported(f"a `{keyword}` statement cannot be compiled", "move it out of the compiled function")
+    keyword = (
+        type(node)
+        .__name__.lower()
+        .removesuffix("def")
+        .replace("trystar", "except*")
+        .replace("asyncfunction", "async def")
+    )
+    raise Unsupported(
+        f"this `{keyword}` statement cannot be compiled", "move it out of the compiled function"
+    )
 
 
 on = functools.partial(on_nodes, _execute)

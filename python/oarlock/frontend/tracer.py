@@ -54,6 +54,7 @@ class Tracer:
         """What might unroll the enclosing loops."""
         self.array_likes: Mapping[v.Object, v.Hints] = {}
         """The lists given to the NumPy function that is being inlined, and how to have each converted first."""
+        self.recursive_calls = 0
         self.in_long_loop = False
         """Whether an enclosing loop has a known length, but is too long to unroll."""
         self.text_grows = False

@@ -134,11 +134,11 @@ def _in_classes(
         return t.call(classes.function_in(t, found.fget), owner)
     is_instance = isinstance(owner, v.Object) and owner.kind not in (list, dict)
     if isinstance(found, _DESCRIPTORS) and not (is_instance and not name.startswith("__")):
-        if table.lookup(found) is not None:
-            return t.call(found, owner)
         if v.is_constant(owner) and isinstance(owner, table.IMMUTABLE):
             return getattr(owner, name)
-        raise Unsupported(f"the attribute `{name}` of a {kind.__name__} is not supported")
+        if table.lookup(found) is not None:
+            return t.call(found, owner)
+        raise Unsupported(f"the attribute `{name}` of this {kind.__name__} is not supported")
     if is_instance and own and (held := classes.entry(t, owner, name)) is not MISSING:
         return held
     if isinstance(found, functools.cached_property) and is_instance:

@@ -149,7 +149,7 @@ def _get_from_tuple(t: Tracer, items: Any, index: Any) -> Any:
             t,
             operator.getitem,
             items if isinstance(items, tuple) else t.constant(items, "this text"),
-            t.constant(index, "a slice of a tuple"),
+            t.constant(index, "a slice of a tuple or a string"),
         )
     return select(
         t,

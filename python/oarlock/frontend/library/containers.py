@@ -82,9 +82,10 @@ def _count(self: Any, wanted: Any) -> int:
 
 
 @implements(list.index, tuple.index)
-def _index(self: Any, wanted: Any) -> int:
+def _index(self: Any, wanted: Any, start: Any = None, stop: Any = None, /) -> int:
+    searched = None if start is None else slice_positions(len(self), start, stop, 1)
     for position, item in enumerate(self):
-        if _equal(item, wanted):
+        if (searched is None or position in searched) and _equal(item, wanted):
             return position
     raise ValueError(f"{wanted!r} is not in list")
 

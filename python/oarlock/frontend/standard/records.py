@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import functools
 import operator
+import typing
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -156,3 +157,8 @@ def _wraps(wrapped: Any) -> Any:
 def _renamed(t: Tracer, function: v.Function, name: str) -> v.Function:
     function.key.name = name
     return function
+
+
+@implements(typing.cast)
+def _cast(typ: Any, val: Any) -> Any:
+    return val
