@@ -18,6 +18,7 @@ from oarlock_transforms.fusion.host import Host, Scope
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
+from oarlock_transforms.fusion.relayout import with_operands_turned
 from oarlock_transforms.fusion.splitting import launch_in_parts
 from oarlock_transforms.fusion.tensors import Cost, Tensor
 
@@ -319,6 +320,6 @@ class Scheduler:
         with ir.Location.fused(launch.locations):
             if host.on_gpu:  # Its launcher splits the work, for many more threads.
                 return host.launch(launch.kernel.with_merged_axes())
-            launch_in_parts(host, launch.kernel.with_merged_axes())
+            launch_in_parts(host, with_operands_turned(host, launch.kernel.with_merged_axes()))
         if merging.is_elementwise(launch.kernel):
             self._last = _Launched(launch, host.scope, host.scope.block.operations[-1].operation)
