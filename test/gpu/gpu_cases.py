@@ -203,7 +203,24 @@ def scatter_of_rows(x, rows, values):
 
 @case(lambda: (normal(703),))
 def masks_and_running_totals(x):
-    return x[x > 0.5], np.cumsum(x)
+    return x[x > 0.5], np.cumsum(x), np.cumsum(x > 0)
+
+
+@case(lambda: (integers(30, 1001),), lambda: (integers(30, 9),))
+def counting(labels):
+    return np.bincount(labels, minlength=30)
+
+
+@case(*(lambda n=n: (normal(1001), normal(n), 3) for n in (1001, 700)))
+def independent_turns(x, y, total):
+    for i in range(len(x)):
+        x[i] = x[i] * total + y[i]
+        total += i
+
+
+@case(lambda: (np.where(normal(3, 301) > 1, np.nan, normal(3, 301).round(1)),), lambda: (normal(2, 1),))
+def sorting(x):
+    return np.sort(x), np.argsort(x, axis=0, kind="stable"), np.argsort(x[0], kind="stable")
 
 
 @case(*(lambda i=i: (normal(7, 33), i) for i in (2, -7, 7)))
@@ -240,6 +257,8 @@ def carried_scalars(x, z, turns):
     for k in range(turns):
         scale = np.abs(x).max() + scale if k % 2 else scale * 0.5
         x, turn = x / scale, turn * z[k]
+        if x[0] > 0:
+            pass
     return x * turn
 
 

@@ -225,7 +225,7 @@ def test_a_pickled_function_keeps_its_device(gpu):
 def test_the_manuals_examples(gpu, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = (Path(__file__).parents[2] / "docs" / "gpu.md").read_text()
-    (script := tmp_path / "page.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)))
+    (script := tmp_path / "page.py").write_text("\n".join(re.findall(r"```py\n(.*?)```", page, re.S)))
     exec(compile(script.read_text(), script, "exec"), {"__name__": "page"})
     gc.collect()
     assert gpu.launches

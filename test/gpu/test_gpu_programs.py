@@ -56,6 +56,45 @@ def test_an_element_loop_is_one_launch(gpu):
     assert len(gpu.launches) < 8 and len(gpu.copies_out) < 3
 
 
+def scattered(x, positions):
+    x[positions] = np.arange(len(positions))
+
+
+def shifted_sums(x, positions):
+    for i in range(1, len(x)):
+        x[i] += x[i - 1]
+
+
+def reads_what_it_stored(x, positions):
+    total = 0
+    for i in range(len(x)):
+        x[i] = positions[i]
+        total += int(x[i])
+    return total
+
+
+def multiplied_at(x, positions):
+    for i in range(len(positions)):
+        x[positions[i]] = x[positions[i]] * 2 + 1
+
+
+@pytest.mark.parametrize(
+    ("function", "at_once"),
+    [
+        (scattered, True),
+        (lambda x, positions: x[positions > 300], True),
+        (lambda x, positions: np.cumsum(x), True),
+        (lambda x, positions: np.add.at(x, positions, 3), True),
+        (shifted_sums, False),
+        (reads_what_it_stored, False),
+        (multiplied_at, False),
+    ],
+)
+def test_turns_run_at_once_only_where_their_order_does_not_matter(gpu, function, at_once):
+    check(function, (gpu_cases.integers(9, 701), gpu_cases.integers(601, 701)), compiled=on_gpu(function))
+    assert any(name.startswith("loop") for name, _, _ in gpu.launches) != at_once
+
+
 def test_a_long_sum_is_shared_among_blocks_and_stays_accurate(gpu):
     x = np.full(300_001, 0.1, np.float32)
     assert on_gpu(lambda x: x.sum())(x) == pytest.approx(x.sum(dtype=np.float64), rel=2e-7)

@@ -55,6 +55,11 @@ def _rewritten(number, line):
             _checked(number, found[3], found[2], found[4], 1),
             f"store {found[1]}, ptr %at{number}, align 1",
         ]
+    if found := re.fullmatch(rf"(%\w+ = atomicrmw \w+) ({POINTER} .+), ((\w+) \S+) .*, align (\d+)", line):
+        return [
+            _checked(number, found[2], found[4], found[5], 1),
+            f"{found[1]} ptr %at{number}, {found[3]} monotonic",
+        ]
     assert not re.search(r"^(%\w+ = )?(load|store|atomicrmw|cmpxchg|alloca) |llvm\.m(em|asked)", line), line
     if not (found := re.fullmatch(r"(%\w+ = )?call .*?@llvm\.nvvm\.([\w.]+)\((.*)\)", line)):
         return [line.replace("@__nv_", "@")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from mlir import ir
@@ -18,6 +19,7 @@ from oarlock_transforms.fusion.carrying import (
     Settled,
     admit_all,
     conditional,
+    is_scalar,
     receive_all,
     send_all,
     types_of_all,
@@ -26,6 +28,7 @@ from oarlock_transforms.fusion.counted_loops import counted_loop
 from oarlock_transforms.fusion.hoisting import Assumptions
 from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
 from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.parallel_loops import parallel_loop
 from oarlock_transforms.fusion.tensors import Tensor
 
 TIGHT_OPS = 300
@@ -111,6 +114,19 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
         lowering.plain_loops.add(inner)
         counted(assuming=False)
 
+    if (
+        host.on_gpu
+        and step.known == 1
+        and _is_tight(loop)
+        and all(is_scalar(type_of(x)) for x in loop.results)
+    ):
+        lower_body = functools.partial(_lower_body, lowering, blocks(loop)[0])
+        if at_once := parallel_loop(host, Poly.of(start), Poly.of(stop), starts, lower_body):
+            is_done, *ends = at_once.emit()
+            carriers = lowering.carriers(loop.results)
+            return conditional(
+                host, lambda: is_done, carriers, lambda: ends, lambda: counted(assuming=False)[0]
+            )
     inner = wavefront.inner_loop(loop) if step.known == 1 and not host.on_gpu else None
     if (
         inner

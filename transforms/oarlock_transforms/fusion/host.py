@@ -54,6 +54,7 @@ class Access:
     memory: Memory
     position: Poly
     writes: bool
+    value: Node
 
 
 class Host:
@@ -142,9 +143,9 @@ class Host:
             write_kernel(self.module, self.kernel_names[identity], kernel)
         func.CallOp([], self.kernel_names[identity], [self.value(node) for node in kernel.parameters()])
 
-    def note_access(self, memory: Memory, position: Poly, writes: bool) -> None:
+    def note_access(self, memory: Memory, position: Poly, writes: bool, value: Node) -> None:
         if self.accesses is not None:
-            self.accesses.append(Access(memory, position, writes))
+            self.accesses.append(Access(memory, position, writes, value))
 
     def rules_out(self, failed: Node, *monotonic_in: Poly) -> bool:
         """Whether the enclosing loop has taken over the test of `failed`. See `Assumptions.rule_out`."""

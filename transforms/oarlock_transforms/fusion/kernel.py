@@ -36,6 +36,15 @@ class Store:
         """The load of the same element."""
         return nodes.make(lowered.load, (self.buffer, self.offset), self.buffer.dtype)
 
+    @property
+    def update(self) -> tuple[ew.Elementwise, Node] | None:
+        """The op and its other operand, if this updates an integer in a way that a GPU can do atomically."""
+        value = self.value
+        if value.op in (ew.add, ew.maximum) and value.dtype.kind == "i" and value.dtype.itemsize >= 4:
+            if value.operands[0] is self.loaded:
+                return value.op, value.operands[1]
+        return None
+
 
 def with_stores(stores: Sequence[Store], value: Node) -> Node:
     for store in reversed(stores):

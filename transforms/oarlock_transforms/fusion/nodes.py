@@ -381,3 +381,12 @@ def quotient(x: Poly, divisor: Poly | int) -> Poly:
 
 def rounded_up_quotient(x: Poly, divisor: Poly | int) -> Poly:
     return x if divisor == 1 else quotient(x + divisor - 1, divisor)
+
+
+def power_of_two(exponent: Poly) -> Poly:
+    return Poly.of(apply(ew.left_shift, ONE, exponent))
+
+
+def thresholds_reached(x: Poly, thresholds: Iterable[int]) -> Poly:
+    """How many of `thresholds` are at most `x`."""
+    return sum((choose(x.below(threshold), 0, 1) for threshold in thresholds), ZERO)

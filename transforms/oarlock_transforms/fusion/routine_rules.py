@@ -12,6 +12,7 @@ from oarlock_dialect.types import FLOAT64, INT32, INT64
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.lowering import Lowering, rule
 from oarlock_transforms.fusion.memory import IndexMap, Strided
+from oarlock_transforms.fusion.network_sort import stable_order
 from oarlock_transforms.fusion.nodes import ONE, Index, Node, Poly
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 
@@ -36,6 +37,15 @@ def _copied(lowering: Lowering, x: Tensor) -> Strided:
 @rule(routines.Sort)
 def _sort(lowering: Lowering, x: Tensor, stable: int) -> Strided:
     op, length = lowering.instruction.op, x.shape[-1]
+    if lowering.host.on_gpu:
+        keys = lowering.scheduler.packed(x)
+        order, given = Tensor.in_memory(stable_order(lowering.host, keys)), Tensor.in_memory(keys)
+
+        def element(reader: Reader, index: Index) -> Node:
+            position = reader.at(order, index)
+            return reader.at(given, (*index[:-1], Poly.of(position))) if op is routines.sort else position
+
+        return _copied(lowering, Tensor(x.shape, lowering.result_type.dtype, element, inputs=(order, given)))
     arrays = [_copied(lowering, x) if op is routines.sort else lowering.scheduler.packed(x)]
     if op is routines.argsort:
         arrays.append(_copied(lowering, Tensor(x.shape, INT64, lambda reader, index: index[-1].node)))

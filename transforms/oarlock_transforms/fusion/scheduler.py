@@ -93,8 +93,9 @@ class _KernelReader:
     def _load(self, stored: Strided, index: Index) -> Node:
         position = stored.position(index)
         if not position.axes:
-            self.host.note_access(stored.memory, position, writes=False)
-            return self.host.emit(lowered.load, stored.memory.buffer, position, result=stored.dtype)
+            loaded = self.host.emit(lowered.load, stored.memory.buffer, position, result=stored.dtype)
+            self.host.note_access(stored.memory, position, writes=False, value=loaded)
+            return loaded
         load = nodes.make(lowered.load, (stored.memory.buffer, position.node), stored.dtype)
         self.loads[load] = stored.memory
         return load
@@ -305,7 +306,7 @@ class Scheduler:
         if any(size == 0 for size in target.shape):
             return
         position = target.position(reader.index).node
-        self.host.note_access(target.memory, Poly.of(position), writes=True)
+        self.host.note_access(target.memory, Poly.of(position), writes=True, value=reader.value)
         memories = {memory.buffer: memory for memory in (*reader.loads.values(), target.memory)}
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
         kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).along_its_output()
@@ -319,7 +320,8 @@ class Scheduler:
                 last.call.erase()
         with ir.Location.fused(launch.locations):
             if host.on_gpu:  # Its launcher splits the work, for many more threads.
-                return host.launch(launch.kernel.with_merged_axes())
-            launch_in_parts(host, with_operands_turned(host, launch.kernel.with_merged_axes()))
+                host.launch(launch.kernel.with_merged_axes())
+            else:
+                launch_in_parts(host, with_operands_turned(host, launch.kernel.with_merged_axes()))
         if merging.is_elementwise(launch.kernel):
             self._last = _Launched(launch, host.scope, host.scope.block.operations[-1].operation)

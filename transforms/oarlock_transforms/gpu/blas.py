@@ -10,10 +10,11 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import FLOAT16, FLOAT32, FLOAT64, INT32
 from oarlock_transforms.cpu.native import stack
 from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.kernel import Store
 from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
 from oarlock_transforms.gpu.elements import Point
 from oarlock_transforms.gpu.products import Matrices
-from oarlock_transforms.gpu.work import Output, points
+from oarlock_transforms.gpu.work import points
 
 FUNCTION = "cublasGemmStridedBatchedEx"
 LEAST_WORK = 1 << 27
@@ -65,7 +66,7 @@ class Gemm:
             _Matrix(m.left.operands[0], m.left.operands[1], m.depth, m.row, m.batch),
         )
 
-    def _result(self, output: Output) -> _Matrix:
+    def _result(self, output: Store) -> _Matrix:
         m = self.matrices
         return _Matrix(output.buffer, output.offset, m.column, m.row, m.batch)
 
@@ -80,14 +81,14 @@ class Gemm:
             *(operand.fits for operand in self._operands()),
         )
 
-    def can_write(self, output: Output) -> bool:
+    def can_write(self, output: Store) -> bool:
         """Whether the output is the product as it is, and certain to be laid out as cuBLAS needs."""
         m, position = self.matrices, Poly.of(output.offset)
         is_packed = position.slope(m.column) == 1 and position.slope(m.row) == m.column.extent
         is_whole = all(position.slope(axis) == points((m.row, m.column)) for axis in m.batch)
         return is_packed and is_whole and output.value is nodes.cast(self.product, m.left.dtype)
 
-    def emit(self, point: Point, handle: Lanes, output: Output, call: Callable[..., None]) -> None:
+    def emit(self, point: Point, handle: Lanes, output: Store, call: Callable[..., None]) -> None:
         m, (a, b) = self.matrices, self._operands()
 
         def small(x: Any) -> Lanes:

@@ -116,6 +116,11 @@ def from_partner(x: Lanes, distance: int) -> Lanes:
     return from_words(words, x.dtype)
 
 
+def update_atomically(place: Pointer, op_name: str, operand: Lanes) -> None:
+    kind = {"add": llvm.AtomicBinOp.add, "maximum": llvm.AtomicBinOp.max}[op_name]
+    llvm.atomicrmw(kind, place.value, operand.value, llvm.AtomicOrdering.monotonic, syncscope="device")
+
+
 def either(
     condition: Lanes,
     if_true: Callable[[], Sequence[Lanes]],

@@ -16,10 +16,11 @@ from oarlock_dialect.types import INT64
 from oarlock_transforms.cpu.native import Pointer, accumulate, when, word
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.access import may_be_unit
+from oarlock_transforms.fusion.kernel import Store, without_stores
 from oarlock_transforms.fusion.nodes import Node, Poly
 from oarlock_transforms.fusion.scalars import compute
 from oarlock_transforms.gpu import device
-from oarlock_transforms.gpu.work import Output, chunk_count
+from oarlock_transforms.gpu.work import chunk_count
 
 LARGEST_REPEATED = 150
 """An expression of more nodes is bound by its arithmetic, and is not repeated for wide accesses."""
@@ -89,7 +90,10 @@ class Point:
 
     def _fold(self, fold: Node, axes: Sequence[Node], total: Lanes) -> Lanes:
         if not axes:
-            return fold.detail.combine.emit(total, self.value(fold.operands[0]))
+            stores, term = without_stores(fold.operands[0])
+            total = fold.detail.combine.emit(total, self.value(term))
+            store_at(self, stores)
+            return total
 
         def turn(counter: Lanes, total: Lanes) -> list[Lanes]:
             return [self.at({axes[0]: counter})._fold(fold, axes[1:], total)]
@@ -142,17 +146,26 @@ class Chunk:
             self._load_together(loads)
         return [[point.value(root) for point in self.points] for root in roots]
 
-    def store(self, outputs: Sequence[Output]) -> None:
-        for (buffer, offset, _), values in zip(outputs, self.values([x.value for x in outputs]), strict=True):
-            if self._may_be_wide(buffer.dtype, offset):
-                place = self.points[0].place(buffer, offset)
-                is_wide = self._is_wide(place, offset)
-                with when(is_wide):
-                    device.store_vector(place, device.vector_of(values))
-                with when(~is_wide):
-                    self._store_each(buffer, offset, values)
-            else:
-                self._store_each(buffer, offset, values)
+    def store(self, outputs: Sequence[Store]) -> None:
+        for output, values in zip(outputs, self.values([x.value for x in outputs]), strict=True):
+            self._store(output.buffer, output.offset, values)
+
+    def terms(self, fold: Node) -> list[Lanes]:
+        """The fold's terms here. The stores that go with them are made too."""
+        stores, term = without_stores(fold.operands[0])
+        *_, terms = self.values([*(store.value for store in stores), term])
+        self.store(stores)
+        return terms
+
+    def _store(self, buffer: Node, offset: Node, values: Sequence[Lanes]) -> None:
+        if not self._may_be_wide(buffer.dtype, offset):
+            return self._store_each(buffer, offset, values)
+        place = self.points[0].place(buffer, offset)
+        is_wide = self._is_wide(place, offset)
+        with when(is_wide):
+            device.store_vector(place, device.vector_of(values))
+        with when(~is_wide):
+            self._store_each(buffer, offset, values)
 
     def _store_each(self, buffer: Node, offset: Node, values: Sequence[Lanes]) -> None:
         # A neighbour past the end stores the last element again.
@@ -198,7 +211,7 @@ class Chunk:
                 point.known[load] = element.astype(load.dtype)
 
 
-def store_at(point: Point, outputs: Sequence[Output]) -> None:
+def store_at(point: Point, outputs: Sequence[Store]) -> None:
     values = [point.value(output.value) for output in outputs]
-    for (buffer, offset, _), value in zip(outputs, values, strict=True):
-        point.place(buffer, offset).store(value)
+    for output, value in zip(outputs, values, strict=True):
+        point.place(output.buffer, output.offset).store(value)

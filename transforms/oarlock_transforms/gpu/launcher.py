@@ -14,6 +14,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu.native import when
 from oarlock_transforms.cpu.support.frame import Block, Frame
 from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.kernel import Store
 from oarlock_transforms.fusion.memory import packed_strides
 from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
 from oarlock_transforms.gpu import device
@@ -23,7 +24,7 @@ from oarlock_transforms.gpu.elements import Point
 from oarlock_transforms.gpu.maps import MapKernel
 from oarlock_transforms.gpu.products import Matrices, ProductKernel
 from oarlock_transforms.gpu.teams import MIN_PARTS, TeamKernel
-from oarlock_transforms.gpu.work import Output, Work, points
+from oarlock_transforms.gpu.work import Work, points
 
 
 class ParallelKernel(Protocol):
@@ -76,7 +77,7 @@ class Launcher:
             with when(test), self.scope():
                 emit()
 
-    def _scratch_output(self, axes: Sequence[Node], value: Node) -> Output:
+    def _scratch_output(self, axes: Sequence[Node], value: Node) -> Store:
         buffer = nodes.leaf(None, value.dtype)
         block, self.host.known[buffer] = self.calls.allocate(
             self.frame, self.host.value(points(axes)), value.dtype
@@ -84,7 +85,7 @@ class Launcher:
         self._scratch.append(block)
         strides = packed_strides(tuple(axis.extent for axis in axes))
         offset = sum((stride * axis for axis, stride in zip(axes, strides, strict=True)), ZERO)
-        return Output(buffer, offset.node, value)
+        return Store(buffer, offset.node, value)
 
     def _in_memory(self, axes: Sequence[Node], value: Node, run: Callable[[Work], None]) -> Node:
         """Have `run` store `value` at every point of `axes`, and give the load that finds it again."""
@@ -150,7 +151,7 @@ class Launcher:
         )
 
 
-def _load_of(output: Output) -> Node:
+def _load_of(output: Store) -> Node:
     return nodes.make(lowered.load, (output.buffer, output.offset), output.value.dtype)
 
 

@@ -103,9 +103,8 @@ class _GpuHostLowering(HostLowering):
         raise Unsupported("the host cannot store to device memory: run --offload-scalars first")
 
     def _refuse_routine(self, foreign: ir.Operation) -> None:
-        what = "sorting" if "sort" in decode(foreign).attributes["routine"] else "this linear algebra routine"
         raise Unsupported(
-            f"{what} has no GPU lowering",
+            "this linear algebra routine has no GPU lowering",
             'move it out of the function, or compile the function without `device="cuda"`',
             from_location(foreign.location),
         )

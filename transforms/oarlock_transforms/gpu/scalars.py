@@ -154,7 +154,9 @@ class _Offloader:
             op = definition(step)
             if any(result in self.cells for result in step.results):
                 continue
-            if op is lowered.store or not self.resident.isdisjoint(step.results):
+            if not step.results and _is_pure(step):
+                step.erase()  # An empty branch, whose condition the host may not have.
+            elif op is lowered.store or not self.resident.isdisjoint(step.results):
                 if op is lowered.load and _reads_a_cell(step):
                     self._stands_for_cell(step)
                 else:

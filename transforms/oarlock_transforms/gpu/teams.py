@@ -12,10 +12,9 @@ from collections.abc import Callable, Sequence
 
 from oarlock_dialect.lanes import Lanes, lesser, select
 from oarlock_dialect.ops import arrays
-from oarlock_dialect.ops import elementwise as ew
 from oarlock_transforms.cpu.native import Pointer, accumulate, for_, when, word
 from oarlock_transforms.fusion import access, nodes
-from oarlock_transforms.fusion.nodes import ONE, ZERO, Node, Poly
+from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.device import BLOCK, BLOCK_BITS, WARP
 from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width, start_of, store_at
@@ -30,17 +29,8 @@ CHUNKS_TO_DOUBLE = (2, 4, 8, 16, 32, 256, 512, 1024)
 MAX_PARTS, MIN_PARTS, MIN_TURNS_IN_PART = 1024, 4, 8
 
 
-def _steps_reached(x: Poly, thresholds: Sequence[int]) -> Poly:
-    return sum((nodes.choose(x.below(threshold), 0, 1) for threshold in thresholds), ZERO)
-
-
-def _power_of_two(bits: Poly) -> Poly:
-    return Poly.of(nodes.apply(ew.left_shift, ONE, bits))
-
-
 def _is_ordered(fold: Node) -> bool:
-    """In another order than NumPy's, a float product may overflow before it meets its zero."""
-    return fold.detail is arrays.reduce_prod and fold.dtype.kind in "fc"
+    return fold.detail.is_ordered(fold.dtype)
 
 
 def _sweep_order(fold: Node) -> tuple[Node, ...]:
@@ -67,18 +57,18 @@ class TeamKernel:
         self.length = functools.reduce(nodes.at_least, lengths)
         self.teams = points(self.outer)
         longest = nodes.at_least(self.length, chunk_count(self.inner, self.width))
-        self.bits = _steps_reached(longest, CHUNKS_TO_DOUBLE)
+        self.bits = nodes.thresholds_reached(longest, CHUNKS_TO_DOUBLE)
         columns = [axis for axis in self.outer if axis is not part][-1:]
         self.across = bool(columns and not self.inner and not access.wants_own_vector(folds[-1], columns[0]))
         if self.across:
-            beside = _steps_reached(columns[0].extent, [2, 3, 5, 9, 17])
-            needed = _steps_reached(
+            beside = nodes.thresholds_reached(columns[0].extent, [2, 3, 5, 9, 17])
+            needed = nodes.thresholds_reached(
                 nodes.quotient(Poly.of(BUSY_THREADS), self.teams), [2 << k for k in range(8)]
             )
             self.bits = nodes.at_most(nodes.at_most(self.bits, needed), -beside + BLOCK_BITS)
         if any(map(_is_ordered, folds)):
             self.bits, self.length = ZERO, ZERO
-        self.size = _power_of_two(self.bits)
+        self.size = nodes.power_of_two(self.bits)
         self.blocks = nodes.rounded_up_quotient(self.teams * self.size, BLOCK)
 
     def parts(self) -> Poly:
@@ -121,7 +111,7 @@ class TeamKernel:
         def turn(number: Lanes, total: Lanes, error: Lanes | None = None) -> list[Lanes]:
             outer, start = point.unflatten(axes, number, width)
             chunk = Chunk(outer, axes[-1], start, width)
-            ((partial, *others),) = chunk.values(fold.operands[:1])
+            partial, *others = chunk.terms(fold)
             for k, term in enumerate(others, 1):
                 more = combine(partial, term)
                 partial = more if chunk.is_whole else select(chunk.room > k, more, partial)

@@ -4,21 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.kernel import Kernel
+from oarlock_transforms.fusion.kernel import Kernel, Store
 from oarlock_transforms.fusion.nodes import Node, Poly
 
 SHORT_FOLD = 16
 """One thread does a reduction of up to this many terms by itself."""
-
-
-class Output(NamedTuple):
-    buffer: Node
-    offset: Node
-    value: Node
 
 
 @dataclass(frozen=True)
@@ -26,21 +19,21 @@ class Work:
     """Each output is stored at every point of `axes`."""
 
     axes: tuple[Node, ...]
-    outputs: tuple[Output, ...]
+    outputs: tuple[Store, ...]
 
     @staticmethod
     def of(kernel: Kernel) -> Work:
-        return Work(kernel.axes, (Output(kernel.buffer, kernel.offset, kernel.value),))
+        return Work(kernel.axes, tuple(kernel.stores()))
 
     @property
     def values(self) -> list[Node]:
         return [output.value for output in self.outputs]
 
     def graph(self) -> list[Node]:
-        return nodes.kernel_graph(*self.axes, *(node for output in self.outputs for node in output))
+        return nodes.kernel_graph(*self.axes, *(node for output in self.outputs for node in _parts(output)))
 
     def replacing(self, old: Node, new: Node) -> Work:
-        outputs = (Output(*nodes.substitute(output, {old: new}, {})) for output in self.outputs)
+        outputs = (Store(*nodes.substitute(_parts(output), {old: new}, {})) for output in self.outputs)
         return Work(self.axes, tuple(outputs))
 
     def axes_of(self, node: Node) -> tuple[Node, ...]:
@@ -59,6 +52,10 @@ class Work:
             return False  # The host cannot count its terms.
         length = points(node.bound_axes).known
         return length is None or length > SHORT_FOLD or node.axes < {*self.axes}
+
+
+def _parts(store: Store) -> tuple[Node, Node, Node]:
+    return store.buffer, store.offset, store.value
 
 
 def points(axes: Iterable[Node]) -> Poly:
