@@ -37,6 +37,8 @@ writing. Every index is checked. `a.flat` can be indexed, assigned to by index a
 | `np.linalg.norm` | No matrix norm that needs the small singular values (`-2`, `"nuc"`). |
 | `np.einsum` | Operands are multiplied from left to right. A diagonal that it returns is read-only. |
 | `np.insert` | One position. |
+| `np.ldexp` | No `reduce` or `accumulate`. |
+| `ufunc.reduce` | `where=` only for `add`, `multiply`, `maximum`, `minimum`, `logical_and` and `logical_or`. |
 | `argmax`, `argmin`, order statistics, searching | No complex numbers. |
 | `out=` of a reduction | Its dtype must be of the result's kind or a wider one. |
 | `ufunc.at` | A read-only array raises `ValueError`. NumPy writes to it. |

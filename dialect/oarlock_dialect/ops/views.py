@@ -42,11 +42,6 @@ def stretches_to(source: Shape, target: Shape) -> bool:
     return len(source) <= len(target) and all(old in (1, None, new) or new is None for old, new in pairs)
 
 
-def may_not_stretch(source: Shape, target: Shape) -> bool:
-    pairs = zip(reversed(source), reversed(target), strict=False)
-    return any(old is None or (new is None and old != 1) for old, new in pairs)
-
-
 class Transpose(View):
     """Axis `k` of the result is axis `axes[k]` of `x`."""
 

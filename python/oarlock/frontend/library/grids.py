@@ -74,6 +74,9 @@ def _grid(grid: Any, key: Any) -> Any:
     dtype = np.result_type(*vectors)
     if isinstance(grid, type(np.ogrid)):
         return _open_grid([vector.astype(dtype) for vector in vectors])
+    for start, stop, step in map(_bounds, key):
+        if not isinstance(step, complex | np.complexfloating) and (stop - start) / step <= -1:
+            raise ValueError("negative dimensions are not allowed")
     return _dense_grid(vectors, dtype)
 
 
