@@ -154,7 +154,8 @@ def _points(axes: Iterable[Node]) -> Poly:
 def _size(kernel: Kernel) -> Poly:
     """How many elements the deepest loop visits."""
     nests = [{*kernel.axes}, *(node.axes | {*node.bound_axes} for node in kernel.graph() if node.bound_axes)]
-    return _points(max(nests, key=len))
+    deepest = max(nests, key=len)
+    return _points(deepest)
 
 
 def _work(kernel: Kernel) -> Poly:

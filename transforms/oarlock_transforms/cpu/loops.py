@@ -9,10 +9,8 @@ from collections.abc import Sequence
 
 from oarlock_dialect.lanes import Lanes, greater, lesser, select
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.cpu import folds
 from oarlock_transforms.cpu.elements import (
     HEAVY,
-    REGISTER_ALIGNMENT,
     SHORT_ROW,
     Point,
     State,
@@ -21,9 +19,10 @@ from oarlock_transforms.cpu.elements import (
     weight,
     widths,
 )
-from oarlock_transforms.cpu.native import ceiling, for_, stack, when, word
+from oarlock_transforms.cpu.native import ceiling, for_, when, word
+from oarlock_transforms.cpu.parking import parking_for
 from oarlock_transforms.cpu.shuffles import store_interleaved
-from oarlock_transforms.fusion import access, nodes
+from oarlock_transforms.fusion import access
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.nodes import Node, Poly
 
@@ -52,7 +51,7 @@ class LoopNest:
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel, self.axes = kernel, kernel.axes
-        self.reuse = _reusable_term(kernel)
+        self.parking = parking_for(kernel)
 
     def _shared(self, point: Point) -> tuple[Node, ...]:
         """The outer axes, whose turns are the tasks."""
@@ -140,8 +139,8 @@ class LoopNest:
         return []
 
     def _before_row(self, point: Point) -> None:
-        if self.reuse is not None:
-            self._park_terms(point, *self.reuse)
+        if self.parking:
+            self.parking.run_fold(point)
         point.hoist([self.kernel.value])
 
     def innermost(self, point: Point, begin: Lanes, end: Lanes) -> None:
@@ -186,54 +185,7 @@ class LoopNest:
 
     def _store(self, point: Point) -> State:
         kernel = self.kernel
-        if self.reuse is not None:
-            point.known[self.reuse[2]] = point.value(self.parked)
+        if self.parking:
+            self.parking.fetch(point)
         point.store(point.value(kernel.buffer), Poly.of(kernel.offset), point.value(kernel.value))
         return []
-
-    def _park_terms(self, point: Point, fold: Node, term: Node, _: Node) -> None:
-        """Run `fold`, leaving each `term` where the last loop will find it: in the output, or on the stack."""
-        (row, column), buffer, position = self.axes[-2:], self.kernel.buffer, Poly.of(self.kernel.offset)
-        if point.vector_axis is row and column.extent.known:
-            # A load must wait for a masked store that overlaps it, so short rows get whole registers.
-            pitch = -(-column.extent.known // point.lanes) * point.lanes
-            buffer, position = nodes.leaf(None, term.dtype), Poly.of(row) * pitch + column
-            room = stack(pitch * point.width, term.dtype, REGISTER_ALIGNMENT)
-            point.known[buffer] = room + point.counters[row] * -pitch
-        self.parked = nodes.make(lowered.load, (buffer, position.node), term.dtype)
-        along_fold = position.rewritten(lambda x: Poly.of(fold.bound_axes[0] if x is column else x))
-
-        def park(inner: Point) -> None:
-            inner.store(inner.value(buffer), along_fold, inner.value(term))
-
-        point.known[fold] = folds.emit_fold(point, fold, park)
-
-
-def _reusable_term(kernel: Kernel) -> tuple[Node, Node, Node] | None:
-    """A row's fold, a costly term of it, and the same term in the output: softmax's `exp`, for one."""
-    graph = kernel.graph()
-    if len(kernel.axes) < 2 or any(
-        node.op is lowered.load and node.operands[0] is kernel.buffer for node in graph
-    ):
-        return None
-    *rows, column = kernel.axes
-    in_output = {node for node in graph if column in node.axes}
-    if Poly.of(kernel.offset).slope(column) != 1 or access.inner_folds(kernel.value, column):
-        return None
-    for fold in reversed(graph):
-        if (
-            fold.op is lowered.fold
-            and fold.axes == {*rows}
-            and [x.extent for x in fold.bound_axes] == [column.extent]
-        ):
-            (axis,) = fold.bound_axes
-            terms = [node for node in nodes.kernel_graph(fold.operands[0]) if axis in node.axes]
-            twins = nodes.substitute(terms, {axis: Poly.of(column)}, {})
-            for term, twin in reversed(list(zip(terms, twins, strict=True))):
-                if (
-                    twin in in_output
-                    and term.dtype == kernel.value.dtype
-                    and getattr(term.op, "costly", False)
-                ):
-                    return fold, term, twin
-    return None

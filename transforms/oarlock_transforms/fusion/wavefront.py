@@ -26,7 +26,6 @@ from oarlock_transforms.fusion.lowering import Lowering
 from oarlock_transforms.fusion.nodes import Node, Poly
 
 BAND_ROWS, LEAST_COLUMNS = 8, 16
-_SCALAR = "#llvm.loop_annotation<vectorize = <disable = true>>"
 REACH = 4
 """How many rows or columns away a cell may read."""
 
@@ -41,72 +40,89 @@ def inner_loop(loop: ir.Operation) -> ir.Operation | None:
     return steps[-1] if is_quiet and "f" in written else None
 
 
+class _Nest:
+    """Three loops, still open: over bands of rows, over a band's diagonals, and over a diagonal's cells."""
+
+    def __init__(self) -> None:
+        self.outside = Draft()
+        with ir.InsertionPoint(self.outside.block):
+            self.bands = Draft()
+        with ir.InsertionPoint(self.bands.block):
+            self.diagonals = Draft()
+        with ir.InsertionPoint(self.diagonals.block):
+            self.cells = Draft()
+        self.top, self.diagonal, self.row = (
+            Lanes(draft.argument(machine_type(INT64)), INT64)
+            for draft in (self.bands, self.diagonals, self.cells)
+        )
+
+    def column(self, first: Lanes) -> Lanes:
+        return first + self.diagonal - (self.row - self.top)
+
+    def close(self, start: Lanes, stop: Lanes, width: Lanes) -> None:
+        with ir.InsertionPoint.at_block_begin(self.bands.block):
+            height = lesser(stop - self.top, BAND_ROWS)
+        with ir.InsertionPoint(self.diagonals.block):
+            build(lowered.poll_turns, height.value)
+            reached = self.diagonal + 1
+            _close(self.cells, self.top + greater(reached - width, 0), self.top + lesser(reached, height))
+        with ir.InsertionPoint(self.bands.block):
+            _close(self.diagonals, constant(0), width + height - 1)
+        _close(self.bands, start, stop, BAND_ROWS)
+
+
+def _close(body: Draft, start: Lanes, stop: Lanes, step: int = 1) -> None:
+    body.end([])
+    assemble("scf.for", [start.value, stop.value, constant(step).value], [], body)
+    # LLVM would gather and scatter along a diagonal, which is slower than taking its cells in turn.
+    scalar = ir.Attribute.parse("#llvm.loop_annotation<vectorize = <disable = true>>")
+    operations(ir.InsertionPoint.current.block)[-1].attributes["loop_annotation"] = scalar
+
+
 def lower_by_diagonals(
     lowering: Lowering, loop: ir.Operation, inner: ir.Operation, plainly: Callable[[], object]
 ) -> bool:
     """Emit the nest by diagonals, and `plainly` for when a test before it fails. If it cannot, emit nothing."""
-    host = lowering.host
+    host, nest = lowering.host, _Nest()
     start, stop = (Poly.of(lowering.scalar(bound)) for bound in list(loop.operands)[:2])
-    chosen, since = Draft(), nodes.next_serial()
-    with ir.InsertionPoint(chosen.block), ir.InsertionPoint((bands := Draft()).block):
-        with ir.InsertionPoint((diagonals := Draft()).block):
-            cells = Draft()
-    top, diagonal, row = (Lanes(x.argument(machine_type(INT64)), INT64) for x in (bands, diagonals, cells))
-
-    assumed = Assumptions(since, {(down := nodes.leaf(row.value, INT64, start.is_size)): (start, stop - 1)})
-    host.assumptions, host.accesses = assumed, (accesses := [])
-    with host.inside(host.inner_scope(cells)), lowering.scheduler.nested():
-        lowering.bind_all(list(blocks(loop)[0].arguments), [down])
-        lowering.lower_operations(operations(blocks(loop)[0])[:-2])
-        first, end, step = (Poly.of(lowering.scalar(bound)) for bound in inner.operands)
-        if is_box := step == 1 and assumed.is_fixed(first.node) and assumed.is_fixed(end.node):
-            column = Lanes(host.value(first), INT64) + diagonal - (row - top)
-            assumed.ranges[across := nodes.leaf(column.value, INT64, first.is_size)] = (first, end - 1)
-            lowering.bind_all(list(blocks(inner)[0].arguments), [across])
-            lowering.lower_block(blocks(inner)[0])
-    host.assumptions = host.accesses = None
-
-    hazards = _hazards(accesses, assumed, down, across) if is_box and _cannot_fail(cells) else None
+    assumed = Assumptions(nodes.next_serial(), {})
+    assumed.ranges[nodes.leaf(nest.row.value, INT64, start.is_size)] = (start, stop - 1)
+    accesses = _lower_cell(lowering, loop, inner, nest, assumed)
+    hazards = _hazards(accesses, assumed) if accesses and _cannot_fail(nest.cells) else None
     failed = None if hazards is None else nodes.either(*dict.fromkeys([*assumed.failures, *hazards]))
     if failed is None or failed.known:
-        chosen.discard()
+        nest.outside.discard()
         return False
-    with host.inside(host.inner_scope(chosen)):
-        rows, width = (
-            [Lanes(host.value(bound), INT64) for bound in (start, stop)],
-            Lanes(host.value(end - first), INT64),
-        )
-        _close_loops(bands, diagonals, cells, *rows, width)
+    _, (first, last) = assumed.ranges.values()
+    with host.inside(host.inner_scope(nest.outside)):
+        nest.close(*(Lanes(host.value(x), INT64) for x in (start, stop, last - first + 1)))
     otherwise = Draft()
     with host.inside(host.inner_scope(otherwise)):
         if failed.known is None:
             plainly()
-    for arm in (chosen, otherwise):
+    for arm in (nest.outside, otherwise):
         arm.end([])
-    assemble("scf.if", [host.value(nodes.negate(failed))], [], chosen, otherwise)
+    assemble("scf.if", [host.value(nodes.negate(failed))], [], nest.outside, otherwise)
     return True
 
 
-def _close_loops(
-    bands: Draft, diagonals: Draft, cells: Draft, start: Lanes, stop: Lanes, width: Lanes
-) -> None:
-    def close(body: Draft, *limits: Lanes) -> None:
-        body.end([])
-        assemble("scf.for", [limit.value for limit in limits], [], body)
-        # LLVM would gather and scatter along a diagonal, which is slower than taking its cells in turn.
-        operations(ir.InsertionPoint.current.block)[-1].attributes["loop_annotation"] = ir.Attribute.parse(
-            _SCALAR
-        )
-
-    top, diagonal = (Lanes(draft.block.arguments[0], INT64) for draft in (bands, diagonals))
-    with ir.InsertionPoint.at_block_begin(bands.block):
-        height = lesser(stop - top, BAND_ROWS)
-    with ir.InsertionPoint(diagonals.block):
-        build(lowered.poll_turns, height.value)
-        close(cells, top + greater(diagonal + 1 - width, 0), top + lesser(diagonal + 1, height), constant(1))
-    with ir.InsertionPoint(bands.block):
-        close(diagonals, constant(0), width + height - 1, constant(1))
-    close(bands, start, stop, constant(BAND_ROWS))
+def _lower_cell(
+    lowering: Lowering, loop: ir.Operation, inner: ir.Operation, nest: _Nest, assumed: Assumptions
+) -> list[Access] | None:
+    """Lower both bodies as one, and add the inner counter to `assumed`. Gives `None` unless all rows are as long."""
+    host, outer = lowering.host, blocks(loop)[0]
+    host.assumptions, host.accesses = assumed, []
+    with host.inside(host.inner_scope(nest.cells)), lowering.scheduler.nested():
+        lowering.bind_all(list(outer.arguments), list(assumed.ranges))
+        lowering.lower_operations(operations(outer)[:-2])
+        first, end, step = (Poly.of(lowering.scalar(bound)) for bound in inner.operands)
+        if is_box := step == 1 and assumed.is_fixed(first.node) and assumed.is_fixed(end.node):
+            across = nodes.leaf(nest.column(Lanes(host.value(first), INT64)).value, INT64, first.is_size)
+            assumed.ranges[across] = (first, end - 1)
+            lowering.bind_all(list(blocks(inner)[0].arguments), [across])
+            lowering.lower_block(blocks(inner)[0])
+    accesses, host.assumptions, host.accesses = host.accesses, None, None
+    return accesses if is_box else None
 
 
 def _cannot_fail(body: Draft) -> bool:
@@ -115,8 +131,9 @@ def _cannot_fail(body: Draft) -> bool:
     return all(name in ("oar.load", "oar.store") for name in names if name.startswith(("oar.", "func.")))
 
 
-def _hazards(accesses: Sequence[Access], assumed: Assumptions, down: Node, across: Node) -> list[Node] | None:
+def _hazards(accesses: Sequence[Access], assumed: Assumptions) -> list[Node] | None:
     """Conditions under which the order matters. `None` if it always may, or if no cell waits for its left."""
+    down, across = assumed.ranges
     first, last = assumed.ranges[across]
     hazards, waits = [last.below(first), (last - first).below(LEAST_COLUMNS - 1)], False
     tables: dict[AliasClass | None, list[Access]] = defaultdict(list)
