@@ -69,6 +69,10 @@ class _Holes(dict):
 class Builder:
     def __init__(self, seed):
         self.random = random.Random(seed)
+        # Each program favours a few families, so that their members meet each other more often.
+        self.families = [
+            (family, weight * self.random.choice([1, 1, 12])) for family, weight in grammar.ARRAYS
+        ]
         self.samples, self.counters, self.known = [], [], {}
         self.names = (f"v{number}" for number in itertools.count())
         self.degree, self.loop_degree, self.loops = 1, 0, 0
@@ -132,10 +136,10 @@ class Builder:
         self.degree = max(self.degree, self.loop_degree + round(math.log2(large.size / max(small.size, 1))))
         return True
 
-    def array(self, depth, families=grammar.ARRAYS):
+    def array(self, depth, families=None):
         if depth > 0 and self.chance(0.8):
             with contextlib.suppress(Rejected):
-                return self.filled(self.weighted(families), depth, self.is_array)
+                return self.filled(self.weighted(families or self.families), depth, self.is_array)
         names = self.variables(lambda x: isinstance(x, np.ndarray))
         return self.random.choice(names + names[-2:])
 
@@ -333,6 +337,10 @@ class Builder:
     def sizes(self, large):
         """Sizes around the vector widths, or enough for threads."""
         limit = int((LARGE_ELEMENTS if large else SMALL_ELEMENTS) ** (1 / self.degree))
+        if large and self.chance(0.5):  # Tall or wide.
+            return dict(
+                zip("nmk", self.random.sample([limit, *self.random.choices(SIZES[:12], k=2)], 3), strict=True)
+            )
         if large:
             return {axis: self.random.randint(limit * 2 // 3, limit) for axis in "nmk"}
         choices = [size for size in SIZES if size <= limit]
@@ -376,7 +384,7 @@ class Builder:
         layouts = [self.random.choice(LAYOUTS) if self.chance(0.25) else "C" for _ in parameters]
         if overlaps != [None]:
             layouts[0] = "C"
-        shapes = [self.sizes(self.chance(0.05 if is_open else 0.15)) for _ in range(5 if is_open else 2)]
+        shapes = [self.sizes(self.chance(0.15 if is_open else 0.25)) for _ in range(5 if is_open else 2)]
         if not is_open and self.chance(0.85):
             shapes[1] = shapes[0]
         calls = [

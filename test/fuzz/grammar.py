@@ -145,7 +145,7 @@ REARRANGEMENTS = _lines("""
     np.arange({a}.shape[{x}])
     np.array([{s}, {s}])
 """)
-ARRAYS = ((ELEMENTWISE, 10), (VIEWS, 7), (REDUCTIONS, 4), (PRODUCTS, 2), (REARRANGEMENTS, 3))
+ARRAYS = ((ELEMENTWISE, 10), (VIEWS, 7), (REDUCTIONS, 4), (PRODUCTS, 5), (REARRANGEMENTS, 3))
 
 NUMBERS = [
     *_each("{a}.#()", "sum sum max min mean argmax"),
