@@ -39,7 +39,7 @@ writing. Every index is checked. `a.flat` can be indexed, assigned to by index a
 | `np.insert` | One position. |
 | `np.ldexp` | No `reduce` or `accumulate`. |
 | `ufunc.reduce` | `where=` only for `add`, `multiply`, `maximum`, `minimum`, `logical_and` and `logical_or`. |
-| `argmax`, `argmin`, order statistics, searching | No complex numbers. |
+| Medians, quantiles, `histogram`, `interp`, `corrcoef`, `nanmax`, `nanmin`, `erf`, `expit`, `logsumexp` | No complex numbers. |
 | `out=` of a reduction | Its dtype must be of the result's kind or a wider one. |
 | `ufunc.at` | A read-only array raises `ValueError`. NumPy writes to it. |
 | `order=` | `"C"` and `"F"`, and `"K"` where it is the default. |

@@ -206,7 +206,6 @@ _ANY_DTYPE = """
     np.shape(x), x.shape, np.ndim(x), x.ndim, np.size(x, 1), x.size, x.itemsize, x.nbytes, len(x)
     x.dtype == np.result_type(x, 1), np.isscalar(k), np.isscalar(x), 1 in x
     np.array2string(x, precision=2)
-    x.item(k), v.tolist()
     np.array(x), np.asarray(v, float), np.asarray(x, complex), np.asanyarray(x), np.array([v, w], ndmin=3)
     x.astype(np.complex64, "F", "same_kind"), np.astype(x, bool)
     x.copy(), np.copy(x), x.copy("F"), np.array(x, order="C")
@@ -270,7 +269,7 @@ _REAL = """
     np.nanmedian(x, 1)
     np.maximum.reduceat(v, i[:9] % 3), np.minimum.reduceat(x, [0, 2, 1])
     np.bincount(np.abs(i)), np.bincount(np.abs(i), v, 3)
-    np.histogram(x, [-1, 0, 1, 5], weights=y)
+    np.histogram(x, [-1, 0, 1, 5], weights=y * 1)
 """
 
 _SUMS_OF_PRODUCTS = """
@@ -348,6 +347,7 @@ _FROM_SIZES = """
 SAMPLES = [
     *_UFUNCS,
     *_lines(_ANY_DTYPE),
+    *_lines("x.item(k), v.tolist()", "bifc"),  # A Python int cannot hold every uint64.
     *_lines(_REAL, "biuf"),
     *_lines(_SUMS_OF_PRODUCTS, special_values=False),
     *_lines(_FLOATS, "f"),

@@ -58,7 +58,7 @@ def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     if x.dtype.kind == "c":
         return into(out, _by_parts(np.round, x, digits))
     if x.dtype.kind == "b" and known(digits, "`decimals`") != 0:
-        raise TypeError("Cannot cast ufunc 'multiply' output from dtype('float64') to dtype('bool')")
+        return np.multiply(x, 10.0, out=np.empty_like(x))  # It raises, as in NumPy.
     if x.dtype.kind in "iu" and digits >= 0:
         return into(out, x.copy()[()])
     if digits == 0:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import axis_of, count_along, into, is_scalar, lined_up, require_real
+from oarlock.frontend.library.common import axis_of, count_along, into, is_scalar, lined_up
 from oarlock.frontend.primitives import axes_of, fold, iota, known
 from oarlock.frontend.table import implements
 
@@ -113,7 +113,6 @@ def _position_of(name: str, a: Any, axis: Any, keepdims: Any) -> Any:
         position = _position_of(name, np.reshape(a, -1), 0 if axis is None else axis, False)
         return np.reshape(position, (1,) * np.ndim(a)) if known(keepdims, "`keepdims`") else position
     x = np.asarray(a)
-    require_real(x, f"np.arg{name}")
     axis = axis_of(axis, x.ndim)
     if x.shape[axis] == 0:
         raise ValueError(f"attempt to get arg{name} of an empty sequence")

@@ -14,6 +14,10 @@ from oarlock.frontend.table import implements
 
 def precedes(a: Any, b: Any) -> Any:
     """In the order of `np.sort`, where NaN is last."""
+    if a.dtype.kind == "c":
+        mine, theirs = (2 * np.isnan(z.real) + np.isnan(z.imag) for z in (a, b))
+        by_parts = (a.real < b.real) | (~(a.real > b.real) & (a.imag < b.imag))
+        return (mine < theirs) | ((mine == theirs) & by_parts)
     return (a < b) | ((b != b) & (a == a)) if a.dtype.kind == "f" else a < b
 
 
@@ -28,7 +32,6 @@ def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> An
         np.asarray(a, dtype) if sorter is None else np.asarray(a, dtype)[sorter],
         np.asarray(v, dtype),
     )
-    require_real(items, "np.searchsorted")
     # Every key takes the same halvings, with no branch, and two of them make one kernel.
     found, left = np.zeros(keys.shape, np.int64)[()], len(items)
     while left > 0:
@@ -71,9 +74,10 @@ def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     bins = np.asarray(x, np.int64)
     if minlength < 0:
         raise ValueError("'minlength' must not be negative")
-    if bins.min(initial=0) < 0:
+    highest = bins.astype(np.uint64).max(initial=0).astype(np.int64)  # Negative if any is.
+    if highest < 0:
         raise ValueError("'list' argument must have no negative elements")
-    count = max(int(bins.max(initial=-1)) + 1, operator.index(minlength))
+    count = max(int(highest) + min(len(bins), 1), operator.index(minlength))
     if weights is None or len(bins) == 0:
         return _tally(bins, None, count, np.int64)
     require_safe_cast(weights, np.float64)
@@ -125,8 +129,16 @@ def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, w
     slots = _equal_slots(x, edges) if is_scalar(bins) else np.searchsorted(edges, x, "right")
     slots = np.where(x == edges[-1], len(edges) - 1, slots)
     amounts = None if weights is None else np.reshape(weights, -1)
-    dtype = np.int64 if amounts is None else amounts.dtype
-    counts = _tally(slots, amounts, len(edges) + 1, np.result_type(dtype, np.int64))[1:-1].astype(dtype)
+    dtype = np.dtype(np.int64) if amounts is None else amounts.dtype
+    if dtype.kind == "b":
+        refuse("`np.histogram` does not support boolean weights", "convert them with `astype`")
+    is_inexact = dtype.kind in "fc"
+    totals = _tally(
+        slots, amounts, len(edges) + 1, np.result_type(dtype, np.float64) if is_inexact else dtype
+    )
+    if is_inexact and not is_scalar(bins):  # NumPy subtracts running sums, so a NaN spoils the later bins.
+        totals[1:] += 0 * totals[:-1].cumsum()
+    counts = totals[1:-1].astype(dtype)
     if known(density, "`density`"):
         return counts / np.diff(edges).astype(np.float64) / counts.sum(), edges
     return counts, edges

@@ -103,7 +103,9 @@ def _compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
 
 @implements(np.extract)
 def _extract(condition: Any, arr: Any) -> Any:
-    return np.take(arr, np.flatnonzero(condition))
+    chosen = np.flatnonzero(condition)
+    np.take(arr, chosen[-1:])  # They ascend, so only the last needs checking.
+    return np.take(arr, chosen, mode="clip")
 
 
 @implements(np.putmask)

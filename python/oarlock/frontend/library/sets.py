@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import axis_of, require_real
-from oarlock.frontend.library.searching import precedes
-from oarlock.frontend.primitives import is_known, known, refuse, take
+from oarlock.frontend.library.common import axis_of
+from oarlock.frontend.primitives import is_known, known, take
 from oarlock.frontend.table import implements
 
 _FEW_MEMBERS = 16
@@ -19,7 +18,7 @@ _FEW_MEMBERS = 16
 def _is_in(element: Any, test_elements: Any, assume_unique: Any = False, invert: Any = False) -> Any:
     x, members = np.asarray(element), np.reshape(test_elements, -1)
     if np.result_type(x, members).kind == "f" and x.dtype.kind in "iu" and members.dtype.kind in "iu":
-        refuse("`np.isin` cannot compare uint64 with signed integers", "convert one of them with `astype`")
+        members = members[members == members.astype(x.dtype)].astype(x.dtype)  # Floats would round them.
     found = np.zeros(x.shape, bool)
     if len(members) > _FEW_MEMBERS:
         members = np.sort(members)
@@ -36,11 +35,8 @@ def _sorted_items(ar: Any, axis: Any, needs_order: bool, equal_nan: Any) -> tupl
         items = np.reshape(ar, -1)
         order = np.argsort(items, kind="stable") if needs_order else None
         ordered = np.sort(items) if order is None else items[order]
-        return (
-            ordered,
-            order,
-            precedes(ordered[:-1], ordered[1:]) if equal_nan else ordered[:-1] != ordered[1:],
-        )
+        differs = ordered[:-1] != ordered[1:]
+        return ordered, order, differs & ~np.isnan(ordered[:-1]) if equal_nan else differs
     items = np.moveaxis(np.asarray(ar), axis, 0)
     keys = items.reshape(len(items), items[:1].size)
     order = np.lexsort(keys.T[::-1]) if keys.size else np.arange(len(items))
@@ -59,7 +55,6 @@ def _unique(
     equal_nan: Any = True,
 ) -> Any:
     wanted = known((return_index, return_inverse, return_counts), "what `np.unique` returns")
-    require_real(np.asarray(ar), "np.unique")
     if axis is not None and np.ndim(ar) == 1:
         axis_of(axis, 1)
         axis = None

@@ -19,7 +19,7 @@ def _softmax(x: Any, axis: Any = None) -> Any:
 
 def _finite_peak(x: Any, axis: Any) -> Any:
     peak = np.max(x, axis, keepdims=True)
-    return np.where(np.isfinite(peak), peak, 0)
+    return np.where(np.isfinite(peak), peak, peak.dtype.type(0))
 
 
 @implements("scipy.special.log_softmax")
