@@ -94,3 +94,19 @@ def test_text_is_tested_and_compared(x):
 @agrees((np.arange(70), 2))
 def test_more_values_than_one_op_can_take(x, n):
     print({f"k{i}": n + i for i in range(len(x))}, tuple(x))
+
+
+@agrees(MIXED)
+def test_text_of_lists_is_kept_from_turn_to_turn(x):
+    lines, last = [], ""
+    for i in np.flatnonzero(x > 0):
+        lines.append(" ".join(f"{value:.1f}" for value in x[:i]))
+        last = f"{[i, x[i]]}"
+    return lines, last
+
+
+@agrees(lambda: (types.SimpleNamespace(n=0), MIXED))
+def test_a_changed_argument_prints_from_a_run_time_list(state, x):
+    seen = [state for value in x if value > 0]
+    state.n += x[0]
+    print(seen)

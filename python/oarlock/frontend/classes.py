@@ -154,8 +154,10 @@ def snapshot(t: Tracer, value: Any, around: tuple[v.Object, ...] = ()) -> Any:
     if isinstance(value, v.Object) and value not in around:
         t.inputs.note_keys(value)
         if isinstance(t.read(value), v.Growing):
-            return v.Frozen(value, (t.read(t.call(copy.deepcopy, value)),))
-        return v.Frozen(value, (snapshot(t, t.read(value), (*around, value)),))
+            contents = t.read(t.call(copy.deepcopy, value))
+        else:
+            contents = snapshot(t, t.read(value), (*around, value))
+        return v.Frozen((value.kind, None if value.kind in (list, dict) else value.source), (contents,))
     if isinstance(value, v.Choice):
         return flow.split(t, value, lambda option: snapshot(t, option, around))
     if isinstance(value, v.Growing):  # One option of what a list holds.

@@ -88,7 +88,7 @@ class Decoder:
 
         def add(position: v.Number) -> None:
             leaves = [v.Runtime(t.emit(effects.list_get, column, position.value)) for column in columns]
-            t.call(list.append, made, dataclasses.replace(self, leaves=leaves, shared={})(row))
+            t.call(list.append, made, dataclasses.replace(self, leaves=leaves, shared={**self.shared})(row))
 
         loops.count(t, 0, v.Number(t.emit(effects.list_length, columns[0])), add, frozenset())
         return made

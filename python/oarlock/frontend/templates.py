@@ -46,6 +46,8 @@ class Encoder:
         self._positions: dict[v.Runtime, int] = {}
         self._shared: dict[v.Object, int] = {}
         self._open: set[v.Object] = set()
+        self._before_rows: list[Any] = []
+        """A list's rows see only their own values, so the changed outside objects in them are built first."""
 
     def _leaf(self, value: v.Runtime) -> int:
         if value not in self._positions:
@@ -71,10 +73,11 @@ class Encoder:
             case v.Object():
                 return self._object(value)
             case v.Growing():
+                outer, self._before_rows = self._before_rows, []
                 rows = self._form(value.key[1], iter(range(len(value.parts))))
-                return ["columns", [self._leaf(column) for column in value.parts], rows]
-            case v.Frozen(key=original, parts=(contents,)):
-                return self._holding(original, self(contents))
+                listed = ["columns", [self._leaf(column) for column in value.parts], rows]
+                first, self._before_rows = self._before_rows, outer
+                return ["after", listed, *first] if first else listed
             case v.Function(key=code) if code.source is not None:
                 return live(code.source)
             case v.Compound() | tuple() | slice():
@@ -88,24 +91,24 @@ class Encoder:
             raise Unsupported(f"a {box.kind.__name__} that contains itself cannot leave compiled code")
         self.t.inputs.note_keys(box)
         self._open.add(box)
-        template = self._holding(box, self(self.t.read(box)))
+        template = self._holding(box.kind, box.source, self(self.t.read(box)))
         self._open.remove(box)
         return ["shared", self._shared.setdefault(box, len(self._shared)), template]
 
-    def _holding(self, box: v.Object | Fresh, contents: Any) -> Any:
-        if box.kind in (list, dict):
+    def _holding(self, kind: type, source: Source | None, contents: Any) -> Any:
+        if kind in (list, dict):
             return contents
-        if real := getattr(box.kind, "__stands_for__", None):
+        if real := getattr(kind, "__stands_for__", None):
             held = dict(zip(contents[1::2], contents[2::2], strict=True))
-            name = next(name for name, (kind, _) in COLLECTIONS.items() if kind is real)
+            name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
             return ["collection", name, held["data"], held.get("extra")]
-        if isinstance(box, v.Object) and box.source is not None:
-            return ["altered", self.t.inputs.live_object(box.source), contents]
-        if box.kind.__module__.startswith("oarlock.frontend"):
+        if source is not None:
+            return ["altered", self.t.inputs.live_object(source), contents]
+        if kind.__module__.startswith("oarlock.frontend"):
             raise Unsupported(
                 "an iterator that is made in compiled code cannot leave it", "make a list of it"
             )
-        return ["instance", self._constant(box.kind), contents]
+        return ["instance", self._constant(kind), contents]
 
     def _compound(self, model: Any, parts: list[Any]) -> Any:
         match model:
@@ -122,8 +125,8 @@ class Encoder:
                 return ["raise", *parts]
             case v.Text():
                 return ["text", model.key, *parts]
-            case v.Frozen():
-                return self._holding(model.key, parts[0])
+            case v.Frozen(key=(kind, source)):
+                return self._holding(kind, source, parts[0])
             case v.Raised(key=(kind, _, int(slot))):
                 return ["caught", slot, self._constant(kind), *parts[0][1:]]
             case v.Raised(key=(kind, calls, _)):
@@ -159,9 +162,13 @@ class Encoder:
                     *(x for k, option in enumerate(form.options) for x in (k, self._form(option, positions))),
                 ]
             case Fresh():
-                return self._holding(form, self._form(form.contents, positions))
+                return self._holding(form.kind, None, self._form(form.contents, positions))
             case Outside():
-                return self(self.t.inputs.resolved(form.origin))
+                template = self(self.t.inputs.resolved(form.origin))
+                if template[0] != "shared":
+                    return template
+                self._before_rows.append(template)
+                return [*template[:2], None]
         return self(form.value)
 
     def _constant(self, value: Any) -> Any:

@@ -192,7 +192,7 @@ class Text(Compound):
 
 
 class Frozen(Compound):
-    """What an `Object` held at one moment, for a `Text`. The key is the object."""
+    """What an `Object` held at one moment, for a `Text`. The key is the object's kind and source."""
 
 
 class Method(Compound):

@@ -155,10 +155,14 @@ class Filler:
     """Fills templates with the values of one moment in one call."""
 
     def __init__(
-        self, values: Sequence[Any], objects: Mapping[int, Any], tensors: Mapping[int, Tensor]
+        self,
+        values: Sequence[Any],
+        objects: Mapping[int, Any],
+        tensors: Mapping[int, Tensor],
+        built: dict[int, Any] | None = None,
     ) -> None:
         self.values, self.objects, self.tensors = values, objects, tensors
-        self._built: dict[int, Any] = {}
+        self._built = {} if built is None else built
 
     def __call__(self, template: Any) -> Any:
         if not isinstance(template, list):
@@ -229,7 +233,7 @@ class Filler:
         rows = zip(*(self.values[column] for column in columns), strict=True)
         if item == ["tuple", *(["value", position] for position in range(len(columns)))]:
             return list(rows)
-        return [Filler(row, self.objects, self.tensors)(item) for row in rows]
+        return [Filler(row, self.objects, self.tensors, self._built)(item) for row in rows]
 
     def fill_dict(self, *keys_and_values: Any) -> dict[Any, Any]:
         filled = self._all(keys_and_values)

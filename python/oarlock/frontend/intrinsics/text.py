@@ -21,8 +21,6 @@ from oarlock_dialect.schema import Unsupported
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
-_PIECES = v.Object(kind=list, born=0)
-
 
 def _text(operation: str, t: Tracer, *parts: Any) -> v.Text:
     if operation in ("format", "percent", "method"):
@@ -64,13 +62,13 @@ def joined_at_run_time(t: Tracer, *texts: Any) -> v.Text:
     pieces = t.new_list()
     for text in texts:
         match text:
-            case v.Text(key="method", parts=("join", "", (v.Frozen() as held,), _)) if held.key is _PIECES:
+            case v.Text(key="method", parts=("join", "", (v.Frozen() as held,), _)):
                 t.call(list.extend, pieces, t.new_object(list, held.parts[0]))
             case _:
                 t.call(list.append, pieces, text)
     items = t.read(pieces)
     items = items if isinstance(items, v.Growing) else columns.grown(t, items)
-    return v.Text("method", ("join", "", (v.Frozen(_PIECES, (items,)),), v.Entries((), ())))
+    return v.Text("method", ("join", "", (v.Frozen((list, None), (items,)),), v.Entries((), ())))
 
 
 def surely_differ(a: Any, b: Any) -> bool:
@@ -102,7 +100,7 @@ def has_characters(t: Tracer, text: v.Text) -> Any:
 
 
 def _is_instance(value: Any) -> bool:
-    return isinstance(value, v.Frozen) and value.key.kind not in (list, dict)
+    return isinstance(value, v.Frozen) and value.key[0] not in (list, dict)
 
 
 def _joins_to_something(separator: str, pieces: list[str]) -> bool:
