@@ -18,8 +18,6 @@ from oarlock_transforms.fusion.nodes import Node, Poly
 MAX_STORES, MAX_NODES = 4, 200
 """More streams than this defeat the prefetcher, and a longer body runs out of registers."""
 
-MAX_BETWEEN = 200
-
 
 @dataclass(frozen=True)
 class Launch:
@@ -35,17 +33,6 @@ def is_elementwise(kernel: Kernel) -> bool:
         node.op is lowered.product or (node.bound_axes and kernel.axes[-1] in node.axes)
         for node in kernel.graph()
     )
-
-
-def can_wait(call: ir.Operation, block: ir.Block) -> bool:
-    """Whether nothing follows `call` in `block` but arithmetic and allocations."""
-    steps = block.operations
-    for back in range(1, min(len(steps), MAX_BETWEEN) + 1):
-        if (step := steps[-back].operation) == call:
-            return True
-        if step.name != "oar.alloc" and not step.name.startswith(("arith.", "math.")):
-            break
-    return False
 
 
 def merged(first: Launch, second: Launch) -> Launch | None:

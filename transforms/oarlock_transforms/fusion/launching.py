@@ -1,0 +1,52 @@
+"""The last steps before a kernel is called: merging it with the one before, and reshaping it for the CPU."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from mlir import ir
+
+from oarlock_transforms.fusion.host import Host, Scope
+from oarlock_transforms.fusion.merging import Launch, is_elementwise, merged
+from oarlock_transforms.fusion.relayout import with_operands_turned
+from oarlock_transforms.fusion.splitting import launch_in_parts
+
+MAX_BETWEEN = 200
+
+
+class _Launched(NamedTuple):
+    launch: Launch
+    scope: Scope
+    call: ir.Operation
+
+
+class Launcher:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self._last: _Launched | None = None
+
+    def launch(self, launch: Launch) -> None:
+        host, last, self._last = self.host, self._last, None
+        if last and last.scope is host.scope and _can_wait(last.call, host.scope.block):
+            if both := merged(last.launch, launch):
+                launch = both
+                last.call.erase()
+        kernel = launch.kernel.with_merged_axes()
+        with ir.Location.fused(launch.locations):
+            if host.on_gpu:  # Its launcher splits the work, for many more threads.
+                host.launch(kernel)
+            else:
+                launch_in_parts(host, with_operands_turned(host, kernel))
+        if is_elementwise(launch.kernel):
+            self._last = _Launched(launch, host.scope, host.scope.block.operations[-1].operation)
+
+
+def _can_wait(call: ir.Operation, block: ir.Block) -> bool:
+    """Whether nothing follows `call` in `block` but arithmetic and allocations."""
+    steps = block.operations
+    for back in range(1, min(len(steps), MAX_BETWEEN) + 1):
+        if (step := steps[-back].operation) == call:
+            return True
+        if step.name != "oar.alloc" and not step.name.startswith(("arith.", "math.")):
+            break
+    return False
