@@ -219,3 +219,17 @@ def test_a_complex_constant_starts_a_loop(c):
     while turns < 50 and z.real**2 + z.imag**2 < 4:
         z, turns = z * z + c, turns + 1
     return turns, (3).real, (2.5).imag
+
+
+def halved(x, axis):
+    for _ in range(len(x)):
+        axis += 1
+    return x / axis
+
+
+@agrees(np.ones((2000, 2)))
+def test_a_helpers_loop_leaves_the_callers_variable_of_the_same_name_constant(x):
+    axis, total = 1, 0
+    for row in x:
+        total += halved(row, 1)[0] + x[:1].sum(axis=axis)[0]
+    return total

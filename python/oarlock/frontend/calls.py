@@ -14,7 +14,7 @@ from oarlock.frontend import classes, flow, inlining, instances, marks, splicing
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import name_of, unknown
 from oarlock.frontend.operands import SplitNeeded
-from oarlock.frontend.source import is_ours
+from oarlock.frontend.provenance import is_ours
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.ops import effects

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import CompileError
-from oarlock.frontend.inputs import is_library
+from oarlock.frontend.provenance import is_library
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
 

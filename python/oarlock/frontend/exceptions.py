@@ -16,8 +16,8 @@ from oarlock.frontend.expressions import (
     evaluate,
 )
 from oarlock.frontend.flow import NEXT, RAISE, Label
-from oarlock.frontend.source import holds_yield
 from oarlock.frontend.statements import on, run, setting
+from oarlock.frontend.syntax import holds_yield
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:

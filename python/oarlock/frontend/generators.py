@@ -15,7 +15,7 @@ import gast
 
 from oarlock.frontend import flow, inlining, statements
 from oarlock.frontend import values as v
-from oarlock.frontend.source import holds_yield
+from oarlock.frontend.syntax import holds_yield
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:

@@ -37,7 +37,8 @@ def inline(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
 
 
 def new_scope(t: Tracer, code: v.Code, arguments: Mapping[str, Any], parent: v.Scope | None) -> v.Scope:
-    scope = v.Scope({name: v.Variable(name) for name in code.definition.locals}, parent)
+    site = t.site()
+    scope = v.Scope({name: v.Variable(name, call_site=site) for name in code.definition.locals}, parent)
     t.state |= {scope.variables[name]: value for name, value in arguments.items()}
     return scope
 

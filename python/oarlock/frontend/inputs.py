@@ -17,7 +17,8 @@ from mlir import ir
 from oarlock.frontend import outside_lists, table
 from oarlock.frontend import values as v
 from oarlock.frontend.limits import MAX_ITEMS
-from oarlock.frontend.source import definition_of, is_ours
+from oarlock.frontend.provenance import is_library, is_ours, is_plain_class
+from oarlock.frontend.source import definition_of
 from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.signatures import Guard, Input, Source, same_constant
@@ -44,7 +45,6 @@ _COMPARED = (
 _WRAPPED = (collections.OrderedDict, collections.defaultdict, collections.Counter, collections.deque, set)
 _INDEX_TRICKS = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
 _STATELESS = (types.ModuleType, types.UnionType, np.finfo, np.iinfo, *_INDEX_TRICKS)
-_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
 
 
 class Inputs:
@@ -375,19 +375,3 @@ def _is_plain(kind: type) -> bool:
     return kind.__module__ in ("builtins", "functools") or (
         issubclass(kind, tuple) and hasattr(kind, "_fields")
     )
-
-
-def is_library(thing: Any) -> bool:
-    """Whether it belongs to Python, NumPy or SciPy. What the table lacks of those is refused, not inlined."""
-    module = thing.__globals__.get("__name__") if isinstance(thing, types.FunctionType) else thing.__module__
-    package = str(module).partition(".")[0]
-    file = getattr(sys.modules.get(package), "__file__", None) or sys.base_prefix
-    return package in _LIBRARIES and (package in ("numpy", "scipy") or file.startswith(sys.base_prefix))
-
-
-def is_plain_class(kind: type) -> bool:
-    """Whether instances are nothing but their attributes."""
-    if kind is types.SimpleNamespace or (kind.__module__, kind.__name__) == ("argparse", "Namespace"):
-        return True
-    plain = kind.__new__ is object.__new__ and kind.__getattribute__ is object.__getattribute__
-    return plain and kind is not object and not is_library(kind)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from oarlock.frontend import classes, table
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import unknown
-from oarlock.frontend.inputs import is_library, is_plain_class
+from oarlock.frontend.provenance import is_library, is_plain_class
 from oarlock.runtime.signatures import Source
 
 if TYPE_CHECKING:

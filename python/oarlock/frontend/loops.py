@@ -136,7 +136,9 @@ def _lasting_name(box: v.Box, contents: Any) -> Hashable:
     """What a variable or a list is known by when the code around a loop is traced again."""
     if box.source is not None:
         return None
-    return list_site(contents) if isinstance(contents, v.Items | v.Growing) else box.name or None
+    if isinstance(box, v.Variable):
+        return (box.name, box.call_site) if box.name else None
+    return list_site(contents) if isinstance(contents, v.Items | v.Growing) else None
 
 
 def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> None:
@@ -165,7 +167,7 @@ def count(
     t: Tracer, start: Any, stop: Any, turn: Callable[[Any], Any], hints: v.Hints, has_exit: bool = False
 ) -> None:
     """Run `turn(index)` for each index in `range(start, stop)`."""
-    done, counter = t.new_label("done"), v.Variable("<index>")
+    done, counter = t.new_label("done"), v.Variable("<index>", call_site=t.site())
     if not has_exit and (site := t.site()) not in t.loops_with_exits:
         loop = _Loop(t, hints)
 

@@ -14,6 +14,7 @@ from mlir.dialects import func
 from oarlock.frontend import composites, exceptions, flow, intrinsics, library, standard  # noqa: F401  (they register handlers)
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import refusal_at
+from oarlock.frontend.handback import with_changes
 from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS
 from oarlock.frontend.templates import Encoder
@@ -104,50 +105,7 @@ def _trace_call(
     encode, template = Encoder(t, handed_back=True), None
     if (end := flow.scope(t, finish).states.get(flow.NEXT)) is not None:
         t.state = end
-        template = encode(t.state[result])
-        if updates := [
-            update for box in list(end) if box.source is not None for update in _updates(t, encode, box)
-        ]:
-            template = ["after", template, *updates]
+        template = with_changes(t, encode, encode(t.state[result]))
     with ir.InsertionPoint(t.block):
         func.ReturnOp(encode.leaves)
     return template
-
-
-def _updates(t: Tracer, encode: Encoder, box: v.Box) -> list[Any]:
-    """The templates that hand the changes to an outside variable or object back to it."""
-    assert box.source is not None
-    t.inputs.note_identity(box)
-    if box in t.inputs.classes:
-        return [["set_attribute", encode(t.inputs.classes[box]), box.name, encode(t.state[box])]]
-    target, value = t.inputs.live_object(box.source), t.state[box]
-    if isinstance(box, v.Variable):
-        return [
-            ["set_attribute", target, "cell_contents", encode(value)]
-            if t.inputs.is_cell(box)
-            else ["set_entry", target, box.name, encode(value)]
-        ]
-    assert isinstance(box, v.Object)
-    if box.kind is list:
-        return [["extend_items" if t.inputs.is_appended(box) else "set_items", target, encode(value)]]
-
-    def changes(contents: Any) -> Any:
-        if isinstance(contents, v.Choice):
-            return [
-                "choice",
-                encode(contents.tag)[1],
-                *(x for tag, option in contents.options.items() for x in (tag, changes(option))),
-            ]
-        before, after = box.initial.as_dict(), contents.as_dict()
-        # An entry moves to the end by being removed and set again, as do all that follow it.
-        moved = list(after)
-        for key in before:
-            if moved and moved[0] == key:
-                del moved[0]
-        removed = [key for key in before if key not in after or key in moved]
-        changed = [key for key in after if key in moved or after[key] is not before[key]]
-        action = "set_entry" if box.kind is dict else "set_attribute"
-        steps = [*((key, v.UNBOUND) for key in removed), *((key, after[key]) for key in changed)]
-        return ["tuple", *([action, target, encode(key), encode(value)] for key, value in steps)]
-
-    return [changes(value)]

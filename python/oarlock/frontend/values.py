@@ -18,7 +18,7 @@ from oarlock.tensor import Tensor
 from oarlock_dialect.types import type_of
 
 if TYPE_CHECKING:
-    from oarlock.frontend.source import Definition
+    from oarlock.frontend.syntax import Definition
 
 tick = itertools.count(1).__next__
 """A clock. A value or box that is born after a block was opened belongs to that block."""
@@ -129,8 +129,11 @@ class Box:
     born: int = field(default_factory=tick)
 
 
+@dataclass(eq=False)
 class Variable(Box):
     """A local, a closure cell or a global."""
+
+    call_site: Hashable = None
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ import numpy as np
 from oarlock.frontend import classes, instances, names, table
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
-from oarlock.frontend.inputs import is_library
+from oarlock.frontend.provenance import is_library
 from oarlock.frontend.table import intrinsic, primitive
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.schema import Unsupported
