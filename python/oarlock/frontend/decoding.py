@@ -114,14 +114,14 @@ def _collection(t: Tracer, name: str, data: Any, extra: Any) -> Any:
 
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
-    "tuple": lambda t, *items: items,  # type: ignore[misc]
-    "list": lambda t, *items: t.new_list(items),  # type: ignore[misc]
+    "tuple": lambda t, *items: items,
+    "list": lambda t, *items: t.new_list(items),
     "dict": lambda t, *parts: t.new_dict(dict(zip(parts[::2], parts[1::2], strict=True))),
     "range": lambda t, *bounds: t.call(range, *bounds),
     "slice": lambda t, *bounds: slice(*bounds),
     "collection": _collection,
     "raise": _raise,
     "set_entry": _set_entry,
-    "set_items": lambda t, target, items: t.call(operator.setitem, target, slice(None), items),
-    "extend_items": lambda t, target, items: t.call(list.extend, target, items),
+    "set_items": lambda t, target, items: t.call(operator.setitem, target, slice(None), items),  # type: ignore[misc]
+    "extend_items": lambda t, target, items: t.call(list.extend, target, items),  # type: ignore[misc]
 }
