@@ -44,7 +44,7 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
     widths = [(operator.index(before), operator.index(after)) for before, after in _pairs(pad_width, x.ndim)]
     if any(before < 0 or after < 0 for before, after in widths):
         raise ValueError("index can't contain negative values")
-    padded = np.empty([before + x.shape[k] + after for k, (before, after) in enumerate(widths)], x.dtype)
+    padded: Any = np.empty([before + x.shape[k] + after for k, (before, after) in enumerate(widths)], x.dtype)
     inner = tuple(slice(before, before + x.shape[k]) for k, (before, _) in enumerate(widths))
     padded[(*inner, ...)] = x
     values = _pairs(0 if constant_values is None else constant_values, x.ndim)
