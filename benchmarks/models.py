@@ -64,7 +64,7 @@ def measure(engine, name):
         np.save(reference, run(*arguments))
     difference = float(np.abs(run(*arguments) - np.load(reference)).max())
     assert difference <= TOLERANCES[model], f"{name} under {engine} is off by {difference}"
-    rounds = 2 if engine == "numpy" else 7
+    rounds = 2 if engine == "numpy" else 15
     return {
         "seconds": best_seconds(run, *arguments, seconds=0.1 * rounds, rounds=rounds),
         "difference": difference,

@@ -26,7 +26,7 @@ def by_transposed(a, b):
 
 
 def of_transposed(a, b):
-    return a.T @ b + 1
+    return a.T @ b
 
 
 def operands(function, rows, depth, columns, dtype):
@@ -41,7 +41,7 @@ def operands(function, rows, depth, columns, dtype):
     [
         ((7, 130, 70), np.float32),
         ((101, 530, 83), np.float64),
-        ((530, 45, 3), np.float32),
+        ((530, 145, 3), np.float32),
         ((3, 4100, 18), np.float64),
     ],
 )
@@ -55,7 +55,7 @@ def test_open_sizes(function, dtype):
     compiled = oarlock.jit.to_static(function, input_spec=[InputSpec([None, None], np.dtype(dtype).name)] * 2)
     rng = np.random.default_rng(0)
     sizes = [0, 1, 2, 3, 5, 7, 8, 13, 16, 17, 33, 41, 64, 65, 130, 530]
-    shapes = [*rng.choice(sizes, (120, 3)), (5, 4100, 9), (1100, 20, 70)]
+    shapes = [*rng.choice(sizes, (120, 3)), (5, 4100, 9), (40, 2100, 3), (1100, 20, 70)]
     check(function, *(operands(function, *map(int, shape), dtype) for shape in shapes), compiled=compiled)
 
 

@@ -169,4 +169,6 @@ def _work(kernel: Kernel) -> Poly:
             total += _points(node.axes | {*node.bound_axes}) * (
                 weight(node.operands[0]) if node.op is lowered.fold else 1
             )
+        if node.op is lowered.product:  # A skinny one takes as long as reading its operands does.
+            total += (_points(node.operands[0].axes) + _points(node.operands[1].axes)) * 4
     return total

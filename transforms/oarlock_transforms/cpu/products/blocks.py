@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oarlock_transforms.cpu.native import Integer, Pointer, Unit, for_
+from oarlock_transforms.cpu.native import Integer, Pointer, Unit, for_, stack
 from oarlock_transforms.cpu.products import tiles
 from oarlock_transforms.cpu.products.operands import Operand
 from oarlock_transforms.cpu.products.packing import Panel
@@ -29,7 +29,7 @@ from oarlock_transforms.cpu.products.tiles import DOT_COLUMNS
 from oarlock_transforms.cpu.target import Target
 
 PANEL_DEPTH = 512
-DOT_DEPTH = 4096
+DOT_DEPTH = 2048
 MOST_DOT_ROWS = 40
 CHAINS = 8
 CLOSE_BYTES = 24 << 10
@@ -49,6 +49,7 @@ class Tiling:
     height: int
     width: int
     dot_height: int
+    has_masks: bool
 
     @property
     def depths_at_once(self) -> int:
@@ -62,7 +63,9 @@ class Tiling:
         vectors = _evened(spare // 7, columns and parts(columns, lanes))
         vectors += vectors * lanes % DOT_COLUMNS // lanes
         height = _evened(min(spare // vectors - 1, 8), rows)
-        return Tiling(lanes, height, vectors * lanes, _evened(spare // DOT_COLUMNS - 1, rows))
+        return Tiling(
+            lanes, height, vectors * lanes, _evened(spare // DOT_COLUMNS - 1, rows), target.has_masks
+        )
 
 
 def _evened(size: int, count: int | None) -> int:
@@ -105,22 +108,35 @@ class Block:
     columns: Integer
     sums: Pointer
 
-    def emit(self, finish: Finish | None) -> None:
+    @property
+    def _has_exact_tiles(self) -> bool:
+        """Whether tiles touch only the columns that exist, so that they can work outside the stack's buffers."""
+        return isinstance(self.right.count, int) or self.tiling.has_masks
+
+    def emit(self, finish: Finish | None, result: tuple[Pointer, Integer] | None = None) -> None:
+        """If all that `finish` does is copy, `result` gives the block's place and the step between its rows."""
         by_dots = self._suits_dots()
         for _ in only_if(by_dots):
             self._dots()
             if finish:
                 finish(self.sums, self.top, self.rows)
         for _ in only_if(opposite(by_dots)):
-            self._outer_products(finish)
+            if result and self._has_exact_tiles:
+                self._outer_products(None, *result, is_exact=True)
+            else:
+                self._outer_products(finish, self.sums, self.tiling.width, is_exact=False)
 
     def _suits_dots(self) -> Condition:
         """Adding up lanes costs for each sum, and transposing the right operand for each of its elements."""
-        rows, lanes = self.left.count, self.tiling.lanes
-        few_rows = all_of(rows <= MOST_DOT_ROWS, rows * lanes // 2 <= self.depth)
-        few_columns = all_of(self.right.count <= lanes // 2, self.depth >= 2 * lanes)
-        in_line = (equal(operand.depth_step, 1) for operand in (self.left, self.right))
-        return all_of(*in_line, any_of(few_rows, few_columns))
+        rows, lanes, is_deep = self.left.count, self.tiling.lanes, equal(self.right.depth_step, 1)
+        few_rows = all_of(is_deep, rows <= MOST_DOT_ROWS, rows * lanes // 2 <= self.depth)
+        few_columns = all_of(
+            self.right.count <= lanes // 2,
+            self.depth >= 4 * lanes,
+            self.right.depth_step is not None,
+            any_of(is_deep, rows >= 2 * lanes),
+        )
+        return all_of(equal(self.left.depth_step, 1), any_of(few_rows, few_columns))
 
     def _bytes(self, operand: Operand) -> Integer:
         return operand.count * self.depth * operand.dtype.itemsize
@@ -132,17 +148,23 @@ class Block:
         left, right, tiling = self.left, self.right, self.tiling
         for done, steps in pieces(most(self.depth, 1), DOT_DEPTH):
             steps = least(steps, self.depth)
+            place_of = self._deep_columns(done, steps)
             with for_(0, self.columns, DOT_COLUMNS) as column:
                 start = self.first + column
-                if equal(right.count % DOT_COLUMNS, 0) is True:
-                    shared, offsets = right.line_offsets(start, DOT_COLUMNS)
-                else:  # A column past the end repeats the last one, into spare room.
-                    lines = (least(start + k, right.count - 1) for k in range(DOT_COLUMNS))
-                    shared, offsets = 0, tuple(map(right.line_offset, lines))
-                columns = (right.start + (shared + done)).address, offsets
+                # A column past the end repeats the last one, into spare room.
+                is_whole = equal(right.count % DOT_COLUMNS, 0) is True
+                lines = (
+                    column + k if is_whole else least(column + k, self.columns - 1)
+                    for k in range(DOT_COLUMNS)
+                )
+                columns = tuple(map(place_of, lines))
                 for row, rows in pieces(self.rows, tiling.dot_height):
                     ahead: tuple = ()
-                    if self._is_far(right) and right.line_step is not None:
+                    if (
+                        self._is_far(right)
+                        and right.line_step is not None
+                        and equal(right.line_step, 1) is not True
+                    ):
                         # The first two tiles fetch two columns each, for the turn after the next.
                         line = start + 2 * DOT_COLUMNS + 2 * least(row, 1)
                         ahead = tuple(
@@ -154,6 +176,7 @@ class Block:
                             (self.sums + ((row + within) * tiling.width + column)).address,
                             tiling.width,
                             done,
+                            False,
                         )
                         lefts = (left.start + (base + done)).address, row_offsets
                         call_specialised(
@@ -168,7 +191,25 @@ class Block:
                             ahead,
                         )
 
-    def _outer_products(self, finish: Finish | None) -> None:
+    def _deep_columns(self, done: Integer, steps: Integer) -> Callable[[Integer], Integer]:
+        """The address of each of the block's columns, as neighbouring elements. A few columns are copied to be so."""
+        right, is_deep = self.right, equal(self.right.depth_step, 1)
+        assert right.depth_step is not None
+        start = right.start + done * right.depth_step
+
+        def own(column: Integer) -> Pointer:
+            return start + right.line_offset(self.first + column)
+
+        if is_deep is True:
+            return lambda column: own(column).address
+        room = steps if isinstance(steps, int) else DOT_DEPTH
+        copies = stack(self.tiling.lanes // 2 * room, right.dtype, alignment=64)
+        for _ in only_if(opposite(is_deep)):
+            with for_(0, self.columns) as column, for_(0, steps) as k:
+                copies[column * room + k] = own(column)[k * right.depth_step]
+        return lambda column: chosen(is_deep, own(column).address, (copies + column * room).address)
+
+    def _outer_products(self, finish: Finish | None, kept: Pointer, pitch: Integer, is_exact: bool) -> None:
         left, right, tiling, depth = self.left, self.right, self.tiling, self.depth
         some = most(depth, 1)
         length = parts(parts(some, parts(some, PANEL_DEPTH)), tiling.lanes) * tiling.lanes
@@ -177,7 +218,7 @@ class Block:
             equal(right.line_step, 1),
             right.depth_step is not None,
             any_of(left.count <= 2 * tiling.height, self._bytes(right) <= CLOSE_BYTES),
-            isinstance(right.count, int) or equal(self.columns, tiling.width),
+            self._has_exact_tiles or equal(self.columns, tiling.width),
         )
         for done, steps in pieces(some, length):
             steps, is_last = least(steps, depth), done + length >= depth
@@ -185,12 +226,12 @@ class Block:
             deep, depths = left.depth_offsets(done, steps, room)
             for row, rows in pieces(self.rows, tiling.height):
                 # Sums that are finished at once reuse the same few cache lines.
-                sums = self.sums + chosen(finish is None or depth > length, row * tiling.width, 0)
+                sums = kept + chosen(finish is None or depth > length, row * pitch, 0)
                 sweeps = self._sweeps(row, done, chosen(is_last, 0, done + length), is_last)
                 for within, height in _exact_tiles(left.count, tiling.height, rows):
                     base, offsets = left.line_offsets(self.top + row + within, height)
                     lefts = (left.start + (base + deep)).address, offsets, depths
-                    into = (sums + within * tiling.width).address, tiling.width, done
+                    into = (sums + within * pitch).address, pitch, done, is_exact
                     for columns in self._tile_widths():
                         call_specialised(
                             self.unit,
@@ -202,7 +243,7 @@ class Block:
                             tiling.depths_at_once,
                             lefts,
                             (start, columns, *right_steps),
-                            sweeps,
+                            sweeps if height == tiling.height else (),
                         )
                 if finish:
                     for _ in only_if(is_last):
@@ -227,16 +268,16 @@ class Block:
             chosen(in_place, 1, spread),
         )
 
-    def _tile_widths(self) -> Iterator[int]:
+    def _tile_widths(self) -> Iterator[tiles.Widths]:
         lanes, width = self.tiling.lanes, self.tiling.width
         if isinstance(self.right.count, int):
             for size in _sizes(self.right.count, width):
                 for _ in only_if(equal(self.columns, size)):
-                    yield size
+                    yield size, size, size
             return
         for size in (lanes << bit for bit in range((width // lanes).bit_length())):
             for _ in only_if(all_of(self.columns <= size, size == lanes or self.columns > size // 2)):
-                yield size
+                yield (size // 2, size, self.columns) if self._has_exact_tiles else (size, size, size)
 
     def _sweeps(
         self, row: Integer, done: Integer, next_depth: Integer, is_last: Condition

@@ -10,7 +10,7 @@ from oarlock_dialect.types import INT64
 from oarlock_transforms.cpu.elements import Point
 from oarlock_transforms.cpu.loops import LoopNest, unflatten
 from oarlock_transforms.cpu.native import Integer, Pointer, for_, word
-from oarlock_transforms.cpu.products.operands import Sides
+from oarlock_transforms.cpu.products.operands import Sides, one_step, staged
 from oarlock_transforms.cpu.products.staging import least, most, parts
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Kernel
@@ -51,6 +51,15 @@ class Epilogue:
                 LoopNest(Kernel((axis,), self.kernel.buffer, offset, value)).innermost(
                     at, word(0), word(count)
                 )
+
+    def plain_result(self, point: Point, first: Integer, top: Integer) -> tuple[Pointer, Integer] | None:
+        """If the sums are stored as they are, in rows: their place from `top` and `first` on, and the rows' step."""
+        kernel, sides, position = self.kernel, self.sides, Poly.of(self.kernel.offset)
+        pitch = one_step(position, sides.rows)
+        if kernel.value is not self.product or pitch is None or one_step(position, sides.columns) != 1:
+            return None
+        corner = unflatten(unflatten(point, sides.rows, word(top)), sides.columns, word(first))
+        return corner.value(kernel.buffer) + corner.value(kernel.offset), staged(point, pitch)
 
     def _runs(
         self, point: Point, first: Integer, columns: Integer

@@ -97,7 +97,8 @@ class ProductNest:
                 block.emit(None)
                 self._turn_back(point, block)
             else:
-                block.emit(functools.partial(self.epilogue.emit, point, first, used, width))
+                finish = functools.partial(self.epilogue.emit, point, first, used, width)
+                block.emit(finish, self.epilogue.plain_result(point, first, top))
 
     def _turn_back(self, point: Point, block: Block) -> None:
         lanes, width = self.tiling.lanes, self.tiling.width
@@ -113,14 +114,13 @@ class ProductNest:
 
 
 def _is_better_turned(sides: Sides, lanes: int) -> bool:
-    """Whether vectors should run along a convolution's filters, and not along its image.
-
-    Then the image is read where it lies, but the filters and the sums are transposed. Costs are in vector FMAs.
-    """
-    if not sides.has_scattered_columns or sides.turned().has_scattered_columns:
-        return False
+    """Whether vectors should run along the result's rows, though its sums must then be transposed."""
     extents = count_of(sides.rows), count_of(sides.columns), sides.depth.extent
-    filters, places, depth = (extent.known or MOST_BLOCK_ROWS for extent in extents)
-    along_image = parts(places, lanes) * (filters + RUN_COST)
-    transposed = parts(places, MOST_BLOCK_ROWS) + 2 * places / depth
-    return parts(filters, lanes) * (places + TRANSPOSE_COST * transposed) < along_image
+    rows, columns, depth = (extent.known or MOST_BLOCK_ROWS for extent in extents)
+    row_step = sides.turned().column_step
+    if sides.column_step is not None:  # As in `x.T @ y`, where a few columns would leave most lanes idle.
+        return row_step == 1 and 2 * columns <= lanes < rows and depth >= 4 * lanes
+    # A convolution: its image is then read where it lies, but its filters are transposed. Costs are in FMAs.
+    along_image = parts(columns, lanes) * (rows + RUN_COST)
+    transposed = parts(columns, MOST_BLOCK_ROWS) + 2 * columns / depth
+    return row_step is not None and parts(rows, lanes) * (columns + TRANSPOSE_COST * transposed) < along_image

@@ -48,8 +48,8 @@ class Sides:
         return Sides(self.right, self.left, self.columns, self.rows, self.batch, self.depth)
 
     @property
-    def has_scattered_columns(self) -> bool:
-        return _one_step(Poly.of(self.right.operands[1]), self.columns) is None
+    def column_step(self) -> Poly | None:
+        return one_step(Poly.of(self.right.operands[1]), self.columns)
 
 
 def count_of(axes: Sequence[Node]) -> Poly:
@@ -69,7 +69,7 @@ class Operand:
             point.extent(axis)  # Computed here, where every later block can see it.
         self.line_step, self.depth_step = (
             None if step is None else staged(point, step)
-            for step in (_one_step(position, lines), position.slope(depth))
+            for step in (one_step(position, lines), position.slope(depth))
         )
         direct = Poly(term for term in position.terms if lines[-1] in term[0])
         self.usual_line_step = staged(point, direct.slope(lines[-1]) or nodes.ZERO)
@@ -109,7 +109,7 @@ def _terms_in(position: Poly, axes: Sequence[Node]) -> Poly:
     return Poly(term for term in position.terms if any(not x.axes.isdisjoint(axes) for x in term[0]))
 
 
-def _one_step(position: Poly, axes: Sequence[Node]) -> Poly | None:
+def one_step(position: Poly, axes: Sequence[Node]) -> Poly | None:
     """The step between neighbours when `axes` are run through in order, if it is always the same."""
     for outer, inner in itertools.pairwise(axes):
         slow, fast = position.slope(outer), position.slope(inner)

@@ -78,7 +78,8 @@ def pack_neighbours(job: Job, source: Lanes, width: int) -> None:
     with for_(0, steps) as k:
         line, into = Pointer.at(source, dtype) + depth_offset(depths, k), Pointer.at(panel, dtype) + k * pitch
         for start, mask in zip(starts, masks, strict=True):
-            (into + start * spread).store((line + start).load(lanes, mask))
+            for _ in only_if(start == 0 or used > start):
+                (into + start * spread).store((line + start).load(lanes, mask))
 
 
 def pack_transposed(job: Job, source: Lanes, offsets: Lanes) -> None:

@@ -22,8 +22,12 @@ from oarlock_transforms.cpu.products.staging import equal, only_if, opposite
 DOT_COLUMNS = 4
 AHEAD_BYTES = 128
 
-Sums = tuple[Lanes, int, Integer]
-"""Where a tile's sums go, the step between their rows, and whether they add to what is there."""
+Sums = tuple[Lanes, Integer, Integer, bool]
+"""Where a tile's sums go, the step between their rows, whether they add to what is there, and whether only
+the columns that exist may be written."""
+
+Widths = tuple[int, int, Integer]
+"""How many columns a tile is sure to have, how many it has room for, and how many it has."""
 
 Sweep = tuple[Lanes, int, Integer, Integer]
 """Memory to fetch meanwhile: at step `k`, `start + k % lines * line_step + (k - k % lines) * depth_step`."""
@@ -33,19 +37,27 @@ def _fetch(place: Pointer) -> None:
     llvm.intr_prefetch(place.value, 0, 2, 1)  # For reading, into the second-level cache, as data.
 
 
-def _keep(sums: Sums, dtype: np.dtype, rows: Sequence[Sequence[Lanes]]) -> None:
-    address, row_step, adds = sums
+def _keep(
+    sums: Sums, dtype: np.dtype, rows: Sequence[Sequence[Lanes]], masks: Sequence[Lanes | None] = ()
+) -> None:
+    address, row_step, adds, is_exact = sums
     placed = [
-        (Pointer.at(address, dtype) + (row * row_step + number * total.width), total)
+        (
+            Pointer.at(address, dtype) + (row * row_step + k * total.width),
+            total,
+            masks[k] if is_exact else None,
+        )
         for row, totals in enumerate(rows)
-        for number, total in enumerate(totals)
+        for k, total in enumerate(totals)
     ]
     for _ in only_if(equal(adds, 0)):
-        for place, total in placed:
-            place.store(total)
+        for place, total, mask in placed:
+            place.store(total, mask)
     for _ in only_if(opposite(equal(adds, 0))):
-        for place, total in placed:
-            place.store(place.load(total.width) + total)
+        # All loads come first, since one would wait for a masked store that it overlaps.
+        after = [(place, place.load(total.width, mask) + total, mask) for place, total, mask in placed]
+        for place, total, mask in after:
+            place.store(total, mask)
 
 
 def _in_rows(totals: Sequence[Lanes], length: int) -> list[Sequence[Lanes]]:
@@ -59,13 +71,14 @@ def outer_tile(
     steps: Integer,
     ways: int,
     left: tuple[Lanes, tuple[Integer, ...], Depths],
-    right: tuple[Lanes, int, Integer, Integer],
+    right: tuple[Lanes, Widths, Integer, Integer],
     sweeps: tuple[Sweep, ...],
 ) -> None:
     """At each depth, one element of each left row times a row of neighbouring right columns, `ways` depths at once."""
-    (left_start, row_offsets, depths), (right_start, columns, right_step, spread) = left, right
+    (left_start, row_offsets, depths), (right_start, (sure, room, columns), right_step, spread) = left, right
     rows = [Pointer.at(left_start, dtype) + offset for offset in row_offsets]
-    starts = range(0, columns, lanes)
+    starts = range(0, room, lanes)
+    masks = [first_lanes(word(columns - at), lanes) if at + lanes > sure else None for at in starts]
 
     def step(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
         for start, lines, line_step, depth_step in sweeps:
@@ -73,12 +86,7 @@ def outer_tile(
         line, deep = Pointer.at(right_start, dtype) + k * right_step, depth_offset(depths, k)
         if depths[1] is not None:  # The processor cannot foresee a walk by table.
             _fetch(rows[-1] + (deep + AHEAD_BYTES // dtype.itemsize))
-        vectors = [
-            (line + at * spread).load(
-                lanes, first_lanes(word(columns - at), lanes) if at + lanes > columns else None
-            )
-            for at in starts
-        ]
+        vectors = [(line + at * spread).load(lanes, mask) for at, mask in zip(starts, masks, strict=True)]
         factors = [(a, b) for row in rows for a in [row[deep].splat(lanes)] for b in vectors]
         return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
 
@@ -92,7 +100,7 @@ def outer_tile(
     totals = [functools.reduce(operator.add, totals[k::count]) for k in range(count)]
     if ways > 1:
         totals = accumulate(whole, steps, 1, totals, step)
-    _keep(sums, dtype, _in_rows(totals, len(starts)))
+    _keep(sums, dtype, _in_rows(totals, len(starts)), masks)
 
 
 def dot_tile(
@@ -101,11 +109,12 @@ def dot_tile(
     sums: Sums,
     steps: Integer,
     left: tuple[Lanes, tuple[Integer, ...]],
-    right: tuple[Lanes, tuple[Integer, ...]],
+    right: tuple[Lanes, ...],
     ahead: tuple[Lanes, ...],
 ) -> None:
     """Each row times each column, with vectors along the depth. The lines at `ahead` are fetched meanwhile."""
-    rows, columns = ([Pointer.at(start, dtype) + x for x in offsets] for start, offsets in (left, right))
+    rows = [Pointer.at(left[0], dtype) + offset for offset in left[1]]
+    columns = [Pointer.at(address, dtype) for address in right]
 
     def step(k: Lanes, *totals: Lanes, mask: Lanes | None = None) -> Sequence[Lanes]:
         for start in ahead:
