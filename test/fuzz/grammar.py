@@ -103,7 +103,7 @@ PRODUCTS = _lines("""
     ({a} @ {b}.swapaxes(-1, -2))
     ({a}.swapaxes(-1, -2) @ ({b} + {c}) * {s})
     (lambda e: e / e.sum(axis=-1, keepdims=True) @ {b})(np.exp({a} @ {b}.swapaxes(-1, -2) / 64))
-    (lambda z: (e := np.exp(z - z.max(-1, keepdims=True))) / e.sum(-1, keepdims=True) @ {c})({a} @ {b}.swapaxes(-1, -2))
+    (lambda e: e / e.sum(-1, keepdims=True) @ {c})((lambda z: np.exp(z - z.max(-1, keepdims=True)))({a} @ {b}.swapaxes(-1, -2)))
     np.einsum("...ijkl,kl->...ij", np.lib.stride_tricks.sliding_window_view({a}, (2, 3), axis=(-2, -1)), {any}[:2, :3])
     np.convolve({v}, {a}[:3], "same")
 """)
