@@ -75,3 +75,17 @@ def test_a_value_that_is_none_only_after_an_empty_loop(tmp_path):
     check(total, *calls[:-1], compiled=oarlock.jit.load(tmp_path / "total"))
     with pytest.raises(TypeError, match="array from None"):
         compiled(*calls[-1])
+
+
+def test_a_function_that_is_defined_in_nested_blocks():
+    def program(a, count):
+        if a.sum() > 0:
+            for k in range(count):
+
+                def step(x):
+                    return x if k > 0 else x * 2  # noqa: B023
+
+                a = step(a)
+        return a
+
+    check(program, (np.ones(3), 2), (np.ones(3), 0))

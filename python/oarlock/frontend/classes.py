@@ -94,7 +94,13 @@ def function_in(t: Tracer, function: Any) -> Any:
 
 def special(t: Tracer, value: Any, name: str) -> Any:
     """The bound special method `name`, or `None` if the value's type has none of its own."""
-    found = class_attribute(t, [base for base in bases_of(value) if base is not object], name)
+    # From Python 3.12, `NoneType` has copies of `object`'s comparisons.
+    bare = (
+        (object, type(None))
+        if name in ("__lt__", "__le__", "__gt__", "__ge__", "__eq__", "__ne__")
+        else (object,)
+    )
+    found = class_attribute(t, [base for base in bases_of(value) if base not in bare], name)
     return None if found is MISSING or found is None else bound(t, found, value, v.python_type(value))
 
 

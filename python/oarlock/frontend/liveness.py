@@ -113,6 +113,8 @@ class Liveness:
                 return (live - _written(*node.targets)) | _read(node)
             case gast.AnnAssign() if node.value:
                 return (live - _written(node.target)) | _read(node.target, node.value)
+            case gast.FunctionDef():
+                return (live - {node.name}) | _read(node)
             case gast.AugAssign():
                 return live | _written(node.target) | _read(node)
         return live | _read(node)
