@@ -38,6 +38,11 @@ class Verdict:
     details: str = ""
 
 
+def _settled(x):
+    """Whether a complex product overflows to an infinity or to NaN differs even between NumPy's own routines."""
+    return np.where(np.isfinite(x), x, np.nan) if isinstance(x, np.ndarray) and x.dtype.kind == "c" else x
+
+
 def _aspects(function, call):
     """All that a caller sees, by name."""
     result, error, printed, arguments = observe(function, arguments_of(call))
@@ -48,8 +53,8 @@ def _aspects(function, call):
         "read-only": "read-only" in str(error),
         "printed": printed.replace("-0", "0"),
         "count": len(results),
-        **{f"result {position}": x for position, x in enumerate(results)},
-        **{f"argument {position}": x for position, x in enumerate(arguments)},
+        **{f"result {position}": _settled(x) for position, x in enumerate(results)},
+        **{f"argument {position}": _settled(x) for position, x in enumerate(arguments)},
         "writable": tuple(x.flags.writeable for x in arrays),
         "shared memory": tuple(itertools.starmap(np.shares_memory, itertools.combinations(arrays, 2))),
     }
