@@ -233,3 +233,14 @@ def test_a_helpers_loop_leaves_the_callers_variable_of_the_same_name_constant(x)
     for row in x:
         total += halved(row, 1)[0] + x[:1].sum(axis=axis)[0]
     return total
+
+
+@agrees(*(np.resize(x, 40) for x in (MIXED, -RISING, RISING / 9, MIXED.astype(np.float32))))
+def test_a_python_number_becomes_a_numpy_scalar_on_some_turn(x):
+    best, total, last = 0.0, 0, 0
+    for i, value in enumerate(x):
+        best = max(best, value)
+        if value > 1:
+            total += value
+        last = 0 if i % 7 == 4 else last + value
+    return best, total, last, i

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlir import ir
@@ -20,6 +20,11 @@ from oarlock_dialect.types import PY_INT, to_mlir
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+Turn = Callable[[Any], Any]
+
+LONG = 32
+"""A loop with fewer turns is not worth two versions."""
+
 MAX_ATTEMPTS = 16
 TEXT_ATTEMPTS = 4
 """A string that still takes new values after so many attempts is being built up."""
@@ -29,6 +34,7 @@ class _Loop:
     def __init__(self, t: Tracer, hints: v.Hints) -> None:
         self.t, self.entry, self.parent, self.site = t, t.state, t.block, t.site()
         self.merger = Merger(t, v.tick(), copies=True, hints=hints)
+        t.latest_loop = self
         self.forms: dict[v.Box, Form] = {}
         self.changes: dict[v.Object, tuple[Any, Any]] = {}
         """What each object that the loop changes holds at the start and at the end of a turn."""
@@ -164,32 +170,87 @@ def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> 
 
 
 def count(
-    t: Tracer, start: Any, stop: Any, turn: Callable[[Any], Any], hints: v.Hints, has_exit: bool = False
+    t: Tracer,
+    start: Any,
+    stop: Any,
+    turn: Turn,
+    hints: v.Hints,
+    has_exit: bool = False,
+    may_wait: bool = True,
 ) -> None:
     """Run `turn(index)` for each index in `range(start, stop)`."""
-    done, counter = t.new_label("done"), v.Variable("<index>", call_site=t.site())
-    if not has_exit and (site := t.site()) not in t.loops_with_exits:
-        loop = _Loop(t, hints)
+    if has_exit or t.site() in t.loops_with_exits:
+        return _count_with_exits(t, start, stop, turn, hints)
+    loop, is_short = _Loop(t, hints), isinstance(start, int) and isinstance(stop, int) and stop - start < LONG
 
-        def counted(draft: Draft) -> Callable[[], Any]:
-            with t.location():
-                index = v.Number(draft.argument(to_mlir(PY_INT)), hints)
-            return lambda: turn(index)
+    def counted(draft: Draft) -> Callable[[], Any]:
+        with t.location():
+            index = v.Number(draft.argument(to_mlir(PY_INT)), hints)
+        return lambda: turn(index)
 
-        if (settled := loop.settle(counted, may_exit=False)) is not None:
-            body, outcomes = settled
-            with t.location():
-                body.end(loop.flatten(outcomes.states[NEXT]))
-            results = loop.close("scf.for", [start, stop, 1], loop.types(), body)
-            t.state = dict(loop.entry)
-            return loop.fill(results)
-        t.loops_with_exits.add(site)
+    if (settled := loop.settle(counted, may_exit=False)) is None:
+        t.loops_with_exits.add(loop.site)
+        return _count_with_exits(t, start, stop, turn, hints)
+    body, outcomes = settled
+    end = outcomes.states[NEXT]
+    is_innermost = t.latest_loop is loop
+    if (
+        may_wait
+        and is_innermost
+        and not is_short
+        and (waiting := [box for box in loop.forms if _is_waiting(loop, box, end)])
+    ):
+        body.discard()
+        t.block, t.state = loop.parent, loop.entry
+        return _count_with_exits(t, start, stop, turn, hints, waiting)
+    with t.location():
+        body.end(loop.flatten(end))
+    results = loop.close("scf.for", [start, stop, 1], loop.types(), body)
+    t.state = dict(loop.entry)
+    loop.fill(results)
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, v.Array) and not value.type.ref
+
+
+def _is_waiting(loop: _Loop, box: v.Box, end: State) -> bool:
+    """Whether a variable holds a Python number until some turn gives it a NumPy scalar, as `best = 0.0` does."""
+    first, last = loop.entry.get(box), end[box]
+    if v.python_type(first) not in (int, float) or not isinstance(last, v.Choice):
+        return False
+    return len(last.options) == 2 and any(map(_is_scalar, last.options.values()))
+
+
+def _count_with_exits(
+    t: Tracer, start: Any, stop: Any, turn: Turn, hints: v.Hints, waiting: Sequence[v.Box] = ()
+) -> None:
+    """Once all the `waiting` variables hold NumPy scalars, the remaining turns run in a loop that needs no tags."""
+    done, steady, counter = (
+        t.new_label("done"),
+        t.new_label("steady"),
+        v.Variable("<index>", call_site=t.site()),
+    )
+
+    def leave_if_steady(boxes: Sequence[v.Box]) -> None:
+        def holding(option: Any) -> None:
+            if _is_scalar(option):
+                t.state[boxes[0]] = option
+                leave_if_steady(boxes[1:]) if boxes[1:] else flow.leave(t, steady)
+
+        flow.split(t, t.read(boxes[0]), holding)
 
     def tested() -> None:
         index = t.state.pop(counter)
         flow.when(t, t.call(operator.ge, index, stop), lambda: flow.leave(t, done))
         turn(index)
         t.state[counter] = t.call(operator.add, index, 1)
+        if waiting:
+            leave_if_steady(waiting)
+
+    def turns() -> None:
+        flow.catch(t, steady, lambda: repeat(t, tested, hints))
+        count(t, t.state.pop(counter), stop, turn, hints, may_wait=False)
 
     t.state[counter] = v.Number(t.ssa(start), hints)
-    flow.catch(t, done, lambda: repeat(t, tested, hints))
+    flow.catch(t, done, turns)

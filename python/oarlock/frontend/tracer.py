@@ -50,6 +50,7 @@ class Tracer:
         """The exceptions that an enclosing `try` has something to do about."""
         self.loop_variables: dict[Hashable, dict[Hashable, Form]] = {}
         self.loops_with_exits: set[Hashable] = set()
+        self.latest_loop: object = None
         self.loop_hints: v.Hints = frozenset()
         """What might unroll the enclosing loops."""
         self.array_likes: Mapping[v.Object, v.Hints] = {}

@@ -17,6 +17,7 @@ from oarlock.frontend.intrinsics import text
 from oarlock.frontend.operands import is_number, is_numpy
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import effects, views
+from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS
 from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Unsupported
@@ -26,6 +27,11 @@ if TYPE_CHECKING:
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _SEQUENCES = (list, tuple, range)
+_PROMOTED_FROM = {
+    np.dtype(np.float64): (int, float, np.float64),
+    np.dtype(np.float32): (int, float, np.float32),
+    np.dtype(np.int64): (int, np.int64),
+}
 _NEUTRAL = {operator.add: 0, operator.sub: 0, operator.mul: 1, operator.floordiv: 1}
 
 
@@ -140,10 +146,45 @@ def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) 
     return t.call(function, target, value)
 
 
+def _for_each_type(handler: Callable[..., Any], function: Any, t: Tracer, *args: Any) -> Any:
+    """Apply an operator to each option of a `Choice` among its operands, unless one conversion serves for all."""
+    for position, choice in enumerate(args):
+        if isinstance(choice, v.Choice):
+
+            def again(option: Any, position: int = position) -> Any:
+                return _for_each_type(handler, function, t, *args[:position], option, *args[position + 1 :])
+
+            promoted = None if function is operator.pow else _promoted(t, choice, args[position - 1])
+            return flow.split(t, choice, again) if promoted is None else again(promoted)
+    return handler(function, t, *args)
+
+
+def _promoted(t: Tracer, choice: v.Choice, other: Any) -> v.Array | None:
+    """`choice` as a scalar of the dtype of `other`, if NumPy would convert each option to that.
+
+    After `total = 0`, this keeps `total += x[i]` free of branches.
+    """
+    if not is_numpy(other) or other.dtype not in _PROMOTED_FROM:
+        return None
+    if any(v.python_type(x) not in _PROMOTED_FROM[other.dtype] for x in choice.options.values()):
+        return None
+    if any(v.is_long_integer(x) or classes.may_be_tensor(x) for x in choice.options.values()):
+        return None
+    result = None
+    for tag, option in choice.options.items():
+        value = t.ssa(t.call(other.dtype.type, option))
+        result = (
+            value if result is None else t.emit(ew.where, t.ssa(t.equals(choice.tag, tag)), value, result)
+        )
+    return v.Array(result, v.hints_of(choice))
+
+
 for _function in (*PYTHON_OPERATORS, operator.matmul):
-    table.intrinsic(_function)(functools.partial(_apply, _function))
+    table.intrinsic(_function, keeps_choices=True)(functools.partial(_for_each_type, _apply, _function))
     if _augmented := getattr(operator, f"__i{_function.__name__.rstrip('_')}__", None):
-        table.intrinsic(_augmented)(functools.partial(_in_place, _function))
+        table.intrinsic(_augmented, keeps_choices=True)(
+            functools.partial(_for_each_type, _in_place, _function)
+        )
 table.intrinsic(abs)(functools.partial(_apply, operator.abs))
 
 
