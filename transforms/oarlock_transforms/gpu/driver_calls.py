@@ -32,7 +32,7 @@ from oarlock_transforms.cpu.support.threads import acquire_gil, release_gil
 LEGACY_STREAM = 1
 MAX_BLOCKS = 2**31 - 1
 LAUNCH_WORK = 1 << 12
-"""What a launch is charged, towards the next pause for signals and other threads."""
+"""What a launch is charged beyond its threads, towards the next pause for signals and other threads."""
 
 BOX_FUNCTION = "oar_box_on_device"
 
@@ -140,7 +140,7 @@ class DriverCalls:
         one, no_bytes = constant(1, INT32), constant(0, INT32)
         shape = grid, one, one, threads.astype(INT32), one, one
         self.checked(frame, "cuLaunchKernel", kernel, *shape, no_bytes, LEGACY_STREAM, addresses.address, 0)
-        Frame(frame).budget -= LAUNCH_WORK
+        Frame(frame).budget -= blocks * threads + LAUNCH_WORK
         return 0
 
     def launch(
