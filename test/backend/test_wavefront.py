@@ -42,8 +42,7 @@ def warp(a, b, cost, steps, rows, columns):
         for j in range(1, columns):
             best = min(cost[i - 1, j], cost[i, j - 1], cost[i - 1, j - 1])
             cost[i, j] = abs(here - b[j - 1]) + best
-            if best == cost[i, j - 1]:
-                steps[i, j] = 1
+            steps[i, j] = best == cost[i, j - 1]
 
 
 def test_any_bounds_and_layouts_and_an_error_half_way():

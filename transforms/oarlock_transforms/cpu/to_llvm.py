@@ -57,7 +57,10 @@ def optimised(module: ir.Module, target: Target) -> llvm.ModuleRef:
     options.loop_vectorization, options.slp_vectorization, options.loop_unrolling = True, False, False
     builder = llvm.create_pass_builder(machine, options)
     passes = builder.getModulePassManager()
+    # Widened to the loop around it, the vectoriser's overlap test fails for any two rows of one matrix.
+    llvm.set_option("", "-hoist-runtime-checks=false")
     passes.run(parsed, builder)
+    llvm.set_option("", "-hoist-runtime-checks=true")  # Other users of llvmlite share the option.
     # llvmlite's own clean-up never reaches this method, which leaks the whole pipeline.
     llvm.newpassmanagers.NewPassManager._dispose(passes)
     passes.detach()

@@ -110,10 +110,6 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
         results = counted_loop(draft, send_all(host, carriers, starts), *limits, may_peel=not host.on_gpu)
         return receive_all(carriers, results), assumed.failures
 
-    def plainly(inner: ir.Operation) -> None:
-        lowering.plain_loops.add(inner)
-        counted(assuming=False)
-
     if (
         host.on_gpu
         and step.known == 1
@@ -131,10 +127,10 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
     if (
         inner
         and _is_tight(inner)
-        and wavefront.lower_by_diagonals(lowering, loop, inner, lambda: plainly(inner))
+        and wavefront.lower_by_diagonals(lowering, loop, inner, lambda: counted(assuming=False))
     ):
         return []
-    if step.known != 1 or loop in lowering.plain_loops or not _is_tight(loop):
+    if step.known != 1 or not _is_tight(loop):
         return counted(assuming=False)[0]
     failures: list[Node] = []
 

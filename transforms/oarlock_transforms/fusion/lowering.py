@@ -50,8 +50,6 @@ class Lowering:
             x: position for operation, position in self.positions.items() for x in operation.operands
         }
         self.loop_plans: dict[ir.Operation, list[Carrier]] = {}
-        self.plain_loops: set[ir.Operation] = set()
-        """Loops that run only where a faster form of the nest around them cannot."""
         self.instruction: Instruction
         self.operation: ir.Operation
 

@@ -1,6 +1,6 @@
 """Fills a table along the diagonals of a band of rows.
 
-In Gauss-Seidel or time warping each cell waits for the one on its left, and the processor idles. Cells on
+In Gauss-Seidel or an edit distance each cell waits for the one on its left, and the processor idles. Cells on
 a diagonal do not wait for each other. Every cell gets the operands that it would have got, so no bit of
 the result changes.
 """
@@ -17,7 +17,7 @@ from oarlock_dialect.lanes import Lanes, constant, greater, lesser, machine_type
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import Draft, assemble, blocks, operations, walk
 from oarlock_dialect.schema import Effect
-from oarlock_dialect.types import INT64, type_of
+from oarlock_dialect.types import INT64
 from oarlock_transforms.aliasing import AliasClass
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.hoisting import Assumptions
@@ -26,18 +26,19 @@ from oarlock_transforms.fusion.lowering import Lowering
 from oarlock_transforms.fusion.nodes import Node, Poly
 
 BAND_ROWS, LEAST_COLUMNS = 8, 16
+LEAST_INTEGER_COLUMNS = 128
+"""Integers wait less for each other, so short rows of them do not repay the diagonals' ragged ends."""
 REACH = 4
 """How many rows or columns away a cell may read."""
 
 
 def inner_loop(loop: ir.Operation) -> ir.Operation | None:
-    """The loop that ends `loop`'s body, if neither carries a value and only it writes, and writes floats."""
+    """The loop that ends `loop`'s body, if neither carries a value and only it writes."""
     steps = operations(blocks(loop)[0])[:-1]
     if loop.results or not steps or steps[-1].name != "scf.for" or steps[-1].results:
         return None
     is_quiet = all((op := definition(step)) and op.effect is not Effect.WRITES for step in steps[:-1])
-    written = (type_of(x.operands[0]).dtype.kind for x in walk(steps[-1]) if definition(x) is effects.write)
-    return steps[-1] if is_quiet and "f" in written else None
+    return steps[-1] if is_quiet and any(definition(x) is effects.write for x in walk(steps[-1])) else None
 
 
 class _Nest:
@@ -88,7 +89,7 @@ def lower_by_diagonals(
     assumed = Assumptions(nodes.next_serial(), {})
     assumed.ranges[nodes.leaf(nest.row.value, INT64, start.is_size)] = (start, stop - 1)
     accesses = _lower_cell(lowering, loop, inner, nest, assumed)
-    hazards = _hazards(accesses, assumed) if accesses and _cannot_fail(nest.cells) else None
+    hazards = _hazards(accesses, assumed) if accesses and _is_straight(nest.cells) else None
     failed = None if hazards is None else nodes.either(*dict.fromkeys([*assumed.failures, *hazards]))
     if failed is None or failed.known:
         nest.outside.discard()
@@ -125,17 +126,21 @@ def _lower_cell(
     return accesses if is_box else None
 
 
-def _cannot_fail(body: Draft) -> bool:
-    """Whether it only computes, loads and stores. An error or a print would come out of turn."""
-    names = {inner.name for operation in operations(body.block) for inner in walk(operation)}
-    return all(name in ("oar.load", "oar.store") for name in names if name.startswith(("oar.", "func.")))
+def _is_straight(body: Draft) -> bool:
+    """Whether it only computes, and loads and stores unconditionally.
+
+    An error or a print would come out of turn, and a branch is harder to predict along a diagonal than a row.
+    """
+    steps = operations(body.block)
+    nested = (inner for step in steps if step.name not in ("oar.load", "oar.store") for inner in walk(step))
+    return not any(inner.name.startswith(("oar.", "func.")) for inner in nested)
 
 
 def _hazards(accesses: Sequence[Access], assumed: Assumptions) -> list[Node] | None:
     """Conditions under which the order matters. `None` if it always may, or if no cell waits for its left."""
     down, across = assumed.ranges
     first, last = assumed.ranges[across]
-    hazards, waits = [last.below(first), (last - first).below(LEAST_COLUMNS - 1)], False
+    hazards, waits = [last.below(first)], False
     tables: dict[AliasClass | None, list[Access]] = defaultdict(list)
     for access in accesses:
         tables[access.memory.aliases].append(access)
@@ -152,7 +157,10 @@ def _hazards(accesses: Sequence[Access], assumed: Assumptions) -> list[Node] | N
                 return None
             # Past a row's end, the same distance in memory would be another number of rows and columns.
             hazards.append(pitch.below(last - first + 1 + abs(columns)))
-            waits |= distance == (0, 1) and write.memory.buffer.dtype.kind == "f"
+            if distance == (0, 1):
+                least = LEAST_COLUMNS if write.memory.buffer.dtype.kind == "f" else LEAST_INTEGER_COLUMNS
+                hazards.append((last - first).below(least - 1))
+                waits = True
     return hazards if waits else None
 
 
