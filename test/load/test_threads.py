@@ -31,7 +31,7 @@ def test_eight_threads_call_and_compile_at_once():
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))
-    assert len(shared.signatures) <= 3
+    assert len(shared.signatures) <= 4  # For each dtype, the first size and an open one.
 
 
 def scalar_loop(flags, x):
