@@ -20,7 +20,7 @@ def relaxation(down, across):
 
 def goes_by_diagonals(compiled):
     with mlir_session():
-        return "loop_annotation" in str(backend.fused(compiled.signatures[0]))
+        return "loop_vectorize" in str(backend.fused(compiled.signatures[0]))
 
 
 @pytest.mark.parametrize(

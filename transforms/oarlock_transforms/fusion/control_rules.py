@@ -107,7 +107,7 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
                     break
             draft.discard()
         limits = (Lanes(host.value(bound), INT64) for bound in bounds)
-        results = counted_loop(draft, send_all(host, carriers, starts), *limits, may_peel=not host.on_gpu)
+        results = counted_loop(draft, send_all(host, carriers, starts), *limits, on_cpu=not host.on_gpu)
         return receive_all(carriers, results), assumed.failures
 
     if (

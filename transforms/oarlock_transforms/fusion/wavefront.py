@@ -20,6 +20,7 @@ from oarlock_dialect.schema import Effect
 from oarlock_dialect.types import INT64
 from oarlock_transforms.aliasing import AliasClass
 from oarlock_transforms.fusion import nodes
+from oarlock_transforms.fusion.counted_loops import annotate_last_loop
 from oarlock_transforms.fusion.hoisting import Assumptions
 from oarlock_transforms.fusion.host import Access
 from oarlock_transforms.fusion.lowering import Lowering
@@ -76,8 +77,7 @@ def _close(body: Draft, start: Lanes, stop: Lanes, step: int = 1) -> None:
     body.end([])
     assemble("scf.for", [start.value, stop.value, constant(step).value], [], body)
     # LLVM would gather and scatter along a diagonal, which is slower than taking its cells in turn.
-    scalar = ir.Attribute.parse("#llvm.loop_annotation<vectorize = <disable = true>>")
-    operations(ir.InsertionPoint.current.block)[-1].attributes["loop_annotation"] = scalar
+    annotate_last_loop("vectorize = <disable = true>")
 
 
 def lower_by_diagonals(
