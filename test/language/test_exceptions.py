@@ -194,3 +194,15 @@ def test_bare_raise_in_a_helper_and_stop_iteration_in_a_generator(x):
         return list((next(items), next(items)) for _ in x[::2])  # noqa: C400
     except RuntimeError:
         give_up()
+
+
+@agrees(RISING, -RISING)
+def test_errors_of_formatting_are_caught_and_their_name_is_deleted(x):
+    best = x[0] if x[0] > 0 else None
+    for make in (lambda: f"{best:.2f}", lambda: ",".join([f"{best}", x[0]])):
+        try:
+            print(make())
+        except TypeError as error:
+            print(error)
+            continue
+    return error  # noqa: F821

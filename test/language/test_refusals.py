@@ -116,6 +116,21 @@ def test_instances_as_keys():
     assert "has a Key in its keys" in refusal(lambda table: [key.size for key in table], {Key(): 1})
 
 
+def test_text_that_the_interpreter_would_make_from_a_stale_variable():
+    digits = 1
+
+    class Reading:
+        def __repr__(self):
+            return f"{0.5:.{digits}f}"
+
+    def show(n):
+        nonlocal digits
+        digits = n
+        print(Reading())
+
+    assert "depends on `digits`" in refusal(show, 3)
+
+
 def test_nan_is_not_sorted_in_another_order_than_pythons():
     with pytest.raises(NotImplementedError, match="NaN"):
         oarlock.jit.to_static(lambda x: sorted(x))(np.array([2.0, np.nan, 1.0]))

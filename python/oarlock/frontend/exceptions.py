@@ -92,18 +92,13 @@ def _guarded(t: Tracer, caught: tuple[type[BaseException], ...], body: flow.Body
 
 
 def _try_except(node: Any, t: Tracer) -> None:
-    frame = t.frame
     wanted = [_exception_classes(t, handler.type) for handler in node.handlers]
     outcomes = _guarded(t, sum(wanted, ()), lambda: run(t, node.body))
 
     def dispatch(error: Any) -> None:
         for handler, kinds in zip(node.handlers, wanted, strict=True):
             if issubclass(error.key[0], kinds):
-                if handler.name:
-                    names.bind(t, handler.name.id, error)
-                with setting(frame, "handling", error):
-                    run(t, handler.body)
-                return names.bind(t, handler.name.id, v.UNBOUND) if handler.name else None
+                return _run_handler(t, handler, error)
         t.throw(error)
 
     flow.handle(
@@ -111,6 +106,20 @@ def _try_except(node: Any, t: Tracer) -> None:
         outcomes,
         {RAISE: lambda: flow.split(t, t.state.pop(RAISE), dispatch), NEXT: lambda: run(t, node.orelse)},
     )
+
+
+def _run_handler(t: Tracer, handler: Any, error: v.Raised) -> None:
+    def body() -> None:
+        with setting(t.frame, "handling", error):
+            run(t, handler.body)
+
+    if handler.name is None:
+        return body()
+    names.bind(t, handler.name.id, error)
+    outcomes = flow.scope(t, body)
+    for t.state in outcomes.states.values():
+        names.bind(t, handler.name.id, v.UNBOUND)
+    flow.handle(t, outcomes, {})
 
 
 def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:

@@ -84,7 +84,22 @@ class Encoder:
                 return self._compound(value, [self(part) for part in v.parts_of(value)])
         return self._constant(value)
 
+    def _require_current_globals(self, kind: type) -> None:
+        """The interpreter runs a class's own `__repr__`, and sees no global that is still to be handed back."""
+        methods = (getattr(kind, name) for name in ("__repr__", "__str__", "__format__"))
+        codes = [method.__code__ for method in methods if hasattr(method, "__code__")]
+        changed = {box.name for box in self.t.changed_outside if isinstance(box, v.Variable)}
+        for name in sorted(
+            changed & {name for code in codes for name in (*code.co_names, *code.co_freevars)}
+        ):
+            raise Unsupported(
+                f"the text of this {kind.__name__} depends on `{name}`, which the compiled function changes",
+                "format its attributes in an f-string",
+            )
+
     def _object(self, box: v.Object) -> Any:
+        if not self.handed_back:
+            self._require_current_globals(box.kind)
         if box.source is not None and (not self._sees_changes or box in self._open):
             return self.t.inputs.live_object(box.source)
         if box in self._open:
@@ -126,6 +141,7 @@ class Encoder:
             case v.Text():
                 return ["text", model.key, *parts]
             case v.Frozen(key=(kind, source)):
+                self._require_current_globals(kind)
                 return self._holding(kind, source, parts[0])
             case v.Raised(key=(kind, _, int(slot))):
                 return ["caught", slot, self._constant(kind), *parts[0][1:]]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oarlock import static, tensor
-from oarlock.frontend import columns, operands, templates
+from oarlock.frontend import columns, flow, operands, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import snapshot
 from oarlock.frontend.inputs import STREAMS
@@ -30,9 +30,16 @@ def _text(operation: str, t: Tracer, *parts: Any) -> v.Text:
 
 def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
     """Formatting waits until the text is used, so a format that does not suit the types must raise now."""
+    is_join = operation == "method" and parts[0] == "join"
 
     def example(value: Any) -> Any:
-        match value:
+        match value := flow.narrowed(t, value):
+            case v.Text() if is_join:
+                return ""
+            case v.Choice() if t.handlers:  # Otherwise the error may as well wait.
+                raise _NoExample(value)
+            case v.Object() if is_join and isinstance(items := t.read(value), v.Items):
+                return [*example(items.parts)]
             case v.Number():
                 return value.type.python(1)
             case v.Array() if not value.mark.tensor and None not in value.shape:
@@ -47,14 +54,15 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
 
     try:
         TEXT_OPERATIONS[operation](*example(parts))
-    except _NoExample:
-        pass
+    except _NoExample as lacking:
+        for choice in lacking.args:
+            flow.split(t, choice, lambda option: _check_format(t, operation, parts))
     except (TypeError, ValueError, LookupError) as error:
         t.throw(error)
 
 
 class _NoExample(Exception):
-    pass
+    """With a `Choice`, there is one for each of its options."""
 
 
 def joined_at_run_time(t: Tracer, *texts: Any) -> v.Text:
