@@ -228,7 +228,8 @@ class Filler:
 
     def fill_columns(self, columns: list[int], item: Any) -> list[Any]:
         """A list that grew at run time. The values that `item` mentions are those of one row."""
-        if item == ["value", 0]:
+        is_array = isinstance(item, list) and item[:3] == ["array", 0, False] and not self.tensors
+        if is_array or item == ["value", 0]:
             return self.values[columns[0]].copy()
         rows = zip(*(self.values[column] for column in columns), strict=True)
         if item == ["tuple", *(["value", position] for position in range(len(columns)))]:
