@@ -218,7 +218,7 @@ WRITES = [
         {w}[0] = 1; np.add.at({w}, [0, 0, -1], 1)
         {w}.fill({s})
         {w}.sort(axis={x})
-        {w}.flat[{i}] = {s}
+        {w}.flat[{i}] = abs({s})
         {w}[{element}], {w}[0] = {w}.max(), {w}[{element}]
         {w}[:, [0, 0]] += 1
         np.fill_diagonal({w}, {j})

@@ -169,7 +169,12 @@ def _split_first(
             continue
 
         def replaced(option: Any, position: int = position) -> Any:
-            return again((*arguments[:position], option, *arguments[position + 1 :]))
+            outer = t.none_is_one_option
+            t.none_is_one_option = outer or option is None
+            try:
+                return again((*arguments[:position], option, *arguments[position + 1 :]))
+            finally:
+                t.none_is_one_option = outer
 
         if isinstance(argument, v.Object) and isinstance(t.state.get(argument), v.Choice):
             return flow.split_contents(t, argument, lambda: again(arguments))

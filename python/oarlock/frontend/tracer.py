@@ -42,6 +42,8 @@ class Tracer:
     def __init__(self, entry: ir.Block, hints: Hints, declared: Mapping[Source, Input]) -> None:
         self.block, self.hints = entry, hints
         self.inputs = Inputs(self, entry, declared)
+        self.none_is_one_option = False
+        """Whether the call being traced got `None` from a value that is something else on other paths."""
         self.state: flow.State = {}
         self.frame: Frame = Frame.outermost()
         self.forks: list[Fork] = []

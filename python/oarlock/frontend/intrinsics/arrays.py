@@ -113,7 +113,7 @@ def _array(
         return _array(t, t.call(method), wanted, copy=copy)
     if object is None and wanted is not None and wanted.kind == "f":
         return evaluate_now(t, np.array, None, wanted)
-    if object is None and t.block != t.inputs.entry and not issubclass(TypeError, t.handlers):
+    if object is None and t.none_is_one_option and not issubclass(TypeError, t.handlers):
         # After `best = None` and a loop, only the path that skipped the loop is at fault. It is seldom taken.
         t.throw(TypeError("compiled code cannot make an array from None, which this value is on this call"))
     raise Unsupported(
