@@ -4,11 +4,11 @@ import shutil
 
 import llvmlite.binding as llvm
 import pytest
-from processes import names_in, output_of, run, start
 
 from oarlock import jit
 from oarlock.runtime import cache
 from oarlock.static import InputSpec
+from processes import names_in, output_of, run, start
 
 CALL = """
     import sys, numpy, oarlock

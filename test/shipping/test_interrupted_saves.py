@@ -9,10 +9,10 @@ import sys
 
 import numpy as np
 import pytest
-from processes import names_in
 
 from oarlock import jit
 from oarlock.static import InputSpec
+from processes import names_in
 
 FILE_EVENTS = ("open", "os.mkdir", "os.rename", "os.remove", "os.rmdir", "os.chmod", "fcntl.flock")
 X = np.ones(2)
