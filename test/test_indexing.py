@@ -98,4 +98,4 @@ def test_a_write_that_depends_on_the_order_of_a_like_array_is_refused(tmp_path):
 
 def test_what_is_not_numbers_is_refused(tmp_path):
     with pytest.raises(oarlock.CompileError, match="cannot make an array"):
-        run("v[0] = None; v", tmp_path, operands())
+        run("v[0] = {}; v", tmp_path, operands())
