@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from oarlock.frontend.library import ufunc_methods
 from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops.special import Special
 from oarlock_dialect.schema import OPS, Op, Unsupported, supported
 from oarlock_dialect.types import Number, type_of
 
@@ -79,9 +81,19 @@ def _call_ufunc(
         # Often only the path on which `best = None` has met an empty loop.
         t.throw(TypeError(f"unsupported operand type for {op.name}: 'NoneType'"))
     values = [operands.weak(t, x) for x in _without_huge_ints(args)]
+    if isinstance(op, Special) and t.frame.is_users:
+        values = [_as_scipy_takes(t, op, value) for value in values]
     if dtype is not None:
         values = _in_loop_for(t, op, values, supported(operands.known_dtype(t, dtype)), casting)
     return deliver(t, op, t.emit(op, *values), args, out, where, casting)
+
+
+def _as_scipy_takes(t: Tracer, op: Special, value: ir.Value) -> ir.Value:
+    """SciPy computes dtypes narrower than float32 in float32 or in float64, depending on its release."""
+    dtype, theirs = type_of(value).dtype, getattr(sys.modules.get("scipy.special"), op.name, None)
+    if theirs is None or dtype.itemsize >= 4:
+        return value
+    return t.emit(ew.cast, value, dtype=theirs(np.ones(1, dtype)).dtype)
 
 
 def _in_loop_for(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,16 @@ from oarlock.frontend.library.common import (
 from oarlock.frontend.primitives import axes_of, dtype_from, known, refuse, take
 from oarlock.frontend.table import implements
 
+_INFERS_COUNT = np.lib.NumpyVersion(np.__version__) < "2.5.0"
+"""Whether NumPy merges axes with `reshape(..., -1)`, which raises when another axis is empty."""
+
 
 def _sorted_samples(x: Any, axes: tuple[int, ...]) -> Any:
     """`x` with `axes` merged into a sorted first axis."""
     require_real(x, "an order statistic")
     moved = np.moveaxis(x, axes, tuple(range(x.ndim - len(axes), x.ndim)))
-    merged = moved if len(axes) == 1 else moved.reshape(*other_sizes(x, axes), -1)
+    count = -1 if _INFERS_COUNT else math.prod([x.shape[axis] for axis in axes])
+    merged = moved if len(axes) == 1 else moved.reshape(*other_sizes(x, axes), count)
     return np.moveaxis(np.sort(merged), -1, 0)
 
 
