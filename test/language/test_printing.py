@@ -5,6 +5,7 @@ import numpy as np
 
 import oarlock
 from oarlock.static import Print
+from oracle import check
 from programs import LABELS, MIXED, RISING, agrees
 
 
@@ -110,3 +111,14 @@ def test_a_changed_argument_prints_from_a_run_time_list(state, x):
     seen = [state for value in x if value > 0]
     state.n += x[0]
     print(seen)
+
+
+def test_a_whole_number_format_of_nan_raises_where_it_is_written():
+    def label(x):
+        try:
+            text = "%5.1f%% of %*d" % (x, 3, x)  # noqa: UP031
+        except (ValueError, OverflowError) as error:
+            text = type(error).__name__
+        print(text)
+
+    check(label, (2.5,), (float("nan"),), (float("inf"),), (1e300,), (np.float32("nan"),))

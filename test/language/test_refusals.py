@@ -119,9 +119,12 @@ def test_instances_as_keys():
 def test_text_that_the_interpreter_would_make_from_a_stale_variable():
     digits = 1
 
+    def spelt(number):
+        return f"{number:.{digits}f}"
+
     class Reading:
         def __repr__(self):
-            return f"{0.5:.{digits}f}"
+            return spelt(0.5)
 
     def show(n):
         nonlocal digits

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import json
+import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -86,12 +88,8 @@ class Encoder:
 
     def _require_current_globals(self, kind: type) -> None:
         """The interpreter runs a class's own `__repr__`, and sees no global that is still to be handed back."""
-        methods = (getattr(kind, name) for name in ("__repr__", "__str__", "__format__"))
-        codes = [method.__code__ for method in methods if hasattr(method, "__code__")]
         changed = {box.name for box in self.t.changed_outside if isinstance(box, v.Variable)}
-        for name in sorted(
-            changed & {name for code in codes for name in (*code.co_names, *code.co_freevars)}
-        ):
+        for name in sorted(changed and changed & _names_used_for_text(kind)):
             raise Unsupported(
                 f"the text of this {kind.__name__} depends on `{name}`, which the compiled function changes",
                 "format its attributes in an f-string",
@@ -212,3 +210,22 @@ def _leaf_template(position: int, mark: v.Mark) -> list[Any]:
     if not (mark.always or mark.inputs):
         return ["value", position]
     return ["array", position, mark.always, sorted(mark.inputs), mark.name, mark.lod and {"levels": mark.lod}]
+
+
+def _names_used_for_text(kind: type) -> set[str]:
+    """The names in the class's formatting methods, and in all the functions and methods that those name."""
+    names: set[str] = set()
+    waiting, seen = [getattr(kind, name) for name in ("__repr__", "__str__", "__format__")], set()
+    while waiting:
+        function = getattr(found := waiting.pop(), "fget", found)
+        if isinstance(function, types.FunctionType) and function not in seen:
+            seen.add(function)
+            codes = [function.__code__]
+            for code in codes:
+                codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
+            used = {name for code in codes for name in (*code.co_names, *code.co_freevars)}
+            names |= used
+            waiting += [function.__globals__.get(name) for name in used]
+            waiting += [getattr(kind, name, None) for name in used]
+            waiting += inspect.getclosurevars(function).nonlocals.values()
+    return names

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,10 +23,14 @@ from oarlock_dialect.schema import Unsupported
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+_PERCENT_FIELD = re.compile(r"%((?:\(.*?\))?[-+ #\d.*hlL]*)(.)", re.DOTALL)
+
 
 def _text(operation: str, t: Tracer, *parts: Any) -> v.Text:
     if operation in ("format", "percent", "method"):
         _check_format(t, operation, parts)
+    if operation == "percent" and isinstance(parts[0], str):
+        _check_whole_numbers(t, *parts)
     return v.Text(operation, snapshot(t, parts))
 
 
@@ -59,6 +65,22 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
             flow.split(t, choice, lambda option: _check_format(t, operation, parts))
     except (TypeError, ValueError, LookupError) as error:
         t.throw(error)
+
+
+def _check_whole_numbers(t: Tracer, pattern: str, values: Any) -> None:
+    """`%d` of a NaN or an infinity must raise here too, where a handler may be waiting for it."""
+    given = iter(values if isinstance(values, tuple) else (values,))
+    for options, conversion in _PERCENT_FIELD.findall(pattern):
+        if "(" in options or options + conversion == "%":
+            continue
+        *_, value = (next(given, None) for _ in range(1 + options.count("*")))
+        if conversion in "diu" and isinstance(value, v.Number | v.Array) and value.type.dtype.kind == "f":
+            t.call(_require_finite, value)
+
+
+def _require_finite(number: float) -> None:
+    if not math.isfinite(number):
+        int(number)
 
 
 class _NoExample(Exception):
