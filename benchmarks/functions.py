@@ -28,7 +28,7 @@ from oracle import TOLERANCES, check
 TOLERANCES[8] = 1e-6  # `tan.at` and its like feed on their own results, and so amplify a last bit.
 SMALL, LARGE = 100, 1_000_000
 SECONDS = {SMALL: 0.001, LARGE: 0.008}
-TARGET = 0.8
+TARGET, CLOSE_CALL = 0.8, 1.1
 TOUCHES_DATA = 20e-6
 """A call that NumPy finishes sooner at the large size, such as a view, costs the same at any size."""
 
@@ -80,11 +80,18 @@ def prepare(sample, folder):
 
 
 def measure(sample, *functions):
-    times = [
-        {n: best_seconds(function, *arguments(sample, n), seconds=SECONDS[n], rounds=2) for n in SECONDS}
-        for function in functions
-    ]
-    return Timing(sample.code, *times)
+    """Briefly. Where that is a close call, both are timed again for longer, and that result stands."""
+    for rounds in (2, 12):
+        times = [
+            {
+                n: best_seconds(run, *arguments(sample, n), seconds=SECONDS[n] * rounds / 2, rounds=rounds)
+                for n in SECONDS
+            }
+            for run in functions
+        ]
+        if (timing := Timing(sample.code, *times)).speed_up(LARGE) > CLOSE_CALL:
+            break
+    return timing
 
 
 def run_share(samples, all_compiled, turn):
