@@ -140,15 +140,39 @@ def _highest_rank(nest: Any) -> int:
     return max([_highest_rank(part) for part in nest]) if isinstance(nest, list) else np.ndim(nest)
 
 
-def _joined_blocks(nest: Any, depth: int, rank: int) -> Any:
+def _block_shape(nest: Any, depth: int, rank: int) -> tuple[int, ...]:
     if depth == 0:
-        return np.array(nest, ndmin=rank)
-    return np.concatenate([_joined_blocks(part, depth - 1, rank) for part in nest], -depth)
+        return (1,) * (rank - np.ndim(nest)) + np.shape(nest)
+    shapes, axis = [_block_shape(part, depth - 1, rank) for part in nest], rank - depth
+    for shape in shapes:
+        if shape[:axis] + shape[axis + 1 :] != shapes[0][:axis] + shapes[0][axis + 1 :]:
+            raise ValueError(f"the blocks differ in size, and not only along axis {axis}")
+    return (*shapes[0][:axis], sum([shape[axis] for shape in shapes]), *shapes[0][axis + 1 :])
+
+
+def _blocks_in(nest: Any) -> list[Any]:
+    return [x for part in nest for x in _blocks_in(part)] if isinstance(nest, list) else [np.asarray(nest)]
+
+
+def _place_blocks(target: Any, nest: Any, depth: int) -> None:
+    """Each block is copied once, where joining them level by level would copy it for each."""
+    if depth == 0:
+        target[...] = np.asarray(nest)
+        return
+    first, axis = 0, target.ndim - depth
+    for part in nest:
+        size = _block_shape(part, depth - 1, target.ndim)[axis]
+        _place_blocks(target[along(axis, slice(first, first + size))], part, depth - 1)
+        first += size
 
 
 @implements(np.block)
 def _block(arrays: Any) -> Any:
-    return _joined_blocks(arrays, depth := _depth(arrays), max(depth, _highest_rank(arrays)))
+    depth = _depth(arrays)
+    shape = _block_shape(arrays, depth, max(depth, _highest_rank(arrays)))
+    whole = np.empty(shape, np.result_type(*[block.dtype for block in _blocks_in(arrays)]))
+    _place_blocks(whole, arrays, depth)
+    return whole
 
 
 @implements(np.insert)

@@ -98,3 +98,14 @@ def into(out: Any, value: Any) -> Any:
         raise ValueError("output array has the wrong shape")
     out[...] = value
     return out
+
+
+def flagged(items: Any, flags: Any) -> Any:
+    """`items[flags]`, for two vectors of one length."""
+    count = int(flags.sum())
+    # Every turn stores and only some advance, which needs one spare place and no branch.
+    kept, found = np.empty(count + 1, items.dtype), 0
+    for position in range(len(flags)):
+        kept[found] = items[position]
+        found += int(flags[position])
+    return kept[:count]

@@ -12,6 +12,7 @@ from oarlock.frontend.library.common import (
     as_tuple,
     axis_of,
     count_along,
+    flagged,
     into,
     lined_up,
     other_sizes,
@@ -28,13 +29,7 @@ def index_array(items: Any) -> Any:
 @implements(np.flatnonzero)
 def _flat_nonzero(a: Any) -> Any:
     flags = np.asarray(a, bool).reshape(-1)
-    count = int(flags.sum())
-    # Every turn stores and only some advance, which needs one spare place and no branch.
-    positions, found = np.empty(count + 1, np.int64), 0
-    for position in range(len(flags)):
-        positions[found] = position
-        found += int(flags[position])
-    return positions[:count]
+    return flagged(iota(len(flags)), flags)
 
 
 @implements(np.nonzero, np.ndarray.nonzero)
@@ -103,6 +98,8 @@ def _compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
 
 @implements(np.extract)
 def _extract(condition: Any, arr: Any) -> Any:
+    if np.size(condition) == np.size(arr):
+        return np.ravel(arr)[np.ravel(condition).astype(bool, copy=False)]
     chosen = np.flatnonzero(condition)
     np.take(arr, chosen[-1:])  # They ascend, so only the last needs checking.
     return np.take(arr, chosen, mode="clip")
@@ -193,6 +190,9 @@ def _counted_from_0(index: Any, size: int, shape: tuple[int, ...]) -> Any:
 def gather(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjacent: bool) -> Any:
     if len(indices) == 1 and not _is_one_mask(indices):
         return take(x, indices[0], first_axes[0])
+    if _is_one_mask(indices) and indices[0].ndim == x.ndim > 0 and first_axes[0] == 0:
+        _check_mask(x, indices[0], 0)
+        return flagged(np.ravel(x), np.ravel(indices[0]))
     arrays, covered, shape = _as_positions(x, indices, first_axes)
     positions, axes = arrays[0], covered[0]
     if len(arrays) > 1:
