@@ -28,7 +28,9 @@ TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
     set_items shared stream text value""".split()
 )
 
-_COLLECTIONS = "cell tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
+_COLLECTIONS = (
+    "cell tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
+)
 _TEXT_OPERANDS = {"array": 2, "repeat": 2, "format": 2, "percent": 2, "str": 1, "repr": 1, "ascii": 1}
 
 
