@@ -9,7 +9,7 @@ import results
 from oarlock import ir
 from timing import readable
 
-OPS_PER_MATCH, ROUNDS = 10, 5
+OPS_PER_MATCH, ROUNDS = 10, 15
 
 
 @ir.RegisterPass

@@ -29,7 +29,7 @@ def goes_by_diagonals(compiled):
 )
 def test_a_neighbour_is_read_before_or_after_its_write_as_in_python(down, across, is_legal):
     relax = relaxation(down, across)
-    got, want = normal(23, 37), normal(23, 37)
+    got, want = normal(23, 67), normal(23, 67)
     (compiled := oarlock.jit.to_static(relax))(got)
     relax(want)
     np.testing.assert_array_equal(got, want)
@@ -47,11 +47,11 @@ def warp(a, b, cost, steps, rows, columns):
 
 def test_any_bounds_and_layouts_and_an_error_half_way():
     def call(rows, columns, order="C"):
-        cost = np.array(normal(20, 41), order=order)
-        return lambda: (normal(19), normal(40), cost.copy("K"), np.zeros((20, 41), int), rows, columns)
+        cost = np.array(normal(20, 71), order=order)
+        return lambda: (normal(19), normal(70), cost.copy("K"), np.zeros((20, 71), int), rows, columns)
 
-    bounds = [(20, 41), (9, 17), (2, 41), (0, 41), (20, -3), (20, 5), (21, 41), (20, 42)]
-    assert goes_by_diagonals(check(warp, *(call(*pair) for pair in bounds), call(20, 41, "F")))
+    bounds = [(20, 71), (9, 49), (2, 71), (0, 71), (20, -3), (20, 5), (21, 71), (20, 72)]
+    assert goes_by_diagonals(check(warp, *(call(*pair) for pair in bounds), call(20, 71, "F")))
 
 
 def test_a_row_that_reads_the_end_of_the_row_before_keeps_its_order():
@@ -60,4 +60,4 @@ def test_a_row_that_reads_the_end_of_the_row_before_keeps_its_order():
             for j in range(columns):
                 flat[i * columns + j] += flat[i * columns + j - 1]
 
-    check(running, (normal(600), 20, 30))
+    check(running, (normal(1200), 20, 60))

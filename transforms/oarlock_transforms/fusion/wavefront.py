@@ -26,9 +26,9 @@ from oarlock_transforms.fusion.host import Access
 from oarlock_transforms.fusion.lowering import Lowering
 from oarlock_transforms.fusion.nodes import Node, Poly
 
-BAND_ROWS, LEAST_COLUMNS = 8, 16
-LEAST_INTEGER_COLUMNS = 128
-"""Integers wait less for each other, so short rows of them do not repay the diagonals' ragged ends."""
+BAND_ROWS = 8
+LEAST_COLUMNS, LEAST_INTEGER_COLUMNS = 48, 128
+"""The processor overlaps shorter rows by itself, and integers wait less for each other."""
 REACH = 4
 """How many rows or columns away a cell may read."""
 
