@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import arith, scf, vector
+from mlir.dialects import arith, llvm, scf, vector
 
 from oarlock_dialect.types import (
     BOOL,
@@ -220,6 +220,13 @@ def select(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
     if chosen.dtype.kind == "c" and condition.width > 1:
         condition = doubled(condition)
     return Lanes(arith.select(condition.value, chosen.value, other.value), chosen.dtype, chosen.width)
+
+
+def seldom(condition: Lanes) -> Lanes:
+    """`condition`, which is expected to be false. A scalar `select` on it becomes a jump, which nothing waits for."""
+    if condition.width > 1:
+        return condition
+    return Lanes(llvm.intr_expect(condition.value, constant(False, BOOL).value), BOOL)
 
 
 def shuffle(a: Lanes, b: Lanes, picks: Sequence[int]) -> Lanes:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, align, fma, greater, instruction, lesser, select
+from oarlock_dialect.lanes import Lanes, align, fma, greater, instruction, lesser, seldom, select
 
 _PRECISE = decimal.Context(prec=60)
 LN2, LN10 = Fraction(_PRECISE.ln(2)), Fraction(_PRECISE.ln(10))
@@ -115,7 +115,7 @@ def scale(x: Lanes, twice_biased: Lanes) -> Lanes:
 def decompose(x: Lanes) -> tuple[Lanes, Lanes]:
     """Floats `m` in [sqrt(1/2), sqrt(2)) and `e` with `x == m * 2**e`, for a positive finite `x`."""
     places = fraction_bits(x)
-    subnormal = x < np.finfo(x.dtype).smallest_normal
+    subnormal = seldom(x < np.finfo(x.dtype).smallest_normal)
     bits = to_bits(select(subnormal, x * 2.0**places, x))
     one, least, shifter = np.array([1, 0.5**0.5, 2.0**places], x.dtype).view(bits.dtype).tolist()
     bits += one - least  # Carries into the exponent from sqrt(2) up.

@@ -7,13 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from mlir import ir
 from mlir.dialects import llvm, vector
 
+from oarlock_dialect import c_library
 from oarlock_dialect.lanes import Lanes, branch, from_parts, machine_type, repeat_while, select, shuffle
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import exponentials, logarithms, powers, trigonometry  # noqa: F401  (define the real ops)
-from oarlock_dialect.regions import blocks, operations
 from oarlock_dialect.schema import OPS, register, require
 from oarlock_dialect.types import COMPLEX128, FLOAT64, INT32, real_dtype
 
@@ -80,18 +79,12 @@ def _either_part(op: ew.Elementwise) -> Callable[[Lanes], Lanes]:
 
 def _libm(name: str, *operands: Lanes) -> Lanes:
     """C's function, lane by lane and in double precision. NumPy calls the same, special values and all."""
-    module = ir.InsertionPoint.current.block.owner.operation
-    while module.parent is not None:
-        module = module.parent
-    double, (body,) = machine_type(FLOAT64), blocks(module)
+    double = machine_type(FLOAT64)
     pair = llvm.StructType.get_literal([double] * 2)
-    if not any(x.name == "llvm.func" and x.attributes["sym_name"].value == name for x in operations(body)):
-        signature = ir.Type.parse(f"!llvm.func<{pair} ({', '.join(['f64'] * 2 * len(operands))})>")
-        llvm.LLVMFuncOp(name, ir.TypeAttr.get(signature), ip=ir.InsertionPoint(body))
     width, wide, results = operands[0].width, [z.astype(COMPLEX128).interleaved for z in operands], []
     for lane in range(width):
         arguments = [shuffle(z, z, [2 * lane + part]).value for z in wide for part in (0, 1)]
-        both = llvm.CallOp(pair, arguments, [], [], callee=name).result
+        both = c_library.call(name, pair, arguments)
         results += [llvm.extractvalue(double, both, [part]) for part in (0, 1)]
     joined = vector.from_elements(machine_type(COMPLEX128, width), results)
     return Lanes(joined, COMPLEX128, width).astype(operands[0].dtype)

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, fma, greater, instruction, select
+from oarlock_dialect.lanes import Lanes, fma, greater, instruction, seldom, select
 from oarlock_dialect.ops.approximation import (
     LN2,
     LN10,
@@ -63,7 +63,7 @@ def _log_mantissa(mantissa: Lanes) -> Lanes:
 def _with_special_cases(x: Lanes, logarithm: Lanes) -> Lanes:
     """`logarithm` where `x` is positive and finite, and elsewhere what every logarithm gives."""
     not_positive = select(x.eq(0), x.like(-np.inf), np.nan)
-    return select(x > 0, select(x < np.inf, logarithm, x), not_positive)
+    return select(seldom(~(x > 0)), not_positive, select(seldom(x.eq(np.inf)), x, logarithm))
 
 
 def _log(x: Lanes) -> Lanes:

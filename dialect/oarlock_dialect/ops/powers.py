@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, branch, fma, greater, instruction, repeat_while, select
+from oarlock_dialect.lanes import Lanes, branch, fma, greater, instruction, repeat_while, seldom, select
 from oarlock_dialect.ops.approximation import (
     Polynomial,
     copysign,
@@ -87,7 +87,12 @@ def _whole_power(base: Lanes, exponent: int) -> Lanes:
             product, error = multiply_exactly(high, first)
             error = error if first_error is None else fma(high, first_error, error)
             high, low = product, fma(low, first, error)
-    return select(high.ne(0) & (abs(high) < np.inf), high + low, high)
+    return select(seldom(~(high.ne(0) & (abs(high) < np.inf))), high, high + low)
+
+
+def is_multiplied(exponent: float | None) -> bool:
+    """Whether a power of floats with this constant exponent takes only products and a square root."""
+    return exponent is not None and 0 < abs(exponent) <= MAX_MULTIPLIED and (2 * exponent).is_integer()
 
 
 def _by_multiplying(base: Lanes, exponent: float) -> Lanes:
@@ -115,7 +120,7 @@ def _power(base: Lanes, exponent: Lanes) -> Lanes:
         case -1 if base.dtype.kind == "f":
             return 1 / base
     if base.dtype.kind == "f":
-        if exponent.known and abs(exponent.known) <= MAX_MULTIPLIED and (2 * exponent.known).is_integer():
+        if is_multiplied(exponent.known):
             return _by_multiplying(base, exponent.known)
         return _float_power(base, exponent) if exponent.known else _power_or_square(base, exponent)
     return repeat_while(

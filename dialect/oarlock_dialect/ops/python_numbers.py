@@ -42,6 +42,8 @@ class Failure:
     test: Callable[..., Lanes]
     error: type[Exception]
     message: str = TOO_LARGE
+    takes_result: bool = False
+    """Whether `test` gets the result after the operands."""
 
 
 class PythonArithmetic(Op):
@@ -97,20 +99,16 @@ def _is_finite(x: Lanes) -> Lanes:
     return abs(x) < math.inf
 
 
-def _power_overflows(a: Lanes, b: Lanes) -> Lanes:
-    return _is_finite(a) & _is_finite(b) & ~_is_finite(power.lower(a, b))
+def _becomes_infinite(kinds: str, message: str) -> Failure:
+    def test(*values: Lanes) -> Lanes:
+        finite = functools.reduce(operator.and_, map(ew.isfinite.emit, values[:-1]))
+        return finite & ew.isinf.emit(values[-1])
+
+    return Failure(kinds, test, OverflowError, message, takes_result=True)
 
 
 def _zero_to_negative_power(a: Lanes, b: Lanes) -> Lanes:
     return ~a.astype(BOOL) & ((b.parts[0] < 0) | b.parts[1].ne(0))
-
-
-def _complex_overflow(op: ew.Elementwise) -> Callable[..., Lanes]:
-    def test(*operands: Lanes) -> Lanes:
-        finite = functools.reduce(operator.and_, map(ew.isfinite.emit, operands))
-        return finite & ew.isinf.emit(op.emit(*operands))
-
-    return test
 
 
 def _integer_power_overflows(a: Lanes, b: Lanes) -> Lanes:
@@ -161,8 +159,8 @@ PYTHON_OPERATORS = {
                 "this power is a complex number, which compiled code cannot hold",
             ),
             Failure("c", _zero_to_negative_power, ZeroDivisionError, "0.0 to a negative or complex power"),
-            Failure("c", _complex_overflow(power), OverflowError, "complex exponentiation"),
-            Failure("f", _power_overflows, OverflowError, "(34, 'Numerical result out of range')"),
+            _becomes_infinite("c", "complex exponentiation"),
+            _becomes_infinite("f", "(34, 'Numerical result out of range')"),
         ),
         PythonArithmetic(operator.neg, ew.negative, _IS_LEAST),
         PythonArithmetic(operator.pos, ew.positive),
@@ -170,7 +168,7 @@ PYTHON_OPERATORS = {
             operator.abs,
             ew.absolute,
             _IS_LEAST,
-            Failure("c", _complex_overflow(ew.absolute), OverflowError, "absolute value too large"),
+            _becomes_infinite("c", "absolute value too large"),
         ),
         PythonArithmetic(operator.invert, ew.invert),
         PythonArithmetic(operator.and_, ew.bitwise_and),

@@ -18,7 +18,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.limits import MAX_OPTIONS
 from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
-from oarlock_dialect.ops import arrays, views
+from oarlock_dialect.ops import arrays, elementwise, python_numbers, views
 from oarlock_dialect.regions import assemble
 from oarlock_dialect.schema import Unsupported
 
@@ -61,6 +61,15 @@ class Parts:
 class OneOf:
     options: tuple[Any, ...]
     hints: v.Hints = field(default=frozenset(), compare=False)
+    hosts: dict[int, int] = field(default_factory=dict)
+    """For a Python number among the options, the NumPy scalar of its dtype, whose hole it shares.
+
+    After `total = 0.0`, both kinds then take the same instructions, and arithmetic does not wait for the tag.
+    """
+
+    @property
+    def with_holes(self) -> dict[int, Any]:
+        return {place: option for place, option in enumerate(self.options) if place not in self.hosts}
 
 
 @dataclass(frozen=True)
@@ -139,9 +148,7 @@ class Merger:
         if isinstance(value, np.generic) and value.dtype in types.ELEMENT_NAMES:
             return Hole(v.Array, types.Array((), value.dtype), hints=self.hints)
         if isinstance(value, v.Choice):
-            return OneOf(
-                self._distinct(map(self.describe, value.options.values())), value.tag.hints | self.hints
-            )
+            return self._one_of(map(self.describe, value.options.values()), value.tag.hints | self.hints)
         if isinstance(value, v.Compound | tuple | slice):
             return Parts(value, tuple(map(self.describe, v.parts_of(value))))
         if self._is_copied(value):
@@ -175,7 +182,7 @@ class Merger:
             else id(form.value)
         )
 
-    def _distinct(self, forms: Any) -> tuple[Form, ...]:
+    def _one_of(self, forms: Any, hints: v.Hints = frozenset()) -> OneOf:
         options: dict[Hashable, Form] = {}
         for form in forms:
             category = self._category(form)
@@ -185,7 +192,12 @@ class Merger:
                 f"a value here can be any of more than {MAX_OPTIONS} different strings, objects or types",
                 "keep a number that says which it is",
             )
-        return tuple(options.values())
+        places, hosts = [*options], {}
+        for number in types.PYTHON_NUMBERS.values() if self.since != ALWAYS else ():
+            if number in options and isinstance(options.get(scalar := (number.dtype, 0, False, False)), Hole):
+                options[number] = self._open(options[number])
+                hosts[places.index(number)] = places.index(scalar)
+        return OneOf(tuple(options.values()), hints, hosts)
 
     def unite(self, a: Form, b: Form) -> Form:
         if isinstance(a, Same) and a == b:
@@ -199,7 +211,7 @@ class Merger:
                 option for form, x in pairs for option in (x.options if isinstance(x, OneOf) else [form])
             ]
             hints = self.hints.union(*(x.hints for x in opened if isinstance(x, OneOf)))
-            return OneOf(self._distinct(options), hints)
+            return self._one_of(options, hints)
         match opened:
             case Hole() as first, Hole() as second:
                 return _common_hole(first, second)
@@ -246,7 +258,7 @@ class Merger:
             case Parts():
                 return Parts(form.model, tuple(map(self.generalised, form.parts)))
             case OneOf():
-                return OneOf(self._distinct(map(self.generalised, form.options)))
+                return self._one_of(map(self.generalised, form.options))
             case Fresh():
                 return Fresh(form.kind, self.generalised(form.contents), form.site)
         return form
@@ -294,8 +306,16 @@ class Merger:
             return self._flatten_either(value, form)
         tag = self.t.translate(value.tag, places) if isinstance(value, v.Choice) else places[0]
         payloads = {place: given[tag] for tag, place in places.items()}
-        flat = [self.t.ssa(tag)]
-        for place, option in enumerate(form.options):
+        t, flat = self.t, [self.t.ssa(tag)]
+        for place, host in form.hosts.items():
+            if place in payloads:
+                shared = t.emit(elementwise.cast, t.ssa(payloads[place]), dtype=form.options[host].type.dtype)
+                if host in payloads:
+                    shared = t.emit(
+                        elementwise.where, t.ssa(t.equals(tag, place)), shared, t.ssa(payloads[host])
+                    )
+                payloads[host] = v.Array(shared)
+        for place, option in form.with_holes.items():
             flat += self.flatten(payloads[place], option) if place in payloads else self.filler(option)
         return flat
 
@@ -328,8 +348,14 @@ class Merger:
                 return v.with_parts(form.model, [self.fill(part, given) for part in form.parts])
             case OneOf():
                 tag = v.Number(next(given), form.hints)
-                options = [self.t.inputs.resolved(self.fill(option, given)) for option in form.options]
-                return v.Choice(tag, dict(enumerate(options)))
+                options = {
+                    place: self.t.inputs.resolved(self.fill(option, given))
+                    for place, option in form.with_holes.items()
+                }
+                for place, host in form.hosts.items():
+                    number = self.t.emit(python_numbers.item, options[host].value)
+                    options[place] = self.fill(form.options[place], iter([number]))
+                return v.Choice(tag, dict(sorted(options.items())))
         made = self.t.new_object(form.kind, self.fill(form.contents, given))
         made.copied, made.site, made.hints = self._shares(form.kind), form.site, self.hints
         return made
@@ -353,7 +379,10 @@ def hole_types(form: Form) -> list[Any]:
         case Parts():
             return [type_ for part in form.parts for type_ in hole_types(part)]
         case OneOf():
-            return [types.PY_INT, *(type_ for option in form.options for type_ in hole_types(option))]
+            return [
+                types.PY_INT,
+                *(type_ for option in form.with_holes.values() for type_ in hole_types(option)),
+            ]
         case Fresh():
             return hole_types(form.contents)
     return []

@@ -150,7 +150,7 @@ def _lasting_name(box: v.Box, contents: Any) -> Hashable:
 def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> None:
     """Run `turn` for ever: it ends the loop by leaving for a label."""
     loop = _Loop(t, hints)
-    settled = loop.settle(lambda draft: lambda: (t.emit(effects.poll), turn()), may_exit=True)
+    settled = loop.settle(lambda draft: turn, may_exit=True)
     assert settled is not None
     before, outcomes = settled
     going_on = outcomes.states.get(NEXT)
@@ -164,6 +164,7 @@ def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> 
         before.end([t.ssa(again), *loop.flatten(going_on), *exits.flatten(ends)], "scf.condition")
         t.block, carried = loop.parent, len(loop.types())
         after, passed = t.open_block(), loop.types() + exits.types()
+        t.emit(effects.poll)
         after.end([after.argument(type_) for type_ in passed][:carried])
     results = list(loop.close("scf.while", [], passed, before, after))
     flow.handle(t, exits.fill(iter(results[carried:])), {})

@@ -12,14 +12,24 @@ from mlir import ir
 from mlir.dialects import llvm
 
 from oarlock_dialect.builder import decode, definition
-from oarlock_dialect.lanes import Lanes, machine_type, select
+from oarlock_dialect.lanes import Lanes, machine_type, seldom, select
 from oarlock_dialect.locations import source_lines
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
-from oarlock_dialect.types import INT32, INT64, Buffer, real_dtype, type_of
+from oarlock_dialect.types import BOOL, INT32, INT64, Buffer, real_dtype, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
-from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type, return_if, stack, when, word
+from oarlock_transforms.cpu.native import (
+    Pointer,
+    Unit,
+    Variable,
+    finish,
+    pointer_type,
+    return_if,
+    stack,
+    when,
+    word,
+)
 from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
 from oarlock_transforms.cpu.support.threads import now
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
@@ -33,6 +43,9 @@ TIMED = "oar.timed"
 """A module attribute: programs add the runs and nanoseconds of each kernel to `oar_kernel_counters`."""
 
 FAILED = 1
+
+UNCHARGED_WORK = 1 << 16
+"""A loop of scalars counts its work in a register, and charges the frame only for this much at a time."""
 
 
 def lower_host(module: ir.Module) -> None:
@@ -49,6 +62,19 @@ def lower_host(module: ir.Module) -> None:
         kernel.erase()
 
 
+def _checks(function: ir.Operation) -> set[ir.Operation]:
+    """The branches that do nothing but raise an error, or test further whether to."""
+    found: set[ir.Operation] = set()
+    for branch in reversed(walk(function)):
+        if branch.name == "scf.if" and not branch.results:
+            steps, *otherwise = (operations(block)[:-1] for block in blocks(branch))
+            ends = (x in found or x.name == "oar.exit" for x in steps)
+            acts = (x.name.startswith(("oar.", "scf.", "func.")) and x not in found for x in steps)
+            if not any(otherwise) and any(ends) and (steps[-1].name == "oar.exit" or not any(acts)):
+                found.add(branch)
+    return found
+
+
 class HostLowering:
     def __init__(self, unit: Unit, source: ir.Operation) -> None:
         self.unit, self.source = unit, source
@@ -60,9 +86,18 @@ class HostLowering:
         self.types: dict[ir.Value, Any] = {}
         self.turn_work: dict[ir.Operation, int] = {}
         """For each poll, what one turn of its loop is charged, in the units of a kernel's work."""
+        self.scalar_polls: set[ir.Operation] = set()
+        """Those whose loops run no kernel or routine, which would charge the frame themselves."""
+        self.regions = dict.fromkeys(body_of(source).arguments, 0)
+        """Each allocation is apart from the others, and from the arguments."""
+        self.checks = _checks(source)
         for operation in walk(source):
+            if definition(operation) is lowered.alloc:
+                self.regions[operation.result] = len(self.regions) + 1
             if definition(operation) in (effects.poll, lowered.poll_turns):
-                self.turn_work[operation] = len(walk(operation.parent))
+                self.turn_work[operation] = len(turn := walk(operation.parent))
+                if not any(x.name in ("func.call", "oar.foreign") for x in turn):
+                    self.scalar_polls.add(operation)
             for value in (*operation.results, *(x for block in blocks(operation) for x in block.arguments)):
                 if str(value.type).startswith("!oar.buffer"):
                     self.types[value] = type_of(value)
@@ -74,6 +109,7 @@ class HostLowering:
         with self.unit.define(f"program_{name}", [machine_type(INT64)] * 2, export=True) as (frame, inputs):
             self.frame, position = Frame(Lanes(frame, INT64)), 0
             self.outputs, words = Pointer.at(self.frame.outputs), Pointer.at(Lanes(inputs, INT64))
+            self.uncharged = Variable(0)
             for argument in body.arguments:
                 if argument in self.types:
                     value = self._buffer((words + position).address, Pointer.at(words[position + 2]))
@@ -101,10 +137,15 @@ class HostLowering:
     def _replace(self, old: ir.Value, new: ir.Value) -> None:
         if old in self.types:
             self.types[new] = self.types[old]
+        if old in self.regions:
+            self.regions[new] = self.regions[old]
         old.replace_all_uses_with(new)
 
     def _lower(self, operation: ir.Operation) -> bool:
         op = definition(operation)
+        if operation in self.checks:
+            with ir.InsertionPoint(operation), operation.location:
+                operation.operands[0] = seldom(Lanes(operation.operands[0], BOOL)).value
         if op is None and operation.name not in ("func.call", "func.return"):
             return False
         with ir.InsertionPoint(operation), operation.location:
@@ -145,7 +186,8 @@ class HostLowering:
         return Block(Lanes(llvm.extractvalue(machine_type(INT64), buffer, [0]), INT64))
 
     def _data(self, buffer: ir.Value) -> Pointer:
-        return Pointer(llvm.extractvalue(pointer_type(), buffer, [1]), self.types[buffer].dtype)
+        data = llvm.extractvalue(pointer_type(), buffer, [1])
+        return Pointer(data, self.types[buffer].dtype, self.regions.get(buffer))
 
     def _allocated(self, block: Lanes) -> ir.Value:
         return_if(block.eq(0), FAILED)
@@ -235,11 +277,17 @@ class HostLowering:
             return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
 
     def _poll_turns(self, turns: ir.Value | None = None) -> None:
-        self._poll((1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation])
+        work = (1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation]
+        if self.operation not in self.scalar_polls:
+            return self._poll(work)
+        self.uncharged.set(total := self.uncharged.get() + work)
+        with when(seldom(total > UNCHARGED_WORK)):
+            self.uncharged.set(0)
+            self._poll(total)
 
     def _poll(self, work: Lanes | int) -> None:
         self.frame.budget -= work
-        with when(self.frame.budget < 0):
+        with when(seldom(self.frame.budget < 0)):
             return_if(self.unit.call("oar_pause", self.frame.address).ne(0), FAILED)
 
 

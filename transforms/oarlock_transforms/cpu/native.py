@@ -36,11 +36,23 @@ def _in_memory(dtype: np.dtype) -> np.dtype:
     return UINT8 if dtype == BOOL else dtype
 
 
-class Pointer:
-    """The address of elements of `dtype`, or a vector of such addresses."""
+@functools.cache
+def _alias_tags(region: int | None) -> ir.ArrayAttr | None:
+    """To LLVM, each region is a type of its own. The bindings have no builder for these attributes."""
+    if region is None:
+        return None
+    type_ = f'<id = "{region}", members = {{<#llvm.tbaa_root<id = "oar">, 0>}}>'
+    return ir.Attribute.parse(f"[#llvm.tbaa_tag<base_type = {type_}, access_type = {type_}, offset = 0>]")
 
-    def __init__(self, value: ir.Value, dtype: np.dtype = INT64) -> None:
-        self.value, self.dtype = value, dtype
+
+class Pointer:
+    """The address of elements of `dtype`, or a vector of such addresses.
+
+    Pointers with different `region` numbers are promised never to meet. One with none may meet any.
+    """
+
+    def __init__(self, value: ir.Value, dtype: np.dtype = INT64, region: int | None = None) -> None:
+        self.value, self.dtype, self.region = value, dtype, region
 
     @staticmethod
     def at(address: Lanes, dtype: Any = INT64) -> Pointer:
@@ -51,14 +63,14 @@ class Pointer:
         return Lanes(llvm.ptrtoint(machine_type(INT64), self.value), INT64)
 
     def to(self, dtype: np.dtype) -> Pointer:
-        return Pointer(self.value, dtype)
+        return Pointer(self.value, dtype, self.region)
 
     def __add__(self, offset: Integer) -> Pointer:
         offset = word(offset)
         result = pointer_type() if offset.width == 1 else ir.VectorType.get([offset.width], pointer_type())
         element = machine_type(_in_memory(self.dtype))
         moved = llvm.GEPOp(result, self.value, [offset.value], [-(2**31)], element, None)
-        return Pointer(moved.result, self.dtype)
+        return Pointer(moved.result, self.dtype, self.region)
 
     def __getitem__(self, offset: Integer) -> Lanes:
         return (self + offset).load()
@@ -86,7 +98,7 @@ class Pointer:
                 result, self.value, mask.value, size, pass_thru=constant(0, stored, width).value
             )
         else:
-            loaded = llvm.load(result, self.value, alignment=size)
+            loaded = llvm.load(result, self.value, alignment=size, tbaa=_alias_tags(self.region))
         return Lanes(loaded, stored, width).astype(self.dtype)
 
     def store(self, value: Lanes, mask: Lanes | None = None) -> None:
@@ -104,7 +116,9 @@ class Pointer:
         elif mask is not None:
             llvm.intr_masked_store(stored.value, self.value, mask.value, stored.dtype.itemsize)
         else:
-            llvm.store(stored.value, self.value, alignment=stored.dtype.itemsize)
+            llvm.store(
+                stored.value, self.value, alignment=stored.dtype.itemsize, tbaa=_alias_tags(self.region)
+            )
 
     def load_strided(self, stride: Lanes, width: int, mask: Lanes | None = None) -> Lanes:
         return (self + lane_numbers(width) * stride).load(width, mask)

@@ -148,7 +148,13 @@ def conditional(
     for draft, scope, values in filled:
         with host.inside(scope):
             draft.end(send_all(host, carriers, values))
-    return receive_all(
-        carriers,
-        assemble("scf.if", [host.value(condition())], types_of_all(carriers), *(arm[0] for arm in filled)),
+    results = assemble(
+        "scf.if", [host.value(condition())], types_of_all(carriers), *(arm[0] for arm in filled)
     )
+    # Blocks that differ only in a Python type often compute the same number, which then needs no branch.
+    return [
+        first if isinstance(first, Node) and first is second and is_scalar(carrier.type) else result
+        for carrier, result, first, second in zip(
+            carriers, receive_all(carriers, results), *(arm[2] for arm in filled), strict=True
+        )
+    ]

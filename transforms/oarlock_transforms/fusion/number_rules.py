@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 
 import numpy as np
 
+from oarlock_dialect import c_library
 from oarlock_dialect.ops import arrays, python_numbers
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops.powers import power
+from oarlock_dialect.ops.powers import is_multiplied, power
 from oarlock_dialect.ops.python_numbers import TOO_LARGE, PythonArithmetic
-from oarlock_dialect.types import BOOL, FLOAT64, INT64, UINT64, Array, Number
+from oarlock_dialect.types import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Array, Number
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.array_rules import reduced
 from oarlock_transforms.fusion.host import Host
@@ -62,6 +64,8 @@ def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
             ValueError,
             "Integers to negative integer powers are not allowed.",
         )
+    if not shape:
+        return Tensor.of_scalar(_scalar(lowering, op, [lowering.scheduler.scalar(x) for x in operands]))
     views = [stretch(operand.shape, shape) for operand in operands]
 
     def element(reader: Reader, index: Index) -> Node:
@@ -72,6 +76,20 @@ def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
     return Tensor(
         shape, dtype, element, Cost.COSTLY if _is_costly(op, operands) else Cost.CHEAP, tuple(operands)
     )
+
+
+def _scalar(lowering: Lowering, op: ew.Elementwise, operands: Sequence[Node]) -> Node:
+    """The C library takes what the interpreter would give it: Python's numbers, and powers of any scalars.
+
+    That gives the same bits, which a chaotic recurrence needs, and is quicker for one number. A ufunc of a NumPy
+    scalar must agree with that of an array, so it keeps the op's own code.
+    """
+    dtype, function = operands[0].dtype, c_library.REAL_FUNCTIONS.get(op.name)
+    if function is None or dtype not in (FLOAT32, FLOAT64) or lowering.host.on_gpu:
+        return nodes.apply(op, *operands)
+    are_pythons = all(isinstance(type_, Number) for type_ in lowering.operand_types)
+    in_library = not is_multiplied(operands[1].known) if op is power else are_pythons
+    return nodes.make(function, operands, dtype) if in_library else nodes.apply(op, *operands)
 
 
 def _any_negative(lowering: Lowering, base: Tensor, exponent: Tensor) -> Node:
@@ -85,16 +103,17 @@ def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
     assert isinstance(op, PythonArithmetic)
     dtype = op.working_dtype(*types)
     operands = [nodes.cast(lowering.scheduler.scalar(operand), dtype) for operand in given]
+    result = _scalar(lowering, op.computed_by, operands)
     if dtype != INT64 or not _cannot_overflow(lowering.host, op, operands):
         for failure in op.failures(*types):
-            failed = nodes.make(failure, operands, BOOL)
+            failed = nodes.make(failure, operands + [result] * failure.takes_result, BOOL)
             lowering.host.check(failed, failure.error, failure.message)
     if dtype == INT64 and op.function in (operator.add, operator.sub, operator.mul, operator.neg):
         # Sizes that users compute stay polynomials, so that they can be proved equal to others.
         polynomial = op.function(*map(Poly.of, operands))
         if len(polynomial.terms) <= 8 and all(len(factors) <= 4 for factors, _ in polynomial.terms):
             return polynomial.node
-    return nodes.apply(op.computed_by, *operands)
+    return result
 
 
 def _cannot_overflow(host: Host, op: PythonArithmetic, operands: list[Node]) -> bool:

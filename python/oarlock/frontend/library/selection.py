@@ -235,8 +235,10 @@ def scatter(
     for index, more in zip(arrays, covered):  # noqa: B905
         if len(arrays) == 1 or _is_checked(index, shape):
             take(iota(count_along(x, more)), index, 0)  # A bad index raises before anything is stored.
-        flat = (index if len(arrays) == 1 else np.broadcast_to(index, shape)).reshape(-1)
-        columns += unravelled(flat.astype(np.int64), x.shape[more[0] : more[-1] + 1])
+        flat = (index if len(arrays) == 1 else np.broadcast_to(index, shape)).reshape(-1).astype(np.int64)
+        # The loop would guess mixed signs badly.
+        flat = np.where(flat < 0, flat + count_along(x, more), flat)
+        columns += unravelled(flat, x.shape[more[0] : more[-1] + 1])
     moved = np.moveaxis(x, axes, tuple(range(len(axes))))
     _store_rows(moved, columns, rows, ufunc, len(rest) if axes[-1] == x.ndim - 1 else 0)
 
