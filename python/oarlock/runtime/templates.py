@@ -159,7 +159,7 @@ class Filler:
         values: Sequence[Any],
         objects: Mapping[int, Any],
         tensors: Mapping[int, Tensor],
-        built: dict[int, Any] | None = None,
+        built: dict[Any, Any] | None = None,
     ) -> None:
         self.values, self.objects, self.tensors = values, objects, tensors
         self._built = {} if built is None else built
@@ -230,7 +230,10 @@ class Filler:
         """A list that grew at run time. The values that `item` mentions are those of one row."""
         is_array = isinstance(item, list) and item[:3] == ["array", 0, False] and not self.tensors
         if is_array or item == ["value", 0]:
-            return self.values[columns[0]].copy()
+            listed = self.values[columns[0]]
+            if (key := ("column", id(listed))) in self._built:  # Two lists may be made of one column.
+                return listed.copy()
+            return self._built.setdefault(key, listed)
         rows = zip(*(self.values[column] for column in columns), strict=True)
         if item == ["tuple", *(["value", position] for position in range(len(columns)))]:
             return list(rows)

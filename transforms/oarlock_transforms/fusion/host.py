@@ -14,12 +14,12 @@ from mlir import ir
 from mlir.dialects import func
 
 from oarlock_dialect.builder import Instruction, build
-from oarlock_dialect.lanes import Lanes, machine_type
+from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Errors, Op
-from oarlock_dialect.types import INT64, Buffer, to_mlir, type_of
+from oarlock_dialect.types import BOOL, INT64, Buffer, to_mlir, type_of
 from oarlock_transforms.functions import ON_GPU
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.hoisting import Assumptions
@@ -86,6 +86,17 @@ class Host:
         body.end([])
         otherwise.end([])
         assemble("scf.if", [tested], [], body, otherwise)
+
+    @contextlib.contextmanager
+    def exceptionally(self, condition: Node, node: Node, usually: Node) -> Iterator[None]:
+        """As `when`, for a rare `condition` without which `node` equals `usually`. Only that path computes it."""
+        tested, body, otherwise = seldom(Lanes(self.value(condition), BOOL)), Draft(), Draft()
+        otherwise.end([usual := self.value(usually)])
+        with self.inside(self.inner_scope(body)):
+            yield
+            body.end([self.value(node)])
+        (result,) = assemble("scf.if", [tested.value], [usual.type], body, otherwise)
+        self.scope.computed[node] = Lanes(result, node.dtype)
 
     @contextlib.contextmanager
     def for_each(self, count: Poly) -> Iterator[Poly]:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from oarlock_dialect.lanes import Lanes, branch, seldom
 from oarlock_dialect.ops import views
 from oarlock_dialect.ops.views import FAR
 from oarlock_dialect.schema import Op
-from oarlock_dialect.types import INT64, UINT64
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import IndexMap
@@ -74,15 +72,6 @@ def _is_modest(*bounds: Poly) -> bool:
     return all(abs(c) < 2**40 and all(x.is_size for x in factors) for b in bounds for factors, c in b.terms)
 
 
-class _Wrapped:
-    """`from_either_end` on the host, as a jump that the load does not wait for."""
-
-    @staticmethod
-    def emit(index: Lanes, size: Lanes) -> Lanes:
-        outside = index.bitcast(UINT64) >= size.bitcast(UINT64)
-        return branch(seldom(outside), lambda: index + size, lambda: index, index)
-
-
 def _checked_position(host: Host, index: Poly, axis: int, size: Poly) -> Poly:
     is_unusual = nodes.beyond(index, size)
     if index.known is None and host.rules_out(is_unusual, index, size):
@@ -92,9 +81,9 @@ def _checked_position(host: Host, index: Poly, axis: int, size: Poly) -> Poly:
     if index.below(0).known is not None or host.probe or host.on_gpu:
         host.check(*failure)
         return position
-    with host.when(is_unusual):
+    with host.exceptionally(is_unusual, position.node, usually=index.node):
         host.check(*failure)
-    return Poly.of(nodes.make(_Wrapped, (index.node, size.node), INT64))
+    return position
 
 
 def _pick(shapes: Shapes, old: Index, axes: tuple[int, ...], indices: Index) -> IndexMap:

@@ -98,6 +98,8 @@ def _array(
     is_array = isinstance(object, v.Array) and object.type.ref
     if is_array and (wanted is None or wanted == object.dtype) and not copy:
         return v.Array(object.value, object.hints, born=object.born) if object.mark != v.Mark() else object
+    if isinstance(object, v.Object) and (method := classes.special(t, object, "__array__")):
+        return t.call(assembly.from_protocol, method, wanted, copy)
     if copy is False:
         t.throw(ValueError("Unable to avoid copy while creating an array as requested."))
     if (nest := _constant_nest(t, object)) is not None:
@@ -109,8 +111,6 @@ def _array(
         return v.Array(operands.result(t, value, (), keep_rank_0=True).value, object.hints)
     if issubclass(v.public_type(object), list | tuple | range | collections.deque):
         return t.call(assembly.from_items, object, wanted)
-    if isinstance(object, v.Object) and (method := classes.special(t, object, "__array__")):
-        return _array(t, t.call(method), wanted, copy=copy)
     if object is None and wanted is not None and wanted.kind == "f":
         return evaluate_now(t, np.array, None, wanted)
     if object is None and t.none_is_one_option and not issubclass(TypeError, t.handlers):

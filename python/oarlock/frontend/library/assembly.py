@@ -41,6 +41,26 @@ def from_items(items: Any, dtype: Any) -> Any:
     return joined
 
 
+def from_protocol(method: Any, dtype: Any, copy: Any) -> Any:
+    """NumPy trusts an `__array__` method that takes `copy` to honour it."""
+    given = () if dtype is None else (dtype,)
+    if copy is None:
+        return np.asarray(_produced(method(*given)), dtype)
+    try:
+        made = method(*given, copy=copy)
+    except TypeError:
+        if not copy:
+            raise ValueError("Unable to avoid copy while creating an array as requested.") from None
+        return np.array(_produced(method(*given)), dtype)
+    return np.asarray(_produced(made), dtype, copy=None if copy else False)
+
+
+def _produced(array: Any) -> Any:
+    if not isinstance(array, np.ndarray):
+        raise ValueError("object __array__ method not producing an array")
+    return array
+
+
 def with_rank(x: Any, rank: int) -> Any:
     return x[(None,) * (rank - x.ndim)] if rank > x.ndim else x
 

@@ -38,6 +38,10 @@ def _apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: An
     return np.moveaxis(results, tuple(range(len(sizes), results.ndim)), tuple(range(axis, axis + first.ndim)))
 
 
+_FLAT_HONOURS_COPY = np.array(np.zeros(1).flat).base is None
+"""In some releases of NumPy, `np.array(x.flat)` is a view of `x`."""
+
+
 class Flat:
     """What `array.flat` gives."""
 
@@ -56,8 +60,8 @@ class Flat:
     def __iter__(self) -> Iterator[Any]:
         return (self.base[index] for index in np.ndindex(self.base.shape))
 
-    def __array__(self) -> Any:
-        return self.base.ravel()
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return self.base.flatten() if copy and _FLAT_HONOURS_COPY else self.base.ravel()
 
     def __getitem__(self, index: Any) -> Any:
         positions = self._positions(index)
