@@ -11,6 +11,11 @@ from mlir.dialects import llvm
 from oarlock_dialect.lanes import Lanes
 from oarlock_dialect.regions import blocks, operations
 
+_NO_MEMORY = (
+    "#llvm.memory_effects<other = none, argMem = none, inaccessibleMem = none, errnoMem = none, "
+    "targetMem0 = none, targetMem1 = none>"
+)
+
 
 def call(name: str, result: ir.Type, arguments: Sequence[ir.Value]) -> ir.Value:
     module = ir.InsertionPoint.current.block.owner.operation
@@ -19,7 +24,11 @@ def call(name: str, result: ir.Type, arguments: Sequence[ir.Value]) -> ir.Value:
     (body,) = blocks(module)
     if not any(x.name == "llvm.func" and x.attributes["sym_name"].value == name for x in operations(body)):
         signature = ir.Type.parse(f"!llvm.func<{result} ({', '.join(str(x.type) for x in arguments)})>")
-        llvm.LLVMFuncOp(name, ir.TypeAttr.get(signature), ip=ir.InsertionPoint(body))
+        function = llvm.LLVMFuncOp(name, ir.TypeAttr.get(signature), ip=ir.InsertionPoint(body))
+        # LLVM would turn `pow(2, x)` into `exp2(x)`, which rounds differently. Nothing reads `errno`.
+        function.passthrough = ir.ArrayAttr.get([ir.StringAttr.get("nobuiltin")])
+        function.no_unwind = function.will_return = True
+        function.memory_effects = ir.Attribute.parse(_NO_MEMORY)
     return llvm.CallOp(result, list(arguments), [], [], callee=name).result
 
 

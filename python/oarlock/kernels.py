@@ -49,17 +49,18 @@ def _types_of(operands: Sequence[Any]) -> Types:
     return tuple([type(x) if type(x) in _NUMBERS else np.asarray(x).dtype for x in operands])
 
 
-def _at_any_shape(kernel: Kernel, *operands: Any) -> np.ndarray:
+def _at_any_shape(for_rank: Callable[[int], Kernel], *operands: Any) -> np.ndarray:
     arrays = [np.asarray(x) for x in operands if type(x) not in _NUMBERS]
     shape = arrays[0].shape if arrays else ()
     if len(arrays) > 1 and any(x.shape != shape for x in arrays):
         arrays = list(np.broadcast_arrays(*arrays))
         shape = arrays[0].shape
-    order: Any = "F" if arrays and arrays[0].flags.fnc else "C"  # So that a transposed array is not copied.
+    if not shape:  # Compiled code gives the power of two scalars to the C library.
+        return np.asarray(for_rank(0)(*[x if type(x) in _NUMBERS else np.asarray(x) for x in operands]))
+    order: Any = "F" if arrays[0].flags.fnc else "C"  # So that a transposed array is not copied.
     flat = iter(arrays)
-    return kernel(*[x if type(x) in _NUMBERS else next(flat).ravel(order) for x in operands]).reshape(
-        shape, order=order
-    )
+    flattened = [x if type(x) in _NUMBERS else next(flat).ravel(order) for x in operands]
+    return for_rank(1)(*flattened).reshape(shape, order=order)
 
 
 def _may_round_differently(ufunc: np.ufunc, types: Types) -> bool:
@@ -95,7 +96,7 @@ def _kernel_for_ufunc(ufunc: np.ufunc, types: Types, exponent: Any) -> Kernel:
 
 @functools.cache
 def _kernel(formula: Callable[..., Any], types: Types) -> Kernel:
-    """It is compiled for vectors of any length, and its operands are flattened."""
+    """It is compiled for scalars, and for vectors of any length, to which other operands are flattened."""
     from oarlock.jit import to_static
     from oarlock.static import InputSpec
 
@@ -108,9 +109,17 @@ def _kernel(formula: Callable[..., Any], types: Types) -> Kernel:
     def ternary(x: Any, y: Any, z: Any) -> Any:
         return formula(x, y, z)
 
-    with_named_parameters: Any = (unary, binary, ternary)[len(types) - 1]
-    specs = [
-        InputSpec([None], kind) if isinstance(kind, np.dtype) else None if kind is complex else kind
-        for kind in types
-    ]
-    return functools.partial(_at_any_shape, to_static(with_named_parameters, specs))
+    @functools.cache
+    def for_rank(rank: int) -> Kernel:
+        with_named_parameters: Any = (unary, binary, ternary)[len(types) - 1]
+        specs = [
+            InputSpec([None] * rank, kind)
+            if isinstance(kind, np.dtype)
+            else None
+            if kind is complex
+            else kind
+            for kind in types
+        ]
+        return to_static(with_named_parameters, specs)
+
+    return functools.partial(_at_any_shape, for_rank)

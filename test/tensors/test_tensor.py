@@ -78,6 +78,17 @@ def test_elementwise_bits_agree_eagerly_compiled_and_loaded(function, dtype, tmp
             assert bits(got) == bits(want), position
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_powers_of_rank_0_agree_eagerly_and_compiled(dtype):
+    def scalar_powers(x):
+        return x**1.7, x**2.5, 2.0**x, x**x
+
+    compiled = to_static(scalar_powers)
+    for number in abs(normal(300)):
+        x = o.to_tensor(np.asarray(number, dtype))
+        assert [*map(bits, compiled(x))] == [*map(bits, scalar_powers(x))]
+
+
 def test_eager_kernels_take_any_shape_strides_and_output():
     x = tensor(4, 6)
     want = np.tanh(x).numpy()
