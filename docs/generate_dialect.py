@@ -95,7 +95,7 @@ SECTIONS = {
         "gives: a tensor of `type`, or one of `errors` (text). The body is already specialised for the attributes below,\n"
         "which are there for patterns to read. Those of the kind data hold a Python int or float.",
     ),
-    "Sorting and linear algebra": (routines, "These call NumPy's sorts and LAPACK."),
+    "Library routines": (routines, "These call NumPy's sorts and FFTs, and LAPACK."),
     "References, lists and the interpreter": (
         effects,
         "[The saved format](format.md#templates) describes templates.",

@@ -34,7 +34,9 @@ writing. Every index is checked. `a.flat` can be indexed, assigned to by index a
 | `np.pad` | The modes are constant, edge, reflect, symmetric, wrap and empty. |
 | `np.quantile`, `np.percentile` | The methods are linear, lower, higher, nearest and midpoint. |
 | `np.histogram` | `bins` is a number or the edges. |
-| `np.linalg.norm` | No matrix norm that needs the small singular values (`-2`, `"nuc"`). |
+| `np.linalg.svd` and its users, such as `pinv` | An infinity raises `LinAlgError`, as a NaN does. NumPy gives NaN or hangs. |
+| `np.linalg.pinv` | An empty matrix of integers raises `NotImplementedError`. |
+| `np.linalg.qr` | The modes are reduced, complete and r. |
 | `np.einsum` | Operands are multiplied from left to right. A diagonal that it returns is read-only. |
 | `np.insert` | One position. |
 | `np.ldexp` | No `reduce` or `accumulate`. |

@@ -330,6 +330,19 @@ _FINITE_NUMBERS = """
     np.linalg.det(s / len(s) / 40), tuple(np.linalg.slogdet(s))
     np.abs(np.linalg.eigh(s)[0])
     np.linalg.eigvalsh(s), np.linalg.norm(x, 2)
+    np.linalg.svdvals(z), np.linalg.svd(x, compute_uv=False), np.linalg.norm(x, "nuc"), np.linalg.norm(s, -2)
+    np.abs(np.linalg.svd(s)[1]), np.linalg.cond(s), np.linalg.matrix_rank(x)
+    tuple(np.linalg.qr(s)), np.linalg.qr(s, "r")
+    np.linalg.lstsq(s, v), np.linalg.pinv(s + 0.0)
+    np.polyfit(np.arange(len(v) + 3), np.r_[v, 1, 2, 3], 2)
+"""
+
+_TRANSFORMS = """
+    np.fft.fft(v), np.fft.ifft(x, norm="ortho"), np.fft.fft(x, len(x) + k, 0)
+    np.fft.rfft(v.real), np.fft.irfft(x), np.fft.irfft(v, len(v) + k, norm="forward")
+    np.fft.fft2(x), np.fft.ifft2(z), np.fft.fftn(z, (2, 3), (0, 2)), np.fft.ifftn(x)
+    np.fft.rfft2(x.real), np.fft.irfft2(x), np.fft.rfftn(z.real), np.fft.irfftn(z, x.shape, (1, 2))
+    np.fft.fftshift(x), np.fft.ifftshift(z, 1), np.fft.fftfreq(len(v), 0.5), np.fft.rfftfreq(len(v))
 """
 
 _FROM_SIZES = """
@@ -350,6 +363,7 @@ SAMPLES = [
     *_lines("x.item(k), v.tolist()", "bifc"),  # A Python int cannot hold every uint64.
     *_lines(_REAL, "biuf"),
     *_lines(_SUMS_OF_PRODUCTS, special_values=False),
+    *_lines(_TRANSFORMS, special_values=False),
     *_lines(_FLOATS, "f"),
     *_lines(_FINITE_NUMBERS, "if", special_values=False),
     *_lines(_FROM_SIZES, "f", special_values=False),

@@ -180,3 +180,11 @@ def containers(state, history, pair, part, /, scale=2, *, kind=float, label="sum
     twice = [kind(pair.first)]
     constants = 1j, np.dtype("int8"), np.float32, np.float32(2), np.add, KeyError, range(3), part
     return {label: Pair(twice, twice), "constants": constants, "state": state}
+
+
+@golden((np.array([[4.0, 1.0], [1.0, 3.0], [0.5, -2.0]]), np.array([2.0, 1.0, -1.0])))
+def spectra(a, b):
+    u, values, vh = np.linalg.svd(a, full_matrices=False)
+    q, r = np.linalg.qr(a)
+    transforms = np.fft.fft(b), np.fft.ifft(b), np.fft.rfft(a), np.fft.irfft(a, 5)
+    return values, u @ vh, q @ r, np.linalg.lstsq(a, b), transforms

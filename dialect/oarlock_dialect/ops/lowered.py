@@ -62,6 +62,7 @@ output = _action("output", "buffer offset value", axes=Sizes)
 foreign = _value(
     "foreign", "*argument", Effect.WRITES, routine=str
 )  # Work, then integers and (buffer, offset) pairs.
+routine_address = _value("routine_address", routine=str)
 stage = _action("stage", "value", word=int)
 callback = _action("callback", site=str)
 poll_turns = _action("poll_turns", "turns")  # One poll for so many turns of the loop that follows.

@@ -13,6 +13,7 @@ from oarlock.frontend.table import TABLE, lookup
 UFUNC_METHODS = ("outer", "reduce", "accumulate", "at", "reduceat")
 _NAMESPACES = {
     "np": np,
+    "np.fft": np.fft,
     "np.linalg": np.linalg,
     "np.lib.stride_tricks": np.lib.stride_tricks,
     "ndarray": np.ndarray,

@@ -95,6 +95,19 @@ def apply(t: Tracer, name: str, /, *given: Any, **attributes: int) -> v.Array:
 
 
 @primitive
+def fourier(t: Tracer, name: str, x: Any, scale: Any, axis: int, points: Any) -> v.Array:
+    """`scale` times the plain sums of `fft`, `ifft`, `rfft` or `irfft`."""
+    transformed = t.emit(
+        OPS[name],
+        operands.tensor(t, x),
+        operands.tensor(t, scale),
+        axis=axis,
+        sizes=(operands.entry(t, points),),
+    )
+    return operands.result(t, transformed, [x, points])
+
+
+@primitive
 def concat(t: Tracer, parts: tuple[Any, ...], axis: int) -> v.Array:
     """Join a fixed number of arrays."""
     tensors = [operands.tensor(t, part) for part in parts]

@@ -1,4 +1,4 @@
-"""The library functions that compiled code calls directly: NumPy's sorts, and LAPACK."""
+"""The library functions that compiled code calls directly: NumPy's sorts and FFTs, and LAPACK."""
 
 from __future__ import annotations
 
@@ -14,11 +14,23 @@ _GET_FUNCTIONS, _SORTS = 365, {"sort": 33, "argsort": 36}
 _STABLE = 2
 
 
+class _Ufunc(ctypes.Structure):
+    """The start of NumPy's `PyUFuncObject`."""
+
+    _fields_ = (
+        ("head", ctypes.c_byte * object.__basicsize__),
+        ("counts", ctypes.c_int * 4),
+        ("loops", ctypes.POINTER(ctypes.c_void_p)),
+        ("states", ctypes.POINTER(ctypes.c_void_p)),
+    )
+
+
 def addresses(routines: Iterable[str]) -> dict[str, int]:
-    return {
-        f"oar_routine_{name}": _lapack(name) if is_lapack(name) else _sort(*name.split("_"))
-        for name in routines
-    }
+    def address(name: str) -> int:
+        kind, *details = name.split("_", 2)
+        return _lapack(name) if is_lapack(name) else (_sort if kind in _SORTS else _fourier)(kind, *details)
+
+    return {f"oar_routine_{name}": address(name) for name in routines}
 
 
 def is_lapack(routine: str) -> bool:
@@ -36,6 +48,15 @@ def _sort(name: str, stable: str, dtype: str) -> int:
         numpy_api()[_GET_FUNCTIONS]
     )
     return int(functions_of(np.dtype(dtype))[_SORTS[name] + _STABLE * int(stable)])
+
+
+def _fourier(kind: str, dtype: str, name: str) -> int:
+    """The inner loop of one of NumPy's transforms, or the `state` that it is to be called with."""
+    ufunc = getattr(np.fft._pocketfft_umath, name)  # type: ignore[attr-defined]
+    fields, position = _Ufunc.from_address(id(ufunc)), [x[0] for x in ufunc.types].index(np.dtype(dtype).char)
+    if kind == "state":  # A loop that has none does not look at it, and the linker refuses a null address.
+        return int((fields.states and fields.states[position]) or id(ufunc))
+    return int(fields.loops[position])
 
 
 @functools.cache

@@ -276,6 +276,10 @@ class HostLowering:
         with self._kernel(routine):
             return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
 
+    def _routine_address(self, routine: str) -> ir.Value:
+        self.routines[routine] = None
+        return self.unit.address_of(f"oar_routine_{routine}").value
+
     def _poll_turns(self, turns: ir.Value | None = None) -> None:
         work = (1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation]
         if self.operation not in self.scalar_polls:
@@ -300,6 +304,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.address: lambda self, buffer: self._data(buffer).address.value,
     lowered.reinterpret: _Lower._reinterpret,
     lowered.foreign: _Lower._foreign,
+    lowered.routine_address: _Lower._routine_address,
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,
     lowered.load: _Lower._load,

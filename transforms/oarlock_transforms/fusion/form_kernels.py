@@ -13,7 +13,15 @@ from oarlock_dialect.regions import walk
 from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.aliasing import AliasClass
 from oarlock_transforms.functions import ON_GPU, body_of, kernels, name_of, new_function, programs, retype
-from oarlock_transforms.fusion import array_rules, control_rules, nodes, number_rules, routine_rules  # noqa: F401  (rules)
+from oarlock_transforms.fusion import (  # noqa: F401  (rules)
+    array_rules,
+    control_rules,
+    factorisation_rules,
+    fourier_rules,
+    nodes,
+    number_rules,
+    routine_rules,
+)
 from oarlock_transforms.fusion.carrying import is_scalar
 from oarlock_transforms.fusion.effect_rules import all_words, describe
 from oarlock_transforms.fusion.host import Host

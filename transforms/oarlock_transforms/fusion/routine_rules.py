@@ -1,9 +1,10 @@
-"""Lowering of the ops that call a library. `oarlock.runtime.routines` finds the routines by name."""
+"""Lowering of sorts, and of LAPACK on square matrices. `oarlock.runtime.routines` finds the routines by name."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 from numpy.linalg import LinAlgError
 
 from oarlock_dialect.ops import elementwise as ew
@@ -19,13 +20,25 @@ from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 COLUMN_MAJOR, LOWER, WITH_VECTORS, WITHOUT_VECTORS = 102, ord("L"), ord("V"), ord("N")
 
 
-def _call(lowering: Lowering, routine: str, work: Poly, *arguments: Strided | Poly | int) -> Poly:
+Argument = Strided | Node | Poly | int
+
+
+def _call(lowering: Lowering, routine: str, work: Poly, *arguments: Argument, out_of_memory: int) -> Poly:
+    """Gives the routine's status, which from `out_of_memory` down raises `MemoryError`."""
     operands: list[Node | Poly] = []
     for x in arguments:
-        operands += [x.memory.buffer, x.offset] if isinstance(x, Strided) else [Poly.of(x)]
+        operands += [x.memory.buffer, x.offset] if isinstance(x, Strided) else [nodes.as_node(x)]
     status = Poly.of(lowering.host.emit(lowered.foreign, work, *operands, routine=routine, result=INT64))
-    lowering.host.check(status.below(0), MemoryError, f"{routine} could not get its workspace")
+    lowering.host.check(
+        status.below(out_of_memory + 1), MemoryError, f"{routine} could not get its workspace"
+    )
     return status
+
+
+def call_lapack(lowering: Lowering, name: str, dtype: np.dtype, work: Poly, *arguments: Argument) -> Node:
+    """Whether the routine failed. Its matrices lie column by column."""
+    routine = ("z" if dtype.kind == "c" else "d") + name
+    return _call(lowering, routine, work, COLUMN_MAJOR, *arguments, out_of_memory=-1010).differs(0)
 
 
 def _copied(lowering: Lowering, x: Tensor) -> Strided:
@@ -51,11 +64,19 @@ def _sort(lowering: Lowering, x: Tensor, stable: int) -> Strided:
         arrays.append(_copied(lowering, Tensor(x.shape, INT64, lambda reader, index: index[-1].node)))
     with lowering.host.when(ONE.below(length)), lowering.host.for_each(Poly.product(x.shape[:-1])) as row:
         rows = [replace(array, offset=array.offset + row * length) for array in arrays]
-        _call(lowering, f"{op.name}_{int(bool(stable))}_{x.dtype}", length * 16, *rows, length, 0)
+        _call(
+            lowering,
+            f"{op.name}_{int(bool(stable))}_{x.dtype}",
+            length * 16,
+            *rows,
+            length,
+            0,
+            out_of_memory=-1,
+        )
     return arrays[-1]
 
 
-def _transposed(shape: Index) -> IndexMap:
+def transposed(shape: Index) -> IndexMap:
     return IndexMap(shape[::-1], lambda index: index[::-1])
 
 
@@ -69,18 +90,14 @@ class _Lapack:
         self.n = nodes.at_most(self.n, columns)
         self.stride = nodes.at_least(self.n, 1)
         self.columns = lowering.host.allocate((self.n + spare_columns, self.n), a.dtype)
-        square = a.viewed(_transposed((self.n, self.n)))
+        square = a.viewed(transposed((self.n, self.n)))
         lowering.scheduler.write(replace(self.columns, shape=square.shape), square)
 
     def check(self, failed: Node, error: type[Exception], message: str) -> None:
         self.lowering.host.check(failed, error, message)
 
-    def call(self, name: str, *arguments: Strided | Poly | int) -> Node:
-        """Whether the routine failed."""
-        prefix = "z" if self.columns.dtype.kind == "c" else "d"
-        return _call(
-            self.lowering, prefix + name, self.n * self.n * self.n, COLUMN_MAJOR, *arguments
-        ).differs(0)
+    def call(self, name: str, *arguments: Argument) -> Node:
+        return call_lapack(self.lowering, name, self.columns.dtype, self.n * self.n * self.n, *arguments)
 
 
 @rule(routines.solve)
@@ -89,21 +106,21 @@ def _solve(lowering: Lowering, a: Tensor, b: Tensor) -> Strided:
     m.check(
         b.shape[0].differs(m.n), ValueError, "solve: Input operand 1 has a mismatch in its core dimension 0"
     )
-    x, swaps = _copied(lowering, b.viewed(_transposed(b.shape))), lowering.host.allocate((m.n,), INT32)
+    x, swaps = _copied(lowering, b.viewed(transposed(b.shape))), lowering.host.allocate((m.n,), INT32)
     n = nodes.at_most(m.n, b.shape[0])
     m.check(
         m.call("gesv", n, b.shape[1], m.columns, m.stride, swaps, x, nodes.at_least(b.shape[0], 1)),
         LinAlgError,
         "Singular matrix",
     )
-    return x.viewed(_transposed(x.shape))
+    return x.viewed(transposed(x.shape))
 
 
 @rule(routines.cholesky)
 def _cholesky(lowering: Lowering, a: Tensor) -> Strided:
     m = _Lapack(lowering, a)
     m.check(m.call("potrf", LOWER, m.n, m.columns, m.stride), LinAlgError, "Matrix is not positive definite")
-    return m.columns.viewed(_transposed(m.columns.shape))
+    return m.columns.viewed(transposed(m.columns.shape))
 
 
 @rule(routines.pivots)

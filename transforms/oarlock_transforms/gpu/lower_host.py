@@ -104,7 +104,7 @@ class _GpuHostLowering(HostLowering):
 
     def _refuse_routine(self, foreign: ir.Operation) -> None:
         raise Unsupported(
-            "this linear algebra routine has no GPU lowering",
+            "this factorisation or Fourier transform has no GPU lowering",
             'move it out of the function, or compile the function without `device="cuda"`',
             from_location(foreign.location),
         )

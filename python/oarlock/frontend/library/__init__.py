@@ -10,6 +10,8 @@ from oarlock.frontend.library import (  # noqa: F401
     containers,
     creation,
     einsum,
+    factorisations,
+    fourier,
     grids,
     iterables,
     lapack,

@@ -134,9 +134,10 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> A
         raise ValueError("Improper number of dimensions to norm.")
     if order is None or (order in ("fro", "f") if len(axes) == 2 else order == 2):
         return np.sqrt(squared_magnitude(x).sum(axes, keepdims=keepdims))
-    if len(axes) == 2 and order == 2:
-        largest = _largest_singular_value(np.moveaxis(x, axes, (-2, -1)))
-        return np.expand_dims(largest, axes) if known(keepdims, "`keepdims`") else largest
+    if len(axes) == 2 and order in (2, -2, "nuc"):
+        values = np.linalg.svdvals(np.moveaxis(x, axes, (-2, -1)))
+        size = values.sum(-1) if order == "nuc" else _bound(values, order, -1, False)
+        return np.expand_dims(size, axes) if known(keepdims, "`keepdims`") else size
     if len(axes) == 2:
         return _matrix_norm(np.abs(x), order, axes, keepdims)
     if isinstance(order, str):
@@ -153,23 +154,7 @@ def _bound(sizes: Any, order: Any, axes: Any, keepdims: Any) -> Any:
     return sizes.max(axes, keepdims=keepdims, initial=0) if order > 0 else sizes.min(axes, keepdims=keepdims)
 
 
-def _largest_singular_value(x: Any) -> Any:
-    """Unlike the small ones, it loses no digits to being squared."""
-    peak = np.abs(x).max((-2, -1), initial=0)
-    unit = x.astype(np.result_type(x, np.float64)) / np.where(peak > 0, peak, 1)[..., None, None]
-    if np.isnan(peak).any():
-        raise np.linalg.LinAlgError("SVD did not converge")
-    adjoint = conjugated(unit).mT
-    squares = np.linalg.eigvalsh(unit @ adjoint if x.shape[-2] < x.shape[-1] else adjoint @ unit)
-    return (np.sqrt(squares.max(-1, initial=0)) * peak).astype(peak.dtype)
-
-
 def _matrix_norm(sizes: Any, order: Any, axes: tuple[int, ...], keepdims: Any) -> Any:
-    if order in (-2, "nuc"):
-        refuse(
-            f"the matrix norm `ord={order!r}` needs singular values, which are not supported",
-            "use `np.linalg.eigvalsh(a.T @ a)`",
-        )
     if order not in (1, -1, np.inf, -np.inf):
         raise ValueError("Invalid norm order for matrices.")
     return _bound(sizes.sum(axes[abs(order) != 1], keepdims=True), order, axes, keepdims)
