@@ -89,3 +89,20 @@ def test_a_function_that_is_defined_in_nested_blocks():
         return a
 
     check(program, (np.ones(3), 2), (np.ones(3), 0))
+
+
+@pytest.mark.parametrize(
+    "store",
+    [
+        lambda a, nothing: np.fill_diagonal(a, -2),
+        lambda a, nothing: np.fill_diagonal(a, nothing),
+        lambda a, nothing: np.putmask(a, a > 0, nothing),
+        lambda a, nothing: np.copyto(a, 1.0, where=a > 0),
+        lambda a, nothing: np.add(a, 1, out=a, where=False),
+        lambda a, nothing: a.sort(),
+        lambda a, nothing: a.flat.__setitem__(slice(0), nothing),
+        lambda a, nothing: a.__setitem__(slice(0), []),
+    ],
+)
+def test_a_read_only_array_raises_when_there_is_nothing_to_store(store):
+    check(store, *[lambda n=n: (np.broadcast_to(0.0, (n, n)), np.zeros(0)) for n in (0, 2)])

@@ -86,6 +86,11 @@ def require_safe_cast(given: Any, dtype: Any) -> None:
         )
 
 
+def require_writable(x: Any) -> None:
+    """For a function that raises on a read-only array even when it has nothing to store."""
+    x[None][:0] = 0
+
+
 def into(out: Any, value: Any) -> Any:
     """`value`, or `out` once it holds `value`."""
     if out is None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.common import require_writable
 from oarlock.frontend.primitives import iota, known, main_diagonal
 from oarlock.frontend.table import implements
 
@@ -62,6 +63,7 @@ def _fill_diagonal(a: Any, val: Any) -> None:
         raise ValueError("array must be at least 2-d")
     if a.ndim > 2 and a.shape != a.shape[:1] * a.ndim:
         raise ValueError("All dimensions of input must be of equal length")
+    require_writable(a)
     values = np.array(val, a.dtype).reshape(-1)
     for k in range(min(a.shape) if len(values) else 0):
         a[(k,) * a.ndim] = values[k % len(values)]

@@ -17,6 +17,7 @@ from oarlock.frontend.library.common import (
     lined_up,
     other_sizes,
     require_safe_cast,
+    require_writable,
 )
 from oarlock.frontend.primitives import iota, known, refuse, take
 from oarlock.frontend.table import implements
@@ -110,6 +111,7 @@ def _put_where(a: Any, /, mask: Any, values: Any) -> None:
     if np.size(mask) != a.size:
         raise ValueError("putmask: mask and data must be the same size")
     require_safe_cast(values, a.dtype)
+    require_writable(a)
     given = np.asarray(values, a.dtype)
     if given.size:
         repeated = given if given.ndim == 0 else np.resize(given, a.shape)
@@ -216,7 +218,7 @@ def scatter(
     ufunc: Any = None,
 ) -> None:
     """Store `value`, or apply `ufunc` to each selected element and to `value`, if there is one."""
-    x[None][:0] = 0  # A read-only array raises even if nothing is selected.
+    require_writable(x)
     if ufunc is None and _is_one_mask(indices):
         mask = indices[0]
         if value.ndim > 1 and mask.ndim == x.ndim:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import axis_of, is_scalar, other_sizes
+from oarlock.frontend.library.common import axis_of, is_scalar, other_sizes, require_writable
 from oarlock.frontend.library.selection import unravelled
 from oarlock.frontend.primitives import iota, refuse
 from oarlock.frontend.table import implements
@@ -72,6 +72,7 @@ class Flat:
         return self.base[unravelled(positions, self.base.shape)]
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        require_writable(self.base)
         positions, values = self._positions(index), np.array(value, self.base.dtype).reshape(-1)
         if len(values):  # They are repeated, not broadcast.
             spread = values[0] if is_scalar(value) else np.resize(values, positions.shape)
