@@ -63,6 +63,17 @@ def test_an_infinity_is_refused_before_lapack_can_hang():
         oarlock.jit.to_static(lambda a: np.linalg.svd(a)[1])(np.diag([np.inf, 1.0, 2.0]) + 1)
 
 
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+def test_single_precision_transforms_are_as_accurate_as_numpys(name):
+    def transforms(x):
+        return [getattr(np.fft, name)(x, norm=norm) for norm in (None, "ortho", "forward")]
+
+    x = normal(1000, dtype=np.float32)
+    results = oarlock.jit.to_static(transforms)(x), transforms(x), transforms(x.astype(np.float64))
+    for got, want, exact in zip(*results, strict=True):
+        assert got.dtype == want.dtype and abs(got - exact).max() <= 1.5 * abs(want - exact).max()
+
+
 def test_a_spectral_solver_steps_in_one_call():
     def diffuse(u, steps):
         waves = 2 * np.pi * np.fft.rfftfreq(len(u), 1 / len(u))

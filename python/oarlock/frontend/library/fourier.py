@@ -6,29 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import as_tuple, axis_of, inexact, into, widened
+from oarlock.frontend.library.common import as_tuple, axis_of, inexact, into
 from oarlock.frontend.primitives import apply, fourier, iota, known
 from oarlock.frontend.table import implements
 
 
 def _transform(name: str, a: Any, n: Any, axis: Any, norm: Any) -> Any:
-    given = np.asarray(a)
-    along, x, is_inverse = axis_of(axis, given.ndim), widened(inexact(given)), name.startswith("i")
+    x = np.asarray(a)
+    along, real = axis_of(axis, x.ndim), inexact(x).real.dtype
     if known(norm, "`norm`") not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'Invalid norm value {norm}; should be "backward", "ortho" or "forward".')
     if name == "rfft" and x.dtype.kind == "c":
         raise TypeError("`rfft` takes real numbers")
     points = n if n is not None else 2 * (x.shape[along] - 1) if name == "irfft" else x.shape[along]
-    if name != "rfft":
-        x = x.astype(np.result_type(x, np.complex64), copy=False)
-    is_scaled = norm == "ortho" or (norm == "forward") != is_inverse
-    count = np.asarray(points if is_scaled else 1).astype(
-        inexact(given).real.dtype
-    )  # Even float16, as in NumPy.
-    scale = (1 / (np.sqrt(count) if norm == "ortho" else count)).astype(x.real.dtype)
-    sums = fourier(name, x, scale, along, points)
-    result = sums.astype(np.float16) if name == "irfft" and given.dtype == np.float16 else sums
-    return apply("ordered_like", result, given) if given.ndim > 1 else result
+    is_scaled = norm == "ortho" or (norm == "forward") != name.startswith("i")
+    count = np.asarray(points if is_scaled else 1).astype(real)
+    scale = 1 / (np.sqrt(count) if norm == "ortho" else count)
+    # NumPy works in single precision only where both the array and the scale fit such a loop exactly.
+    single, double = (np.float32, np.float64) if name == "rfft" else (np.complex64, np.complex128)
+    working = x.astype(single if is_scaled and x.dtype == single else double, copy=False)
+    sums = fourier(name, working, scale.astype(working.real.dtype), along, points)
+    result = sums.astype(real if name == "irfft" else np.result_type(real, np.complex64), copy=False)
+    return apply("ordered_like", result, x) if x.ndim > 1 else result
 
 
 def _over_axes(name: str, a: Any, s: Any, axes: Any, norm: Any) -> Any:
