@@ -1,5 +1,7 @@
 """Element and row updates in loops, which Numba takes as they are. They show that an update copies nothing."""
 
+import math
+
 import numpy as np
 
 from programs.cases import register
@@ -47,6 +49,50 @@ def edit_distance(a, b):
     return table[-1, -1]
 
 
+def knapsack(weights, values, capacity):
+    best = np.zeros((len(weights) + 1, capacity + 1))
+    for i in range(len(weights)):
+        for room in range(capacity + 1):
+            fits = weights[i] <= room
+            best[i + 1, room] = (
+                max(best[i, room], best[i, room - weights[i]] + values[i]) if fits else best[i, room]
+            )
+    return best[-1, -1]
+
+
+def sparse_product(starts, columns, entries, x):
+    y = np.zeros(len(starts) - 1)
+    for row in range(len(y)):
+        for k in range(starts[row], starts[row + 1]):
+            y[row] += entries[k] * x[columns[k]]
+    return y
+
+
+def _sparse(given, n):
+    return np.arange(n + 1) * 10, given.integers(n, n * 10), given.normal(n * 10), given.normal(n)
+
+
+def insertion_sort(items):
+    x = items.copy()
+    for i in range(1, len(x)):
+        item, j = x[i], i
+        while j > 0 and x[j - 1] > item:
+            x[j] = x[j - 1]
+            j -= 1
+        x[j] = item
+    return x
+
+
+def metropolis(steps, chances):
+    x, visited = 0.0, np.empty_like(steps)
+    for i in range(len(steps)):
+        proposed = x + steps[i]
+        if chances[i] < math.exp(0.5 * (x * x - proposed * proposed)):
+            x = proposed
+        visited[i] = x
+    return visited
+
+
 register(gauss_seidel, lambda g, n: (g.normal(n, n), 5), ("float64",), small=(30,), large=(300,))
 register(lu_by_rows, _dominant, ("float64",), small=(20,), large=(200,))
 register(lu_by_elements, _dominant, ("float64",), small=(20,), large=(130,))
@@ -57,3 +103,7 @@ register(
     small=(40,),
     large=(500,),
 )
+register(knapsack, lambda g, n: (g.integers(30, n) + 1, g.uniform(n), 8 * n), ("float64",), large=(100,))
+register(sparse_product, _sparse, ("float64",), large=(5000,))
+register(insertion_sort, lambda g, n: (g.normal(n),), ("float64",), large=(500,))
+register(metropolis, lambda g, n: (g.normal(n), g.uniform(n)), ("float64",), large=(5000,))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, fma, greater, instruction, lesser, repeat_while, select
+from oarlock_dialect.lanes import Lanes, fma, greater, instruction, lesser, repeat_while, seldom, select
 from oarlock_dialect.ops.approximation import copysign, decompose, fraction_bits, power_of_two, to_bits
 from oarlock_dialect.schema import (
     Errors,
@@ -133,9 +133,11 @@ def _fmod(a: Lanes, b: Lanes) -> Lanes:
         divisor = greater(unit * power_of_two(to_bits(rest) >> places, rest), size)
         left = fma(-instruction("math.trunc", rest / divisor), divisor, rest)
         # The quotient may have been rounded up to a whole number.
-        return [select(rest < size, rest, select(left < 0, left + divisor, left))]
+        return [select(rest < size, rest, select(seldom(left < 0), left + divisor, left))]
 
-    (rest,) = repeat_while(lambda rest: (rest >= size).any(), step, select(is_defined, abs(a), np.nan))
+    (rest,) = repeat_while(
+        lambda rest: (rest >= size).any(), step, select(seldom(~is_defined), np.nan, abs(a))
+    )
     return copysign(rest, a)
 
 
