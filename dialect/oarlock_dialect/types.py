@@ -114,6 +114,16 @@ def from_mlir(type_: ir.Type) -> Type:
     return parse(str(type_))
 
 
+@functools.cache
+def _is_buffer_type(type_: ir.Type) -> bool:
+    return str(type_).startswith("!oar.buffer")
+
+
+def is_buffer(value: ir.Value) -> bool:
+    """Unlike `type_of`, this takes a value of any dialect's type."""
+    return _is_buffer_type(value.type)
+
+
 def type_of(value: ir.Value) -> Any:
     return from_mlir(value.type)
 

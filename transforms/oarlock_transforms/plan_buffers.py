@@ -9,7 +9,7 @@ from mlir import ir
 from oarlock_dialect.builder import Instruction, build, definition
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import blocks, operations, producer, walk
-from oarlock_dialect.types import Buffer, type_of
+from oarlock_dialect.types import Buffer, is_buffer, type_of
 from oarlock_transforms.functions import body_of, programs
 
 STACK_BUFFER_BYTES, STACK_TOTAL_BYTES = 4096, 32768
@@ -28,10 +28,6 @@ def plan_buffers(module: ir.Module) -> None:
     for function in programs(module):
         _move_to_stack(function)
         _count_references(body_of(function), owned=[])
-
-
-def _is_buffer(value: ir.Value) -> bool:
-    return str(value.type).startswith("!oar.buffer")
 
 
 def _move_to_stack(function: ir.Operation) -> None:
@@ -64,7 +60,7 @@ def _is_counted(value: ir.Value) -> bool:
 
 def _count_references(block: ir.Block, owned: list[ir.Value]) -> None:
     steps = operations(block)
-    uses = [Counter(x for inner in walk(step) for x in inner.operands if _is_buffer(x)) for step in steps]
+    uses = [Counter(x for inner in walk(step) for x in inner.operands if is_buffer(x)) for step in steps]
     for position, step in enumerate(steps[:-1]):
         if definition(step) is lowered.stage:  # The callback reads what is staged.
             ending = next(k for k in range(position, len(steps)) if definition(steps[k]) is lowered.callback)
@@ -77,7 +73,7 @@ def _count_references(block: ir.Block, owned: list[ir.Value]) -> None:
                 build(lowered.release, value)
                 del held[value]
             if step.name.startswith("scf.") or step.name == "func.return":
-                carried = Counter(value for value in step.operands if _is_buffer(value))
+                carried = Counter(value for value in step.operands if is_buffer(value))
                 for value, times in carried.items():
                     # The last user takes our count over, unless its blocks also use the value by name.
                     if value in held and last_use[value] == position and uses[position][value] == times:
@@ -86,5 +82,5 @@ def _count_references(block: ir.Block, owned: list[ir.Value]) -> None:
                     for _ in range(times):
                         build(lowered.retain, value)
         for nested in blocks(step):
-            _count_references(nested, [argument for argument in nested.arguments if _is_buffer(argument)])
-        held |= dict.fromkeys(value for value in step.results if _is_buffer(value) and _is_counted(value))
+            _count_references(nested, [argument for argument in nested.arguments if is_buffer(argument)])
+        held |= dict.fromkeys(value for value in step.results if is_buffer(value) and _is_counted(value))

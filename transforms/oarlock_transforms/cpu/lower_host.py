@@ -17,7 +17,7 @@ from oarlock_dialect.locations import source_lines
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
-from oarlock_dialect.types import BOOL, INT32, INT64, Buffer, real_dtype, type_of
+from oarlock_dialect.types import BOOL, INT32, INT64, Buffer, is_buffer, real_dtype, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
 from oarlock_transforms.cpu.native import (
     Pointer,
@@ -99,7 +99,7 @@ class HostLowering:
                 if not any(x.name in ("func.call", "oar.foreign") for x in turn):
                     self.scalar_polls.add(operation)
             for value in (*operation.results, *(x for block in blocks(operation) for x in block.arguments)):
-                if str(value.type).startswith("!oar.buffer"):
+                if is_buffer(value):
                     self.types[value] = type_of(value)
                     value.set_type(self.pair)
 

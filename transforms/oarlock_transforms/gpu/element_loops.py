@@ -12,10 +12,10 @@ from oarlock_dialect.builder import build, decode, definition
 from oarlock_dialect.lanes import Lanes
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
-from oarlock_dialect.types import INT64, type_of
+from oarlock_dialect.types import INT64, is_buffer, type_of
 from oarlock_transforms.cpu.native import when, word
 from oarlock_transforms.functions import body_of, programs
-from oarlock_transforms.gpu.outlining import PURE_DIALECTS, allocate, is_buffer, load, outline, store
+from oarlock_transforms.gpu.outlining import PURE_DIALECTS, allocate, load, outline, store
 from oarlock_transforms.gpu.words import count_words, from_words, to_words
 
 _ACCESSES = (lowered.load, lowered.store)

@@ -23,10 +23,6 @@ SERIAL = "oar.serial"
 PURE_DIALECTS = ("arith.", "math.", "vector.", "llvm.", "ub.", "scf.")
 
 
-def is_buffer(value: ir.Value) -> bool:
-    return str(value.type).startswith("!oar.buffer")
-
-
 def _is_passable(value: ir.Value) -> bool:
     """The code of an op may also use wider vectors, longer integers and structs."""
     try:
