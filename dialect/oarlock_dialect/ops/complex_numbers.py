@@ -118,6 +118,12 @@ def _power(z: Lanes, w: Lanes) -> Lanes:
         return _divide(z.like(1), z)
     if w.known == 0.5:
         return _libm("csqrt", z)
+    # An exponent that comes as an argument is often 2.
+    is_other, square = ~_equal(w, w.like(2)), _multiply(z, z)
+    return branch(is_other.any(), lambda: select(is_other, _any_power(z, w), square), lambda: square, z)
+
+
+def _any_power(z: Lanes, w: Lanes) -> Lanes:
     real, imaginary = w.parts
     is_small = (
         imaginary.eq(0) & (abs(real) < 100) & _real("trunc", real).eq(real)
