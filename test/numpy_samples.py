@@ -122,6 +122,12 @@ def _ufunc_samples(ufunc, name):
         return [Sample(f"{name}(x)", kinds), Sample(f"{name}.at(v, i)", kinds)]
     if ufunc is np.ldexp:
         return [Sample("np.ldexp(x, i), np.ldexp.outer(u, i), np.ldexp.at(v, i, i % 9)", "fi")]
+    if ufunc is np.power:  # docs/functions.md says where NumPy's `at` and `reduce` go their own way.
+        return [
+            Sample("np.power(x, y)", kinds),
+            Sample("np.power.at(v, i, w * (w.real >= 0)); np.power.outer(u, w)", kinds),
+            Sample("np.power.reduce(x), np.power.accumulate(x)", "iu"),
+        ]
     is_comparison = re.search("equal|less|greater", name)
     return [
         Sample(f"{name}(x, y)", kinds),

@@ -106,3 +106,11 @@ def test_a_function_that_is_defined_in_nested_blocks():
 )
 def test_a_read_only_array_raises_when_there_is_nothing_to_store(store):
     check(store, *[lambda n=n: (np.broadcast_to(0.0, (n, n)), np.zeros(0)) for n in (0, 2)])
+
+
+def test_a_sum_of_one_negative_zero_is_positive():
+    def signs(a, b):
+        sums = a.T @ b, (a * b).sum(0), (a * b).mean(0), a[:, 0] @ b, np.einsum("i,j->ij", a[0], b[0]), a * b
+        return [np.signbit(x) for x in sums]
+
+    check(signs, (np.zeros((1, 3)), -np.ones((1, 3))))

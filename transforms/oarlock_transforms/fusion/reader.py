@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 
+from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.ops.arrays import Reduction
 from oarlock_transforms.fusion import access, nodes
@@ -76,7 +77,13 @@ class KernelReader:
         self.loops += axes
         value = element(index)
         self.loops = outer
-        return nodes.make(lowered.fold, (value, *axes), value.dtype, reduction) if axes else value
+        if axes:
+            return nodes.make(lowered.fold, (value, *axes), value.dtype, reduction)
+        if (
+            reduction.combine is ew.add and value.dtype.kind in "fc"
+        ):  # Even one term is added to 0, so -0.0 is lost.
+            return nodes.apply(ew.add, value, nodes.constant(0, value.dtype))
+        return value
 
     def _load(self, stored: Strided, index: Index) -> Node:
         position = stored.position(index)

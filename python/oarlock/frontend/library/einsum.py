@@ -79,7 +79,9 @@ def _contracted(x: Any, left: Any, y: Any, right: Any, needed: Any) -> tuple[Any
     rows, columns = tuple(k for k in left if k not in right), tuple(k for k in right if k not in left)
     if not (inner and rows and columns):
         order = batch + rows + columns + inner
-        return _summed(np.asarray(_aligned(x, left, order) * _aligned(y, right, order)), order, needed)
+        terms = np.asarray(_aligned(x, left, order) * _aligned(y, right, order))
+        # NumPy adds even a single term to 0, which loses the sign of a zero.
+        return _summed(terms if inner else np.asarray(terms.sum((), terms.dtype)), order, needed)
     x, y = _stretched(x, left, y, right, inner), _stretched(y, right, x, left, inner)
     stacks = [(label,) for label in batch]
     a = grouped(x, [[left.index(label) for label in group] for group in (*stacks, rows, inner)])
