@@ -40,7 +40,7 @@ writing. Every index is checked. `a.flat` can be indexed, assigned to by index a
 | `np.einsum` | Operands are multiplied from left to right. A diagonal that it returns is read-only. |
 | `np.insert` | One position. |
 | `np.power.at` | It stops at a negative integer exponent. NumPy goes on, and then raises the same error. |
-| `np.power.reduce` | It takes the elements in turn. On AVX-512, NumPy's loop for floats skips all but two. |
+| `np.power.reduce`, `np.arctan2.reduce` | They take the elements in turn. On AVX-512, NumPy's loops for floats may skip some. |
 | `np.ldexp` | No `reduce` or `accumulate`. |
 | `ufunc.reduce` | `where=` only for `add`, `multiply`, `maximum`, `minimum`, `logical_and` and `logical_or`. |
 | Medians, quantiles, `histogram`, `interp`, `corrcoef`, `nanmax`, `nanmin`, `erf`, `expit`, `logsumexp` | No complex numbers. |

@@ -128,11 +128,13 @@ def _ufunc_samples(ufunc, name):
             Sample("np.power.at(v, i, w * (w.real >= 0)); np.power.outer(u, w)", kinds),
             Sample("np.power.reduce(x), np.power.accumulate(x)", "iu"),
         ]
-    is_comparison = re.search("equal|less|greater", name)
+    is_comparison, rows = re.search("equal|less|greater", name), "x[:2]" if ufunc is np.arctan2 else "x"
     return [
         Sample(f"{name}(x, y)", kinds),
         Sample(f"{name}.at(v, i, w); {name}.outer(u, w)", kinds),
-        Sample(f"{name}.reduce(x), {name}.accumulate(x)", "b" if is_comparison else kinds.replace("c", "")),
+        Sample(
+            f"{name}.reduce({rows}), {name}.accumulate(x)", "b" if is_comparison else kinds.replace("c", "")
+        ),
     ]
 
 
