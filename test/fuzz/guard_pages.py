@@ -25,6 +25,7 @@ def _define_blocks(unit, target):
 
     @unit.function
     def new_block(size):
+        size = (size + WORD - 1) & -WORD  # A header is made of aligned words, and LLVM relies on that.
         room = (size + HEADER + PAGE - 1) & -PAGE
         access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
         start = unit.call("mmap", 0, room + PAGE, access, flags, -1, 0)
