@@ -114,3 +114,24 @@ def test_a_sum_of_one_negative_zero_is_positive():
         return [np.signbit(x) for x in sums]
 
     check(signs, (np.zeros((1, 3)), -np.ones((1, 3))))
+
+
+def test_a_loop_does_not_flatten_a_strided_array_on_every_turn():
+    def total(a):
+        flat, result = a.ravel(), 0.0
+        for item in flat:
+            result += item
+        return result, a[a > 0], flat
+
+    a = np.arange(120.0).reshape(10, 12)[:, 3:]
+    assert {kernel.runs for kernel in check(total, (a,), lambda: (a,)).profile(a).kernels} == {1}
+
+
+def test_returning_an_array_of_unknown_order_beside_its_reshape_is_refused():
+    def both(b):
+        square = b.T * b.T
+        return square, square.ravel()
+
+    with pytest.raises(oarlock.CompileError, match="another order"):
+        oarlock.jit.to_static(both)(np.ones((2, 3)))
+    check(lambda b: both(b)[1], (np.arange(6.0).reshape(2, 3),))

@@ -74,10 +74,15 @@ def _read_before_reshaping(operand: ir.Value) -> None:
 def _contents(reference: ir.Value) -> ir.Value:
     """The tensor that a reference holds, given that nothing writes to it."""
     source = producer(reference)
-    op = None if source is None else definition(source)
+    op, here = None if source is None else definition(source), ir.InsertionPoint.current.block
     if source is not None and op is effects.new:
         return source.operands[0]
-    if source is not None and isinstance(op, views.View):
+    # A reshape may have to copy, which a loop must not do on every turn.
+    if (
+        source is not None
+        and isinstance(op, views.View)
+        and (op is not views.reshape or source.block == here)
+    ):
         view = decode(source)
         view.operands = [_contents(view.operands[0])]
         with source.location:

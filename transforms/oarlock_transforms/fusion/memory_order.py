@@ -9,17 +9,38 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Unsupported
+from oarlock_transforms.aliasing import AliasClass, is_reference
 from oarlock_transforms.fusion.lowering import Lowering
 from oarlock_transforms.fusion.memory import Strided
 
 
 def refuse_unknown_order(lowering: Lowering, x: Strided) -> None:
     """Refuse the reshape of `x` that is being lowered, if a later write could tell a view from a copy."""
-    aliases, now, positions = x.memory.aliases, lowering.scheduler.now, lowering.positions
-    if not (
-        x.memory.order_differs and aliases and aliases.written and sum(size != 1 for size in x.shape) > 1
-    ):
+    aliases = x.memory.aliases
+    if not (x.memory.order_differs and aliases and sum(size != 1 for size in x.shape) > 1):
         return
+    if _returns_both(lowering, aliases) or (aliases.written and _writes_later(lowering, aliases)):
+        raise Unsupported(
+            "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
+            "order, and a write may or may not show through its reshaped form",
+            "call `.copy()` on it where it is computed, which gives C order",
+            from_location(ir.Location.current),
+        )
+
+
+def _returns_both(lowering: Lowering, aliases: AliasClass) -> bool:
+    """Whether the caller, who may write, gets both the reshaped array and a reference from before it."""
+
+    def is_returned(value: ir.Value) -> bool:
+        return any(use.owner.name == "func.return" for use in value.uses)
+
+    earlier = (value for value in aliases.members if value in lowering.values)
+    reshaped = lowering.operation.result
+    return is_reference(reshaped) and is_returned(reshaped) and any(map(is_returned, earlier))
+
+
+def _writes_later(lowering: Lowering, aliases: AliasClass) -> bool:
+    now, positions = lowering.scheduler.now, lowering.positions
     loops, enclosing = [], lowering.operation
     while (enclosing := enclosing.parent).name != "func.func":
         loops += [positions[enclosing]] * (enclosing.name != "scf.if")
@@ -36,12 +57,6 @@ def refuse_unknown_order(lowering: Lowering, x: Strided) -> None:
         if definition(use.owner.operation) is effects.write
     )
     earlier = (value for value in aliases.members if value in lowering.values)
-    if max(writes, default=-1) > min([now, *loops]) and any(
+    return max(writes, default=-1) > min([now, *loops]) and any(
         lowering.last_uses.get(value, -1) > repeats_from(value) for value in earlier
-    ):
-        raise Unsupported(
-            "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
-            "order, and a write may or may not show through its reshaped form",
-            "call `.copy()` on it where it is computed, which gives C order",
-            from_location(ir.Location.current),
-        )
+    )
