@@ -135,3 +135,13 @@ def test_returning_an_array_of_unknown_order_beside_its_reshape_is_refused():
     with pytest.raises(oarlock.CompileError, match="another order"):
         oarlock.jit.to_static(both)(np.ones((2, 3)))
     check(lambda b: both(b)[1], (np.arange(6.0).reshape(2, 3),))
+
+
+def test_chosen_columns_are_not_taken_to_be_in_c_order():
+    def both(b):
+        columns = b[:, [1, 0, 1]]
+        return columns, np.ascontiguousarray(columns)
+
+    with pytest.raises(oarlock.CompileError, match="another order"):
+        oarlock.jit.to_static(both)(np.ones((2, 3)))
+    check(lambda b: both(b)[1], (np.arange(6.0).reshape(2, 3),))

@@ -36,7 +36,9 @@ def _returns_both(lowering: Lowering, aliases: AliasClass) -> bool:
 
     earlier = (value for value in aliases.members if value in lowering.values)
     reshaped = lowering.operation.result
-    return is_reference(reshaped) and is_returned(reshaped) and any(map(is_returned, earlier))
+    # A test of the order chooses between the array and its copy, further on.
+    later = [reshaped] if is_reference(reshaped) else [x for x in aliases.members if x not in lowering.values]
+    return any(map(is_returned, later)) and any(map(is_returned, earlier))
 
 
 def _writes_later(lowering: Lowering, aliases: AliasClass) -> bool:

@@ -19,7 +19,7 @@ from oarlock.frontend.library.common import (
     require_safe_cast,
     require_writable,
 )
-from oarlock.frontend.primitives import iota, known, refuse, take
+from oarlock.frontend.primitives import apply, iota, known, refuse, take
 from oarlock.frontend.table import implements
 
 
@@ -190,6 +190,12 @@ def _counted_from_0(index: Any, size: int, shape: tuple[int, ...]) -> Any:
 
 
 def gather(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjacent: bool) -> Any:
+    """NumPy puts the indices' axes first in memory, so the result is in C order only if they come first."""
+    taken = _gathered(x, indices, first_axes, adjacent)
+    return apply("ordered_like", taken, taken.T) if adjacent and first_axes[0] and taken.ndim > 1 else taken
+
+
+def _gathered(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjacent: bool) -> Any:
     if len(indices) == 1 and not _is_one_mask(indices):
         return take(x, indices[0], first_axes[0])
     if _is_one_mask(indices) and indices[0].ndim == x.ndim > 0 and first_axes[0] == 0:
