@@ -19,7 +19,8 @@ def refuse_unknown_order(lowering: Lowering, x: Strided) -> None:
     aliases = x.memory.aliases
     if not (x.memory.order_differs and aliases and sum(size != 1 for size in x.shape) > 1):
         return
-    if _returns_both(lowering, aliases) or (aliases.written and _writes_later(lowering, aliases)):
+    earlier = {value for value in aliases.members if value in lowering.values}
+    if _returns_both(lowering, aliases, earlier) or _writes_later(lowering, aliases, earlier):
         raise Unsupported(
             "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
             "order, and a write may or may not show through its reshaped form",
@@ -28,20 +29,21 @@ def refuse_unknown_order(lowering: Lowering, x: Strided) -> None:
         )
 
 
-def _returns_both(lowering: Lowering, aliases: AliasClass) -> bool:
+def _returns_both(lowering: Lowering, aliases: AliasClass, earlier: set[ir.Value]) -> bool:
     """Whether the caller, who may write, gets both the reshaped array and a reference from before it."""
 
     def is_returned(value: ir.Value) -> bool:
         return any(use.owner.name == "func.return" for use in value.uses)
 
-    earlier = (value for value in aliases.members if value in lowering.values)
     reshaped = lowering.operation.result
     # A test of the order chooses between the array and its copy, further on.
-    later = [reshaped] if is_reference(reshaped) else [x for x in aliases.members if x not in lowering.values]
+    later = [reshaped] if is_reference(reshaped) else [x for x in aliases.members if x not in earlier]
     return any(map(is_returned, later)) and any(map(is_returned, earlier))
 
 
-def _writes_later(lowering: Lowering, aliases: AliasClass) -> bool:
+def _writes_later(lowering: Lowering, aliases: AliasClass, earlier: set[ir.Value]) -> bool:
+    if not aliases.written:
+        return False
     now, positions = lowering.scheduler.now, lowering.positions
     loops, enclosing = [], lowering.operation
     while (enclosing := enclosing.parent).name != "func.func":
@@ -58,7 +60,6 @@ def _writes_later(lowering: Lowering, aliases: AliasClass) -> bool:
         for use in value.uses
         if definition(use.owner.operation) is effects.write
     )
-    earlier = (value for value in aliases.members if value in lowering.values)
     return max(writes, default=-1) > min([now, *loops]) and any(
         lowering.last_uses.get(value, -1) > repeats_from(value) for value in earlier
     )

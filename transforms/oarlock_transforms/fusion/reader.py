@@ -79,9 +79,8 @@ class KernelReader:
         self.loops = outer
         if axes:
             return nodes.make(lowered.fold, (value, *axes), value.dtype, reduction)
-        if (
-            reduction.combine is ew.add and value.dtype.kind in "fc"
-        ):  # Even one term is added to 0, so -0.0 is lost.
+        # Even one term is added to 0, so -0.0 is lost.
+        if reduction.combine is ew.add and value.dtype.kind in "fc":
             return nodes.apply(ew.add, value, nodes.constant(0, value.dtype))
         return value
 
