@@ -8,6 +8,7 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -26,9 +27,14 @@ _METH_FASTCALL_KEYWORDS = 0x80 | 0x2
 
 lock = threading.RLock()
 """Held while anything is compiled or linked."""
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+# Any thread takes llvmlite's own lock, when it drops a function. A fork takes the two in reverse order.
+for _held in (llvm.ffi.lib._lock._lock, lock):
+    os.register_at_fork(before=_held.acquire, after_in_parent=_held.release, after_in_child=_held.release)
 
-_names = map("library_{}".format, itertools.count())
+LIBRARIES_PER_JIT = 32
+"""A JIT keeps 9 kB of each library until all of them are unloaded, and a new one takes 130 kB and 0.5 ms."""
+
+_link_numbers = itertools.count()
 
 
 class _MemoryHandler(ctypes.Structure):
@@ -58,28 +64,42 @@ def _forever(thing: Any) -> Any:
     return thing
 
 
-@functools.cache
-def _jit() -> llvm.LLJIT:
+@functools.lru_cache(maxsize=1)
+def _jit(generation: int) -> llvm.LLJIT:
+    """Its libraries keep it alive once the next has taken over."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return _forever(llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True))
+    return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
+
+
+@dataclass(frozen=True)
+class Library:
+    """Its code stays loaded for as long as it lives."""
+
+    addresses: dict[str, int]
+    tracker: llvm.ResourceTracker
+    needs: Sequence[Library]
+
+    def __getitem__(self, name: str) -> int:
+        return self.addresses[name]
 
 
 def link(
     code: bytes,
     exports: Sequence[str],
-    libraries: Sequence[llvm.ResourceTracker] = (),
+    libraries: Sequence[Library] = (),
     imports: dict[str, int] | None = None,
-) -> llvm.ResourceTracker:
-    """The code stays loaded for as long as the result, which maps `exports` to addresses, lives."""
+) -> Library:
     builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    for library in libraries:
-        builder.add_jit_library(library.name)
-    for name, address in (imports or {}).items():
-        builder.import_symbol(name, address)
+    # By address, since the other libraries may belong to an earlier JIT.
+    for addresses in (*(library.addresses for library in libraries), imports or {}):
+        for name, address in addresses.items():
+            builder.import_symbol(name, address)
     for name in exports:
         builder.export_symbol(name)
-    return builder.link(_jit(), next(_names))
+    number = next(_link_numbers)
+    tracker = builder.link(_jit(number // LIBRARIES_PER_JIT), f"library_{number}")
+    return Library({name: tracker[name] for name in exports}, tracker, libraries)
 
 
 class Support:
@@ -139,7 +159,7 @@ class Core:
         os.register_at_fork(after_in_child=self._after_fork)
 
     def __getitem__(self, name: str) -> int:
-        return int(self.library[f"oar_{name}"])
+        return self.library[f"oar_{name}"]
 
     def call(self, name: str, *arguments: int) -> int:
         return int(ctypes.PYFUNCTYPE(*[ctypes.c_int64] * (1 + len(arguments)))(self[name])(*arguments))

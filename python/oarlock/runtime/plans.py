@@ -38,7 +38,7 @@ class CallForm:
 class Program:
     """A linked executable."""
 
-    library: Any
+    library: linker.Library
     interface: dict[str, Any]
     counters: np.ndarray
     """Where a timed build adds up the runs and the nanoseconds of each kernel."""
