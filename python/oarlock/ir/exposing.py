@@ -8,7 +8,7 @@ from mlir import ir
 
 from oarlock_dialect.builder import build, decode, definition
 from oarlock_dialect.ops import effects, views
-from oarlock_dialect.regions import blocks, operations, producer
+from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.schema import Effect
 from oarlock_transforms.aliasing import is_reference
 from oarlock_transforms.functions import body_of, programs
@@ -21,9 +21,22 @@ _WHOLE_VIEWS = (views.transpose, views.expand_dims)
 
 def expose_patterns(module: ir.Module) -> None:
     for function in programs(module):
+        _skip_whole_slices(function)
         _read_early(body := body_of(function))
         for returned in operations(body)[-1].operands:
             _allocate_late(returned)
+
+
+def _skip_whole_slices(function: ir.Operation) -> None:
+    """A pattern writes `x[:]` as `x`. A program has an op for it, since it is another object if it is returned."""
+    for operation in walk(function):
+        if definition(operation) is views.slice_ and not decode(operation).attributes["axes"]:
+            (whole,), sliced = operation.operands, operation.result
+            for use in list(sliced.uses):
+                if not is_reference(sliced) or definition(use.owner.operation) is effects.read:
+                    use.owner.operands[use.operand_number] = whole
+            if not _uses(sliced):
+                operation.erase()
 
 
 def _allocate_late(reference: ir.Value) -> None:

@@ -13,6 +13,7 @@ from mlir import ir
 from oarlock.frontend.diagnostics import refusal_at
 from oarlock.jit.description import program_name
 from oarlock.jit.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
+from oarlock.jit.identity import mark_as_view, returned_views
 from oarlock.runtime.signatures import Layout, Signature
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import operations
@@ -65,11 +66,10 @@ def certain_error(signature: Signature) -> str | None:
 
 
 @contextlib.contextmanager
-def _simplified(signature: Signature) -> Iterator[ir.Module]:
-    """The module after the built-in rewrites. What the back end then refuses is a `CompileError`."""
+def _simplified(module: ir.Module) -> Iterator[ir.Module]:
+    """Apply the built-in rewrites. What the back end then refuses is a `CompileError`."""
     from oarlock.ir.algebra import simplify  # `oarlock.ir` imports this module.
 
-    module = module_of(signature)
     try:
         simplify(module)
         yield module
@@ -79,7 +79,7 @@ def _simplified(signature: Signature) -> Iterator[ir.Module]:
 
 def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:
     """The program once its kernels are formed, or emitted `on_gpu`, for packed arguments that do not overlap."""
-    with _simplified(signature) as module:
+    with _simplified(module_of(signature)) as module:
         programs(module)[0].attributes[DISJOINT] = ir.UnitAttr.get()
         if on_gpu:
             programs(module)[0].attributes[ON_GPU] = ir.UnitAttr.get()
@@ -92,13 +92,17 @@ def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:
 def lowered(
     signature: Signature, layout: Layout, target: Target, device: str = "cpu"
 ) -> tuple[ir.Module, dict[str, Any]]:
-    with _simplified(signature) as module:
+    views = returned_views(programs(module := module_of(signature))[0])  # Rewrites may cancel views out.
+    with _simplified(module):
         assume_fields(programs(module)[0], dict(layout.known), dict(layout.equal))
         if layout.timed:
             module.operation.attributes[TIMED] = ir.UnitAttr.get()
-        return module, lower_program(
+        interface = lower_program(
             module, target, layout.strided, layout.read_only, layout.overlapping, device == "cuda"
         )
+    for position in views:
+        mark_as_view(interface["results"][position])
+    return module, interface
 
 
 def target_named(name: str) -> Target:

@@ -213,9 +213,10 @@ class Plan:
             if kind == "list":
                 (item,) = self._leaf_recipes(details, array_box)
                 recipe, size = self._recipe("list", position, self._address(*item)), 2
-            elif kind == "array":
+            elif kind in ("array", "view"):
                 dtype, rank = self._keep(np.dtype(details[0])), details[1]
-                recipe, size = self._recipe(array_box, position, dtype, rank), 4 + 2 * rank
+                box = array_box if kind == "array" else "view"
+                recipe, size = self._recipe(box, position, dtype, rank), 4 + 2 * rank
             else:
                 scalar = np.dtype(details[0])
                 name = "scalar" if kind == "scalar" else _NUMBER_BOXES[scalar.kind]
@@ -229,9 +230,13 @@ class Plan:
 
     def _result(self, leaves: Sequence[list[Any]]) -> tuple[Recipe, Callable[..., Any] | None]:
         recipes = self._leaf_recipes(leaves, "array")
-        if (direct := self._direct(self.signature.result, recipes)) is not None:
-            return direct, None
-        return self._through_template(self.signature.result, recipes)
+        template = self.signature.result
+        used = [part[1] for kind in ("value", "array") for part in mentioned(template, kind)]
+        direct = self._direct(template, recipes)
+        # An array that is returned twice is one object, and each recipe would make its own.
+        if direct is None or any(used.count(n) > 1 and leaves[n][0] in ("array", "view") for n in used):
+            return self._through_template(template, recipes)
+        return direct, None
 
     def _direct(self, template: Any, leaves: Sequence[Recipe]) -> Recipe | None:
         """A recipe for the whole of `template`, if it is simple enough to need no Python."""

@@ -49,7 +49,7 @@ class DevicePlan(Plan):
             self._words_taken += 1
 
     def _recipe(self, name: str, position: int, first: int = 0, second: int = 0) -> Recipe:
-        if name not in ("array", "copy"):
+        if name not in ("array", "view", "copy"):
             return super()._recipe(name, position, first, second)
-        self.leaves.append((ctypes.cast(first, ctypes.py_object).value, second, name == "array"))
-        return [self._box, position, len(self.leaves) - 1, name == "array"]
+        self.leaves.append((ctypes.cast(first, ctypes.py_object).value, second, name))
+        return [self._box, position, len(self.leaves) - 1, name != "copy"]

@@ -14,8 +14,8 @@ from oarlock.runtime.cuda.views import View
 
 PERMANENT = 2**62
 ALIGNMENT = 16
-Leaf = tuple[np.dtype, int, bool]
-"""An array that a program hands over: its dtype, its rank, and whether it is a result."""
+Leaf = tuple[np.dtype, int, str]
+"""An array that a program hands over: its dtype, its rank, and its recipe: `array`, `view` or `copy`."""
 
 
 class _Span:
@@ -91,27 +91,27 @@ class Transfers:
 
     def __call__(self, address: int, leaf: int, owned_bytes: int, mark: int) -> Any:
         """The host code calls this to make an object of an array. See `DriverCalls._box`."""
-        dtype, rank, is_result = self.leaves[leaf]
+        dtype, rank, recipe = self.leaves[leaf]
         _, start, offset, writable, *rest = (ctypes.c_int64 * (4 + 2 * rank)).from_address(address)
         if not start:
             return None
         strides = tuple(stride * dtype.itemsize for stride in rest[rank:])
         view = View(start + offset * dtype.itemsize, dtype, tuple(rest[:rank]), strides, bool(writable))
-        if not is_result or not (owned_bytes or mark):
+        if recipe == "copy" or not (owned_bytes or mark):
             copy = DeviceArray(view, None).numpy()
             return to_device(copy) if self.stays else copy
         if mark:
             view = view._replace(writable=view.writable and self.views[mark - 1].writable)
-        if (key := (mark, view.essence)) not in self._results:
-            self._results[key] = (
-                self._of_input(view, mark - 1) if mark else self._new(view, start, owned_bytes)
-            )
-        return self._results[key]
+        is_view, key = recipe == "view", (mark, view.essence)
+        if not is_view and key in self._results:
+            return self._results[key]
+        made = self._of_input(view, mark - 1, is_view) if mark else self._new(view, start, owned_bytes)
+        return made if is_view else self._results.setdefault(key, made)
 
-    def _of_input(self, view: View, number: int) -> Any:
+    def _of_input(self, view: View, number: int, is_view: bool) -> Any:
         self.copy_back()  # A template may be about to format it.
         array = self.arrays[number]
-        if view.essence == self.views[number].essence:
+        if not is_view and view.essence == self.views[number].essence:
             return self.given[number]
         if isinstance(array, DeviceArray):
             return DeviceArray(view, array._owner)

@@ -136,25 +136,35 @@ def define(unit: Unit, target: Target) -> None:
                 same.set(0)
         return same.get().ne(0)
 
-    @unit.function
-    def box_array(frame: Lanes, address: Lanes, dtype: Lanes, rank: Lanes) -> Lanes:
-        """The array itself, uncopied. Results that share a buffer share it in NumPy too."""
+    def shared(address: Lanes, dtype: Lanes, rank: Lanes, may_be_owner: bool) -> Lanes:
         words = Pointer.at(address)
         none_if(words[1].eq(0))
         block, array = Block(words[0]), NumpyArray(loose_view(address, dtype, rank))
         return_if(array.address.eq(0))
         with when(block.owner.eq(0)):
-            plain = C_CONTIGUOUS | WRITEABLE
-            with when(words[2].eq(0) & (array.flags & plain).eq(plain)):
-                hand_over(block, array)
-                leave(owned(array.address))
+            if may_be_owner:
+                plain = C_CONTIGUOUS | WRITEABLE
+                with when(words[2].eq(0) & (array.flags & plain).eq(plain)):
+                    hand_over(block, array)
+                    leave(owned(array.address))
             count = stack(1)
             count[0] = block.capacity // Descriptor(dtype).item_size
             whole = new_array(dtype, 1, count.address, 0, block.data, WRITEABLE)
             drop_if_failed(whole.address, array.address)
             hand_over(block, whole)
-        with when(is_same_view(array, NumpyArray(block.owner))):
-            unit.call("Py_DecRef", array.address)
-            leave(owned(block.owner))
+        if may_be_owner:
+            with when(is_same_view(array, NumpyArray(block.owner))):
+                unit.call("Py_DecRef", array.address)
+                leave(owned(block.owner))
         unit.call("PyArray_SetBaseObject", array.address, owned(block.owner))
         return array.address
+
+    @unit.function
+    def box_array(frame: Lanes, address: Lanes, dtype: Lanes, rank: Lanes) -> Lanes:
+        """The array itself, uncopied. Results that share a buffer share it in NumPy too."""
+        return shared(address, dtype, rank, may_be_owner=True)
+
+    @unit.function
+    def box_view(frame: Lanes, address: Lanes, dtype: Lanes, rank: Lanes) -> Lanes:
+        """A new object, even if it views all of an argument or of another result."""
+        return shared(address, dtype, rank, may_be_owner=False)
