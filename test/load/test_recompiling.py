@@ -1,5 +1,7 @@
 """A thousand shapes or values take a handful of compilations."""
 
+import inspect
+import sys
 import types
 
 import numpy as np
@@ -61,3 +63,16 @@ def test_a_thousand_calls_that_all_differ(function, arguments):
         compiled(*arguments(n))
         assert len(compiled._programs) <= 6, compiled.report()
     check(function, *(lambda n=n: arguments(n) for n in (0, 1, 500, 1234)), compiled=compiled)
+
+
+def test_hundreds_of_constants_do_not_exhaust_the_recursion_limit():
+    compiled, labels = to_static(lambda x, label: x + len(label)), ["-" * n for n in range(300)]
+    for label in labels:
+        compiled(1, label)
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack()) + 150)
+    try:
+        assert [compiled(1, label) for label in labels] == list(range(1, 301))
+    finally:
+        sys.setrecursionlimit(usual)
+    assert len(compiled.signatures) == 300

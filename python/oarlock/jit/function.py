@@ -118,12 +118,13 @@ class StaticFunction(Dispatcher):
 @functools.cache
 def _load_compiler() -> None:
     """Once in a process, where a function is decorated, so that no call waits for imports or the core library."""
-    for name in ("oarlock.frontend.trace", "oarlock.ir.algebra"):
-        importlib.import_module(name)
-    from oarlock_dialect.registration import mlir_session
+    with linker.lock:  # A child that is forked during an import would wait for that module forever.
+        for name in ("oarlock.frontend.trace", "oarlock.ir.algebra"):
+            importlib.import_module(name)
+        from oarlock_dialect.registration import mlir_session
 
-    with linker.lock, mlir_session():
-        linker.host.code_of()
+        with mlir_session():
+            linker.host.code_of()
 
 
 def _passes_of(function: Callable[..., Any]) -> list[RewritePass]:

@@ -24,6 +24,10 @@ from oarlock.tensor import Tensor
 Places = dict[str, int | Source]
 _BUILDING = "generating machine code"
 
+CHAIN_LENGTH = 64
+"""Each entry calls the next, which counts towards Python's recursion limit. So `_miss` tries further chains."""
+_NO_FIT = object()
+
 
 def flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
     """Arguments by name. Those that `*args` collects are `*0`, `*1`, ..., and `**kwargs` gives `**name`."""
@@ -58,6 +62,7 @@ class Dispatcher:
         self._testers: dict[Any, Plan] = {}
         self._programs: dict[tuple[Signature, Layout], Program] = {}
         self._plans: dict[Any, Plan] = {}
+        self._further_chains: list[Callable[..., Any]] = []
         self._reasons: dict[Signature, str] = {}
         self.__call__: Callable[..., Any] = self._miss
         if self.device == "cuda":
@@ -134,6 +139,9 @@ class Dispatcher:
             yield progress
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        for chain in self._further_chains:
+            if (result := chain(*args, **kwargs)) is not _NO_FIT:
+                return result
         try:
             with self._compiling() as progress:
                 signature = self._signature_for(args, kwargs)
@@ -143,7 +151,8 @@ class Dispatcher:
             if type(error).__module__ != "oarlock":
                 raise
             raise error.with_traceback(None) from None  # A refusal says it all, without our frames.
-        return plan.entry(*args, **kwargs)
+        result = plan.entry(*args, **kwargs)
+        return self._miss(*args, **kwargs) if result is _NO_FIT else result
 
     def _signature_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Signature:
         form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
@@ -173,14 +182,20 @@ class Dispatcher:
         if (key := (signature, form, tensors, layout)) not in self._plans:
             program = self._program(signature, layout)
             plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
-            plan.fall_back_to(self._miss)
-            # Older plans stay in front: theirs are the exact sizes, which run faster than open ones.
-            if self._plans:
-                next(reversed(self._plans.values())).fall_back_to(plan.entry)
-            else:
-                self.__call__ = plan.entry
+            self._chain(plan)
             self._plans[key] = plan
         return self._plans[key]
+
+    def _chain(self, plan: Plan) -> None:
+        """Older plans stay in front: theirs are the exact sizes, which run faster than open ones."""
+        chain, position = divmod(len(self._plans), CHAIN_LENGTH)
+        plan.fall_back_to((lambda *args, **kwargs: _NO_FIT) if chain else self._miss)
+        if position:
+            next(reversed(self._plans.values())).fall_back_to(plan.entry)
+        elif chain:
+            self._further_chains.append(plan.entry)
+        else:
+            self.__call__ = plan.entry
 
     def _layout_for(self, signature: Signature, arguments: Mapping[str, Any]) -> Layout:
         inputs = enumerate(signature.inputs)
