@@ -1,4 +1,4 @@
-"""The smallest case of each kind of fault that generated programs have found."""
+"""The smallest case of each kind of fault that generated programs have found. See also test_memory_order.py."""
 
 import numpy as np
 import pytest
@@ -27,25 +27,6 @@ def test_booleans_squared_are_int8():
         return a**2, a**3, a**i, a[0] ** 2
 
     check(powers, *((np.array([True, False]), i) for i in (1, 2)))
-
-
-def test_a_reshape_in_an_unknown_order_is_refused_only_where_a_write_could_tell():
-    def written_before(a):
-        b = a.T * 2
-        b[0] = 1
-        return b.reshape(-1) + 1, b.sum()
-
-    def written_on_an_earlier_turn(a):
-        b, total = a.T * 2, 0.0
-        for _ in range(3):
-            flat = b.reshape(-1)
-            flat[0] += 1
-            total += flat[0]
-        return total
-
-    check(written_before, (np.arange(6.0).reshape(2, 3),))
-    with pytest.raises(oarlock.CompileError, match="another order"):
-        oarlock.jit.to_static(written_on_an_earlier_turn)(np.ones((2, 3)))
 
 
 def test_a_stride_that_splits_complex_elements_is_refused():
@@ -125,23 +106,3 @@ def test_a_loop_does_not_flatten_a_strided_array_on_every_turn():
 
     a = np.arange(120.0).reshape(10, 12)[:, 3:]
     assert {kernel.runs for kernel in check(total, (a,), lambda: (a,)).profile(a).kernels} == {1}
-
-
-def test_returning_an_array_of_unknown_order_beside_its_reshape_is_refused():
-    def both(b):
-        square = b.T * b.T
-        return square, square.ravel()
-
-    with pytest.raises(oarlock.CompileError, match="another order"):
-        oarlock.jit.to_static(both)(np.ones((2, 3)))
-    check(lambda b: both(b)[1], (np.arange(6.0).reshape(2, 3),))
-
-
-def test_chosen_columns_are_not_taken_to_be_in_c_order():
-    def both(b):
-        columns = b[:, [1, 0, 1]]
-        return columns, np.ascontiguousarray(columns)
-
-    with pytest.raises(oarlock.CompileError, match="another order"):
-        oarlock.jit.to_static(both)(np.ones((2, 3)))
-    check(lambda b: both(b)[1], (np.arange(6.0).reshape(2, 3),))

@@ -14,7 +14,6 @@ from oarlock_transforms.fusion import nodes, product_rules, reshaping
 from oarlock_transforms.fusion.carrying import Carrier, conditional
 from oarlock_transforms.fusion.lowering import Lowered, Lowering, rule
 from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided, packed_strides
-from oarlock_transforms.fusion.memory_order import refuse_unknown_order
 from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.fusion.view_rules import READ_ONLY_VIEWS, VIEW_RULES, from_either_end
@@ -52,7 +51,6 @@ def _dim(lowering: Lowering, x: Tensor | Strided, axis: int) -> Node:
 
 @rule(arrays.is_packed)
 def _is_packed(lowering: Lowering, x: Strided) -> Node:
-    refuse_unknown_order(lowering, x)
     axes = zip(x.shape, x.strides, packed_strides(x.shape), strict=True)
     in_line = (nodes.either(size.same(1), stride.same(packed)) for size, stride, packed in axes)
     return nodes.either(nodes.both(*in_line), Poly.product(x.shape).same(0))
@@ -60,7 +58,7 @@ def _is_packed(lowering: Lowering, x: Strided) -> Node:
 
 @rule(arrays.ordered_like)
 def _ordered_like(lowering: Lowering, x: Tensor, model: Tensor) -> Tensor:
-    return x.viewed(IndexMap(x.shape, lambda index: index)).reordered() if model.permuted else x
+    return x
 
 
 @rule(views.View)
@@ -71,9 +69,6 @@ def _view(lowering: Lowering, x: Tensor | Strided | None, **attributes: Any) -> 
     if op is views.windows and isinstance(x, Tensor) and not x.is_free:
         x = Tensor.in_memory(lowering.scheduler.stored(x))  # Each element is read many times.
     viewed = x.viewed(VIEW_RULES[op](lowering.shapes, x.shape, **attributes))
-    if op is views.transpose:
-        moved = [axis for axis in attributes["axes"] if x.shape[axis] != 1]
-        viewed = viewed.reordered() if moved != sorted(moved) else viewed
     return replace(viewed, writable=ZERO) if op in READ_ONLY_VIEWS and isinstance(viewed, Strided) else viewed
 
 
@@ -101,9 +96,7 @@ def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
             return x.viewed(view)
         if operand := product_rules.merged_in_place(lowering, x, shape):
             return operand
-        return replace(reshaping.without_copy(scheduler.packed(x), shape)[1], permuted=x.permuted)
-
-    refuse_unknown_order(lowering, x)
+        return reshaping.without_copy(scheduler.packed(x), shape)[1]
 
     def copy() -> list[Strided]:
         copied = lowering.host.allocate(x.shape, x.dtype)

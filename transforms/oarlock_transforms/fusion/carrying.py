@@ -7,7 +7,7 @@ every path stays the expression that it was, so kernels in a loop know what thos
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from mlir import ir
 
@@ -43,8 +43,6 @@ class Carrier:
     varying: set[int] = field(default_factory=set)
     packed: bool = True
     may_be_null: bool = False
-    permuted: bool = False
-    order_differs: bool = False
 
     def restart(self) -> None:
         """Begin again at a new place in the output, but keep what was learnt to vary."""
@@ -59,8 +57,6 @@ class Carrier:
             return self.may_be_null != before[-1]
         self.common = self.common or list(value.fields)
         self.packed &= value.is_packed
-        self.permuted |= value.permuted
-        self.order_differs |= value.memory.order_differs
         for position, (given, common) in enumerate(zip(value.fields, self.common, strict=True)):
             if given != common or given.node.newest_leaf >= self.since:
                 self.varying.add(position)
@@ -95,8 +91,7 @@ class Carrier:
             fields[position] = Poly.of(nodes.leaf(next(values), INT64, is_size=2 <= position < 2 + rank))
         if self.packed:
             fields[2 + rank :] = packed_strides(tuple(fields[2 : 2 + rank]))
-        memory = Memory(first, self.aliases, order_differs=self.order_differs)
-        return replace(Strided.from_fields(memory, tuple(fields)), permuted=self.permuted)
+        return Strided.from_fields(Memory(first, self.aliases), tuple(fields))
 
 
 def blank_fields(type_: Array) -> list[Poly]:

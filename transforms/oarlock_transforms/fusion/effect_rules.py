@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from mlir import ir
@@ -25,9 +24,7 @@ from oarlock_transforms.fusion.tensors import Tensor
 
 @rule(effects.new)
 def _new(lowering: Lowering, x: Tensor, order: str = "K") -> Strided:
-    stored = lowering.scheduler.fresh(x, lowering.result_aliases)
-    stored.memory.order_differs = x.permuted and order != "C" and len(x.shape) > 1
-    return replace(stored, permuted=False)
+    return lowering.scheduler.fresh(x, lowering.result_aliases)
 
 
 @rule(effects.read)

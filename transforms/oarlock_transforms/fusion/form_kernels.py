@@ -29,6 +29,7 @@ from oarlock_transforms.fusion.lowering import Lowered, Lowering
 from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
 from oarlock_transforms.fusion.nodes import ZERO, Poly
 from oarlock_transforms.fusion.tensors import Tensor
+from oarlock_transforms.memory_order import refuse_unknown_orders
 
 STRIDED, READ_ONLY = "oar.strided", "oar.read_only"
 """Function attributes that list arguments. Any other array is taken to be C-ordered and writable."""
@@ -81,6 +82,7 @@ def form_kernels(module: ir.Module) -> None:
 def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) -> None:
     lowering, arguments = Lowering(source, host), list(body_of(source).arguments)
     declared = _Arguments(source, body_of(function), lowering)
+    refuse_unknown_orders(source, declared.strided)
     given = [declared.add(position, argument) for position, argument in enumerate(arguments)]
     lowering.bind_all(arguments, given)
     results = lowering.lower_block(body_of(source))
@@ -118,14 +120,12 @@ class _Arguments:
         shape = tuple(
             given if size is None else Poly.of(size) for given, size in zip(sizes, type_.shape, strict=True)
         )
-        is_strided = position in self.strided
         return Strided(
             Memory(buffer, self.lowering.aliases.get(argument)),
             ZERO,
             shape,
-            tuple(strides) if is_strided else packed_strides(shape),
+            tuple(strides) if position in self.strided else packed_strides(shape),
             Poly.of(int(position not in self.read_only)),
-            is_strided,
         )
 
     def _parameter(self, mlir_type: ir.Type) -> ir.Value:

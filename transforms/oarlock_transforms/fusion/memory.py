@@ -19,8 +19,6 @@ class Memory:
     unclaimed_in: object = None
     """While only tensors see it: the scope that allocated it, where `oar.new` may adopt it uncopied."""
     count: Poly | None = None
-    order_differs: bool = False
-    """NumPy may have laid this array out in an order other than C's."""
 
     def may_share(self, other: Memory) -> bool:
         """Whether a write to one may show in the other. An allocation is apart from all that came before it."""
@@ -44,8 +42,6 @@ class Strided:
     shape: Index
     strides: Index
     writable: Poly = ONE
-    permuted: bool = False
-    """Its axes may not run from the longest stride to the shortest."""
 
     @staticmethod
     def packed(memory: Memory, shape: Index) -> Strided:
@@ -71,9 +67,6 @@ class Strided:
         """Whether it is certain to be contiguous in C order."""
         wanted = zip(self.shape, self.strides, packed_strides(self.shape), strict=True)
         return all(size == 1 or stride == packed for size, stride, packed in wanted)
-
-    def reordered(self) -> Strided:
-        return replace(self, permuted=True)
 
     def position(self, index: Index) -> Poly:
         return sum((i * stride for i, stride in zip(index, self.strides, strict=True)), self.offset)

@@ -58,9 +58,8 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
     batch = lowering.shapes.broadcast(a.shape[:-2], b.shape[:-2])
     if lowering.host.probe:
         return None
-    product = _product(lowering, a, b, batch, lowering.result_type.dtype)
-    product.permuted &= len(batch) > 1  # NumPy gives the matrices themselves C order.
-    return product.converted(lowering.result_type.dtype)
+    dtype = lowering.result_type.dtype
+    return _product(lowering, a, b, batch, dtype).converted(dtype)
 
 
 def _product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index, result_dtype: np.dtype) -> Tensor:
@@ -151,9 +150,7 @@ def _complex_product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index) -> 
             complex_numbers.complex_, nodes.apply(ew.subtract, rr, ii), nodes.apply(ew.add, ri, ir)
         )
 
-    product = Tensor((*batch, a.shape[-2], b.shape[-1]), a.dtype, element, Cost.CHEAP, (sums,))
-    product.permuted = a.permuted or b.permuted
-    return product
+    return Tensor((*batch, a.shape[-2], b.shape[-1]), a.dtype, element, Cost.CHEAP, (sums,))
 
 
 def _in_parts(

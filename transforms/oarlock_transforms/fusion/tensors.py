@@ -54,9 +54,6 @@ class Tensor:
 
     def __post_init__(self) -> None:
         self.depth: int = 1 + max((x.depth for x in self.inputs if x.stored is None), default=0)
-        inherited = self.stored is not None and (self.stored.permuted or self.stored.memory.order_differs)
-        self.permuted: bool = inherited or any(x.permuted and len(x.shape) > 1 for x in self.inputs)
-        """NumPy would give what is computed from it the order of some array that is not in C order."""
         for source in self.inputs:
             source.consumers.append(self)
 
@@ -73,10 +70,6 @@ class Tensor:
             return reader.at(self, view.source(index))
 
         return Tensor(view.shape, self.dtype, element, inputs=(self,), view=view)
-
-    def reordered(self) -> Tensor:
-        self.permuted = True
-        return self
 
     def converted(self, dtype: np.dtype) -> Tensor:
         if dtype == self.dtype:
