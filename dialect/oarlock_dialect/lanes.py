@@ -272,15 +272,24 @@ def rebind(values: Sequence[ir.Value], like: Sequence[Lanes]) -> list[Lanes]:
     return [Lanes(value, model.dtype, model.width) for value, model in zip(values, like, strict=True)]
 
 
+def branch_all(
+    condition: Lanes,
+    if_true: Callable[[], Sequence[Lanes]],
+    if_false: Callable[[], Sequence[Lanes]],
+    like: Sequence[Lanes],
+) -> list[Lanes]:
+    """Run only one of two computations, by a scalar condition. The results have the types of `like`."""
+    conditional = scf.IfOp(condition.value, [x.value.type for x in like], has_else=True)
+    for block, compute in ((conditional.then_block, if_true), (conditional.else_block, if_false)):
+        with ir.InsertionPoint(block):
+            scf.YieldOp([x.value for x in compute()])
+    return rebind(conditional.results, like)
+
+
 def branch(
     condition: Lanes, if_true: Callable[[], Lanes], if_false: Callable[[], Lanes], like: Lanes
 ) -> Lanes:
-    """Run only one of two computations, by a scalar condition. The result has the type of `like`."""
-    conditional = scf.IfOp(condition.value, [like.value.type], has_else=True)
-    for block, compute in ((conditional.then_block, if_true), (conditional.else_block, if_false)):
-        with ir.InsertionPoint(block):
-            scf.YieldOp([compute().value])
-    return rebind(conditional.results, [like])[0]
+    return branch_all(condition, lambda: [if_true()], lambda: [if_false()], [like])[0]
 
 
 def repeat_while(

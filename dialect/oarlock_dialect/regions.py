@@ -1,11 +1,11 @@
-"""Builds `scf` ops inside out: fill the blocks first, and learn the result types from them."""
+"""Nested blocks: walking them, and building `scf` ops inside out, so that the blocks give the result types."""
 
 from __future__ import annotations
 
 import copy
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from mlir import ir
 
@@ -87,3 +87,17 @@ def flows(operation: ir.Operation) -> Iterator[tuple[ir.Value, ir.Value]]:
         ]
     for given, taken in edges:
         yield from zip(given, taken, strict=True)
+
+
+def reached(
+    starts: Iterable[ir.Value],
+    edges: Mapping[ir.Value, Sequence[ir.Value]],
+    enters: Callable[[ir.Value], bool] = lambda value: True,
+) -> set[ir.Value]:
+    """The values that `edges` lead to from `starts`, through only those that `enters` accepts."""
+    found, waiting = set(), list(starts)
+    while waiting:
+        if (value := waiting.pop()) not in found and enters(value):
+            found.add(value)
+            waiting += edges.get(value, ())
+    return found

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mlir import ir
 from mlir.dialects import func
 
-from oarlock_dialect.regions import operations
+from oarlock_dialect.regions import operations, walk
 
 KERNEL = "oar.kernel"
 """The attribute that marks a function as a fused kernel."""
@@ -54,3 +54,20 @@ def retype(function: ir.Operation) -> None:
     returned = operations(body)[-1].operands
     signature = ir.FunctionType.get([x.type for x in body.arguments], [x.type for x in returned])
     function.attributes["function_type"] = ir.TypeAttr.get(signature)
+
+
+def remove_unused_kernels(module: ir.Module) -> None:
+    called = {x.attributes["callee"].value for x in walk(module.operation) if x.name == "func.call"}
+    for kernel in kernels(module):
+        if name_of(kernel) not in called:
+            kernel.erase()
+
+
+def replace_exits(root: ir.Operation, create_return: Callable[[ir.Operation], object]) -> None:
+    """Once control flow is unstructured, each `oar.exit` can end its block with a return."""
+    for leaving in [operation for operation in walk(root) if operation.name == "oar.exit"]:
+        terminator = operations(leaving.block)[-1]
+        with ir.InsertionPoint(terminator), leaving.location:
+            create_return(leaving)
+        terminator.erase()
+        leaving.erase()

@@ -7,7 +7,7 @@ Every array that we make is in C order, while NumPy follows the order of the ope
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 from mlir import ir
 
@@ -15,7 +15,7 @@ from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import arrays, effects, routines, views
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.regions import flows, producer, walk
+from oarlock_dialect.regions import flows, producer, reached, walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.aliasing import is_reference
@@ -63,15 +63,6 @@ def _forks(test: ir.Operation) -> list[ir.Operation]:
     return users if definition(test) is arrays.is_packed and chooses else []
 
 
-def _reached(starts: Iterable[ir.Value], edges: Edges, enters: Callable[[ir.Value], bool]) -> set[ir.Value]:
-    found, waiting = set(), list(starts)
-    while waiting:
-        if (value := waiting.pop()) not in found and enters(value):
-            found.add(value)
-            waiting += edges[value]
-    return found
-
-
 class _Graph:
     def __init__(self, steps: list[ir.Operation], strided: list[ir.Value]) -> None:
         self.positions = {step: position for position, step in enumerate(steps)}
@@ -95,10 +86,10 @@ class _Graph:
         def has_order(value: ir.Value) -> bool:
             return value not in packed and len(_long_axes(value)) > 1
 
-        repeated = _reached(self.repeated, self.copies, has_order)
-        permuted = _reached([*self.permuted, *repeated.intersection(self.made)], self.feeds, has_order)
+        repeated = reached(self.repeated, self.copies, has_order)
+        permuted = reached([*self.permuted, *repeated.intersection(self.made)], self.feeds, has_order)
         self.roots = [x for x in self.made if x in permuted]
-        self.unknown = _reached(self.roots, self.shares, lambda value: value not in packed)
+        self.unknown = reached(self.roots, self.shares, lambda value: value not in packed)
         """The references whose strides may not be NumPy's."""
 
     def _link(self, source: ir.Value, result: ir.Value, *kinds: Edges) -> None:
@@ -148,9 +139,9 @@ class _Graph:
         if definition(fork) is arrays.is_packed:
             return True
         results = set(fork.results)
-        after = _reached(results, self.shares, is_reference)
-        sources = [x for x in self.roots if not results.isdisjoint(_reached([x], self.shares, is_reference))]
-        beside = _reached(sources, self.shares, lambda value: value not in results)
+        after = reached(results, self.shares)
+        sources = [x for x in self.roots if not results.isdisjoint(reached([x], self.shares))]
+        beside = reached(sources, self.shares, lambda value: value not in results)
         return bool(_users(after, "func.return") and _users(beside, "func.return")) or any(
             self._is_live(value, write)
             for written, others in ((after, beside), (beside, after))

@@ -118,9 +118,7 @@ def _power(z: Lanes, w: Lanes) -> Lanes:
         return _divide(z.like(1), z)
     if w.known == 0.5:
         return _libm("csqrt", z)
-    # An exponent that comes as an argument is often 2.
-    is_other, square = ~_equal(w, w.like(2)), _multiply(z, z)
-    return branch(is_other.any(), lambda: select(is_other, _any_power(z, w), square), lambda: square, z)
+    return powers.square_or(_any_power, z, w)
 
 
 def _any_power(z: Lanes, w: Lanes) -> Lanes:

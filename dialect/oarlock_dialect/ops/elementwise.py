@@ -201,7 +201,7 @@ _quick("sign", lambda x: select(x.eq(0) | _is_nan(x), abs(x), select(x > 0, x.li
 _quick("copysign", copysign)
 _quick("square", lambda x: x * x)
 elementwise("reciprocal", _reciprocal)
-elementwise("sqrt", lambda x: instruction("math.sqrt", x))
+sqrt = elementwise("sqrt", lambda x: instruction("math.sqrt", x))
 
 # A NaN in either operand wins, except in fmax and fmin, where it loses. `a + a` is that NaN, spelt so
 # that LLVM keeps the machine's one-step maximum, and does not merge the two selects.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -17,7 +18,7 @@ from oarlock_dialect.ops.approximation import (
     power_of_two,
     round_product,
 )
-from oarlock_dialect.ops.elementwise import Elementwise, Operand, elementwise
+from oarlock_dialect.ops.elementwise import Elementwise, Operand, elementwise, multiply, not_equal
 from oarlock_dialect.ops.exponentials import exp_of_sum
 from oarlock_dialect.ops.logarithms import precise_log
 from oarlock_dialect.schema import Errors, errors_if
@@ -65,11 +66,11 @@ def _special_power(base: Lanes, exponent: Lanes, magnitude: Lanes) -> Lanes:
     return select(is_one, 1, select(is_complex, np.nan, signed))
 
 
-def _power_or_square(base: Lanes, exponent: Lanes) -> Lanes:
+def square_or(any_power: Callable[[Lanes, Lanes], Lanes], base: Lanes, exponent: Lanes) -> Lanes:
     """An exponent that comes as an argument is often 2."""
-    is_other, square = exponent.ne(2), base * base
+    is_other, square = not_equal.emit(exponent, exponent.like(2)), multiply.emit(base, base)
     return branch(
-        is_other.any(), lambda: select(is_other, _float_power(base, exponent), square), lambda: square, base
+        is_other.any(), lambda: select(is_other, any_power(base, exponent), square), lambda: square, base
     )
 
 
@@ -116,13 +117,13 @@ def _power(base: Lanes, exponent: Lanes) -> Lanes:
         case 4:
             return (squared := base * base) * squared
         case 0.5:
-            return instruction("math.sqrt", base)
+            return select(seldom(base.eq(-np.inf)), np.inf, abs(instruction("math.sqrt", base)))
         case -1 if base.dtype.kind == "f":
             return 1 / base
     if base.dtype.kind == "f":
         if is_multiplied(exponent.known):
             return _by_multiplying(base, exponent.known)
-        return _float_power(base, exponent) if exponent.known else _power_or_square(base, exponent)
+        return _float_power(base, exponent) if exponent.known else square_or(_float_power, base, exponent)
     return repeat_while(
         lambda product, factor, bits: (bits > 0).any(),
         lambda product, factor, bits: (

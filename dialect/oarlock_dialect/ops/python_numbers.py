@@ -36,9 +36,9 @@ TOO_LARGE = "a Python int in compiled code has 64 bits, and this one needs more"
 
 @dataclass(frozen=True)
 class Failure:
-    """Python raises `error` when the operands, converted to one of the dtype `kinds`, pass `test`."""
+    """Python raises `error` when the operands, converted to a dtype of this `kind`, pass `test`."""
 
-    kinds: str
+    kind: str
     test: Callable[..., Lanes]
     error: type[Exception]
     message: str = TOO_LARGE
@@ -66,11 +66,19 @@ class PythonArithmetic(Op):
         return np.result_type(self.infer(*operands).dtype, *(operand.dtype for operand in operands))
 
     def failures(self, *operands: Number) -> list[Failure]:
-        kinds = self.working_dtype(*operands).kind + "m" * ({*operands} == {PY_INT, PY_FLOAT})
-        return [failure for failure in self._failures if failure.kinds in kinds]
+        return [failure for failure in self._failures if failure.kind == self.working_dtype(*operands).kind]
 
     def raises(self, *operands: Number) -> Errors:
         return tuple(dict.fromkeys(failure.error for failure in self.failures(*operands)))
+
+
+class PythonComparison(PythonArithmetic):
+    """Exact, even between an int and a float."""
+
+    def raises(self, *operands: Number) -> Errors:
+        return errors_if(
+            {*operands} == {PY_INT, PY_FLOAT}, OverflowError
+        )  # Declared by the format, never raised.
 
 
 def _overflows(intrinsic: str) -> Failure:
@@ -99,12 +107,12 @@ def _is_finite(x: Lanes) -> Lanes:
     return abs(x) < math.inf
 
 
-def _becomes_infinite(kinds: str, message: str) -> Failure:
+def _becomes_infinite(kind: str, message: str) -> Failure:
     def test(*values: Lanes) -> Lanes:
         finite = functools.reduce(operator.and_, map(ew.isfinite.emit, values[:-1]))
         return finite & ew.isinf.emit(values[-1])
 
-    return Failure(kinds, test, OverflowError, message, takes_result=True)
+    return Failure(kind, test, OverflowError, message, takes_result=True)
 
 
 def _zero_to_negative_power(a: Lanes, b: Lanes) -> Lanes:
@@ -119,13 +127,6 @@ def _integer_power_overflows(a: Lanes, b: Lanes) -> Lanes:
 
 _IS_LEAST = Failure("i", lambda x: x.eq(-(2**63)), OverflowError)
 _NEGATIVE_SHIFT = Failure("i", lambda a, b: b < 0, ValueError, "negative shift count")
-# "m" is an int beside a float. Python compares them exactly, which float64 cannot past 2**53.
-_INEXACT = Failure(
-    "m",
-    lambda a, b: a.eq(b) & (abs(a) > 2.0**53),
-    OverflowError,
-    "compiled code cannot compare an int past 2**53 with a float this close to it",
-)
 
 PYTHON_OPERATORS = {
     op.function: register(op)
@@ -183,12 +184,12 @@ PYTHON_OPERATORS = {
             ),
         ),
         PythonArithmetic(operator.rshift, ew.right_shift, _NEGATIVE_SHIFT),
-        PythonArithmetic(operator.eq, ew.equal, _INEXACT),
-        PythonArithmetic(operator.ne, ew.not_equal, _INEXACT),
-        PythonArithmetic(operator.lt, ew.less, _INEXACT),
-        PythonArithmetic(operator.le, ew.less_equal, _INEXACT),
-        PythonArithmetic(operator.gt, ew.greater_than, _INEXACT),
-        PythonArithmetic(operator.ge, ew.greater_equal, _INEXACT),
+        PythonComparison(operator.eq, ew.equal),
+        PythonComparison(operator.ne, ew.not_equal),
+        PythonComparison(operator.lt, ew.less),
+        PythonComparison(operator.le, ew.less_equal),
+        PythonComparison(operator.gt, ew.greater_than),
+        PythonComparison(operator.ge, ew.greater_equal),
     )
 }
 

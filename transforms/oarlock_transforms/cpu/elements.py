@@ -15,7 +15,7 @@ from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, for_
 from oarlock_transforms.cpu.shuffles import load_spaced, store_spaced
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.access import inner_folds, may_be_unit
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.nodes import Node, Poly, points
 from oarlock_transforms.fusion.scalars import compute
 
 State = Sequence[Lanes]
@@ -190,7 +190,7 @@ def rows_at_once(root: Node, axis: Node, lanes: int) -> int:
     folds = inner_folds(root, axis)
     if any(axis in bound.extent.axes for fold in folds for bound in fold.bound_axes):
         return 1
-    lengths = [Poly.product(bound.extent for bound in fold.bound_axes).known or 0 for fold in folds]
+    lengths = [points(fold.bound_axes).known or 0 for fold in folds]
     return 1 if max(lengths, default=0) > SHORT_ROW * lanes else widths(axis.extent, lanes, 1)[1]
 
 
@@ -203,7 +203,7 @@ def interleaving(root: Node, extent: Poly, lanes: int) -> int:
 
 
 def has_costly_op(root: Node) -> bool:
-    return any(getattr(node.op, "costly", False) for node in nodes.kernel_graph(root) if node.in_kernel)
+    return any(node.is_costly for node in nodes.kernel_graph(root) if node.in_kernel)
 
 
 def weight(root: Node) -> int:
@@ -211,6 +211,4 @@ def weight(root: Node) -> int:
     inside = [
         node for node in nodes.kernel_graph(root) if node.in_kernel and node.op is not lowered.polynomial
     ]
-    return sum(
-        10 if getattr(node.op, "costly", False) else 1 for node in inside if node.op is not lowered.axis
-    )
+    return sum(10 if node.is_costly else 1 for node in inside if node.op is not lowered.axis)

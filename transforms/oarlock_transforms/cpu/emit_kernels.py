@@ -161,9 +161,7 @@ def _size(kernel: Kernel) -> Poly:
 def _work(kernel: Kernel) -> Poly:
     """About how many instructions the kernel would take at one element each."""
     outside_folds = nodes.graph(kernel.value, into=lambda node: not node.bound_axes)
-    total = _points(kernel.axes) * (
-        1 + sum(10 if getattr(x.op, "costly", False) else 1 for x in outside_folds if x.axes)
-    )
+    total = _points(kernel.axes) * (1 + sum(10 if x.is_costly else 1 for x in outside_folds if x.axes))
     for node in kernel.graph():
         if node.bound_axes:
             total += _points(node.axes | {*node.bound_axes}) * (

@@ -18,6 +18,7 @@ from oarlock_transforms.cpu.elements import (
     widths,
 )
 from oarlock_transforms.cpu.native import accumulate, stack, word
+from oarlock_transforms.fusion import sums
 from oarlock_transforms.fusion.access import inner_folds, vector_axis_of, wants_own_vector
 from oarlock_transforms.fusion.kernel import without_stores
 from oarlock_transforms.fusion.nodes import Node
@@ -35,7 +36,7 @@ class _Fold:
     def __init__(self, fold: Node, visit: Callable[[Point], None]) -> None:
         self.node, self.term, self.visit = fold, fold.operands[0], visit
         self.reduction: arrays.Reduction = fold.detail
-        self.is_float_sum = self.reduction is arrays.reduce_sum and fold.dtype.kind in "fc"
+        self.is_float_sum = sums.is_float_sum(fold)
 
     def start(self, width: int) -> Lanes:
         return constant(self.reduction.start(self.node.dtype), self.node.dtype, width)
@@ -90,11 +91,7 @@ class _Fold:
         def row(point: Point, *total: Lanes) -> State:
             return self.row(point, inner, wide, narrow, total)
 
-        total, *error = self.nest(point, outer, [self.start(narrow)] * (1 + compensated), row)
-        if compensated:
-            main, rest = (x.interleaved if x.dtype.kind == "c" else x for x in (total, *error))
-            total = Lanes(select(abs(main) < math.inf, main + rest, main).value, total.dtype, total.width)
-        return total
+        return sums.corrected(*self.nest(point, outer, [self.start(narrow)] * (1 + compensated), row))
 
     def nest(self, point: Point, axes: Sequence[Node], state: State, body: Callable[..., State]) -> State:
         point.hoist([self.term])
@@ -112,7 +109,7 @@ class _Fold:
 
         def part(start: Lanes, stop: Lanes, width: int, total: State, masked: bool = False) -> State:
             (partial,) = point.sweep(axis, start, stop, width, [self.start(width)], self.add_term, masked)
-            return self.add_partial(self.narrowed(partial, narrow), *total)
+            return sums.accumulated(self.node, self.narrowed(partial, narrow), *total)
 
         if len(total) > 1:
             block = wide * BLOCK_STEPS
@@ -137,13 +134,6 @@ class _Fold:
         self.visit(point)
         own_mask = point.mask is not None and point.vector_axis in self.node.bound_axes
         return [select(point.mask, after, total) if own_mask and point.mask is not None else after]
-
-    def add_partial(self, partial: Lanes, total: Lanes, error: Lanes | None = None) -> State:
-        after = self.reduction.combine.emit(total, partial)
-        if error is None:
-            return [after]
-        taken = after - total  # Knuth's two-sum recovers exactly what the addition rounded away.
-        return [after, error + ((total - (after - taken)) + (partial - taken))]
 
     def narrowed(self, x: Lanes, width: int) -> Lanes:
         while x.width > width:

@@ -24,7 +24,7 @@ from oarlock_transforms.cpu.parking import parking_for
 from oarlock_transforms.cpu.shuffles import store_interleaved
 from oarlock_transforms.fusion import access
 from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.nodes import Node, Poly, points
 
 ENOUGH_TASKS = 16
 FEW_COLUMNS = 4
@@ -62,7 +62,7 @@ class LoopNest:
         depths = [len(node.axes & {*axes}) for node in self.kernel.graph() if node.op is lowered.fold]
         count = min([len(axes) - 1, *depths])
         for fewer in range(1, count):
-            if (Poly.product(axis.extent for axis in axes[:fewer]).known or 0) >= ENOUGH_TASKS:
+            if (points(axes[:fewer]).known or 0) >= ENOUGH_TASKS:
                 return axes[:fewer]
         return axes[: max(count, 1)]
 
@@ -111,7 +111,7 @@ class LoopNest:
         for_each_row = (x for x in self.kernel.graph() if row in x.axes and column not in x.axes)
         is_worth_it = self._has_few_columns() or (
             (column.extent.known or 0) <= SHORT_ROW * point.lanes
-            and any(x.op is lowered.fold or getattr(x.op, "costly", False) for x in for_each_row)
+            and any(x.op is lowered.fold or x.is_costly for x in for_each_row)
         )
         return rows_at_once(self.kernel.value, row, point.lanes) if is_worth_it else 1
 

@@ -12,12 +12,12 @@ from mlir import ir
 from mlir.dialects import llvm
 
 from oarlock_dialect.builder import decode, definition
-from oarlock_dialect.lanes import Lanes, machine_type, seldom, select
+from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.locations import source_lines
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
-from oarlock_dialect.types import BOOL, INT32, INT64, Buffer, is_buffer, real_dtype, type_of
+from oarlock_dialect.types import BOOL, INT32, INT64, is_buffer, real_dtype, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
 from oarlock_transforms.cpu.native import (
     Pointer,
@@ -26,6 +26,7 @@ from oarlock_transforms.cpu.native import (
     finish,
     pointer_type,
     return_if,
+    size_in_bytes,
     stack,
     when,
     word,
@@ -210,9 +211,7 @@ class HostLowering:
         return end
 
     def _alloc(self, count: ir.Value) -> ir.Value:
-        buffer: Buffer = self.types[self.result]
-        elements = Lanes(count, INT64)
-        size = select(elements.bitcast(np.uint64) < 2**56, elements * buffer.dtype.itemsize, 2**60)
+        size = size_in_bytes(Lanes(count, INT64), self.types[self.result].dtype)
         return self._allocated(self.unit.call("oar_allocate", self.frame.address, size))
 
     def _stack_alloc(self, count: int) -> ir.Value:

@@ -13,7 +13,7 @@ from mlir import ir
 from mlir.dialects import builtin, func, llvm, scf
 
 from oarlock_dialect.builder import build
-from oarlock_dialect.lanes import Lanes, align, constant, doubled, from_parts, machine_type, rebind
+from oarlock_dialect.lanes import Lanes, align, constant, doubled, from_parts, machine_type, rebind, select
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import operations
 from oarlock_dialect.types import BOOL, INT32, INT64, UINT8, real_dtype
@@ -32,7 +32,7 @@ def word(x: Integer) -> Lanes:
     return x if isinstance(x, Lanes) else constant(x)
 
 
-def _in_memory(dtype: np.dtype) -> np.dtype:
+def stored_dtype(dtype: np.dtype) -> np.dtype:
     return UINT8 if dtype == BOOL else dtype
 
 
@@ -68,7 +68,7 @@ class Pointer:
     def __add__(self, offset: Integer) -> Pointer:
         offset = word(offset)
         result = pointer_type() if offset.width == 1 else ir.VectorType.get([offset.width], pointer_type())
-        element = machine_type(_in_memory(self.dtype))
+        element = machine_type(stored_dtype(self.dtype))
         moved = llvm.GEPOp(result, self.value, [offset.value], [-(2**31)], element, None)
         return Pointer(moved.result, self.dtype, self.region)
 
@@ -87,7 +87,7 @@ class Pointer:
             return Lanes(
                 parts.load(2 * width, None if mask is None else doubled(mask)).value, self.dtype, width
             )
-        stored = _in_memory(self.dtype)
+        stored = stored_dtype(self.dtype)
         result, size = machine_type(stored, width), stored.itemsize
         if self.value.type != pointer_type():
             enabled = constant(True, BOOL, width) if mask is None else mask
@@ -102,7 +102,7 @@ class Pointer:
         return Lanes(loaded, stored, width).astype(self.dtype)
 
     def store(self, value: Lanes, mask: Lanes | None = None) -> None:
-        stored = value.astype(_in_memory(self.dtype))
+        stored = value.astype(stored_dtype(self.dtype))
         if self.dtype.kind == "c":
             parts = self.to(real_dtype(self.dtype))
             if self.value.type == pointer_type():
@@ -146,7 +146,7 @@ def stack(count: int, dtype: np.dtype = INT64, alignment: int = WORD) -> Pointer
 
 
 def stack_here(count: Lanes, dtype: np.dtype = INT64, alignment: int = WORD) -> Pointer:
-    element = machine_type(_in_memory(dtype))
+    element = machine_type(stored_dtype(dtype))
     return Pointer(llvm.alloca(pointer_type(), count.value, element, alignment=alignment), dtype)
 
 
@@ -210,7 +210,13 @@ def leave(result: Integer = 0) -> None:
     build(lowered.exit_, word(result).value)
 
 
-def ceiling(x: Lanes, divisor: Integer) -> Lanes:
+def size_in_bytes(count: Lanes, dtype: np.dtype) -> Lanes:
+    """A count whose size would wrap around gives one that no allocator can meet."""
+    return select(count.bitcast(np.uint64) < 2**56, count * dtype.itemsize, 2**60)
+
+
+def ceiling(x: Any, divisor: Any) -> Any:
+    """How many parts of `divisor` it takes to cover `x`."""
     return (x + divisor - 1) // divisor
 
 

@@ -34,7 +34,7 @@ class Parking:
             buffer, position = nodes.leaf(None, self.term.dtype), Poly.of(row) * pitch + column
             room = stack(pitch * point.width, self.term.dtype, REGISTER_ALIGNMENT)
             point.known[buffer] = room + point.counters[row] * -pitch
-        self._parked = nodes.make(lowered.load, (buffer, position.node), self.term.dtype)
+        self._parked = nodes.load(buffer, position)
         along_fold = position.rewritten(lambda x: Poly.of(self.fold.bound_axes[0] if x is column else x))
 
         def park(inner: Point) -> None:
@@ -66,10 +66,6 @@ def parking_for(kernel: Kernel) -> Parking | None:
             terms = [node for node in nodes.kernel_graph(fold.operands[0]) if axis in node.axes]
             twins = nodes.substitute(terms, {axis: Poly.of(column)}, {})
             for term, twin in reversed(list(zip(terms, twins, strict=True))):
-                if (
-                    twin in in_output
-                    and term.dtype == kernel.value.dtype
-                    and getattr(term.op, "costly", False)
-                ):
+                if twin in in_output and term.dtype == kernel.value.dtype and term.is_costly:
                     return Parking(kernel, fold, term, twin)
     return None

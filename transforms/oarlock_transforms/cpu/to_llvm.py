@@ -10,8 +10,8 @@ from mlir.dialects import func
 from mlir.dialects.llvm import translate_module_to_llvmir
 from mlir.passmanager import PassManager
 
-from oarlock_dialect.regions import operations, walk
 from oarlock_transforms.cpu.target import Target
+from oarlock_transforms.functions import replace_exits
 
 _CONVERSIONS = (
     "convert-vector-to-llvm,convert-math-to-llvm,convert-arith-to-llvm,convert-func-to-llvm,"
@@ -26,13 +26,9 @@ def run_upstream(module: ir.Module, passes: str, verify: bool = True) -> None:
 
 
 def convert_to_llvm(module: ir.Module) -> None:
-    """Leave only the LLVM dialect. `oar.exit` can become a return once control flow is unstructured."""
+    """Leave only the LLVM dialect."""
     run_upstream(module, "convert-scf-to-cf")
-    for leaving in [operation for operation in walk(module.operation) if operation.name == "oar.exit"]:
-        terminator = operations(leaving.block)[-1]
-        func.ReturnOp(list(leaving.operands), ip=ir.InsertionPoint(terminator), loc=leaving.location)
-        terminator.erase()
-        leaving.erase()
+    replace_exits(module.operation, lambda leaving: func.ReturnOp(list(leaving.operands)))
     run_upstream(module, f"strip-debuginfo,{_CONVERSIONS}", verify=False)  # Our own IR was verified above.
 
 

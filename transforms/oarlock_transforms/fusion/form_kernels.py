@@ -9,10 +9,17 @@ from mlir import ir
 from mlir.dialects import func
 
 from oarlock_dialect.lanes import machine_type
-from oarlock_dialect.regions import walk
 from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.functions import ON_GPU, body_of, kernels, name_of, new_function, programs, retype
+from oarlock_transforms.functions import (
+    ON_GPU,
+    body_of,
+    name_of,
+    new_function,
+    programs,
+    remove_unused_kernels,
+    retype,
+)
 from oarlock_transforms.fusion import (  # noqa: F401  (rules)
     array_rules,
     control_rules,
@@ -73,10 +80,7 @@ def form_kernels(module: ir.Module) -> None:
         retype(function)
         source.erase()
     # A kernel loses its call when it is merged into another, or when a loop is lowered again.
-    called = {x.attributes["callee"].value for x in walk(module.operation) if x.name == "func.call"}
-    for kernel in kernels(module):
-        if name_of(kernel) not in called:
-            kernel.erase()
+    remove_unused_kernels(module)
 
 
 def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) -> None:

@@ -34,7 +34,7 @@ class Store:
     @property
     def loaded(self) -> Node:
         """The load of the same element."""
-        return nodes.make(lowered.load, (self.buffer, self.offset), self.buffer.dtype)
+        return nodes.load(self.buffer, self.offset)
 
     @property
     def update(self) -> tuple[ew.Elementwise, Node] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from oarlock_dialect.ops import complex_numbers, lowered
+from oarlock_dialect.ops import complex_numbers
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import INT64
 from oarlock_transforms.fusion import nodes
@@ -24,9 +24,7 @@ def stable_order(host: Host, keys: Strided) -> Strided:
         return (count * nodes.apply(ew.bitwise_and, layers, 1) + length * row + at).node
 
     def sorting_key(position: Node) -> list[Node]:
-        key = nodes.make(
-            lowered.load, (keys.memory.buffer, (keys.offset + length * row + position).node), keys.dtype
-        )
+        key = nodes.load(keys.memory.buffer, (keys.offset + length * row + position))
         return [*_comparable(key), position]
 
     host.launch(Kernel(axes, buffer, offset(nodes.ZERO, place), place))
@@ -39,9 +37,7 @@ def stable_order(host: Host, keys: Strided) -> Strided:
         )
         partner = nodes.choose(partner.below(length), partner, Poly.of(place))
         done = _layers(stage) + step
-        mine, theirs = (
-            nodes.make(lowered.load, (buffer, offset(done, at)), INT64) for at in (place, partner.node)
-        )
+        mine, theirs = (nodes.load(buffer, offset(done, at)) for at in (place, partner.node))
         swaps = nodes.apply(
             ew.equal, Poly.of(place).below(partner), _precedes(sorting_key(theirs), sorting_key(mine))
         )

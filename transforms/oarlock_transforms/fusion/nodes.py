@@ -64,13 +64,13 @@ class Node:
     @property
     def bound_axes(self) -> tuple[Node, ...]:
         """The axes that a fold or a product runs over."""
-        return (
-            self.operands[1:]
-            if self.op is lowered.fold
-            else self.operands[2:]
-            if self.op is lowered.product
-            else ()
-        )
+        if self.op is lowered.fold:
+            return self.operands[1:]
+        return self.operands[2:] if self.op is lowered.product else ()
+
+    @property
+    def is_costly(self) -> bool:
+        return isinstance(self.op, ew.Elementwise) and self.op.costly
 
     @property
     def extent(self) -> Poly:
@@ -99,6 +99,10 @@ def leaf(value: Any, dtype: np.dtype, is_size: bool = False) -> Node:
 
 def new_axis(extent: Poly) -> Node:
     return Node(lowered.axis, (extent.node,), INT64)
+
+
+def load(buffer: Node, position: Node | Poly) -> Node:
+    return make(lowered.load, (buffer, as_node(position)), buffer.dtype)
 
 
 def cast(node: Node, dtype: np.dtype) -> Node:
@@ -278,6 +282,11 @@ class Poly:
     def rewritten(self, change: Callable[[Node], Poly]) -> Poly:
         return sum((Poly.product(map(change, factors)) * c for factors, c in self.terms), Poly.of(0))
 
+    @property
+    def at_origin(self) -> Poly:
+        """Its value where every axis is 0, if it is linear in them."""
+        return self.rewritten(lambda x: ZERO if x.axes else Poly.of(x))
+
     def slope(self, axis: Node) -> Poly | None:
         """How much it grows with each step along `axis`, or `None` if that is not the same for all."""
         terms = []
@@ -340,6 +349,11 @@ class Poly:
 
 Index = tuple[Poly, ...]
 ZERO, ONE = Poly.of(0), Poly.of(1)
+
+
+def points(axes: Iterable[Node]) -> Poly:
+    """How many turns loops over all of `axes` take."""
+    return Poly.product(axis.extent for axis in axes)
 
 
 def beyond(position: Poly, size: Poly) -> Node:

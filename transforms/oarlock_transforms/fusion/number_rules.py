@@ -68,14 +68,29 @@ def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
         return Tensor.of_scalar(_scalar(lowering, op, [lowering.scheduler.scalar(x) for x in operands]))
     views = [stretch(operand.shape, shape) for operand in operands]
 
+    may_be_root = op is power and dtype.kind == "f" and not operands[1].shape
+
     def element(reader: Reader, index: Index) -> Node:
-        return nodes.apply(
-            op, *(reader.at(x, view.source(index)) for x, view in zip(operands, views, strict=True))
-        )
+        elements = [reader.at(x, view.source(index)) for x, view in zip(operands, views, strict=True)]
+        return _power_of_array(*elements) if may_be_root else nodes.apply(op, *elements)
 
     return Tensor(
         shape, dtype, element, Cost.COSTLY if _is_costly(op, operands) else Cost.CHEAP, tuple(operands)
     )
+
+
+def _power_of_array(base: Node, exponent: Node) -> Node:
+    """For one exponent of 0.5 NumPy takes square roots, which differ from powers at -0.0 and -inf."""
+    powered = nodes.apply(power, base, exponent)
+    if exponent.known is not None:
+        return nodes.apply(ew.sqrt, base) if exponent.known == 0.5 else powered
+
+    def equals(x: Node, number: float) -> Node:
+        return nodes.apply(ew.equal, x, nodes.constant(number, x.dtype))
+
+    differs = nodes.both(equals(exponent, 0.5), nodes.either(equals(base, 0), equals(base, -np.inf)))
+    root = nodes.apply(ew.multiply, base, nodes.constant(0, base.dtype))
+    return nodes.apply(ew.where, differs, root, powered)
 
 
 def _scalar(lowering: Lowering, op: ew.Elementwise, operands: Sequence[Node]) -> Node:
@@ -114,6 +129,21 @@ def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
         if len(polynomial.terms) <= 8 and all(len(factors) <= 4 for factors, _ in polynomial.terms):
             return polynomial.node
     return result
+
+
+@rule(python_numbers.PythonComparison)
+def _python_comparison(lowering: Lowering, *given: Tensor) -> Node:
+    op, rounded = lowering.instruction.op, _python_arithmetic(lowering, *given)
+    assert isinstance(op, PythonArithmetic)
+    operands, dtype = [lowering.scheduler.scalar(x) for x in given], op.working_dtype(*lowering.operand_types)
+    may_round = any(x.dtype == INT64 and (x.known is None or abs(x.known) > 2**53) for x in operands)
+    if dtype == INT64 or not may_round:
+        return rounded
+    # If the int rounds to the float, the float is whole, and they compare as ints. Only 2**63 is too large for that.
+    a, b = (nodes.cast(x, dtype) for x in operands)
+    is_beyond = nodes.apply(ew.equal, a, nodes.constant(2.0**63, dtype))
+    wholes = [nodes.apply(ew.where, is_beyond, int(x.dtype != INT64), nodes.cast(x, INT64)) for x in operands]
+    return nodes.apply(ew.where, nodes.apply(ew.equal, a, b), nodes.apply(op.computed_by, *wholes), rounded)
 
 
 def _cannot_overflow(host: Host, op: PythonArithmetic, operands: list[Node]) -> bool:

@@ -75,7 +75,7 @@ class ParallelLoop:
         before, results = {}, []
         for start, leaf, increment in zip(self.starts, self.carried, self.increments, strict=True):
             buffer, first = self._running_totals(increment)
-            before[leaf] = Poly.of(_load(buffer, first + self.turn)) - increment + start
+            before[leaf] = Poly.of(nodes.load(buffer, first + self.turn)) - increment + start
             last = self.host.emit(lowered.load, buffer, first + self.turn.extent - 1, result=INT64)
             results.append((Poly.of(last) + start).node)
         roots = self.store.offset, self.store.value, self.fails
@@ -118,7 +118,7 @@ class ParallelLoop:
         with self.host.for_each(passes) as done:
             earlier = [turn - nodes.power_of_two(done * SCAN_BITS) * k for k in range(1 << SCAN_BITS)]
             terms = (
-                nodes.choose(k.below(0), 0, Poly.of(_load(buffer, half(done) + nodes.at_least(k, 0))))
+                nodes.choose(k.below(0), 0, Poly.of(nodes.load(buffer, half(done) + nodes.at_least(k, 0))))
                 for k in earlier
             )
             self._launch(Store(buffer, (half(done + 1) + turn).node, sum(terms, ZERO).node))
@@ -127,14 +127,10 @@ class ParallelLoop:
     def _by_last_turn(self, store: Store, low: Poly, span: Poly) -> Store:
         """Every turn that stores to one place stores what the last of them would."""
         owners = self.host.allocate((span,), INT64).memory.buffer
-        owner = _load(owners, place := Poly.of(store.offset) - low)
+        owner = nodes.load(owners, place := Poly.of(store.offset) - low)
         self._launch(Store(owners, place.node, ZERO.node))
         self._launch(Store(owners, place.node, nodes.apply(ew.maximum, owner, self.turn)))
         return Store(store.buffer, store.offset, nodes.substitute([store.value], {self.turn: owner}, {})[0])
-
-
-def _load(buffer: Node, position: Poly) -> Node:
-    return nodes.make(lowered.load, (buffer, position.node), buffer.dtype)
 
 
 def parallel_loop(
@@ -182,7 +178,7 @@ def parallel_loop(
             return None
         if not is_in_place and (read.memory.may_share(write.memory) or not checks.is_linear(read.position)):
             return None
-        known[read.value] = _load(read.memory.buffer, Poly.of(on_turn(read.position.node)))
+        known[read.value] = nodes.load(read.memory.buffer, Poly.of(on_turn(read.position.node)))
     store = Store(write.memory.buffer, on_turn(write.position.node), on_turn(write.value))
     fails = on_turn(nodes.either(*dict.fromkeys(checks.on_turns)))
     increments = [on_turn((_as_sum(end) - leaf).node) for end, leaf in zip(ends, carried, strict=True)]

@@ -40,11 +40,8 @@ def merged_in_place(lowering: Lowering, x: Tensor, shape: Index) -> Tensor | Non
         for reader in readers
     ):
         return None
-    base = x
-    while base.stored is None and base.view is not None:
-        base = base.inputs[0]
     merging = reshaping.merging_map(x.shape, shape)
-    if base.stored is None or merging is None or (stored := lowering.scheduler.stored(x)).is_packed:
+    if not x.is_view_of_memory or merging is None or (stored := lowering.scheduler.stored(x)).is_packed:
         return None
     source = Tensor.in_memory(stored)
     return _Merged(shape, x.dtype, lambda reader, i: reader.at(source, merging.source(i)), inputs=(source,))

@@ -90,7 +90,7 @@ class KernelReader:
             loaded = self.host.emit(lowered.load, stored.memory.buffer, position, result=stored.dtype)
             self.host.note_access(stored.memory, position, writes=False, value=loaded)
             return loaded
-        load = nodes.make(lowered.load, (stored.memory.buffer, position.node), stored.dtype)
+        load = nodes.load(stored.memory.buffer, position)
         self.loads[load] = stored.memory
         return load
 

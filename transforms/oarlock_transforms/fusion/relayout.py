@@ -11,7 +11,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.nodes import Node, Poly, points
 
 MAX_DEPTH = 32
 """A longer sum fills vectors of its own, which also keeps it more accurate."""
@@ -30,13 +30,13 @@ def with_operands_turned(host: Host, kernel: Kernel) -> Kernel:
             copy = host.allocate((depth.extent, column.extent), load.dtype)
             position = copy.position((Poly.of(depth), Poly.of(column))).node
             host.launch(Kernel((depth, column), copy.memory.buffer, position, load))
-            turned[load] = nodes.make(lowered.load, (copy.memory.buffer, position), load.dtype)
+            turned[load] = nodes.load(copy.memory.buffer, position)
     return replace(kernel, value=nodes.substitute([kernel.value], turned, {})[0])
 
 
 def _worth_turning(kernel: Kernel, fold: Node) -> list[Node]:
     (*rows, column), (depth, *others) = kernel.axes, fold.bound_axes
-    reads = Poly.product(row.extent for row in rows)
+    reads = points(rows)
     limits = [
         (reads, LEAST_READS),
         (column.extent, LEAST_COLUMNS),

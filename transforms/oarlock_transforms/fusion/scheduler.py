@@ -68,10 +68,7 @@ class Scheduler:
 
     def packed(self, tensor: Tensor) -> Strided:
         """The tensor in memory, in C order."""
-        base = tensor
-        while base.stored is None and base.view is not None:
-            base = base.inputs[0]
-        if base.stored is not None and (stored := self.stored(tensor)).is_packed:
+        if tensor.is_view_of_memory and (stored := self.stored(tensor)).is_packed:
             return stored
         return self._materialise(tensor)
 
@@ -103,7 +100,7 @@ class Scheduler:
         """Store `value` in `target`, as if all of it were computed first."""
         reader = self._expand(value)
         position = target.position(reader.index)
-        in_place = nodes.make(lowered.load, (target.memory.buffer, position.node), target.dtype)
+        in_place = nodes.load(target.memory.buffer, position)
         if reader.value is in_place:
             return
         risky = [load for load, memory in reader.loads.items() if memory.may_share(target.memory)]
@@ -125,7 +122,7 @@ class Scheduler:
         ranges = []
         for buffer, position in (first.operands, second.operands):
             offset = Poly.of(position)
-            low = high = offset.rewritten(lambda x: ZERO if x.axes else Poly.of(x))
+            low = high = offset.at_origin
             for axis in sorted(offset.axes, key=lambda axis: axis.serial):
                 if (slope := offset.slope(axis)) is None or slope.axes:
                     return nodes.as_node(True)

@@ -11,7 +11,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
+from oarlock_transforms.fusion.nodes import ZERO, Node, Poly, points
 
 MIN_SPLIT = 32768
 MAX_PARTS, MIN_PART = 64, 2048
@@ -28,7 +28,7 @@ def launch_in_parts(host: Host, kernel: Kernel) -> None:
     folds = _candidates(kernel)
     worth_it = nodes.either(*(_is_long(kernel, fold) for fold in folds))
     # With one part, the split only costs a copy of the results.
-    is_harmless = (_result_count(kernel).known or FEW_RESULTS + 1) <= FEW_RESULTS
+    is_harmless = (points(kernel.axes).known or FEW_RESULTS + 1) <= FEW_RESULTS
     if worth_it.known is False:
         host.launch(kernel)
     elif worth_it.known or is_harmless:
@@ -38,10 +38,6 @@ def launch_in_parts(host: Host, kernel: Kernel) -> None:
             _launch_split(host, kernel)
         with host.when(nodes.negate(worth_it)):
             host.launch(kernel)
-
-
-def _result_count(kernel: Kernel) -> Poly:
-    return Poly.product(axis.extent for axis in kernel.axes)
 
 
 def _candidates(kernel: Kernel) -> list[Node]:
@@ -59,10 +55,8 @@ def _candidates(kernel: Kernel) -> list[Node]:
 
 
 def _is_long(kernel: Kernel, fold: Node) -> Node:
-    rows = Poly.product(axis.extent for axis in fold.bound_axes)
-    return nodes.negate(
-        nodes.either(rows.below(4 * MIN_ROWS), (rows * _result_count(kernel)).below(MIN_SPLIT))
-    )
+    rows = points(fold.bound_axes)
+    return nodes.negate(nodes.either(rows.below(4 * MIN_ROWS), (rows * points(kernel.axes)).below(MIN_SPLIT)))
 
 
 def _launch_split(host: Host, kernel: Kernel) -> None:
@@ -72,9 +66,9 @@ def _launch_split(host: Host, kernel: Kernel) -> None:
         fold = folds.pop(0)
         total = _launch_parts(host, kernel, fold, slot)
         if any(fold in nodes.kernel_graph(later) for later in folds):  # Each of its parts would add these up.
-            totals = host.allocate((_result_count(kernel),), fold.dtype).memory.buffer
+            totals = host.allocate((points(kernel.axes),), fold.dtype).memory.buffer
             host.launch(Kernel(kernel.axes, totals, slot, total))
-            total = nodes.make(lowered.load, (totals, slot), fold.dtype)
+            total = nodes.load(totals, slot)
         value, *folds = nodes.substitute([value, *folds], {fold: total}, {})
     host.launch(replace(kernel, value=value))
 
@@ -82,7 +76,7 @@ def _launch_split(host: Host, kernel: Kernel) -> None:
 def _launch_parts(host: Host, kernel: Kernel, fold: Node, slot: Node) -> Node:
     """Returns the fold over the parts' results."""
     first, *others = fold.bound_axes
-    results, rest = _result_count(kernel), nodes.at_least(Poly.product(axis.extent for axis in others), 1)
+    results, rest = points(kernel.axes), nodes.at_least(points(others), 1)
     least = nodes.rounded_up_quotient(Poly.of(MIN_PART), nodes.at_least(rest * results, 1))
     least = nodes.at_least(least, nodes.rounded_up_quotient(Poly.of(MIN_ROWS), rest))
     length = nodes.at_least(nodes.rounded_up_quotient(first.extent, MAX_PARTS), least)
@@ -97,5 +91,5 @@ def _launch_parts(host: Host, kernel: Kernel, fold: Node, slot: Node) -> Node:
     room = Poly.of(MAX_PARTS) if results == 1 else count * results
     parts = host.allocate((room,), fold.dtype).memory.buffer
     host.launch(Kernel((part, *kernel.axes), parts, (results * part + slot).node, partial))
-    loaded = nodes.make(lowered.load, (parts, (results * every_part + slot).node), fold.dtype)
+    loaded = nodes.load(parts, (results * every_part + slot))
     return nodes.make(lowered.fold, (loaded, every_part), fold.dtype, fold.detail)

@@ -90,6 +90,10 @@ class Tensor:
     def is_uniform(self) -> bool:
         return self.scalar is not None or (self.view is not None and self.inputs[0].is_uniform)
 
+    @property
+    def is_view_of_memory(self) -> bool:
+        return self.stored is not None or (self.view is not None and self.inputs[0].is_view_of_memory)
+
     def sources(self) -> Iterator[Tensor]:
         """Itself, and every tensor that computing it would visit."""
         seen, stack = {self}, [self]

@@ -11,10 +11,9 @@ from oarlock_dialect.types import FLOAT16, FLOAT32, FLOAT64, INT32
 from oarlock_transforms.cpu.native import stack
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Store
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
+from oarlock_transforms.fusion.nodes import ZERO, Node, Poly, points
 from oarlock_transforms.gpu.elements import Point
 from oarlock_transforms.gpu.products import Matrices
-from oarlock_transforms.gpu.work import points
 
 FUNCTION = "cublasGemmStridedBatchedEx"
 LEAST_WORK = 1 << 27
@@ -35,7 +34,7 @@ class _Matrix:
         position = Poly.of(offset)
         slopes = [position.slope(axis) for axis in (rows, columns, *batch)]
         down, across, self.step, *_ = (*(slope or ZERO for slope in slopes), ZERO)
-        self.buffer, self.first = buffer, position.rewritten(lambda x: ZERO if x.axes else Poly.of(x)).node
+        self.buffer, self.first = buffer, position.at_origin.node
         self.is_transposed = down.differs(1)
         self.leading = nodes.choose(self.is_transposed, down, across)
         is_affine = all(slope is not None and not slope.axes for slope in slopes)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import arith, gpu, llvm, scf, vector
+from mlir.dialects import arith, gpu, llvm, vector
 
-from oarlock_dialect.lanes import Lanes, constant, machine_type, rebind
+from oarlock_dialect.lanes import Lanes, constant, machine_type
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.schema import Unsupported
-from oarlock_dialect.types import BOOL, INT32, INT64, UINT8, real_dtype
-from oarlock_transforms.cpu.native import Pointer, pointer_type
+from oarlock_dialect.types import INT32, INT64, real_dtype
+from oarlock_transforms.cpu.native import Pointer, pointer_type, stored_dtype
 from oarlock_transforms.gpu.words import count_words, from_words, to_words
 
 WARP = 32
@@ -121,26 +121,8 @@ def update_atomically(place: Pointer, op_name: str, operand: Lanes) -> None:
     llvm.atomicrmw(kind, place.value, operand.value, llvm.AtomicOrdering.monotonic, syncscope="device")
 
 
-def either(
-    condition: Lanes,
-    if_true: Callable[[], Sequence[Lanes]],
-    otherwise: Callable[[], Sequence[Lanes]],
-    like: Sequence[Lanes],
-) -> list[Lanes]:
-    """As `lanes.branch`, for several results."""
-    conditional = scf.IfOp(condition.value, [x.value.type for x in like], has_else=True)
-    for block, compute in ((conditional.then_block, if_true), (conditional.else_block, otherwise)):
-        with ir.InsertionPoint(block):
-            scf.YieldOp([x.value for x in compute()])
-    return rebind(conditional.results, like)
-
-
 def wide_alignment(dtype: np.dtype, width: int) -> int:
     return min(dtype.itemsize * width, WIDEST_BYTES)
-
-
-def stored_dtype(dtype: np.dtype) -> np.dtype:
-    return UINT8 if dtype == BOOL else dtype
 
 
 def in_space(place: Pointer, space: int) -> Pointer:

@@ -23,6 +23,7 @@ from oarlock_transforms.cpu.native import (
     for_,
     leave,
     return_if,
+    size_in_bytes,
     stack,
     when,
 )
@@ -121,8 +122,7 @@ class DriverCalls:
         return block.address
 
     def allocate(self, frame: Frame, count: Lanes, dtype: np.dtype) -> tuple[Block, Pointer]:
-        size = select(count.bitcast(np.uint64) < 2**56, count * dtype.itemsize, 2**60)
-        block = Block(self._allocate(frame.address, size))
+        block = Block(self._allocate(frame.address, size_in_bytes(count, dtype)))
         return_if(block.address.eq(0), FAILED)
         return block, Pointer.at(DeviceMemory(block.data).start, dtype)
 

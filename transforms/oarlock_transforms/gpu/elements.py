@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, constant, lesser
+from oarlock_dialect.lanes import Lanes, branch_all, constant, lesser
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
-from oarlock_transforms.cpu.native import Pointer, accumulate, when, word
+from oarlock_transforms.cpu.native import Pointer, accumulate, stored_dtype, when, word
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.access import may_be_unit
 from oarlock_transforms.fusion.kernel import Store, without_stores
@@ -204,8 +204,8 @@ class Chunk:
             return [device.vector_of([places[x][step * strides[x]] for step in self.steps]) for x in loads]
 
         # Both give vectors: LLVM would split a wide load whose only uses are its elements.
-        like = [constant(0, device.stored_dtype(load.dtype), self.width) for load in loads]
-        vectors = device.either(functools.reduce(operator.and_, tests), wide, narrow, like)
+        like = [constant(0, stored_dtype(load.dtype), self.width) for load in loads]
+        vectors = branch_all(functools.reduce(operator.and_, tests), wide, narrow, like)
         for load, vector in zip(loads, vectors, strict=True):
             for point, element in zip(self.points, device.elements_of(vector), strict=True):
                 point.known[load] = element.astype(load.dtype)

@@ -16,7 +16,7 @@ from oarlock_transforms.cpu.support.frame import Block, Frame
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Store
 from oarlock_transforms.fusion.memory import packed_strides
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
+from oarlock_transforms.fusion.nodes import ZERO, Node, Poly, points
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.blas import Gemm
 from oarlock_transforms.gpu.driver_calls import DriverCalls
@@ -24,7 +24,7 @@ from oarlock_transforms.gpu.elements import Point
 from oarlock_transforms.gpu.maps import MapKernel
 from oarlock_transforms.gpu.products import Matrices, ProductKernel
 from oarlock_transforms.gpu.teams import MIN_PARTS, TeamKernel
-from oarlock_transforms.gpu.work import Work, points
+from oarlock_transforms.gpu.work import Work
 
 
 class ParallelKernel(Protocol):
@@ -91,7 +91,7 @@ class Launcher:
         """Have `run` store `value` at every point of `axes`, and give the load that finds it again."""
         output = self._scratch_output(axes, value)
         run(Work(tuple(axes), (output,)))
-        return _load_of(output)
+        return output.loaded
 
     def _in_parts(self, work: Work, count: Poly) -> None:
         """Too few teams would leave the GPU idle, so each reduction takes two launches."""
@@ -120,7 +120,7 @@ class Launcher:
             call = functools.partial(self.calls.checked, self.frame.address)
             gemm.emit(self.host, self.calls.table.blas, output, call)
             if not is_direct:
-                self._launch(MapKernel(work.replacing(product, _load_of(output))))
+                self._launch(MapKernel(work.replacing(product, output.loaded)))
 
         if (suits := gemm.suits()).known is not False:
             is_installed = nodes.leaf(None, np.dtype(bool))
@@ -149,10 +149,6 @@ class Launcher:
         self.calls.launch(
             self.frame, number, self.host.value(kernel.blocks), device.BLOCK, function.arguments
         )
-
-
-def _load_of(output: Store) -> Node:
-    return nodes.make(lowered.load, (output.buffer, output.offset), output.value.dtype)
 
 
 def _misfits(work: Work) -> list[Node]:

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from oarlock_dialect.lanes import Lanes, lesser, select
+from oarlock_dialect.lanes import Lanes, branch_all, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import FLOAT16, FLOAT32, UINT8
 from oarlock_transforms.cpu.native import Pointer, accumulate, for_, when
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.access import may_be_unit
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.nodes import Node, Poly, points
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.device import BLOCK
 from oarlock_transforms.gpu.elements import SHARED, Chunk, Point, chunk_width
 from oarlock_transforms.gpu.tiles import BAND, CoreTiles, Panel, TensorTiles, Tiles
-from oarlock_transforms.gpu.work import Work, points
+from oarlock_transforms.gpu.work import Work
 
 LARGE_TILES = 100
 """With fewer of the large tiles than this, small ones keep more of the GPU busy."""
@@ -83,7 +83,7 @@ class ProductKernel:
         def turn(at: Lanes, *sums: Lanes) -> list[Lanes]:
             """The next panels are on their way from global memory while the last ones are multiplied."""
             fetched = [operand.fetch(point, thread, at) for operand in (left, right)]
-            after = device.either(
+            after = branch_all(
                 at > 0, lambda: tiles.multiply(thread, left.panel, right.panel, sums), lambda: sums, sums
             )
             device.barrier()
@@ -103,7 +103,7 @@ class ProductKernel:
 
     def _epilogue(self, point: Point, thread: Lanes, band: Pointer, top: Lanes, first: Lanes) -> None:
         m, in_band = self.matrices, nodes.leaf(SHARED, self.product.dtype)
-        work = self.work.replacing(self.product, nodes.make(lowered.load, (in_band, m.column), in_band.dtype))
+        work = self.work.replacing(self.product, nodes.load(in_band, m.column))
         width = chunk_width(m.column, work.values)
         in_row = self.tiles.side // width
         with for_(thread, BAND * in_row, BLOCK) as number:

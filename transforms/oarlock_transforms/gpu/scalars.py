@@ -5,17 +5,17 @@ from __future__ import annotations
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from mlir import ir
 
 from oarlock_dialect.builder import Instruction, build, definition
 from oarlock_dialect.ops import arrays, lowered
-from oarlock_dialect.regions import blocks, flows, operations, producer, walk
+from oarlock_dialect.regions import blocks, flows, operations, producer, reached, walk
 from oarlock_dialect.types import INT64, PY_INT, Buffer, is_buffer, to_mlir, type_of
 from oarlock_transforms.cpu.native import word
-from oarlock_transforms.functions import body_of, kernels, name_of, programs, retype
+from oarlock_transforms.functions import body_of, kernels, name_of, programs, remove_unused_kernels, retype
 from oarlock_transforms.fusion.kernel import read_kernel
 from oarlock_transforms.gpu import outlining
 from oarlock_transforms.gpu.outlining import PURE_DIALECTS, SERIAL, free_values
@@ -36,10 +36,7 @@ def offload_scalars(module: ir.Module) -> None:
     offloader = _Offloader(module)
     for function in programs(module):
         offloader.offload(body_of(function))
-    called = {x.attributes["callee"].value for x in walk(module.operation) if x.name == "func.call"}
-    for kernel in kernels(module):
-        if name_of(kernel) not in called:
-            kernel.erase()
+    remove_unused_kernels(module)
 
 
 def _is_pure(step: ir.Operation) -> bool:
@@ -55,15 +52,6 @@ def _steps(block: ir.Block) -> Iterator[ir.Operation]:
         if step.regions and not _is_pure(step):
             for nested in blocks(step):
                 yield from _steps(nested)
-
-
-def _closure(roots: Iterable[ir.Value], edges: Mapping[ir.Value, list[ir.Value]]) -> set[ir.Value]:
-    found, waiting = set(), list(roots)
-    while waiting:
-        if (value := waiting.pop()) not in found:
-            found.add(value)
-            waiting += edges.get(value, ())
-    return found
 
 
 class _Offloader:
@@ -111,8 +99,8 @@ class _Offloader:
             for given, taken in edges:
                 sources[taken].append(given)
                 users[given].append(taken)
-        on_host = _closure(wanted, sources)
-        return _closure((value for value in loaded if value not in on_host), users)
+        on_host = reached(wanted, sources)
+        return reached((value for value in loaded if value not in on_host), users)
 
     def _carry_cells(self, control: ir.Operation) -> None:
         """Where an `scf` op hands on a scalar of the device, it now hands on its cell."""

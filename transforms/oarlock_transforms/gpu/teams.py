@@ -7,18 +7,16 @@ along columns the teams are, so that in both a warp reads neighbouring addresses
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 
-from oarlock_dialect.lanes import Lanes, lesser, select
-from oarlock_dialect.ops import arrays
+from oarlock_dialect.lanes import Lanes, branch_all, lesser, select
 from oarlock_transforms.cpu.native import Pointer, accumulate, for_, when, word
-from oarlock_transforms.fusion import access, nodes
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
+from oarlock_transforms.fusion import access, nodes, sums
+from oarlock_transforms.fusion.nodes import ZERO, Node, Poly, points
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.device import BLOCK, BLOCK_BITS, WARP
 from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width, start_of, store_at
-from oarlock_transforms.gpu.work import Work, chunk_count, points
+from oarlock_transforms.gpu.work import Work, chunk_count
 
 BUSY_THREADS = 1 << 18
 """About what the largest GPUs run at once. It is fixed, so results do not depend on the model."""
@@ -106,30 +104,20 @@ class TeamKernel:
 
     def _own_terms(self, point: Point, fold: Node, first: Lanes, step: Lanes, is_active: Lanes) -> Lanes:
         axes, width, combine = _sweep_order(fold), self.widths[fold], fold.detail.combine.emit
-        is_compensated = fold.detail is arrays.reduce_sum and fold.dtype.kind in "fc"
 
-        def turn(number: Lanes, total: Lanes, error: Lanes | None = None) -> list[Lanes]:
+        def turn(number: Lanes, *total: Lanes) -> list[Lanes]:
             outer, start = point.unflatten(axes, number, width)
             chunk = Chunk(outer, axes[-1], start, width)
             partial, *others = chunk.terms(fold)
             for k, term in enumerate(others, 1):
                 more = combine(partial, term)
                 partial = more if chunk.is_whole else select(chunk.room > k, more, partial)
-            after = combine(total, partial)
-            if error is None:
-                return [after]
-            taken = after - total  # Knuth's two-sum.
-            return [after, error + ((total - (after - taken)) + (partial - taken))]
+            return sums.accumulated(fold, partial, *total)
 
         count = select(is_active, point.value(chunk_count(axes, width)), 0)
-        total, *error = accumulate(first, count, step, [start_of(fold)] * (1 + is_compensated), turn)
-        return _corrected(total, *error) if error else total
-
-
-def _corrected(total: Lanes, error: Lanes) -> Lanes:
-    """Past an infinity, the error is a NaN that says nothing."""
-    main, rest = (x.interleaved if x.dtype.kind == "c" else x for x in (total, error))
-    return Lanes(select(abs(main) < math.inf, main + rest, main).value, total.dtype)
+        return sums.corrected(
+            *accumulate(first, count, step, [start_of(fold)] * (1 + sums.is_float_sum(fold)), turn)
+        )
 
 
 def _team_total(fold: Node, own: Lanes, thread: Lanes, member_mask: Lanes, exchange: Pointer) -> Lanes:
@@ -152,7 +140,7 @@ def _team_total(fold: Node, own: Lanes, thread: Lanes, member_mask: Lanes, excha
         return [total]
 
     def where_needed(bits: int, step: Callable[[Lanes], list[Lanes]], total: Lanes) -> Lanes:
-        return device.either((member_mask & bits).ne(0), lambda: step(total), lambda: [total], [total])[0]
+        return branch_all((member_mask & bits).ne(0), lambda: step(total), lambda: [total], [total])[0]
 
     for distance in (1, 2, 4, 8, 16):
         own = where_needed(distance, functools.partial(with_partner, distance=distance), own)

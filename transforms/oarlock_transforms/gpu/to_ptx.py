@@ -7,6 +7,7 @@ from mlir.dialects import gpu, llvm
 
 from oarlock_dialect.regions import operations, walk
 from oarlock_transforms.cpu.to_llvm import run_upstream
+from oarlock_transforms.functions import replace_exits
 
 CHIP = "sm_80"
 """The driver compiles PTX for this chip for any later one too."""
@@ -19,12 +20,8 @@ def convert_to_nvvm(module: ir.Module) -> None:
     """Leave only the LLVM and NVVM dialects in the `gpu.module`."""
     run_upstream(module, "gpu.module(convert-scf-to-cf)")
     devices = [operation for operation in operations(module.body) if operation.name == "gpu.module"]
-    for operation in (x for device in devices for x in walk(device)):
-        if operation.name == "oar.exit":
-            terminator = operations(operation.block)[-1]
-            gpu.ReturnOp([], ip=ir.InsertionPoint(terminator), loc=operation.location)
-            terminator.erase()
-            operation.erase()
+    for device in devices:
+        replace_exits(device, lambda leaving: gpu.ReturnOp([]))
     run_upstream(module, f"nvvm-attach-target{{chip={CHIP} O=3}},gpu.module({_CONVERSIONS})")
     for operation in (x for device in devices for x in walk(device)):
         if operation.name == "llvm.call" and operation.attributes["callee"].value == "__nv_sqrtf":

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Kernel, Store
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.fusion.nodes import Node, Poly, points
 
 SHORT_FOLD = 16
 """One thread does a reduction of up to this many terms by itself."""
@@ -56,10 +56,6 @@ class Work:
 
 def _parts(store: Store) -> tuple[Node, Node, Node]:
     return store.buffer, store.offset, store.value
-
-
-def points(axes: Iterable[Node]) -> Poly:
-    return Poly.product(axis.extent for axis in axes)
 
 
 def chunk_count(axes: Sequence[Node], width: int) -> Poly:

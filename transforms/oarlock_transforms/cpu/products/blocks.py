@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oarlock_transforms.cpu.native import Integer, Pointer, Unit, for_, stack
+from oarlock_transforms.cpu.native import Integer, Pointer, Unit, ceiling, for_, stack
 from oarlock_transforms.cpu.products import tiles
 from oarlock_transforms.cpu.products.operands import Operand
 from oarlock_transforms.cpu.products.packing import Panel
@@ -22,7 +22,6 @@ from oarlock_transforms.cpu.products.staging import (
     most,
     only_if,
     opposite,
-    parts,
     pieces,
 )
 from oarlock_transforms.cpu.products.tiles import DOT_COLUMNS
@@ -60,7 +59,7 @@ class Tiling:
     def of(target: Target, dtype: np.dtype, rows: int | None, columns: int | None) -> Tiling:
         """The sums, one row of the panel and a broadcast element must fit the registers."""
         lanes, spare = target.lanes(dtype), target.vector_registers - 1
-        vectors = _evened(spare // 7, columns and parts(columns, lanes))
+        vectors = _evened(spare // 7, columns and ceiling(columns, lanes))
         vectors += vectors * lanes % DOT_COLUMNS // lanes
         height = _evened(min(spare // vectors - 1, 8), rows)
         return Tiling(
@@ -70,7 +69,7 @@ class Tiling:
 
 def _evened(size: int, count: int | None) -> int:
     """The least size that covers `count` in as few parts as `size` does."""
-    return parts(count, parts(count, size)) if count else size
+    return ceiling(count, ceiling(count, size)) if count else size
 
 
 def _sizes(count: Integer, size: int) -> list[int]:
@@ -212,7 +211,7 @@ class Block:
     def _outer_products(self, finish: Finish | None, kept: Pointer, pitch: Integer, is_exact: bool) -> None:
         left, right, tiling, depth = self.left, self.right, self.tiling, self.depth
         some = most(depth, 1)
-        length = parts(parts(some, parts(some, PANEL_DEPTH)), tiling.lanes) * tiling.lanes
+        length = ceiling(ceiling(some, ceiling(some, PANEL_DEPTH)), tiling.lanes) * tiling.lanes
         room = length if isinstance(length, int) else PANEL_DEPTH
         in_place = all_of(
             equal(right.line_step, 1),

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
 from oarlock_transforms.cpu.elements import Point
 from oarlock_transforms.cpu.loops import LoopNest, unflatten
-from oarlock_transforms.cpu.native import Integer, Pointer, for_, word
+from oarlock_transforms.cpu.native import Integer, Pointer, ceiling, for_, word
 from oarlock_transforms.cpu.products.operands import Sides, one_step, staged
-from oarlock_transforms.cpu.products.staging import least, most, parts
+from oarlock_transforms.cpu.products.staging import least, most
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.nodes import Node, Poly
@@ -34,10 +33,11 @@ class Epilogue:
         rows: Integer,
     ) -> None:
         """For `columns` from `first` on and `rows` from `top` on. The rows of `sums` are `pitch` apart."""
-        buffer, start, length = (nodes.leaf(None, INT64, is_size=True) for _ in range(3))
+        buffer = nodes.leaf(None, self.product.dtype)
+        start, length = (nodes.leaf(None, INT64, is_size=True) for _ in range(2))
         for inner, begin, count, column in self._runs(point, first, columns):
             axis = nodes.new_axis(Poly.of(count if isinstance(count, int) else length))
-            loaded = nodes.make(lowered.load, (buffer, axis), self.product.dtype)
+            loaded = nodes.load(buffer, axis)
             replacements: dict[Node, Node | Poly] = {
                 self.product: loaded,
                 self.sides.columns[-1]: Poly.of(start) + axis,
@@ -70,7 +70,7 @@ class Epilogue:
             yield point, first, columns, 0
             return
         length = point.extent(last)
-        with for_(word(first) // length, parts(first + columns, length)) as number:
+        with for_(word(first) // length, ceiling(first + columns, length)) as number:
             origin = number * length
             begin, end = most(first - origin, 0), least(first + columns - origin, length)
             yield unflatten(point, outer, number), begin, end - begin, origin + begin - first

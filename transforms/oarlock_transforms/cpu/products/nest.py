@@ -8,10 +8,10 @@ import math
 from oarlock_dialect.lanes import Lanes
 from oarlock_transforms.cpu.elements import Point
 from oarlock_transforms.cpu.loops import unflatten
-from oarlock_transforms.cpu.native import Integer, Unit, for_, stack, word
+from oarlock_transforms.cpu.native import Integer, Unit, ceiling, for_, stack, word
 from oarlock_transforms.cpu.products.blocks import Block, Tiling
 from oarlock_transforms.cpu.products.epilogue import Epilogue
-from oarlock_transforms.cpu.products.operands import Operand, Sides, count_of, staged
+from oarlock_transforms.cpu.products.operands import Operand, Sides, staged
 from oarlock_transforms.cpu.products.packing import pack_transposed
 from oarlock_transforms.cpu.products.staging import (
     all_of,
@@ -21,12 +21,11 @@ from oarlock_transforms.cpu.products.staging import (
     equal,
     least,
     most,
-    parts,
     pieces,
 )
 from oarlock_transforms.cpu.target import Target
 from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node
+from oarlock_transforms.fusion.nodes import Node, points
 
 MOST_BLOCK_ROWS = 512
 LEAST_BLOCK_ROWS = 32
@@ -48,31 +47,29 @@ class ProductNest:
         self.epilogue = Epilogue(kernel, product, sides)
         self.is_turned = _is_better_turned(sides, lanes)
         self.sides = sides = sides.turned() if self.is_turned else sides
-        self.rows, self.columns = count_of(sides.rows), count_of(sides.columns)
+        self.rows, self.columns = points(sides.rows), points(sides.columns)
         self.tiling = Tiling.of(target, product.dtype, self.rows.known, self.columns.known)
         self.row_unit = math.lcm(self.tiling.height, self.tiling.dot_height)
 
     def _blocks(self, point: Point) -> tuple[Integer, Integer, Integer]:
         """The height of a block, and how many blocks there are down and across."""
-        rows, columns, batch = (
-            staged(point, x) for x in (self.rows, self.columns, count_of(self.sides.batch))
-        )
-        across, down = parts(columns, self.tiling.width), most(parts(rows, MOST_BLOCK_ROWS), 1)
+        rows, columns, batch = (staged(point, x) for x in (self.rows, self.columns, points(self.sides.batch)))
+        across, down = ceiling(columns, self.tiling.width), most(ceiling(rows, MOST_BLOCK_ROWS), 1)
         depth = self.sides.depth.extent  # That of one part of a split sum varies, and is long.
         is_small = not depth.axes and rows * columns * batch * staged(point, depth) < UNSHARED_TERMS
         if any_of(is_small, rows < 2 * LEAST_BLOCK_ROWS) is not True:
             threads, count = self.unit.call("oar_thread_count"), word(across * down * batch)
             is_even = all_of(equal(count % threads, 0), equal(columns % self.tiling.width, 0))
-            shared = least(parts(down, threads) * threads, most(rows // LEAST_BLOCK_ROWS, 1))
+            shared = least(ceiling(down, threads) * threads, most(rows // LEAST_BLOCK_ROWS, 1))
             down = chosen(any_of(is_small, is_even, count >= ENOUGH_BLOCKS * threads), down, shared)
         if equal(down, 1) is True:
             return rows, 1, across
-        height = most(parts(parts(rows, down), self.row_unit), 1) * self.row_unit
-        return height, parts(rows, height), across
+        height = most(ceiling(ceiling(rows, down), self.row_unit), 1) * self.row_unit
+        return height, ceiling(rows, height), across
 
     def tasks(self, point: Point) -> Lanes:
         _, down, across = self._blocks(point)
-        return word(staged(point, count_of(self.sides.batch)) * down * across)
+        return word(staged(point, points(self.sides.batch)) * down * across)
 
     def granule(self, point: Point) -> int:
         """Negative, so that tasks run in order: each fetches the next one's panel."""
@@ -115,12 +112,14 @@ class ProductNest:
 
 def _is_better_turned(sides: Sides, lanes: int) -> bool:
     """Whether vectors should run along the result's rows, though its sums must then be transposed."""
-    extents = count_of(sides.rows), count_of(sides.columns), sides.depth.extent
+    extents = points(sides.rows), points(sides.columns), sides.depth.extent
     rows, columns, depth = (extent.known or MOST_BLOCK_ROWS for extent in extents)
     row_step = sides.turned().column_step
     if sides.column_step is not None:  # As in `x.T @ y`, where a few columns would leave most lanes idle.
         return row_step == 1 and 2 * columns <= lanes < rows and depth >= 4 * lanes
     # A convolution: its image is then read where it lies, but its filters are transposed. Costs are in FMAs.
-    along_image = parts(columns, lanes) * (rows + RUN_COST)
-    transposed = parts(columns, MOST_BLOCK_ROWS) + 2 * columns / depth
-    return row_step is not None and parts(rows, lanes) * (columns + TRANSPOSE_COST * transposed) < along_image
+    along_image = ceiling(columns, lanes) * (rows + RUN_COST)
+    transposed = ceiling(columns, MOST_BLOCK_ROWS) + 2 * columns / depth
+    return (
+        row_step is not None and ceiling(rows, lanes) * (columns + TRANSPOSE_COST * transposed) < along_image
+    )

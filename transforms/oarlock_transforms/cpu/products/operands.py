@@ -16,7 +16,7 @@ from oarlock_transforms.cpu.elements import Point
 from oarlock_transforms.cpu.loops import unflatten
 from oarlock_transforms.cpu.native import Integer, Pointer, for_, stack, word
 from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.nodes import ONE, Node, Poly
+from oarlock_transforms.fusion.nodes import ONE, Node, Poly, points
 
 
 def staged(point: Point, size: Poly) -> Integer:
@@ -52,10 +52,6 @@ class Sides:
         return one_step(Poly.of(self.right.operands[1]), self.columns)
 
 
-def count_of(axes: Sequence[Node]) -> Poly:
-    return Poly.product(axis.extent for axis in axes)
-
-
 class Operand:
     """One matrix of the batch. Offsets and steps count elements, and a step is `None` where it varies."""
 
@@ -64,7 +60,7 @@ class Operand:
         self._point, self._lines, self._depth, self.dtype = point, lines, depth, load.dtype
         self._across, self._deep = _terms_in(position, lines), _terms_in(position, [depth])
         self.start: Pointer = point.value(buffer) + staged(point, position - self._across - self._deep)
-        self.count = staged(point, count_of(lines))
+        self.count = staged(point, points(lines))
         for axis in lines:
             point.extent(axis)  # Computed here, where every later block can see it.
         self.line_step, self.depth_step = (

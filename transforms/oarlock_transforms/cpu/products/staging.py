@@ -23,11 +23,6 @@ def most(a: Integer, b: Integer) -> Integer:
     return max(a, b) if isinstance(a, int) and isinstance(b, int) else greater(a, b)
 
 
-def parts(x: Any, size: Any) -> Any:
-    """How many parts of `size` it takes to cover `x`."""
-    return (x + size - 1) // size
-
-
 def equal(a: Integer | None, b: int) -> Condition:
     return a.eq(b) if isinstance(a, Lanes) else a == b
 

@@ -69,10 +69,10 @@ def define_blocks(unit: Unit, target: Target) -> None:
     @contextlib.contextmanager
     def locked_pool() -> Iterator[_Pool]:
         pool = the_pool()
-        with while_(lambda: atomic_swap(pool.words, 1).ne(0)):
+        with while_(lambda: atomic_swap(pool.place("lock"), 1).ne(0)):
             unit.call("sched_yield")
         yield pool
-        atomic_swap(pool.words, 0)
+        atomic_swap(pool.place("lock"), 0)
 
     @unit.function
     def reset_allocator() -> None:
@@ -85,14 +85,14 @@ def define_blocks(unit: Unit, target: Target) -> None:
     def from_pool(size: Lanes) -> Lanes:
         found = Variable(0)
         with locked_pool() as pool:
-            link = Variable((pool.words + 1).address)
+            link = Variable(pool.place("first").address)
             with while_(lambda: Pointer.at(link.get())[0].ne(0) & found.get().eq(0)):
                 block = Block(Pointer.at(link.get())[0])
                 with when((block.capacity >= size) & (block.capacity <= size + (size >> 2))):
                     found.set(block.address)
                     Pointer.at(link.get())[0] = block.next_free
                     pool.size -= block.capacity
-                link.set((block.words + 5).address)
+                link.set(block.place("next_free").address)
             with while_(lambda: found.get().eq(0) & (pool.size > POOL_LIMIT_ON_MISS)):
                 block = Block(pool.first)
                 pool.first, pool.size = block.next_free, pool.size - block.capacity
@@ -145,9 +145,9 @@ def _define_frame_blocks(unit: Unit) -> None:
         block = Block(unit.call("oar_new_block", size))
         return_if(block.address.eq(0))
         block.count, block.owner, block.holds_records = 1, 0, 0
-        block.next_held, block.held_by = frame.held, (frame.words + 2).address
+        block.next_held, block.held_by = frame.held, frame.place("held").address
         with when(frame.held.ne(0)):
-            Block(frame.held).held_by = (block.words + 3).address
+            Block(frame.held).held_by = block.place("next_held").address
         frame.held = block.address
         return block.address
 

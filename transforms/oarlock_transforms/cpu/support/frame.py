@@ -23,6 +23,9 @@ class Record:
     def __init__(self, address: Lanes) -> None:
         self.address, self.words = address, Pointer.at(address)
 
+    def place(self, field: str) -> Pointer:
+        return self.words + vars(type(self))[field].index
+
 
 BLOCK_WORDS = 8
 PERMANENT = 2**62

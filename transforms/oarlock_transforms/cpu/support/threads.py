@@ -14,7 +14,6 @@ from __future__ import annotations
 from oarlock_dialect.lanes import Lanes, constant, lesser, select
 from oarlock_dialect.types import INT32
 from oarlock_transforms.cpu.native import (
-    Pointer,
     Unit,
     Variable,
     atomic_add,
@@ -53,9 +52,6 @@ class _Share(Record):
     part, arguments, first, end, grain = map(Field, range(3, 8))
     """A negative grain takes the chunks backwards."""
     chunks_left, chunks_run = Field(LINE), Field(LINE + 1)
-
-    def place(self, field: str) -> Pointer:
-        return self.words + vars(_Share)[field].index
 
     @property
     def chunks(self) -> Lanes:
