@@ -14,7 +14,7 @@ from oarlock_transforms.functions import body_of, programs
 
 STACK_BUFFER_BYTES, STACK_TOTAL_BYTES = 4096, 32768
 
-_BORROWERS = {"func.call", "oar.load", "oar.store", "oar.address", "oar.foreign"}
+_BORROWERS = {"func.call", "oar.load", "oar.store", "oar.address", "oar.foreign", "oar.after_loops"}
 _UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer)
 
 

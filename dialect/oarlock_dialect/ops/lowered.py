@@ -58,11 +58,13 @@ product = _value("product", "left right axis")
 also = _value("also", "buffer offset stored value", Effect.WRITES)  # `value`, and a store after every load.
 output = _action("output", "buffer offset value", axes=Sizes)
 
-# Calls to the interpreter: `stage` each word, then `callback`. `exit` returns from any depth.
-foreign = _value(
-    "foreign", "*argument", Effect.WRITES, routine=str
-)  # Work, then integers and (buffer, offset) pairs.
+# Calls to libraries. `foreign` takes its work, and then integers and (buffer, offset) pairs.
+foreign = _value("foreign", "*argument", Effect.WRITES, routine=str)
 routine_address = _value("routine_address", routine=str)
+# NumPy's inner loops get their buffers in a table, and return no status. This holds those, and fails if one raised.
+after_loops = _action("after_loops", "*buffer")
+
+# Calls to the interpreter: `stage` each word, then `callback`. `exit` returns from any depth.
 stage = _action("stage", "value", word=int)
 callback = _action("callback", site=str)
 poll_turns = _action("poll_turns", "turns")  # One poll for so many turns of the loop that follows.

@@ -32,7 +32,7 @@ from oarlock_transforms.cpu.native import (
     word,
 )
 from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
-from oarlock_transforms.cpu.support.threads import now
+from oarlock_transforms.cpu.support.threads import acquire_gil, now
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
 from oarlock_transforms.fusion.form_kernels import RESULTS
 from oarlock_transforms.fusion.host import word_count
@@ -279,6 +279,10 @@ class HostLowering:
         self.routines[routine] = None
         return self.unit.address_of(f"oar_routine_{routine}").value
 
+    def _after_loops(self, *buffers: ir.Value) -> None:
+        acquire_gil(self.unit, self.frame)
+        return_if(self.unit.call("PyErr_Occurred").ne(0), FAILED)
+
     def _poll_turns(self, turns: ir.Value | None = None) -> None:
         work = (1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation]
         if self.operation not in self.scalar_polls:
@@ -304,6 +308,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.reinterpret: _Lower._reinterpret,
     lowered.foreign: _Lower._foreign,
     lowered.routine_address: _Lower._routine_address,
+    lowered.after_loops: _Lower._after_loops,
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,
     lowered.load: _Lower._load,

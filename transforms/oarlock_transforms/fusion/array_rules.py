@@ -99,8 +99,7 @@ def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
         return reshaping.without_copy(scheduler.packed(x), shape)[1]
 
     def copy() -> list[Strided]:
-        copied = lowering.host.allocate(x.shape, x.dtype)
-        scheduler.write(copied, Tensor.in_memory(x))
+        copied = scheduler.copied(Tensor.in_memory(x))
         return [Strided.packed(Memory(copied.memory.buffer, x.memory.aliases), shape)]
 
     possible, shared = reshaping.without_copy(x, shape)

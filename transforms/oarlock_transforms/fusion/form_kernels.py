@@ -23,11 +23,11 @@ from oarlock_transforms.functions import (
 from oarlock_transforms.fusion import (  # noqa: F401  (rules)
     array_rules,
     control_rules,
-    factorisation_rules,
     fourier_rules,
+    lapack_rules,
     nodes,
     number_rules,
-    routine_rules,
+    sort_rules,
 )
 from oarlock_transforms.fusion.carrying import is_scalar
 from oarlock_transforms.fusion.effect_rules import all_words, describe

@@ -12,6 +12,7 @@ from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.lowering import Lowering, rule
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.nodes import ZERO, Index, Poly
+from oarlock_transforms.fusion.routine_calls import call_routine
 from oarlock_transforms.fusion.tensors import Tensor
 
 
@@ -46,6 +47,7 @@ def _fourier(lowering: Lowering, x: Tensor, scale: Tensor, axis: int, sizes: Ind
                 run(f"rfft_n_{parity}")
     else:
         run(op.name)
+    host.emit(lowered.after_loops, *(array.memory.buffer for array in (given, factor, result)))
     return result
 
 
@@ -66,21 +68,16 @@ class _Lines:
 
 def _call_loop(host: Host, ufunc: str, count: Poly, source: _Lines, factor: Strided, target: _Lines) -> None:
     """A ufunc's loop takes three tables, of addresses, sizes and steps, and its own state."""
-    arrays = source.array, factor, target.array
-
-    def addresses() -> list[Poly]:
-        return [
-            x.offset * x.dtype.itemsize + host.emit(lowered.address, x.memory.buffer, result=INT64)
-            for x in arrays
-        ]
-
+    addresses = [
+        x.offset * x.dtype.itemsize + host.emit(lowered.address, x.memory.buffer, result=INT64)
+        for x in (source.array, factor, target.array)
+    ]
     steps = source.steps[0], ZERO, target.steps[0], source.steps[1], target.steps[1]
-    words = *addresses(), count, source.length, target.length, *steps
-    tables = host.allocate((Poly.of(len(words)),), INT64).memory.buffer
+    words = *addresses, count, source.length, target.length, *steps
+    tables = host.allocate((Poly.of(len(words)),), INT64)
     for position, word in enumerate(words):
-        host.emit(lowered.store, tables, Poly.of(position), word)
-    routine, work = f"{source.array.dtype}_{ufunc}", count * target.length * 32
+        host.emit(lowered.store, tables.memory.buffer, Poly.of(position), word)
+    routine = f"{source.array.dtype}_{ufunc}"
     state = host.emit(lowered.routine_address, result=INT64, routine=f"state_{routine}")
-    pointers = (part for start in (0, 3, 6) for part in (tables, Poly.of(start)))
-    host.emit(lowered.foreign, work, *pointers, state, result=INT64, routine=f"fourier_{routine}")
-    addresses()  # A buffer is released after its last use, which must not come before the call.
+    pointers = (replace(tables, offset=Poly.of(start)) for start in (0, 3, 6))
+    call_routine(host, f"fourier_{routine}", count * target.length * 32, *pointers, state)

@@ -90,6 +90,12 @@ class Scheduler:
         stored.memory.aliases, stored.memory.unclaimed_in = aliases, None
         return stored
 
+    def copied(self, tensor: Tensor) -> Strided:
+        """The tensor in new, C-ordered memory that the caller may change."""
+        copy = self.host.allocate(tensor.shape, tensor.dtype)
+        self.write(copy, tensor)
+        return copy
+
     def before_writing(self, written: set[AliasClass]) -> None:
         """Compute, or copy, every live tensor that the writes would otherwise change."""
         for tensor in self.live():
