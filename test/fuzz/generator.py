@@ -22,6 +22,9 @@ SHAPES = ("n", "m", "m", "nm", "nm", "nm", "nm", "nn", "mk", "mn", "n1", "1m", "
 SMALL_ELEMENTS, LARGE_ELEMENTS = 20_000, 400_000
 PROGRAM_SIZES = (((1, 0), 2), ((2, 0), 4), ((3, 0), 2), ((1, 1), 3), ((2, 1), 3), ((2, 2), 2), ((5, 2), 0.5))
 """The number of statements and their depth of nesting, with a weight. Small programs find more in a second."""
+MACHINES = (("host", 5), ("avx2", 3), ("neon", 2), ("gpu", 1))
+LONG_SIZES = (513, 600, 1025, 2049, 2500)
+"""Past the blocks into which products and sums are cut."""
 TRIES = 6
 
 
@@ -36,10 +39,11 @@ class Case:
     stack_buffers: bool = True
     assumes_sizes: bool = True
     """Whether builds may rely on the open sizes that calls have shown. One general build is quicker."""
+    machine: str = "host"
 
     def __str__(self):
         settings = f"# open_shapes={self.open_shapes} saved={self.saved} stack_buffers={self.stack_buffers}"
-        settings += f" assumes_sizes={self.assumes_sizes}"
+        settings += f" assumes_sizes={self.assumes_sizes} machine={self.machine}"
         return "\n".join([self.source, *(f"# {call}" for call in self.calls), settings])
 
 
@@ -257,6 +261,7 @@ class Builder:
     def idiom(self, depth):
         with self.scope():  # One that fails halfway must leave no names behind.
             text = self.filled(grammar.IDIOMS, 2, self.perform)
+        self.degree = max(self.degree, self.loop_degree + text.count("for "))
         return self.perform(text)
 
     def show(self, depth):
@@ -338,6 +343,7 @@ class Builder:
         """Sizes around the vector widths, or enough for threads."""
         limit = int((LARGE_ELEMENTS if large else SMALL_ELEMENTS) ** (1 / self.degree))
         if large and self.chance(0.5):  # Tall or wide.
+            limit = max(limit, self.random.choice(LONG_SIZES))
             return dict(
                 zip("nmk", self.random.sample([limit, *self.random.choices(SIZES[:12], k=2)], 3), strict=True)
             )
@@ -384,7 +390,9 @@ class Builder:
         layouts = [self.random.choice(LAYOUTS) if self.chance(0.25) else "C" for _ in parameters]
         if overlaps != [None]:
             layouts[0] = "C"
-        shapes = [self.sizes(self.chance(0.15 if is_open else 0.25)) for _ in range(5 if is_open else 2)]
+        machine = self.weighted(MACHINES)
+        large = 0 if machine == "gpu" else 0.15 if is_open else 0.25  # The simulator is slow.
+        shapes = [self.sizes(self.chance(large)) for _ in range(5 if is_open else 2)]
         if not is_open and self.chance(0.85):
             shapes[1] = shapes[0]
         calls = [
@@ -403,6 +411,7 @@ class Builder:
             self.chance(0.1),
             self.chance(0.5),
             self.chance(0.4),
+            machine,
         )
 
 

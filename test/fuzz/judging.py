@@ -5,6 +5,7 @@ import faulthandler
 import itertools
 import multiprocessing
 import os
+import re
 import resource
 import signal
 import tempfile
@@ -17,6 +18,7 @@ from unittest import mock
 import numpy as np
 from generator import arguments_of
 from guard_pages import guarded, support
+from machines import running_on
 from rounding import distance, shaken_programs
 
 import oarlock
@@ -24,8 +26,12 @@ from oarlock.static import InputSpec
 from oarlock_transforms import plan_buffers
 from oracle import assert_same, observe
 
-CPU_SECONDS, MEMORY_BYTES = 30, 3 << 30
+CPU_SECONDS, MEMORY_BYTES = 60, 3 << 30
+CPYTHON_SECONDS = 0.5
+"""A call that takes CPython longer is left out."""
 STATED_LIMITS = ("64 bits", "array from None")
+UNDEFINED = r"[Cc]ast|overflow encountered in (matmul|dot)"
+"""NumPy's warnings of a float that an integer cannot hold, and of a sum whose order decides between inf and NaN."""
 FAULTS = ("wrong", "broke", "crashed")
 
 
@@ -60,20 +66,29 @@ def _aspects(function, call):
     }
 
 
+def _give_up(*signalled):
+    raise TimeoutError
+
+
 def _expected(program, call):
-    """`None` if the call casts a float to an integer that cannot hold it, is too large, or is no program at all."""
+    """`None` if NumPy's own answer is `UNDEFINED`, or the call is too large, or it is no program at all."""
 
     def noting(*arguments):
-        with np.errstate(invalid="warn"):
-            return program(*arguments)
+        signal.signal(signal.SIGVTALRM, _give_up)
+        signal.setitimer(signal.ITIMER_VIRTUAL, CPYTHON_SECONDS)
+        try:
+            with np.errstate(invalid="warn", over="warn"):
+                return program(*arguments)
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         error, aspects = _aspects(noting, call)
-    undefined = any("cast" in str(x.message).lower() or x.category is DeprecationWarning for x in caught)
+    undefined = any(re.search(UNDEFINED, str(x.message)) or x.category is DeprecationWarning for x in caught)
     return (
         None
-        if undefined or isinstance(error, NameError | TypeError | AttributeError | MemoryError)
+        if undefined or isinstance(error, NameError | TypeError | AttributeError | MemoryError | TimeoutError)
         else aspects
     )
 
@@ -102,18 +117,18 @@ def _compare(case, function, call, want, label):
     return None
 
 
-def _versions(case, program, folder):
+def _versions(case, program, folder, device):
     spec = None
     if case.open_shapes:
         arrays = zip(case.open_shapes, arguments_of(case.calls[0]), strict=False)
         spec = [*(InputSpec(shape, given.dtype) for shape, given in arrays), int, float]
-    compiled = guarded(oarlock.jit.to_static(program, spec))
+    compiled = guarded(oarlock.jit.to_static(program, spec, device=device))
     if not case.assumes_sizes:
         compiled._sizes = None
     yield "compiled", compiled
     if case.saved:
         oarlock.jit.save(compiled, folder / "saved")
-        yield "loaded", guarded(oarlock.jit.load(folder / "saved"))
+        yield "loaded", guarded(oarlock.jit.load(folder / "saved", device=device))
 
 
 def judge(case):
@@ -128,10 +143,11 @@ def judge(case):
         if not calls:
             return Verdict("skipped")
         try:
-            for label, function in _versions(case, program, Path(folder)):
-                for call, want in calls.items():
-                    if verdict := _compare(case, function, call, want, label):
-                        return verdict
+            with running_on(case.machine) as device:
+                for label, function in _versions(case, program, Path(folder), device):
+                    for call, want in calls.items():
+                        if verdict := _compare(case, function, call, want, label):
+                            return verdict
         except oarlock.CompileError as refusal:
             cause = str(refusal).partition("error: ")[2].splitlines()[0]
             return Verdict("refused", cause, str(refusal))

@@ -49,6 +49,8 @@ def _smaller(case):
         yield from (replace(case, calls=(call,)) for call in case.calls)
     if case.saved:
         yield replace(case, saved=False)
+    if case.machine != "host":
+        yield replace(case, machine="host")
     function = ast.parse(case.source).body[0]
     for number, field, value in _edits(function):
         edited = copy.deepcopy(function)

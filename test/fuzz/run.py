@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import itertools
 import os
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1]))
 os.environ.setdefault("OARLOCK_NUM_THREADS", "3")
 
-from generator import generate
+from generator import MACHINES, generate
 from judging import FAULTS, Judge
 from reducing import reduce
 
@@ -20,12 +21,15 @@ def main():
     parser.add_argument("--count", type=int, default=5000)
     parser.add_argument("--reduce", action="store_true", help="shrink each fault's program")
     parser.add_argument("--refusals", action="store_true", help="treat refusals as faults")
+    parser.add_argument("--machine", choices=dict(MACHINES), help="take only the programs for this one")
     options = parser.parse_args()
     shown = FAULTS + ("refused",) * options.refusals
     counts, refusals = collections.Counter(), collections.defaultdict(list)
+    cases = ((seed, generate(seed)) for seed in itertools.count(options.start))
+    wanted = ((seed, case) for seed, case in cases if options.machine in (None, case.machine))
     with Judge() as judge:
-        for seed in range(options.start, options.start + options.count):
-            verdict = judge(case := generate(seed))
+        for seed, case in itertools.islice(wanted, options.count):
+            verdict = judge(case)
             counts[verdict.kind] += 1
             if verdict.kind in shown:
                 if options.reduce:
