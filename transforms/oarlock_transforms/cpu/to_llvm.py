@@ -7,9 +7,9 @@ import functools
 import llvmlite.binding as llvm
 from mlir import ir
 from mlir.dialects import func
-from mlir.dialects.llvm import translate_module_to_llvmir
 from mlir.passmanager import PassManager
 
+from oarlock_transforms.cpu.llvm_text import llvm_text
 from oarlock_transforms.cpu.target import Target
 from oarlock_transforms.functions import replace_exits
 
@@ -46,7 +46,7 @@ def _machine(target: Target) -> llvm.TargetMachine:
 def optimised(module: ir.Module, target: Target) -> llvm.ModuleRef:
     """The LLVM module for `module`, which holds only the LLVM dialect."""
     machine = _machine(target)
-    parsed = llvm.parse_assembly(translate_module_to_llvmir(module.operation), llvm.create_context())
+    parsed = llvm.parse_assembly(llvm_text(module), llvm.create_context())
     parsed.triple, parsed.data_layout = target.triple, str(machine.target_data)
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     # Kernels arrive vectorised and unrolled. The loop vectoriser is for the user's own scalar loops.
