@@ -9,18 +9,25 @@ from mlir import ir
 from mlir.dialects import func
 
 from oarlock_dialect.lanes import machine_type
-from oarlock_dialect.regions import walk
 from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.functions import ON_GPU, body_of, kernels, name_of, new_function, programs, retype
+from oarlock_transforms.functions import (
+    ON_GPU,
+    body_of,
+    name_of,
+    new_function,
+    programs,
+    remove_unused_kernels,
+    retype,
+)
 from oarlock_transforms.fusion import (  # noqa: F401  (rules)
     array_rules,
     control_rules,
-    factorisation_rules,
     fourier_rules,
+    lapack_rules,
     nodes,
     number_rules,
-    routine_rules,
+    sort_rules,
 )
 from oarlock_transforms.fusion.carrying import is_scalar
 from oarlock_transforms.fusion.effect_rules import all_words, describe
@@ -29,6 +36,7 @@ from oarlock_transforms.fusion.lowering import Lowered, Lowering
 from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
 from oarlock_transforms.fusion.nodes import ZERO, Poly
 from oarlock_transforms.fusion.tensors import Tensor
+from oarlock_transforms.memory_order import refuse_unknown_orders
 
 STRIDED, READ_ONLY = "oar.strided", "oar.read_only"
 """Function attributes that list arguments. Any other array is taken to be C-ordered and writable."""
@@ -72,15 +80,13 @@ def form_kernels(module: ir.Module) -> None:
         retype(function)
         source.erase()
     # A kernel loses its call when it is merged into another, or when a loop is lowered again.
-    called = {x.attributes["callee"].value for x in walk(module.operation) if x.name == "func.call"}
-    for kernel in kernels(module):
-        if name_of(kernel) not in called:
-            kernel.erase()
+    remove_unused_kernels(module)
 
 
 def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) -> None:
     lowering, arguments = Lowering(source, host), list(body_of(source).arguments)
     declared = _Arguments(source, body_of(function), lowering)
+    refuse_unknown_orders(source, declared.strided)
     given = [declared.add(position, argument) for position, argument in enumerate(arguments)]
     lowering.bind_all(arguments, given)
     results = lowering.lower_block(body_of(source))
@@ -118,14 +124,12 @@ class _Arguments:
         shape = tuple(
             given if size is None else Poly.of(size) for given, size in zip(sizes, type_.shape, strict=True)
         )
-        is_strided = position in self.strided
         return Strided(
             Memory(buffer, self.lowering.aliases.get(argument)),
             ZERO,
             shape,
-            tuple(strides) if is_strided else packed_strides(shape),
+            tuple(strides) if position in self.strided else packed_strides(shape),
             Poly.of(int(position not in self.read_only)),
-            is_strided,
         )
 
     def _parameter(self, mlir_type: ir.Type) -> ir.Value:

@@ -40,11 +40,8 @@ def merged_in_place(lowering: Lowering, x: Tensor, shape: Index) -> Tensor | Non
         for reader in readers
     ):
         return None
-    base = x
-    while base.stored is None and base.view is not None:
-        base = base.inputs[0]
     merging = reshaping.merging_map(x.shape, shape)
-    if base.stored is None or merging is None or (stored := lowering.scheduler.stored(x)).is_packed:
+    if not x.is_view_of_memory or merging is None or (stored := lowering.scheduler.stored(x)).is_packed:
         return None
     source = Tensor.in_memory(stored)
     return _Merged(shape, x.dtype, lambda reader, i: reader.at(source, merging.source(i)), inputs=(source,))
@@ -58,9 +55,8 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
     batch = lowering.shapes.broadcast(a.shape[:-2], b.shape[:-2])
     if lowering.host.probe:
         return None
-    product = _product(lowering, a, b, batch, lowering.result_type.dtype)
-    product.permuted &= len(batch) > 1  # NumPy gives the matrices themselves C order.
-    return product.converted(lowering.result_type.dtype)
+    dtype = lowering.result_type.dtype
+    return _product(lowering, a, b, batch, dtype).converted(dtype)
 
 
 def _product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index, result_dtype: np.dtype) -> Tensor:
@@ -151,9 +147,7 @@ def _complex_product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index) -> 
             complex_numbers.complex_, nodes.apply(ew.subtract, rr, ii), nodes.apply(ew.add, ri, ir)
         )
 
-    product = Tensor((*batch, a.shape[-2], b.shape[-1]), a.dtype, element, Cost.CHEAP, (sums,))
-    product.permuted = a.permuted or b.permuted
-    return product
+    return Tensor((*batch, a.shape[-2], b.shape[-1]), a.dtype, element, Cost.CHEAP, (sums,))
 
 
 def _in_parts(
