@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import importlib
 import inspect
 import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
 
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.specs import Declaration, Spec
@@ -20,6 +23,8 @@ from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 if TYPE_CHECKING:
     from oarlock.frontend.hints import Hints
     from oarlock.ir import Program, RewritePass
+
+_BUILT_IN = (np.ufunc, types.BuiltinFunctionType, type(np.sum))
 
 
 class StaticFunction(Dispatcher):
@@ -51,6 +56,14 @@ class StaticFunction(Dispatcher):
 
     def __repr__(self) -> str:
         return f"<compiled function {self.__name__}>"
+
+    def __copy__(self) -> StaticFunction:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> StaticFunction:
+        """As for what it compiles: a function stays itself, and a method or a layer gets a new instance."""
+        copied = copy.deepcopy(self.__inlined__, memo)
+        return self if copied is self.__inlined__ else StaticFunction(copied, **self.options())
 
     def options(self) -> dict[str, Any]:
         """The keyword arguments that make another like this one from the same function."""
@@ -146,7 +159,14 @@ def _parameters(function: Callable[..., Any]) -> inspect.Signature:
     if isinstance(function, Dispatcher):
         return function.parameters
     called = getattr(function, "forward", function)
+    # These have no signature, or one with defaults that would pass for options that the caller gave.
+    if isinstance(called.func if isinstance(called, functools.partial) else called, _BUILT_IN):
+        called = _taking_anything
     return inspect.signature(called, follow_wrapped=isinstance(getattr(called, "__func__", None), Dispatcher))
+
+
+def _taking_anything(*args: Any, **kwargs: Any) -> None:
+    pass
 
 
 @overload
@@ -179,5 +199,7 @@ def to_static(
     device = device_name(device)
     _load_compiler()
     if function is None:
-        return functools.partial(StaticFunction, input_spec=input_spec, passes=passes, device=device)
+        return functools.partial(to_static, input_spec=input_spec, passes=passes, device=device)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(StaticFunction(function.__func__, input_spec, passes, device))
     return StaticFunction(function, input_spec, passes, device)

@@ -1,0 +1,64 @@
+"""What `to_static` takes, and how its result behaves as an object."""
+
+import copy
+import functools
+import pickle
+
+import numpy as np
+import pytest
+
+import oarlock
+from oarlock.jit import to_static
+from oracle import check
+
+SCALE = 2.0
+
+
+class Scaler:
+    offset = 1.0
+
+    def __init__(self):
+        self.factor = 2.0
+        self.scaled = to_static(self.scaled)
+
+    def scaled(self, x):
+        return x * self.factor
+
+    @to_static
+    @staticmethod
+    def negated(x):
+        return -x
+
+    @to_static(passes=[])
+    @classmethod
+    def shifted(cls, x):
+        return x + cls.offset
+
+
+def test_it_may_stand_above_staticmethod_and_classmethod():
+    assert [(owner.negated(3), owner.shifted(3)) for owner in (Scaler, Scaler())] == [(-3, 4.0)] * 2
+
+
+@pytest.mark.parametrize("function", [np.sin, np.sum, max, functools.partial(np.add, 1)])
+def test_it_takes_built_in_functions(function):
+    check(function, (np.arange(3.0),))
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy])
+def test_a_copy_still_reads_the_globals(copied, monkeypatch):
+    twin = copied(to_static(lambda x: x * SCALE))
+    monkeypatch.setitem(globals(), "SCALE", 3.0)
+    assert twin(1) == 3
+
+
+def test_a_deep_copy_of_an_object_reads_its_own_attributes():
+    twin = copy.deepcopy(original := Scaler())
+    twin.factor = 5.0
+    assert (original.scaled(1), twin.scaled(1)) == (2, 5)
+
+
+@pytest.mark.parametrize(
+    "kind", [oarlock.CompileError, oarlock.LoadError, oarlock.DeviceError, oarlock.ir.RewriteError]
+)
+def test_errors_can_come_back_from_a_worker(kind):
+    assert repr(pickle.loads(pickle.dumps(kind("why")))) == repr(kind("why"))
