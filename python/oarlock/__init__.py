@@ -62,4 +62,8 @@ __all__ = [  # noqa: RUF022
 def __getattr__(name: str) -> Any:
     if name == "ir":  # It imports MLIR, which takes longer than all the rest.
         return importlib.import_module("oarlock.ir")
+    if name == "RewriteError":  # Tracebacks and pickles give it this name.
+        return importlib.import_module("oarlock.ir").RewriteError
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("oarlock")
     raise AttributeError(f"module 'oarlock' has no attribute '{name}'")

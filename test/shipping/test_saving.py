@@ -3,6 +3,7 @@
 import collections
 import inspect
 import os
+import pickle
 import re
 
 import numpy as np
@@ -168,6 +169,7 @@ def test_named_tuples_go_in_and_come_out(shipped):
         2,
         [1, 1],
     )
+    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
     with pytest.raises(TypeError, match=r"`point` must be a named tuple Point.*but it is a tuple"):
         loaded((np.zeros(2), 2.0))
 

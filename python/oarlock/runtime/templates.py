@@ -148,7 +148,14 @@ def mentioned(template: Any, kind: str) -> Iterator[list[Any]]:
 
 @functools.cache
 def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
-    return collections.namedtuple(name, fields)
+    """No module holds the class, so its instances pickle by its name and fields."""
+    kind: Any = collections.namedtuple(name, fields, rename=True)
+    kind.__reduce__ = lambda self: (_unpickled_tuple, (name, fields, tuple(self)))
+    return kind
+
+
+def _unpickled_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
+    return _named_tuple(name, fields)._make(items)
 
 
 class Filler:
