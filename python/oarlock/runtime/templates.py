@@ -149,9 +149,8 @@ def mentioned(template: Any, kind: str) -> Iterator[list[Any]]:
 @functools.cache
 def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
     """No module holds the class, so its instances pickle by its name and fields."""
-    kind: Any = collections.namedtuple(name, fields, rename=True)
-    kind.__reduce__ = lambda self: (_unpickled_tuple, (name, fields, tuple(self)))
-    return kind
+    members = {"__slots__": (), "__reduce__": lambda self: (_unpickled_tuple, (name, fields, tuple(self)))}
+    return type(name, (collections.namedtuple(name, fields, rename=True),), members)
 
 
 def _unpickled_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
