@@ -1,5 +1,7 @@
 """Wrong rewrites are caught, right ones are let through, and malformed passes are refused."""
 
+import contextlib
+
 import numpy as np
 import pytest
 from rewriting import OP, floats, make_pass, program_of, rewritten
@@ -79,6 +81,28 @@ def test_open_dimensions_are_tried_at_several_sizes(pattern, replace):
     assert rewritten(rewrite, pattern, floats(*[SQUARE] * count))[0] == 1
     with pytest.raises(ir.RewriteError):
         rewrite.apply(program_of(pattern, floats(*[SQUARE] * count), [InputSpec([None, None])] * count))
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (40, 40), (None, None)])
+@pytest.mark.parametrize(
+    ("pattern", "replace", "holds"),
+    [
+        (lambda a, b: np.where(a > b, a, b), lambda a, b: np.maximum(a, b), False),
+        (lambda a, b: np.fmax(a, b).sum(), lambda a, b: np.maximum(a, b).sum(), False),
+        (lambda a, b: a + b * 0, lambda a, b: a, False),
+        (lambda a, b: -(a - b), lambda a, b: b - a, False),
+        (lambda a, b: a * -b, lambda a, b: -(a * b), True),
+        (lambda a, b: (a + b).T.max(), lambda a, b: np.max(b + a), True),
+    ],
+)
+def test_special_values_are_tried_on_request(pattern, replace, holds, shape):
+    def program():
+        return program_of(pattern, floats(*[tuple(size or 3 for size in shape)] * 2), [InputSpec(shape)] * 2)
+
+    if holds or None not in shape:  # With open sizes, dropping `b` also loses an error.
+        assert make_pass(pattern, replace).apply(program()) == 1
+    with contextlib.nullcontext() if holds else pytest.raises(ir.RewriteError):
+        assert make_pass(pattern, replace, special_values=True).apply(program()) == 1
 
 
 def test_integer_overflow_is_tried():

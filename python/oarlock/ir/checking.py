@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import warnings
@@ -33,16 +34,19 @@ Draw = Callable[["np.random.Generator", tuple[int, ...], np.dtype], np.ndarray]
 
 @dataclass(frozen=True)
 class Tolerance:
-    """What a deliberate approximation may add to the rounding that is always allowed."""
+    """`rtol` and `atol` are what a deliberate approximation may add to the rounding that is always allowed."""
 
     rtol: float = 0.0
     atol: float = 0.0
+    special_values: bool = False
+    """Whether NaN, infinities and the sign of zero must hold too."""
 
 
 def counter_example(rule: Rule, binding: Binding, tolerance: Tolerance) -> str | None:
     """How the two sides differ, or why that cannot be told. `None` if every trial agrees."""
     rng, counted = np.random.default_rng(SEED), 0
-    for shapes, draw in _trials(rule, binding, rng):
+    draws = (*_draws(rule, binding), *_SPECIAL_DRAWS * tolerance.special_values)
+    for shapes, draw in _trials(rule, binding, draws, rng):
         inputs = {node: _sample(binding.types[node], shapes[node], draw, rng) for node in rule.inputs}
         expected = _outcome(rule.matched, rule.outputs, inputs, binding)
         got = _outcome(rule.made, rule.results, inputs, binding)
@@ -70,6 +74,31 @@ def _whole(rng: np.random.Generator, shape: tuple[int, ...], dtype: np.dtype) ->
     return rng.integers(0 if dtype.kind == "u" else -4, 5, shape)
 
 
+def _special(
+    values: tuple[float, ...],
+    is_lone: bool,
+    rng: np.random.Generator,
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+) -> np.ndarray:
+    if dtype.kind in "iu":
+        return _whole(rng, shape, dtype)
+    if not is_lone:
+        return rng.choice(values, shape)
+    drawn = np.array(_signed(rng, shape, dtype))
+    if drawn.size:
+        drawn.flat[rng.integers(drawn.size)] = rng.choice(values)
+    return drawn
+
+
+_SPECIAL_DRAWS: tuple[Draw, ...] = (
+    *[functools.partial(_special, (math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0), False)] * 4,
+    functools.partial(_special, (0.0, -0.0), False),
+    # Among many of them, every sum and product would be NaN on both sides.
+    *(functools.partial(_special, (value,), True) for value in (math.nan, math.inf, -math.inf)),
+)
+
+
 def _draws(rule: Rule, binding: Binding) -> tuple[Draw, ...]:
     """A constant that values are compared with may lie where the usual draws never get, so it has its own."""
     compared = [x for node in (*rule.matched, *rule.made) if node.name in _COMPARING for x in node.operands]
@@ -89,17 +118,19 @@ def _sample(type_: Any, shape: tuple[int, ...], draw: Draw, rng: np.random.Gener
         values = rng.random(shape) < 0.5
     elif isinstance(type_, Number) and dtype.kind == "i" and draw is _signed:
         values = _whole(rng, shape, dtype)  # Python's own ints never wrap, so large ones show nothing.
+    elif dtype.kind == "c":
+        values = np.empty(shape, dtype)
+        values.real, values.imag = draw(rng, shape, dtype), draw(rng, shape, dtype)
     else:
-        values = draw(rng, shape, dtype) + (1j * draw(rng, shape, dtype) if dtype.kind == "c" else 0)
+        values = draw(rng, shape, dtype)
     with np.errstate(all="ignore"):
         array = np.asarray(values).astype(dtype)
     return array.item() if isinstance(type_, Number) else array
 
 
 def _trials(
-    rule: Rule, binding: Binding, rng: np.random.Generator
+    rule: Rule, binding: Binding, draws: tuple[Draw, ...], rng: np.random.Generator
 ) -> Iterator[tuple[dict[Node, tuple[int, ...]], Draw]]:
-    draws = _draws(rule, binding)
     shapes: dict[Node, Shape] = {node: binding.types[node].shape for node in rule.inputs}
 
     def closed(sizes: Iterator[int]) -> dict[Node, tuple[int, ...]]:
@@ -175,6 +206,8 @@ def _difference(
                 )
         dtypes = [want.dtype, *(x.dtype for x in inputs.values() if isinstance(x, np.ndarray))]
         wrong = ~_agreeing(want, have, dtypes, tolerance)
+        if tolerance.special_values and want.dtype.kind == "f":
+            wrong |= (want == 0) & (have == 0) & (np.signbit(want) != np.signbit(have))
         if wrong.any():
             at = np.unravel_index(wrong.argmax(), wrong.shape)
             where = f" at {[int(k) for k in at]}" if at else ""
@@ -189,7 +222,7 @@ def _difference(
 def _agreeing(want: np.ndarray, have: np.ndarray, dtypes: list[np.dtype], tolerance: Tolerance) -> np.ndarray:
     with np.errstate(all="ignore"):
         same = np.asarray((want == have) | (np.isnan(want) & np.isnan(have)))
-        if same.all() or (want.dtype.kind in "biu" and tolerance == Tolerance()):
+        if same.all() or (want.dtype.kind in "biu" and not (tolerance.rtol or tolerance.atol)):
             return same
         wide = want.astype(np.result_type(want.dtype, np.float64))
         size, finite = np.abs(wide), np.isfinite(wide)

@@ -35,16 +35,16 @@ class RewritePass:
     """Rules that are applied together, until none matches. Where several match, the first wins."""
 
     def __init__(
-        self, function: Callable[[], Any], input_specs: Specs | None, rtol: float, atol: float, check: bool
+        self, function: Callable[[], Any], input_specs: Specs | None, tolerance: Tolerance, check: bool
     ) -> None:
         if not callable(function) or not hasattr(function, "__name__"):
             raise RewriteError(
                 f"RegisterPass decorates a function, not {function!r}; give options by keyword"
             )
         self.name, self.__doc__, self.check = function.__name__, function.__doc__, check
-        self._recipe = function, input_specs, rtol, atol, check
+        self._recipe = function, input_specs, tolerance, check
         try:
-            self.tolerance, specs = _tolerance(rtol, atol), _checked_specs(input_specs or {})
+            self.tolerance, specs = _checked_tolerance(tolerance), _checked_specs(input_specs or {})
             self.rules = [Rule(pattern, replace, specs) for pattern, replace in _pairs(function)]
             self._check_rules(specs)
         except (RewriteError, Unsupported) as error:
@@ -111,10 +111,11 @@ def _required_program(program: Any) -> Program:
     return program
 
 
-def _tolerance(rtol: Any, atol: Any) -> Tolerance:
+def _checked_tolerance(tolerance: Tolerance) -> Tolerance:
+    rtol, atol = tolerance.rtol, tolerance.atol
     if not all(isinstance(x, int | float) and 0 <= x < math.inf for x in (rtol, atol)):
         raise RewriteError(f"`rtol` and `atol` must be finite and not negative, not {rtol!r} and {atol!r}")
-    return Tolerance(rtol, atol)
+    return tolerance
 
 
 def _checked_specs(specs: Any) -> Specs:
@@ -148,7 +149,12 @@ def _pairs(function: Callable[[], Any]) -> list[Any]:
 def RegisterPass(function: Callable[[], Any], /) -> RewritePass: ...
 @overload
 def RegisterPass(
-    *, input_specs: Specs | None = None, rtol: float = 0.0, atol: float = 0.0, check: bool = True
+    *,
+    input_specs: Specs | None = None,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    special_values: bool = False,
+    check: bool = True,
 ) -> Callable[[Callable[[], Any]], RewritePass]: ...
 def RegisterPass(
     function: Callable[[], Any] | None = None,
@@ -157,16 +163,18 @@ def RegisterPass(
     input_specs: Specs | None = None,
     rtol: float = 0.0,
     atol: float = 0.0,
+    special_values: bool = False,
     check: bool = True,
 ) -> Any:
     """Make a pass, under the function's name, from the `(pattern, replace)` pairs that it returns.
 
     `input_specs` limits the types that the pattern's parameters match. Unless `check` is false, each
     rewrite is tested in NumPy before it is kept; `rtol` and `atol` admit a deliberate approximation.
+    With `special_values`, it must also keep NaN, infinities and the sign of zero.
     """
 
     def register(function: Callable[[], Any]) -> RewritePass:
-        made = RewritePass(function, input_specs, rtol, atol, check)
+        made = RewritePass(function, input_specs, Tolerance(rtol, atol, bool(special_values)), check)
         _registered[made.name] = made
         return made
 
