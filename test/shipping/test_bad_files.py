@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 
 import numpy as np
@@ -101,6 +102,13 @@ def test_wrong_parameters_with_the_right_digest(path, change, message):
     parameters.write_bytes(contents := change(parameters.read_bytes()))
     rewrite(path, description=lambda x: x.update(arrays_sha256=hashlib.sha256(contents).hexdigest()))
     refused(path, message)
+
+
+def test_text_that_is_not_utf_8_under_the_right_digest(path):
+    seal = file_format.placeholder_seal()
+    contents = re.sub(rb"oarlock-format-1-sha256:\w{64}", seal.encode(), path.read_bytes())
+    path.write_bytes(file_format.sealed(contents.replace(b"weighted", b"weight\xffd"), seal))
+    refused(path, "not a valid program")
 
 
 def test_a_newer_format(path):

@@ -106,8 +106,8 @@ def test_a_function_that_cannot_be_saved_still_shows_its_stages(command):
 
 
 def test_run_takes_options_anywhere_and_any_byte_order(command):
-    np.save("big.npy", np.arange(4, dtype=">f8"))
-    command("run model.py:counted -o new/y.npy big.npy")
+    np.save("order=big.npy", np.arange(4, dtype=">f8"))
+    command("run model.py:counted -o new/y.npy order=big.npy")
     assert [np.load(path) for path in Path("new").iterdir()] == [3]
 
 
@@ -141,7 +141,7 @@ def test_users_text_stays_text_in_a_drawing():
 
 
 def test_opt_runs_the_pipeline_on_bytecode_and_text(command):
-    command(f"compile {SETTLE} --emit=bytecode")
+    command(f"compile {SETTLE} -o settle.mlirbc")
     printed = command("opt settle.mlirbc --pipeline --timing --print-after-all")
     assert "llvm.func" in printed and "// IR after plan-buffers" in printed and "ms  lower-host" in printed
     command("opt settle.mlirbc --form-kernels -o kernels.mlir")
@@ -193,6 +193,11 @@ def test_passes_in_a_wrong_order(command, passes, message):
         ("inspect absent", 1, "cannot read absent.mlirbc"),
         ("run model.py:settle absent.npy", 1, "absent.npy: No such file"),
         ("run model.py:settle model.py", 1, "neither a .npy file nor a Python literal"),
+        ("run model.py:settle x.npy steps=1 steps=2", 2, "`steps` is given twice"),
+        ("run model.py:settle x.npy fast", 1, """write a string as "'fast'\""""),
+        ("run model.py:settle x.npy -o out/", 2, "does not end in a name"),
+        (f"export {SETTLE} -o -", 2, "does not end in a name"),
+        (f"compile {SETTLE} --emit=asm -o f.mlirbc", 2, "names a saved program"),
         ("run model.py:settle", 1, "missing a required argument"),
         (f"export {SETTLE} --target z80", 2, "invalid choice"),
     ],

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
+import oarlock
 from oarlock.cli import compile, export, inspect, opt, run
 from oarlock.cli.common import CommandError, named
 from oarlock.errors import CompileError
@@ -24,7 +23,7 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
         epilog="The exit code is 0 for success, 1 for an error, and 2 for a wrong command line.",
     )
     if "--version" in arguments[:1]:
-        print("oarlock", importlib.import_module("importlib.metadata").version("oarlock"))
+        print("oarlock", oarlock.__version__)
         parser.exit()
     parser.add_argument("--version", action="store_true", help="show the release and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -68,16 +67,19 @@ def execute(arguments: Sequence[str]) -> int:
 
 def main() -> int:
     arguments = sys.argv[1:]
-    return _execute_apart(arguments) if arguments[:1] == ["opt"] else execute(arguments)
+    runs_users_code = arguments[:1] == ["run"] or any(".py:" in argument for argument in arguments)
+    return execute(arguments) if runs_users_code else _execute_apart(arguments)
 
 
 def _execute_apart(arguments: Sequence[str]) -> int:
-    """`opt` takes IR that nothing has checked, on which MLIR's own assertions can end the process."""
+    """On IR or bytecode from elsewhere, MLIR's own assertions can end the process."""
     if (child := os.fork()) == 0:
-        code = execute(arguments)
-        with contextlib.suppress(OSError):
+        code = 128 + signal.SIGINT  # A terminal's Ctrl-C comes twice, since the parent forwards it.
+        try:
+            code = execute(arguments)
             sys.stdout.flush()
-        os._exit(code)
+        finally:
+            os._exit(code)
     for forwarded in (signal.SIGINT, signal.SIGTERM):
         signal.signal(forwarded, lambda number, _: os.kill(child, number))
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

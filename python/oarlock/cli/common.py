@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import importlib.util
+import os
 import re
 import sys
 import traceback
@@ -26,7 +27,7 @@ _SHORT_NAMES = {
     name: name if name == "bool" else f"{np.dtype(name).kind}{8 * np.dtype(name).itemsize}" for name in DTYPES
 }
 _DTYPES = {spelling: name for name, short in _SHORT_NAMES.items() for spelling in (name, short)}
-_NUMBERS = {"bool": bool, "int": int, "float": float}
+_NUMBERS = {"bool": bool, "int": int, "float": float, "complex": complex}
 
 
 class CommandError(Exception):
@@ -43,7 +44,7 @@ def add_program(parser: argparse.ArgumentParser, takes_inputs: bool = True, **op
             action="append",
             type=parse_input,
             metavar="TYPE",
-            help="the next argument's type: an array such as 'f32[?,6]', or int, float or bool",
+            help="the next argument's type: an array such as 'f32[?,6]', or int, float, complex or bool",
         )
 
 
@@ -70,11 +71,18 @@ def parse_input(text: str) -> InputSpec | type:
     found = re.fullmatch(r"(\w+)\[((?:(?:\?|-1|[0-9]{1,18})(?:,(?!\])|(?=\])))*)\]", text.replace(" ", ""))
     if not found or found[1] not in _DTYPES:
         raise argparse.ArgumentTypeError(
-            f"{text!r} is not a type: write int, float, bool, or a dtype and a shape such as 'f32[?,6]'; "
+            f"{text!r} is not a type: write int, float, complex, bool, or a dtype and a shape such as 'f32[?,6]'; "
             f"the dtypes are {', '.join(sorted(_SHORT_NAMES.values()))}"
         )
     sizes = [None if size == "?" else int(size) for size in found[2].split(",") if size]
     return InputSpec(sizes, _DTYPES[found[1]])
+
+
+def file_name(text: str) -> str:
+    """For an output that cannot be a stream, and to whose name a suffix may be added."""
+    if text == "-" or os.path.basename(text) in ("", ".", ".."):
+        raise argparse.ArgumentTypeError(f"{text!r} does not end in a name for the file")
+    return text
 
 
 def spelled(given: Input) -> str:

@@ -15,7 +15,6 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
     parser.add_argument(
         "--emit",
         choices=["oar", "kernels", "llvm", "asm", "gpu", "ptx", "bytecode"],
-        default="oar",
         help="the traced program (default), its fused kernels, LLVM IR, assembly, the `gpu` dialect, PTX, or a saved program",
     )
     common.add_target(parser)
@@ -29,11 +28,12 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
 
 def execute(options: argparse.Namespace) -> None:
     """Compile a function, and show one stage or save it."""
-    if options.emit != "bytecode":
-        stages = [
-            _stage(signature, options.emit, options.target)
-            for signature in common.signatures_with_ir(options)
-        ]
+    names_a_program = (options.output or "").endswith(".mlirbc")
+    emit = options.emit or ("bytecode" if names_a_program else "oar")
+    if emit != "bytecode":
+        if names_a_program:
+            options.parser.error(f"--emit={emit} gives text, but {options.output} names a saved program")
+        stages = [_stage(signature, emit, options.target) for signature in common.signatures_with_ir(options)]
         common.write_text("\n".join(stages), options.output)
     elif options.output == "-":
         raise common.CommandError("a saved program can be two files, so -o needs a path")

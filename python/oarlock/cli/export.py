@@ -13,7 +13,13 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
     common.add_program(parser)
     common.add_target(parser)
     common.add_device(parser)
-    parser.add_argument("-o", "--output", metavar="PATH", help="default: the function's name, with .oarx")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=common.file_name,
+        metavar="PATH",
+        help="default: the function's name, with .oarx",
+    )
 
 
 def execute(options: argparse.Namespace) -> None:

@@ -31,6 +31,7 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
     parser.add_argument(
         "-o",
         "--output",
+        type=common.file_name,
         metavar="FILE.npy",
         help="save the result, and do not print it; its parts, if it has any, go to FILE.0.npy and so on",
     )
@@ -41,10 +42,12 @@ def execute(options: argparse.Namespace) -> None:
     function, args, kwargs = common.function_named(options.program), [], {}
     for text in options.arguments:
         name, is_keyword, value = text.partition("=")
-        if is_keyword and name.isidentifier():
-            kwargs[name] = _value(value)
-        else:
+        if not (is_keyword and name.isidentifier()) or os.path.isfile(text):  # Such as `year=2020/x.npy`.
             args.append(_value(text))
+        elif name in kwargs:
+            options.parser.error(f"the keyword `{name}` is given twice")
+        else:
+            kwargs[name] = _value(value)
     result = _call(function if isinstance(function, Dispatcher) else jit.to_static(function), args, kwargs)
     if options.output is not None:
         if not (files := list(_files(options.output.removesuffix(".npy"), result))):
@@ -77,8 +80,9 @@ def _value(text: str) -> Any:
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     try:
         return float(text) if text in ("nan", "inf", "-inf") else ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        raise common.CommandError(f"{text!r} is neither a .npy file nor a Python literal") from None
+    except (ValueError, TypeError, SyntaxError):
+        hint = f'; write a string as "{text!r}"' * text.isidentifier()
+        raise common.CommandError(f"{text!r} is neither a .npy file nor a Python literal{hint}") from None
 
 
 def _files(stem: str, result: Any) -> Iterator[tuple[str, np.ndarray]]:

@@ -79,7 +79,7 @@ def load(path: str | os.PathLike[str], device: Device = None) -> LoadedFunction:
                 loaded = _load(files, device)
     except OSError as error:
         raise LoadError(f"cannot read {error.filename or path}: {error.strerror or error}") from None
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError) as error:
         raise LoadError(f"{files.program} is not a valid program: {error}") from None
     if loaded is None:
         state = "is damaged, or belongs to another program" if files.parameters.exists() else "is missing"
