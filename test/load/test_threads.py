@@ -1,5 +1,6 @@
 """Python threads, the pool, other processes and Ctrl-C."""
 
+import os
 import signal
 import sys
 import threading
@@ -98,6 +99,38 @@ def test_a_forked_child_has_a_pool_of_its_own():
     assert workloads.run(script, OARLOCK_NUM_THREADS=2) == f"{[True] * 5} True"
 
 
+def test_a_child_that_is_forked_while_threads_compile_and_drop_functions_can_compile(tmp_path):
+    (tmp_path / "model.py").write_text("def offset_by(k):\n    return lambda x: x + k\n")
+    script = """
+        import faulthandler, gc, itertools, os, threading, time
+        import model, numpy as np, oarlock
+
+        def works(k):
+            return oarlock.jit.to_static(model.offset_by(k))(np.zeros(300_000))[-1] == k
+
+        def churn(first):
+            for k in itertools.takewhile(lambda _: not done.is_set(), itertools.count(first)):
+                results.append(works(k))
+                gc.collect(1)
+
+        done, results = threading.Event(), []
+        threads = [threading.Thread(target=churn, args=(first,)) for first in (1000, 2000)]
+        for thread in threads:
+            thread.start()
+        for k in range(8):  # The first comes while the compiler is being imported.
+            time.sleep(0.02)
+            if (child := os.fork()) == 0:
+                faulthandler.dump_traceback_later(60, exit=True)
+                os._exit(0 if works(k) else 1)
+            results.append(os.waitpid(child, 0)[1] == 0)
+        done.set()
+        for thread in threads:
+            thread.join()
+        print(all(results))
+    """
+    assert processes.run(script, tmp_path, PYTHONPATH=os.pathsep.join(sys.path)) == "True"
+
+
 def test_an_idle_pool_sleeps():
     script = """
         import pathlib, threading, time
@@ -157,7 +190,9 @@ def test_ctrl_c_stops_an_endless_loop(function):
         process.kill()
 
 
-@pytest.mark.parametrize("function", ["endless_while", "endless_for", "endless_kernels"])
+@pytest.mark.parametrize(
+    "function", ["endless_while", "endless_for", "endless_kernels", "endless_nest", "endless_routines"]
+)
 def test_signals_are_noticed_within_a_second_of_work(function):
     """Counted in the process's own CPU time, which a busy machine does not stretch."""
     script = f"""

@@ -27,6 +27,19 @@ def resident_megabytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+class _HeapFigures(ctypes.Structure):
+    """glibc's `mallinfo2`."""
+
+    _fields_ = [(name, ctypes.c_size_t) for name in "_a _b _c _d mapped _e _f in_use _g _h".split()]
+
+
+def heap_megabytes():
+    """What `malloc` has handed out. Unlike resident memory, it does not count the gaps between."""
+    gc.collect()
+    figures = ctypes.CFUNCTYPE(_HeapFigures)(("mallinfo2", ctypes.CDLL(None)))()
+    return (figures.mapped + figures.in_use) / 2**20
+
+
 @to_static
 def wave(x):
     return np.sin(x) * np.exp(-x)
@@ -60,6 +73,23 @@ def endless_kernels(x):
     print("started", flush=True)
     while True:
         x = np.sin(x) + x.mean()
+
+
+@to_static
+def endless_nest(x):
+    """No one loop is long."""
+    print("started", flush=True)
+    for i in range(len(x)):
+        for j in range(len(x)):
+            for k in range(3):
+                x[k] = x[k] * 0.5 + i + j
+
+
+@to_static
+def endless_routines(x):
+    print("started", flush=True)
+    while True:
+        x = np.sort(np.fft.fft(x).real)
 
 
 def relax(x):

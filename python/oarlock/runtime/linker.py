@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import itertools
+import logging  # noqa: F401  (see the fork hooks)
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -27,7 +28,8 @@ _METH_FASTCALL_KEYWORDS = 0x80 | 0x2
 
 lock = threading.RLock()
 """Held while anything is compiled or linked."""
-# Any thread takes llvmlite's own lock, when it drops a function. A fork takes the two in reverse order.
+# A fork takes locks in the reverse order of their hooks, so ours comes first. A thread that holds it may still
+# need llvmlite's, which any thread takes to drop a function, and that of `logging`, which importing MLIR takes.
 for _held in (llvm.ffi.lib._lock._lock, lock):
     os.register_at_fork(before=_held.acquire, after_in_parent=_held.release, after_in_child=_held.release)
 
