@@ -4,24 +4,26 @@ import gc
 import sys
 import threading
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
-from workloads import resident_megabytes
+from workloads import heap_megabytes, resident_megabytes
 
 import oarlock
 from oarlock.jit import to_static
+from oarlock.runtime import linker
 from oracle import check
 
 
-def growth(action, times):
+def growth(action, times, measure=resident_megabytes):
     """In megabytes, after a fifth as many turns have filled the caches."""
     for turn in range(times // 5):
         action(turn)
-    before = resident_megabytes()
+    before = measure()
     for turn in range(times // 5, times // 5 + times):
         action(turn)
-    return resident_megabytes() - before
+    return measure() - before
 
 
 def mixed_results(x, count):
@@ -70,11 +72,27 @@ def test_a_long_loop_reuses_its_buffers():
     assert growth(lambda turn: compiled(np.arange(9.0), 10_000 * turn), 5) < 2
 
 
-def test_dropped_functions_leave_little_behind():
+def test_a_thousand_dropped_functions_leave_memory_flat():
+    """llvmlite never frees 1.5 kB of each optimiser, and MLIR keeps each new constant."""
+
     def compile_one(number):
         assert to_static(lambda x: x * number + 1)(np.ones(3))[0] == number + 1
 
-    assert growth(compile_one, 100) < 3  # LLVM keeps about 15 kB of each.
+    def heap_and_mappings():
+        return np.array([heap_megabytes(), len(Path("/proc/self/maps").read_text().splitlines())])
+
+    megabytes, mappings = growth(compile_one, 1000, heap_and_mappings)
+    assert megabytes < 4.5  # About 2, and 1 more if one of the interpreter's tables doubles meanwhile.
+    assert mappings < 100  # Machine code is not on the heap: each function has two mappings.
+
+
+def test_a_function_outlives_those_that_were_linked_with_it():
+    functions = [to_static(lambda x, k=k: x + k) for k in range(2 * linker.LIBRARIES_PER_JIT + 1)]
+    for function in functions:
+        function(np.ones(3))
+    del functions[1:], function
+    gc.collect()
+    assert functions[0](np.ones(3)).tolist() == [1, 1, 1]
 
 
 def test_results_outlive_their_function():
