@@ -103,20 +103,25 @@ def test_ordinary_code_has_no_timers():
     assert b"clock_gettime" not in backend.build_program(*next(iter(compiled._programs)))[0]
 
 
-def test_only_a_terminal_is_shown_progress(monkeypatch, capsys):
+@pytest.mark.parametrize("exporting", [False, True])
+def test_only_a_terminal_is_shown_progress(monkeypatch, capsys, tmp_path, exporting):
     def double(x):
         return 2 * x
+
+    def compile_for(size):
+        x = np.ones(size)
+        oarlock.jit.export(double, tmp_path / "f", [x]) if exporting else oarlock.jit.to_static(double)(x)
 
     build = backend.build_program
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     monkeypatch.setattr(
         backend, "build_program", lambda *args, **kwargs: time.sleep(0.5) or build(*args, **kwargs)
     )
-    oarlock.jit.to_static(double)(np.ones(2))
+    compile_for(2)
     assert capsys.readouterr().err == ""
     screen, terminal = pty.openpty()
     with open(terminal, "w") as stream, contextlib.redirect_stderr(stream):
-        oarlock.jit.to_static(double)(np.ones(3))
+        compile_for(3)
         print("|", end="", file=stream, flush=True)
         shown = ""
         while not shown.endswith("|"):

@@ -17,8 +17,8 @@ from oarlock.jit.freezing import Snapshot
 from oarlock.jit.saving import move_durably
 from oarlock.jit.specs import Spec
 from oarlock.places import Device, device_name
-from oarlock.runtime import linker
 from oarlock.runtime.plans import overlap_pairs
+from oarlock.runtime.progress import BUILDING, compiling
 from oarlock.runtime.signatures import Layout, Signature
 
 _X86_V3 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse3 sse4.1 sse4.2 ssse3 xsave".split()
@@ -46,7 +46,8 @@ def export(
     device = device_name(device or loaded.device)
     members: dict[str, bytes] = {}
     interfaces: dict[str, dict[str, Any]] = {}
-    with linker.lock:
+    with compiling(loaded.__name__) as progress:
+        progress.stage = BUILDING
         for signature in loaded.signatures:
             for layout in dict.fromkeys([Layout(), _any_layout(signature)]):
                 name = exported.program_member(signature, layout)

@@ -17,6 +17,7 @@ from oarlock.jit.specs import Declaration, Spec
 from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 
@@ -120,12 +121,14 @@ class StaticFunction(Dispatcher):
             return Program(self, self.signature_for_spec())
         arguments = self._bind(args, kwargs)[1]
         self._declared.require_fit(arguments)
-        return Program(self, self._trace(arguments, Hints()))
+        with compiling(self.__name__):
+            return Program(self, self._trace(arguments, Hints()))
 
     def signature_for_spec(self, instance: Sequence[object] = ()) -> Signature:
         """The signature that `input_spec` describes. Other parameters must have defaults."""
         args, kwargs = self._declared.call()
-        return self.trace(self._bind((*instance, *args), kwargs)[1])
+        with compiling(self.__name__):
+            return self.trace(self._bind((*instance, *args), kwargs)[1])
 
 
 @functools.cache

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,13 +15,12 @@ from oarlock.runtime import linker, reports, routines
 from oarlock.runtime.cache import cached
 from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
-from oarlock.runtime.progress import Progress
+from oarlock.runtime.progress import BUILDING, compiling
 from oarlock.runtime.signatures import Layout, Signature, Source
 from oarlock.runtime.sizes import SizeHistory
 from oarlock.tensor import Tensor
 
 Places = dict[str, int | Source]
-_BUILDING = "generating machine code"
 
 CHAIN_LENGTH = 64
 """Each entry calls the next, which counts towards Python's recursion limit. So `_miss` tries further chains."""
@@ -100,11 +98,11 @@ class Dispatcher:
         """Make one call, through a build of its own that times each kernel."""
         if self.device == "cuda":
             return self.__call__.profile(args, kwargs)  # type: ignore[attr-defined]
-        with self._compiling() as progress:
+        with compiling(self.__name__) as progress:
             form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
             signature = self._signature_for(args, kwargs)
             layout = replace(self._layout_for(signature, arguments), timed=True)
-            progress.stage = _BUILDING
+            progress.stage = BUILDING
             program = self._build(signature, layout)
             tensors = tensor_inputs(signature, arguments)
             plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
@@ -133,19 +131,14 @@ class Dispatcher:
             name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()
         }
 
-    @contextlib.contextmanager
-    def _compiling(self) -> Iterator[Progress]:
-        with linker.lock, Progress(self.__name__) as progress:
-            yield progress
-
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         for chain in self._further_chains:
             if (result := chain(*args, **kwargs)) is not _NO_FIT:
                 return result
         try:
-            with self._compiling() as progress:
+            with compiling(self.__name__) as progress:
                 signature = self._signature_for(args, kwargs)
-                progress.stage = _BUILDING
+                progress.stage = BUILDING
                 plan = self._plan_for(signature, args, kwargs)
         except Exception as error:
             if type(error).__module__ != "oarlock":

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import sys
 import threading
 import time
+from collections.abc import Iterator
+
+from oarlock.runtime import linker
 
 QUIET_SECONDS, REFRESH_SECONDS = 1.0, 0.2
+BUILDING = "generating machine code"
 _ERASE_LINE = "\r\x1b[K"
+
+
+@contextlib.contextmanager
+def compiling(name: str) -> Iterator[Progress]:
+    """Take the compiler's lock, and show progress while it is held."""
+    with linker.lock, Progress(name) as progress:
+        yield progress
 
 
 class Progress:

@@ -16,6 +16,7 @@ from oarlock.runtime.cuda.plans import DevicePlan
 from oarlock.runtime.cuda.transfers import Transfers
 from oarlock.runtime.cuda.views import View
 from oarlock.runtime.plans import CallForm, Plan, overlap_pairs
+from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Input, Layout, Signature
 from oarlock.tensor import Tensor, storage_of
 
@@ -88,7 +89,7 @@ class DeviceCaller:
 
         if match := next(filter(None, map(matched, function.signatures)), None):
             return match
-        with function._compiling():
+        with compiling(function.__name__):
             if not (match := matched(function._new_signature(arguments))):
                 raise RuntimeError(
                     f"something that {function.__name__} reads changed while it was being compiled"
@@ -123,7 +124,7 @@ class DeviceCaller:
         tensors = frozenset(number for number, thing in match.objects.items() if type(thing) is Tensor)
         if (key := (signature, form, tensors, layout)) in self._plans:
             return self._plans[key]
-        with function._compiling() as progress:
+        with compiling(function.__name__) as progress:
             progress.stage = "building for the GPU"
             program = (function._build if layout.timed else function._program)(signature, layout)
             plan = DevicePlan(signature, form, self._places[form], tensors, program, function._support.core)
