@@ -174,7 +174,7 @@ class Lanes:
         # LLVM leaves a result out of range undefined. NumPy on x86 gives the least integer.
         through = INT32 if np.can_cast(target, INT32) else INT64
         least = np.iinfo(through).min
-        fits = (self >= float(least)) & (self < -float(least))
+        fits = abs(self) < -float(least)
         signed = select(fits, instruction("arith.fptosi", self, dtype=through), least).astype(target)
         if target != UINT64:
             return signed

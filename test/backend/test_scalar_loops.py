@@ -106,3 +106,55 @@ def test_a_sum_that_is_kept_in_an_element_is_stored_before_an_error():
 
     arguments = np.arange(4.0), np.array([1, -1, 2, 9, 3])
     assert observe(check(gather_into, arguments), arguments)[2] == "[6.]\n"
+
+
+def test_the_side_that_is_not_taken_raises_nothing():
+    def step(n, x):
+        n = n // 2 if n % 2 == 0 else 3 * n + 1
+        return n, (n << x if x > -5 else n - x)
+
+    check(step, (2**62, 0), (7, -9), (7, -1), (-6, 3))
+    with pytest.raises(OverflowError):
+        oarlock.jit.to_static(step)(2**62 + 1, 0)
+
+
+def counts_from(start, x):
+    for item in x:
+        if item > 0:
+            start += 1
+    return start
+
+
+def takes_over(start, x):
+    count = 0
+    for item in x:
+        count = start if item < 0 else count + 1
+    return count
+
+
+def doubles(start, x):
+    count = 1
+    for _ in range(len(x) * 30):
+        count += count
+    return count
+
+
+def counts_turns(start, x):
+    for turn in range(start - 1, start):
+        last = turn + 2
+    return last
+
+
+@pytest.mark.parametrize("function", [counts_from, takes_over, doubles, counts_turns])
+def test_an_int_that_only_looks_like_a_counter_still_overflows(function):
+    compiled = check(function, (5, np.array([-1, 1])))
+    with pytest.raises(OverflowError):
+        compiled(2**63 - 1, np.array([-1, 1, 1]))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int64])
+def test_division_by_a_power_of_two_rounds_down(dtype):
+    def divided(x):
+        return x // 1, x % 1, x // 64, x % 64, divmod(int(x[3]), 4), divmod(x[5], 2)
+
+    check(divided, (np.arange(-128, 128).astype(dtype),))

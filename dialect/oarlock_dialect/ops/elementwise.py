@@ -151,6 +151,10 @@ def _divide_and_remainder(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
         whole = select(exact.eq(0), copysign(a.like(0), a / b), whole + (exact - whole > 0.5).astype(a.dtype))
         rest = select(rest.eq(0), copysign(a.like(0), b), select(adjust, rest + b, rest))
         return select(b.eq(0), a / b, whole), rest
+    if (
+        b.known or 0
+    ) > 0 and b.known.bit_count() == 1:  # LLVM does not see this through the correction below.
+        return a >> b.known.bit_length() - 1, a & b.known - 1
     whole, rest = _truncating_division(a, b)
     adjust = rest.ne(0) & ((rest ^ b) < 0)
     return whole - adjust.astype(a.dtype), select(adjust, rest + b, rest)

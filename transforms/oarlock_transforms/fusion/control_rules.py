@@ -13,7 +13,7 @@ from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import Draft, assemble, blocks, walk
 from oarlock_dialect.types import INT64, type_of
-from oarlock_transforms.fusion import nodes, wavefront
+from oarlock_transforms.fusion import nodes, speculation, wavefront
 from oarlock_transforms.fusion.carrying import (
     Carrier,
     Settled,
@@ -76,13 +76,14 @@ def _loop_plan(
 def _if(lowering: Lowering, operation: ir.Operation) -> Sequence[Lowered]:
     _prepare(lowering, operation, repeats=False)
     bodies = blocks(operation)
-    return conditional(
-        lowering.host,
-        lambda: lowering.scalar(operation.operands[0]),
-        lowering.carriers(operation.results),
+    sides = (
         lambda: _lower_body(lowering, bodies[0], []),
         lambda: _lower_body(lowering, bodies[1], []) if bodies[1:] else [],
     )
+    condition = lowering.scalar(operation.operands[0])
+    if speculation.is_worth_selecting(operation):
+        return speculation.selected(lowering.host, operation, condition, *sides)
+    return conditional(lowering.host, lambda: condition, lowering.carriers(operation.results), *sides)
 
 
 @rule("scf.for")

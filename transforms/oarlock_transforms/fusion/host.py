@@ -63,6 +63,8 @@ class Host:
         self.on_gpu = ON_GPU in body.owner.attributes
         self.probe: Probe | None = None
         self.assumptions: Assumptions | None = None
+        self.only_if: Node | None = None
+        """While set, the code may be running in vain, and a failed check counts only if this holds."""
         self.accesses: list[Access] | None = None
         """While set, it collects the loads and stores of elements."""
 
@@ -170,7 +172,7 @@ class Host:
         site: dict[str, Any] = {"error": error.__name__, "message": message}
         site["leaves"] = [["number", str(number.dtype)] for number in numbers]
         if self.probe is None:
-            with self.when(failed):
+            with self.when(failed), self.when(self.only_if) if self.only_if else contextlib.nullcontext():
                 self.call_interpreter(site, numbers)
                 self.fail()
             return

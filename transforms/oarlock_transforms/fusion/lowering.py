@@ -13,6 +13,7 @@ from oarlock_dialect.schema import Op, Sizes
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.aliasing import AliasClass, alias_classes
 from oarlock_transforms.fusion.carrying import Carrier, Settled, is_scalar
+from oarlock_transforms.fusion.counters import counters
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.nodes import Node, Poly
@@ -49,6 +50,7 @@ class Lowering:
         self.last_uses = {
             x: position for operation, position in self.positions.items() for x in operation.operands
         }
+        self.counters = counters(self.positions)
         self.loop_plans: dict[ir.Operation, list[Carrier]] = {}
         self.instruction: Instruction
         self.operation: ir.Operation

@@ -34,11 +34,12 @@ def _converted(lowering: Lowering, operand: Tensor, type_: Array | Number, dtype
         return operand.converted(dtype)
     number, check, limits = operand.scalar, lowering.host.check, np.iinfo(dtype)
     if number.dtype == FLOAT64:
-        check(nodes.apply(ew.isnan, number), ValueError, "cannot convert float NaN to integer")
         size = nodes.apply(ew.absolute, number)
-        infinite = nodes.apply(ew.equal, size, nodes.constant(np.inf, FLOAT64))
-        check(infinite, OverflowError, "cannot convert float infinity to integer")
-        check(nodes.apply(ew.greater_equal, size, nodes.constant(2.0**63, FLOAT64)), OverflowError, TOO_LARGE)
+        too_large = nodes.negate(nodes.apply(ew.less, size, nodes.constant(2.0**63, FLOAT64)))
+        with lowering.host.when(too_large):  # So that a number that fits meets one test.
+            check(nodes.apply(ew.isnan, number), ValueError, "cannot convert float NaN to integer")
+            check(nodes.apply(ew.isinf, number), OverflowError, "cannot convert float infinity to integer")
+            check(too_large, OverflowError, TOO_LARGE)
     whole = Poly.of(nodes.cast(number, INT64))
     if dtype != INT64:
         outside = nodes.either(whole.below(int(limits.min)), Poly.of(min(limits.max, 2**63 - 1)).below(whole))
@@ -119,7 +120,8 @@ def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
     dtype = op.working_dtype(*types)
     operands = [nodes.cast(lowering.scheduler.scalar(operand), dtype) for operand in given]
     result = _scalar(lowering, op.computed_by, operands)
-    if dtype != INT64 or not _cannot_overflow(lowering.host, op, operands):
+    only_counts = lowering.operation.result in lowering.counters
+    if not only_counts and (dtype != INT64 or not _cannot_overflow(lowering.host, op, operands)):
         for failure in op.failures(*types):
             failed = nodes.make(failure, operands + [result] * failure.takes_result, BOOL)
             lowering.host.check(failed, failure.error, failure.message)
