@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -37,3 +38,25 @@ def test_a_power_of_a_half_is_a_root_only_for_arrays():
         return [(x, np.signbit(x) & (x == 0)) for x in results]
 
     check(roots, *((np.array([x, 4.0]), half) for x in (-0.0, -np.inf, 9.0) for half in (0.5, 3.0)))
+
+
+def quotients(a, b):
+    return a // b, a % b, np.fmod(a, b), a // b[0], a % b[0]
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_vectors_of_integers_divide_exactly(dtype):
+    random, limits, compiled = np.random.default_rng(0), np.iinfo(dtype), to_static(quotients)
+    for bits in [*range(0, limits.bits, 3), *[13, 14, 15] * (limits.bits == 64)]:
+        a, b = random.integers(limits.min, limits.max, (2, 999), dtype, endpoint=True) >> np.array(
+            bits, dtype
+        )
+        b >>= random.integers(0, limits.bits - bits, len(b), dtype)
+        a[:3], b[1:3] = limits.min, (0, ~b.dtype.type(0))
+        check(
+            quotients,
+            *((a // b * b + step, b) for step in np.array([0, 1, -1]).astype(dtype)),
+            (a, b),
+            compiled=compiled,
+        )

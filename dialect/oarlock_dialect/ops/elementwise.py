@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, fma, greater, instruction, lesser, repeat_while, seldom, select
-from oarlock_dialect.ops.approximation import copysign, decompose, fraction_bits, power_of_two, to_bits
+from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, select
+from oarlock_dialect.ops.approximation import copysign
+from oarlock_dialect.ops.division import divide_and_remainder, fmod
 from oarlock_dialect.schema import (
     Errors,
     Invalid,
@@ -124,49 +125,6 @@ def _compare(test: Callable[[Lanes, Any], Lanes]) -> Callable[[Lanes, Lanes], La
     return lower
 
 
-def _fmod(a: Lanes, b: Lanes) -> Lanes:
-    """Exact. A quotient with more digits than a float is taken in steps, by `b` times a power of two."""
-    size, places = abs(b), fraction_bits(a)
-    is_defined, unit = (abs(a) < np.inf) & (size > 0), decompose(size)[0] * 2.0 ** (2 - places)
-
-    def step(rest: Lanes) -> list[Lanes]:
-        divisor = greater(unit * power_of_two(to_bits(rest) >> places, rest), size)
-        left = fma(-instruction("math.trunc", rest / divisor), divisor, rest)
-        # The quotient may have been rounded up to a whole number.
-        return [select(rest < size, rest, select(seldom(left < 0), left + divisor, left))]
-
-    (rest,) = repeat_while(
-        lambda rest: (rest >= size).any(), step, select(seldom(~is_defined), np.nan, abs(a))
-    )
-    return copysign(rest, a)
-
-
-def _divide_and_remainder(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
-    """Division that rounds down, and a remainder with the divisor's sign."""
-    if a.dtype.kind == "f":
-        rest = _fmod(a, b)
-        adjust = rest.ne(0) & ((b < 0) ^ (rest < 0))
-        exact = (a - rest) / b - adjust.astype(a.dtype)
-        whole = instruction("math.floor", exact)
-        whole = select(exact.eq(0), copysign(a.like(0), a / b), whole + (exact - whole > 0.5).astype(a.dtype))
-        rest = select(rest.eq(0), copysign(a.like(0), b), select(adjust, rest + b, rest))
-        return select(b.eq(0), a / b, whole), rest
-    if (
-        b.known or 0
-    ) > 0 and b.known.bit_count() == 1:  # LLVM does not see this through the correction below.
-        return a >> b.known.bit_length() - 1, a & b.known - 1
-    whole, rest = _truncating_division(a, b)
-    adjust = rest.ne(0) & ((rest ^ b) < 0)
-    return whole - adjust.astype(a.dtype), select(adjust, rest + b, rest)
-
-
-def _truncating_division(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
-    # The machine traps on a zero divisor, and on the least integer over -1.
-    negates = b.eq(-1) if b.dtype.kind == "i" else b.ne(b)
-    divisor = select(b.eq(0) | negates, 1, b)
-    return select(b.eq(0), 0, select(negates, -a, a // divisor)), a % divisor
-
-
 def _shift(a: Lanes, count: Lanes, left: bool) -> Lanes:
     within = count.bitcast(f"u{count.dtype.itemsize}") < a.bits
     if left:
@@ -194,9 +152,9 @@ add = _quick("add", lambda a, b: a | b if a.dtype == BOOL else a + b)
 subtract = _quick("subtract", lambda a, b: a - b)
 multiply = _quick("multiply", lambda a, b: a * b)
 divide = elementwise("divide", lambda a, b: a / b)
-floor_divide = elementwise("floor_divide", lambda a, b: _divide_and_remainder(a, b)[0])
-remainder = elementwise("remainder", lambda a, b: _divide_and_remainder(a, b)[1])
-elementwise("fmod", lambda a, b: _fmod(a, b) if a.dtype.kind == "f" else _truncating_division(a, b)[1])
+floor_divide = elementwise("floor_divide", lambda a, b: divide_and_remainder(a, b)[0])
+remainder = elementwise("remainder", lambda a, b: divide_and_remainder(a, b)[1])
+elementwise("fmod", fmod)
 negative = _quick("negative", lambda x: -x)
 positive = _quick("positive", lambda x: x)
 absolute = _quick("absolute", lambda x: abs(x))
