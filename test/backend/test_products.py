@@ -222,3 +222,14 @@ def test_the_tiles_of_narrower_vectors(tmp_path):
     specs = [InputSpec(x.shape, x.dtype.name) for x in arguments]
     oarlock.jit.export(three_kinds, tmp_path / "kinds", specs, target="avx2")
     check(three_kinds, arguments, compiled=oarlock.jit.load_exported(tmp_path / "kinds"))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.complex128, np.int32, bool])
+def test_narrow_products_with_an_epilogue(dtype):
+    def turned(points, matrix):
+        return points @ matrix.T + matrix[:, 0], (points * points) @ matrix.T
+
+    check(
+        turned,
+        *(((normal(3, n, 3) * 3).astype(dtype), (normal(2, 3) * 3).astype(dtype)) for n in (301, 0, 70)),
+    )

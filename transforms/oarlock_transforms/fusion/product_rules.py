@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -20,6 +21,9 @@ from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 
 SMALL_PRODUCT = 1024
 """Up to this many multiplications, a matrix product is a plain reduction, which fuses with its neighbours."""
+
+NARROW = 4
+"""With no more terms and columns, as when points are rotated, each sum is spelt out and lanes run across rows."""
 
 SMALL_RESULT, MOST_PARTS, LEAST_PART = 128 * 128, 32, 1024
 
@@ -67,6 +71,8 @@ def _product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index, result_dtyp
     sides = [Poly.product(rows), Poly.product(columns), depth]
     work = Poly.product(sides).known
     is_large = all(side != 1 for side in sides) and (work is None or work > SMALL_PRODUCT)
+    is_narrow = is_large and all(0 < (side.known or 0) <= NARROW for side in sides[1:])
+    is_large &= not is_narrow
     tiled = is_large and dtype.kind == "f"
     read_as = result_dtype if tiled and lowering.host.on_gpu else dtype  # Tensor cores take float16 as it is.
 
@@ -103,6 +109,9 @@ def _product(lowering: Lowering, a: Tensor, b: Tensor, batch: Index, result_dtyp
                 ew.multiply, *(nodes.cast(x, dtype) for x in factors(reader, index, start + k[0]))
             )
 
+        if is_narrow:
+            terms = (term((Poly.of(k),)) for k in range(count.known or 0))
+            return functools.reduce(functools.partial(nodes.apply, ew.add), terms, nodes.constant(0, dtype))
         return reader.fold(arrays.reduce_sum, (count,), term)
 
     shape, cost = (*batch, *rows, *columns), Cost.PRODUCT if tiled else Cost.REDUCTION
