@@ -97,7 +97,7 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
         carriers = _loop_plan(lowering, loop, loop.results, starts)
         while True:
             draft, since = Draft(), nodes.next_serial()
-            with host.inside(host.inner_scope(draft)):
+            with host.inside(host.inner_scope(draft, repeats=True)):
                 counter = nodes.leaf(draft.argument(machine_type(INT64)), INT64, Poly.of(start).is_size)
                 assumed = Assumptions(since, {counter: (Poly.of(start), Poly.of(stop) - 1)})
                 host.assumptions = assumed if assuming else None
@@ -174,12 +174,12 @@ def _while(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
         before, after, passed = Draft(), Draft(), lowering.carriers(loop.results)
         for carrier in passed:
             carrier.restart()
-        with host.inside(host.inner_scope(before)):
+        with host.inside(host.inner_scope(before, repeats=True)):
             condition, *values = _lower_body(lowering, test, _enter(before, carriers))
             assert isinstance(condition, Node)
             admit_all(passed, values)
             before.end([host.value(condition), *send_all(host, passed, values)], "scf.condition")
-        with host.inside(host.inner_scope(after)):
+        with host.inside(host.inner_scope(after, repeats=True)):
             ends = _lower_body(lowering, body, _enter(after, passed))
             if not admit_all(carriers, ends):
                 after.end(send_all(host, carriers, ends))

@@ -35,6 +35,7 @@ class Scope:
 
     block: ir.Block
     computed: ChainMap[Node, Lanes] = field(default_factory=ChainMap)
+    in_loop: bool = False
     on_exit: list[Callable[[], None]] = field(default_factory=list)
 
 
@@ -68,8 +69,8 @@ class Host:
         self.accesses: list[Access] | None = None
         """While set, it collects the loads and stores of elements."""
 
-    def inner_scope(self, draft: Draft) -> Scope:
-        return Scope(draft.block, self.scope.computed.new_child())
+    def inner_scope(self, draft: Draft, repeats: bool = False) -> Scope:
+        return Scope(draft.block, self.scope.computed.new_child(), self.scope.in_loop or repeats)
 
     @contextlib.contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:

@@ -27,8 +27,8 @@ def launch_in_parts(host: Host, kernel: Kernel) -> None:
     """Launch `kernel`, after one for the parts of each of its reductions that is worth splitting."""
     folds = _candidates(kernel)
     worth_it = nodes.either(*(_is_long(kernel, fold) for fold in folds))
-    # With one part, the split only costs a copy of the results.
-    is_harmless = (points(kernel.axes).known or FEW_RESULTS + 1) <= FEW_RESULTS
+    # With one part, the split costs a second kernel and a copy of the results, but one version less to compile.
+    is_harmless = (points(kernel.axes).known or FEW_RESULTS + 1) <= FEW_RESULTS and not host.scope.in_loop
     if worth_it.known is False:
         host.launch(kernel)
     elif worth_it.known or is_harmless:
