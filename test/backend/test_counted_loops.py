@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from oarlock.jit import backend
+from oarlock.runtime.signatures import Layout
+from oarlock_dialect.registration import mlir_session
 from oracle import check, normal
 
 
@@ -25,3 +28,22 @@ def test_no_turn_one_turn_and_many():
         (1, 9001, 1),
     ]
     check(smoothed, *((x, *bounds) for bounds in [*ranges, (1, 2, 2**63 - 1)]))
+
+
+def neighbours(a, margin):
+    totals = np.zeros_like(a)
+    for i in range(margin, a.shape[0] - margin):
+        for j in range(margin, a.shape[1] - margin):
+            total = 0
+            for down in range(-1, 2):
+                for across in range(-2, 3, 2):
+                    total += a[i + down, j + across]
+            totals[i, j] = total
+    return totals
+
+
+def test_short_loops_are_unrolled_and_raise_on_the_right_turn():
+    compiled = check(neighbours, *((np.arange(630.0).reshape(9, 70), margin) for margin in (2, 0)))
+    with mlir_session():
+        module, _ = backend.lowered(compiled.signatures[0], Layout(), backend.host_target())
+        assert "full = true" in str(module)

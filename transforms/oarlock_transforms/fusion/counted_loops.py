@@ -2,29 +2,54 @@
 
 from __future__ import annotations
 
+import math
+
 from mlir import ir
 
 from oarlock_dialect.builder import build
 from oarlock_dialect.lanes import Lanes, lesser, select
 from oarlock_dialect.ops import effects, lowered
-from oarlock_dialect.regions import Draft, assemble, operations, producer, walk
+from oarlock_dialect.regions import Draft, assemble, blocks, operations, producer
 from oarlock_dialect.types import INT64, UINT64
 
 STRIP_TURNS = 4096
 PEELED_OPS, UNROLLED_OPS = 400, 120
+FEW_TURNS, STRAIGHT_OPS = 5, 1000
+"""A loop of so few turns and ops in all, as over a cell's neighbours, becomes straight code."""
+
+
+def _straight_size(block: ir.Block) -> float:
+    """How many ops `block` has once its short loops are unrolled. With any other loop, or a kernel, it is infinite."""
+    size = 0.0
+    for step in operations(block):
+        inside = (
+            math.inf if step.name in ("scf.while", "func.call") else sum(map(_straight_size, blocks(step)))
+        )
+        size += 1 + (_unrolled_size(list(step.operands)[:3], inside) if step.name == "scf.for" else inside)
+    return size
+
+
+def _unrolled_size(limits: list[ir.Value], size: float) -> float:
+    known = [x.attributes["value"].value for x in map(producer, limits) if x and x.name == "arith.constant"]
+    turns = len(range(*known)[: FEW_TURNS + 1]) if len(known) == 3 else math.inf
+    return turns * size if turns <= FEW_TURNS and max(turns, 1) * size <= STRAIGHT_OPS else math.inf
 
 
 def counted_loop(body: Draft, carried: list[ir.Value], *limits: Lanes, on_cpu: bool) -> list[ir.Value]:
     """`limits` are the start, the stop and the positive step."""
-    names = [inner.name for operation in operations(body.block) for inner in walk(operation)]
-    if any(name in ("scf.for", "scf.while", "func.call") for name in names):
+    size = _straight_size(body.block)
+    if on_cpu and _unrolled_size([x.value for x in limits], size) < math.inf:
+        results = _loop(body, carried, *limits)
+        annotate_last_loop("unroll = <full = true>")
+        return results
+    if size == math.inf:
         with ir.InsertionPoint.at_block_begin(body.block):
             build(effects.poll)
         return _loop(body, carried, *limits)
     ends = [producer(value) for value in operations(body.block)[-1].operands]
     settled = {k: end for k, end in enumerate(ends) if end is not None and end.name == "arith.constant"}
-    is_unrolled = on_cpu and len(names) <= UNROLLED_OPS
-    if on_cpu and settled and len(names) <= PEELED_OPS:
+    is_unrolled = on_cpu and size <= UNROLLED_OPS
+    if on_cpu and settled and size <= PEELED_OPS:
         return _peeled(body, carried, settled, *limits, is_unrolled=is_unrolled)
     return _in_strips(body, carried, *limits, is_unrolled=is_unrolled)
 
