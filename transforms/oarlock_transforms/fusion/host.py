@@ -35,6 +35,7 @@ class Scope:
 
     block: ir.Block
     computed: ChainMap[Node, Lanes] = field(default_factory=ChainMap)
+    in_loop: bool = False
     on_exit: list[Callable[[], None]] = field(default_factory=list)
 
 
@@ -63,11 +64,13 @@ class Host:
         self.on_gpu = ON_GPU in body.owner.attributes
         self.probe: Probe | None = None
         self.assumptions: Assumptions | None = None
+        self.only_if: Node | None = None
+        """While set, the code may be running in vain, and a failed check counts only if this holds."""
         self.accesses: list[Access] | None = None
         """While set, it collects the loads and stores of elements."""
 
-    def inner_scope(self, draft: Draft) -> Scope:
-        return Scope(draft.block, self.scope.computed.new_child())
+    def inner_scope(self, draft: Draft, repeats: bool = False) -> Scope:
+        return Scope(draft.block, self.scope.computed.new_child(), self.scope.in_loop or repeats)
 
     @contextlib.contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:
@@ -170,7 +173,7 @@ class Host:
         site: dict[str, Any] = {"error": error.__name__, "message": message}
         site["leaves"] = [["number", str(number.dtype)] for number in numbers]
         if self.probe is None:
-            with self.when(failed):
+            with self.when(failed), self.when(self.only_if) if self.only_if else contextlib.nullcontext():
                 self.call_interpreter(site, numbers)
                 self.fail()
             return
