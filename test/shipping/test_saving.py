@@ -144,6 +144,15 @@ def test_specs_nest_and_reach_variadic_parameters(shipped):
         shipped(project, ROWS)
 
 
+def test_a_gap_in_the_spec_of_positional_parameters(shipped):
+    def affine(x, scale=2.0, offset=0.0, /):
+        return x * scale + offset
+
+    check(affine, (normal(2, 3), 2.0, 5.0), compiled=shipped(affine, [ROWS, None, float]))
+    with pytest.raises(TypeError, match="must describe `x`"):
+        shipped(affine, [None, float])
+
+
 def test_a_checkpoint_of_the_same_name_is_not_lost(tmp_path):
     save_file({"only_copy": WEIGHTS}, tmp_path / "model.safetensors")
     with pytest.raises(FileExistsError, match="did not write"):

@@ -26,9 +26,10 @@ class Declaration:
             raise TypeError(f"input_spec must be a list with an entry for each argument, not {specs!r}")
         self.inputs: dict[Source, Input] = {}
         self._parameters = parameters.parameters
+        self._described = self._names(len(specs))
         self.stand_ins = {
             name: self._declare(Source.argument(name), spec)
-            for name, spec in zip(self._names(len(specs)), specs, strict=True)
+            for name, spec in zip(self._described, specs, strict=True)
             if spec is not None
         }
 
@@ -82,4 +83,13 @@ class Declaration:
             for name, value in self.stand_ins.items()
             if not by_position and self._parameters[name].kind is not _Kind.POSITIONAL_ONLY
         }
-        return [value for name, value in self.stand_ins.items() if name not in keywords], keywords
+        count = max((self._described.index(x) + 1 for x in self.stand_ins if x not in keywords), default=0)
+        return [self._positional(name) for name in self._described[:count]], keywords
+
+    def _positional(self, name: str) -> Any:
+        """One whose spec is `None` cannot be left out, since another follows it."""
+        if name in self.stand_ins:
+            return self.stand_ins[name]
+        if name[0] == "*" or (default := self._parameters[name].default) is _Kind.empty:
+            raise TypeError(f"input_spec must describe `{name}`, which has no default")
+        return default
