@@ -57,6 +57,13 @@ def test_a_deep_copy_of_an_object_reads_its_own_attributes():
     assert (original.scaled(1), twin.scaled(1)) == (2, 5)
 
 
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy])
+def test_a_copy_of_a_program_is_rewritten_apart(copied):
+    twin = copied(program := to_static(lambda x: x.T.T + 1).program(np.eye(2)))
+    assert oarlock.ir.get_pass("merge_transposes").apply(twin) == 1
+    assert ["transpose" in x.op_counts() for x in (program, twin)] == [True, False]
+
+
 @pytest.mark.parametrize(
     "kind", [oarlock.CompileError, oarlock.LoadError, oarlock.DeviceError, oarlock.ir.RewriteError]
 )

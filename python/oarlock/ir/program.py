@@ -37,6 +37,12 @@ class Program(Dispatcher):
         super().__init__(self._function.parameters, self._function.device)
         self.signatures.append(signature)
 
+    def __copy__(self) -> Program:
+        return Program(self._function, self.signatures[0])
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Program:
+        return self.__copy__()
+
     def default(self, name: str) -> Source:
         return self._function.default(name)
 
