@@ -5,7 +5,8 @@ Machine code hands back only an address, sizes and strides, which are the same f
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from mlir import ir
@@ -19,13 +20,16 @@ from oarlock_transforms.functions import body_of
 
 Origin = tuple[ir.Value, bool]
 """An array whose memory a reference may have, and whether that is through a view."""
+Givers = dict[ir.Value, list[ir.Value]]
+"""For each result and block argument of a loop or a branch, the values that it may get."""
 
 
 def returned_views(function: ir.Operation) -> list[int]:
     """The results that are views on every path, of an argument or of another result. Lists of them count."""
     body = body_of(function)
     returned = enumerate(operations(body)[-1].operands)
-    origins = {position: _origins(value) for position, value in returned if is_reference(value)}
+    handed_on = functools.cache(_handed_on)
+    origins = {position: _origins(value, handed_on) for position, value in returned if is_reference(value)}
     whole = {value for found in origins.values() for value, is_viewed in found if not is_viewed}
     whole.update(body.arguments)
     return [
@@ -42,14 +46,21 @@ def mark_as_view(leaf: list[Any]) -> None:
     leaf[0] = "view"
 
 
-def _origins(result: ir.Value) -> set[Origin]:
+def _handed_on(operation: ir.Operation) -> Givers:
+    givers: Givers = {}
+    for given, taken in flows(operation):
+        givers.setdefault(taken, []).append(given)
+    return givers
+
+
+def _origins(result: ir.Value, handed_on: Callable[[ir.Operation], Givers]) -> set[Origin]:
     origins: set[Origin] = set()
     seen = {(result, False)}
     waiting = list(seen)
     while waiting:
         value, is_viewed = waiting.pop()
         maker = producer(value) or value.owner.owner.operation
-        op, sources = definition(maker), [given for given, taken in flows(maker) if taken == value]
+        op, sources = definition(maker), [*handed_on(maker).get(value, ())]
         if op is effects.list_get or isinstance(op, views.View):
             sources.append(maker.operands[0])
             is_viewed |= op not in (effects.list_get, views.relax)
