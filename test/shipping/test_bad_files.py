@@ -50,7 +50,7 @@ def rewrite(path, text=lambda text: text, description=lambda description: None, 
         for operation in walk(module.operation):
             if action is not None and operation.name == "oar.host":
                 operation.attributes["action"] = ir.StringAttr.get(action)
-        seal = file_format.placeholder_seal().replace("format-1", f"format-{version}")
+        seal = file_format.placeholder_seal(version)
         attributes[file_format.SEAL] = ir.StringAttr.get(seal)
         attributes[file_format.DESCRIPTION] = ir.StringAttr.get(json.dumps(described))
         path.write_bytes(file_format.sealed(to_bytecode(module), seal))
@@ -105,15 +105,15 @@ def test_wrong_parameters_with_the_right_digest(path, change, message):
 
 
 def test_text_that_is_not_utf_8_under_the_right_digest(path):
-    seal = file_format.placeholder_seal()
+    seal = file_format.placeholder_seal(1)
     contents = re.sub(rb"oarlock-format-1-sha256:\w{64}", seal.encode(), path.read_bytes())
     path.write_bytes(file_format.sealed(contents.replace(b"weighted", b"weight\xffd"), seal))
     refused(path, "not a valid program")
 
 
 def test_a_newer_format(path):
-    rewrite(path, version=2)
-    refused(path, "format 2.*upgrade")
+    rewrite(path, version=3)
+    refused(path, "format 3.*upgrade")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any
 from oarlock_dialect.ops.arrays import require_tensors
 from oarlock_dialect.ops.views import cannot_stretch, stretches_to
 from oarlock_dialect.schema import Effect, Errors, Invalid, Op, register, require
-from oarlock_dialect.types import PY_INT, Array, List, Number, describe_shape
+from oarlock_dialect.types import PY_BOOL, PY_INT, Array, List, Number, describe_shape
 
 
 def _require_reference(operand: object) -> None:
@@ -216,3 +216,17 @@ class Poll(Op):
 
 
 poll = register(Poll())
+
+
+class Interrupted(Op):
+    """As `poll`, but a `KeyboardInterrupt` does not end the call. The result, a Python bool, says whether one has come."""
+
+    name = "interrupted"
+    effect = Effect.WRITES
+    first_format = 2
+
+    def infer(self) -> Number:
+        return PY_BOOL
+
+
+interrupted = register(Interrupted())

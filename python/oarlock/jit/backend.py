@@ -15,8 +15,9 @@ from oarlock.jit.description import program_name
 from oarlock.jit.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.jit.identity import mark_as_view, returned_views
 from oarlock.runtime.signatures import Layout, Signature
+from oarlock_dialect.builder import definition
 from oarlock_dialect.locations import from_location
-from oarlock_dialect.regions import operations
+from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.aliasing import DISJOINT
@@ -36,7 +37,8 @@ def to_bytecode(module: ir.Module) -> bytes:
 
 
 def sealed_bytecode(module: ir.Module) -> bytes:
-    module.operation.attributes[SEAL] = ir.StringAttr.get(seal := placeholder_seal())
+    version = max((op.first_format for op in map(definition, walk(module.operation)) if op), default=1)
+    module.operation.attributes[SEAL] = ir.StringAttr.get(seal := placeholder_seal(version))
     return sealed(to_bytecode(module), seal)
 
 

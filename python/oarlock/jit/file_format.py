@@ -17,7 +17,9 @@ import numpy as np
 
 from oarlock.errors import LoadError
 
-VERSION = 1
+VERSION = 2
+"""The latest format. A file is sealed with the earliest that can hold it."""
+
 SEAL, DESCRIPTION = "oar.seal", "oar.description"
 """The module's two attributes."""
 
@@ -108,9 +110,9 @@ def complex_from_pairs(pairs: np.ndarray) -> np.ndarray:
     return pairs.view(np.result_type(pairs.dtype, np.complex64)).reshape(pairs.shape[:-1])
 
 
-def placeholder_seal() -> str:
+def placeholder_seal(version: int) -> str:
     """A seal that no text of the user's can contain, for `sealed` to fill in."""
-    return f"oarlock-format-{VERSION}-sha256:{os.urandom(32).hex()}"
+    return f"oarlock-format-{version}-sha256:{os.urandom(32).hex()}"
 
 
 def sealed(bytecode: bytes, placeholder: str) -> bytes:

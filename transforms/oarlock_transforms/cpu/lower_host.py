@@ -24,6 +24,7 @@ from oarlock_transforms.cpu.native import (
     Unit,
     Variable,
     finish,
+    leave,
     pointer_type,
     return_if,
     size_in_bytes,
@@ -32,7 +33,7 @@ from oarlock_transforms.cpu.native import (
     word,
 )
 from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
-from oarlock_transforms.cpu.support.threads import acquire_gil, now
+from oarlock_transforms.cpu.support.pausing import acquire_gil, now
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
 from oarlock_transforms.fusion.form_kernels import RESULTS
 from oarlock_transforms.fusion.host import word_count
@@ -92,10 +93,11 @@ class HostLowering:
         self.regions = dict.fromkeys(body_of(source).arguments, 0)
         """Each allocation is apart from the others, and from the arguments."""
         self.checks = _checks(source)
+        self.takes_interrupts = any(definition(x) is effects.interrupted for x in walk(source))
         for operation in walk(source):
             if definition(operation) is lowered.alloc:
                 self.regions[operation.result] = len(self.regions) + 1
-            if definition(operation) in (effects.poll, lowered.poll_turns):
+            if definition(operation) in (effects.poll, effects.interrupted, lowered.poll_turns):
                 self.turn_work[operation] = len(turn := walk(operation.parent))
                 if not any(x.name in ("func.call", "oar.foreign") for x in turn):
                     self.scalar_polls.add(operation)
@@ -258,7 +260,17 @@ class HostLowering:
 
     def _callback(self, site: str) -> None:
         self.sites.append(json.loads(site))
-        return_if(self.unit.call("oar_callback", self.frame.address, len(self.sites) - 1).ne(0), FAILED)
+        status = self.unit.call("oar_callback", self.frame.address, len(self.sites) - 1)
+        action = self.sites[-1].get("action")
+        self._fail_on(status, may_defer=isinstance(action, list) and action[0] in ("print", "print_tensor"))
+
+    def _fail_on(self, status: Lanes, may_defer: bool) -> None:
+        """A program that has something to do about Ctrl-C goes on to its next `oar.interrupted`."""
+        with when(status.ne(0)):
+            if may_defer and self.takes_interrupts:
+                return_if(self.unit.call("oar_defer_interrupt", self.frame.address).ne(0), FAILED)
+            else:
+                leave(FAILED)
 
     def _reinterpret(self, buffer: ir.Value) -> ir.Value:
         self._retain(buffer)
@@ -295,7 +307,14 @@ class HostLowering:
     def _poll(self, work: Lanes | int) -> None:
         self.frame.budget -= work
         with when(seldom(self.frame.budget < 0)):
-            return_if(self.unit.call("oar_pause", self.frame.address).ne(0), FAILED)
+            may_defer = definition(self.operation) in (effects.interrupted, lowered.foreign)
+            self._fail_on(self.unit.call("oar_pause", self.frame.address), may_defer)
+
+    def _interrupted(self) -> ir.Value:
+        self._poll_turns()
+        with when(has_come := seldom(self.frame.interrupted.ne(0))):
+            self.frame.interrupted = 0
+        return has_come.value
 
 
 _Lower = HostLowering
@@ -326,5 +345,6 @@ _RULES: dict[Op, Callable[..., Any]] = {
     # The test keeps what follows reachable, which the conversion to LLVM expects.
     lowered.exit_: lambda self, status: return_if(word(0).eq(0), Lanes(status, INT64)),
     effects.poll: _Lower._poll_turns,
+    effects.interrupted: _Lower._interrupted,
     lowered.poll_turns: _Lower._poll_turns,
 }

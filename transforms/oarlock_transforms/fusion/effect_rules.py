@@ -11,7 +11,7 @@ from mlir import ir
 from oarlock_dialect.builder import build, decode_parts
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.schema import OPS
-from oarlock_dialect.types import INT64, Array, Buffer, List, Number, Type, type_of
+from oarlock_dialect.types import BOOL, INT64, Array, Buffer, List, Number, Type, type_of
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.carrying import RECORDS, Settled, blank_fields, is_scalar, placeholder
 from oarlock_transforms.fusion.host import Host, Probe
@@ -87,6 +87,11 @@ def _probe(lowering: Lowering, *given: Lowered, op: str, arguments: dict, slot: 
 @rule(effects.poll)
 def _poll(lowering: Lowering) -> None:
     build(effects.poll)
+
+
+@rule(effects.interrupted)
+def _interrupted(lowering: Lowering) -> Node:
+    return lowering.host.emit(effects.interrupted, result=BOOL)
 
 
 @rule(effects.list_new)

@@ -28,7 +28,7 @@ from oarlock_transforms.cpu.native import (
     when,
 )
 from oarlock_transforms.cpu.support.frame import PERMANENT, Block, Field, Frame, Record
-from oarlock_transforms.cpu.support.threads import acquire_gil, release_gil
+from oarlock_transforms.cpu.support.pausing import acquire_gil, release_gil
 
 LEGACY_STREAM = 1
 MAX_BLOCKS = 2**31 - 1

@@ -8,13 +8,13 @@ from __future__ import annotations
 from mlir import ir
 
 from oarlock_transforms.cpu.native import Unit
-from oarlock_transforms.cpu.support import allocator, boxing, entry, guards, lists, threads
+from oarlock_transforms.cpu.support import allocator, boxing, entry, guards, lists, pausing, threads
 from oarlock_transforms.cpu.target import Target
 
 
 def library(target: Target) -> ir.Module:
     module = ir.Module.create()
     unit = Unit(module)
-    for part in (allocator, lists, threads, guards, boxing, entry):
+    for part in (allocator, lists, pausing, threads, guards, boxing, entry):
         part.define(unit, target)
     return module

@@ -19,7 +19,7 @@ from oarlock_transforms.cpu.native import (
 )
 from oarlock_transforms.cpu.support.boxing import RECIPE_WORDS
 from oarlock_transforms.cpu.support.frame import FRAME_WORDS, PERMANENT, Field, Frame, Record
-from oarlock_transforms.cpu.support.threads import PAUSE_WORK, acquire_gil
+from oarlock_transforms.cpu.support.pausing import PAUSE_WORK, acquire_gil
 from oarlock_transforms.cpu.target import Target
 
 PY_EQ = 2
@@ -64,13 +64,22 @@ def define(unit: Unit, target: Target) -> None:
         with when(plan.program.ne(0)):
             status.set(unit.call_address(plan.program, frame.address, frame.inputs))
         acquire_gil(unit, frame)
+        # A signal that is still waiting would strike `finish` while it hands the call's changes back.
+        with (
+            when(status.get().eq(0) & plan.finish.ne(0)),
+            when(unit.call("PyErr_CheckSignals", returns=INT32).ne(0)),
+        ):
+            status.set(unit.call("oar_defer_interrupt", frame.address))
         with when(status.get().eq(0)):
             result.set(unit.call("oar_box", frame.address, plan.result, frame.outputs))
         with when(status.get().ne(0)), when(unit.call("PyErr_Occurred").eq(0)):
             unit.call("PyErr_NoMemory")
         unit.call("oar_drop_held", frame.address)
-        return_if(result.get().eq(0) | plan.finish.eq(0), result.get())
-        return pass_through(plan.finish, result.get())
+        with when(result.get().ne(0) & plan.finish.ne(0)):
+            result.set(pass_through(plan.finish, result.get()))
+        return_if(frame.interrupted.eq(0), result.get())
+        unit.call("Py_DecRef", result.get())
+        return unit.call("oar_raise_interrupt", frame.address)
 
     @unit.function
     def entry(holder: Lanes, arguments: Lanes, positional: Lanes, keywords: Lanes) -> Lanes:

@@ -78,7 +78,7 @@ class Records(Record):
 
 
 SIZE_CLASSES = 9
-FRAME_WORDS = 12 + SIZE_CLASSES
+FRAME_WORDS = 13 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -98,10 +98,12 @@ class Frame(Record):
     overlapping = Field(8)
     share_size = Field(9)
     """How many elements each thread took in the last kernel that had the work for several."""
+    interrupted = Field(10)
+    """Set while a `KeyboardInterrupt` waits for a point at which the program can deal with it."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 10).address)
+        return Block((self.words + 11).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 12 + size_class
+        return self.words + 13 + size_class

@@ -1,4 +1,4 @@
-"""One persistent thread pool, and the GIL.
+"""One persistent thread pool.
 
 The caller deals a kernel's tasks out in equal ranges, so that the same thread sees the same data each
 time. Moving a cache line between cores can take over 100 ns, so a helper gets its range, and says that it
@@ -30,14 +30,13 @@ from oarlock_transforms.cpu.native import (
     word,
 )
 from oarlock_transforms.cpu.support.frame import Field, Frame, Record
+from oarlock_transforms.cpu.support.pausing import now, release_gil
 from oarlock_transforms.cpu.target import Target
 
 MAX_THREADS = 256
 LINE = 16
 """Words that different threads write are this far apart."""
 SPIN_NANOSECONDS = 200_000
-SIGNAL_NANOSECONDS = 50_000_000
-PAUSE_WORK = 1 << 20
 HELPER_STACK_BYTES = 4 << 20
 CHUNKS_PER_THREAD = 8
 STEAL_NANOSECONDS = 100_000
@@ -72,23 +71,6 @@ class _Pool(Record):
 
 
 _POOL_WORDS = (6 + 2 * MAX_THREADS) * LINE
-
-
-def now(unit: Unit) -> Lanes:
-    time = stack(2)
-    unit.call("clock_gettime", 0, time.address)  # The one clock with the same number on every system.
-    return time[0] * 1_000_000_000 + time[1]
-
-
-def release_gil(unit: Unit, frame: Frame) -> None:
-    with when(frame.thread_state.eq(0)):
-        frame.thread_state = unit.call("PyEval_SaveThread")
-
-
-def acquire_gil(unit: Unit, frame: Frame) -> None:
-    with when(frame.thread_state.ne(0)):
-        unit.call("PyEval_RestoreThread", frame.thread_state)
-        frame.thread_state = 0
 
 
 def define(unit: Unit, target: Target) -> None:
@@ -223,14 +205,3 @@ def define(unit: Unit, target: Target) -> None:
             with when(spins.get() > 4096):  # The helper may be waiting for this very core.
                 unit.call("sched_yield")
         atomic_swap(pool.busy, 0)
-
-    @unit.function
-    def pause(frame_address: Lanes) -> None:
-        """Let other Python threads run, and now and then signal handlers. Returns 1 if one raised."""
-        frame, time = Frame(frame_address), now(unit)
-        frame.budget = PAUSE_WORK
-        with when(abs(time - frame.last_signal_check) > SIGNAL_NANOSECONDS):
-            frame.last_signal_check = time
-            acquire_gil(unit, frame)
-            return_if(unit.call("PyErr_CheckSignals", returns=INT32).ne(0), 1)
-        release_gil(unit, frame)
