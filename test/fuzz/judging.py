@@ -27,8 +27,8 @@ from oarlock_transforms import plan_buffers
 from oracle import assert_same, observe
 
 CPU_SECONDS, MEMORY_BYTES = 60, 3 << 30
-CPYTHON_SECONDS = 0.5
-"""A call that takes CPython longer is left out."""
+CPYTHON_SECONDS = 1
+"""A call that takes CPython longer ends the judge's process, and its program is skipped."""
 STATED_LIMITS = ("64 bits", "array from None")
 UNDEFINED = r"[Cc]ast|overflow encountered in (matmul|dot)"
 """NumPy's warnings of a float that an integer cannot hold, and of a sum whose order decides between inf and NaN."""
@@ -38,7 +38,7 @@ FAULTS = ("wrong", "broke", "crashed")
 @dataclass(frozen=True)
 class Verdict:
     kind: str
-    """`right`, `refused`, one of `FAULTS`, or `skipped` where NumPy's own answer is not defined."""
+    """`right`, `refused`, one of `FAULTS`, or `skipped` where NumPy's own answer is not defined or takes too long."""
     summary: str = ""
     """The same for a case and for its reductions."""
     details: str = ""
@@ -66,15 +66,10 @@ def _aspects(function, call):
     }
 
 
-def _give_up(*signalled):
-    raise TimeoutError
-
-
 def _expected(program, call):
     """`None` if NumPy's own answer is `UNDEFINED`, or the call is too large, or it is no program at all."""
 
     def noting(*arguments):
-        signal.signal(signal.SIGVTALRM, _give_up)
         signal.setitimer(signal.ITIMER_VIRTUAL, CPYTHON_SECONDS)
         try:
             with np.errstate(invalid="warn", over="warn"):
@@ -88,7 +83,7 @@ def _expected(program, call):
     undefined = any(re.search(UNDEFINED, str(x.message)) or x.category is DeprecationWarning for x in caught)
     return (
         None
-        if undefined or isinstance(error, NameError | TypeError | AttributeError | MemoryError | TimeoutError)
+        if undefined or isinstance(error, NameError | TypeError | AttributeError | MemoryError)
         else aspects
     )
 
@@ -184,6 +179,8 @@ class Judge:
         except EOFError:
             self.child.join()
             code, self.child = self.child.exitcode, None
+            if code == -signal.SIGVTALRM:
+                return Verdict("skipped")
             return Verdict("crashed", signal.Signals(-code).name if code < 0 else f"exit status {code}")
 
     def _serve(self, pipe):
