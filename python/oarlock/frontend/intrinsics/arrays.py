@@ -209,7 +209,9 @@ def _transpose(t: Tracer, a: Any, axes: Any = None) -> v.Array:
     order = tuple(reversed(range(x.rank))) if axes is None else operands.known_axes(t, axes, x.rank)
     if len(order) != x.rank:
         t.throw(ValueError("axes don't match array"))
-    return operands.view(t, views.transpose, x, axes=order) if x.rank else x
+    if not x.rank:
+        return x if operands.is_numpy(a) else _array(t, x)
+    return operands.view(t, views.transpose, x, axes=order)
 
 
 @intrinsic(ndarray.transpose)

@@ -50,5 +50,13 @@ def _conjugate(t: Tracer, value: Any) -> Any:
 def _complex(t: Tracer, real: Any = 0, imag: Any = None) -> v.Number:
     if imag is None:
         return python_number(t, operands.array(t, t.call(np.complex128, real)))
+    if any(operands.array(t, part).dtype.kind == "c" for part in (real, imag)):
+        return t.call(_from_complex_parts, real, imag)
     parts = (operands.tensor(t, t.call(float, part)) for part in (real, imag))
     return python_number(t, v.Array(t.emit(complex_numbers.complex_, *parts)))
+
+
+def _from_complex_parts(real: Any, imag: Any) -> complex:
+    """`real + imag * 1j`, without the products that would make NaN of an infinity."""
+    a, b = complex(real), complex(imag)
+    return complex(a.real - b.imag, b.real + a.imag if np.iscomplexobj(real) else b.real)

@@ -10,11 +10,10 @@ import numpy as np
 
 from oarlock.frontend import classes, flow, operands
 from oarlock.frontend import values as v
-from oarlock.frontend.intrinsics.conversions import python_number
 from oarlock.frontend.library import selection
+from oarlock.frontend.library.common import stored_value
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import effects, views
-from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.views import FAR
 
 if TYPE_CHECKING:
@@ -152,7 +151,7 @@ def _set(t: Tracer, x: Any, index: Any, value: Any) -> None:
     if isinstance(value, tuple | v.Object) and v.public_type(value) in (list, tuple):
         if not chosen.arrays and chosen.view.rank:
             return t.call(selection.store_items, chosen.view, value)
-    stored = _stored_value(t, value, x.dtype, checked=not chosen.arrays)
+    stored = stored_value(t, value, x.dtype, checked=not chosen.arrays)
     if chosen.arrays:
         t.call(selection.scatter, chosen.view, chosen.arrays, chosen.axes, chosen.adjacent, stored)
     elif chosen.is_element and stored.rank:
@@ -180,19 +179,3 @@ def update_at(ufunc: np.ufunc, t: Tracer, a: Any, indices: Any, b: Any = None, /
         )
     else:
         t.call(ufunc, chosen.view, *given, out=chosen.view, casting="unsafe")
-
-
-def _stored_value(t: Tracer, value: Any, dtype: np.dtype, checked: bool) -> v.Array:
-    """An array wraps when it is stored. A Python number must fit, and so must a scalar in a signed array."""
-    if operands.is_numpy(value):
-        value = operands.array(t, value)
-        if value.type.ref or not checked or dtype.kind != "i" or np.can_cast(value.dtype, dtype):
-            return value
-        value = python_number(t, t.call(np.real, value))
-    if type(value) is int and abs(value) >= 2**63:
-        return operands.array(t, t.call(dtype.type, value))
-    return (
-        v.Array(t.emit(ew.cast, t.ssa(value), dtype=dtype))
-        if operands.is_number(value)
-        else t.call(np.asarray, value, dtype)
-    )

@@ -15,6 +15,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics import indexing
 from oarlock.frontend.library import ufunc_methods
+from oarlock.frontend.library.common import as_mask
 from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops import elementwise as ew
@@ -74,6 +75,7 @@ def _call_ufunc(
         and out is None
         and where is True
         and dtype is None
+        and casting == "same_kind"
         and all(isinstance(x, int | float | np.generic) for x in args)
     ):
         return evaluate_now(t, op.like, *args)
@@ -85,7 +87,20 @@ def _call_ufunc(
         values = [_as_scipy_takes(t, op, value) for value in values]
     if dtype is not None:
         values = _in_loop_for(t, op, values, supported(operands.known_dtype(t, dtype)), casting)
+    elif t.constant(casting, "`casting`") not in ("same_kind", "unsafe"):
+        _require_casts(t, op, values, op.loop(*map(type_of, values))[:-1], casting)
+    if where is not True:
+        where = t.call(as_mask, where)
+        if (
+            op.like is np.power and type_of(values[1]).dtype.kind == "i"
+        ):  # One that is left out may be negative.
+            values[1] = _masked_exponents(t, op, values, where)
     return deliver(t, op, t.emit(op, *values), args, out, where, casting)
+
+
+def _masked_exponents(t: Tracer, op: ew.Elementwise, values: list[ir.Value], where: v.Array) -> ir.Value:
+    exponents = t.emit(ew.cast, values[1], dtype=op.loop(*map(type_of, values))[1])
+    return t.emit(ew.where, operands.tensor(t, where), exponents, t.ssa(0))
 
 
 def _as_scipy_takes(t: Tracer, op: Special, value: ir.Value) -> ir.Value:
@@ -107,10 +122,7 @@ def _in_loop_for(
     *dtypes, _ = evaluate_now(t, op.like.resolve_dtypes, given, signature=signature, casting="unsafe")
     if wanted.kind == "b" and isinstance(op, ew.Comparison):
         return values
-    for value, dtype in zip(values, dtypes, strict=True):
-        if not _can_cast(t, value, dtype, casting):
-            cause = f"`{op.name}` cannot cast an operand from {type_of(value).dtype} to {dtype}"
-            raise Unsupported(cause, "pass `casting='unsafe'`")
+    _require_casts(t, op, values, dtypes, casting)
     converted = [t.emit(ew.cast, value, dtype=dtype) for value, dtype in zip(values, dtypes, strict=True)]
     if op.loop(*map(type_of, converted))[-1] != wanted:
         raise Unsupported(
@@ -119,10 +131,19 @@ def _in_loop_for(
     return converted
 
 
+def _require_casts(
+    t: Tracer, op: Op, values: list[ir.Value], dtypes: Sequence[np.dtype], casting: Any
+) -> None:
+    for value, dtype in zip(values, dtypes, strict=True):
+        if not _can_cast(t, value, dtype, casting):
+            cause = f"`{op.name}` cannot cast an operand from {type_of(value).dtype} to {dtype}"
+            raise Unsupported(cause, "pass `casting='unsafe'`")
+
+
 def _can_cast(t: Tracer, value: ir.Value, target: np.dtype, casting: Any) -> bool:
     given = type_of(value)
-    is_weak_int = isinstance(given, Number) and given.dtype.kind == "i" and target.kind == "u"
-    return is_weak_int or bool(t.call(np.can_cast, given.dtype, target, casting))
+    adopts = isinstance(given, Number) and np.result_type(given.python(), target) == target
+    return adopts or bool(t.call(np.can_cast, given.dtype, target, casting))
 
 
 def deliver(
@@ -137,23 +158,23 @@ def deliver(
     """A ufunc's result: a new array, or `out` once it has been written."""
     out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
     if out is None:
-        return operands.result(t, value, args)  # With `where`, the other elements are unspecified.
+        if where is not True:  # It only gives the shape: the elements that it leaves out are unspecified.
+            value = t.emit(ew.where, operands.tensor(t, where), value, value)
+        return operands.result(t, value, args)
     if not (isinstance(out, v.Array) and out.type.ref):
         t.throw(TypeError("return arrays must be of ArrayType"))
     if not _can_cast(t, value, out.dtype, casting):
         details = (getattr(np, op.name, np.add), casting, type_of(value).dtype, out.dtype, len(args))
         t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.calls()), None), (details, False, None)))
-    if type_of(value).rank > out.rank:
-        t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
     if where is not True:
-        if isinstance(where, v.Array) and where.dtype != bool:
-            t.throw(TypeError("Cannot cast `where` to dtype('bool') according to the rule 'safe'"))
         value = t.emit(
             ew.where,
             operands.tensor(t, where),
             t.emit(ew.cast, value, dtype=out.dtype),
             operands.tensor(t, out),
         )
+    if type_of(value).rank > out.rank:
+        t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
     t.emit(effects.write, out.value, value)
     return out
 
@@ -189,6 +210,15 @@ def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
 
 @table.intrinsic(np.matmul)
 def _matmul(t: Tracer, a: Any, b: Any, out: Any = None) -> Any:
-    return deliver(
-        t, arrays.matmul, t.emit(arrays.matmul, operands.tensor(t, a), operands.tensor(t, b)), (a, b), out
-    )
+    x, y = operands.tensor(t, a), operands.tensor(t, b)
+    product = t.emit(arrays.matmul, x, y)
+    if isinstance(out, v.Array):
+        core = (type_of(x).rank > 1) + (type_of(y).rank > 1)
+        t.call(_require_core_shape, v.Array(product), out, core)
+    return deliver(t, arrays.matmul, product, (a, b), out)
+
+
+def _require_core_shape(product: Any, out: Any, core: int) -> None:
+    """Only the axes of a batch broadcast."""
+    if core and product.shape[-core:] != out.shape[-core:]:
+        raise ValueError("matmul: Output operand 0 has a mismatch in its core dimensions")

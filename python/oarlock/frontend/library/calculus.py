@@ -67,14 +67,16 @@ def _derivative(f: Any, axis: int, spacing: Any, edge_order: int) -> Any:
             + (right - left) / (left * right) * y[..., 1:-1]
             + left / (right * (left + right)) * y[..., 2:]
         )
-    slopes[..., 0] = _slope_at_start(y, steps[0], steps[1], edge_order)
-    slopes[..., -1] = _slope_at_start(y[..., ::-1], -steps[3], -steps[2], edge_order)
+    if edge_order == 1:
+        slopes[..., 0], slopes[..., -1] = (y[..., 1] - y[..., 0]) / step, (y[..., -1] - y[..., -2]) / steps[3]
+    else:
+        slopes[..., 0] = _slope_at_start(y, 1.0 * steps[0], 1.0 * steps[1])
+        slopes[..., -1] = _slope_at_start(y[..., ::-1], -1.0 * steps[3], -1.0 * steps[2])
     return result
 
 
-def _slope_at_start(y: Any, near: Any, far: Any, order: int) -> Any:
-    if order == 1:
-        return (y[..., 1] - y[..., 0]) / near
+def _slope_at_start(y: Any, near: Any, far: Any) -> Any:
+    """Of the parabola through the first three samples, which are `near` and then `far` apart."""
     return (
         -(2.0 * near + far) / (near * (near + far)) * y[..., 0]
         + (near + far) / (near * far) * y[..., 1]

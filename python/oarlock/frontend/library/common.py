@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oarlock.frontend import operands
-from oarlock.frontend.primitives import refuse
+from oarlock.frontend import values as v
+from oarlock.frontend.intrinsics.conversions import python_number
+from oarlock.frontend.primitives import apply, refuse
 from oarlock.frontend.table import primitive
+from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import views
 
 if TYPE_CHECKING:
@@ -51,12 +54,54 @@ def other_sizes(t: Tracer, x: Any, axes: tuple[int, ...]) -> tuple[Any, ...]:
     return tuple(size for axis, size in enumerate(t.call(np.shape, x)) if axis not in axes)
 
 
+def stored_value(t: Tracer, value: Any, dtype: np.dtype, checked: bool) -> v.Array:
+    """An array wraps when it is stored. A Python number must fit, and so must a scalar in a signed array."""
+    if operands.is_numpy(value):
+        value = operands.array(t, value)
+        if value.type.ref or not checked or dtype.kind != "i" or np.can_cast(value.dtype, dtype):
+            return value
+        value = python_number(t, t.call(np.real, value))
+    if type(value) is int and abs(value) >= 2**63:
+        return operands.array(t, t.call(dtype.type, value))
+    return (
+        v.Array(t.emit(ew.cast, t.ssa(value), dtype=dtype))
+        if operands.is_number(value)
+        else t.call(np.asarray, value, dtype)
+    )
+
+
+@primitive
+def as_element(t: Tracer, value: Any, dtype: np.dtype) -> v.Array:
+    """`value` as a scalar, converted and checked as by `x[0] = value`."""
+    stored = stored_value(t, value, dtype, checked=True)
+    if stored.rank:
+        t.throw(ValueError("setting an array element with a sequence."))
+    return operands.result(t, t.emit(ew.cast, operands.tensor(t, stored), dtype=dtype), [value])
+
+
 def as_tuple(given: Any) -> tuple[Any, ...]:
     return (given,) if is_scalar(given) else tuple(given)
 
 
 def is_scalar(value: Any) -> bool:
     return value.ndim == 0 if isinstance(value, np.ndarray) else not isinstance(value, tuple | list | range)
+
+
+def is_weak(value: Any) -> bool:
+    """Whether it is a Python number, which takes the dtype of the arrays that it meets."""
+    return type(value) in (int, float, complex)
+
+
+def array_like(value: Any) -> Any:
+    """An array for a sequence. A number stays what it is, and so promotes as it would."""
+    return value if is_scalar(value) else np.asarray(value)
+
+
+def flat_or_along(a: Any, axis: Any) -> tuple[Any, int]:
+    """The array and the axis to work along, for a function in which `axis=None` flattens."""
+    if axis is None:
+        return np.reshape(a, -1), 0
+    return np.atleast_1d(a), axis_of(axis, max(np.ndim(a), 1))
 
 
 def inexact(a: Any) -> Any:
@@ -74,16 +119,37 @@ def widened(x: Any) -> Any:
     return x.astype(np.float32) if x.dtype == np.float16 else x
 
 
+def ordered_like(result: Any, model: Any) -> Any:
+    """For a result that NumPy lays out in memory in the order of `model`."""
+    return apply("ordered_like", result, model) if result.ndim > 1 and np.ndim(model) > 1 else result
+
+
+def unordered(result: Any) -> Any:
+    """For a result that NumPy may not lay out in C order, whatever the order of the operands."""
+    return ordered_like(result, result.T)
+
+
 def require_real(x: Any, name: str) -> None:
     if x.dtype.kind == "c":
         refuse(f"`{name}` does not support complex numbers", "apply it to `.real` and `.imag`")
 
 
-def require_safe_cast(given: Any, dtype: Any) -> None:
-    if isinstance(given, np.ndarray) and not np.can_cast(given.dtype, dtype):
+def require_cast(source: np.dtype, target: Any, casting: Any) -> None:
+    if not np.can_cast(source, target, casting):
         raise TypeError(
-            f"Cannot cast array data from {given.dtype!r} to {np.dtype(dtype)!r} according to the rule 'safe'"
+            f"Cannot cast array data from {source!r} to {np.dtype(target)!r} according to the rule {casting!r}"
         )
+
+
+def require_safe_cast(given: Any, dtype: Any) -> None:
+    """NumPy checks only arrays. It converts numbers and lists one by one."""
+    if isinstance(given, np.ndarray):
+        require_cast(given.dtype, dtype, "safe")
+
+
+def as_mask(where: Any) -> Any:
+    require_safe_cast(where, bool)
+    return np.asarray(where, bool)
 
 
 def require_writable(x: Any) -> None:

@@ -8,8 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import is_scalar, lined_up
-from oarlock.frontend.primitives import apply, iota, known, refuse
+from oarlock.frontend.library.common import (
+    array_like,
+    as_element,
+    is_scalar,
+    lined_up,
+    ordered_like,
+    require_real,
+)
+from oarlock.frontend.primitives import iota, is_known, known, refuse
 from oarlock.frontend.table import implements
 
 
@@ -17,6 +24,10 @@ from oarlock.frontend.table import implements
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
     # A float is cast as an array is, so NaN and infinity do not raise.
     filler = np.asarray(np.float64(fill_value) if type(fill_value) is float else fill_value, dtype)
+    if filler.ndim:
+        filled = np.empty(shape, filler.dtype, order)
+        filled[...] = filler
+        return filled
     return np.broadcast_to(filler, shape).copy(order)
 
 
@@ -38,7 +49,7 @@ def _like(make: Any, a: Any, dtype: Any, order: Any, shape: Any, *fill: Any) -> 
         x.dtype if dtype is None else dtype,
         "C" if follows else order,
     )
-    return apply("ordered_like", made, x) if follows and made.ndim == x.ndim > 1 else made
+    return ordered_like(made, x) if follows and made.ndim == x.ndim else made
 
 
 @implements(np.full_like)
@@ -74,15 +85,36 @@ def _arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Any = 
     )
     natural = np.result_type(np.int64, np.asarray(start), np.asarray(stop), np.asarray(step))
     dtype = natural if dtype is None else np.dtype(dtype)
-    if counts_up and natural == np.int64:
+    if counts_up and natural == np.int64 and dtype.kind != "b":
         return iota(stop).astype(dtype, copy=False)
-    if natural == np.int64:
-        count = -((int(start) - int(stop)) // int(step))
-    else:
-        count = math.ceil(float(stop - start) / float(step))
+    # A span of NumPy's integers wraps, as it does there.
+    count = -(-int(stop - start) // int(step)) if natural == np.int64 else _count_of_steps(stop - start, step)
+    if dtype.kind == "b":
+        if count > 2:
+            raise TypeError("arange() is only supported for booleans when the result has at most length 2.")
+        return (start + iota(count) * step).astype(bool)
     # NumPy takes the step from the first two elements, in the result's dtype.
-    first = np.asarray(start).astype(dtype)
-    return first + iota(count).astype(dtype) * (np.asarray(start + step).astype(dtype) - first)
+    if dtype != natural and dtype.kind in "iu":  # Only those that are stored must fit.
+        first, second = (
+            as_element(start * (count > 0), dtype),
+            as_element((start + step) * (count > 1), dtype),
+        )
+    else:
+        first, second = np.asarray(start).astype(dtype), np.asarray(start + step).astype(dtype)
+    points = first + iota(count).astype(dtype) * (second - first)
+    is_plain = natural == np.int64 or (
+        is_known((start, step)) and str(start) != "-0.0" and math.isfinite(step)
+    )
+    return points if is_plain else np.where(iota(count) == 0, first, points)  # A sum may not give it back.
+
+
+def _count_of_steps(span: Any, step: Any) -> int:
+    require_real(np.asarray(span * step), "np.arange")
+    steps = float(span / step) if step != 0 else float(span) / 0.0
+    if not abs(steps) < 2.0**63:
+        raise ValueError("Maximum allowed size exceeded")
+    # A quotient that underflows still stands for one element.
+    return int(math.copysign(1, steps) > 0) if steps == 0 and span != 0 else math.ceil(steps)
 
 
 @implements(np.linspace)
@@ -98,8 +130,7 @@ def _linspace(
     count = operator.index(num)
     if count < 0:
         raise ValueError(f"Number of samples, {count}, must be non-negative.")
-    ends = [end if is_scalar(end) else np.asarray(end) for end in (start, stop)]
-    natural = np.result_type(*ends, 1.0)
+    natural = np.result_type(array_like(start), array_like(stop), 1.0)
     first, last = np.asarray(start, natural), np.asarray(stop, natural)
     intervals, span = count - 1 if endpoint else count, last - first
     ticks = lined_up(iota(count), 0, span.ndim + 1).astype(natural)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.calls import evaluate_now
-from oarlock.frontend.library.common import into, require_safe_cast
+from oarlock.frontend.library.common import into, require_safe_cast, unordered
 from oarlock.frontend.library.linear_algebra import grouped
 from oarlock.frontend.primitives import is_known, refuse
 from oarlock.frontend.table import implements, primitive
@@ -124,4 +124,5 @@ def _einsum(
         needed = output + tuple(label for later in inputs[position:] for label in later)
         x, labels = _contracted(x, labels, y, others, needed)
     result = _aligned(*_summed(x, labels, output), output)
+    result = unordered(result) if len(terms) > 1 else result
     return into(out, result if output else result[()])

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import as_tuple, axis_of, inexact, into
-from oarlock.frontend.primitives import apply, fourier, iota, known
+from oarlock.frontend.library.common import as_tuple, axis_of, inexact, into, ordered_like
+from oarlock.frontend.primitives import fourier, iota, known
 from oarlock.frontend.table import implements
 
 
@@ -27,7 +27,7 @@ def _transform(name: str, a: Any, n: Any, axis: Any, norm: Any) -> Any:
     working = x.astype(single if is_scaled and x.dtype == single else double, copy=False)
     sums = fourier(name, working, scale.astype(working.real.dtype), along, points)
     result = sums.astype(real if name == "irfft" else np.result_type(real, np.complex64), copy=False)
-    return apply("ordered_like", result, x) if x.ndim > 1 else result
+    return ordered_like(result, x)
 
 
 def _over_axes(name: str, a: Any, s: Any, axes: Any, norm: Any) -> Any:

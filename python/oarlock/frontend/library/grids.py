@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import is_scalar
+from oarlock.frontend.library.common import array_like
 from oarlock.frontend.primitives import iota, known, refuse
 from oarlock.frontend.table import implements
 
@@ -58,26 +59,44 @@ def _bounds(part: slice) -> tuple[Any, Any, Any]:
     return 0 if part.start is None else part.start, part.stop, 1 if part.step is None else part.step
 
 
-def _ticks(part: slice) -> Any:
+def _is_count(step: Any) -> bool:
     """An imaginary step is a count of points, the last of them at the stop."""
+    return isinstance(step, complex | np.complexfloating)
+
+
+def _ticks(part: slice) -> Any:
     start, stop, step = _bounds(part)
-    if isinstance(step, complex | np.complexfloating):
+    if _is_count(step):
         return np.linspace(start, stop, int(np.abs(step)))
     return np.arange(start, stop, step)
+
+
+def _count_and_spacing(part: slice) -> tuple[int, Any]:
+    start, stop, step = _bounds(part)
+    if not _is_count(step):
+        return math.ceil((stop - start) / step), step
+    count = int(abs(step))
+    return count, 1 if count == 1 else (stop - start) / float(count - 1)
+
+
+def _grid_ticks(parts: tuple[slice, ...]) -> list[Any]:
+    """The axes share one dtype, in which the bounds that are Python numbers have no say."""
+    bounds = [bound for part in parts for bound in _bounds(part)]
+    dtype = np.result_type(0, *[abs(bound) if _is_count(bound) else bound for bound in bounds])
+    axes = [(_bounds(part)[0], *_count_and_spacing(part)) for part in parts]
+    return [iota(count).astype(dtype) * spacing + start for start, count, spacing in axes]
 
 
 @implements(type(np.mgrid).__getitem__)
 def _grid(grid: Any, key: Any) -> Any:
     if isinstance(key, slice):
-        return _ticks(key)
-    vectors = [_ticks(part) for part in key]
-    dtype = np.result_type(*vectors)
+        return _grid_ticks((key,))[0] if _is_count(key.step) else _ticks(key)
+    vectors = _grid_ticks(key)
     if isinstance(grid, type(np.ogrid)):
-        return _open_grid([vector.astype(dtype) for vector in vectors])
-    for start, stop, step in map(_bounds, key):
-        if not isinstance(step, complex | np.complexfloating) and (stop - start) / step <= -1:
-            raise ValueError("negative dimensions are not allowed")
-    return _dense_grid(vectors, dtype)
+        return _open_grid(vectors)
+    if any(_count_and_spacing(part)[0] < 0 for part in key):
+        raise ValueError("negative dimensions are not allowed")
+    return _dense_grid(vectors, np.result_type(*vectors))
 
 
 @implements(type(np.s_).__getitem__)
@@ -90,7 +109,7 @@ def _joined(joiner: Any, key: Any) -> Any:
     given = key if isinstance(key, tuple) else (key,)
     if any(isinstance(part, str) for part in given):
         refuse("`np.r_` and `np.c_` do not support a string", "use `np.concatenate`")
-    parts = [_ticks(x) if isinstance(x, slice) else x if is_scalar(x) else np.asarray(x) for x in given]
+    parts = [_ticks(x) if isinstance(x, slice) else array_like(x) for x in given]
     arrays = [np.asarray(part, np.result_type(*parts)) for part in parts]
     if isinstance(joiner, type(np.c_)):
         return np.concatenate([x.reshape(-1, 1) if x.ndim < 2 else x for x in arrays], -1)

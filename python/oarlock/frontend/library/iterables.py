@@ -55,6 +55,8 @@ def _reduce(function: Any, items: Any, total: Any = NotImplemented, /) -> Any:
 
 
 def _best(name: str, given: Any, key: Any, default: Any) -> Any:
+    if len(given) > 1 and default is not NotImplemented:
+        raise TypeError(f"Cannot specify a default for {name}() with multiple positional arguments")
     best = best_score = NotImplemented
     for item in given if len(given) != 1 else members(given[0]) if key is None else given[0]:
         score = item if key is None else key(item)

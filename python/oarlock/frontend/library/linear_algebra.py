@@ -10,19 +10,29 @@ import numpy as np
 
 from oarlock.frontend.library.common import conjugated, inexact, into, is_scalar, widened
 from oarlock.frontend.library.statistics import squared_magnitude
-from oarlock.frontend.primitives import axes_of, is_packed, known, refuse
+from oarlock.frontend.primitives import axes_of, is_known, is_packed, known, refuse
 from oarlock.frontend.table import implements
+
+
+def _product(x: Any, y: Any) -> Any:
+    """`x @ y`. For two single elements `np.dot` takes no sum, and so a zero keeps its sign."""
+    product = x @ y
+    if is_known(x.shape + y.shape) and x.size == 1 == y.size and product.dtype.char in "fdFD":
+        return (x * y).reshape(product.shape)[()] if max(x.ndim, y.ndim) <= 2 else product
+    return product
 
 
 @implements(np.dot, np.ndarray.dot)
 def _dot(a: Any, b: Any, out: Any = None) -> Any:
     if np.ndim(a) == 0 or np.ndim(b) == 0:
         product = np.asarray(a) * np.asarray(b)
+    elif np.ndim(a) > 1 and np.ndim(b) > 2:
+        product = np.tensordot(a, b, (-1, -2))
     else:
-        product = np.tensordot(a, b, (-1, -2)) if np.ndim(a) > 1 and np.ndim(b) > 2 else np.matmul(a, b)
+        product = _product(np.asarray(a), np.asarray(b))
     if out is not None and (out.dtype != product.dtype or not is_packed(out)):
         raise ValueError("output array is not acceptable (must have the right datatype and be a C-Array)")
-    return into(out, product)
+    return into(out, product) if product.ndim or out is None else into(out, product)[()]
 
 
 @implements(np.vdot)
@@ -77,7 +87,7 @@ def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
         [k for k in range(x.ndim) if k not in summed_x],
         [k for k in range(y.ndim) if k not in summed_y],
     )
-    product = grouped(x, (kept_x, summed_x)) @ grouped(y, (summed_y, kept_y))
+    product = _product(grouped(x, (kept_x, summed_x)), grouped(y, (summed_y, kept_y)))
     return product.reshape([x.shape[k] for k in kept_x] + [y.shape[k] for k in kept_y])
 
 
@@ -104,9 +114,8 @@ def _cross(a: Any, b: Any, *, axis: Any = -1) -> Any:
         return np.asarray(x[..., 0] * y[..., 1] - x[..., 1] * y[..., 0])
     if lengths != (3, 3):
         refuse("`np.cross` does not support a 2-vector with a 3-vector", "append a 0 to the shorter")
-    return np.stack(
-        [x[..., j] * y[..., k] - x[..., k] * y[..., j] for j, k in ((1, 2), (2, 0), (0, 1))], axis
-    )
+    components = [x[..., j] * y[..., k] - x[..., k] * y[..., j] for j, k in ((1, 2), (2, 0), (0, 1))]
+    return np.moveaxis(np.stack(components, -1), -1, axis)
 
 
 @implements(np.linalg.matrix_power)

@@ -64,14 +64,14 @@ def _fill_diagonal(a: Any, val: Any) -> None:
     if a.ndim > 2 and a.shape != a.shape[:1] * a.ndim:
         raise ValueError("All dimensions of input must be of equal length")
     require_writable(a)
-    values = np.array(val, a.dtype).reshape(-1)
+    values = np.asarray(val, a.dtype).reshape(-1)
     for k in range(min(a.shape) if len(values) else 0):
         a[(k,) * a.ndim] = values[k % len(values)]
 
 
 @implements(np.tri)
 def _tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> Any:
-    return (iota(N)[:, None] + k >= iota(N if M is None else M)).astype(dtype)
+    return (iota(N)[:, None] + operator.index(k) >= iota(N if M is None else M)).astype(dtype)
 
 
 def _lower_mask(x: Any, k: Any) -> Any:
@@ -87,7 +87,7 @@ def _tril(m: Any, k: Any = 0) -> Any:
 @implements(np.triu)
 def _triu(m: Any, k: Any = 0) -> Any:
     x = np.asarray(m)
-    return np.where(_lower_mask(x, k - 1), x.dtype.type(0), x)
+    return np.where(_lower_mask(x, operator.index(k) - 1), x.dtype.type(0), x)
 
 
 def _triangle(n: Any, k: Any, m: Any, is_upper: bool) -> tuple[Any, Any]:

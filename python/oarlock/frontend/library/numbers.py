@@ -12,6 +12,8 @@ import numpy as np
 from oarlock.frontend.primitives import known, refuse, scipy_special
 from oarlock.frontend.table import implements
 
+_LARGEST_FACTOR = math.isqrt(2**63 - 1)
+
 
 @implements(operator.not_)
 def _not(value: Any) -> bool:
@@ -29,20 +31,34 @@ def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is None:
         return base**exp
+    if not (isinstance(base, int) and isinstance(exp, int) and isinstance(mod, int)):
+        raise TypeError("pow() 3rd argument not allowed unless all arguments are integers")
     if mod == 0:
         raise ValueError("pow() 3rd argument cannot be 0")
     if exp < 0:
         raise NotImplementedError("compiled code cannot compute a modular inverse")
-    result, base = 1 % mod, base % mod
+    result, size, base = 1, abs(mod), base % abs(mod)
     while exp > 0:
-        result, base, exp = result * base % mod if exp & 1 else result, base * base % mod, exp >> 1
-    return result
+        result = _modular_product(result, base, size) if exp & 1 else result
+        base, exp = _modular_product(base, base, size), exp >> 1
+    return result % mod
+
+
+def _modular_product(a: int, b: int, size: int) -> int:
+    """`a * b % size`, by doubling where the product would not fit in 64 bits."""
+    if size <= _LARGEST_FACTOR:
+        return a * b % size
+    product = 0
+    while b:
+        product = (product - size + a) % size if b & 1 else product
+        a, b = (a - size + a) % size, b >> 1
+    return product
 
 
 @implements(round)
 def _round(number: Any, ndigits: Any = None) -> Any:
-    if isinstance(number, np.ndarray):
-        raise TypeError("type numpy.ndarray doesn't define __round__ method")
+    if isinstance(number, np.ndarray | np.bool_):
+        raise TypeError(f"type numpy.{type(number).__name__} doesn't define __round__ method")
     if not isinstance(number, int | float | np.generic) and hasattr(number, "__round__"):
         return number.__round__() if ndigits is None else number.__round__(ndigits)
     if ndigits is None:
@@ -127,8 +143,16 @@ def _hypot(*sides: Any) -> float:
 
 
 def _to_integer(ufunc: Any) -> Any:
+    method = f"__{ufunc.__name__}__"
+
     def function(x: Any, /) -> int:
-        return int(x) if isinstance(x, int | np.integer) else int(ufunc(float(x)))
+        if isinstance(x, int):
+            return int(x)
+        if not isinstance(x, float | np.ndarray | np.generic) and hasattr(x, method):
+            return getattr(x, method)()
+        if ufunc is np.trunc and not isinstance(x, float):
+            raise TypeError(f"type {type(x).__name__} doesn't define __trunc__ method")
+        return int(ufunc(float(x)))
 
     return function
 
@@ -159,7 +183,11 @@ def _degrees(x: Any, /) -> float:
 @implements(math.isclose)
 def _is_close(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> bool:
     a, b = float(a), float(b)
-    return a == b or bool(math.isfinite(a - b) and abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+    if rel_tol < 0 or abs_tol < 0:
+        raise ValueError("tolerances must be non-negative")
+    return a == b or bool(
+        math.isfinite(a) and math.isfinite(b) and abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol)
+    )
 
 
 @implements(float.is_integer)
@@ -202,7 +230,8 @@ def _combinations(n: Any, k: Any, /) -> int:
         raise ValueError("n and k must be non-negative integers")
     count = int(k <= n)
     for taken in range(min(k, n - k)):
-        count = count * (n - taken) // (taken + 1)
+        shared = math.gcd(count, taken + 1)  # Dividing first keeps each step within the result.
+        count = count // shared * ((n - taken) // ((taken + 1) // shared))
     return count
 
 
@@ -289,6 +318,8 @@ def _sum_and_error(a: float, b: float) -> tuple[float, float]:
 def _complex_function(ufunc: Any) -> Any:
     def function(z: Any, /) -> complex:
         result = complex(ufunc(complex(z)))
+        if np.isnan(result) and not np.isnan(complex(z)) and complex(z).real != -math.inf:
+            raise ValueError("math domain error")
         if np.isfinite(complex(z)) and not np.isfinite(result):
             raise ValueError("math domain error") if z == 0 else OverflowError("math range error")
         return result

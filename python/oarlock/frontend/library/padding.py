@@ -7,8 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import along, as_tuple, axis_of, is_scalar, require_safe_cast
-from oarlock.frontend.primitives import iota, known, refuse, take, windows
+from oarlock.frontend.library.common import (
+    along,
+    as_tuple,
+    axis_of,
+    flat_or_along,
+    is_scalar,
+    ordered_like,
+    require_safe_cast,
+)
+from oarlock.frontend.primitives import iota, is_known, known, refuse, take, windows
 from oarlock.frontend.table import implements
 
 
@@ -44,7 +52,9 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values:
     widths = [(operator.index(before), operator.index(after)) for before, after in _pairs(pad_width, x.ndim)]
     if any(before < 0 or after < 0 for before, after in widths):
         raise ValueError("index can't contain negative values")
-    padded: Any = np.empty([before + x.shape[k] + after for k, (before, after) in enumerate(widths)], x.dtype)
+    padded: Any = np.empty_like(
+        x, shape=[before + x.shape[k] + after for k, (before, after) in enumerate(widths)]
+    )
     inner = tuple(slice(before, before + x.shape[k]) for k, (before, _) in enumerate(widths))
     padded[(*inner, ...)] = x
     values = _pairs(0 if constant_values is None else constant_values, x.ndim)
@@ -71,7 +81,9 @@ def _tile(A: Any, reps: Any) -> Any:
     counts = (1,) * (x.ndim - len(given)) + given
     tiles = np.empty([n for k, size in enumerate(x.shape) for n in (counts[k], size)], x.dtype)
     tiles[...] = x[(None, slice(None)) * x.ndim]
-    return tiles.reshape([counts[k] * size for k, size in enumerate(x.shape)])
+    tiled = tiles.reshape([counts[k] * size for k, size in enumerate(x.shape)])
+    may_be_one_copy = all(not is_known(count) or count == 1 for count in given)
+    return ordered_like(tiled, x) if may_be_one_copy else tiled
 
 
 @implements(np.resize)
@@ -87,14 +99,13 @@ def _resize(a: Any, new_shape: Any) -> Any:
 
 @implements(np.repeat, np.ndarray.repeat)
 def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
-    x = np.reshape(a, -1) if axis is None else np.atleast_1d(a)
-    axis = 0 if axis is None else axis_of(axis, x.ndim)
+    x, axis = flat_or_along(a, axis)
+    require_safe_cast(repeats, np.int64)
     before, size, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     if is_scalar(repeats):
         copies = np.empty((*before, size, int(repeats), *after), x.dtype)
         copies[...] = np.expand_dims(x, axis + 1)
         return copies.reshape((*before, size * int(repeats), *after))
-    require_safe_cast(repeats, np.int64)
     counts = np.broadcast_to(np.asarray(repeats, np.int64), size)
     if (counts < 0).any():
         raise ValueError("repeats may not contain negative values.")

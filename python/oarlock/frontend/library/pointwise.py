@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import inexact, into, is_scalar
+from oarlock.frontend.library.common import array_like, inexact, into, is_scalar, is_weak
 from oarlock.frontend.primitives import apply, is_known, known
 from oarlock.frontend.table import implements
 
@@ -16,7 +16,7 @@ ndarray: Any = np.ndarray
 
 def _bound(x: Any, given: Any, upper: bool) -> Any:
     """A Python int that the dtype cannot hold clips nothing."""
-    if type(given) is not int or x.dtype.kind not in "iu" or x.dtype == np.int64:
+    if type(given) is not int or x.dtype.kind not in "iu" or (x.dtype == np.int64 and not is_known(given)):
         return given
     if upper:
         return given if x.dtype == np.uint64 else min(given, np.iinfo(x.dtype).max)
@@ -31,8 +31,11 @@ def _clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None) -> A
         return np.positive(x, out=out) if high is None else np.minimum(x, high, out=out)
     if high is None:
         return np.maximum(x, low, out=out)
-    dtype = np.result_type(x, *[bound if is_scalar(bound) else np.asarray(bound) for bound in (low, high)])
-    return np.minimum(np.maximum(x.astype(dtype, copy=False), low), high, out=out)
+    x = x.astype(np.result_type(x, array_like(low), array_like(high)), copy=False)
+    # Of two zeros the second operand wins. In NumPy that is the element, if the bounds are single numbers.
+    if x.dtype.kind == "f" and is_scalar(low) and is_scalar(high):
+        return np.minimum(high, np.maximum(low, x), out=out)
+    return np.minimum(np.maximum(x, low), high, out=out)
 
 
 @implements(np.clip)
@@ -60,7 +63,7 @@ def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     if x.dtype.kind == "b" and known(digits, "`decimals`") != 0:
         return np.multiply(x, 10.0, out=np.empty_like(x))  # It raises, as in NumPy.
     if x.dtype.kind in "iu" and digits >= 0:
-        return into(out, x.copy()[()])
+        return into(out, x.copy("K")[()])
     if digits == 0:
         return into(out, np.rint(x).astype(np.float16 if x.dtype == bool else x.dtype, copy=False))
     scale = 1.0
@@ -106,7 +109,7 @@ def _frexp(x: Any, /, *, out: Any = (None, None)) -> Any:
 
 @implements(np.isclose)
 def _is_close(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Any:
-    x = a if type(a) in (int, float, complex) else np.asarray(a)
+    x = a if is_weak(a) else np.asarray(a)
     y = b * 1.0 if type(b) in (bool, int, float, complex) else inexact(b)
     close = ((abs(x - y) <= atol + rtol * abs(y)) & np.isfinite(y)) | np.equal(x, y)
     return close | (np.isnan(x) & np.isnan(y)) if equal_nan else close
@@ -154,8 +157,8 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
         raise ValueError("list of cases must be same length as list of conditions")
     if len(condlist) == 0:
         raise ValueError("select with an empty condition list is not possible")
-    choices = [x if is_scalar(x) else np.asarray(x) for x in (*choicelist, default)]
-    chosen = np.asarray(default, np.result_type(*choices))
+    choices = [array_like(x) for x in (*choicelist, default)]
+    chosen = np.asarray(default).astype(np.result_type(*choices))
     for condition, choice in zip(tuple(condlist)[::-1], choices[-2::-1], strict=True):
         if np.asarray(condition).dtype != bool:
             raise TypeError("invalid entry in condlist: should be boolean ndarray")

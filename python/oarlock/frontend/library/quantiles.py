@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import (
+    array_like,
     into,
-    is_scalar,
     other_sizes,
     require_real,
 )
@@ -48,7 +48,7 @@ def _median_of_numbers(a: Any, axis: Any = None, out: Any = None, *, keepdims: A
     samples = _sorted_samples(np.asarray(a), axes)
     count = (~np.isnan(samples)).sum(0, keepdims=True)
     middle = np.take_along_axis(samples, np.concatenate(((count - 1) // 2, count // 2)), 0)
-    median = np.where(count[0] % 2, middle[0], middle.mean(0))
+    median = np.where(count[0] % 2, middle[:1].mean(0), middle.mean(0))
     return into(out, (np.expand_dims(median, axes) if known(keepdims, "`keepdims`") else median)[()])
 
 
@@ -85,7 +85,7 @@ def _quantile_function(numpys: Any, whole: int) -> Any:
     def function(
         a: Any, q: Any, axis: Any = None, out: Any = None, *, method: Any = "linear", keepdims: Any = False
     ) -> Any:
-        x, given = np.asarray(a), q if is_scalar(q) else np.asarray(q)
+        x, given = np.asarray(a), array_like(q)
         dtype = dtype_from(numpys, x, given, None, None, False, known(method, "`method`"))
         return into(out, _quantiles(x, given if whole == 1 else given / whole, axis, method, keepdims, dtype))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import axis_of, count_along, into, is_scalar, lined_up
+from oarlock.frontend.library.common import as_mask, axis_of, count_along, into, is_scalar, lined_up
 from oarlock.frontend.primitives import axes_of, fold, iota, known
 from oarlock.frontend.table import implements
 
@@ -32,9 +32,7 @@ def accumulator_dtype(x: Any, dtype: Any, out: Any) -> np.dtype:
 def _masked(x: Any, where: Any, filler: Any) -> Any:
     if where is True:
         return x
-    if np.asarray(where).dtype != bool:
-        raise TypeError("Cannot cast `where` to dtype('bool') according to the rule 'safe'")
-    return np.where(np.broadcast_to(where, x.shape), x, x.dtype.type(filler))
+    return np.where(np.broadcast_to(as_mask(where), x.shape), x, x.dtype.type(filler))
 
 
 def _total(name: str, name_for_bool: str, combine: Any) -> Any:
@@ -81,6 +79,7 @@ def _extreme(name: str, combine: Any) -> Any:
                     f"reduction operation '{name}imum' has no identity, so a where mask needs 'initial'"
                 )
             return into(out, fold(name, x, axes, keepdims))
+        x = x if out is None else x.astype(np.result_type(x, out), copy=False)
         start = x.dtype.type(initial)
         if count_along(x, axes) == 0:
             return into(out, np.full_like(fold("any", x, axes, keepdims), start, x.dtype)[()])

@@ -21,6 +21,16 @@ def precedes(a: Any, b: Any) -> Any:
     return (a < b) | ((b != b) & (a == a)) if a.dtype.kind == "f" else a < b
 
 
+def _in_order_of(items: Any, sorter: Any) -> Any:
+    if sorter.ndim != 1 or sorter.dtype.kind not in "iu":
+        raise TypeError("sorter must be one-dimensional and only contain integers")
+    if len(sorter) != len(items):
+        raise ValueError("sorter.size must equal a.size")
+    if ((sorter < 0) | (sorter >= len(items))).any():
+        raise ValueError("Sorter index out of range.")
+    return take(items, sorter, 0, clip=True)
+
+
 @implements(np.searchsorted, np.ndarray.searchsorted)
 def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     if known(side, "`side`") not in ("left", "right"):
@@ -28,10 +38,8 @@ def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> An
     if np.ndim(a) != 1:
         raise ValueError("the array to search must be one-dimensional")
     dtype = np.result_type(np.asarray(a), np.asarray(v))
-    items, keys = (
-        np.asarray(a, dtype) if sorter is None else np.asarray(a, dtype)[sorter],
-        np.asarray(v, dtype),
-    )
+    items, keys = np.asarray(a, dtype), np.asarray(v, dtype)
+    items = items if sorter is None else _in_order_of(items, np.asarray(sorter))
     # Every key takes the same halvings, with no branch, and two of them make one kernel.
     found, left = np.zeros(keys.shape, np.int64)[()], len(items)
     while left > 0:
@@ -93,7 +101,7 @@ def _equal_edges(x: Any, count: int, span: Any) -> Any:
         ends = inexact((x.min(), x.max())) if x.size else inexact(np.array((0, 1), x.dtype))
         first, last = ends[0], ends[1]
     else:
-        first, last = span[0] * 1.0, span[1] * 1.0
+        first, last = [end * 1.0 for end in span]
     if not (np.isfinite(first) and np.isfinite(last) and first <= last):
         raise ValueError(f"range of [{first}, {last}] is not finite and increasing")
     margin = 0.5 if first == last else 0.0

@@ -13,13 +13,17 @@ from oarlock.frontend.library.common import (
     axis_of,
     count_along,
     flagged,
+    flat_or_along,
     into,
     lined_up,
+    ordered_like,
     other_sizes,
+    require_cast,
     require_safe_cast,
     require_writable,
+    unordered,
 )
-from oarlock.frontend.primitives import apply, iota, known, refuse, take
+from oarlock.frontend.primitives import iota, known, refuse, take
 from oarlock.frontend.table import implements
 
 
@@ -45,7 +49,7 @@ def _nonzero(a: Any) -> tuple[Any, ...]:
 
 @implements(np.argwhere)
 def _argwhere(a: Any) -> Any:
-    return np.argwhere(np.atleast_1d(a))[:, :0] if np.ndim(a) == 0 else np.stack(np.nonzero(a), 1)
+    return np.argwhere(np.atleast_1d(a))[:, :0] if np.ndim(a) == 0 else np.stack(np.nonzero(a)).T
 
 
 @implements(np.unravel_index)
@@ -63,10 +67,11 @@ def _ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise") -> Any:
     sizes, position = as_tuple(dims), 0
     if len(multi_index) != len(sizes):
         raise ValueError(f"parameter multi_index must be a sequence of length {len(sizes)}")
+    modes = (mode,) * len(sizes) if isinstance(mode, str) else mode
     for axis, size in enumerate(sizes):
         if np.asarray(multi_index[axis]).dtype.kind not in "biu":
             raise TypeError("only int indices permitted")
-        index = _brought_within(np.asarray(multi_index[axis], np.int64), size, mode)
+        index = _brought_within(np.asarray(multi_index[axis], np.int64), size, modes[axis])
         if np.any((index < 0) | (index >= size)):
             raise ValueError("invalid entry in coordinates array")
         position = position * int(size) + index
@@ -81,12 +86,9 @@ def _brought_within(index: Any, size: int, mode: Any) -> Any:
 
 @implements(np.take, np.ndarray.take)
 def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
-    if isinstance(indices, np.ndarray) and indices.dtype.kind in "fc":
-        raise TypeError(
-            f"Cannot cast array data from {indices.dtype!r} to dtype('int64') according to the rule 'same_kind'"
-        )
-    x, chosen = np.reshape(a, -1) if axis is None else np.atleast_1d(a), np.asarray(indices, np.int64)
-    axis = 0 if axis is None else axis_of(axis, x.ndim)
+    if isinstance(indices, np.ndarray):
+        require_cast(indices.dtype, np.int64, "same_kind")
+    (x, axis), chosen = flat_or_along(a, axis), np.asarray(indices, np.int64)
     return into(out, take(x, _brought_within(chosen, x.shape[axis], mode), axis, clip=mode != "raise"))
 
 
@@ -190,9 +192,13 @@ def _counted_from_0(index: Any, size: int, shape: tuple[int, ...]) -> Any:
 
 
 def gather(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjacent: bool) -> Any:
-    """NumPy puts the indices' axes first in memory, so the result is in C order only if they come first."""
+    """NumPy puts the indices' axes first in memory, in the order of the indices themselves."""
     taken = _gathered(x, indices, first_axes, adjacent)
-    return apply("ordered_like", taken, taken.T) if adjacent and first_axes[0] and taken.ndim > 1 else taken
+    if adjacent and first_axes[0]:
+        return unordered(taken)
+    for index in indices if taken.ndim > 1 else ():
+        taken = ordered_like(taken, index)
+    return taken
 
 
 def _gathered(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjacent: bool) -> Any:

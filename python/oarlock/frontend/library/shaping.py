@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import along, axis_of, is_scalar
+from oarlock.frontend.library.common import (
+    along,
+    as_element,
+    as_mask,
+    axis_of,
+    count_along,
+    is_scalar,
+    is_weak,
+    require_cast,
+)
 from oarlock.frontend.primitives import axes_of, is_packed, known, refuse
 from oarlock.frontend.table import implements
 
@@ -16,7 +25,7 @@ ndarray: Any = np.ndarray
 
 @implements(np.size)
 def _size(a: Any, axis: Any = None) -> int:
-    return np.asarray(a).size if axis is None else np.shape(a)[axis]
+    return count_along(a, axis)
 
 
 @implements(ndarray.itemsize)
@@ -48,13 +57,11 @@ def _copy(a: Any, order: Any = "K") -> Any:
 def _copy_to(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     if not isinstance(dst, np.ndarray):
         raise TypeError("copyto() argument 1 must be a numpy.ndarray")
-    is_weak = type(src) in (int, float, complex)
-    x = np.asarray(src, np.result_type(dst, src) if is_weak else None)
-    if not np.can_cast(x.dtype, dst.dtype, known(casting, "`casting`")):
-        raise TypeError(
-            f"Cannot cast array data from {x.dtype!r} to {dst.dtype!r} according to the rule {casting!r}"
-        )
-    dst[...] = x if where is True else np.where(where, x.astype(dst.dtype), dst)
+    x = np.asarray(src, np.result_type(dst, src) if is_weak(src) else None)
+    require_cast(x.dtype, dst.dtype, known(casting, "`casting`"))
+    if where is not True:
+        x = np.where(np.broadcast_to(as_mask(where), dst.shape), x.astype(dst.dtype), dst)
+    dst[...] = x
 
 
 @implements(np.ascontiguousarray)
@@ -86,7 +93,7 @@ def _flatten(a: Any, order: Any = "C") -> Any:
 
 @implements(ndarray.fill)
 def _fill(a: Any, value: Any) -> None:
-    a[...] = value
+    a[...] = as_element(value, a.dtype)
 
 
 @implements(ndarray.tolist)
@@ -102,6 +109,8 @@ def _contains(a: Any, value: Any) -> bool:
 @implements(np.squeeze, ndarray.squeeze)
 def _squeeze(a: Any, axis: Any = None) -> Any:
     x = np.asarray(a)
+    if x.ndim == 0 and axis in (None, 0, -1):
+        return a if isinstance(a, np.generic) else x
     if axis is None:
         axis = tuple(
             k for k, size in enumerate(known(x.shape, "the shape for `squeeze` without an axis")) if size == 1

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.common import ordered_like
 from oarlock.frontend.primitives import apply, known
 from oarlock.frontend.table import implements
 
@@ -13,6 +15,8 @@ from oarlock.frontend.table import implements
 def _along(name: str, a: Any, axis: Any, kind: Any, stable: Any) -> Any:
     if kind not in (None, "quicksort", "heapsort", "mergesort", "stable"):
         raise ValueError(f"sort kind must be one of 'quick', 'heap', or 'stable' (got {kind!r})")
+    if kind is not None and stable is not None:
+        raise ValueError("`kind` and `stable` can't be provided at the same time. Use only one of them.")
     is_stable = int(known(kind in ("mergesort", "stable") or bool(stable), "the kind of a sort"))
     if axis is None or (name == "argsort" and np.ndim(a) == 0):
         return apply(name, np.reshape(a, -1), stable=is_stable)
@@ -22,12 +26,12 @@ def _along(name: str, a: Any, axis: Any, kind: Any, stable: Any) -> Any:
 @implements(np.sort)
 def _sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     ordered = _along("sort", a, axis, kind, stable)
-    return apply("ordered_like", np.ascontiguousarray(ordered), a) if ordered.ndim > 1 else ordered
+    return ordered_like(np.ascontiguousarray(ordered), a) if ordered.ndim > 1 else ordered
 
 
 @implements(np.ndarray.sort)
 def _sort_in_place(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
-    a[...] = _along("sort", a, axis, kind, stable)
+    a[...] = _along("sort", a, operator.index(axis), kind, stable)
 
 
 @implements(np.argsort, np.ndarray.argsort)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import (
+    as_mask,
     conjugated,
     count_along,
     inexact,
@@ -24,7 +25,7 @@ def _count(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:
     return (
         count_along(x, axis)
         if where is True
-        else np.broadcast_to(where, x.shape).sum(axis, keepdims=keepdims)
+        else np.broadcast_to(as_mask(where), x.shape).sum(axis, keepdims=keepdims)
     )
 
 
@@ -54,43 +55,38 @@ def squared_magnitude(x: Any) -> Any:
     return x.real * x.real + x.imag * x.imag if x.dtype.kind == "c" else x * x
 
 
-@implements(np.var, ndarray.var)
-def _var(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    ddof: Any = 0,
-    keepdims: Any = False,
-    *,
-    where: Any = True,
-    correction: Any = None,
-) -> Any:
-    if correction is not None and ddof != 0:
-        raise ValueError("ddof and correction can't be provided simultaneously.")
-    x = inexact(a) if dtype is None else np.asarray(a)
-    centred = x - np.mean(x, axis, x.dtype if dtype is None else dtype, keepdims=True, where=where)
-    total = np.sum(squared_magnitude(centred), axis, dtype, keepdims=keepdims, where=where)
-    freedom = _count(x, axis, keepdims, where) - (ddof if correction is None else correction)
-    return into(out, _divided(total, max(freedom, 0 * freedom) if where is True else np.maximum(freedom, 0)))
+def _spread(takes_root: bool) -> Any:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+        *,
+        where: Any = True,
+        mean: Any = None,
+        correction: Any = None,
+    ) -> Any:
+        if correction is not None and ddof != 0:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        x, lost = inexact(a) if dtype is None else np.asarray(a), ddof if correction is None else correction
+        if mean is None:
+            mean = np.mean(x, axis, x.dtype if dtype is None else dtype, keepdims=True, where=where)
+        squares = squared_magnitude(x - mean)
+        dtype = np.result_type(squares, out) if dtype is None and out is not None else dtype
+        total = np.sum(squares, axis, dtype, keepdims=keepdims, where=where)
+        freedom = _count(x, axis, keepdims, where) - (lost.item() if isinstance(lost, np.generic) else lost)
+        variance = _divided(total, max(freedom, 0 * freedom) if where is True else np.maximum(freedom, 0))
+        if takes_root and variance.dtype.kind not in "fc":
+            refuse("`np.std` does not support an integer `dtype`", "leave `dtype` out")
+        return into(out, np.sqrt(variance) if takes_root else variance)
+
+    return function
 
 
-@implements(np.std, ndarray.std)
-def _std(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    ddof: Any = 0,
-    keepdims: Any = False,
-    *,
-    where: Any = True,
-    correction: Any = None,
-) -> Any:
-    variance = np.var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)
-    if variance.dtype.kind not in "fc":
-        refuse("`np.std` does not support an integer `dtype`", "leave `dtype` out")
-    return into(out, np.sqrt(variance))
+implements(np.var, ndarray.var)(_spread(takes_root=False))
+implements(np.std, ndarray.std)(_spread(takes_root=True))
 
 
 @implements(np.average)
@@ -140,7 +136,9 @@ def _inner_products(rows: Any) -> Any:
 
 def _observations(m: Any, y: Any, rowvar: Any, dtype: Any) -> Any:
     rows = _variables(m, rowvar)
-    rows = rows if y is None else np.concatenate((rows, _variables(y, rowvar)))
+    if y is not None:  # A single row of `y` is one variable, whatever `rowvar` says.
+        more = _variables(y, rowvar)
+        rows = np.concatenate((rows, np.asarray(y) if np.ndim(y) == 2 and len(y) == 1 else more))
     return rows.astype(np.result_type(rows, np.float64) if dtype is None else dtype, copy=False)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import axis_of, is_scalar, other_sizes, require_writable
+from oarlock.frontend.library.common import as_element, axis_of, is_scalar, other_sizes, require_writable
 from oarlock.frontend.library.selection import unravelled
 from oarlock.frontend.primitives import iota, refuse
 from oarlock.frontend.table import implements
@@ -49,6 +49,8 @@ class Flat:
         self.base = np.atleast_1d(base)
 
     def _positions(self, index: Any) -> Any:
+        if index is None or isinstance(index, bool):
+            refuse("`.flat` cannot be indexed by `None` or a bool", "use `.ravel()`")
         if not isinstance(index, slice):
             return iota(self.base.size)[index]
         chosen = range(self.base.size)[index]
@@ -65,15 +67,19 @@ class Flat:
 
     def __getitem__(self, index: Any) -> Any:
         positions = self._positions(index)
-        if (
-            isinstance(index, slice) and positions.size * 8 > self.base.size
-        ):  # Cheaper than a division for each.
-            return self.base.flatten()[index].copy()
+        if isinstance(index, slice) and positions.size * 8 > self.base.size:
+            return self.base.flatten()[index].copy()  # Cheaper than a division for each.
         return self.base[unravelled(positions, self.base.shape)]
 
     def __setitem__(self, index: Any, value: Any) -> None:
         require_writable(self.base)
-        positions, values = self._positions(index), np.array(value, self.base.dtype).reshape(-1)
+        positions = self._positions(index)
+        if isinstance(index, int | np.integer):
+            try:
+                value = as_element(value, self.base.dtype)
+            except (OverflowError, TypeError, ValueError):
+                raise ValueError("Error setting single item of array.") from None
+        values = np.array(value, self.base.dtype).reshape(-1)
         if len(values):  # They are repeated, not broadcast.
             spread = values[0] if is_scalar(value) else np.resize(values, positions.shape)
             self.base[unravelled(positions, self.base.shape)] = spread

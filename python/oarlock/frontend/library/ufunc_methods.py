@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import axis_of, count_along, into, other_sizes, require_safe_cast
+from oarlock.frontend.library.common import (
+    as_element,
+    axis_of,
+    count_along,
+    flat_or_along,
+    into,
+    ordered_like,
+    other_sizes,
+    require_safe_cast,
+)
 from oarlock.frontend.library.reductions import accumulator_dtype, reduced_axes
 from oarlock.frontend.primitives import dtype_from, known, refuse
 from oarlock.frontend.table import implements
@@ -48,10 +57,13 @@ def reduce(
         )
     kept = other_sizes(x, axes)
     terms = np.moveaxis(x, axes, tuple(range(len(axes)))).reshape((count_along(x, axes), *kept))
-    start = ufunc.identity if initial is None else initial
+    if initial is None:
+        start = None if ufunc.identity is None else np.asarray(ufunc.identity).astype(x.dtype)
+    else:
+        start = as_element(initial, x.dtype)
     if start is None and len(terms) == 0:
         raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
-    total = terms[0].copy() if start is None else np.full(kept, np.asarray(start).astype(x.dtype))[()]
+    total = terms[0].copy() if start is None else np.full(kept, start)[()]
     for term in terms[int(start is None) :]:
         total = ufunc(total, term)
     return into(out, np.expand_dims(total, axes)[()] if known(keepdims, "`keepdims`") else total)
@@ -61,8 +73,10 @@ def accumulate(ufunc: Any, array: Any, axis: Any, dtype: Any, out: Any) -> Any:
     x = np.asarray(array)
     if x.ndim == 0:
         raise TypeError("cannot accumulate on a scalar")
-    axis = axis_of(axis, x.ndim)
-    totals = np.empty(x.shape, _loop_dtype(ufunc, ufunc.accumulate, x, dtype, out))
+    if axis is None and x.ndim > 1:
+        raise ValueError("accumulate does not allow multiple axes")
+    axis = 0 if axis is None else axis_of(axis, x.ndim)
+    totals = np.empty_like(x, _loop_dtype(ufunc, ufunc.accumulate, x, dtype, out))
     if totals.size:
         _scan(ufunc, x, totals, axis)
     return into(out, totals)
@@ -126,7 +140,7 @@ def _by_segments(ufunc: Any) -> Any:
                 for position in range(start + 1, stop):
                     total = ufunc(total, x[position])
                 totals[k] = total
-        return np.moveaxis(totals, 0, axis)
+        return ordered_like(np.ascontiguousarray(np.moveaxis(totals, 0, axis)), array)
 
     return function
 
@@ -137,8 +151,7 @@ for _ufunc in (np.add, np.multiply, np.maximum, np.minimum):
 
 def _cumulative(ufunc: Any) -> Any:
     def function(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
-        x = np.reshape(a, -1) if axis is None else np.atleast_1d(a)
-        return accumulate(ufunc, x, 0 if axis is None else axis, dtype, out)
+        return accumulate(ufunc, *flat_or_along(a, axis), dtype, out)
 
     return function
 
