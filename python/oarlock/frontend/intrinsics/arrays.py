@@ -138,7 +138,8 @@ def _astype(
             TypeError(f"Cannot cast array data from {x.dtype!r} to {wanted!r} according to the rule {rule!r}")
         )
     if _known_order(t, order, "K") != "K" and x.type.ref:
-        return _array(t, x, wanted, copy=t.constant(copy, "`copy`") or None, order=order)
+        ordered = _array(t, x, wanted, copy=t.constant(copy, "`copy`") or None, order=order)
+        return x if ordered is x else operands.derived(ordered.value, [x])
     if wanted == x.dtype and not t.constant(copy, "`copy`"):
         return x
     value = operands.tensor(t, x)

@@ -23,7 +23,7 @@ def _part(t: Tracer, value: Any, part: int) -> Any:
     if x.dtype.kind == "c":
         taken = operands.derived(t.emit(views.component, x.value, part=part), [x])
     elif part and x.type.ref:
-        taken = t.call(np.broadcast_to, x.dtype.type(0), t.call(np.shape, x))
+        taken = operands.derived(t.call(np.broadcast_to, x.dtype.type(0), t.call(np.shape, x)).value, [x])
     else:
         taken = operands.array(t, x.dtype.type(0)) if part else x
     return python_number(t, taken) if operands.is_number(value) else taken

@@ -6,12 +6,14 @@ a dtype or `axis is None`, costs nothing at run time. `primitives` has what Pyth
 
 from oarlock.frontend.library import (  # noqa: F401
     assembly,
+    bits,
     calculus,
     containers,
     creation,
     einsum,
     factorisations,
     fourier,
+    gamma,
     grids,
     iterables,
     lapack,

@@ -12,6 +12,7 @@ from oarlock.frontend.library.common import (
     as_element,
     flat_or_along,
     into,
+    is_array,
     is_scalar,
     is_weak,
     ordered_like,
@@ -23,7 +24,7 @@ from oarlock.frontend.table import implements
 
 
 def _has_few_items(items: Any) -> bool:
-    return not isinstance(items, np.ndarray) and is_known(len(items))
+    return not is_array(items) and is_known(len(items))
 
 
 def _common_dtype(items: Any) -> np.dtype:
@@ -81,7 +82,7 @@ def from_protocol(method: Any, dtype: Any, copy: Any) -> Any:
 
 
 def _produced(array: Any) -> Any:
-    if not isinstance(array, np.ndarray):
+    if not is_array(array):
         raise ValueError("object __array__ method not producing an array")
     return array
 

@@ -46,6 +46,25 @@ def _diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any =
     return x
 
 
+@implements(np.ediff1d)
+def _flat_diff(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    x = np.reshape(ary, -1)
+    if to_end is None and to_begin is None:
+        return x[1:] - x[:-1]
+    parts = [np.reshape(part, -1) for part in (to_begin, x[1:] - x[:-1], to_end) if part is not None]
+    return np.concatenate(parts, dtype=x.dtype)
+
+
+@implements(np.polyder)
+def _polynomial_derivative(p: Any, m: Any = 1) -> Any:
+    if known(m, "the order `m`") < 0:
+        raise ValueError("Order of derivative must be positive (see polyint)")
+    coefficients = np.asarray(p)
+    for _ in (None,) * int(m):
+        coefficients = coefficients[:-1] * np.arange(len(coefficients) - 1, 0, -1)
+    return coefficients
+
+
 def _derivative(f: Any, axis: int, spacing: Any, edge_order: int) -> Any:
     result = np.empty_like(f)
     slopes, y = np.moveaxis(result, axis, -1), np.moveaxis(f, axis, -1)

@@ -79,12 +79,18 @@ def as_element(t: Tracer, value: Any, dtype: np.dtype) -> v.Array:
     return operands.result(t, t.emit(ew.cast, operands.tensor(t, stored), dtype=dtype), [value])
 
 
+@primitive
+def is_array(t: Tracer, value: Any) -> bool:
+    """Whether it is an `ndarray` or a `Tensor`, for which `isinstance` would say no."""
+    return isinstance(value, v.Array) and bool(value.type.ref)
+
+
 def as_tuple(given: Any) -> tuple[Any, ...]:
     return (given,) if is_scalar(given) else tuple(given)
 
 
 def is_scalar(value: Any) -> bool:
-    return value.ndim == 0 if isinstance(value, np.ndarray) else not isinstance(value, tuple | list | range)
+    return value.ndim == 0 if is_array(value) else not isinstance(value, tuple | list | range)
 
 
 def is_weak(value: Any) -> bool:
@@ -102,6 +108,14 @@ def flat_or_along(a: Any, axis: Any) -> tuple[Any, int]:
     if axis is None:
         return np.reshape(a, -1), 0
     return np.atleast_1d(a), axis_of(axis, max(np.ndim(a), 1))
+
+
+def joint_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+    """`np.broadcast_shapes`, for sizes that may be known only at run time."""
+    joint = np.broadcast_to(False, shapes[0])
+    for shape in shapes[1:]:
+        joint = np.asarray(joint | np.broadcast_to(False, shape))
+    return joint.shape
 
 
 def inexact(a: Any) -> Any:
@@ -143,7 +157,7 @@ def require_cast(source: np.dtype, target: Any, casting: Any) -> None:
 
 def require_safe_cast(given: Any, dtype: Any) -> None:
     """NumPy checks only arrays. It converts numbers and lists one by one."""
-    if isinstance(given, np.ndarray):
+    if is_array(given):
         require_cast(given.dtype, dtype, "safe")
 
 
@@ -161,7 +175,7 @@ def into(out: Any, value: Any) -> Any:
     """`value`, or `out` once it holds `value`."""
     if out is None:
         return value
-    if not isinstance(out, np.ndarray):
+    if not is_array(out):
         raise TypeError("output must be an array")
     if not np.can_cast(value.dtype, out.dtype, "same_kind"):
         refuse(f"an `out` of {out.dtype} is not supported for a result of {value.dtype}", "use `astype`")

@@ -153,12 +153,40 @@ def _linspace(
 
 @implements(np.logspace)
 def _logspace(
-    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0, dtype: Any = None
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: Any = True,
+    base: Any = 10.0,
+    dtype: Any = None,
+    axis: Any = 0,
 ) -> Any:
     if not is_scalar(base):
         refuse("`np.logspace` supports only a single `base`")
-    points = np.power(base, np.linspace(start, stop, num, endpoint))
+    points = np.power(base, np.linspace(start, stop, num, endpoint, axis=axis))
     return points if dtype is None else points.astype(dtype, copy=False)
+
+
+@implements(np.geomspace)
+def _geomspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype: Any = None, axis: Any = 0
+) -> Any:
+    natural = np.result_type(np.asarray(start), np.asarray(stop), 1.0, np.dtype(dtype))
+    first, last = np.asarray(start, natural), np.asarray(stop, natural)
+    require_real(first, "np.geomspace")
+    if np.any(first == 0) or np.any(last == 0):
+        raise ValueError("Geometric sequence cannot include zero")
+    sign = np.sign(first)
+    points = np.logspace(np.log10(first / sign), np.log10(last / sign), num, endpoint) * sign
+    points[:1] = first  # The logarithms have rounded the ends.
+    if endpoint and len(points) > 1:
+        points[-1] = last
+    return np.moveaxis(points, 0, axis).astype(natural if dtype is None else dtype, copy=False)
+
+
+@implements(np.bartlett)
+def _bartlett(M: Any) -> Any:
+    return np.ones(1) if M == 1 else 1 - np.abs(np.arange(1.0 - M, M, 2)) / (M - 1.0)
 
 
 def _window(*weights: float) -> Any:

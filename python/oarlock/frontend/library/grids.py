@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import array_like
+from oarlock.frontend.library.common import array_like, is_array
 from oarlock.frontend.primitives import iota, known, refuse
 from oarlock.frontend.table import implements
 
@@ -38,7 +38,9 @@ def _meshgrid(*xi: Any, sparse: Any = False, indexing: Any = "xy") -> Any:
 
 
 @implements(np.indices)
-def _indices(dimensions: Any, dtype: Any = int) -> Any:
+def _indices(dimensions: Any, dtype: Any = int, sparse: Any = False) -> Any:
+    if known(sparse, "`sparse`"):
+        return _open_grid([np.arange(size, dtype=dtype) for size in tuple(dimensions)])
     return _dense_grid([iota(np.empty(size, bool).size) for size in tuple(dimensions)], dtype)
 
 
@@ -49,7 +51,7 @@ def _from_function(function: Any, shape: Any, *, dtype: Any = float) -> Any:
 
 @implements(np.ix_)
 def _cross_index(*args: Any) -> Any:
-    vectors = [np.asarray(x) if isinstance(x, np.ndarray) or len(x) else np.zeros(0, np.int64) for x in args]
+    vectors = [np.asarray(x) if is_array(x) or len(x) else np.zeros(0, np.int64) for x in args]
     if any(x.ndim != 1 for x in vectors):
         raise ValueError("Cross index must be 1 dimensional")
     return _open_grid([np.flatnonzero(x) if x.dtype == bool else x for x in vectors])

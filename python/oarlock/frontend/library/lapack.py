@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.linalg._linalg import EighResult, SlogdetResult
 
-from oarlock.frontend.library.common import conjugated
+from oarlock.frontend.library.common import conjugated, joint_shape
 from oarlock.frontend.primitives import apply, iota
 from oarlock.frontend.table import implements
 
@@ -55,7 +55,7 @@ def _solve(a: Any, b: Any) -> Any:
     dtype, working = dtypes_for(a, b)
     sides = b[:, None] if b.ndim == 1 else b
     if a.ndim > 2 or b.ndim > 2:
-        batch = (np.broadcast_to(False, a.shape[:-2]) | np.broadcast_to(False, sides.shape[:-2])).shape
+        batch = joint_shape(a.shape[:-2], sides.shape[:-2])
         a, sides = np.broadcast_to(a, batch + a.shape[-2:]), np.broadcast_to(sides, batch + sides.shape[-2:])
     x = stacked("solve", sides.shape[-2:], a.astype(working, copy=False), sides.astype(working, copy=False))
     return (x[..., 0] if b.ndim == 1 else x).astype(dtype, copy=False)

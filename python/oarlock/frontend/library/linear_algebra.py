@@ -118,6 +118,21 @@ def _cross(a: Any, b: Any, *, axis: Any = -1) -> Any:
     return np.moveaxis(np.stack(components, -1), -1, axis)
 
 
+@implements(np.linalg.multi_dot)
+def _chained_dot(arrays: Any, *, out: Any = None) -> Any:
+    """From the end that is a vector, if one is."""
+    factors = tuple(arrays)
+    if len(factors) < 2:
+        raise ValueError("Expecting at least two arrays.")
+    if len(factors) == 2:
+        return np.dot(*factors, out)
+    if any(np.ndim(x) != 2 for x in factors[1:-1]) or not all(np.ndim(factors[k]) in (1, 2) for k in (0, -1)):
+        raise np.linalg.LinAlgError("Array must be two-dimensional")
+    if np.ndim(factors[-1]) == 1:
+        return _chained_dot((*factors[:-2], np.dot(*factors[-2:])), out=out)
+    return _chained_dot((np.dot(*factors[:2]), *factors[2:]), out=out)
+
+
 @implements(np.linalg.matrix_power)
 def _matrix_power(a: Any, n: Any) -> Any:
     x, left = np.asarray(a), abs(operator.index(n))
@@ -141,14 +156,20 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> A
     axes = axes_of(axis, x.ndim)
     if len(axes) not in (1, 2) and not (axis is None and order is None):
         raise ValueError("Improper number of dimensions to norm.")
-    if order is None or (order in ("fro", "f") if len(axes) == 2 else order == 2):
-        return np.sqrt(squared_magnitude(x).sum(axes, keepdims=keepdims))
-    if len(axes) == 2 and order in (2, -2, "nuc"):
+    if len(axes) != 2:
+        return _vector_norm(x, order, axes, keepdims)
+    if order in (None, "fro", "f"):
+        return _vector_norm(x, 2, axes, keepdims)
+    if order in (2, -2, "nuc"):
         values = np.linalg.svdvals(np.moveaxis(x, axes, (-2, -1)))
         size = values.sum(-1) if order == "nuc" else _bound(values, order, -1, False)
         return np.expand_dims(size, axes) if known(keepdims, "`keepdims`") else size
-    if len(axes) == 2:
-        return _matrix_norm(np.abs(x), order, axes, keepdims)
+    return _matrix_norm(np.abs(x), order, axes, keepdims)
+
+
+def _vector_norm(x: Any, order: Any, axes: tuple[int, ...], keepdims: Any) -> Any:
+    if order in (None, 2):
+        return np.sqrt(squared_magnitude(x).sum(axes, keepdims=keepdims))
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order '{order}' for vectors")
     sizes = np.abs(x)
@@ -157,6 +178,16 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> A
     if order in (0, 1):
         return np.sum(sizes if order else x != 0, axes, sizes.dtype, keepdims=keepdims)
     return (sizes ** float(order)).sum(axes, keepdims=keepdims) ** (1 / float(order))
+
+
+@implements(np.linalg.matrix_norm)
+def _norm_of_matrices(x: Any, /, *, keepdims: Any = False, ord: Any = "fro") -> Any:
+    return np.linalg.norm(x, ord, (-2, -1), keepdims)
+
+
+@implements(np.linalg.vector_norm)
+def _norm_of_vectors(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
+    return _vector_norm(inexact(x), known(ord, "`ord`"), axes_of(axis, np.ndim(x)), keepdims)
 
 
 def _bound(sizes: Any, order: Any, axes: Any, keepdims: Any) -> Any:

@@ -50,6 +50,11 @@ def _diag(v: Any, k: Any = 0) -> Any:
     return matrix
 
 
+@implements(np.diagflat)
+def _flat_diag(v: Any, k: Any = 0) -> Any:
+    return np.diag(np.reshape(v, -1), k)
+
+
 @implements(np.trace, np.ndarray.trace)
 def _trace(
     a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None, out: Any = None

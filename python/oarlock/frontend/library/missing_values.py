@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import into, require_real
+from oarlock.frontend.library.common import as_mask, into, require_real
 from oarlock.frontend.table import implements
 
 
@@ -15,39 +15,73 @@ def _filled(a: Any, filler: Any) -> Any:
     return np.where(np.isnan(x), filler, x) if x.dtype.kind in "fc" else x
 
 
-def _as_if(reduction: Any, filler: int) -> Any:
-    def function(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False) -> Any:
-        return reduction(_filled(a, filler), axis, dtype, out, keepdims)
+def _total(reduction: Any, filler: int) -> Any:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = None,
+        where: Any = True,
+    ) -> Any:
+        return reduction(_filled(a, filler), axis, dtype, out, keepdims, initial, where)
 
     return function
 
 
-implements(np.nansum)(_as_if(np.sum, 0))
-implements(np.nanprod)(_as_if(np.prod, 1))
+def _running(scan: Any, filler: int) -> Any:
+    def function(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        return scan(_filled(a, filler), axis, dtype, out)
+
+    return function
+
+
+implements(np.nansum)(_total(np.sum, 0))
+implements(np.nanprod)(_total(np.prod, 1))
+implements(np.nancumsum)(_running(np.cumsum, 0))
+implements(np.nancumprod)(_running(np.cumprod, 1))
+
+
+def _present(x: Any, dtype: Any, where: Any) -> Any:
+    """The mask of the elements that count in a mean."""
+    if x.dtype.kind not in "fc":
+        return where
+    if dtype is not None and np.dtype(dtype).kind not in "fc":
+        raise TypeError("If a is inexact, then dtype must be inexact")
+    return ~np.isnan(x) if where is True else ~np.isnan(x) & as_mask(where)
 
 
 @implements(np.nanmean)
-def _nanmean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False) -> Any:
-    return np.mean(a, axis, dtype, out, keepdims, where=~np.isnan(a))
-
-
-@implements(np.nanvar)
-def _nanvar(
-    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False
+def _nanmean(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
 ) -> Any:
-    x = np.asarray(a)
-    if x.dtype.kind not in "fc":
-        return np.var(x, axis, dtype, out, ddof, keepdims)
-    present = ~np.isnan(x)
-    variance = np.var(x, axis, dtype, None, ddof, keepdims, where=present)
-    return into(out, np.where(present.sum(axis, keepdims=keepdims) > ddof, variance, np.nan)[()])
+    return np.mean(a, axis, dtype, out, keepdims, where=_present(np.asarray(a), dtype, where))
 
 
-@implements(np.nanstd)
-def _nanstd(
-    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False
-) -> Any:
-    return into(out, np.sqrt(np.nanvar(a, axis, dtype, None, ddof, keepdims)))
+def _spread(spread: Any) -> Any:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+        *,
+        where: Any = True,
+    ) -> Any:
+        x = np.asarray(a)
+        present = _present(x, dtype, where)
+        if x.dtype.kind not in "fc":
+            return spread(x, axis, dtype, out, ddof, keepdims, where=present)
+        value = spread(x, axis, dtype, None, ddof, keepdims, where=present)
+        return into(out, np.where(present.sum(axis, keepdims=keepdims) > ddof, value, np.nan)[()])
+
+    return function
+
+
+implements(np.nanvar)(_spread(np.var))
+implements(np.nanstd)(_spread(np.std))
 
 
 def _extreme(reduction: Any, loser: float) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.common import is_array
 from oarlock.frontend.primitives import known, refuse, scipy_special
 from oarlock.frontend.table import implements
 
@@ -22,7 +23,7 @@ def _not(value: Any) -> bool:
 
 @implements(divmod)
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
-    if not isinstance(a, int | float | np.generic | np.ndarray) and hasattr(a, "__divmod__"):
+    if not (is_array(a) or isinstance(a, int | float | np.generic)) and hasattr(a, "__divmod__"):
         return a.__divmod__(b)
     return a // b, a % b
 
@@ -57,8 +58,8 @@ def _modular_product(a: int, b: int, size: int) -> int:
 
 @implements(round)
 def _round(number: Any, ndigits: Any = None) -> Any:
-    if isinstance(number, np.ndarray | np.bool_):
-        raise TypeError(f"type numpy.{type(number).__name__} doesn't define __round__ method")
+    if is_array(number) or isinstance(number, np.bool_):
+        raise TypeError(f"type {type(number).__name__} doesn't define __round__ method")
     if not isinstance(number, int | float | np.generic) and hasattr(number, "__round__"):
         return number.__round__() if ndigits is None else number.__round__(ndigits)
     if ndigits is None:
@@ -79,7 +80,7 @@ def _round_decimal(x: float, scale: float) -> float:
     scaled = x * scale
     if not abs(scaled) < 2.0**53:
         return x
-    (x_high, x_low), (s_high, s_low) = _halves(x), _halves(scale)
+    (x_high, x_low), (s_high, s_low) = halves(x), halves(scale)
     dropped = ((x_high * s_high - scaled) + x_high * s_low + x_low * s_high) + x_low * s_low
     whole = float(np.rint(scaled))
     if abs(whole - scaled) == 0.5 and dropped != 0:
@@ -87,7 +88,8 @@ def _round_decimal(x: float, scale: float) -> float:
     return math.copysign(whole / scale, x)
 
 
-def _halves(x: float) -> tuple[float, float]:
+def halves(x: float) -> tuple[float, float]:
+    """Two floats of 26 bits each, whose sum is `x`."""
     spread = x * 134217729.0
     high = spread - (spread - x)
     return high, x - high
@@ -148,7 +150,7 @@ def _to_integer(ufunc: Any) -> Any:
     def function(x: Any, /) -> int:
         if isinstance(x, int):
             return int(x)
-        if not isinstance(x, float | np.ndarray | np.generic) and hasattr(x, method):
+        if not (is_array(x) or isinstance(x, float | np.generic)) and hasattr(x, method):
             return getattr(x, method)()
         if ufunc is np.trunc and not isinstance(x, float):
             raise TypeError(f"type {type(x).__name__} doesn't define __trunc__ method")
@@ -283,6 +285,27 @@ def _fraction_and_whole(x: Any, /) -> tuple[float, float]:
     return math.copysign(0.0 if math.isinf(x) else float(x) - whole, x), whole
 
 
+@implements(math.frexp)
+def _mantissa_and_exponent(x: Any, /) -> tuple[float, int]:
+    mantissa, exponent = np.frexp(float(x))
+    return float(mantissa), int(exponent)
+
+
+@implements(math.ldexp)
+def _scaled_by_power_of_two(x: Any, i: Any, /) -> float:
+    if not isinstance(i, int):
+        raise TypeError("Expected an int as second argument to ldexp.")
+    result = float(np.ldexp(float(x), np.int64(i)))
+    if math.isinf(result) and not math.isinf(x):
+        raise OverflowError("math range error")
+    return result
+
+
+@implements(math.nextafter)
+def _next_after(x: Any, y: Any, /) -> float:
+    return float(np.nextafter(float(x), float(y)))
+
+
 @implements(math.fsum)
 def _exact_sum(numbers: Any, /) -> float:
     """The sum so far is exact, as floats that do not overlap, smallest first."""
@@ -295,7 +318,7 @@ def _exact_sum(numbers: Any, /) -> float:
             special += carry
             continue
         for part in parts:
-            carry, dropped = _sum_and_error(carry, part)
+            carry, dropped = sum_and_error(carry, part)
             if dropped:
                 parts[kept], kept = dropped, kept + 1
         if not math.isfinite(carry):
@@ -304,13 +327,13 @@ def _exact_sum(numbers: Any, /) -> float:
         parts.append(carry)
     total = dropped = 0.0
     while parts and not dropped:
-        total, dropped = _sum_and_error(total, parts.pop())
+        total, dropped = sum_and_error(total, parts.pop())
     if parts and (dropped < 0) == (parts[-1] < 0) and (total + 2 * dropped) - total == 2 * dropped:
         total += 2 * dropped  # What looked like a tie was not one.
     return special or total
 
 
-def _sum_and_error(a: float, b: float) -> tuple[float, float]:
+def sum_and_error(a: float, b: float) -> tuple[float, float]:
     total = a + b
     return total, (a - (total - (total - a))) + (b - (total - a))
 
@@ -334,3 +357,8 @@ for _name in ("exp", "log", "sqrt"):
 @implements(cmath.phase)
 def _phase(z: Any, /) -> float:
     return math.atan2(complex(z).imag, complex(z).real)
+
+
+@implements(cmath.polar)
+def _polar(z: Any, /) -> tuple[float, float]:
+    return abs(complex(z)), cmath.phase(z)

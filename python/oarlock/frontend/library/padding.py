@@ -80,10 +80,10 @@ def _tile(A: Any, reps: Any) -> Any:
     x = np.array(A, copy=None, ndmin=len(given))
     counts = (1,) * (x.ndim - len(given)) + given
     tiles = np.empty([n for k, size in enumerate(x.shape) for n in (counts[k], size)], x.dtype)
+    if all(not is_known(count) or count == 1 for count in given):
+        tiles = ordered_like(tiles, x)  # A single tile is a plain copy.
     tiles[...] = x[(None, slice(None)) * x.ndim]
-    tiled = tiles.reshape([counts[k] * size for k, size in enumerate(x.shape)])
-    may_be_one_copy = all(not is_known(count) or count == 1 for count in given)
-    return ordered_like(tiled, x) if may_be_one_copy else tiled
+    return tiles.reshape([counts[k] * size for k, size in enumerate(x.shape)])
 
 
 @implements(np.resize)

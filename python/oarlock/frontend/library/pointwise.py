@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import array_like, inexact, into, is_scalar, is_weak
+from oarlock.frontend.library.common import array_like, inexact, into, is_array, is_scalar, is_weak
 from oarlock.frontend.primitives import apply, is_known, known
 from oarlock.frontend.table import implements
 
@@ -128,6 +128,16 @@ def _array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> bool:
     )
 
 
+@implements(np.isreal)
+def _is_real(x: Any) -> Any:
+    return np.imag(x) == 0
+
+
+@implements(np.iscomplex)
+def _is_complex(x: Any) -> Any:
+    return np.asarray(x).imag != 0
+
+
 @implements(np.isposinf)
 def _is_positive_infinity(x: Any) -> Any:
     return np.isinf(x) & ~np.signbit(x)
@@ -164,6 +174,26 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
             raise TypeError("invalid entry in condlist: should be boolean ndarray")
         chosen = np.where(condition, choice, chosen)
     return chosen
+
+
+@implements(np.piecewise)
+def _piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
+    points, pieces = np.asarray(x), tuple(funclist)
+    is_single = is_scalar(condlist) or (
+        points.ndim > 0 and not (is_array(condlist[0]) or isinstance(condlist[0], list))
+    )
+    masks = tuple([np.asarray(mask, bool) for mask in ((condlist,) if is_single else tuple(condlist))])
+    if len(pieces) == len(masks) + 1:
+        masks += (~np.any(masks, 0),)
+    if len(pieces) != len(masks):
+        raise ValueError("there must be a function for each condition, and at most one more")
+    result = np.zeros_like(points)
+    for mask, piece in zip(masks, pieces, strict=True):
+        if not callable(piece):
+            result[mask] = piece
+        elif (chosen := points[mask]).size:
+            result[mask] = piece(chosen, *args, **kw)
+    return result
 
 
 @implements(np.polyval)

@@ -12,6 +12,7 @@ from oarlock.frontend.library.common import (
     into,
     other_sizes,
     require_real,
+    unordered,
 )
 from oarlock.frontend.primitives import axes_of, dtype_from, known, refuse, take
 from oarlock.frontend.table import implements
@@ -29,12 +30,16 @@ def _sorted_samples(x: Any, axes: tuple[int, ...]) -> Any:
     return np.moveaxis(np.sort(merged), -1, 0)
 
 
-def _finished(statistic: Any, samples: Any, axes: tuple[int, ...], keepdims: Any) -> Any:
+def _spoilt(statistic: Any, samples: Any) -> Any:
     """NaN sorts last, and spoils the statistic."""
     if samples.dtype.kind == "f" and len(samples):
-        statistic = np.where(np.isnan(samples[-1]), np.nan, statistic)[()]
+        return np.where(np.isnan(samples[-1]), np.nan, statistic)
+    return statistic
+
+
+def _finished(statistic: Any, samples: Any, axes: tuple[int, ...], keepdims: Any) -> Any:
     if not known(keepdims, "`keepdims`"):
-        return statistic
+        return statistic[()]
     return np.expand_dims(statistic, [k + statistic.ndim - (samples.ndim - 1) for k in axes])
 
 
@@ -49,7 +54,7 @@ def _median_of_numbers(a: Any, axis: Any = None, out: Any = None, *, keepdims: A
     count = (~np.isnan(samples)).sum(0, keepdims=True)
     middle = np.take_along_axis(samples, np.concatenate(((count - 1) // 2, count // 2)), 0)
     median = np.where(count[0] % 2, middle[:1].mean(0), middle.mean(0))
-    return into(out, (np.expand_dims(median, axes) if known(keepdims, "`keepdims`") else median)[()])
+    return into(out, _finished(median, samples, axes, keepdims))
 
 
 @implements(np.median)
@@ -57,40 +62,58 @@ def _median(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False)
     axes = axes_of(axis, np.ndim(a))
     samples = _sorted_samples(np.asarray(a), axes)
     middle = samples[(len(samples) - 1) // 2 : len(samples) // 2 + 1].mean(0)
-    return into(out, _finished(middle, samples, axes, keepdims))
+    return into(out, _finished(_spoilt(middle, samples), samples, axes, keepdims))
 
 
-def _quantiles(a: Any, q: Any, axis: Any, method: Any, keepdims: Any, dtype: Any) -> Any:
-    if not np.all((q >= 0) & (q <= 1)):
-        raise ValueError("Quantiles must be in the range [0, 1], and percentiles in the range [0, 100]")
-    axes = axes_of(axis, np.ndim(a))
-    samples = _sorted_samples(np.asarray(a), axes)
-    place = np.asarray(q) * (len(samples) - 1)
+def _interpolated(pick: Any, place: Any, last: Any, method: Any, dtype: Any, lane_rank: int) -> Any:
+    """The value at `place`, a position from 0 to `last` among samples that `pick` reads."""
     if method in ("lower", "higher", "nearest"):
-        rounded = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}[method](place)
-        return _finished(take(samples, rounded.astype(np.int64), 0), samples, axes, keepdims)
+        return pick(
+            {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}[method](place).astype(np.int64)
+        )
     if method not in ("linear", "midpoint"):
         refuse(f"`method={method!r}` is not supported", "use linear, lower, higher, nearest or midpoint")
     if method == "linear" and place.dtype.kind != "f":
-        return _finished(take(samples, place, 0), samples, axes, keepdims)
+        return pick(place)
     below = np.floor(place).astype(np.int64)
-    low, high = take(samples, below, 0), take(samples, np.minimum(below + 1, len(samples) - 1), 0)
+    low, high = pick(below), pick(np.minimum(below + 1, last))
     share = place - below if method == "linear" else (place != below) * 0.5
-    share = share.astype(dtype)[(..., *(None,) * (samples.ndim - 1))]
-    value = np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
-    return _finished(value[()], samples, axes, keepdims)
+    share = share.astype(dtype)[(..., *(None,) * lane_rank)]
+    return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
 
 
-def _quantile_function(numpys: Any, whole: int) -> Any:
+def _quantiles(samples: Any, q: Any, method: Any, dtype: Any) -> Any:
+    last = len(samples) - 1
+    value = _interpolated(lambda at: take(samples, at, 0), q * last, last, method, dtype, samples.ndim - 1)
+    return _spoilt(value, samples)
+
+
+def _quantiles_of_numbers(samples: Any, q: Any, method: Any, dtype: Any) -> Any:
+    """Each lane has its own count of samples."""
+    last, lanes = np.maximum((~np.isnan(samples)).sum(0) - 1, 0), np.indices(samples.shape[1:], sparse=True)
+    place = q[(..., *(None,) * last.ndim)] * last.astype(q.dtype if q.dtype.kind == "f" else np.int64)
+    return unordered(_interpolated(lambda at: samples[(at, *lanes)], place, last, method, dtype, 0))
+
+
+def _quantile_function(numpys: Any, whole: int, skips_nan: bool = False) -> Any:
     def function(
         a: Any, q: Any, axis: Any = None, out: Any = None, *, method: Any = "linear", keepdims: Any = False
     ) -> Any:
         x, given = np.asarray(a), array_like(q)
         dtype = dtype_from(numpys, x, given, None, None, False, known(method, "`method`"))
-        return into(out, _quantiles(x, given if whole == 1 else given / whole, axis, method, keepdims, dtype))
+        shares, axes = np.asarray(given if whole == 1 else given / whole), axes_of(axis, x.ndim)
+        if not np.all((shares >= 0) & (shares <= 1)):
+            raise ValueError("Quantiles must be in the range [0, 1], and percentiles in the range [0, 100]")
+        if skips_nan and x.size == 0:
+            return np.nanmean(x, axis, None, out, keepdims)
+        samples = _sorted_samples(x, axes)
+        measure = _quantiles_of_numbers if skips_nan and x.dtype.kind == "f" else _quantiles
+        return into(out, _finished(measure(samples, shares, method, dtype), samples, axes, keepdims))
 
     return function
 
 
 implements(np.quantile)(_quantile_function(np.quantile, 1))
 implements(np.percentile)(_quantile_function(np.percentile, 100))
+implements(np.nanquantile)(_quantile_function(np.nanquantile, 1, skips_nan=True))
+implements(np.nanpercentile)(_quantile_function(np.nanpercentile, 100, skips_nan=True))

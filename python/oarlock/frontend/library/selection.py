@@ -9,12 +9,14 @@ import numpy as np
 
 from oarlock.frontend.library.common import (
     along,
+    array_like,
     as_tuple,
     axis_of,
     count_along,
     flagged,
     flat_or_along,
     into,
+    is_array,
     lined_up,
     ordered_like,
     other_sizes,
@@ -86,7 +88,7 @@ def _brought_within(index: Any, size: int, mode: Any) -> Any:
 
 @implements(np.take, np.ndarray.take)
 def _take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
-    if isinstance(indices, np.ndarray):
+    if is_array(indices):
         require_cast(indices.dtype, np.int64, "same_kind")
     (x, axis), chosen = flat_or_along(a, axis), np.asarray(indices, np.int64)
     return into(out, take(x, _brought_within(chosen, x.shape[axis], mode), axis, clip=mode != "raise"))
@@ -97,6 +99,51 @@ def _compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
     if np.ndim(condition) != 1:
         raise ValueError("condition must be a 1-d array")
     return np.take(a, np.flatnonzero(condition), axis, out)
+
+
+@implements(np.ndarray.compress)
+def _compress_method(a: Any, condition: Any, axis: Any = None, out: Any = None) -> Any:
+    return np.compress(condition, a, axis, out)
+
+
+@implements(np.choose)
+def _choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
+    require_safe_cast(a, np.int64)
+    options = tuple([array_like(option) for option in tuple(choices)])
+    if not options:
+        raise ValueError("0-length sequence.")
+    index, dtype = _brought_within(np.asarray(a, np.int64), len(options), mode), np.result_type(*options)
+    chosen = np.asarray(options[0]).astype(dtype)
+    for number, option in enumerate(options):
+        chosen = np.where(index == number, np.asarray(option).astype(dtype, copy=False), chosen)
+    if chosen.size and np.any((index < 0) | (index >= len(options))):
+        raise ValueError("invalid entry in choice array")
+    return into(out, chosen.copy() if chosen.ndim else chosen[()])
+
+
+@implements(np.put, np.ndarray.put)
+def _put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> None:
+    require_writable(a)
+    require_safe_cast(ind, np.int64)
+    positions, values = np.asarray(ind, np.int64).flatten(), np.array(v, a.dtype).reshape(-1)
+    if len(positions) and not a.size:
+        raise IndexError("cannot replace elements of an empty array")
+    x = np.atleast_1d(a)
+    for k, position in enumerate(_brought_within(positions, a.size, mode) if len(values) else positions[:0]):
+        if not -a.size <= position < a.size:
+            raise IndexError(f"index {position} is out of bounds for axis 0 with size {a.size}")
+        x[unravelled(position + a.size * (position < 0), x.shape)] = values[k % len(values)]
+
+
+@implements(np.place)
+def _place(arr: Any, mask: Any, vals: Any) -> None:
+    if np.size(mask) != arr.size:
+        raise ValueError("place: mask and data must be the same size")
+    require_safe_cast(vals, arr.dtype)
+    chosen = np.asarray(mask, bool).reshape(arr.shape)
+    if np.size(vals) == 0 and chosen.any():
+        raise ValueError("Cannot insert from an empty array!")
+    arr[chosen] = np.resize(np.asarray(vals, arr.dtype), chosen.sum())
 
 
 @implements(np.extract)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.lib._arraysetops_impl import UniqueCountsResult, UniqueInverseResult
 
 from oarlock.frontend.library.common import axis_of
-from oarlock.frontend.primitives import is_known, known, take
+from oarlock.frontend.primitives import iota, is_known, known, take
 from oarlock.frontend.table import implements
 
 _FEW_MEMBERS = 16
@@ -79,13 +80,44 @@ def _union(ar1: Any, ar2: Any) -> Any:
     return np.unique(np.concatenate((ar1, ar2), None))
 
 
+@implements(np.unique_counts)
+def _unique_counts(x: Any) -> Any:
+    return UniqueCountsResult(*np.unique(np.asarray(x), return_counts=True, equal_nan=False))
+
+
+@implements(np.unique_inverse)
+def _unique_inverse(x: Any) -> Any:
+    return UniqueInverseResult(*np.unique(np.asarray(x), return_inverse=True, equal_nan=False))
+
+
+def _distinct(ar: Any, assume_unique: Any) -> Any:
+    return np.reshape(ar, -1) if assume_unique else np.unique(ar)
+
+
 @implements(np.intersect1d)
-def _intersection(ar1: Any, ar2: Any) -> Any:
-    both = np.sort(np.concatenate((np.unique(ar1), np.unique(ar2))))
-    return both[:-1][both[:-1] == both[1:]]
+def _intersection(ar1: Any, ar2: Any, assume_unique: Any = False, return_indices: Any = False) -> Any:
+    if not known(return_indices, "`return_indices`"):
+        both = np.sort(np.concatenate((_distinct(ar1, assume_unique), _distinct(ar2, assume_unique))))
+        return both[:-1][both[:-1] == both[1:]]
+    (x, x_places), (y, y_places) = [
+        (np.reshape(ar, -1), iota(np.size(ar))) if assume_unique else np.unique(ar, True) for ar in (ar1, ar2)
+    ]
+    both = np.concatenate((x, y))
+    order = np.argsort(both, stable=True)
+    is_pair = both[order[:-1]] == both[order[1:]]
+    left, right = order[:-1][is_pair], order[1:][is_pair]
+    return both[left], x_places[left], y_places[right - len(x)]
 
 
 @implements(np.setdiff1d)
-def _difference(ar1: Any, ar2: Any) -> Any:
-    distinct = np.unique(ar1)
+def _difference(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
+    distinct = _distinct(ar1, assume_unique)
     return distinct[np.isin(distinct, ar2, invert=True)]
+
+
+@implements(np.setxor1d)
+def _symmetric_difference(ar1: Any, ar2: Any, assume_unique: Any = False) -> Any:
+    both = np.sort(np.concatenate((_distinct(ar1, assume_unique), _distinct(ar2, assume_unique))))
+    is_edge = np.ones(len(both) + 1, bool)
+    is_edge[1:-1] = both[:-1] != both[1:]
+    return both[is_edge[:-1] & is_edge[1:]]

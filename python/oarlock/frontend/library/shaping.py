@@ -13,8 +13,10 @@ from oarlock.frontend.library.common import (
     as_mask,
     axis_of,
     count_along,
+    is_array,
     is_scalar,
     is_weak,
+    joint_shape,
     require_cast,
 )
 from oarlock.frontend.primitives import axes_of, is_packed, known, refuse
@@ -48,6 +50,29 @@ def _is_complex(x: Any) -> bool:
     return np.asarray(x).dtype.kind == "c"
 
 
+@implements(np.isrealobj)
+def _is_real(x: Any) -> bool:
+    return not np.iscomplexobj(x)
+
+
+@implements(ndarray.view)
+def _view(a: Any, dtype: Any = None) -> Any:
+    if dtype is not None and np.dtype(dtype) != a.dtype:
+        refuse(
+            "`view` cannot read the bytes of an array as another dtype", "convert the values with `astype`"
+        )
+    return a[...] if is_array(a) else a
+
+
+@implements(np.broadcast_arrays)
+def _broadcast_arrays(*args: Any) -> tuple[Any, ...]:
+    arrays = [np.asarray(a) for a in args]
+    shape = joint_shape((), *[x.shape for x in arrays])
+    return tuple(
+        [x if x.ndim == len(shape) and x.shape == shape else np.broadcast_to(x, shape) for x in arrays]
+    )
+
+
 @implements(np.copy)
 def _copy(a: Any, order: Any = "K") -> Any:
     return np.array(a, order=order)
@@ -55,7 +80,7 @@ def _copy(a: Any, order: Any = "K") -> Any:
 
 @implements(np.copyto)
 def _copy_to(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    if not isinstance(dst, np.ndarray):
+    if not is_array(dst):
         raise TypeError("copyto() argument 1 must be a numpy.ndarray")
     x = np.asarray(src, np.result_type(dst, src) if is_weak(src) else None)
     require_cast(x.dtype, dst.dtype, known(casting, "`casting`"))
@@ -128,6 +153,29 @@ def _matrix_transpose(x: Any, /) -> Any:
     return np.swapaxes(x, -1, -2)
 
 
+@implements(np.rollaxis)
+def _roll_axis(a: Any, axis: Any, start: Any = 0) -> Any:
+    moved, before = axis_of(axis, a.ndim), known(start, "`start`") + a.ndim * (start < 0)
+    if not 0 <= before <= a.ndim:
+        raise np.exceptions.AxisError("`start` is out of bounds")
+    return np.moveaxis(a, moved, before - (moved < before))
+
+
+@implements(np.trim_zeros)
+def _trim_zeros(filt: Any, trim: Any = "fb") -> Any:
+    ends = known(trim, "`trim`").lower()
+    if ends not in ("fb", "bf", "f", "b"):
+        raise ValueError(f"unexpected character(s) in `trim`: {trim!r}")
+    if np.ndim(filt) != 1:
+        refuse("`np.trim_zeros` supports only one dimension")
+    start, stop = 0, len(filt)
+    while "b" in ends and start < stop and not filt[stop - 1]:
+        stop -= 1
+    while "f" in ends and start < stop and not filt[start]:
+        start += 1
+    return filt[start:stop]
+
+
 @implements(np.flip)
 def _flip(m: Any, axis: Any = None) -> Any:
     x = np.asarray(m)
@@ -173,6 +221,13 @@ def _at_least(new_axes: tuple[tuple[int, ...], ...]) -> Any:
 implements(np.atleast_1d)(_at_least(((0,),)))
 implements(np.atleast_2d)(_at_least(((0, 1), (0,))))
 implements(np.atleast_3d)(_at_least(((0, 1, 2), (0, 2), (2,))))
+
+
+@implements(np.unstack)
+def _unstack(x: Any, /, *, axis: Any = 0) -> tuple[Any, ...]:
+    if x.ndim == 0:
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(np.moveaxis(x, axis, 0))
 
 
 @implements(np.array_split)

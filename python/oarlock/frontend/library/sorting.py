@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import ordered_like
+from oarlock.frontend.library.common import count_along, ordered_like
 from oarlock.frontend.primitives import apply, known
 from oarlock.frontend.table import implements
 
@@ -37,6 +37,29 @@ def _sort_in_place(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = No
 @implements(np.argsort, np.ndarray.argsort)
 def _argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
     return np.ascontiguousarray(_along("argsort", a, axis, kind, stable))
+
+
+def _partitioning(sort: Any) -> Any:
+    """NumPy leaves the order on each side of `kth` open, so a sorted array is one of its answers."""
+
+    def function(a: Any, kth: Any, axis: Any = -1) -> Any:
+        places, size = np.asarray(kth), count_along(a, axis)
+        if places.dtype.kind == "b":
+            raise ValueError("Booleans unacceptable as partition index")
+        if places.dtype.kind not in "iu":
+            raise TypeError("Partition index must be integer")
+        if places.ndim > 1:
+            raise ValueError("kth array must have dimension <= 1")
+        if np.size(a) and np.any((places < -size) | (places >= size)):
+            raise ValueError(f"kth out of bounds ({size})")
+        return sort(a, axis)
+
+    return function
+
+
+implements(np.partition)(_partitioning(np.sort))
+implements(np.ndarray.partition)(_partitioning(_sort_in_place))
+implements(np.argpartition, np.ndarray.argpartition)(_partitioning(np.argsort))
 
 
 @implements(np.lexsort)

@@ -15,8 +15,10 @@ from oarlock.frontend.table import implements
 
 
 @implements(np.fromiter)
-def _from_iterable(iter: Any, dtype: Any) -> Any:
-    values = np.array(list(iter), dtype)
+def _from_iterable(iter: Any, dtype: Any, count: Any = -1) -> Any:
+    values = np.array(list(iter) if count < 0 else [item for _, item in zip(range(count), iter)], dtype)  # noqa: B905
+    if len(values) < count:
+        raise ValueError(f"iterator too short: Expected {count} but iterator had only {len(values)} items.")
     if values.ndim != 1:
         raise ValueError("setting an array element with a sequence.")
     return values

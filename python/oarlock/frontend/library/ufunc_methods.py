@@ -12,7 +12,6 @@ from oarlock.frontend.library.common import (
     count_along,
     flat_or_along,
     into,
-    ordered_like,
     other_sizes,
     require_safe_cast,
 )
@@ -130,7 +129,10 @@ def _by_segments(ufunc: Any) -> Any:
             raise ValueError("the indices must be one-dimensional")
         if np.any((starts < 0) | (starts >= len(x))):
             raise IndexError(f"index out-of-bounds in {ufunc.__name__}.reduceat [0, {len(x)})")
-        totals = np.empty((len(starts), *x.shape[1:]), _loop_dtype(ufunc, ufunc.reduce, x, None, None))
+        shape = list(np.shape(array))
+        shape[axis_of(axis, x.ndim)] = len(starts)
+        result = np.empty_like(array, _loop_dtype(ufunc, ufunc.reduce, x, None, None), shape=shape)
+        totals = np.moveaxis(result, axis, 0)
         for k, start in enumerate(starts):
             stop = max(starts[k + 1], start + 1) if k + 1 < len(starts) else np.int64(len(x))
             if x.ndim > 1 or stop - start > _SHORT or x.dtype == np.float16:
@@ -140,7 +142,7 @@ def _by_segments(ufunc: Any) -> Any:
                 for position in range(start + 1, stop):
                     total = ufunc(total, x[position])
                 totals[k] = total
-        return ordered_like(np.ascontiguousarray(np.moveaxis(totals, 0, axis)), array)
+        return result
 
     return function
 
@@ -158,3 +160,22 @@ def _cumulative(ufunc: Any) -> Any:
 
 implements(np.cumsum, ndarray.cumsum)(_cumulative(np.add))
 implements(np.cumprod, ndarray.cumprod)(_cumulative(np.multiply))
+
+
+def _cumulative_from_identity(ufunc: Any) -> Any:
+    def function(
+        x: Any, /, *, axis: Any = None, dtype: Any = None, out: Any = None, include_initial: Any = False
+    ) -> Any:
+        if axis is None and np.ndim(x) > 1:
+            raise ValueError("For arrays which have more than one dimension `axis` argument is required.")
+        terms, axis = flat_or_along(x, axis)
+        if not known(include_initial, "`include_initial`"):
+            return accumulate(ufunc, terms, axis, dtype, out)
+        totals = accumulate(ufunc, terms, axis, accumulator_dtype(terms, dtype, out), None)
+        return into(out, np.insert(totals, 0, ufunc.identity, axis))
+
+    return function
+
+
+implements(np.cumulative_sum)(_cumulative_from_identity(np.add))
+implements(np.cumulative_prod)(_cumulative_from_identity(np.multiply))
