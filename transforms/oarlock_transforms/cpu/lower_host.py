@@ -12,12 +12,12 @@ from mlir import ir
 from mlir.dialects import llvm
 
 from oarlock_dialect.builder import decode, definition
-from oarlock_dialect.lanes import Lanes, machine_type, seldom, select
+from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.locations import source_lines
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
-from oarlock_dialect.types import BOOL, INT32, INT64, Buffer, is_buffer, real_dtype, type_of
+from oarlock_dialect.types import BOOL, INT32, INT64, is_buffer, real_dtype, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
 from oarlock_transforms.cpu.native import (
     Pointer,
@@ -26,12 +26,13 @@ from oarlock_transforms.cpu.native import (
     finish,
     pointer_type,
     return_if,
+    size_in_bytes,
     stack,
     when,
     word,
 )
 from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
-from oarlock_transforms.cpu.support.threads import now
+from oarlock_transforms.cpu.support.threads import acquire_gil, now
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
 from oarlock_transforms.fusion.form_kernels import RESULTS
 from oarlock_transforms.fusion.host import word_count
@@ -210,9 +211,7 @@ class HostLowering:
         return end
 
     def _alloc(self, count: ir.Value) -> ir.Value:
-        buffer: Buffer = self.types[self.result]
-        elements = Lanes(count, INT64)
-        size = select(elements.bitcast(np.uint64) < 2**56, elements * buffer.dtype.itemsize, 2**60)
+        size = size_in_bytes(Lanes(count, INT64), self.types[self.result].dtype)
         return self._allocated(self.unit.call("oar_allocate", self.frame.address, size))
 
     def _stack_alloc(self, count: int) -> ir.Value:
@@ -280,6 +279,10 @@ class HostLowering:
         self.routines[routine] = None
         return self.unit.address_of(f"oar_routine_{routine}").value
 
+    def _after_loops(self, *buffers: ir.Value) -> None:
+        acquire_gil(self.unit, self.frame)
+        return_if(self.unit.call("PyErr_Occurred").ne(0), FAILED)
+
     def _poll_turns(self, turns: ir.Value | None = None) -> None:
         work = (1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation]
         if self.operation not in self.scalar_polls:
@@ -305,6 +308,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.reinterpret: _Lower._reinterpret,
     lowered.foreign: _Lower._foreign,
     lowered.routine_address: _Lower._routine_address,
+    lowered.after_loops: _Lower._after_loops,
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,
     lowered.load: _Lower._load,
