@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from oarlock.frontend.bodies import SOURCES
 from oarlock.frontend.catalogue import numpy_entries
-from oarlock.frontend.table import TABLE
+from oarlock.frontend.table import TABLE, Entry
+from oarlock_dialect.ops.composites import reduce_mean
 
 PAGE = Path(__file__).with_name("functions.md")
 
@@ -26,24 +28,32 @@ Sizes, slice bounds and indices may depend on the data. What NumPy returns as a 
 
 Integers, slices, `None`, `...`, integer arrays, lists and boolean masks mix as in NumPy, for reading and
 writing. Every index is checked. `a.flat` can be indexed, assigned to by index and looped over.
+An assignment with two faults, such as a bad index into a read-only array, may raise the error for either.
 
 ## Limits
 
 | Call | Limit |
 | --- | --- |
 | `np.pad` | The modes are constant, edge, reflect, symmetric, wrap and empty. |
-| `np.quantile`, `np.percentile` | The methods are linear, lower, higher, nearest and midpoint. |
-| `np.histogram` | `bins` is a number or the edges. |
+| Quantiles and percentiles | The methods are linear, lower, higher, nearest and midpoint. Where the first slice is all NaN, NumPy's `nanquantile` may give a narrower dtype. |
+| Histograms | `bins` is a number or the edges. |
+| `np.partition`, `np.argpartition` | They sort. NumPy leaves the order on each side of `kth` open, and its own differs. |
+| `np.searchsorted`, `np.interp`, `np.digitize` | Points that are not in order give other results than NumPy's, which are undefined too. |
+| `np.dot`, `np.inner`, `np.tensordot` | With an operand of one element, BLAS may give a zero the other sign, or take 0 times NaN to be 0. |
+| `np.linalg.multi_dot` | It multiplies from the end that is a vector, or else from the left. |
+| `np.broadcast_arrays` | A result that had to be broadcast is read-only. |
+| `np.trim_zeros` | One dimension. |
+| `ndarray.view` | The same dtype. |
+| `scipy.special.logsumexp` | An empty sum over several axes gives `-inf`. SciPy raises `IndexError`. |
 | `np.linalg.svd` and its users, such as `pinv` | An infinity raises `LinAlgError`, as a NaN does. NumPy gives NaN or hangs. |
 | `np.linalg.pinv` | An empty matrix of integers raises `NotImplementedError`. |
 | `np.linalg.qr` | The modes are reduced, complete and r. |
 | `np.einsum` | Operands are multiplied from left to right. A diagonal that it returns is read-only. |
-| `np.insert` | One position. |
 | `np.power.at` | It stops at a negative integer exponent. NumPy goes on, and then raises the same error. |
 | `np.power.reduce`, `np.arctan2.reduce` | They take the elements in turn. On AVX-512, NumPy's loops for floats may skip some. |
 | `np.ldexp` | No `reduce` or `accumulate`. |
 | `ufunc.reduce` | `where=` only for `add`, `multiply`, `maximum`, `minimum`, `logical_and` and `logical_or`. |
-| Medians, quantiles, `histogram`, `interp`, `corrcoef`, `nanmax`, `nanmin`, `erf`, `expit`, `logsumexp` | No complex numbers. |
+| Medians, quantiles, histograms, `arange`, `geomspace`, `interp`, `corrcoef`, `nanmax`, `nanmin`, `erf`, `expit`, `logsumexp` | No complex numbers. |
 | `out=` of a reduction | Its dtype must be of the result's kind or a wider one. |
 | `ufunc.at` | A read-only array raises `ValueError`. NumPy writes to it. |
 | `order=` | `"C"` and `"F"`, and `"K"` where it is the default. |
@@ -60,6 +70,8 @@ Operators and NumPy's aliases, such as `np.abs` and `np.mod`, work too.
 
 def parameters(key):
     entry = TABLE[key]
+    if key in (np.mean, np.ndarray.mean):  # Its entry makes a composite op, and passes the arguments on.
+        entry = Entry(SOURCES[reduce_mean], is_intrinsic=False)
     given = list(inspect.signature(entry.function).parameters.values())[entry.is_intrinsic :]
     return ["*" * (p.kind is p.VAR_POSITIONAL) + p.name for p in given if p.kind is not p.VAR_KEYWORD]
 

@@ -118,20 +118,22 @@ def _lines(text, kinds="biufc", special_values=True):
 
 def _ufunc_samples(ufunc, name):
     kinds = "".join(sorted({np.dtype(types[0]).kind for types in ufunc.types} & set("biufc")))
+    # An element that is chosen twice goes through the function twice, which magnifies a rounding without bound.
+    at = "i" if "i" in kinds and ufunc is not np.power else "np.arange(len(v))[::-1]"
     if ufunc.nin == 1:
-        return [Sample(f"{name}(x)", kinds), Sample(f"{name}.at(v, i)", kinds)]
+        return [Sample(f"{name}(x)", kinds), Sample(f"{name}.at(v, {at})", kinds)]
     if ufunc is np.ldexp:
         return [Sample("np.ldexp(x, i), np.ldexp.outer(u, i), np.ldexp.at(v, i, i % 9)", "fi")]
     if ufunc is np.power:  # docs/functions.md says where NumPy's `at` and `reduce` go their own way.
         return [
             Sample("np.power(x, y)", kinds),
-            Sample("np.power.at(v, i, w * (w.real >= 0)); np.power.outer(u, w)", kinds),
+            Sample(f"np.power.at(v, {at}, w * (w.real >= 0)); np.power.outer(u, w)", kinds),
             Sample("np.power.reduce(x), np.power.accumulate(x)", "iu"),
         ]
     is_comparison, rows = re.search("equal|less|greater", name), "x[:2]" if ufunc is np.arctan2 else "x"
     return [
         Sample(f"{name}(x, y)", kinds),
-        Sample(f"{name}.at(v, i, w); {name}.outer(u, w)", kinds),
+        Sample(f"{name}.at(v, {at}, w); {name}.outer(u, w)", kinds),
         Sample(
             f"{name}.reduce({rows}), {name}.accumulate(x)", "b" if is_comparison else kinds.replace("c", "")
         ),
@@ -154,7 +156,7 @@ _ANY_DTYPE = """
     np.add.at(v, slice(1, None), v[:-1])
     np.where(b, x, v), np.where(b, x, k)
     np.clip(x, 1, 2), x.clip(max=y), np.clip(x, min=v)
-    np.round(x), x.round(1), np.around(x, -1)
+    np.round(x), x.round(1)
     np.isclose(x, y, 0.1, equal_nan=True)
     np.allclose(x, x * 1.0000001), np.array_equal(x, y), np.array_equal(x, x, True), np.array_equal(x, v)
     np.nan_to_num(x, posinf=7)
@@ -261,6 +263,17 @@ _ANY_DTYPE = """
     np.apply_along_axis(lambda line: line[::-1] * line, 1, z), np.fromiter((item for item in v), complex)
     [x[index] for index in np.ndindex(x.shape)], [item * row for (row, _), item in np.ndenumerate(x)]
     np.kron(x, y[:2, :1])
+    np.partition(x, k)[:, k], np.sort(np.take(v, np.argpartition(v, k)[:k])), v[v.argpartition([0, k])[0]]
+    x.partition(k, 0); x.sort(0)
+    np.ediff1d(x, w), np.polyder(v, 2), np.diagflat(u, k), np.trim_zeros(v), np.unstack(z), np.rollaxis(z, 2)
+    x.view(), [a + a for a in np.broadcast_arrays(x, v)], np.isreal(x), np.iscomplex(x), np.isrealobj(x)
+    np.insert(v, i, w), np.insert(x, [k], 1, 1)
+    np.piecewise(x, [b, x == y], [lambda a: a * a, 1, 0])
+    np.choose(i, [x, v, 1], mode="wrap"), x.compress(b[0], 1)
+    np.put(x, i, u); y.put(i * 9, v, "clip"); np.place(z[0], b, v)
+    np.unique_counts(i), np.unique_inverse(i), np.setxor1d(v, w), np.intersect1d(v, w, return_indices=True)
+    np.cumulative_sum(x, axis=1, include_initial=True), np.nancumsum(x)
+    np.packbits(b, 0), np.unpackbits(np.packbits(b), count=k, bitorder="little")
     np.cross(v[: len(v) // 3 * 3].reshape(-1, 3), w[: len(v) // 3 * 3].reshape(-1, 3))
 """
 
@@ -283,7 +296,8 @@ _REAL = """
 _SUMS_OF_PRODUCTS = """
     np.prod(x, 1), x.prod(0, where=b), np.nanprod(x, 0)
     np.add.reduceat(v, np.arange(0, len(v), 7)), np.multiply.reduceat(x, [0, 1], 1), np.vander(v, 4)
-    np.cumprod(x, 1), v.cumprod()
+    np.cumprod(x, 1), v.cumprod(), np.cumulative_prod(v), np.nancumprod(x, 0)
+    np.linalg.multi_dot([x, y.T, u]), np.linalg.vector_norm(z, axis=(0, 2)), np.linalg.matrix_norm(z, ord=1)
     np.mean(x)
     x.mean(0, keepdims=True, where=b)
     np.var(x), x.var(0, ddof=1)
@@ -319,13 +333,15 @@ _FLOATS = """
     scipy.special.softmax(x, 1)
     scipy.special.log_softmax(x)
     scipy.special.logsumexp(x, 1)
-    scipy.special.logsumexp(z, keepdims=True)
+    scipy.special.logsumexp(np.pad(z, 1), keepdims=True)
 """
 
 _FINITE_NUMBERS = """
     np.quantile(x, 0.3)
     np.percentile(x, [10, 50, 100], 1, keepdims=True)
     np.quantile(x, (0.3, 0.5), 0, method="nearest"), np.percentile(v, 40, method="midpoint")
+    np.nanquantile(x, 0.3), np.nanpercentile(np.where(b, x, np.nan), 40, 1)
+    np.histogram2d(v, w, (2, 4)), np.histogram_bin_edges(x, 4)
     np.corrcoef(x)
     np.cov(x, fweights=np.abs(i) + 1, aweights=np.abs(v) + 1)
     np.histogram(x, 8)
@@ -359,7 +375,7 @@ _FROM_SIZES = """
     np.linspace(u, 2, k, False, True, axis=1), np.linspace(-3, 3, len(u), dtype=int), np.logspace(0, 1, len(u))
     np.mgrid[k : len(x), 0:1:3j], np.ogrid[: len(x), 1:4:2], np.mgrid[0:k]
     np.indices(x.shape), np.fromfunction(lambda row, column: row - column, x.shape)
-    np.hanning(len(v)), np.hamming(len(v)), np.blackman(len(v))
+    np.hanning(len(v)), np.hamming(len(v)), np.blackman(len(v)), np.bartlett(len(v)), np.geomspace(1, 9, len(v))
     np.triu_indices_from(x, k), np.tril_indices_from(x), np.diag_indices_from(s)
     np.triu_indices(len(x), k), np.tril_indices(len(x)), np.diag_indices(len(x))
     np.unravel_index(np.abs(i), (2, len(i))), np.ravel_multi_index((i, 1), (len(i), 2), 'wrap')
@@ -369,6 +385,7 @@ SAMPLES = [
     *_UFUNCS,
     *_lines(_ANY_DTYPE),
     *_lines("x.item(k), v.tolist()", "bifc"),  # A Python int cannot hold every uint64.
+    *_lines("np.around(x, -1)", special_values=False),  # The largest integer rounds to one that does not fit.
     *_lines(_REAL, "biuf"),
     *_lines(_SUMS_OF_PRODUCTS, special_values=False),
     *_lines(_TRANSFORMS, special_values=False),

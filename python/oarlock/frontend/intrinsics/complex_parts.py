@@ -18,12 +18,16 @@ if TYPE_CHECKING:
 ndarray: Any = np.ndarray
 
 
+def _read_only_zeros(x: Any) -> Any:
+    return np.broadcast_to(np.zeros_like(x), x.shape)
+
+
 def _part(t: Tracer, value: Any, part: int) -> Any:
     x = operands.array(t, value)
     if x.dtype.kind == "c":
         taken = operands.derived(t.emit(views.component, x.value, part=part), [x])
     elif part and x.type.ref:
-        taken = operands.derived(t.call(np.broadcast_to, x.dtype.type(0), t.call(np.shape, x)).value, [x])
+        taken = operands.derived(t.call(_read_only_zeros, x).value, [x])
     else:
         taken = operands.array(t, x.dtype.type(0)) if part else x
     return python_number(t, taken) if operands.is_number(value) else taken

@@ -140,6 +140,9 @@ def _get(t: Tracer, x: Any, index: Any) -> Any:
         return operands.derived(gathered.value, [x])
     if chosen.is_element or chosen.copies or not chosen.view.type.ref:
         return operands.result(t, operands.tensor(t, chosen.view), [x], keep_rank_0=not chosen.is_element)
+    # `x[:]` is another object than `x`. The library writes `[()]` only to make scalars, so that is left out.
+    if isinstance(x, v.Array) and chosen.view.value == x.value and index != ():
+        return operands.view(t, views.slice_, x, axes=(), starts=(), ends=(), steps=())
     return operands.derived(chosen.view.value, [chosen.view])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.calls import evaluate_now
-from oarlock.frontend.library.common import into, require_safe_cast, unordered
+from oarlock.frontend.library.common import into, ordered_like, require_safe_cast
 from oarlock.frontend.library.linear_algebra import grouped
 from oarlock.frontend.primitives import is_known, refuse
 from oarlock.frontend.table import implements, primitive
@@ -46,6 +46,15 @@ def _parse(subscripts: str, ranks: tuple[int, ...]) -> tuple[tuple[tuple[str, ..
 def _labels(t: Any, subscripts: Any, ranks: tuple[int, ...]) -> Any:
     """A label for each axis of each operand, and for each axis of the result."""
     return evaluate_now(t, _parse, t.constant(subscripts, "the subscripts"), ranks)
+
+
+@primitive
+def _gives_c_order(t: Any, subscripts: Any, ranks: tuple[int, ...]) -> bool:
+    """Whether NumPy's result is in C order if the operands are. It follows their labels, not only the output's."""
+    samples = [np.zeros((2,) * rank, bool) for rank in ranks]
+    return (
+        sum(ranks) <= 24 and np.einsum(t.constant(subscripts, "the subscripts"), *samples).flags.c_contiguous
+    )
 
 
 def _without_repeats(x: Any, labels: Any) -> tuple[Any, Any]:
@@ -113,7 +122,8 @@ def _einsum(
     if not isinstance(subscripts, str):
         refuse("`np.einsum` needs its subscripts as a string")
     arrays = [np.asarray(operand) for operand in operands]
-    inputs, output = _labels(subscripts, tuple(x.ndim for x in arrays))
+    ranks = tuple(x.ndim for x in arrays)
+    inputs, output = _labels(subscripts, ranks)
     if dtype is None:
         dtype = np.result_type(*arrays) if out is None else np.result_type(*arrays, out)
     for x in arrays:
@@ -124,5 +134,8 @@ def _einsum(
         needed = output + tuple(label for later in inputs[position:] for label in later)
         x, labels = _contracted(x, labels, y, others, needed)
     result = _aligned(*_summed(x, labels, output), output)
-    result = unordered(result) if len(terms) > 1 else result
+    if len(arrays) > 1 and len(output) > 1:
+        is_plain = optimize is False and _gives_c_order(subscripts, ranks)
+        for model in arrays if is_plain else (result.T,):
+            result = ordered_like(result, model)
     return into(out, result if output else result[()])

@@ -97,7 +97,8 @@ def _contiguous(a: Any, dtype: Any = None) -> Any:
 
 @implements(np.asfortranarray)
 def _fortran_contiguous(a: Any, dtype: Any = None) -> Any:
-    return np.ascontiguousarray(np.asarray(a).T, dtype).T
+    x = np.array(a, dtype, copy=None, ndmin=1)
+    return x if is_packed(x.T) else x.copy("F")
 
 
 def _in_order(a: Any, order: Any) -> Any:
@@ -143,7 +144,7 @@ def _squeeze(a: Any, axis: Any = None) -> Any:
     dropped = axes_of(axis, x.ndim)
     if any(x.shape[k] != 1 for k in dropped):
         raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-    return x[(*(0 if k in dropped else slice(None) for k in range(x.ndim)), ...)]
+    return x[(*(0 if k in dropped else slice(None) for k in range(x.ndim)), ...)] if dropped else x
 
 
 @implements(ndarray.mT, np.matrix_transpose)

@@ -30,7 +30,9 @@ def _count(x: Any, axis: Any, keepdims: Any, where: Any) -> Any:
 
 
 def _divided(total: Any, count: Any) -> Any:
-    return (widened(total) / count).astype(total.dtype, copy=False)
+    """Complex division rounds several times, so NumPy's double precision shows in a mean of equal numbers."""
+    precise = total.astype(np.complex128) if total.dtype == np.complex64 else widened(total)
+    return (precise / count).astype(total.dtype, copy=False)
 
 
 @implements(np.mean, ndarray.mean)
