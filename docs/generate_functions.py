@@ -35,11 +35,12 @@ An assignment with two faults, such as a bad index into a read-only array, may r
 | Call | Limit |
 | --- | --- |
 | `np.pad` | The modes are constant, edge, reflect, symmetric, wrap and empty. |
-| Quantiles and percentiles | The methods are linear, lower, higher, nearest and midpoint. Where the first slice is all NaN, NumPy's `nanquantile` may give a narrower dtype. |
+| Quantiles and percentiles | The methods are linear, lower, higher, nearest and midpoint. |
+| `np.nanquantile`, `np.nanpercentile` | Where the first slice is all NaN, NumPy may give a narrower dtype. |
 | Histograms | `bins` is a number or the edges. |
 | `np.partition`, `np.argpartition` | They sort. NumPy leaves the order on each side of `kth` open, and its own differs. |
-| `np.searchsorted`, `np.interp`, `np.digitize` | Points that are not in order give other results than NumPy's, which are undefined too. |
-| `np.dot`, `np.inner`, `np.tensordot` | With an operand of one element, BLAS may give a zero the other sign, or take 0 times NaN to be 0. |
+| `np.searchsorted`, `np.interp`, `np.digitize` | Points out of order give undefined results, and not NumPy's. |
+| `np.dot`, `np.inner`, `np.tensordot` | With a one-element operand, NumPy's zeros may differ in sign, and its `0 * nan` may be 0. |
 | `np.linalg.multi_dot` | It multiplies from the end that is a vector, or else from the left. |
 | `np.broadcast_arrays` | A result that had to be broadcast is read-only. |
 | `np.trim_zeros` | One dimension. |
@@ -53,7 +54,8 @@ An assignment with two faults, such as a bad index into a read-only array, may r
 | `np.power.reduce`, `np.arctan2.reduce` | They take the elements in turn. On AVX-512, NumPy's loops for floats may skip some. |
 | `np.ldexp` | No `reduce` or `accumulate`. |
 | `ufunc.reduce` | `where=` only for `add`, `multiply`, `maximum`, `minimum`, `logical_and` and `logical_or`. |
-| Medians, quantiles, histograms, `arange`, `geomspace`, `interp`, `corrcoef`, `nanmax`, `nanmin`, `erf`, `expit`, `logsumexp` | No complex numbers. |
+| Medians, quantiles, histograms, `interp`, `corrcoef`, `nanmax`, `nanmin` | No complex numbers. |
+| `arange`, `geomspace`, `erf`, `expit`, `logsumexp` | No complex numbers. |
 | `out=` of a reduction | Its dtype must be of the result's kind or a wider one. |
 | `ufunc.at` | A read-only array raises `ValueError`. NumPy writes to it. |
 | `order=` | `"C"` and `"F"`, and `"K"` where it is the default. |

@@ -273,7 +273,7 @@ _ANY_DTYPE = """
     np.put(x, i, u); y.put(i * 9, v, "clip"); np.place(z[0], b, v)
     np.unique_counts(i), np.unique_inverse(i), np.setxor1d(v, w), np.intersect1d(v, w, return_indices=True)
     np.cumulative_sum(x, axis=1, include_initial=True), np.nancumsum(x)
-    np.packbits(b, 0), np.unpackbits(np.packbits(b), count=k, bitorder="little")
+    np.packbits(b, 0), np.unpackbits(np.packbits(np.r_[1, i]), count=k, bitorder="little")
     np.cross(v[: len(v) // 3 * 3].reshape(-1, 3), w[: len(v) // 3 * 3].reshape(-1, 3))
 """
 

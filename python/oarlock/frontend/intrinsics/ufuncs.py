@@ -202,6 +202,7 @@ def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
         return t.call(np.nonzero, condition)
     if len(choices) != 2:
         t.throw(ValueError("either both or neither of x and y should be given"))
+    choices = tuple(_without_huge_ints(choices))
     if WHERE_WRAPS:
         choices = _wrapped_to_fit(t, *choices), _wrapped_to_fit(t, *choices[::-1])
     chosen = t.emit(ew.where, operands.tensor(t, condition), *(operands.weak(t, x) for x in choices))

@@ -110,12 +110,14 @@ def flat_or_along(a: Any, axis: Any) -> tuple[Any, int]:
     return np.atleast_1d(a), axis_of(axis, max(np.ndim(a), 1))
 
 
-def joint_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
+def joint_shape(first: tuple[int, ...], second: tuple[int, ...], error: Any = ValueError) -> tuple[int, ...]:
     """`np.broadcast_shapes`, for sizes that may be known only at run time."""
-    joint = np.broadcast_to(False, shapes[0])
-    for shape in shapes[1:]:
-        joint = np.asarray(joint | np.broadcast_to(False, shape))
-    return joint.shape
+    if not (first and second):
+        return first + second
+    mine, theirs = first[-1], second[-1]
+    if (mine != theirs) & (mine != 1) & (theirs != 1):
+        raise error("shape mismatch: arrays could not be broadcast together")
+    return *joint_shape(first[:-1], second[:-1], error), theirs if mine == 1 else mine
 
 
 def inexact(a: Any) -> Any:

@@ -309,13 +309,11 @@ def _next_after(x: Any, y: Any, /) -> float:
 @implements(math.fsum)
 def _exact_sum(numbers: Any, /) -> float:
     """The sum so far is exact, as floats that do not overlap, smallest first."""
-    parts, special = [0.0], 0.0
+    parts, special, infinities = [0.0], 0.0, 0.0
     for number in numbers:
         carry, kept = float(number), 0
         if not math.isfinite(carry):
-            if math.isinf(special) and special == -carry:
-                raise ValueError("-inf + inf in fsum")
-            special += carry
+            special, infinities = special + carry, infinities + (carry if math.isinf(carry) else 0.0)
             continue
         for part in parts:
             carry, dropped = sum_and_error(carry, part)
@@ -325,6 +323,8 @@ def _exact_sum(numbers: Any, /) -> float:
             raise OverflowError("intermediate overflow in fsum")
         del parts[kept:]
         parts.append(carry)
+    if math.isnan(infinities):
+        raise ValueError("-inf + inf in fsum")
     total = dropped = 0.0
     while parts and not dropped:
         total, dropped = sum_and_error(total, parts.pop())

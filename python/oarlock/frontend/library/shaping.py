@@ -67,7 +67,9 @@ def _view(a: Any, dtype: Any = None) -> Any:
 @implements(np.broadcast_arrays)
 def _broadcast_arrays(*args: Any) -> tuple[Any, ...]:
     arrays = [np.asarray(a) for a in args]
-    shape = joint_shape((), *[x.shape for x in arrays])
+    shape: tuple[int, ...] = ()
+    for x in arrays:
+        shape = joint_shape(shape, x.shape)
     return tuple(
         [x if x.ndim == len(shape) and x.shape == shape else np.broadcast_to(x, shape) for x in arrays]
     )
