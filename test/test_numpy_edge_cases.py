@@ -44,12 +44,27 @@ def run(code, folder, dtype="f8", wrap=np.asarray):
         ("u1", "x.flat[k] = -1.5; x"),
         ("f8", "x.flat[k] = v; x"),
         ("f8", "np.squeeze(v[0]), np.transpose(k), np.size(z, (0, 1)), np.argwhere(x).ravel('F')"),
+        ("u8", "np.where(b, x, 2**63), x + 2**63, x.astype(np.uint8) < 2**63"),
         ("c16", "complex(v[0], k), complex(k, v[1])"),
         ("c8", "np.std(np.broadcast_to(z[..., None], (2, 3, 4, 7)), -1)"),
     ],
 )
 def test_matches_numpy(dtype, code, tmp_path):
     run(code, tmp_path, dtype)
+
+
+def test_a_huge_constant_does_not_widen_a_narrow_array(tmp_path):
+    with pytest.raises(oarlock.CompileError, match="64 bits"):
+        run("x + 2**63", tmp_path, "u1")
+
+
+def test_extend_appends_as_its_generator_runs():
+    def distinct(x):
+        seen = []
+        seen.extend(int(item) for item in x if int(item) not in seen)
+        return seen
+
+    check(distinct, (np.array([3, 1, 3, 2, 1]),))
 
 
 def test_the_library_takes_a_tensor_for_an_array(tmp_path):

@@ -30,14 +30,16 @@ WHERE_WRAPS = np.lib.NumpyVersion(np.__version__) < "2.5.0"
 """Whether `np.where` wraps a Python int that the other choice's dtype cannot hold, where a ufunc raises."""
 
 
-def _without_huge_ints(args: Sequence[Any]) -> list[Any]:
-    """A constant past int64 is still a fine operand beside floats, or beside uint64."""
-    kinds = {
-        np.dtype(x.type.dtype if isinstance(x, v.Runtime) else type(x)).kind
+def _without_huge_ints(args: Sequence[Any], compares: bool = False) -> list[Any]:
+    """A constant past int64 is still a fine operand beside floats or uint64, or compared with any unsigned."""
+    dtypes = {
+        np.dtype(x.type.dtype if isinstance(x, v.Runtime) else type(x))
         for x in args
         if operands.is_numpy(x) or type(x) is float
     }
-    convert = float if "f" in kinds else np.uint64 if kinds == {"u"} else int
+    kinds = {dtype.kind for dtype in dtypes}
+    fits_uint64 = kinds == {"u"} and (compares or np.dtype(np.uint64) in dtypes)
+    convert = float if "f" in kinds else np.uint64 if fits_uint64 else int
     return [
         convert(x)
         if type(x) is int and (x >= 2**63 or x < -(2**63)) and (convert is float or 0 < x < 2**64)
@@ -82,7 +84,7 @@ def _call_ufunc(
     if any(x is None for x in args) and op.like not in _TAKE_NONE:
         # Often only the path on which `best = None` has met an empty loop.
         t.throw(TypeError(f"unsupported operand type for {op.name}: 'NoneType'"))
-    values = [operands.weak(t, x) for x in _without_huge_ints(args)]
+    values = [operands.weak(t, x) for x in _without_huge_ints(args, isinstance(op, ew.Comparison))]
     if isinstance(op, Special) and t.frame.is_users:
         values = [_as_scipy_takes(t, op, value) for value in values]
     if dtype is not None:

@@ -17,7 +17,7 @@ _NAN = "compiled code cannot sort NaN as Python does; use `np.sort`"
 
 @implements(list.extend)
 def _extend(self: list[Any], items: Any) -> None:
-    for item in list(items):
+    for item in list(items) if isinstance(items, list) else items:  # A generator may read `self` as it grows.
         self.append(item)
 
 
