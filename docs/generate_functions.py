@@ -41,6 +41,7 @@ An assignment with two faults, such as a bad index into a read-only array, may r
 | `np.partition`, `np.argpartition` | They sort. NumPy leaves the order on each side of `kth` open, and its own differs. |
 | `np.searchsorted`, `np.interp`, `np.digitize` | Points out of order give undefined results, and not NumPy's. |
 | `np.dot`, `np.inner`, `np.tensordot` | With a one-element operand, NumPy's zeros may differ in sign, and its `0 * nan` may be 0. |
+| `np.clip` | A zero that meets a bound of zero takes the bound's sign. In NumPy it does so only if a bound is an array. |
 | `np.linalg.multi_dot` | It multiplies from the end that is a vector, or else from the left. |
 | `np.broadcast_arrays` | A result that had to be broadcast is read-only. |
 | `np.trim_zeros` | One dimension. |

@@ -30,7 +30,7 @@ def run(code, folder, dtype="f8", wrap=np.asarray):
         ("u1", "np.arange(-k, 3, dtype=v.dtype)"),
         ("f8", "np.arange(0, k, np.inf), np.signbit(np.arange(k * -0.0, 2)), np.full((2, 4), x[None, :1])"),
         ("f4", "np.mgrid[0 : abs(v[0]) + 1, 0:k]"),
-        ("f8", "np.signbit(np.clip(x * 0, 0, 1))"),
+        ("f8", "items = [k]; items += v; items"),
         ("f8", "np.signbit(np.dot(abs(v[:1]) * -0.0, abs(w[:1])))"),
         ("f8", "np.add(v, w, where=b, out=None).shape"),
         ("f8", "np.add(v, 1, w, where=b[:1]); w"),

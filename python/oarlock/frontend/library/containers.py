@@ -9,6 +9,7 @@ import numpy as np
 
 from oarlock.frontend.intrinsics.operators import is_surely
 from oarlock.frontend.intrinsics.sequences import holds_one_real_type, slice_positions
+from oarlock.frontend.library.common import is_array
 from oarlock.frontend.primitives import is_known, sorted_now
 from oarlock.frontend.table import implements
 
@@ -22,7 +23,9 @@ def _extend(self: list[Any], items: Any) -> None:
 
 
 @implements(list.__iadd__)
-def _extended(self: list[Any], items: Any) -> list[Any]:
+def _extended(self: list[Any], items: Any) -> Any:
+    if is_array(items) or isinstance(items, np.generic):  # Python asks their `__radd__` first.
+        return self + items
     self.extend(items)
     return self
 
@@ -38,7 +41,9 @@ def _repeated(self: list[Any], times: Any) -> list[Any]:
 
 
 @implements(list.__imul__)
-def _repeated_in_place(self: list[Any], times: Any) -> list[Any]:
+def _repeated_in_place(self: list[Any], times: Any) -> Any:
+    if is_array(times):
+        return self * times
     self[:] = self * times
     return self
 

@@ -32,9 +32,6 @@ def _clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None) -> A
     if high is None:
         return np.maximum(x, low, out=out)
     x = x.astype(np.result_type(x, array_like(low), array_like(high)), copy=False)
-    # Of two zeros the second operand wins. In NumPy that is the element, if the bounds are single numbers.
-    if x.dtype.kind == "f" and is_scalar(low) and is_scalar(high):
-        return np.minimum(high, np.maximum(low, x), out=out)
     return np.minimum(np.maximum(x, low), high, out=out)
 
 
