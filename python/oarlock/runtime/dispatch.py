@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,13 +15,16 @@ from oarlock.runtime import linker, reports, routines
 from oarlock.runtime.cache import cached
 from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
-from oarlock.runtime.progress import Progress
+from oarlock.runtime.progress import BUILDING, compiling
 from oarlock.runtime.signatures import Layout, Signature, Source
 from oarlock.runtime.sizes import SizeHistory
 from oarlock.tensor import Tensor
 
 Places = dict[str, int | Source]
-_BUILDING = "generating machine code"
+
+CHAIN_LENGTH = 64
+"""Each entry calls the next, which counts towards Python's recursion limit. So `_miss` tries further chains."""
+_NO_FIT = object()
 
 
 def flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
@@ -58,6 +60,7 @@ class Dispatcher:
         self._testers: dict[Any, Plan] = {}
         self._programs: dict[tuple[Signature, Layout], Program] = {}
         self._plans: dict[Any, Plan] = {}
+        self._further_chains: list[Callable[..., Any]] = []
         self._reasons: dict[Signature, str] = {}
         self.__call__: Callable[..., Any] = self._miss
         if self.device == "cuda":
@@ -95,11 +98,11 @@ class Dispatcher:
         """Make one call, through a build of its own that times each kernel."""
         if self.device == "cuda":
             return self.__call__.profile(args, kwargs)  # type: ignore[attr-defined]
-        with self._compiling() as progress:
+        with compiling(self.__name__) as progress:
             form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
             signature = self._signature_for(args, kwargs)
             layout = replace(self._layout_for(signature, arguments), timed=True)
-            progress.stage = _BUILDING
+            progress.stage = BUILDING
             program = self._build(signature, layout)
             tensors = tensor_inputs(signature, arguments)
             plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
@@ -128,22 +131,21 @@ class Dispatcher:
             name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()
         }
 
-    @contextlib.contextmanager
-    def _compiling(self) -> Iterator[Progress]:
-        with linker.lock, Progress(self.__name__) as progress:
-            yield progress
-
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        for chain in self._further_chains:
+            if (result := chain(*args, **kwargs)) is not _NO_FIT:
+                return result
         try:
-            with self._compiling() as progress:
+            with compiling(self.__name__) as progress:
                 signature = self._signature_for(args, kwargs)
-                progress.stage = _BUILDING
+                progress.stage = BUILDING
                 plan = self._plan_for(signature, args, kwargs)
         except Exception as error:
             if type(error).__module__ != "oarlock":
                 raise
             raise error.with_traceback(None) from None  # A refusal says it all, without our frames.
-        return plan.entry(*args, **kwargs)
+        result = plan.entry(*args, **kwargs)
+        return self._miss(*args, **kwargs) if result is _NO_FIT else result
 
     def _signature_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Signature:
         form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
@@ -173,14 +175,20 @@ class Dispatcher:
         if (key := (signature, form, tensors, layout)) not in self._plans:
             program = self._program(signature, layout)
             plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
-            plan.fall_back_to(self._miss)
-            # Older plans stay in front: theirs are the exact sizes, which run faster than open ones.
-            if self._plans:
-                next(reversed(self._plans.values())).fall_back_to(plan.entry)
-            else:
-                self.__call__ = plan.entry
+            self._chain(plan)
             self._plans[key] = plan
         return self._plans[key]
+
+    def _chain(self, plan: Plan) -> None:
+        """Older plans stay in front: theirs are the exact sizes, which run faster than open ones."""
+        chain, position = divmod(len(self._plans), CHAIN_LENGTH)
+        plan.fall_back_to((lambda *args, **kwargs: _NO_FIT) if chain else self._miss)
+        if position:
+            next(reversed(self._plans.values())).fall_back_to(plan.entry)
+        elif chain:
+            self._further_chains.append(plan.entry)
+        else:
+            self.__call__ = plan.entry
 
     def _layout_for(self, signature: Signature, arguments: Mapping[str, Any]) -> Layout:
         inputs = enumerate(signature.inputs)

@@ -148,7 +148,13 @@ def mentioned(template: Any, kind: str) -> Iterator[list[Any]]:
 
 @functools.cache
 def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
-    return collections.namedtuple(name, fields)
+    """No module holds the class, so its instances pickle by its name and fields."""
+    members = {"__slots__": (), "__reduce__": lambda self: (_unpickled_tuple, (name, fields, tuple(self)))}
+    return type(name, (collections.namedtuple(name, fields, rename=True),), members)
+
+
+def _unpickled_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
+    return _named_tuple(name, fields)._make(items)
 
 
 class Filler:
