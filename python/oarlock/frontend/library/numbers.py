@@ -9,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.common import is_array
 from oarlock.frontend.primitives import known, refuse, scipy_special
 from oarlock.frontend.table import implements
+
+_LARGEST_FACTOR = math.isqrt(2**63 - 1)
 
 
 @implements(operator.not_)
@@ -20,7 +23,7 @@ def _not(value: Any) -> bool:
 
 @implements(divmod)
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
-    if not isinstance(a, int | float | np.generic | np.ndarray) and hasattr(a, "__divmod__"):
+    if not (is_array(a) or isinstance(a, int | float | np.generic)) and hasattr(a, "__divmod__"):
         return a.__divmod__(b)
     return a // b, a % b
 
@@ -29,20 +32,34 @@ def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is None:
         return base**exp
+    if not (isinstance(base, int) and isinstance(exp, int) and isinstance(mod, int)):
+        raise TypeError("pow() 3rd argument not allowed unless all arguments are integers")
     if mod == 0:
         raise ValueError("pow() 3rd argument cannot be 0")
     if exp < 0:
         raise NotImplementedError("compiled code cannot compute a modular inverse")
-    result, base = 1 % mod, base % mod
+    result, size, base = 1, abs(mod), base % abs(mod)
     while exp > 0:
-        result, base, exp = result * base % mod if exp & 1 else result, base * base % mod, exp >> 1
-    return result
+        result = _modular_product(result, base, size) if exp & 1 else result
+        base, exp = _modular_product(base, base, size), exp >> 1
+    return result % mod
+
+
+def _modular_product(a: int, b: int, size: int) -> int:
+    """`a * b % size`, by doubling where the product would not fit in 64 bits."""
+    if size <= _LARGEST_FACTOR:
+        return a * b % size
+    product = 0
+    while b:
+        product = (product - size + a) % size if b & 1 else product
+        a, b = (a - size + a) % size, b >> 1
+    return product
 
 
 @implements(round)
 def _round(number: Any, ndigits: Any = None) -> Any:
-    if isinstance(number, np.ndarray):
-        raise TypeError("type numpy.ndarray doesn't define __round__ method")
+    if is_array(number) or isinstance(number, np.bool_):
+        raise TypeError(f"type {type(number).__name__} doesn't define __round__ method")
     if not isinstance(number, int | float | np.generic) and hasattr(number, "__round__"):
         return number.__round__() if ndigits is None else number.__round__(ndigits)
     if ndigits is None:
@@ -63,7 +80,7 @@ def _round_decimal(x: float, scale: float) -> float:
     scaled = x * scale
     if not abs(scaled) < 2.0**53:
         return x
-    (x_high, x_low), (s_high, s_low) = _halves(x), _halves(scale)
+    (x_high, x_low), (s_high, s_low) = halves(x), halves(scale)
     dropped = ((x_high * s_high - scaled) + x_high * s_low + x_low * s_high) + x_low * s_low
     whole = float(np.rint(scaled))
     if abs(whole - scaled) == 0.5 and dropped != 0:
@@ -71,7 +88,8 @@ def _round_decimal(x: float, scale: float) -> float:
     return math.copysign(whole / scale, x)
 
 
-def _halves(x: float) -> tuple[float, float]:
+def halves(x: float) -> tuple[float, float]:
+    """Two floats of 26 bits each, whose sum is `x`."""
     spread = x * 134217729.0
     high = spread - (spread - x)
     return high, x - high
@@ -127,8 +145,16 @@ def _hypot(*sides: Any) -> float:
 
 
 def _to_integer(ufunc: Any) -> Any:
+    method = f"__{ufunc.__name__}__"
+
     def function(x: Any, /) -> int:
-        return int(x) if isinstance(x, int | np.integer) else int(ufunc(float(x)))
+        if isinstance(x, int):
+            return int(x)
+        if not (is_array(x) or isinstance(x, float | np.generic)) and hasattr(x, method):
+            return getattr(x, method)()
+        if ufunc is np.trunc and not isinstance(x, float):
+            raise TypeError(f"type {type(x).__name__} doesn't define __trunc__ method")
+        return int(ufunc(float(x)))
 
     return function
 
@@ -159,7 +185,11 @@ def _degrees(x: Any, /) -> float:
 @implements(math.isclose)
 def _is_close(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> bool:
     a, b = float(a), float(b)
-    return a == b or bool(math.isfinite(a - b) and abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol))
+    if rel_tol < 0 or abs_tol < 0:
+        raise ValueError("tolerances must be non-negative")
+    return a == b or bool(
+        math.isfinite(a) and math.isfinite(b) and abs(a - b) <= max(rel_tol * max(abs(a), abs(b)), abs_tol)
+    )
 
 
 @implements(float.is_integer)
@@ -202,7 +232,8 @@ def _combinations(n: Any, k: Any, /) -> int:
         raise ValueError("n and k must be non-negative integers")
     count = int(k <= n)
     for taken in range(min(k, n - k)):
-        count = count * (n - taken) // (taken + 1)
+        shared = math.gcd(count, taken + 1)  # Dividing first keeps each step within the result.
+        count = count // shared * ((n - taken) // ((taken + 1) // shared))
     return count
 
 
@@ -254,34 +285,55 @@ def _fraction_and_whole(x: Any, /) -> tuple[float, float]:
     return math.copysign(0.0 if math.isinf(x) else float(x) - whole, x), whole
 
 
+@implements(math.frexp)
+def _mantissa_and_exponent(x: Any, /) -> tuple[float, int]:
+    mantissa, exponent = np.frexp(float(x))
+    return float(mantissa), int(exponent)
+
+
+@implements(math.ldexp)
+def _scaled_by_power_of_two(x: Any, i: Any, /) -> float:
+    if not isinstance(i, int):
+        raise TypeError("Expected an int as second argument to ldexp.")
+    result = float(np.ldexp(float(x), np.int64(i)))
+    if math.isinf(result) and not math.isinf(x):
+        raise OverflowError("math range error")
+    return result
+
+
+@implements(math.nextafter)
+def _next_after(x: Any, y: Any, /) -> float:
+    return float(np.nextafter(float(x), float(y)))
+
+
 @implements(math.fsum)
 def _exact_sum(numbers: Any, /) -> float:
     """The sum so far is exact, as floats that do not overlap, smallest first."""
-    parts, special = [0.0], 0.0
+    parts, special, infinities = [0.0], 0.0, 0.0
     for number in numbers:
         carry, kept = float(number), 0
         if not math.isfinite(carry):
-            if math.isinf(special) and special == -carry:
-                raise ValueError("-inf + inf in fsum")
-            special += carry
+            special, infinities = special + carry, infinities + (carry if math.isinf(carry) else 0.0)
             continue
         for part in parts:
-            carry, dropped = _sum_and_error(carry, part)
+            carry, dropped = sum_and_error(carry, part)
             if dropped:
                 parts[kept], kept = dropped, kept + 1
         if not math.isfinite(carry):
             raise OverflowError("intermediate overflow in fsum")
         del parts[kept:]
         parts.append(carry)
+    if math.isnan(infinities):
+        raise ValueError("-inf + inf in fsum")
     total = dropped = 0.0
     while parts and not dropped:
-        total, dropped = _sum_and_error(total, parts.pop())
+        total, dropped = sum_and_error(total, parts.pop())
     if parts and (dropped < 0) == (parts[-1] < 0) and (total + 2 * dropped) - total == 2 * dropped:
         total += 2 * dropped  # What looked like a tie was not one.
     return special or total
 
 
-def _sum_and_error(a: float, b: float) -> tuple[float, float]:
+def sum_and_error(a: float, b: float) -> tuple[float, float]:
     total = a + b
     return total, (a - (total - (total - a))) + (b - (total - a))
 
@@ -289,6 +341,8 @@ def _sum_and_error(a: float, b: float) -> tuple[float, float]:
 def _complex_function(ufunc: Any) -> Any:
     def function(z: Any, /) -> complex:
         result = complex(ufunc(complex(z)))
+        if np.isnan(result) and not np.isnan(complex(z)) and complex(z).real != -math.inf:
+            raise ValueError("math domain error")
         if np.isfinite(complex(z)) and not np.isfinite(result):
             raise ValueError("math domain error") if z == 0 else OverflowError("math range error")
         return result
@@ -303,3 +357,8 @@ for _name in ("exp", "log", "sqrt"):
 @implements(cmath.phase)
 def _phase(z: Any, /) -> float:
     return math.atan2(complex(z).imag, complex(z).real)
+
+
+@implements(cmath.polar)
+def _polar(z: Any, /) -> tuple[float, float]:
+    return abs(complex(z)), cmath.phase(z)

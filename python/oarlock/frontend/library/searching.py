@@ -1,24 +1,32 @@
-"""Searching sorted arrays, and counting values into bins."""
+"""Searching sorted arrays."""
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import inexact, is_scalar, require_real, require_safe_cast
-from oarlock.frontend.primitives import known, refuse, take
+from oarlock.frontend.primitives import known, take
 from oarlock.frontend.table import implements
 
 
-def precedes(a: Any, b: Any) -> Any:
+def _precedes(a: Any, b: Any) -> Any:
     """In the order of `np.sort`, where NaN is last."""
     if a.dtype.kind == "c":
         mine, theirs = (2 * np.isnan(z.real) + np.isnan(z.imag) for z in (a, b))
         by_parts = (a.real < b.real) | (~(a.real > b.real) & (a.imag < b.imag))
         return (mine < theirs) | ((mine == theirs) & by_parts)
     return (a < b) | ((b != b) & (a == a)) if a.dtype.kind == "f" else a < b
+
+
+def _in_order_of(items: Any, sorter: Any) -> Any:
+    if sorter.ndim != 1 or sorter.dtype.kind not in "iu":
+        raise TypeError("sorter must be one-dimensional and only contain integers")
+    if len(sorter) != len(items):
+        raise ValueError("sorter.size must equal a.size")
+    if ((sorter < 0) | (sorter >= len(items))).any():
+        raise ValueError("Sorter index out of range.")
+    return take(items, sorter, 0, clip=True)
 
 
 @implements(np.searchsorted, np.ndarray.searchsorted)
@@ -28,17 +36,15 @@ def _search_sorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> An
     if np.ndim(a) != 1:
         raise ValueError("the array to search must be one-dimensional")
     dtype = np.result_type(np.asarray(a), np.asarray(v))
-    items, keys = (
-        np.asarray(a, dtype) if sorter is None else np.asarray(a, dtype)[sorter],
-        np.asarray(v, dtype),
-    )
+    items, keys = np.asarray(a, dtype), np.asarray(v, dtype)
+    items = items if sorter is None else _in_order_of(items, np.asarray(sorter))
     # Every key takes the same halvings, with no branch, and two of them make one kernel.
     found, left = np.zeros(keys.shape, np.int64)[()], len(items)
     while left > 0:
         for _ in (0, 1) if keys.ndim else (0,):
             step = (left + 1) // 2
             probe = take(items, found + (step - 1), 0, clip=True)
-            is_later = precedes(probe, keys) if side == "left" else ~precedes(keys, probe)
+            is_later = _precedes(probe, keys) if side == "left" else ~_precedes(keys, probe)
             found, left = found + step * is_later, left - step
     return found
 
@@ -56,89 +62,3 @@ def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
     if (edges[1:] > edges[:-1]).any():
         raise ValueError("bins must be monotonically increasing or decreasing")
     return len(edges) - np.searchsorted(edges[::-1], x, side)
-
-
-def _tally(bins: Any, weights: Any, count: int, dtype: Any) -> Any:
-    totals = np.zeros(count, dtype)
-    for k in range(len(bins)):
-        totals[bins[k]] += 1 if weights is None else weights[k]
-    return totals
-
-
-@implements(np.bincount)
-def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
-    if np.ndim(x) != 1:
-        raise ValueError("the array to count must be one-dimensional")
-    if isinstance(x, np.ndarray) and x.dtype.kind in "fc":
-        require_safe_cast(x, np.int64)
-    bins = np.asarray(x, np.int64)
-    if minlength < 0:
-        raise ValueError("'minlength' must not be negative")
-    highest = bins.astype(np.uint64).max(initial=0).astype(np.int64)  # Negative if any is.
-    if highest < 0:
-        raise ValueError("'list' argument must have no negative elements")
-    count = max(int(highest) + min(len(bins), 1), operator.index(minlength))
-    if weights is None or len(bins) == 0:
-        return _tally(bins, None, count, np.int64)
-    require_safe_cast(weights, np.float64)
-    if np.shape(weights) != bins.shape:
-        raise ValueError("The weights and list don't have the same length.")
-    return _tally(bins, np.asarray(weights, np.float64), count, np.float64)
-
-
-def _equal_edges(x: Any, count: int, span: Any) -> Any:
-    if count < 1:
-        raise ValueError("`bins` must be positive, when an integer")
-    if span is None:
-        ends = inexact((x.min(), x.max())) if x.size else inexact(np.array((0, 1), x.dtype))
-        first, last = ends[0], ends[1]
-    else:
-        first, last = span[0] * 1.0, span[1] * 1.0
-    if not (np.isfinite(first) and np.isfinite(last) and first <= last):
-        raise ValueError(f"range of [{first}, {last}] is not finite and increasing")
-    margin = 0.5 if first == last else 0.0
-    dtype = np.result_type(first, last, x)
-    edges = np.linspace(first - margin, last + margin, count + 1, dtype=dtype)
-    if (edges[:-1] >= edges[1:]).any():
-        raise ValueError(f"Too many bins for data range. Cannot create {count} finite-sized bins.")
-    return edges
-
-
-def _equal_slots(x: Any, edges: Any) -> Any:
-    """How many edges are not above each element: a guess from their spacing, which may be off by one."""
-    first, last = np.float64(edges[0]), np.float64(edges[-1])
-    place = (
-        (x.astype(np.float64) / 2 - first / 2) / (last / 2 - first / 2) * (len(edges) - 1)
-    )  # Halves cannot overflow.
-    guess = np.fmin(np.fmax(place, 0), len(edges) - 2).astype(np.int64)
-    return guess + (x >= take(edges, guess, 0, clip=True)) + (x >= take(edges, guess + 1, 0, clip=True))
-
-
-@implements(np.histogram)
-def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
-    x = np.reshape(a, -1)
-    require_real(x, "np.histogram")
-    if isinstance(bins, str):
-        refuse("`np.histogram` does not estimate the number of bins", "give a number, or the edges")
-    if weights is not None and np.shape(weights) != np.shape(a):
-        raise ValueError("weights should have the same shape as a.")
-    edges = _equal_edges(x, operator.index(bins), range) if is_scalar(bins) else np.asarray(bins)
-    if edges.ndim != 1 or (edges[:-1] > edges[1:]).any():
-        raise ValueError("`bins` must be 1d and increase monotonically, when an array")
-    # The first and last slots collect what lies outside. The last bin includes its right edge.
-    slots = _equal_slots(x, edges) if is_scalar(bins) else np.searchsorted(edges, x, "right")
-    slots = np.where(x == edges[-1], len(edges) - 1, slots)
-    amounts = None if weights is None else np.reshape(weights, -1)
-    dtype = np.dtype(np.int64) if amounts is None else amounts.dtype
-    if dtype.kind == "b":
-        refuse("`np.histogram` does not support boolean weights", "convert them with `astype`")
-    is_inexact = dtype.kind in "fc"
-    totals = _tally(
-        slots, amounts, len(edges) + 1, np.result_type(dtype, np.float64) if is_inexact else dtype
-    )
-    if is_inexact and not is_scalar(bins):  # NumPy subtracts running sums, so a NaN spoils the later bins.
-        totals[1:] += 0 * totals[:-1].cumsum()
-    counts = totals[1:-1].astype(dtype)
-    if known(density, "`density`"):
-        return counts / np.diff(edges).astype(np.float64) / counts.sum(), edges
-    return counts, edges
