@@ -79,6 +79,7 @@ def chosen_columns(a):
         lambda a: poked(sliding_window_view(a, (2, 2)) * 2),
         lambda a: poked(np.array(np.broadcast_to(a[0], (3, 4)))),
         lambda a: poked((a.T * 2)[0]),
+        lambda a: poked(np.asfortranarray(a) * 2),
     ],
 )
 def test_a_program_that_could_tell_is_refused(program):

@@ -75,16 +75,17 @@ class _Graph:
         self.permuted, self.repeated, self.made = list(strided), list[ir.Value](), list[ir.Value]()
         for step in steps:
             self._add(step)
-        packed = {
-            x
-            for step in steps
-            if definition(step) is arrays.is_packed
-            for fork in _forks(step)
-            for x in fork.results
+        tested = {
+            fork: x.operands[0] for x in steps if definition(x) is arrays.is_packed for fork in _forks(x)
+        }
+        packed = {x for fork in tested for x in fork.results}
+        # `np.asfortranarray` tests the transpose of what it keeps.
+        in_c_order = {
+            taken for fork, array in tested.items() for given, taken in flows(fork) if given == array
         }
 
         def has_order(value: ir.Value) -> bool:
-            return value not in packed and len(_long_axes(value)) > 1
+            return value not in in_c_order and len(_long_axes(value)) > 1
 
         repeated = reached(self.repeated, self.copies, has_order)
         permuted = reached([*self.permuted, *repeated.intersection(self.made)], self.feeds, has_order)
@@ -99,11 +100,8 @@ class _Graph:
                 edges[result] += [source] * isinstance(type_of(result), List)
 
     def _add(self, step: ir.Operation) -> None:
-        op, operands, every_kind = (
-            definition(step),
-            list(step.operands),
-            (self.shares, self.copies, self.feeds),
-        )
+        op, operands = definition(step), list(step.operands)
+        every_kind = self.shares, self.copies, self.feeds
         for given, taken in flows(step):
             self._link(given, taken, *every_kind)
         if op in (effects.list_set, effects.list_insert):
