@@ -27,8 +27,7 @@ from oarlock_transforms import plan_buffers
 from oracle import assert_same, observe
 
 CPU_SECONDS, MEMORY_BYTES = 60, 3 << 30
-CPYTHON_SECONDS = 1
-"""A call that takes CPython longer ends the judge's process, and its program is skipped."""
+CPYTHON_SECONDS, SHAKING_SECONDS = 1, 15
 STATED_LIMITS = ("64 bits", "array from None")
 UNDEFINED = r"[Cc]ast|overflow encountered in (matmul|dot)"
 """NumPy's warnings of a float that an integer cannot hold, and of a sum whose order decides between inf and NaN."""
@@ -66,16 +65,22 @@ def _aspects(function, call):
     }
 
 
+@contextlib.contextmanager
+def _at_most(seconds):
+    """Past them the judge's process ends, and the program is skipped."""
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
 def _expected(program, call):
     """`None` if NumPy's own answer is `UNDEFINED`, or the call is too large, or it is no program at all."""
 
     def noting(*arguments):
-        signal.setitimer(signal.ITIMER_VIRTUAL, CPYTHON_SECONDS)
-        try:
-            with np.errstate(invalid="warn", over="warn"):
-                return program(*arguments)
-        finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        with _at_most(CPYTHON_SECONDS), np.errstate(invalid="warn", over="warn"):
+            return program(*arguments)
 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -99,7 +104,8 @@ def _compare(case, function, call, want, label):
         try:
             assert_same(got[name], want[name], name)
         except AssertionError as difference:
-            shaken = shaken or [_aspects(program, call)[1] for program in shaken_programs(case.source)]
+            with _at_most(SHAKING_SECONDS):
+                shaken = shaken or [_aspects(program, call)[1] for program in shaken_programs(case.source)]
             spread = max(distance(run.get(name), want[name]) for run in shaken)
             if spread == np.inf:
                 return None
