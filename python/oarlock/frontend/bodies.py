@@ -16,6 +16,7 @@ from oarlock.frontend import exceptions, flow, intrinsics, library, operands  # 
 from oarlock.frontend import values as v
 from oarlock.frontend.definitions import DEFINITIONS
 from oarlock.frontend.hints import Hints, Restart
+from oarlock.frontend.outcomes import NEXT
 from oarlock.frontend.table import TABLE
 from oarlock.frontend.tracer import Tracer
 from oarlock_dialect.ops import effects
@@ -91,7 +92,7 @@ def _trace(
         for argument, type_ in zip(body_of(function).arguments, types, strict=True)
     ]
     arguments = DEFINITIONS[op].arguments(given, types[0].shape, options)
-    end = flow.scope(t, lambda: t.assign(returned, t.call(SOURCES[op], **arguments))).states.get(flow.NEXT)
+    end = flow.scope(t, lambda: t.assign(returned, t.call(SOURCES[op], **arguments))).states.get(NEXT)
     if end is None or not isinstance(result := end[returned], v.Array) or t.inputs.inputs or t.inputs.objects:
         return None
     tensor = t.emit(effects.read, result.value) if result.type.ref else result.value

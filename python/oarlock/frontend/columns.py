@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from oarlock.frontend import forms
+from oarlock.frontend import flattening, forms
 from oarlock.frontend import values as v
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Op, Unsupported
@@ -47,7 +47,8 @@ def write_item(t: Tracer, op: Op, items: v.Growing, position: Any, value: Any) -
     wider = merger.unite(item, merger.describe(value))
     if not forms.is_same_form(wider, item):
         t.widen_items(site, wider)
-    for column, entry in zip(items.parts, merger.flatten(value, item) or [t.ssa(False)], strict=True):
+    row = flattening.Flattener(merger).flatten(value, item) or [t.ssa(False)]
+    for column, entry in zip(items.parts, row, strict=True):
         t.emit(op, column.value, t.ssa(position), entry)
 
 
@@ -66,4 +67,5 @@ def grown(t: Tracer, items: v.Items, key: tuple[Hashable, forms.Form] | None = N
 def item_at(t: Tracer, items: v.Growing, position: Any) -> Any:
     """The item at a position that the list is known to have."""
     row = (t.emit(effects.list_get, column.value, t.ssa(position)) for column in items.parts)
-    return forms.Merger(t, forms.ALWAYS, copies=True, hints=v.hints_of(items)).fill(items.key[1], row)
+    merger = forms.Merger(t, forms.ALWAYS, copies=True, hints=v.hints_of(items))
+    return flattening.Flattener(merger).fill(items.key[1], row)

@@ -15,7 +15,7 @@ from oarlock.frontend.expressions import (
     condition,
     evaluate,
 )
-from oarlock.frontend.flow import NEXT, RAISE, Label
+from oarlock.frontend.outcomes import NEXT, RAISE, Label, Outcomes
 from oarlock.frontend.statements import on, run, setting
 from oarlock.frontend.syntax import holds_yield
 from oarlock_dialect.schema import Unsupported
@@ -83,7 +83,7 @@ def _then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
     flow.handle(t, outcomes, {label: functools.partial(go_on, label) for label in outcomes.states})
 
 
-def _guarded(t: Tracer, caught: tuple[type[BaseException], ...], body: flow.Body) -> flow.Outcomes:
+def _guarded(t: Tracer, caught: tuple[type[BaseException], ...], body: flow.Body) -> Outcomes:
     def inside() -> None:
         t.handlers += caught
         body()

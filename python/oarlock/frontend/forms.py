@@ -1,25 +1,20 @@
 """Merging: what is common to the values that different paths give one variable.
 
-A form is a value with holes. Values are flattened into the holes at the end of a block, and the form is
-filled again from the results of the `scf` op. Values of different types merge as a tag and a payload.
+A form is a value with holes, for the parts that differ. Values of different types merge as a tag and a payload.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from mlir import ir
 
-from oarlock.frontend import columns
 from oarlock.frontend import values as v
 from oarlock.frontend.limits import MAX_OPTIONS
 from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
-from oarlock_dialect.ops import arrays, elementwise, python_numbers, views
-from oarlock_dialect.regions import assemble
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
@@ -93,7 +88,7 @@ Form = Same | Hole | Parts | OneOf | Fresh | Outside
 
 
 class Merger:
-    """Makes, unites and fills forms for blocks opened at the time `since`.
+    """Makes and unites forms for blocks opened at the time `since`.
 
     With `copies`, objects born in the block lose their identity, which they must in order to reach
     the next turn of a loop or to sit in a run-time list.
@@ -101,10 +96,9 @@ class Merger:
 
     def __init__(self, t: Tracer, since: int, copies: bool = False, hints: v.Hints = frozenset()) -> None:
         self.t, self.since, self.copies, self.hints = t, since, copies, hints
-        self.copied: list[v.Object] = []
         self.site = t.site() if copies else None
 
-    def _shares(self, kind: type) -> bool:
+    def shares(self, kind: type) -> bool:
         """Whether several copies may be made of one object of this class. None can then be changed."""
         return self.since == ALWAYS or self.t.hints.wants(("share", self.site, kind))
 
@@ -158,7 +152,7 @@ class Merger:
     def _open(self, form: Form) -> Form:
         return self._opened(form.value) if isinstance(form, Same) else form
 
-    def _category(self, form: Form) -> Any:
+    def category(self, form: Form) -> Any:
         """Forms of one category unite without a tag."""
         match form := self._open(form):
             case Hole(type=types.Array() as array):
@@ -168,7 +162,7 @@ class Merger:
             case Parts(model=v.Items() | v.Growing()):
                 return list
             case Parts(model=v.Method()):  # A function must stay with the instances of its own class.
-                return v.Method, *map(self._category, form.parts)
+                return v.Method, *map(self.category, form.parts)
             case Parts():
                 return type(form.model), getattr(form.model, "key", None), len(form.parts)
             case Fresh():
@@ -185,7 +179,7 @@ class Merger:
     def _one_of(self, forms: Any, hints: v.Hints = frozenset()) -> OneOf:
         options: dict[Hashable, Form] = {}
         for form in forms:
-            category = self._category(form)
+            category = self.category(form)
             options[category] = self.unite(options[category], form) if category in options else form
         if len(options) > MAX_OPTIONS:
             raise Unsupported(
@@ -205,7 +199,7 @@ class Merger:
         if Same(v.DEAD) in (a, b):
             return Same(v.DEAD)
         opened = self._open(a), self._open(b)
-        if OneOf in map(type, opened) or self._category(a) != self._category(b):
+        if OneOf in map(type, opened) or self.category(a) != self.category(b):
             pairs = zip((a, b), opened, strict=True)
             options = [
                 option for form, x in pairs for option in (x.options if isinstance(x, OneOf) else [form])
@@ -262,103 +256,6 @@ class Merger:
             case Fresh():
                 return Fresh(form.kind, self.generalised(form.contents), form.site)
         return form
-
-    def flatten(self, value: Any, form: Form) -> list[ir.Value]:
-        """The SSA values that fill the holes of `form` so as to give `value`."""
-        t = self.t
-        if isinstance(form, Same | Outside):
-            return []
-        value = t.inputs.resolved(value)
-        if isinstance(form, OneOf):
-            return self._flatten_choice(value, form)
-        if isinstance(value, v.Choice):  # Objects of one class, of which only a copy goes on.
-            return self._flatten_either(value, form)
-        if isinstance(form, Fresh):
-            if (value in self.copied or value.copied) and not self._shares(value.kind):
-                t.apply(("share", self.site, value.kind))
-            self.copied.append(value)
-            held, model = t.read(value), getattr(form.contents, "model", None)
-            if self._shares(value.kind):
-                value.copied = True
-                if isinstance(held, v.Items) and isinstance(model, v.Growing):
-                    columns.grow_from_start(t, held, model)
-            return self.flatten(held, form.contents)
-        if isinstance(form, Parts):
-            if isinstance(form.model, v.Growing) and isinstance(value, v.Items):
-                value = columns.grown(t, value, form.model.key)
-            return [
-                x for pair in zip(v.parts_of(value), form.parts, strict=True) for x in self.flatten(*pair)
-            ]
-        flat = t.ssa(value)
-        given = types.type_of(flat)
-        if given == form.type:
-            return [flat]
-        opened = tuple(axis for axis, size in enumerate(form.type.shape) if size != given.shape[axis])
-        return [t.emit(views.relax, flat, axes=opened)]
-
-    def _flatten_choice(self, value: Any, form: OneOf) -> list[ir.Value]:
-        categories = [self._category(option) for option in form.options]
-        given = value.options if isinstance(value, v.Choice) else {0: value}
-        places = {
-            tag: categories.index(self._category(self.describe(option))) for tag, option in given.items()
-        }
-        if len({*places.values()}) < len(places):
-            return self._flatten_either(value, form)
-        tag = self.t.translate(value.tag, places) if isinstance(value, v.Choice) else places[0]
-        payloads = {place: given[tag] for tag, place in places.items()}
-        t, flat = self.t, [self.t.ssa(tag)]
-        for place, host in form.hosts.items():
-            if place in payloads:
-                shared = t.emit(elementwise.cast, t.ssa(payloads[place]), dtype=form.options[host].type.dtype)
-                if host in payloads:
-                    shared = t.emit(
-                        elementwise.where, t.ssa(t.equals(tag, place)), shared, t.ssa(payloads[host])
-                    )
-                payloads[host] = v.Array(shared)
-        for place, option in form.with_holes.items():
-            flat += self.flatten(payloads[place], option) if place in payloads else self.filler(option)
-        return flat
-
-    def _flatten_either(self, choice: v.Choice, form: Form) -> list[ir.Value]:
-        """Flatten each option in a branch of its own."""
-        t, (tag, *others) = self.t, choice.options
-        if not others:
-            return self.flatten(choice.options[tag], form)
-        condition, parent, drafts = t.ssa(t.equals(choice.tag, tag)), t.block, []
-        for value in (choice.options[tag], v.Choice(choice.tag, {x: choice.options[x] for x in others})):
-            drafts.append(t.open_block())
-            with t.location():
-                drafts[-1].end(self.flatten(value, form))
-            t.block = parent
-        with ir.InsertionPoint(parent), t.location():
-            return assemble("scf.if", [condition], [*map(types.to_mlir, hole_types(form))], *drafts)
-
-    def filler(self, form: Form) -> list[ir.Value]:
-        return [self.t.emit(arrays.undefined, type=type_) for type_ in hole_types(form)]
-
-    def fill(self, form: Form, given: Iterator[ir.Value]) -> Any:
-        match form:
-            case Same():
-                return form.value
-            case Outside():
-                return self.t.inputs.resolved(form.origin)
-            case Hole():
-                return form.kind(next(given), form.hints, form.mark)
-            case Parts():
-                return v.with_parts(form.model, [self.fill(part, given) for part in form.parts])
-            case OneOf():
-                tag = v.Number(next(given), form.hints)
-                options = {
-                    place: self.t.inputs.resolved(self.fill(option, given))
-                    for place, option in form.with_holes.items()
-                }
-                for place, host in form.hosts.items():
-                    number = self.t.emit(python_numbers.item, options[host].value)
-                    options[place] = self.fill(form.options[place], iter([number]))
-                return v.Choice(tag, dict(sorted(options.items())))
-        made = self.t.new_object(form.kind, self.fill(form.contents, given))
-        made.copied, made.site, made.hints = self._shares(form.kind), form.site, self.hints
-        return made
 
 
 def _common_hole(a: Hole, b: Hole) -> Hole:

@@ -10,7 +10,7 @@ from typing import Any
 from mlir import ir
 
 from oarlock.frontend import values as v
-from oarlock.frontend.flow import Label
+from oarlock.frontend.outcomes import Label
 from oarlock_dialect.locations import Place, to_location
 
 

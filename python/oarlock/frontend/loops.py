@@ -10,8 +10,9 @@ from mlir import ir
 
 from oarlock.frontend import columns, flow
 from oarlock.frontend import values as v
-from oarlock.frontend.flow import NEXT, Exits, Outcomes, State
+from oarlock.frontend.flattening import Flattener
 from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site
+from oarlock.frontend.outcomes import NEXT, Exits, Outcomes, State
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Unsupported
@@ -34,6 +35,7 @@ class _Loop:
     def __init__(self, t: Tracer, hints: v.Hints) -> None:
         self.t, self.entry, self.parent, self.site = t, t.state, t.block, t.site()
         self.merger = Merger(t, v.tick(), copies=True, hints=hints)
+        self.flattener = Flattener(self.merger)
         t.latest_loop = self
         self.forms: dict[v.Box, Form] = {}
         self.changes: dict[v.Object, tuple[Any, Any]] = {}
@@ -112,17 +114,19 @@ class _Loop:
         return [to_mlir(type_) for form in self.forms.values() for type_ in hole_types(form)]
 
     def flatten(self, state: State | None) -> list[ir.Value]:
-        merger, self.t.state = self.merger, state or {}
-        merger.copied.clear()
+        flattener, self.t.state = self.flattener, state or {}
+        flattener.copied.clear()
         if state is None:
-            return [x for form in self.forms.values() for x in merger.filler(form)]
+            return [x for form in self.forms.values() for x in flattener.filler(form)]
         return [
-            x for box, form in self.forms.items() for x in merger.flatten(state.get(box, box.initial), form)
+            x
+            for box, form in self.forms.items()
+            for x in flattener.flatten(state.get(box, box.initial), form)
         ]
 
     def fill(self, given: Iterator[ir.Value]) -> None:
         for box, form in self.forms.items():
-            self.t.state[box] = self.merger.fill(form, given)
+            self.t.state[box] = self.flattener.fill(form, given)
 
     def close(
         self, name: str, bounds: list[Any], results: list[ir.Type], *drafts: Draft

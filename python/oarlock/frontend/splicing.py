@@ -15,6 +15,7 @@ from mlir import ir
 from oarlock.frontend import flow, loops, operands, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.decoding import Decoder
+from oarlock.frontend.outcomes import Label
 from oarlock.runtime.dispatch import Dispatcher, flattened
 from oarlock.runtime.signatures import Guard, Input, Signature, Source, same_constant
 from oarlock_dialect import types
@@ -103,7 +104,7 @@ class _Splice:
                 return known(t.call(operator.is_, found, self.fetch(expected))) == (guard.test == "same")
         return v.python_type(found) is type(expected) and same_constant(known(found), expected)
 
-    def run_if_sizes_fit(self, done: flow.Label) -> Exception:
+    def run_if_sizes_fit(self, done: Label) -> Exception:
         """Leave for `done` with the result. The error is for the paths that do not."""
         t, fits, wanted = self.t, True, []
         for given in self.signature.inputs:

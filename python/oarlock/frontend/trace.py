@@ -17,6 +17,7 @@ from oarlock.frontend.diagnostics import refusal_at
 from oarlock.frontend.handback import with_changes
 from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS
+from oarlock.frontend.outcomes import NEXT, RAISE
 from oarlock.frontend.templates import Encoder
 from oarlock.frontend.tracer import Tracer
 from oarlock.runtime.signatures import Input, Signature, Source
@@ -98,12 +99,10 @@ def _trace_call(
 
     def finish() -> None:
         outcomes = flow.scope(t, lambda: t.assign(result, t.call(callee, *args, **kwargs)))
-        flow.handle(
-            t, outcomes, {flow.RAISE: lambda: t.assign(result, v.Unwinding(None, (t.state.pop(flow.RAISE),)))}
-        )
+        flow.handle(t, outcomes, {RAISE: lambda: t.assign(result, v.Unwinding(None, (t.state.pop(RAISE),)))})
 
     encode, template = Encoder(t, handed_back=True), None
-    if (end := flow.scope(t, finish).states.get(flow.NEXT)) is not None:
+    if (end := flow.scope(t, finish).states.get(NEXT)) is not None:
         t.state = end
         template = with_changes(t, encode, encode(t.state[result]))
     with ir.InsertionPoint(t.block):

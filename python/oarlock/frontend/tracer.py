@@ -13,12 +13,13 @@ from mlir import ir
 
 from oarlock.frontend import calls, columns, flow, forms, instances, iteration, table, templates
 from oarlock.frontend import values as v
-from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
+from oarlock.frontend.flow import Fork, Leave
 from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.inputs import Inputs
 from oarlock.frontend.limits import MAX_STEPS, MAX_UNROLLED
+from oarlock.frontend.outcomes import RAISE, Label, Outcomes, State
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
 from oarlock_dialect.builder import Instruction, build
@@ -44,7 +45,7 @@ class Tracer:
         self.inputs = Inputs(self, entry, declared)
         self.none_is_one_option = False
         """Whether the call being traced got `None` from a value that is something else on other paths."""
-        self.state: flow.State = {}
+        self.state: State = {}
         self.frame: Frame = Frame.outermost()
         self.forks: list[Fork] = []
         self.facts: v.Facts = {}

@@ -1,6 +1,8 @@
 """Parts of Python's standard library, in plain Python that is compiled like a user's code."""
 
 from oarlock.frontend.standard import (  # noqa: F401
+    dict_subclasses,
+    hash_tables,
     iterators,
     managers,
     mappings,
