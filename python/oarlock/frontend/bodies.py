@@ -65,7 +65,7 @@ def traced_body(op: Composite, types: Sequence[Array | Number], options: Mapping
     if key not in _bodies:
         if len(_bodies) >= MAX_BODIES:
             _bodies.clear()
-        with ir.Location.unknown():
+        with ir.Location.unknown(), np.errstate(all="ignore"):
             _bodies[key] = _settled(op, types, options)
     return _bodies[key]
 

@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from oarlock.frontend.diagnostics import name_of, unknown
 from oarlock.frontend.operands import SplitNeeded
 from oarlock.frontend.provenance import is_ours
 from oarlock.runtime.dispatch import Dispatcher
-from oarlock.runtime.signatures import Source
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 
@@ -32,6 +31,23 @@ def _check_arguments(handler: Any, positional: int, *keywords: str) -> None:
     inspect.signature(handler).bind(*range(1 + positional), **dict.fromkeys(keywords))
 
 
+class Callee(NamedTuple):
+    """What the table says of a function. Holding the function keeps its `id` from being used again."""
+
+    function: Any
+    entry: table.Entry | None
+    is_pure: bool
+    is_numpys: bool
+
+
+def _classified(function: Any) -> Callee:
+    entry = table.lookup(function)
+    if entry is None and isinstance(function, types.FunctionType) and is_ours(function):
+        entry = table.Entry(function, is_intrinsic=False)
+    is_numpys = entry is not None and not entry.is_intrinsic and _is_numpys(function)
+    return Callee(function, entry, table.is_pure(function), is_numpys)
+
+
 def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
     result = _call(t, function, args, kwargs)
     is_scalar_tensor = isinstance(result, v.Array) and result.mark.tensor and not result.type.ref
@@ -43,34 +59,33 @@ def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any
 
 
 def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
-    match function:
-        case v.Choice():
-            return flow.split(t, function, lambda option: call(t, option, args, kwargs))
-        case v.Method(parts=(unbound, instance)):
-            return call(t, unbound, (instance, *args), kwargs)
-        case v.Partial(parts=(inner, given, keywords)):
-            return call(t, inner, (*given, *args), {**classes.entries(t, keywords), **kwargs})
-        case v.Function():
-            return _inline(t, function, args, kwargs)
-        case v.Object() if (method := classes.special(t, function, "__call__")) is not None:
-            return call(t, method, args, kwargs)
-    if not (callable(function) or table.knows(function)):
-        t.throw(TypeError(f"'{v.python_type(function).__name__}' object is not callable"))
+    if (callee := t.callees.get(id(function))) is None:
+        match function:
+            case v.Function():
+                return _inline(t, function, args, kwargs)
+            case v.Method(parts=(unbound, instance)):
+                return call(t, unbound, (instance, *args), kwargs)
+            case v.Choice():
+                return flow.split(t, function, lambda option: call(t, option, args, kwargs))
+            case v.Partial(parts=(inner, given, keywords)):
+                return call(t, inner, (*given, *args), {**classes.entries(t, keywords), **kwargs})
+            case v.Object() if (method := classes.special(t, function, "__call__")) is not None:
+                return call(t, method, args, kwargs)
+        if not (callable(function) or table.knows(function)):
+            t.throw(TypeError(f"'{v.python_type(function).__name__}' object is not callable"))
+        callee = t.callees[id(function)] = _classified(function)
 
-    entry, everything = table.lookup(function), (*args, *kwargs.values())
-    if entry is None and isinstance(function, types.FunctionType) and is_ours(function):
-        entry = table.Entry(function, is_intrinsic=False)
-    is_foldable = table.is_pure(function) or (
-        id(function) in _FOLDABLE and not kwargs and range not in map(type, args)
-    )
+    _, entry, is_pure, is_numpys = callee
+    everything = (*args, *kwargs.values()) if kwargs else tuple(args)
+    is_foldable = is_pure or (id(function) in _FOLDABLE and not kwargs and range not in map(type, args))
     if is_foldable and v.is_constant(everything):
         return evaluate_now(t, function, *args, **kwargs)
-    if isinstance(function, type) and entry is None and not table.is_pure(function):
+    if entry is None and isinstance(function, type) and not is_pure:
         return instances.instantiate(t, table.STAND_INS.get(function, function), args, kwargs)
 
     again = functools.partial(_again, t, function, len(args), tuple(kwargs))
-    is_numpys = entry is not None and not entry.is_intrinsic and _is_numpys(function)
-    if is_numpys or entry is None or entry.is_intrinsic:
+    may_split = is_numpys or entry is None or entry.is_intrinsic
+    if may_split and not _NEVER_SPLIT.issuperset(map(type, everything)):
         deep, receivers = entry is None or not entry.keeps_choices, hasattr(function, "__objclass__")
         if (narrowed := _split_first(t, everything, again, deep, receivers)) is not _NO_CHOICE:
             return narrowed
@@ -86,8 +101,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
         except SplitNeeded as needed:
             listed, options = needed.value, needed.converted
         return flow.split(t, options, lambda array: again(_replaced(everything, listed, array)))
-    inlined = t.inputs.function(Source.root(entry.function), entry.function)
-    inline = functools.partial(_inline, t, inlined, args, kwargs, function)
+    inline = functools.partial(_inline, t, t.inputs.own_function(entry.function), args, kwargs, function)
     return call_numpy(t, function, args, kwargs, inline) if is_numpys else inline()
 
 
@@ -149,14 +163,14 @@ def evaluate_now(t: Tracer, function: Callable[..., Any], /, *args: Any, **kwarg
     """Make a pure call on constants. If it raises, so will the program, when it gets here."""
     assert callable(function), function
     try:
-        with np.errstate(all="ignore"):
-            result = function(*args, **kwargs)
+        result = function(*args, **kwargs)
     except Exception as error:
         t.throw(error)
     return t.adopt(result)
 
 
 _NO_CHOICE, _MAY_HOLD_CHOICES = object(), (v.Choice, v.Object, tuple, slice)
+_NEVER_SPLIT = frozenset([v.Array, v.Number, bool, int, float, str, type(None)])
 
 
 def _split_first(

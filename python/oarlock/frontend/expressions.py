@@ -16,6 +16,8 @@ from oarlock_dialect.schema import Unsupported
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+Handlers = dict[type, Callable[..., Any]]
+
 BINARY_OPERATORS = {
     gast.Add: "add",
     gast.Sub: "sub",
@@ -53,7 +55,7 @@ def evaluate(t: Tracer, node: Any) -> Any:
     frame, outer = t.frame, t.frame.node
     frame.node = node
     try:
-        value = _evaluate(node, t)
+        value = _HANDLERS.get(type(node), _unknown)(node, t)
     except flow.Leave:
         frame.node = outer
         raise
@@ -72,17 +74,22 @@ def condition(t: Tracer, node: Any) -> Any:
     return truth
 
 
-def on_nodes(dispatcher: Any, *kinds: type) -> Callable[[Callable[..., Any]], Any]:
+def on_nodes(handlers: Handlers, *kinds: type) -> Callable[[Callable[..., Any]], Any]:
     """Register a handler for some kinds of syntax."""
-    return dispatcher.register(functools.reduce(operator.or_, kinds))
+
+    def register(handler: Callable[..., Any]) -> Any:
+        handlers.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
 
 
-@functools.singledispatch
-def _evaluate(node: Any, t: Tracer) -> Any:
+def _unknown(node: Any, t: Tracer) -> Any:
     raise Unsupported(f"a {type(node).__name__.lower()} expression cannot be compiled")
 
 
-_on = functools.partial(on_nodes, _evaluate)
+_HANDLERS: Handlers = {}
+_on = functools.partial(on_nodes, _HANDLERS)
 
 
 @_on(gast.Constant)

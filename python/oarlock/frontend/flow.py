@@ -138,7 +138,8 @@ def is_option(t: Tracer, choice: v.Choice, tag: int) -> v.Number:
 
 
 def when(t: Tracer, condition: Any, body: Body) -> None:
-    branch(t, condition, lambda: (body(), None)[1], lambda: None)
+    if condition is not False:
+        branch(t, condition, lambda: (body(), None)[1], lambda: None)
 
 
 def handle(t: Tracer, outcomes: Outcomes, handlers: Mapping[Label, Body]) -> None:
@@ -161,7 +162,11 @@ def handle(t: Tracer, outcomes: Outcomes, handlers: Mapping[Label, Body]) -> Non
 
 def catch(t: Tracer, label: Label, body: Body) -> Any:
     """Trace `body`, and go on from where it leaves for `label`, with its payload."""
-    handle(t, scope(t, lambda: leave(t, label, body())), {label: lambda: None})
+    outcomes = scope(t, lambda: leave(t, label, body()))
+    if len(outcomes.states) == 1 and label in outcomes.states:
+        t.state = outcomes.states[label]
+    else:
+        handle(t, outcomes, {label: lambda: None})
     return t.state.pop(label)
 
 

@@ -103,8 +103,10 @@ class Merger:
         return self.since == ALWAYS or self.t.hints.wants(("share", self.site, kind))
 
     def describe(self, value: Any) -> Form:
-        if self.copies and any(
-            isinstance(x, v.Raised) and x.key[2] and not x.parts[0] for x in v.contained(value)
+        if (
+            self.copies
+            and isinstance(value, v.Compound | v.Choice | tuple)
+            and any(isinstance(x, v.Raised) and x.key[2] and not x.parts[0] for x in v.contained(value))
         ):
             self.t.apply(KEEP_ERRORS)
         if self.since == ALWAYS:
@@ -196,10 +198,11 @@ class Merger:
     def unite(self, a: Form, b: Form) -> Form:
         if isinstance(a, Same) and a == b:
             return a
-        if Same(v.DEAD) in (a, b):
-            return Same(v.DEAD)
+        for form in (a, b):
+            if isinstance(form, Same) and form.value is v.DEAD:
+                return form
         opened = self._open(a), self._open(b)
-        if OneOf in map(type, opened) or self.category(a) != self.category(b):
+        if OneOf in map(type, opened) or self.category(opened[0]) != self.category(opened[1]):
             pairs = zip((a, b), opened, strict=True)
             options = [
                 option for form, x in pairs for option in (x.options if isinstance(x, OneOf) else [form])

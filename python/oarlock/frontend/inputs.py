@@ -60,6 +60,7 @@ class Inputs:
         """Where each outside object or function came from."""
         self._loaded: dict[Source, Any] = {}
         self._boxes: dict[Hashable, Any] = {}
+        self._own_functions: dict[types.FunctionType, v.Function] = {}
         self._arrays: dict[Any, Any] = {}
         self._targets: dict[v.Box, Any] = {}
 
@@ -260,6 +261,12 @@ class Inputs:
         if box.source != source:
             self.guard("same", source, box.source)
         return box
+
+    def own_function(self, target: types.FunctionType) -> v.Function:
+        """One of Oarlock's functions, which needs no guards."""
+        if (found := self._own_functions.get(target)) is None:
+            found = self._own_functions[target] = self.function(Source.root(target), target)
+        return found
 
     def function(self, source: Source, target: types.FunctionType) -> v.Function:
         trusted, definition = is_ours(target), definition_of(target)

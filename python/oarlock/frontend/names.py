@@ -24,11 +24,10 @@ def _variable(t: Tracer, name: str) -> v.Variable | None:
 def load(t: Tracer, name: str) -> Any:
     code = t.frame.code
     if (variable := _variable(t, name)) is not None:
-        is_local = name in code.definition.locals
-        message = f"cannot access {'local' if is_local else 'free'} variable '{name}' where it is not associated with a value"
-        return bound_value(
-            t, t.read(variable), lambda: t.throw((UnboundLocalError if is_local else NameError)(message))
-        )
+        value = t.read(variable)
+        if value is not v.UNBOUND and type(value) is not v.Choice:
+            return value
+        return bound_value(t, value, lambda: t.throw(_unbound(name, name in code.definition.locals)))
     if code.trusted:
         return t.adopt(code.namespace[name] if name in code.namespace else getattr(builtins, name))
 
@@ -37,6 +36,11 @@ def load(t: Tracer, name: str) -> Any:
         return bound_value(t, found, lambda: t.throw(NameError(f"name '{name}' is not defined")))
 
     return bound_value(t, t.read(t.inputs.entry_of(code.namespace, name)), builtin)
+
+
+def _unbound(name: str, is_local: bool) -> NameError:
+    kind, word = (UnboundLocalError, "local") if is_local else (NameError, "free")
+    return kind(f"cannot access {word} variable '{name}' where it is not associated with a value")
 
 
 def bound_value(t: Tracer, value: Any, otherwise: flow.Body) -> Any:

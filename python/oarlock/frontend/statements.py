@@ -15,6 +15,7 @@ from oarlock.frontend import flow, loops, names, patterns
 from oarlock.frontend import values as v
 from oarlock.frontend.expressions import (
     BINARY_OPERATORS,
+    Handlers,
     closure,
     condition,
     evaluate,
@@ -34,8 +35,9 @@ def run(t: Tracer, statements: Sequence[Any]) -> None:
     for statement in statements:
         t.step()
         frame.node = statement
-        _execute(statement, t)
-        _forget(t, (name for name in sorted(dying[statement]) if name in variables))
+        _HANDLERS.get(type(statement), _unknown)(statement, t)
+        if dead := dying[statement]:
+            _forget(t, [name for name in sorted(dead) if name in variables])
     frame.node = outer
 
 
@@ -44,13 +46,14 @@ def _forget_dead(t: Tracer, statement: Any) -> None:
 
 
 def forget_all_but(t: Tracer, live: frozenset[str]) -> None:
-    _forget(t, (name for name in t.frame.scope.variables if name not in live))
+    _forget(t, [name for name in t.frame.scope.variables if name not in live])
 
 
 def _forget(t: Tracer, dead: Iterable[str]) -> None:
     # Paths on which a resumable generator has got to different lines may meet, so it forgets nothing.
     if not t.frame.iterators:
-        t.state |= {t.frame.scope.variables[name]: v.DEAD for name in dead}
+        for name in dead:
+            t.state[t.frame.scope.variables[name]] = v.DEAD
 
 
 @contextlib.contextmanager
@@ -65,8 +68,7 @@ def setting(frame: Any, name: str, value: Any) -> Iterator[None]:
     setattr(frame, name, before)  # A refusal leaves the frame as it is, for the caret.
 
 
-@functools.singledispatch
-def _execute(node: Any, t: Tracer) -> None:
+def _unknown(node: Any, t: Tracer) -> None:
     keyword = (
         type(node)
         .__name__.lower()
@@ -79,7 +81,8 @@ def _execute(node: Any, t: Tracer) -> None:
     )
 
 
-on = functools.partial(on_nodes, _execute)
+_HANDLERS: Handlers = {}
+on = functools.partial(on_nodes, _HANDLERS)
 
 
 @on(gast.Pass, gast.Global, gast.Nonlocal)

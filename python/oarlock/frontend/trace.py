@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from mlir import ir
 from mlir.dialects import func
 
@@ -29,6 +30,7 @@ from oarlock_transforms.functions import body_of, new_function, retype
 from oarlock_transforms.promote_references import promote_references
 
 
+@np.errstate(all="ignore")  # For what is computed at compile time.
 def trace(
     function: Callable[..., Any],
     name: str,

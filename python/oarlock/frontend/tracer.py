@@ -43,6 +43,7 @@ class Tracer:
     def __init__(self, entry: ir.Block, hints: Hints, declared: Mapping[Source, Input]) -> None:
         self.block, self.hints = entry, hints
         self.inputs = Inputs(self, entry, declared)
+        self.callees: dict[int, calls.Callee] = {}
         self.none_is_one_option = False
         """Whether the call being traced got `None` from a value that is something else on other paths."""
         self.state: State = {}
@@ -75,7 +76,7 @@ class Tracer:
         return calls.call(self, function, args, kwargs)
 
     def truth(self, value: Any) -> Any:
-        return self.call(bool, value)
+        return value if type(value) is bool else self.call(bool, value)
 
     def each(self, iterable: Any, turn: Callable[[Any], Any], unroll_up_to: int = 0) -> None:
         iteration.each(self, iterable, turn, unroll_up_to)
@@ -205,7 +206,7 @@ class Tracer:
         return self._integers[key]
 
     def equals(self, number: Any, constant: int) -> Any:
-        return self.call(operator.eq, number, constant)
+        return number == constant if type(number) is int else self.call(operator.eq, number, constant)
 
     def translate(self, tag: v.Number, mapping: Mapping[int, int]) -> Any:
         """`mapping[tag]`, without a branch, since it is used while a block is being closed."""

@@ -294,9 +294,11 @@ def contained(value: Any) -> list[Any]:
 
 
 def is_constant(value: Any) -> bool:
-    if isinstance(value, _NESTED):
-        return not isinstance(value, _TRACED) and all(map(is_constant, parts_of(value)))
-    return not isinstance(value, _TRACED)
+    if (kind := type(value)) is tuple:
+        return _ATOMS.issuperset(map(type, value)) or all(map(is_constant, value))
+    if kind in _ATOMS:
+        return True
+    return not isinstance(value, _TRACED) and all(map(is_constant, parts_of(value)))
 
 
 def is_long_integer(value: Any) -> bool:
@@ -305,7 +307,7 @@ def is_long_integer(value: Any) -> bool:
 
 
 def hints_of(*values: Any) -> Hints:
-    return frozenset().union(*(part.hints for part in contained(values) if isinstance(part, Runtime)))
+    return frozenset().union(*[part.hints for part in contained(values) if isinstance(part, Runtime)])
 
 
 def identical(a: Any, b: Any) -> bool:
@@ -313,6 +315,7 @@ def identical(a: Any, b: Any) -> bool:
     return a is b or (isinstance(a, _PLAIN) and is_constant(a) and is_constant(b) and same_constant(a, b))
 
 
+_ATOMS = frozenset([bool, int, float, str, type(None)])
 _NESTED = (tuple, Compound, Choice, slice)
 _TRACED = (Runtime, Box, Compound, Choice, Unread)
 _PLAIN = (int, float, complex, str, bytes, tuple, range, np.generic, np.dtype)

@@ -149,7 +149,7 @@ def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) 
 def _for_each_type(handler: Callable[..., Any], function: Any, t: Tracer, *args: Any) -> Any:
     """Apply an operator to each option of a `Choice` among its operands, unless one conversion serves for all."""
     for position, choice in enumerate(args):
-        if isinstance(choice, v.Choice):
+        if type(choice) is v.Choice:
 
             def again(option: Any, position: int = position) -> Any:
                 return _for_each_type(handler, function, t, *args[:position], option, *args[position + 1 :])
