@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, inlining, instances, marks, splicing, table
+from oarlock.frontend import classes, flow, inlining, instances, marks, splicing, table, tabulation
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import name_of, unknown
 from oarlock.frontend.operands import SplitNeeded
@@ -86,7 +86,10 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     again = functools.partial(_again, t, function, len(args), tuple(kwargs))
     may_split = is_numpys or entry is None or entry.is_intrinsic
     if may_split and not _NEVER_SPLIT.issuperset(map(type, everything)):
-        deep, receivers = entry is None or not entry.keeps_choices, hasattr(function, "__objclass__")
+        if v.Choice in map(type, args) and (is_pure or id(function) in tabulation.PURE_ON_SYMBOLS):
+            if (result := tabulation.call(t, function, args, kwargs)) is not NotImplemented:
+                return result
+        deep, receivers = entry is None or entry.splits(args), hasattr(function, "__objclass__")
         if (narrowed := _split_first(t, everything, again, deep, receivers)) is not _NO_CHOICE:
             return narrowed
     if entry is None:

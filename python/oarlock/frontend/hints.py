@@ -32,6 +32,10 @@ class Hints:
     """The sizes and numbers that have been seen, with `None` where they varied."""
     applied: set[v.Hint] = field(default_factory=set)
     item_forms: dict[Hashable, Form] = field(default_factory=dict)
+    optional: set[v.Hint] = field(default_factory=set)
+    """The loops that were unrolled by choice."""
+    _before_rolling: set[v.Hint] | None = None
+    _may_roll: bool = True
     _preferred: set[v.Hint] = field(default_factory=set)
     _programs: int = 0
 
@@ -40,7 +44,7 @@ class Hints:
 
     def begin_program(self) -> None:
         self._forget_types()
-        self._programs += 1
+        self._programs, self._may_roll = self._programs + 1, True
         if self._programs > MAX_SPECIALISATIONS:
             self.applied -= self._preferred
             self._preferred.clear()
@@ -60,6 +64,30 @@ class Hints:
         if self._programs <= MAX_SPECIALISATIONS:
             self._preferred |= hints - self.applied
             self.restart_with(hints)
+
+    @property
+    def is_rolled(self) -> bool:
+        """Whether loops are unrolled only where they have to be."""
+        return self._before_rolling is not None
+
+    def unroll_by_choice(self, hints: v.Hints) -> None:
+        if not self.is_rolled:
+            loops = frozenset(hint for hint in hints if hint[0] == "unroll")
+            self.optional |= loops - self.applied
+            self.restart_with(loops)
+
+    def roll(self) -> None:
+        """Trace again without the loops that were unrolled by choice, unless that has been tried."""
+        if self._may_roll:
+            self._forget_types()
+            self._before_rolling, self._may_roll = self.applied, False
+            self.applied, self.optional = self.applied - self.optional, set()
+            raise Restart
+
+    def undo_rolling(self) -> None:
+        assert self._before_rolling is not None
+        self._forget_types()
+        self.applied, self._before_rolling, self._may_roll = self._before_rolling, None, False
 
     def _forget_types(self) -> None:
         """Learn anew what the run-time lists hold."""

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, columns, flow, loops, protocols
+from oarlock.frontend import classes, columns, flow, loops, protocols, tabulation
 from oarlock.frontend import values as v
-from oarlock.frontend.limits import MAX_ITEMS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS
+from oarlock.frontend.limits import MAX_ITEMS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.schema import Unsupported
 
@@ -36,6 +36,8 @@ class _Indexed:
     at_end: Callable[[], Any] = lambda: None
     ends_early: tuple[Callable[[Any], Any], ...] = ()
     """Tests of a position that end the loop before `length`."""
+    may_stay_loop: bool = False
+    """Whether `needs_unrolling` is only a preference."""
 
 
 def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
@@ -56,6 +58,8 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     unrolls = can_unroll and (t.hints.wants(hint) or length - indexed.first <= unroll_up_to)
     hints = frozenset([hint] * can_unroll) | v.hints_of(length, indexed.first)
 
+    is_optional = indexed.may_stay_loop or hint in t.hints.optional
+
     def visit(position: Any) -> None:
         if indexed.may_resize or isinstance(position, int):
             flow.when(t, t.call(operator.ge, position, indexed.length()), lambda: flow.leave(t, done))
@@ -67,10 +71,14 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
         position = indexed.first
         while (unrolls and position <= length) or indexed.needs_unrolling():
             if position - indexed.first > MAX_ITEMS:
+                if is_optional:
+                    t.hints.roll()
                 raise Unsupported(
                     f"a loop over a list or a tuple is unrolled, and this one has more than {MAX_ITEMS} turns",
                     "loop over a range or an array",
                 )
+            if is_optional:
+                t.count_optional_turn()
             visit(position)
             position += 1
         t.in_long_loop, was_in_one = t.in_long_loop or (is_known and not can_unroll), t.in_long_loop
@@ -171,7 +179,9 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
         case tuple() | str() | bytes():
             if _are_many_numbers(iterable):
                 return _indexed(t, t.new_list(iterable))
-            return _Indexed(lambda: len(iterable), by_position, lambda: True)
+            is_long_text = len(iterable) > SMALL_LIST and tabulation.can_tabulate(iterable)
+            unrolls = not (is_long_text and t.hints.is_rolled)
+            return _Indexed(lambda: len(iterable), by_position, lambda: unrolls, may_stay_loop=is_long_text)
         case v.Object() if iterable.kind is list:
             return _Indexed(
                 lambda: t.call(len, iterable),
@@ -232,13 +242,20 @@ def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:
         back = functools.partial(t.call, operator.sub, t.call(operator.sub, count, 1))
         unrolled = inner.needs_unrolling() and isinstance(count, int)
         has_shrunk = (lambda k: t.call(operator.ge, back(k), inner.length()),) * inner.may_resize
-        return _Indexed(lambda: count, lambda k: inner.item(back(k)), lambda: unrolled, ends_early=has_shrunk)
+        return _Indexed(
+            lambda: count,
+            lambda k: inner.item(back(k)),
+            lambda: unrolled,
+            ends_early=has_shrunk,
+            may_stay_loop=inner.may_stay_loop,
+        )
     every = [inner, *(_indexed(t, part) for part in parts[1:])]
     return _Indexed(
         lambda: t.call(min, tuple(x.length() for x in every)) if len(every) > 1 else inner.length(),
         lambda k: tuple(x.item(k) for x in every),
         lambda: any(x.needs_unrolling() for x in every),
         any(x.may_resize for x in every),
+        may_stay_loop=any(x.may_stay_loop for x in every),
         ends_early=sum((x.ends_early for x in every), ()),
         at_end=lambda: (
             walk.strict and t.call(protocols.check_equal_lengths, tuple(x.length() for x in every))

@@ -256,6 +256,8 @@ def _while(t: Tracer, test: Any, body: flow.Body) -> None:
         for _ in range(MAX_UNROLLED * t.hints.wants(hint)):
             if turn() is not True:
                 break
+            if hint in t.hints.optional:
+                t.count_optional_turn()
         loops.repeat(t, turn, frozenset([hint]))
 
     flow.catch(t, done, turns)

@@ -7,30 +7,36 @@ import contextlib
 import enum
 import math
 import sys
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+KeepsChoices = bool | Callable[..., bool]
 
 
 @dataclass(frozen=True)
 class Entry:
     function: Any
     is_intrinsic: bool
-    keeps_choices: bool = False
+    keeps_choices: KeepsChoices = False
+
+    def splits(self, args: Sequence[Any]) -> bool:
+        return not (self.keeps_choices(*args) if callable(self.keeps_choices) else self.keeps_choices)
 
 
 TABLE: dict[Any, Entry] = {}
 """Keyed by the real object, or by a dotted name where there is none or the package is optional."""
 
 
-def intrinsic(*targets: Any, keeps_choices: bool = False) -> Callable[[Handler], Handler]:
+def intrinsic(*targets: Any, keeps_choices: KeepsChoices = False) -> Callable[[Handler], Handler]:
     """Register a function that runs while tracing, with the tracer and then the call's arguments.
 
-    It is called once for each option of a `Choice` among them, unless it `keeps_choices`.
+    It is called once for each option of a `Choice` among them, unless it `keeps_choices`, which may
+    be a test of the arguments.
     """
 
     def register(handler: Handler) -> Handler:
@@ -96,6 +102,7 @@ _PURE_BUILTINS = "abs ascii bin bool chr complex divmod float format frozenset h
 _PURE = [
     *(getattr(builtins, name) for name in _PURE_BUILTINS.split()),
     *filter(callable, (getattr(math, name) for name in dir(math) if not name.startswith("_"))),
+    zlib.crc32,
     *(np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, np.can_cast, np.broadcast_shapes),
     *(np.lib.array_utils.normalize_axis_index, np.lib.array_utils.normalize_axis_tuple),
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -20,7 +21,7 @@ from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS
 from oarlock.frontend.outcomes import NEXT, RAISE
 from oarlock.frontend.templates import Encoder
-from oarlock.frontend.tracer import Tracer
+from oarlock.frontend.tracer import TooLarge, Tracer
 from oarlock.runtime.signatures import Input, Signature, Source
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
@@ -28,6 +29,11 @@ from oarlock_transforms.aliasing import written_arguments
 from oarlock_transforms.cleanup import remove_dead_code
 from oarlock_transforms.functions import body_of, new_function, retype
 from oarlock_transforms.promote_references import promote_references
+
+_TOO_DEEP = Unsupported(
+    "this code, or a value that it builds, is too large or too deeply nested to compile",
+    "keep the values in flat lists or arrays",
+)
 
 
 @np.errstate(all="ignore")  # For what is computed at compile time.
@@ -41,24 +47,23 @@ def trace(
 ) -> tuple[ir.Module, Signature]:
     """The signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value."""
     hints.begin_program()
-    spent = 0
-    for attempt in range(MAX_RESTARTS + 1):
+    spent, refusal_when_rolled = 0, None
+    for attempt in itertools.count():
         module = ir.Module.create()
         program = new_function(module, name)
         t = Tracer(body_of(program), hints, declared)
         try:
             template = _trace_call(t, function, parameters, arguments)
             break
-        except (Restart, RecursionError) as stop:
+        except (Restart, RecursionError, Unsupported) as stop:
             spent += t.steps
-            if isinstance(stop, RecursionError) or attempt == MAX_RESTARTS or spent > 4 * MAX_STEPS:
-                too_deep = Unsupported(
-                    "this code, or a value that it builds, is too large or too deeply nested to compile",
-                    "keep the values in flat lists or arrays",
-                )
-                raise _located(t, function, too_deep) from None
-        except Unsupported as refusal:
-            raise _located(t, function, refusal) from None
+            if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
+                continue
+            error = _located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
+            if not hints.is_rolled:
+                raise (isinstance(stop, TooLarge) and refusal_when_rolled) or error from None
+            hints.undo_rolling()
+            refusal_when_rolled = None if isinstance(stop, TooLarge) else error
         except (AssertionError, AttributeError, LookupError, StopIteration, TypeError, ValueError) as fault:
             # It must not pass for an error of the user's program, which a caller might catch.
             place = traceback.extract_tb(fault.__traceback__)[-1]

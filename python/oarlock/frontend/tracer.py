@@ -11,14 +11,14 @@ from typing import Any, NoReturn
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import calls, columns, flow, forms, instances, iteration, table, templates
+from oarlock.frontend import calls, columns, flow, forms, instances, iteration, table, tabulation, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.flow import Fork, Leave
 from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.inputs import Inputs
-from oarlock.frontend.limits import MAX_STEPS, MAX_UNROLLED
+from oarlock.frontend.limits import MANY_OPS, MANY_STEPS, MANY_TURNS, MAX_STEPS, MAX_UNROLLED
 from oarlock.frontend.outcomes import RAISE, Label, Outcomes, State
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
@@ -37,6 +37,10 @@ _SHELF = 0
 def _outcome(op: Op, *operands: Any) -> tuple[Any, Errors]:
     """The result type and the possible errors of an op without attributes."""
     return op.infer(*operands), op.raises(*operands)
+
+
+class TooLarge(Unsupported):
+    """The trace has used up its steps."""
 
 
 class Tracer:
@@ -71,6 +75,8 @@ class Tracer:
         self._errors_kept = v.Variable(initial=0, born=0)
         self._inner_places: Sequence[Place] = ()
         self._numbers, self.steps = RAISE.number, 0
+        self._optional_turns = self._ops = 0
+        self._step_limit = MANY_STEPS if hints.is_rolled else MAX_STEPS
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return calls.call(self, function, args, kwargs)
@@ -105,8 +111,8 @@ class Tracer:
 
     def step(self) -> None:
         self.steps += 1
-        if self.steps > MAX_STEPS:
-            raise Unsupported(
+        if self.steps > self._step_limit:
+            raise TooLarge(
                 f"the program has more than {MAX_STEPS} steps once its calls are inlined and its loops unrolled",
                 "replace recursion, or a loop over a long Python list, by a loop over a range or an array",
             )
@@ -167,6 +173,7 @@ class Tracer:
     def emit(self, op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:
         """Add an op. One that always fails raises instead, and one that may fail inside a `try` is probed."""
         self.step()
+        self._ops += 1
         instruction = Instruction(op, operands, attributes)
         try:
             result, errors = (
@@ -212,6 +219,8 @@ class Tracer:
         """`mapping[tag]`, without a branch, since it is used while a block is being closed."""
         if all(old == new for old, new in mapping.items()):
             return tag
+        if len(mapping) > tabulation.FEW:
+            return tabulation.entry(self, [mapping.get(old, 0) for old in range(max(mapping) + 1)], tag)
         total = self.ssa(np.int64(0))
         for old, new in mapping.items():
             total = self.emit(elementwise.where, self.ssa(self.equals(tag, old)), self.ssa(new), total)
@@ -258,7 +267,16 @@ class Tracer:
 
     def unroll_for(self, value: Any) -> None:
         """Trace again, if unrolling a loop might make `value` a constant."""
-        self.restart_with(frozenset(hint for hint in v.hints_of(value) if hint[0] == "unroll"))
+        self.hints.unroll_by_choice(v.hints_of(value))
+
+    def count_optional_turn(self) -> None:
+        """Note a turn that need not have been unrolled. If they grow costly, trace again without them."""
+        if not self._optional_turns:
+            self._ops = 0
+        self._optional_turns += 1
+        is_costly = self._ops > MANY_OPS or self.steps > MANY_STEPS or len(self.forks) > MANY_TURNS
+        if self._optional_turns > MANY_TURNS and is_costly:
+            self.hints.roll()
 
     def restart_with(self, hints: v.Hints) -> None:
         """Trace again, if some of `hints` are still untried."""

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 
 def _is_numeric(key: Any) -> bool:
-    """Whether all that is unknown about `key` is numbers."""
+    """Whether all that is unknown about `key` is numbers, such as the tags of choices."""
     return all(
-        isinstance(part, tuple)
+        isinstance(part, tuple | v.Choice)
         or v.is_constant(part)
         or (isinstance(part, v.Runtime) and not part.type.shape)
         for part in v.contained(key)

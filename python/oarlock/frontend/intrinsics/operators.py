@@ -251,6 +251,11 @@ def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *arg
     return t.truth(outcome) if name == "__contains__" else outcome
 
 
+def _is_instance(receiver: Any = None, *_: Any) -> bool:
+    """Its methods are Python, which is inlined once for all the options of a key."""
+    return isinstance(receiver, v.Object) and receiver.kind not in (list, dict)
+
+
 for _builtin, _name, _complaint in (
     (operator.getitem, "__getitem__", "'{}' object is not subscriptable"),
     (operator.setitem, "__setitem__", "'{}' object does not support item assignment"),
@@ -258,4 +263,6 @@ for _builtin, _name, _complaint in (
     (operator.contains, "__contains__", "argument of type '{}' is not iterable"),
     (len, "__len__", "object of type '{}' has no len()"),
 ):
-    table.intrinsic(_builtin)(functools.partial(_by_special_method, _name, _complaint))
+    table.intrinsic(_builtin, keeps_choices=_is_instance)(
+        functools.partial(_by_special_method, _name, _complaint)
+    )

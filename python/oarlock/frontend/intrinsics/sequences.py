@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import columns, flow, forms, instances, iteration, table
+from oarlock.frontend import columns, flow, forms, instances, iteration, table, tabulation
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
-from oarlock.frontend.intrinsics.conversions import python_number
 from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import effects
-from oarlock_dialect.types import PYTHON_NUMBERS
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -104,13 +102,8 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     values = tuple(map(t.inputs.resolved, items))
     if not _are_alike(t, values):
         t.unroll_for(position) if v.is_constant(values) else t.hints.prefer(position.hints)
-    if (
-        v.is_constant(values)
-        and _are_alike(t, values)
-        and type(values[0]) in PYTHON_NUMBERS
-        and np.array(values).dtype.kind in "bif"
-    ):
-        return python_number(t, t.call(operator.getitem, t.adopt(np.array(values)), position))
+    if tabulation.can_tabulate(values):
+        return tabulation.entry(t, values, position)
 
     def among(low: int, high: int) -> Any:
         middle = (low + high) // 2

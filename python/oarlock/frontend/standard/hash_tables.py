@@ -11,18 +11,15 @@ import numpy as np
 
 from oarlock.frontend.primitives import refuse
 from oarlock.frontend.standard.mappings import Mapping, copied, merged
-from oarlock.frontend.table import primitive, stands_for
+from oarlock.frontend.table import stands_for
 
 _PRIME, _MULTIPLIER = 2**31 - 1, 1_597_334_677
 
 
-@primitive
-def _hash(t: Any, key: Any) -> Any:
+def _hash(key: Any) -> int:
     """Equal keys have equal hashes, whatever their types."""
-    return zlib.crc32(key.encode(errors="replace")) if isinstance(key, str) else t.call(_hash_by_type, key)
-
-
-def _hash_by_type(key: Any) -> int:
+    if isinstance(key, str):
+        return zlib.crc32(key.encode(errors="replace"))
     if isinstance(key, tuple):
         mixed = 1
         for part in key:

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oarlock.frontend.primitives import refuse
-from oarlock.frontend.table import stands_for
+from oarlock.frontend.table import primitive, stands_for
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
 
 
 def members(items: Any) -> Any:
     """What to loop over when the order does not matter."""
     return items.data if isinstance(items, set) else items  # type: ignore[attr-defined]
+
+
+@primitive
+def _without_repeats(t: Tracer, items: Any) -> Any:
+    """A long text has few letters, which need no run-time loop."""
+    return tuple(dict.fromkeys(items)) if isinstance(items, str | bytes) else items
 
 
 @stands_for(set)
@@ -45,7 +54,7 @@ class _Set:
 
     def update(self, *others: Any) -> None:
         for other in others:
-            for item in members(other):
+            for item in _without_repeats(members(other)):
                 self.add(item)
 
     def union(self, *others: Any) -> Any:
