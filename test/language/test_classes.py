@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from programs import MIXED, RISING, agrees
+from programs import LABELS, MIXED, RISING, agrees
 
 
 class Shape(abc.ABC):
@@ -314,3 +314,37 @@ class Cube(Square):
 def test_class_chosen_at_run_time(x):
     shape = Cube(2.0) if x > 0 else Square(3.0)
     return shape.describe(), shape.__dict__
+
+
+class Unfinished:
+    @property
+    def size(self):
+        return self.missing
+
+
+@agrees(())
+def test_a_property_that_raises_is_absent():
+    return hasattr(Unfinished(), "size"), getattr(Unfinished(), "size", 3)
+
+
+class Phase(enum.Enum):
+    SOLID, LIQUID, GAS = 1, 2, 3
+
+
+@agrees(LABELS, LABELS + 1)
+def test_enum_member_by_its_value(labels):
+    return Phase(int(labels[0]))
+
+
+class Options:
+    def __init__(self, **given):
+        self.__dict__.update(given)
+
+
+@agrees(MIXED)
+def test_the_dict_of_an_instance_is_a_view(x):
+    options = Options(rate=x[0])
+    seen = vars(options)
+    options.rate = 2.0
+    seen["steps"] = 3
+    return seen["rate"], options.steps, seen

@@ -260,3 +260,57 @@ def test_sorting_keeps_ties_in_order(labels, reverse):
 
 def test_a_tuple_of_any_length_does_not_compile_each_time():
     assert len(check(lambda n: tuple(range(n)), *((n,) for n in range(9))).signatures) <= 5
+
+
+@agrees(())
+def test_sets_change_in_place():
+    kept = alias = {1, 2, 3, 4}
+    kept -= {1}
+    kept &= {2, 3, 9}
+    kept ^= {3, 5}
+    return alias, kept < {2, 5}, kept > {2}
+
+
+@agrees(())
+def test_counter_arithmetic():
+    counts = collections.Counter("abca")
+    counts.subtract("cc")
+    counts += collections.Counter("d")
+    other = collections.Counter("bbe")
+    return counts + other, counts - other, counts | other, list(counts.elements())
+
+
+@agrees(())
+def test_joined_dicts_keep_their_class():
+    counts = collections.defaultdict(int, {1: 2})
+    return {0: 1, 1: 0} | counts, counts | {1: 3}, {0: 1} | collections.Counter("a")
+
+
+@agrees(LABELS)
+def test_deque_takes_a_generator_item_by_item(labels):
+    queue = collections.deque([0])
+    queue.extend(int(n) for n in labels if n not in queue)
+    queue.extendleft([8, 9])
+    queue += [4]
+    return queue
+
+
+@agrees(())
+def test_a_dict_that_grows_under_its_iterator():
+    table = {1: 1}
+    for key in iter(table):
+        table[2] = key
+
+
+@agrees(np.random.default_rng(0).integers(0, 60, 900))
+def test_keys_come_and_go(keys):
+    held, sizes = {}, 0
+    for key in keys:
+        if key in held:
+            del held[key]
+        else:
+            held[key] = sizes
+        if key == 7:
+            held.clear()
+        sizes += len(held)
+    return held, sizes

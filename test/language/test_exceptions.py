@@ -206,3 +206,25 @@ def test_errors_of_formatting_are_caught_and_their_name_is_deleted(x):
             print(error)
             continue
     return error  # noqa: F821
+
+
+@agrees(MIXED)
+def test_bare_raise_in_finally(x):
+    try:
+        raise KeyError(x[0])
+    finally:
+        try:
+            raise
+        except KeyError:
+            print("the same one")
+
+
+@agrees(MIXED)
+def test_an_exception_holds_its_arguments_themselves(x):
+    found = [1]
+    try:
+        raise ValueError(found, x)
+    except ValueError as error:
+        found.append(2)
+        error.args[1][0] = 9
+        return len(error.args[0])

@@ -245,3 +245,34 @@ def matrix_power(m, n):
 def test_recursion_fixes_its_count_but_no_other_number():
     compiled = check(lambda x, n: matrix_power(np.eye(2) * x, n), (0.5, 5), (1.5, 5))
     assert len(compiled.signatures) == 1
+
+
+@agrees(MIXED)
+def test_yield_from_gives_what_the_generator_returns(x):
+    def inner():
+        yield x[0]
+        return x[1]
+
+    def outer():
+        yield (yield from inner())
+
+    return list(outer())
+
+
+@agrees(MIXED)
+def test_an_iterator_that_has_ended_stays_so(x):
+    items = [x[0]]
+    rest = iter(items)
+    first = list(rest)
+    items.append(x[1])
+    return first, list(rest)
+
+
+@agrees(MIXED)
+def test_cycle_takes_items_as_it_needs_them(x):
+    return list(itertools.islice(itertools.cycle(print(item) for item in x), 2))
+
+
+@agrees(LABELS)
+def test_more_of_itertools(x):
+    return list(itertools.combinations_with_replacement(x[:3], 2)), list(itertools.filterfalse(None, x))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from oarlock.frontend import forms
 from oarlock.static import InputSpec
 from oracle import assert_same, check, observe
 from programs import MIXED, RISING, module_from
@@ -155,3 +156,15 @@ def test_a_loaded_function_can_be_called_from_a_compiled_one(tmp_path, n):
 
     compiled = oarlock.jit.to_static(caller(oarlock.jit.load(tmp_path / "limited")))
     assert_same(observe(compiled, (MIXED[:4], n)), observe(caller(limited), (MIXED[:4], n)))
+
+
+def test_more_ops_that_may_fail_after_a_change_than_a_value_has_options(monkeypatch):
+    def divided(state, divisor):
+        state["turns"] += 1
+        for _ in (abs, float) * 6:
+            divisor = 1 // divisor
+        return divisor
+
+    monkeypatch.setattr(forms, "MAX_PROBES", 4)
+    monkeypatch.setattr(forms, "MAX_OPTIONS", 8)
+    check(divided, ({"turns": 0}, 1), ({"turns": 0}, 0))

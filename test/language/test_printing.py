@@ -122,3 +122,10 @@ def test_a_whole_number_format_of_nan_raises_where_it_is_written():
         print(text)
 
     check(label, (2.5,), (float("nan"),), (float("inf"),), (1e300,), (np.float32("nan"),))
+
+
+@agrees(MIXED)
+def test_writing_to_the_stream(x):
+    sys.stdout.write(f"{x[0]}\n")
+    sys.stdout.flush()
+    return sys.stdout.write("done")

@@ -198,7 +198,7 @@ def test_a_recursion_that_branches_has_a_limit():
 
 def test_program_size_has_a_limit(monkeypatch):
     def repeated(x):
-        for _ in "ab" * 1000:
+        for _ in (abs, float) * 1000:
             x = x + 1
         return x
 
@@ -209,3 +209,25 @@ def test_program_size_has_a_limit(monkeypatch):
 def test_a_long_list_of_arrays_has_a_limit():
     items = [MIXED] * (limits.MAX_ITEMS + 1)
     assert f"more than {limits.MAX_ITEMS} items" in refusal(lambda arrays: arrays[0], items)
+
+
+def test_a_tree_in_a_list():
+    def paired(x):
+        trees = [(item, None) for item in x]
+        while len(trees) > 1:
+            trees.insert(0, (0.0, (trees.pop(), trees.pop())))
+        return trees[0][0]
+
+    assert "nested more deeply on each turn" in refusal(paired, np.zeros(2000))
+
+
+def test_a_set_from_outside_cannot_change():
+    assert "`seen` is a set from outside" in refusal(lambda seen: seen.add(3), {1})
+
+
+def test_a_finaliser():
+    class Handle:
+        def __del__(self):
+            print("closed")
+
+    assert "`__del__`" in refusal(lambda: Handle() and None)

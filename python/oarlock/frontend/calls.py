@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import inspect
 import types
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, inlining, instances, marks, splicing, table, tabulation
+from oarlock.frontend import classes, flow, inlining, instances, marks, protocols, splicing, table, tabulation
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import name_of, unknown
 from oarlock.frontend.operands import SplitNeeded
-from oarlock.frontend.provenance import is_ours
+from oarlock.frontend.provenance import has_own_operators, is_ours
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
@@ -78,7 +79,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     _, entry, is_pure, is_numpys = callee
     everything = (*args, *kwargs.values()) if kwargs else tuple(args)
     is_foldable = is_pure or (id(function) in _FOLDABLE and not kwargs and range not in map(type, args))
-    if is_foldable and v.is_constant(everything):
+    if is_foldable and v.is_constant(everything) and not (args and _inlines_method(function, args[0])):
         return evaluate_now(t, function, *args, **kwargs)
     if entry is None and isinstance(function, type) and not is_pure:
         return instances.instantiate(t, table.STAND_INS.get(function, function), args, kwargs)
@@ -108,11 +109,18 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     return call_numpy(t, function, args, kwargs, inline) if is_numpys else inline()
 
 
+def _inlines_method(function: Any, receiver: Any) -> bool:
+    return has_own_operators(receiver) and any(function is x for x in (abs, bool, float, int, len, round))
+
+
 def _again(t: Tracer, function: Any, positional: int, keywords: Sequence[str], given: Sequence[Any]) -> Any:
     return call(t, function, given[:positional], dict(zip(keywords, given[positional:], strict=True)))
 
 
 def _call_unlisted(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
+    if isinstance(function, enum.EnumType) and len(args) == 1 and isinstance(args[0], v.Runtime):
+        if inspect.getattr_static(function, "_missing_") is vars(enum.Enum)["_missing_"]:
+            return t.call(protocols.member_with_value, function, *args)
     if table.is_pure(function):
         known = functools.partial(t.constant, what=f"an argument of {name_of(function)}")
         return evaluate_now(t, function, *map(known, args), **{key: known(x) for key, x in kwargs.items()})

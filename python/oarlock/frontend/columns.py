@@ -21,6 +21,11 @@ def cell_hint(box: v.Object, key: Any) -> v.Hint | None:
 
 def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn:
     """An object with copies has changed. Trace again in such a way that the copies change with it, or refuse."""
+    if box.name and box.source is None:
+        raise Unsupported(
+            f"`{box.name}` is a set from outside, which compiled code cannot change",
+            f"work on `set({box.name})`, and return that",
+        )
     if isinstance(before, v.Items):
         grow_from_start(t, before, after)
     elif isinstance(before, v.Entries) and isinstance(after, v.Entries):

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @on(gast.Raise)
 def _raise(node: Any, t: Tracer) -> None:
     if node.exc is None:
-        t.throw(t.frame.handling or RuntimeError("No active exception to reraise"))
+        return flow.split(t, t.frame.handling or RuntimeError("No active exception to reraise"), t.throw)
     error = evaluate(t, node.exc)
     cause = False if node.cause is None else evaluate(t, node.cause)
     cause = t.call(cause) if isinstance(cause, type) else cause
@@ -74,7 +74,9 @@ def _then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
     def go_on(label: Label) -> None:
         payload = t.state.pop(label, None)
         if label is RAISE:
-            flow.branch(t, finish(payload), lambda: None, lambda: flow.leave(t, RAISE, payload))
+            with setting(t.frame, "handling", payload):
+                is_ended = finish(payload)
+            flow.branch(t, is_ended, lambda: None, lambda: flow.leave(t, RAISE, payload))
             return
         finish(None)
         if label is not NEXT:

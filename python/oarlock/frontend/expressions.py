@@ -284,13 +284,13 @@ def _formatted_value(node: Any, t: Tracer) -> Any:
 
 
 @_on(gast.Yield, gast.YieldFrom)
-def _yield(node: Any, t: Tracer) -> None:
+def _yield(node: Any, t: Tracer) -> Any:
     """The loop that uses the generator has its body traced here."""
     value = node.value and evaluate(t, node.value)
     if isinstance(node, gast.Yield):
         t.frame.on_yield(value)
-    else:
-        t.each(kept_iterator(t, node, value), t.frame.on_yield)
+        return None
+    return t.each(kept_iterator(t, node, value), t.frame.on_yield)
 
 
 def kept_iterator(t: Tracer, node: Any, iterable: Any) -> Any:

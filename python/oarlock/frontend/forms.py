@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oarlock.frontend import values as v
-from oarlock.frontend.limits import MAX_OPTIONS
+from oarlock.frontend.limits import MAX_OPTIONS, MAX_PROBES
 from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
 from oarlock_dialect.schema import Unsupported
@@ -183,7 +183,11 @@ class Merger:
         for form in forms:
             category = self.category(form)
             options[category] = self.unite(options[category], form) if category in options else form
+        if len(options) > MAX_PROBES and any(map(_is_probed, options.values())):
+            self.t.apply(KEEP_ERRORS)
         if len(options) > MAX_OPTIONS:
+            if self.t.loop_site and any(isinstance(getattr(x, "value", None), str) for x in options.values()):
+                self.t.apply(("text", self.t.loop_site))
             raise Unsupported(
                 f"a value here can be any of more than {MAX_OPTIONS} different strings, objects or types",
                 "keep a number that says which it is",
@@ -261,6 +265,11 @@ class Merger:
         return form
 
 
+def _is_probed(form: Form) -> bool:
+    held = form.value if isinstance(form, Same) else getattr(form, "model", None)
+    return isinstance(held, v.Raised) and bool(held.key[2])
+
+
 def _common_hole(a: Hole, b: Hole) -> Hole:
     common = a.type
     if isinstance(common, types.Array):
@@ -286,6 +295,18 @@ def hole_types(form: Form) -> list[Any]:
         case Fresh():
             return hole_types(form.contents)
     return []
+
+
+def depth_of(form: Form) -> int:
+    """How many containers lie one inside another."""
+    match form:
+        case Parts(model=v.Growing(key=(_, item))):
+            return 1 + depth_of(item)
+        case Parts(parts=inner) | OneOf(options=inner):
+            return isinstance(form, Parts) + max(map(depth_of, inner), default=0)
+        case Fresh():
+            return depth_of(form.contents)
+    return 0
 
 
 def item_merger(t: Tracer) -> Merger:

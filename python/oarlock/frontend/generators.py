@@ -53,8 +53,8 @@ class _OneUse:
     def scope(self) -> v.Scope | None:
         return self.code.scope
 
-    def __call__(self, t: Tracer, arguments: Sequence[Any], turn: Turn) -> None:
-        inlining.run(t, self.code, dict(zip(self.names, arguments, strict=True)), turn)
+    def __call__(self, t: Tracer, arguments: Sequence[Any], turn: Turn) -> Any:
+        return inlining.run(t, self.code, dict(zip(self.names, arguments, strict=True)), turn)
 
 
 @dataclass
@@ -64,7 +64,7 @@ class _Resumable:
     code: v.Code
     scope: v.Scope
 
-    def __call__(self, t: Tracer, _: Sequence[Any], turn: Turn) -> None:
+    def __call__(self, t: Tracer, _: Sequence[Any], turn: Turn) -> Any:
         assert self.scope.parent is not None
         kept, body = self.scope.parent.variables, self.code.definition.body
         position = kept[self.code.definition.node]
@@ -83,7 +83,7 @@ class _Resumable:
 
         frame = inlining.new_frame(t, self.code, self.scope, pause)
         frame.iterators = kept
-        inlining.enter(t, frame, lambda: flow.split(t, t.read(position), resume))
+        return inlining.enter(t, frame, lambda: flow.split(t, t.read(position), resume))
 
 
 def _run_after(t: Tracer, body: Sequence[Any], at: Any) -> None:

@@ -52,6 +52,10 @@ class Hints:
     def restart_with(self, hints: v.Hints) -> None:
         """Trace again, if some of `hints` are still untried. Unrolling is tried first."""
         if untried := hints - self.applied:
+            if self._before_rolling is not None and untried & self.optional:
+                # It must be unrolled after all, so what was learnt while it was a loop does not hold.
+                self._forget_types()
+                self.applied = {x for x in self.applied if x[0] == "unroll" or x in self._before_rolling}
             self.applied |= {hint for hint in untried if hint[0] == "unroll"} or untried
             if any(
                 hint[0] in ("cell", "hash", "keep") for hint in untried
@@ -78,10 +82,10 @@ class Hints:
 
     def roll(self) -> None:
         """Trace again without the loops that were unrolled by choice, unless that has been tried."""
-        if self._may_roll:
+        if self._may_roll and not self.is_rolled:
             self._forget_types()
-            self._before_rolling, self._may_roll = self.applied, False
-            self.applied, self.optional = self.applied - self.optional, set()
+            self._before_rolling = self.applied
+            self.applied = self.applied - self.optional
             raise Restart
 
     def undo_rolling(self) -> None:

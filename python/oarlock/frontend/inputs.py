@@ -41,10 +41,11 @@ _COMPARED = (
     enum.Enum,
     types.NoneType,
     types.EllipsisType,
+    type(sys.float_info),
 )
 _WRAPPED = (collections.OrderedDict, collections.defaultdict, collections.Counter, collections.deque, set)
 _INDEX_TRICKS = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
-_STATELESS = (types.ModuleType, types.UnionType, np.finfo, np.iinfo, *_INDEX_TRICKS)
+_STATELESS = (types.ModuleType, types.UnionType, types.NotImplementedType, np.finfo, np.iinfo, *_INDEX_TRICKS)
 
 
 class Inputs:
@@ -226,7 +227,8 @@ class Inputs:
         if (key := (id(target), "stand-in")) not in self._boxes:
             if isinstance(target, set):
                 self.guard("equal", source.result_of(frozenset), frozenset(target))
-                data = v.Object("", v.Entries.of(dict.fromkeys(target)), born=0, kind=dict, copied=True)
+                members = v.Entries.of(dict.fromkeys(target))
+                data = v.Object(str(source), members, born=0, kind=dict, copied=True)
             else:
                 data = (self._object if isinstance(target, dict) else self._structure)(source, target)
                 self.note_keys(data)  # First, since fetching a missing item would add it to a defaultdict.

@@ -13,6 +13,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import unknown
 from oarlock.frontend.provenance import is_library, is_plain_class
 from oarlock.runtime.signatures import Source
+from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -35,6 +36,11 @@ def instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) ->
         return classes.new_record(t, kind, kwargs)
     if not (kind is object or is_plain_class(kind)) or type(kind).__call__ is not type.__call__:
         raise unknown(kind)
+    if hasattr(kind, "__del__"):
+        raise Unsupported(
+            f"compiled code would never run the `__del__` of this {kind.__name__}",
+            "make it outside, or give it `__enter__` and `__exit__`",
+        )
     instance = t.new_object(kind, v.Entries((), ()))
     initialise(t, kind.__mro__, instance, args, kwargs)
     return instance
@@ -48,7 +54,7 @@ def _exception(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -> 
         args, attributes = t.call(getattr, instance, "args"), t.call(_attributes_of, instance)
     elif kwargs:
         raise unknown(kind)
-    return v.Raised(key, (classes.snapshot(t, tuple(args)), False, attributes))
+    return v.Raised(key, (tuple(args), False, attributes))
 
 
 @table.primitive

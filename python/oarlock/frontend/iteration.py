@@ -40,15 +40,18 @@ class _Indexed:
     """Whether `needs_unrolling` is only a preference."""
 
 
-def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
-    """Trace `turn(item)` for every item. A known count of at most `unroll_up_to` is unrolled."""
-    if isinstance(iterable, v.Choice):
+def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> Any:
+    """Trace `turn(item)` for every item, and give what a generator returns.
+
+    A known count of at most `unroll_up_to` is unrolled.
+    """
+    if isinstance(iterable, v.Choice) and not _is_row(t, iterable):
         return flow.split(t, iterable, lambda option: each(t, option, turn, unroll_up_to))
     if (box := _with_open_keys(t, iterable)) is not None:
         return flow.split_contents(t, box, lambda: each(t, iterable, turn, unroll_up_to))
     if isinstance(iterable, v.Iteration) and not isinstance(iterable.key.kind, type):
         return _use(t, iterable).kind(t, iterable.parts, turn)
-    if not _is_indexed(iterable):
+    if not _is_indexed(t, iterable):
         return each(t, _as_generator(t, iterable), turn, unroll_up_to)
 
     indexed, done = _indexed(t, iterable, from_zero=False), t.new_label("done")
@@ -90,6 +93,7 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     if not (is_known and length <= indexed.first):
         flow.catch(t, done, run)
     indexed.at_end()
+    return None
 
 
 def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
@@ -130,7 +134,7 @@ def in_python(t: Tracer, kind: type, parts: Sequence[Any], strict: bool) -> Any:
 def _iter(t: Tracer, items: Any, /) -> Any:
     if isinstance(items, v.Iteration):
         return items
-    if not _is_indexed(items):
+    if not _is_indexed(t, items):
         method = classes.special(t, items, "__iter__")
         return t.call(method) if method else _as_generator(t, items)
     _indexed(t, items)  # It raises if they cannot be iterated over.
@@ -150,12 +154,17 @@ def _use(t: Tracer, iterator: v.Iteration) -> v.Walk:
     return walk
 
 
-def _is_indexed(iterable: Any) -> bool:
+def _is_indexed(t: Tracer, iterable: Any) -> bool:
     if isinstance(iterable, v.Iteration):
-        return isinstance(iterable.key.kind, type) and all(map(_is_indexed, iterable.parts))
+        return isinstance(iterable.key.kind, type) and all(_is_indexed(t, x) for x in iterable.parts)
     if isinstance(iterable, v.Object):
         return iterable.kind in (list, dict) or hasattr(iterable.kind, "__item_at__")
-    return not isinstance(iterable, v.Choice)
+    return not isinstance(iterable, v.Choice) or _is_row(t, iterable)
+
+
+def _is_row(t: Tracer, choice: v.Choice) -> bool:
+    """Whether one loop can serve all the options, where there are too many to give each its own."""
+    return len(choice.options) > SMALL_LIST and tabulation.rows_of(t, choice) is not None
 
 
 def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
@@ -182,10 +191,21 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             is_long_text = len(iterable) > SMALL_LIST and tabulation.can_tabulate(iterable)
             unrolls = not (is_long_text and t.hints.is_rolled)
             return _Indexed(lambda: len(iterable), by_position, lambda: unrolls, may_stay_loop=is_long_text)
+        case v.Choice():
+            return _Indexed(lambda: t.call(len, iterable), by_position, may_resize=True)
+        case v.Object() if iterable.kind is list and _holds_a_table(t, iterable):
+            rolls = t.hints.is_rolled
+            return _Indexed(
+                lambda: t.call(len, iterable),
+                functools.partial(list_item, t, iterable),
+                lambda: not rolls and isinstance(t.read(iterable), v.Items),
+                may_resize=True,
+                may_stay_loop=True,
+            )
         case v.Object() if iterable.kind is list:
             return _Indexed(
                 lambda: t.call(len, iterable),
-                functools.partial(_list_item, t, iterable),
+                functools.partial(list_item, t, iterable),
                 lambda: isinstance(held := t.read(iterable), v.Items) and not _are_many_numbers(held.parts),
                 True,
             )
@@ -214,8 +234,19 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
     t.throw(TypeError(f"'{v.python_type(iterable).__name__}' object is not iterable"))
 
 
-def _list_item(t: Tracer, items: v.Object, position: Any) -> Any:
-    """The loop has just compared `position` with the length, so it needs no other check."""
+def _holds_a_table(t: Tracer, items: v.Object) -> bool:
+    """Whether it is a long list of strings, tuples or outside lists, which a run-time position can look up."""
+    held = t.read(items)
+    if not isinstance(held, v.Items) or len(held.parts) <= SMALL_LIST:
+        return False
+    if not {*map(_type_of, held.parts)} <= {str, tuple, list}:
+        return False
+    values = [*map(t.inputs.resolved, held.parts)]
+    return tabulation.can_tabulate(values) or tabulation.are_outside_rows(t, values)
+
+
+def list_item(t: Tracer, items: v.Object, position: Any) -> Any:
+    """The item at a position that the list is known to have, which needs no check."""
     if isinstance(contents := t.read(items), v.Growing):
         return columns.item_at(t, contents, position)
     return t.call(operator.getitem, items, position)

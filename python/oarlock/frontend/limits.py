@@ -26,6 +26,12 @@ MAX_ITEMS = 4096
 MAX_OPTIONS = 256
 """The types, strings or objects that one variable may have at one point."""
 
+MAX_NESTING = 16
+"""The containers that may lie one inside another in an item of a run-time list."""
+
+MAX_PROBES = 32
+"""An error that may come from more ops than this gets a number, so that each is no longer an option of its own."""
+
 MAX_UNROLLED_NUMBERS = 32
 """A longer list or tuple of numbers of one type is looped over at run time."""
 

@@ -12,6 +12,7 @@ from oarlock.frontend import columns, flow
 from oarlock.frontend import values as v
 from oarlock.frontend.flattening import Flattener
 from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site
+from oarlock.frontend.limits import MAX_OPTIONS
 from oarlock.frontend.outcomes import NEXT, Exits, Outcomes, State
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import Draft, assemble
@@ -53,23 +54,25 @@ class _Loop:
         """Trace turns until the forms hold. Gives up if the body has a way out and may not."""
         t = self.t
         text_grew, t.text_grows = t.text_grows, t.text_grows or t.hints.wants(("text", self.site))
+        outer_site, t.loop_site = t.loop_site, self.site
         outer_hints, t.loop_hints = t.loop_hints, t.loop_hints | self.merger.hints
         try:
             return self._settle(turn, may_exit)
         finally:
-            t.text_grows, t.loop_hints = text_grew, outer_hints
+            t.text_grows, t.loop_hints, t.loop_site = text_grew, outer_hints, outer_site
 
     def _settle(
         self, turn: Callable[[Draft], Callable[[], Any]], may_exit: bool
     ) -> tuple[Draft, Outcomes] | None:
         t = self.t
         for attempt in range(MAX_ATTEMPTS):
+            carried = self.types()
             t.block = self.parent
             draft = t.open_block()
             t.state = dict(self.entry)
             body = turn(draft)
             with t.location():
-                self.fill(iter([draft.argument(type_) for type_ in self.types()]))
+                self.fill(iter([draft.argument(type_) for type_ in carried]))
             head = dict(t.state)
             outcomes = flow.scope(t, body)
             widened = self._widen(head, outcomes.states.get(NEXT, {}))
@@ -83,6 +86,8 @@ class _Loop:
             held = (part for box in widened for part in v.contained(outcomes.states[NEXT][box]))
             if attempt >= TEXT_ATTEMPTS and any(isinstance(part, str | v.Text) for part in held):
                 t.apply(("text", self.site))
+            if attempt >= 2 and len(carried) > MAX_OPTIONS // 2 and len(self.types()) > 1.5 * len(carried):
+                break  # It grows as a tree does, and each further attempt would cost more.
         t.restart_with(self.merger.hints)  # Unrolled, it has no types to settle.
         names = ", ".join(f"`{box.name}`" for box in widened if box.name) or "a value"
         raise Unsupported(

@@ -1,9 +1,12 @@
-"""Python's ways of iterating, in plain Python that is compiled like a user's code."""
+"""Python's ways of iterating and searching, in plain Python that is compiled like a user's code."""
 
 from __future__ import annotations
 
 import collections
 from typing import Any
+
+_ENDED = 2**62
+"""The position of an iterator that has stopped. It stays so, even if its list grows."""
 
 
 def until_stopped(iterator: Any) -> Any:
@@ -54,15 +57,19 @@ class Cursor:
 
     def __init__(self, items: Any) -> None:
         self.items, self.position = items, 0
+        self.size = len(items) if hasattr(items, "__item_at__") else None
 
     def __iter__(self) -> Cursor:
         return self
 
     def __next__(self) -> Any:
+        if self.size is not None and self.position != _ENDED:
+            same_size(self.items, self.size)
         if self.position >= len(self.items):
+            self.position = _ENDED
             raise StopIteration
         self.position += 1
-        if hasattr(self.items, "__item_at__"):
+        if self.size is not None:
             return self.items.__item_at__(self.position - 1)
         return self.items[self.position - 1]
 
@@ -80,3 +87,10 @@ def check_equal_lengths(lengths: tuple[int, ...]) -> None:
             raise ValueError(
                 f"zip() argument {number} is {'shorter' if length < lengths[0] else 'longer'} than argument 1"
             )
+
+
+def member_with_value(kind: Any, value: Any) -> Any:
+    for member in kind:
+        if member.value == value:
+            return member
+    raise ValueError(f"{value!r} is not a valid {kind.__qualname__}")

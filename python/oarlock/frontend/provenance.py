@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import types
 from typing import Any
 
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
+_NOT_OPERATORS = ("__repr__", "__str__", "__format__", "__getnewargs__", "__replace__", "__annotate_func__")
 
 
 def is_ours(function: Any) -> bool:
@@ -27,3 +29,17 @@ def is_plain_class(kind: type) -> bool:
         return True
     plain = kind.__new__ is object.__new__ and kind.__getattribute__ is object.__getattribute__
     return plain and kind is not object and not is_library(kind)
+
+
+def has_own_operators(value: Any) -> bool:
+    """Whether it is a named tuple with special methods of the user's, which must be inlined and not just run."""
+    return type(value) is not tuple and isinstance(value, tuple) and _defines_operators(type(value))
+
+
+@functools.lru_cache(maxsize=256)
+def _defines_operators(kind: type) -> bool:
+    return any(
+        name.startswith("__") and name not in _NOT_OPERATORS and isinstance(found, types.FunctionType)
+        for base in kind.__mro__
+        for name, found in vars(base).items()
+    )

@@ -32,6 +32,8 @@ class Definition:
         outer = {name for inner in nodes if isinstance(inner, gast.Nonlocal) for name in inner.names}
         self.locals = sorted(({*self.signature.parameters} | assigned_names(nodes)) - self.globals - outer)
         self.yields = any(isinstance(inner, _YIELDS) for inner in nodes)
+        self.discarded = {inner.value for inner in nodes if isinstance(inner, gast.Expr)}
+        """The expressions whose values are not used."""
         self.is_lazy = self.yields and not self.name.endswith("comp>")
         self.unrolls_up_to = 0
         """Its loops are unrolled if they are known to have no more turns than this."""

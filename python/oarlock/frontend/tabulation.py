@@ -1,4 +1,4 @@
-"""Pure calls on a string or an enum member that is one of several.
+"""Pure calls on a string, an enum member or a row of constants that is one of several.
 
 Each answer is computed now and looked up at run time. Comparing two letters then takes one load, where
 a branch for each pair would take hundreds.
@@ -18,7 +18,7 @@ import numpy as np
 
 from oarlock.frontend import flow
 from oarlock.frontend import values as v
-from oarlock.frontend.limits import MAX_OPTIONS
+from oarlock.frontend.limits import MAX_OPTIONS, SMALL_LIST
 from oarlock_dialect import types as oar
 from oarlock_dialect.ops import arrays, elementwise
 from oarlock_dialect.ops.python_numbers import item
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 FEW = 3
 """Up to this many cases, branches are as short as a table."""
 
-_SYMBOLS = (str, bytes, types.NoneType, enum.Enum)
+_NUMBERS, _SYMBOLS = (bool, int, float), (str, bytes, types.NoneType, enum.Enum)
 _OPERATORS = "eq ne lt le gt ge contains getitem truth is_".split()
 PURE_ON_SYMBOLS = frozenset(map(id, (isinstance, getattr, *(getattr(operator, x) for x in _OPERATORS))))
 """By `id`, the functions that are pure here, though not on all objects."""
@@ -42,6 +42,9 @@ def is_symbolic(value: Any) -> bool:
 def call(t: Tracer, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """The result, or `NotImplemented` if no table can give it."""
     args = [flow.narrowed(t, x) for x in args]
+    is_indexing = function is operator.getitem and isinstance(args[-1], v.Number | v.Array | int)
+    if (is_indexing or function is len) and (rows := rows_of(t, args[0])) is not None:
+        return _read_row(t, args[0], rows, *args[1:])
     choices = [x for x in args if not v.is_constant(x)]
     if not (all(map(is_symbolic, choices)) and v.is_constant((*kwargs.values(),))):
         return NotImplemented
@@ -92,26 +95,76 @@ def _looked_up(t: Tracer, choices: Sequence[v.Choice], answers: Mapping[tuple[in
 
 
 def can_tabulate(values: Sequence[Any]) -> bool:
+    """Whether they are constants: numbers and symbols, or tuples of them that have one type and length."""
     kinds = set(map(type, values))
-    if kinds in ({bool}, {int}, {float}):
-        return not any(map(v.is_long_integer, values))
-    return all(issubclass(kind, _SYMBOLS) for kind in kinds) and len(_distinct(values)) <= MAX_OPTIONS
+    if len(kinds) == 1 and isinstance(values[0], tuple):
+        return len({*map(len, values)}) == 1 and all(map(can_tabulate, zip(*values, strict=True)))
+    if not all(kind in _NUMBERS or issubclass(kind, _SYMBOLS) for kind in kinds):
+        return False
+    return not any(map(v.is_long_integer, values)) and 0 < len({*map(_option, values)}) <= MAX_OPTIONS
 
 
-def _distinct(values: Sequence[Any]) -> dict[Any, int]:
-    """A number for each value. A member of a `StrEnum` is not the string that it equals."""
-    return {key: number for number, key in enumerate(dict.fromkeys((type(x), x) for x in values))}
+def _option(value: Any) -> tuple[type, Any]:
+    """The numbers of one type are one option. A member of a `StrEnum` is not the string that it equals."""
+    return type(value), None if type(value) in _NUMBERS else value
 
 
 def entry(t: Tracer, values: Sequence[Any], position: v.Number) -> Any:
     """`values[position]`, for values that `can_tabulate` and a position that they have."""
-    if isinstance(values[0], _SYMBOLS):
-        tags = _distinct(values)
-        if len(tags) == 1:
-            return values[0]
-        tag = entry(t, [tags[type(x), x] for x in values], position)
-        return v.Choice(tag, {number: x for (_, x), number in tags.items()})
-    table = np.array(values)
-    held = t.emit(arrays.constant, value=table, type=oar.Array(table.shape, table.dtype))
-    index = t.emit(elementwise.cast, position.value, dtype=oar.INT64)
-    return v.Number(t.emit(item, t.emit(arrays.take_clipped, held, index, axis=0)), position.hints)
+    if isinstance(values[0], tuple):
+        return v.with_parts(values[0], [entry(t, column, position) for column in zip(*values, strict=True)])
+
+    def numbers(table: Sequence[Any]) -> v.Number:
+        array = np.array(table)
+        held = t.emit(arrays.constant, value=array, type=oar.Array(array.shape, array.dtype))
+        index = t.emit(elementwise.cast, position.value, dtype=oar.INT64)
+        return v.Number(t.emit(item, t.emit(arrays.take_clipped, held, index, axis=0)), position.hints)
+
+    tags = {option: tag for tag, option in enumerate(dict.fromkeys(map(_option, values)))}
+    options = {
+        tag: numbers([x if type(x) is kind else kind() for x in values]) if kind in _NUMBERS else symbol
+        for (kind, symbol), tag in tags.items()
+    }
+    return v.Choice(numbers([tags[_option(x)] for x in values]), options) if len(tags) > 1 else options[0]
+
+
+def are_outside_rows(t: Tracer, values: Sequence[Any]) -> bool:
+    """Whether they are many lists from outside, such as the rows of a matrix, whose items fit one table."""
+    are_lists = len(values) > SMALL_LIST and all(isinstance(x, v.Object) and x.source for x in values)
+    return are_lists and _rows(t, dict(enumerate(values))) is not None
+
+
+def rows_of(t: Tracer, value: Any) -> list[Sequence[Any]] | None:
+    """By tag, what each option holds, if `value` is one of many sequences whose items fit one table."""
+    return _rows(t, value.options) if isinstance(value, v.Choice) and len(value.options) > FEW else None
+
+
+def _rows(t: Tracer, options: Mapping[int, Any]) -> list[Sequence[Any]] | None:
+    rows: list[Sequence[Any]] = [()] * (max(options) + 1)
+    for tag, option in options.items():
+        if isinstance(option, v.Object) and isinstance(held := t.read(option), v.Items):
+            rows[tag] = [*map(t.inputs.resolved, held.parts)]
+        elif type(option) in (str, tuple):
+            rows[tag] = option
+        else:
+            return None
+    return rows if can_tabulate([*itertools.chain(*rows)]) else None
+
+
+def _read_row(t: Tracer, choice: v.Choice, rows: list[Sequence[Any]], index: Any = None) -> Any:
+    """The length of the chosen row, or its item at `index`."""
+    lengths = [*map(len, rows)]
+    length = lengths[0] if len({*lengths}) == 1 else entry(t, lengths, choice.tag)
+    if index is None:
+        return length
+    kind = v.python_type(next(iter(choice.options.values())))
+    index = t.call(_within, index, length, "string" if kind is str else kind.__name__)
+    start = entry(t, [0, *itertools.accumulate(lengths)], choice.tag)
+    return entry(t, [*itertools.chain(*rows)], t.call(operator.add, start, index))
+
+
+def _within(index: Any, length: int, what: str) -> int:
+    position = operator.index(index)
+    if (position < -length) | (position >= length):
+        raise IndexError(f"{what} index out of range")
+    return position + length * (position < 0)

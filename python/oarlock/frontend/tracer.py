@@ -18,7 +18,7 @@ from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.inputs import Inputs
-from oarlock.frontend.limits import MANY_OPS, MANY_STEPS, MANY_TURNS, MAX_STEPS, MAX_UNROLLED
+from oarlock.frontend.limits import MANY_OPS, MANY_STEPS, MANY_TURNS, MAX_NESTING, MAX_STEPS, MAX_UNROLLED
 from oarlock.frontend.outcomes import RAISE, Label, Outcomes, State
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
@@ -59,6 +59,8 @@ class Tracer:
         self.loop_variables: dict[Hashable, dict[Hashable, Form]] = {}
         self.loops_with_exits: set[Hashable] = set()
         self.latest_loop: object = None
+        self.loop_site: Hashable = None
+        """Where the innermost enclosing loop is."""
         self.loop_hints: v.Hints = frozenset()
         """What might unroll the enclosing loops."""
         self.array_likes: Mapping[v.Object, v.Hints] = {}
@@ -84,8 +86,8 @@ class Tracer:
     def truth(self, value: Any) -> Any:
         return value if type(value) is bool else self.call(bool, value)
 
-    def each(self, iterable: Any, turn: Callable[[Any], Any], unroll_up_to: int = 0) -> None:
-        iteration.each(self, iterable, turn, unroll_up_to)
+    def each(self, iterable: Any, turn: Callable[[Any], Any], unroll_up_to: int = 0) -> Any:
+        return iteration.each(self, iterable, turn, unroll_up_to)
 
     # Places.
 
@@ -120,11 +122,15 @@ class Tracer:
     # Boxes.
 
     def read(self, box: v.Box) -> Any:
+        if type(box) is v.Attributes:
+            box = box.owner
         if box.initial is v.UNSEEN:
             self.apply(("read", box.source))
         return self.inputs.resolved(self.state.get(box, box.initial))
 
     def assign(self, box: v.Box, value: Any) -> None:
+        if type(box) is v.Attributes:
+            box = box.owner
         # The columns of a run-time list change in place, so all its boxes see the change.
         if isinstance(box, v.Object) and box.copied and value is not self.state.get(box):
             columns.share_changes(self, box, self.read(box), value)
@@ -305,6 +311,12 @@ class Tracer:
         return iteration.fixed_items(self, iterable)
 
     def widen_items(self, site: Hashable, form: Form) -> NoReturn:
+        if forms.depth_of(form) > MAX_NESTING:
+            self.restart_with(self.loop_hints)
+            raise Unsupported(
+                "the items of this list are nested more deeply on each turn, as the nodes of a tree are",
+                "keep the nodes in a flat list, and link them by position",
+            )
         self.hints.item_forms[site] = form
         raise Restart
 

@@ -151,6 +151,13 @@ class Object(Box):
     """For a list whose items are `UNSEEN`: the list of those that are added to it."""
 
 
+@dataclass(eq=False)
+class Attributes(Object):
+    """An instance's `__dict__`. It holds nothing itself: reads and changes go to `owner`."""
+
+    owner: Any = None
+
+
 @dataclass(frozen=True, eq=False)
 class Compound:
     """An immutable value with `parts`. Two with equal keys merge part by part."""

@@ -6,15 +6,17 @@ import abc
 import dataclasses
 import enum
 import functools
+import sys
 import types
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, instances, names, table
+from oarlock.frontend import classes, flow, instances, names, table
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
+from oarlock.frontend.inputs import STREAMS
 from oarlock.frontend.provenance import is_library
 from oarlock.frontend.table import intrinsic, primitive
 from oarlock.runtime.signatures import Source
@@ -39,12 +41,16 @@ def _getattr(t: Tracer, owner: Any, name: Any, default: Any = MISSING) -> Any:
             t.throw(AttributeError(f"'{v.public_type(owner).__name__}' object has no attribute '{name}'"))
         return default
 
+    if isinstance(owner, v.Object) and (default is not MISSING or hasattr(owner.kind, "__getattr__")):
+        if isinstance(found := classes.class_attribute(t, owner.kind.__mro__, name), property):
+            given = t.call(_or_default, classes.function_in(t, found.fget), owner, NotImplemented)
+            return flow.split(t, given, lambda option: otherwise() if option is NotImplemented else option)
     return names.bound_value(t, _find(t, owner, name), otherwise)
 
 
-def _or_default(fallback: Any, name: str, default: Any) -> Any:
+def _or_default(get: Any, argument: Any, default: Any) -> Any:
     try:
-        return fallback(name)
+        return get(argument)
     except AttributeError:
         return default
 
@@ -100,6 +106,10 @@ def _find(t: Tracer, owner: Any, name: str) -> Any:
             raise Unsupported(
                 f"the attribute `{name}` of a {v.python_type(owner).__name__} cannot be read in compiled code"
             )
+        case v.Opaque() if owner.source in STREAMS and name in ("write", "flush"):
+            return v.Method(None, (_write if name == "write" else _flush, owner))
+        case _ if owner is sys.float_info:
+            return getattr(owner, name, MISSING)
         case tuple() if name in getattr(owner, "_fields", ()):
             return owner[owner._fields.index(name)]  # type: ignore[attr-defined]
         case enum.Enum() if name in ("name", "value") or name in vars(owner):
@@ -114,6 +124,18 @@ def _find(t: Tracer, owner: Any, name: str) -> Any:
     if issubclass(kind, np.generic) and not hasattr(kind, name) and not classes.may_be_tensor(owner):
         return MISSING
     return _in_classes(t, owner, classes.bases_of(owner), name, kind, own=True)
+
+
+@primitive
+def _write(t: Tracer, stream: v.Opaque, text: Any, /) -> Any:
+    if not issubclass(v.python_type(text), str):
+        t.throw(TypeError(f"write() argument must be str, not {v.public_type(text).__name__}"))
+    t.call(print, text, end="", file=stream)
+    return None if t.frame.node in t.frame.code.definition.discarded else t.call(len, text)
+
+
+def _flush(stream: Any) -> None:
+    print(end="", file=stream, flush=True)
 
 
 def _cause(given: Any) -> Any:
@@ -229,6 +251,5 @@ def _vars(t: Tracer, owner: Any) -> v.Object:
         or v.public_type(owner) is not owner.kind
     ):
         raise Unsupported("`vars` can take only an instance of a plain class in compiled code")
-    attributes = t.new_dict(classes.entries(t, owner))
-    attributes.copied = True
-    return attributes
+    t.inputs.note_keys(owner)
+    return v.Attributes(kind=dict, owner=owner)

@@ -12,6 +12,7 @@ from oarlock.frontend import classes, operands
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics.text import has_characters
+from oarlock.frontend.provenance import has_own_operators
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.python_numbers import item
@@ -29,7 +30,7 @@ def python_number(t: Tracer, value: v.Array) -> v.Number:
 
 @intrinsic(bool, operator.truth)
 def _truth(t: Tracer, value: Any) -> Any:
-    if v.is_constant(value) or isinstance(value, tuple):
+    if (v.is_constant(value) or isinstance(value, tuple)) and not has_own_operators(value):
         return bool(value)
     if isinstance(value, v.Array):
         return _truth(t, python_number(t, value)) if not value.rank else t.call(_truth_of_array, value)
@@ -37,7 +38,7 @@ def _truth(t: Tracer, value: Any) -> Any:
         return value if value.type.python is bool else t.call(operator.ne, value, 0)
     if isinstance(value, v.Text):
         return has_characters(t, value)
-    method = classes.special(t, value, "__bool__") if isinstance(value, v.Object | v.Opaque) else None
+    method = classes.special(t, value, "__bool__") if isinstance(value, v.Object | v.Opaque | tuple) else None
     method = method or classes.special(t, value, "__len__")
     return True if method is None else t.truth(t.call(method))
 
@@ -78,7 +79,7 @@ def _by_method(t: Tracer, value: Any, name: str, complaint: str) -> Any:
         raise Unsupported(
             "text that is formatted at run time can be printed, raised or returned, but not read"
         )
-    if isinstance(value, v.Object | v.Opaque) and (method := classes.special(t, value, name)):
+    if isinstance(value, v.Object | v.Opaque | tuple) and (method := classes.special(t, value, name)):
         return t.call(method)
     t.throw(TypeError(complaint.format(v.python_type(value).__name__)))
 

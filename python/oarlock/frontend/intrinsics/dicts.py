@@ -5,10 +5,13 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any
 
-from oarlock.frontend import classes, flow
+import numpy as np
+
+from oarlock.frontend import classes, flow, tabulation
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
 from oarlock.frontend.intrinsics.sequences import select
+from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.table import intrinsic, primitive
 
 if TYPE_CHECKING:
@@ -40,37 +43,63 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
     return key
 
 
+def _place_in_table(t: Tracer, box: v.Object, key: Any) -> Any:
+    """The position of an integer among many keys that are integers close together, or -1. Otherwise `None`."""
+    keys = t.read(box).key
+    if len(keys) <= SMALL_LIST or {*map(type, keys)} != {int} or v.python_type(key) not in (int, np.int64):
+        return None
+    low, high = min(keys), max(keys)
+    if high - low > 16 * len(keys) or max(-low, high) > 2**32:
+        return None
+    t.inputs.note_keys(box)
+    places = {each: place for place, each in enumerate(keys)}
+    table = [places.get(each, -1) for each in range(low - 1, high + 2)]
+    offset = t.call(operator.sub, t.call(int, t.call(np.clip, key, low - 1, high + 1)), low - 1)
+    return tabulation.entry(t, table, offset)
+
+
 def _look_up(t: Tracer, box: v.Object, key: Any, found: Any, missing: flow.Body) -> Any:
-    """`found(value)`, or `missing()`. A run-time number is compared with each of the keys in turn."""
+    """`found(get)`, where `get()` gives the value, or `missing()`. A run-time key is compared with each in turn."""
     if not v.is_constant(key) and _is_numeric(key):
         t.unroll_for(key)
+        if (place := _place_in_table(t, box, key)) is not None:
+            values = t.read(box).parts
+            return flow.branch(
+                t,
+                t.call(operator.ge, place, 0),
+                lambda: found(lambda: classes.held_in(t, select(t, values, place))),
+                missing,
+            )
 
         def search(remaining: list[tuple[Any, Any]]) -> Any:
             if not remaining:
                 return missing()
             (candidate, value), *rest = remaining
             return flow.branch(
-                t, t.truth(t.call(operator.eq, key, candidate)), lambda: found(value), lambda: search(rest)
+                t,
+                t.truth(t.call(operator.eq, key, candidate)),
+                lambda: found(lambda: value),
+                lambda: search(rest),
             )
 
         return search(list(classes.entries(t, box).items()))
     value = classes.entry(t, box, _known_key(t, key, box))
-    return missing() if value is MISSING else found(value)
+    return missing() if value is MISSING else found(lambda: value)
 
 
 @intrinsic(dict.__getitem__)
 def _get_item(t: Tracer, box: v.Object, key: Any) -> Any:
-    return _look_up(t, box, key, lambda value: value, lambda: t.throw(t.call(KeyError, key)))
+    return _look_up(t, box, key, operator.call, lambda: t.throw(t.call(KeyError, key)))
 
 
 @intrinsic(dict.get)
 def _get(t: Tracer, box: v.Object, key: Any, default: Any = None) -> Any:
-    return _look_up(t, box, key, lambda value: value, lambda: default)
+    return _look_up(t, box, key, operator.call, lambda: default)
 
 
 @intrinsic(dict.__contains__)
 def _contains(t: Tracer, box: v.Object, key: Any) -> Any:
-    return _look_up(t, box, key, lambda value: True, lambda: False)
+    return _look_up(t, box, key, lambda get: True, lambda: False)
 
 
 @intrinsic(dict.__setitem__, keeps_choices=True)

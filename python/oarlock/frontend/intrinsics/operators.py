@@ -5,7 +5,8 @@ from __future__ import annotations
 import enum
 import functools
 import operator
-from collections.abc import Callable
+import types
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics import text
 from oarlock.frontend.operands import is_number, is_numpy
+from oarlock.frontend.provenance import has_own_operators
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import effects, views
 from oarlock_dialect.ops import elementwise as ew
@@ -26,6 +28,18 @@ if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+_SYMBOLS = dict(
+    zip(
+        "add sub mul truediv floordiv mod matmul lshift rshift and or xor lt le gt ge".split(),
+        "+ - * / // % @ << >> & | ^ < <= > >=".split(),
+        strict=True,
+    ),
+    pow="** or pow()",
+    neg="unary -",
+    pos="unary +",
+    invert="unary ~",
+    abs="abs()",
+)
 _SEQUENCES = (list, tuple, range)
 _PROMOTED_FROM = {
     np.dtype(np.float64): (int, float, np.float64),
@@ -38,6 +52,8 @@ _NEUTRAL = {operator.add: 0, operator.sub: 0, operator.mul: 1, operator.floordiv
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
     if function is operator.add and t.text_grows and all(v.python_type(x) is str for x in args):
         return text.joined_at_run_time(t, *args)
+    if has_own_operators(args[0]) or has_own_operators(args[-1]):
+        return _on_own_tuple(t, function, args)
     if v.is_constant(args):
         return evaluate_now(t, function, *args)
     if function in (operator.eq, operator.ne) and text.surely_differ(*args):
@@ -53,7 +69,46 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
                 t, is_square, lambda: t.call(np.square, args[0]), lambda: t.call(np.power, *args)
             )
         return t.call(_ufunc(function), *args)
-    return _through_methods(t, function.__name__.rstrip("_"), args)
+    if is_numpy(args[0]) and isinstance(args[-1], v.Object) and not _outranks_numpy(t, args[-1]):
+        return _numpy_with_instance(t, function, *args)
+    return _through_methods(t, _name_of(function), args)
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    return function.__name__.rstrip("_")
+
+
+def _on_own_tuple(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """NumPy takes it for a sequence, unless it is on the left and has the method."""
+    name, left = _name_of(function), args[0]
+    if any(map(is_numpy, args)) and not isinstance(
+        getattr(type(left), f"__{name}__", None), types.FunctionType
+    ):
+        return t.call(_ufunc(function), *(tuple(x) if isinstance(x, tuple) else x for x in args))
+    return _through_methods(t, name, args)
+
+
+def _outranks_numpy(t: Tracer, instance: v.Object) -> bool:
+    """Whether an array on the left leaves the operation to the instance's reflected method."""
+    bases = classes.bases_of(instance)
+    if (protocol := classes.class_attribute(t, bases, "__array_ufunc__")) is not classes.MISSING:
+        return protocol is None
+    priority = classes.class_attribute(t, bases, "__array_priority__")
+    return priority is not classes.MISSING and t.constant(priority, "`__array_priority__`") > 0
+
+
+def _numpy_with_instance(t: Tracer, function: Callable[..., Any], left: Any, right: v.Object) -> Any:
+    """What NumPy can make no numbers of is an object to it, beside which a scalar becomes a Python number."""
+    kind = v.public_type(right)
+    is_sequence = hasattr(kind, "__len__") and hasattr(kind, "__getitem__") and not issubclass(kind, dict)
+    if is_sequence or hasattr(kind, "__array__") or hasattr(kind, "__array_ufunc__"):
+        return t.call(_ufunc(function), left, right)
+    if issubclass(v.python_type(left), np.generic):
+        return t.call(function, t.call(np.ndarray.item, left), right)
+    raise Unsupported(
+        f"NumPy makes an array of objects when an array meets this {kind.__name__}",
+        "put it on the left, or give its class `__array_ufunc__ = None`",
+    )
 
 
 def _may_square_booleans(base: Any, exponent: Any) -> bool:
@@ -107,20 +162,51 @@ def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) 
 
 def _through_methods(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
     attempts = [(f"__{name}__", args)]
-    if len(args) == 2:
-        attempts.append((f"__{_MIRRORED.get(name, 'r' + name)}__", args[::-1]))
-        left, right = map(v.python_type, args)
-        if left is not right and issubclass(right, left):
+    left, right = v.public_type(args[0]), v.public_type(args[-1])
+    if len(args) == 2 and (name in _MIRRORED or v.python_type(args[0]) is not v.python_type(args[1])):
+        attempts.append((reflected := f"__{_MIRRORED.get(name, 'r' + name)}__", args[::-1]))
+        overrides = name in _MIRRORED or getattr(right, reflected, None) is not getattr(left, reflected, None)
+        if left is not right and issubclass(right, left) and overrides:
             attempts.reverse()
-    for method_name, (receiver, *others) in attempts:
-        if not (is_number(receiver) or is_numpy(receiver)) and (
-            method := classes.special(t, receiver, method_name)
-        ):
-            if (outcome := t.call(method, *others)) is not NotImplemented:
-                return outcome
+    if name in ("add", "mul") and len(attempts) == 2 and _is_built_in(left, f"__{name}__"):
+        attempts.reverse()  # Joining and repeating a sequence are tried last.
+    return _first_answer(t, attempts, lambda: _without_method(t, name, args))
+
+
+def _is_built_in(kind: type, method: str) -> bool:
+    return any(getattr(kind, method, None) is getattr(base, method) for base in (list, tuple))
+
+
+def _declines(method: str, receiver: Any, other: Any = None) -> bool:
+    """Whether a built-in method is sure to give `NotImplemented`. Numbers with numbers never get here."""
+    kind = v.python_type(receiver)
+    if kind in (str, bytes) and method.strip("_") in _MIRRORED:
+        return not issubclass(v.python_type(other), kind)
+    return is_number(receiver) or is_numpy(receiver)
+
+
+def _first_answer(t: Tracer, attempts: Sequence[tuple[str, tuple[Any, ...]]], otherwise: flow.Body) -> Any:
+    """Call each method, with the receiver and arguments beside it, until one gives more than `NotImplemented`."""
+    if not attempts:
+        return otherwise()
+    (name, (receiver, *others)), *rest = attempts
+    method = None if _declines(name, receiver, *others) else classes.special(t, receiver, name)
+    outcome = NotImplemented if method is None else t.call(method, *others)
+
+    def unless_declined(option: Any) -> Any:
+        return _first_answer(t, rest, otherwise) if option is NotImplemented else option
+
+    may_decline = isinstance(outcome, v.Choice) and any(x is NotImplemented for x in outcome.options.values())
+    return flow.split(t, outcome, unless_declined) if may_decline else unless_declined(outcome)
+
+
+def _without_method(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
     if name == "ne" and any(isinstance(x, v.Object) or isinstance(x, tuple) for x in args):
         return t.call(operator.xor, t.truth(t.call(operator.eq, *args)), True)
     if name in ("eq", "ne"):
+        kinds = [*map(v.python_type, args)]
+        if {str, bytes} & {*kinds} and any(issubclass(kind, np.number | np.bool_) for kind in kinds):
+            return np.bool_(name == "ne")
         if any(isinstance(x, v.Text) for x in args) and not all(v.python_type(x) is str for x in args):
             return name == "ne"
         if any(v.python_type(x) is np.ndarray or isinstance(x, v.Text) for x in args):
@@ -129,21 +215,19 @@ def _through_methods(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
             )
         is_instance = all(isinstance(x, v.Object) for x in args)
         return (_is(t, *args) if is_instance else args[0] is args[1]) == (name == "eq")
-    t.throw(
-        TypeError(
-            f"unsupported operand type(s) for {name}: {' and '.join(repr(v.python_type(x).__name__) for x in args)}"
-        )
-    )
+    names, symbol = [repr(v.public_type(x).__name__) for x in args], _SYMBOLS[name]
+    if len(args) == 1:
+        t.throw(TypeError(f"bad operand type for {symbol}: {names[0]}"))
+    if name in _MIRRORED:
+        t.throw(TypeError(f"'{symbol}' not supported between instances of {' and '.join(names)}"))
+    t.throw(TypeError(f"unsupported operand type(s) for {symbol}: {' and '.join(names)}"))
 
 
 def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) -> Any:
     if isinstance(target, v.Array) and target.type.ref:
         return t.call(_ufunc(function), target, value, out=target)
-    if isinstance(target, v.Object) and (
-        method := classes.special(t, target, f"__i{function.__name__.rstrip('_')}__")
-    ):
-        return t.call(method, value)
-    return t.call(function, target, value)
+    attempts = [(f"__i{_name_of(function)}__", (target, value))] if isinstance(target, v.Object) else []
+    return _first_answer(t, attempts, lambda: t.call(function, target, value))
 
 
 def _for_each_type(handler: Callable[..., Any], function: Any, t: Tracer, *args: Any) -> Any:
@@ -181,7 +265,7 @@ def _promoted(t: Tracer, choice: v.Choice, other: Any) -> v.Array | None:
 
 for _function in (*PYTHON_OPERATORS, operator.matmul):
     table.intrinsic(_function, keeps_choices=True)(functools.partial(_for_each_type, _apply, _function))
-    if _augmented := getattr(operator, f"__i{_function.__name__.rstrip('_')}__", None):
+    if _augmented := getattr(operator, f"__i{_name_of(_function)}__", None):
         table.intrinsic(_augmented, keeps_choices=True)(
             functools.partial(_for_each_type, _in_place, _function)
         )
@@ -236,10 +320,13 @@ def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:
 
 
 def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *args: Any) -> Any:
-    if v.is_constant((receiver, *args)) and isinstance(receiver, (*table.IMMUTABLE, np.generic)):
+    is_plain = isinstance(receiver, (*table.IMMUTABLE, np.generic)) and not has_own_operators(receiver)
+    if is_plain and v.is_constant((receiver, *args)):
         return evaluate_now(t, getattr(operator, name, len), receiver, *args)
-    if isinstance(receiver, enum.EnumType):
-        return evaluate_now(t, getattr(operator, name, len), receiver, *t.constant(args, "a member's name"))
+    if isinstance(receiver, type):  # A member of an enum, or a generic such as `list[int]`.
+        return evaluate_now(
+            t, getattr(operator, name, len), receiver, *t.constant(args, "what is in the brackets")
+        )
     if isinstance(receiver, v.Text):
         t.constant(receiver, "text that is read")
     method = classes.special(t, receiver, name)
@@ -251,9 +338,11 @@ def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *arg
     return t.truth(outcome) if name == "__contains__" else outcome
 
 
-def _is_instance(receiver: Any = None, *_: Any) -> bool:
-    """Its methods are Python, which is inlined once for all the options of a key."""
-    return isinstance(receiver, v.Object) and receiver.kind not in (list, dict)
+def _takes_choices(receiver: Any = None, *_: Any) -> bool:
+    """An instance's method is inlined once for all the options of a key, and a tuple's items need not be split."""
+    if isinstance(receiver, v.Object):
+        return receiver.kind not in (list, dict)
+    return isinstance(receiver, tuple) and not v.is_constant(receiver)
 
 
 for _builtin, _name, _complaint in (
@@ -263,6 +352,6 @@ for _builtin, _name, _complaint in (
     (operator.contains, "__contains__", "argument of type '{}' is not iterable"),
     (len, "__len__", "object of type '{}' has no len()"),
 ):
-    table.intrinsic(_builtin, keeps_choices=_is_instance)(
+    table.intrinsic(_builtin, keeps_choices=_takes_choices)(
         functools.partial(_by_special_method, _name, _complaint)
     )

@@ -98,8 +98,12 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     if not items:
         t.throw(IndexError("index out of range"))
     if isinstance(position, int):
-        return t.inputs.resolved(items[position])
+        return flow.narrowed(t, t.inputs.resolved(items[position]))
     values = tuple(map(t.inputs.resolved, items))
+    if tabulation.are_outside_rows(t, values):
+        t.unroll_for(position)
+        t.hints.prefer(frozenset(hint for hint in position.hints if hint[0] == "fix"))
+        return v.Choice(position, dict(enumerate(values)))
     if not _are_alike(t, values):
         t.unroll_for(position) if v.is_constant(values) else t.hints.prefer(position.hints)
     if tabulation.can_tabulate(values):
@@ -127,7 +131,7 @@ def _set_items(t: Tracer, box: v.Object, items: Sequence[Any]) -> None:
     t.assign(box, v.with_parts(t.read(box), items))
 
 
-@intrinsic(list.__len__, tuple.__len__)
+@intrinsic(list.__len__, tuple.__len__, keeps_choices=True)
 def _length(t: Tracer, sequence: Any) -> Any:
     contents = sequence if isinstance(sequence, tuple) else t.read(sequence)
     if isinstance(contents, v.Growing):
@@ -135,7 +139,11 @@ def _length(t: Tracer, sequence: Any) -> Any:
     return len(v.parts_of(contents))
 
 
-@intrinsic(tuple.__getitem__, str.__getitem__, bytes.__getitem__)
+def _has_known_index(*args: Any) -> bool:
+    return v.is_constant(args[1:])
+
+
+@intrinsic(tuple.__getitem__, str.__getitem__, bytes.__getitem__, keeps_choices=_has_known_index)
 def _get_from_tuple(t: Tracer, items: Any, index: Any) -> Any:
     if isinstance(index, slice) or isinstance(items, v.Text):
         return evaluate_now(
@@ -184,6 +192,17 @@ def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
             t.hints.prefer(position.hints)
         return flow.split(t, v.Choice(position, {at: at for at in range(len(contents.parts))}), store)
     columns.write_item(t, effects.list_set, _growing(t, box), position, value)
+
+
+item_at = table.primitive(iteration.list_item)
+
+
+@table.primitive
+def set_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
+    """As `item_at` reads, without a check."""
+    if isinstance(t.read(box), v.Growing):
+        return columns.write_item(t, effects.list_set, _growing(t, box), position, value)
+    _set_in_list(t, box, position, value)
 
 
 @intrinsic(list.insert)

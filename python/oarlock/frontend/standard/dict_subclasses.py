@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import operator
 from typing import Any
 
 from oarlock.frontend.intrinsics.dicts import key_at, value_at
@@ -44,6 +45,21 @@ class _Wrapper(Mapping):
 
     def copy(self) -> Any:
         return type(self)(self)
+
+    def __or__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        joined = self.copy()
+        joined.update(other)
+        return joined
+
+    def __ror__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        joined = self.copy()
+        joined.clear()
+        joined.update({**other, **self})
+        return joined
 
 
 @stands_for(collections.OrderedDict)
@@ -96,8 +112,44 @@ class _Counter(_Wrapper):
         for key, count in keywords.items():
             self[key] += count
 
+    def subtract(self, given: Any = (), /, **keywords: Any) -> None:
+        for counts in (_Counter(given), keywords):
+            for key, count in counts.items():
+                self[key] -= count
+
+    def elements(self) -> Any:
+        return (key for key, count in self.items() for _ in range(count))
+
+    def _combined(self: Any, other: Any, combine: Any) -> Any:
+        """The counts above 0, in the order of this one's keys and then of the other's."""
+        if not isinstance(other, collections.Counter):
+            return NotImplemented
+        result = _Counter()
+        for key in {**dict.fromkeys(self), **dict.fromkeys(other)}:
+            if (count := combine(self[key], other[key])) > 0:
+                result[key] = count
+        return result
+
+    def __add__(self, other: Any) -> Any:
+        return self._combined(other, operator.add)
+
+    def __sub__(self, other: Any) -> Any:
+        return self._combined(other, operator.sub)
+
+    def __iadd__(self, other: Any) -> Any:
+        self.update(other)
+        for key in [key for key, count in self.items() if not count > 0]:
+            del self[key]
+        return self
+
+    def __or__(self, other: Any) -> Any:
+        return self._combined(other, max) if isinstance(other, collections.Counter) else self.data | other
+
+    def __ror__(self, other: Any) -> Any:
+        return other | self.data
+
     def __ior__(self, other: Any) -> Any:
-        refuse("`|=` on a Counter is not supported", "write a loop over the other's items")
+        refuse("`|=` on a Counter is not supported", "write `a = a | b`")
 
     def __eq__(self: Any, other: Any) -> Any:
         if isinstance(other, collections.Counter):

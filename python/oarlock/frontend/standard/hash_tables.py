@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.intrinsics.sequences import item_at, set_at
 from oarlock.frontend.primitives import refuse
 from oarlock.frontend.standard.mappings import Mapping, copied, merged
 from oarlock.frontend.table import stands_for
@@ -33,7 +34,7 @@ def _hash(key: Any) -> int:
         number = float(key)
         if not abs(number) < 2.0**63:
             return 0
-        return (_hash(math.floor(number)) + int(number % 1 * 2.0**52)) % _PRIME
+        return (_hash(math.floor(number)) + _hash(int(number % 1 * 2.0**52))) % _PRIME
     if not (key is None or isinstance(key, enum.Enum)):
         refuse(f"this {type(key).__name__} cannot be a run-time key", "use numbers, or tuples of them")
     return 0
@@ -41,7 +42,7 @@ def _hash(key: Any) -> int:
 
 @stands_for(dict)
 class HashTable(Mapping):
-    """The entries are in order in three lists. Each slot holds an entry's position, or -1."""
+    """The entries are in order in three lists. Each of the 4**n slots holds an entry's position, or -1."""
 
     copy, __or__ = copied, merged
 
@@ -54,28 +55,34 @@ class HashTable(Mapping):
     def _find(self, key: Any) -> tuple[int, int, int]:
         """The key's position or -1, its slot, and its hash."""
         mixed = _hash(key)
-        slot = mixed % len(self.slots)
-        while (position := self.slots[slot]) >= 0 and not self.data[position] == key:
-            slot = (slot + 1) % len(self.slots)
+        mask = len(self.slots) - 1
+        slot = mixed & mask
+        while (position := item_at(self.slots, slot)) >= 0 and not item_at(self.data, position) == key:
+            slot = (slot + 1) & mask
         return position, slot, mixed
 
-    def _rebuild(self) -> None:
+    def _rebuild(self, size: int) -> None:
         slots = self.slots
-        slots.clear()
-        for _ in range(4 * len(self.data) + 1):
+        for slot in range(len(slots)):
+            set_at(slots, slot, -1)
+        while len(slots) < size:
             slots.append(-1)
-        for position, mixed in enumerate(self.hashes):
-            while slots[slot := mixed % len(slots)] >= 0:
-                mixed += 1
-            slots[slot] = position
+        for position in range(len(self.hashes)):
+            set_at(slots, self._slot_with(-1, item_at(self.hashes, position)), position)
+
+    def _slot_with(self, position: int, mixed: int) -> int:
+        mask = len(self.slots) - 1
+        while item_at(self.slots, mixed & mask) != position:
+            mixed += 1
+        return mixed & mask
 
     def _add(self, key: Any, value: Any, slot: int, mixed: int) -> None:
-        self.slots[slot] = len(self.data)
+        set_at(self.slots, slot, len(self.data))
         self.data.append(key)
         self.extra.append(value)
         self.hashes.append(mixed)
-        if 2 * len(self.data) >= len(self.slots):
-            self._rebuild()
+        if len(self.data) >= len(self.slots) >> 1:
+            self._rebuild(len(self.slots) << 2)
 
     def __len__(self) -> int:
         return len(self.data)
@@ -88,7 +95,7 @@ class HashTable(Mapping):
 
     def get(self, key: Any, default: Any = None, /) -> Any:
         position = self._find(key)[0]
-        return self.extra[position] if position >= 0 else default
+        return item_at(self.extra, position) if position >= 0 else default
 
     def _position(self, key: Any) -> int:
         position = self._find(key)[0]
@@ -97,7 +104,7 @@ class HashTable(Mapping):
         return position
 
     def __getitem__(self, key: Any) -> Any:
-        return self.extra[self._position(key)]
+        return item_at(self.extra, self._position(key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         position, slot, mixed = self._find(key)
@@ -115,7 +122,28 @@ class HashTable(Mapping):
     def __value_at__(self, position: int) -> Any:
         return self.extra[position]
 
+    def clear(self) -> None:
+        self.data.clear()
+        self.extra.clear()
+        self.hashes.clear()
+        del self.slots[1:]
+        self.slots[0] = -1
+
     def __delitem__(self, key: Any) -> None:
-        position = self._position(key)
+        position, hole, _ = self._find(key)
+        if position < 0:
+            raise KeyError(key)
+        self._close(hole)
+        # Each later entry moves up by one.
+        for later in range(position + 1, len(self.hashes)):
+            set_at(self.slots, self._slot_with(later, item_at(self.hashes, later)), later - 1)
         del self.data[position], self.extra[position], self.hashes[position]
-        self._rebuild()
+
+    def _close(self, hole: int) -> None:
+        """Empty a slot. The entries after it that a search would then miss move back."""
+        mask, slot = len(self.slots) - 1, hole
+        while (position := item_at(self.slots, slot := (slot + 1) & mask)) >= 0:
+            if (slot - item_at(self.hashes, position)) & mask >= (slot - hole) & mask:
+                set_at(self.slots, hole, position)
+                hole = slot
+        set_at(self.slots, hole, -1)

@@ -28,7 +28,10 @@ def _repeat(object: Any, times: Any = None) -> Iterator[Any]:
 
 @implements(itertools.cycle)
 def _cycle(items: Any, /) -> Iterator[Any]:
-    kept = list(items)
+    kept = []
+    for item in items:
+        kept.append(item)
+        yield item
     while kept:
         yield from kept
 
@@ -94,6 +97,11 @@ def _drop_while(test: Any, items: Any, /) -> Iterator[Any]:
             yield item
 
 
+@implements(itertools.filterfalse)
+def _filter_false(test: Any, items: Any, /) -> Iterator[Any]:
+    return (item for item in items if not (item if test is None else test(item)))
+
+
 @implements(itertools.compress)
 def _compress(data: Any, selectors: Any) -> Iterator[Any]:
     return (item for item, selected in zip(data, selectors) if selected)  # noqa: B905
@@ -130,13 +138,18 @@ def _extensions(chosen: tuple[Any, ...], pools: tuple[Any, ...]) -> Iterator[Any
 
 @implements(itertools.combinations)
 def _combinations(iterable: Any, r: int) -> Iterator[Any]:
-    return _selections(list(iterable), (), _size(r), ordered=False)
+    return _selections(list(iterable), (), _size(r), gap=1)
+
+
+@implements(itertools.combinations_with_replacement)
+def _combinations_with_repeats(iterable: Any, r: int) -> Iterator[Any]:
+    return _selections(list(iterable), (), _size(r), gap=0)
 
 
 @implements(itertools.permutations)
 def _permutations(iterable: Any, r: Any = None) -> Iterator[Any]:
     pool = list(iterable)
-    return _selections(pool, (), _size(len(pool) if r is None else r), ordered=True)
+    return _selections(pool, (), _size(len(pool) if r is None else r), gap=None)
 
 
 def _size(r: int) -> int:
@@ -145,13 +158,14 @@ def _size(r: int) -> int:
     return known(r, "the number of items in each tuple")
 
 
-def _selections(pool: list[Any], chosen: tuple[int, ...], size: int, ordered: bool) -> Iterator[Any]:
+def _selections(pool: list[Any], chosen: tuple[int, ...], size: int, gap: int | None) -> Iterator[Any]:
+    """Each position is at least `gap` past the one before, or with `None` is any that is not yet chosen."""
     if len(chosen) == size:
         yield tuple([pool[position] for position in chosen])
         return
-    for position in range(0 if ordered or not chosen else chosen[-1] + 1, len(pool)):
-        if not (ordered and position in chosen):
-            yield from _selections(pool, (*chosen, position), size, ordered)
+    for position in range(0 if gap is None or not chosen else chosen[-1] + gap, len(pool)):
+        if gap is not None or position not in chosen:
+            yield from _selections(pool, (*chosen, position), size, gap)
 
 
 def _getter(get: Any) -> Any:

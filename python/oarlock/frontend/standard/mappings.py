@@ -118,7 +118,7 @@ def copied(self: Any) -> Any:
 
 @implements(dict.__or__)
 def merged(self: Any, other: Any) -> Any:
-    return {**self, **other}
+    return {**self, **other} if isinstance(other, dict) else NotImplemented
 
 
 @implements(vars(dict)["fromkeys"])

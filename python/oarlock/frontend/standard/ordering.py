@@ -1,8 +1,9 @@
-"""`heapq` and `bisect`. A heap is laid out as CPython lays it out, since programs can see the list."""
+"""`heapq`, `bisect` and `cmp_to_key`. A heap is laid out as CPython lays it out, since programs can see the list."""
 
 from __future__ import annotations
 
 import bisect
+import functools
 import heapq
 from typing import Any
 
@@ -89,3 +90,22 @@ def _insertion(search: Any) -> Any:
 
 implements(bisect.insort_left)(_insertion(implements(bisect.bisect_left)(_search(False))))
 implements(bisect.insort_right)(_insertion(implements(bisect.bisect_right)(_search(True))))
+
+
+class _Compared:
+    def __init__(self, compare: Any, item: Any) -> None:
+        self.compare, self.obj = compare, item
+
+    def __lt__(self, other: _Compared) -> Any:
+        return self.compare(self.obj, other.obj) < 0
+
+    def __gt__(self, other: _Compared) -> Any:
+        return self.compare(self.obj, other.obj) > 0
+
+    def __eq__(self, other: Any) -> Any:
+        return self.compare(self.obj, other.obj) == 0
+
+
+@implements(functools.cmp_to_key)
+def _key_from(mycmp: Any) -> Any:
+    return lambda obj: _Compared(mycmp, obj)

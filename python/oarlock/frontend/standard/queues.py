@@ -9,6 +9,12 @@ from typing import Any
 from oarlock.frontend.table import stands_for
 
 
+def _ordering(test: Any) -> Any:
+    return lambda self, other: (
+        test(self.data, list(other)) if isinstance(other, type(self)) else NotImplemented
+    )
+
+
 class _Sequence:
     data: list[Any]
 
@@ -33,6 +39,8 @@ class _Sequence:
     def __ne__(self, other: Any) -> Any:
         return not self == other
 
+    __lt__, __le__, __gt__, __ge__ = map(_ordering, (operator.lt, operator.le, operator.gt, operator.ge))
+
 
 @stands_for(tuple)
 class _Tuple(_Sequence):
@@ -44,6 +52,11 @@ class _Tuple(_Sequence):
 
     def __add__(self: Any, other: Any) -> Any:
         return _Tuple([*self, *other]) if isinstance(other, tuple) else NotImplemented
+
+    def __mul__(self, times: Any) -> Any:
+        return _Tuple(self.data * times)
+
+    __rmul__ = __mul__
 
     def __radd__(self: Any, other: Any) -> Any:
         return _Tuple([*other, *self]) if isinstance(other, tuple) else NotImplemented
@@ -78,8 +91,19 @@ class _Deque(_Sequence):
             del self.data[-1]
 
     def extend(self, items: Any, /) -> None:
-        for item in list(items):
+        for item in list(items) if isinstance(items, collections.deque) else items:  # It may be this one.
             self.append(item)
+
+    def extendleft(self, items: Any, /) -> None:
+        for item in list(items) if isinstance(items, collections.deque) else items:
+            self.appendleft(item)
+
+    def __iadd__(self, items: Any) -> Any:
+        self.extend(items)
+        return self
+
+    def __delitem__(self, index: Any) -> None:
+        del self.data[operator.index(index)]
 
     def _take(self, position: int) -> Any:
         if not self:

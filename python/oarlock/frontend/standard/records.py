@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import dataclasses
 import functools
+import itertools
 import operator
 import typing
 from typing import TYPE_CHECKING, Any
@@ -45,6 +47,26 @@ def _comparison(test: Any) -> Any:
 
 for _name in ("__eq__", "__lt__", "__le__", "__gt__", "__ge__"):
     implements(f"generated.{_name}")(_comparison(getattr(operator, _name)))
+
+
+def _derived_comparison(name: str, root: str) -> Any:
+    """The method that `functools.total_ordering` makes from the class's own `root`."""
+    is_opposite, is_strict = name[0] != root[0], name[1] == "t"
+
+    def compare(self: Any, other: Any) -> Any:
+        holds = getattr(self, f"__{root}__")(other)
+        if holds is NotImplemented:
+            return holds
+        holds = not holds if is_opposite else holds
+        if is_opposite and name[1] != root[1]:
+            return holds
+        return (holds and self != other) if is_strict else (holds or self == other)
+
+    return compare
+
+
+for _name, _root in itertools.permutations(("lt", "le", "gt", "ge"), 2):
+    implements(getattr(functools, f"_{_name}_from_{_root}"))(_derived_comparison(_name, _root))
 
 
 @implements(dataclasses.replace)
@@ -96,7 +118,7 @@ def _make(kind: Any, iterable: Any) -> Any:
 
 @implements(copy.copy)
 def _copy(x: Any) -> Any:
-    if isinstance(x, np.ndarray | list | dict | set):
+    if isinstance(x, np.ndarray | list | dict | set | collections.deque):
         return x.copy()
     return x.__copy__() if hasattr(x, "__copy__") and not np.isscalar(x) else _with_same_attributes(x)
 

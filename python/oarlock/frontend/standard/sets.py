@@ -10,6 +10,8 @@ from oarlock.frontend.table import primitive, stands_for
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+_SET_LIKE: Any = (set, frozenset, type({}.keys()), type({}.items()))
+
 
 def members(items: Any) -> Any:
     """What to loop over when the order does not matter."""
@@ -20,6 +22,19 @@ def members(items: Any) -> Any:
 def _without_repeats(t: Tracer, items: Any) -> Any:
     """A long text has few letters, which need no run-time loop."""
     return tuple(dict.fromkeys(items)) if isinstance(items, str | bytes) else items
+
+
+def _operator(method: Any) -> Any:
+    """An operator takes only sets, where its method takes any iterable."""
+    return lambda self, other: method(self, other) if isinstance(other, _SET_LIKE) else NotImplemented
+
+
+def _in_place(method: Any) -> Any:
+    def update(self: Any, other: Any) -> Any:
+        method(self, other)
+        return self
+
+    return _operator(update)
 
 
 @stands_for(set)
@@ -76,14 +91,10 @@ class _Set:
         return not self.intersection(other)
 
     def __eq__(self, other: Any) -> Any:
-        return isinstance(other, set | frozenset) and len(self) == len(other) and self.issubset(other)
+        return isinstance(other, _SET_LIKE) and len(self) == len(other) and self.issubset(other)
 
     def __ne__(self, other: Any) -> Any:
         return not self == other
-
-    def __ior__(self, *others: Any) -> Any:
-        self.update(*others)
-        return self
 
     def symmetric_difference(self, other: Any, /) -> Any:
         return self.difference(other).union(_Set(other).difference(self))
@@ -91,5 +102,29 @@ class _Set:
     def issuperset(self, other: Any, /) -> bool:
         return _Set(other).issubset(self)
 
-    __or__, __and__, __sub__, __xor__ = union, intersection, difference, symmetric_difference
-    __le__, __ge__ = issubset, issuperset
+    def _become(self, other: Any) -> None:
+        self.clear()
+        self.update(other)
+
+    def intersection_update(self, other: Any, /) -> None:
+        self._become(self.intersection(other))
+
+    def difference_update(self, other: Any, /) -> None:
+        for item in list(members(other)):
+            self.discard(item)
+
+    def symmetric_difference_update(self, other: Any, /) -> None:
+        self._become(self.symmetric_difference(other))
+
+    def _is_smaller(self, other: Any) -> bool:
+        return len(self) < len(other) and self.issubset(other)
+
+    def _is_larger(self, other: Any) -> bool:
+        return len(self) > len(other) and self.issuperset(other)
+
+    __or__, __and__, __sub__, __xor__ = map(
+        _operator, (union, intersection, difference, symmetric_difference)
+    )
+    __le__, __ge__, __lt__, __gt__ = map(_operator, (issubset, issuperset, _is_smaller, _is_larger))
+    __ior__, __iand__ = _in_place(update), _in_place(intersection_update)
+    __isub__, __ixor__ = _in_place(difference_update), _in_place(symmetric_difference_update)
