@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import importlib
 import inspect
@@ -9,17 +10,22 @@ import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.specs import Declaration, Spec
 from oarlock.places import Device, device_name
 from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 
 if TYPE_CHECKING:
     from oarlock.frontend.hints import Hints
     from oarlock.ir import Program, RewritePass
+
+_BUILT_IN = (np.ufunc, types.BuiltinFunctionType, type(np.sum))
 
 
 class StaticFunction(Dispatcher):
@@ -51,6 +57,14 @@ class StaticFunction(Dispatcher):
 
     def __repr__(self) -> str:
         return f"<compiled function {self.__name__}>"
+
+    def __copy__(self) -> StaticFunction:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> StaticFunction:
+        """As for what it compiles: a function stays itself, and a method or a layer gets a new instance."""
+        copied = copy.deepcopy(self.__inlined__, memo)
+        return self if copied is self.__inlined__ else StaticFunction(copied, **self.options())
 
     def options(self) -> dict[str, Any]:
         """The keyword arguments that make another like this one from the same function."""
@@ -107,23 +121,26 @@ class StaticFunction(Dispatcher):
             return Program(self, self.signature_for_spec())
         arguments = self._bind(args, kwargs)[1]
         self._declared.require_fit(arguments)
-        return Program(self, self._trace(arguments, Hints()))
+        with compiling(self.__name__):
+            return Program(self, self._trace(arguments, Hints()))
 
     def signature_for_spec(self, instance: Sequence[object] = ()) -> Signature:
         """The signature that `input_spec` describes. Other parameters must have defaults."""
         args, kwargs = self._declared.call()
-        return self.trace(self._bind((*instance, *args), kwargs)[1])
+        with compiling(self.__name__):
+            return self.trace(self._bind((*instance, *args), kwargs)[1])
 
 
 @functools.cache
 def _load_compiler() -> None:
     """Once in a process, where a function is decorated, so that no call waits for imports or the core library."""
-    for name in ("oarlock.frontend.trace", "oarlock.ir.algebra"):
-        importlib.import_module(name)
-    from oarlock_dialect.registration import mlir_session
+    with linker.lock:  # A child that is forked during an import would wait for that module forever.
+        for name in ("oarlock.frontend.trace", "oarlock.ir.algebra"):
+            importlib.import_module(name)
+        from oarlock_dialect.registration import mlir_session
 
-    with linker.lock, mlir_session():
-        linker.host.code_of()
+        with mlir_session():
+            linker.host.code_of()
 
 
 def _passes_of(function: Callable[..., Any]) -> list[RewritePass]:
@@ -145,7 +162,14 @@ def _parameters(function: Callable[..., Any]) -> inspect.Signature:
     if isinstance(function, Dispatcher):
         return function.parameters
     called = getattr(function, "forward", function)
+    # These have no signature, or one with defaults that would pass for options that the caller gave.
+    if isinstance(called.func if isinstance(called, functools.partial) else called, _BUILT_IN):
+        called = _taking_anything
     return inspect.signature(called, follow_wrapped=isinstance(getattr(called, "__func__", None), Dispatcher))
+
+
+def _taking_anything(*args: Any, **kwargs: Any) -> None:
+    pass
 
 
 @overload
@@ -178,5 +202,7 @@ def to_static(
     device = device_name(device)
     _load_compiler()
     if function is None:
-        return functools.partial(StaticFunction, input_spec=input_spec, passes=passes, device=device)
+        return functools.partial(to_static, input_spec=input_spec, passes=passes, device=device)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(StaticFunction(function.__func__, input_spec, passes, device))
     return StaticFunction(function, input_spec, passes, device)
