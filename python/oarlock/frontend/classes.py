@@ -14,6 +14,7 @@ import numpy as np
 
 from oarlock.frontend import columns, flow, table
 from oarlock.frontend import values as v
+from oarlock.frontend.limits import ENTRIES_PER_STEP
 from oarlock.runtime.signatures import Source
 from oarlock.tensor import Tensor
 from oarlock_dialect.ops import effects
@@ -131,6 +132,7 @@ def held_in(t: Tracer, entry: Any) -> Any:
 def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
     """With `MISSING` for `value`, remove the entry."""
     changed = dict(t.read(box).as_dict())
+    t.step(len(changed) // ENTRIES_PER_STEP)
     if value is MISSING:
         t.inputs.note_keys(box)  # The order of the keys is handed back too.
         del changed[key]

@@ -3,6 +3,9 @@
 MAX_STEPS = 200_000
 """The statements and ops of one trace, unrolled loops and inlined calls included."""
 
+ENTRIES_PER_STEP = 256
+"""Each change to a dict copies its entries, and this many take as long as a step."""
+
 MAX_RESTARTS = 200
 """How often a trace may begin again with what it has learnt."""
 

@@ -47,16 +47,18 @@ def trace(
 ) -> tuple[ir.Module, Signature]:
     """The signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value."""
     hints.begin_program()
-    spent, refusal_when_rolled = 0, None
+    spent, spent_rolled, refusal_when_rolled = 0, 0, None
     for attempt in itertools.count():
         module = ir.Module.create()
         program = new_function(module, name)
         t = Tracer(body_of(program), hints, declared)
+        if was_rolled := hints.is_rolled:  # It is only worth a try while it stays small.
+            t.step_limit = MAX_STEPS // 2 - spent_rolled
         try:
             template = _trace_call(t, function, parameters, arguments)
             break
         except (Restart, RecursionError, Unsupported) as stop:
-            spent += t.steps
+            spent, spent_rolled = spent + t.steps, spent_rolled + t.steps * was_rolled
             if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 continue
             error = _located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)

@@ -78,7 +78,7 @@ class Tracer:
         self._inner_places: Sequence[Place] = ()
         self._numbers, self.steps = RAISE.number, 0
         self._optional_turns = self._ops = 0
-        self._step_limit = MANY_STEPS if hints.is_rolled else MAX_STEPS
+        self.step_limit = MAX_STEPS
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return calls.call(self, function, args, kwargs)
@@ -111,9 +111,9 @@ class Tracer:
     def site(self) -> Hashable:
         return self.frame.site
 
-    def step(self) -> None:
-        self.steps += 1
-        if self.steps > self._step_limit:
+    def step(self, count: int = 1) -> None:
+        self.steps += count
+        if self.steps > self.step_limit:
             raise TooLarge(
                 f"the program has more than {MAX_STEPS} steps once its calls are inlined and its loops unrolled",
                 "replace recursion, or a loop over a long Python list, by a loop over a range or an array",

@@ -209,7 +209,7 @@ def _without_method(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
             return np.bool_(name == "ne")
         if any(isinstance(x, v.Text) for x in args) and not all(v.python_type(x) is str for x in args):
             return name == "ne"
-        if any(v.python_type(x) is np.ndarray or isinstance(x, v.Text) for x in args):
+        if any(isinstance(x, v.Text) or (isinstance(x, v.Array) and x.type.ref) for x in args):
             raise Unsupported(
                 "these two values cannot be compared in compiled code", "to test for None, write `is None`"
             )
