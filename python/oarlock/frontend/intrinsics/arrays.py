@@ -138,7 +138,8 @@ def _astype(
             TypeError(f"Cannot cast array data from {x.dtype!r} to {wanted!r} according to the rule {rule!r}")
         )
     if _known_order(t, order, "K") != "K" and x.type.ref:
-        return _array(t, x, wanted, copy=t.constant(copy, "`copy`") or None, order=order)
+        ordered = _array(t, x, wanted, copy=t.constant(copy, "`copy`") or None, order=order)
+        return x if ordered is x else operands.derived(ordered.value, [x])
     if wanted == x.dtype and not t.constant(copy, "`copy`"):
         return x
     value = operands.tensor(t, x)
@@ -209,7 +210,9 @@ def _transpose(t: Tracer, a: Any, axes: Any = None) -> v.Array:
     order = tuple(reversed(range(x.rank))) if axes is None else operands.known_axes(t, axes, x.rank)
     if len(order) != x.rank:
         t.throw(ValueError("axes don't match array"))
-    return operands.view(t, views.transpose, x, axes=order) if x.rank else x
+    if not x.rank:
+        return x if operands.is_numpy(a) else _array(t, x)
+    return operands.view(t, views.transpose, x, axes=order)
 
 
 @intrinsic(ndarray.transpose)

@@ -15,6 +15,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics import indexing
 from oarlock.frontend.library import ufunc_methods
+from oarlock.frontend.library.common import as_mask
 from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops import elementwise as ew
@@ -29,14 +30,16 @@ WHERE_WRAPS = np.lib.NumpyVersion(np.__version__) < "2.5.0"
 """Whether `np.where` wraps a Python int that the other choice's dtype cannot hold, where a ufunc raises."""
 
 
-def _without_huge_ints(args: Sequence[Any]) -> list[Any]:
-    """A constant past int64 is still a fine operand beside floats, or beside uint64."""
-    kinds = {
-        np.dtype(x.type.dtype if isinstance(x, v.Runtime) else type(x)).kind
+def _without_huge_ints(args: Sequence[Any], compares: bool = False) -> list[Any]:
+    """A constant past int64 is still a fine operand beside floats or uint64, or compared with any unsigned."""
+    dtypes = {
+        np.dtype(x.type.dtype if isinstance(x, v.Runtime) else type(x))
         for x in args
         if operands.is_numpy(x) or type(x) is float
     }
-    convert = float if "f" in kinds else np.uint64 if kinds == {"u"} else int
+    kinds = {dtype.kind for dtype in dtypes}
+    fits_uint64 = kinds == {"u"} and (compares or np.dtype(np.uint64) in dtypes)
+    convert = float if "f" in kinds else np.uint64 if fits_uint64 else int
     return [
         convert(x)
         if type(x) is int and (x >= 2**63 or x < -(2**63)) and (convert is float or 0 < x < 2**64)
@@ -74,18 +77,32 @@ def _call_ufunc(
         and out is None
         and where is True
         and dtype is None
+        and casting == "same_kind"
         and all(isinstance(x, int | float | np.generic) for x in args)
     ):
         return evaluate_now(t, op.like, *args)
     if any(x is None for x in args) and op.like not in _TAKE_NONE:
         # Often only the path on which `best = None` has met an empty loop.
         t.throw(TypeError(f"unsupported operand type for {op.name}: 'NoneType'"))
-    values = [operands.weak(t, x) for x in _without_huge_ints(args)]
+    values = [operands.weak(t, x) for x in _without_huge_ints(args, isinstance(op, ew.Comparison))]
     if isinstance(op, Special) and t.frame.is_users:
         values = [_as_scipy_takes(t, op, value) for value in values]
     if dtype is not None:
         values = _in_loop_for(t, op, values, supported(operands.known_dtype(t, dtype)), casting)
+    elif t.constant(casting, "`casting`") not in ("same_kind", "unsafe"):
+        _require_casts(t, op, values, op.loop(*map(type_of, values))[:-1], casting)
+    if where is not True:
+        where = t.call(as_mask, where)
+        if (
+            op.like is np.power and type_of(values[1]).dtype.kind == "i"
+        ):  # One that is left out may be negative.
+            values[1] = _masked_exponents(t, op, values, where)
     return deliver(t, op, t.emit(op, *values), args, out, where, casting)
+
+
+def _masked_exponents(t: Tracer, op: ew.Elementwise, values: list[ir.Value], where: v.Array) -> ir.Value:
+    exponents = t.emit(ew.cast, values[1], dtype=op.loop(*map(type_of, values))[1])
+    return t.emit(ew.where, operands.tensor(t, where), exponents, t.ssa(0))
 
 
 def _as_scipy_takes(t: Tracer, op: Special, value: ir.Value) -> ir.Value:
@@ -107,10 +124,7 @@ def _in_loop_for(
     *dtypes, _ = evaluate_now(t, op.like.resolve_dtypes, given, signature=signature, casting="unsafe")
     if wanted.kind == "b" and isinstance(op, ew.Comparison):
         return values
-    for value, dtype in zip(values, dtypes, strict=True):
-        if not _can_cast(t, value, dtype, casting):
-            cause = f"`{op.name}` cannot cast an operand from {type_of(value).dtype} to {dtype}"
-            raise Unsupported(cause, "pass `casting='unsafe'`")
+    _require_casts(t, op, values, dtypes, casting)
     converted = [t.emit(ew.cast, value, dtype=dtype) for value, dtype in zip(values, dtypes, strict=True)]
     if op.loop(*map(type_of, converted))[-1] != wanted:
         raise Unsupported(
@@ -119,10 +133,19 @@ def _in_loop_for(
     return converted
 
 
+def _require_casts(
+    t: Tracer, op: Op, values: list[ir.Value], dtypes: Sequence[np.dtype], casting: Any
+) -> None:
+    for value, dtype in zip(values, dtypes, strict=True):
+        if not _can_cast(t, value, dtype, casting):
+            cause = f"`{op.name}` cannot cast an operand from {type_of(value).dtype} to {dtype}"
+            raise Unsupported(cause, "pass `casting='unsafe'`")
+
+
 def _can_cast(t: Tracer, value: ir.Value, target: np.dtype, casting: Any) -> bool:
     given = type_of(value)
-    is_weak_int = isinstance(given, Number) and given.dtype.kind == "i" and target.kind == "u"
-    return is_weak_int or bool(t.call(np.can_cast, given.dtype, target, casting))
+    adopts = isinstance(given, Number) and np.result_type(given.python(), target) == target
+    return adopts or bool(t.call(np.can_cast, given.dtype, target, casting))
 
 
 def deliver(
@@ -137,23 +160,23 @@ def deliver(
     """A ufunc's result: a new array, or `out` once it has been written."""
     out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
     if out is None:
-        return operands.result(t, value, args)  # With `where`, the other elements are unspecified.
+        if where is not True:  # It only gives the shape: the elements that it leaves out are unspecified.
+            value = t.emit(ew.where, operands.tensor(t, where), value, value)
+        return operands.result(t, value, args)
     if not (isinstance(out, v.Array) and out.type.ref):
         t.throw(TypeError("return arrays must be of ArrayType"))
     if not _can_cast(t, value, out.dtype, casting):
         details = (getattr(np, op.name, np.add), casting, type_of(value).dtype, out.dtype, len(args))
         t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.calls()), None), (details, False, None)))
-    if type_of(value).rank > out.rank:
-        t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
     if where is not True:
-        if isinstance(where, v.Array) and where.dtype != bool:
-            t.throw(TypeError("Cannot cast `where` to dtype('bool') according to the rule 'safe'"))
         value = t.emit(
             ew.where,
             operands.tensor(t, where),
             t.emit(ew.cast, value, dtype=out.dtype),
             operands.tensor(t, out),
         )
+    if type_of(value).rank > out.rank:
+        t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
     t.emit(effects.write, out.value, value)
     return out
 
@@ -181,6 +204,7 @@ def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
         return t.call(np.nonzero, condition)
     if len(choices) != 2:
         t.throw(ValueError("either both or neither of x and y should be given"))
+    choices = tuple(_without_huge_ints(choices))
     if WHERE_WRAPS:
         choices = _wrapped_to_fit(t, *choices), _wrapped_to_fit(t, *choices[::-1])
     chosen = t.emit(ew.where, operands.tensor(t, condition), *(operands.weak(t, x) for x in choices))
@@ -189,6 +213,15 @@ def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
 
 @table.intrinsic(np.matmul)
 def _matmul(t: Tracer, a: Any, b: Any, out: Any = None) -> Any:
-    return deliver(
-        t, arrays.matmul, t.emit(arrays.matmul, operands.tensor(t, a), operands.tensor(t, b)), (a, b), out
-    )
+    x, y = operands.tensor(t, a), operands.tensor(t, b)
+    product = t.emit(arrays.matmul, x, y)
+    if isinstance(out, v.Array):
+        core = (type_of(x).rank > 1) + (type_of(y).rank > 1)
+        t.call(_require_core_shape, v.Array(product), out, core)
+    return deliver(t, arrays.matmul, product, (a, b), out)
+
+
+def _require_core_shape(product: Any, out: Any, core: int) -> None:
+    """Only the axes of a batch broadcast."""
+    if core and product.shape[-core:] != out.shape[-core:]:
+        raise ValueError("matmul: Output operand 0 has a mismatch in its core dimensions")

@@ -46,6 +46,25 @@ def _diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = None, append: Any =
     return x
 
 
+@implements(np.ediff1d)
+def _flat_diff(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    x = np.reshape(ary, -1)
+    if to_end is None and to_begin is None:
+        return x[1:] - x[:-1]
+    parts = [np.reshape(part, -1) for part in (to_begin, x[1:] - x[:-1], to_end) if part is not None]
+    return np.concatenate(parts, dtype=x.dtype)
+
+
+@implements(np.polyder)
+def _polynomial_derivative(p: Any, m: Any = 1) -> Any:
+    if known(m, "the order `m`") < 0:
+        raise ValueError("Order of derivative must be positive (see polyint)")
+    coefficients = np.asarray(p)
+    for _ in (None,) * int(m):
+        coefficients = coefficients[:-1] * np.arange(len(coefficients) - 1, 0, -1)
+    return coefficients
+
+
 def _derivative(f: Any, axis: int, spacing: Any, edge_order: int) -> Any:
     result = np.empty_like(f)
     slopes, y = np.moveaxis(result, axis, -1), np.moveaxis(f, axis, -1)
@@ -67,14 +86,16 @@ def _derivative(f: Any, axis: int, spacing: Any, edge_order: int) -> Any:
             + (right - left) / (left * right) * y[..., 1:-1]
             + left / (right * (left + right)) * y[..., 2:]
         )
-    slopes[..., 0] = _slope_at_start(y, steps[0], steps[1], edge_order)
-    slopes[..., -1] = _slope_at_start(y[..., ::-1], -steps[3], -steps[2], edge_order)
+    if edge_order == 1:
+        slopes[..., 0], slopes[..., -1] = (y[..., 1] - y[..., 0]) / step, (y[..., -1] - y[..., -2]) / steps[3]
+    else:
+        slopes[..., 0] = _slope_at_start(y, 1.0 * steps[0], 1.0 * steps[1])
+        slopes[..., -1] = _slope_at_start(y[..., ::-1], -1.0 * steps[3], -1.0 * steps[2])
     return result
 
 
-def _slope_at_start(y: Any, near: Any, far: Any, order: int) -> Any:
-    if order == 1:
-        return (y[..., 1] - y[..., 0]) / near
+def _slope_at_start(y: Any, near: Any, far: Any) -> Any:
+    """Of the parabola through the first three samples, which are `near` and then `far` apart."""
     return (
         -(2.0 * near + far) / (near * (near + far)) * y[..., 0]
         + (near + far) / (near * far) * y[..., 1]

@@ -7,7 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import along, axis_of, is_scalar
+from oarlock.frontend.library.common import (
+    along,
+    as_element,
+    as_mask,
+    axis_of,
+    count_along,
+    is_array,
+    is_scalar,
+    is_weak,
+    joint_shape,
+    require_cast,
+)
 from oarlock.frontend.primitives import axes_of, is_packed, known, refuse
 from oarlock.frontend.table import implements
 
@@ -16,7 +27,7 @@ ndarray: Any = np.ndarray
 
 @implements(np.size)
 def _size(a: Any, axis: Any = None) -> int:
-    return np.asarray(a).size if axis is None else np.shape(a)[axis]
+    return count_along(a, axis)
 
 
 @implements(ndarray.itemsize)
@@ -39,6 +50,31 @@ def _is_complex(x: Any) -> bool:
     return np.asarray(x).dtype.kind == "c"
 
 
+@implements(np.isrealobj)
+def _is_real(x: Any) -> bool:
+    return not np.iscomplexobj(x)
+
+
+@implements(ndarray.view)
+def _view(a: Any, dtype: Any = None) -> Any:
+    if dtype is not None and np.dtype(dtype) != a.dtype:
+        refuse(
+            "`view` cannot read the bytes of an array as another dtype", "convert the values with `astype`"
+        )
+    return a[...] if is_array(a) else a
+
+
+@implements(np.broadcast_arrays)
+def _broadcast_arrays(*args: Any) -> tuple[Any, ...]:
+    arrays = [np.asarray(a) for a in args]
+    shape: tuple[int, ...] = ()
+    for x in arrays:
+        shape = joint_shape(shape, x.shape)
+    return tuple(
+        [x if x.ndim == len(shape) and x.shape == shape else np.broadcast_to(x, shape) for x in arrays]
+    )
+
+
 @implements(np.copy)
 def _copy(a: Any, order: Any = "K") -> Any:
     return np.array(a, order=order)
@@ -46,15 +82,13 @@ def _copy(a: Any, order: Any = "K") -> Any:
 
 @implements(np.copyto)
 def _copy_to(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    if not isinstance(dst, np.ndarray):
+    if not is_array(dst):
         raise TypeError("copyto() argument 1 must be a numpy.ndarray")
-    is_weak = type(src) in (int, float, complex)
-    x = np.asarray(src, np.result_type(dst, src) if is_weak else None)
-    if not np.can_cast(x.dtype, dst.dtype, known(casting, "`casting`")):
-        raise TypeError(
-            f"Cannot cast array data from {x.dtype!r} to {dst.dtype!r} according to the rule {casting!r}"
-        )
-    dst[...] = x if where is True else np.where(where, x.astype(dst.dtype), dst)
+    x = np.asarray(src, np.result_type(dst, src) if is_weak(src) else None)
+    require_cast(x.dtype, dst.dtype, known(casting, "`casting`"))
+    if where is not True:
+        x = np.where(np.broadcast_to(as_mask(where), dst.shape), x.astype(dst.dtype), dst)
+    dst[...] = x
 
 
 @implements(np.ascontiguousarray)
@@ -65,7 +99,8 @@ def _contiguous(a: Any, dtype: Any = None) -> Any:
 
 @implements(np.asfortranarray)
 def _fortran_contiguous(a: Any, dtype: Any = None) -> Any:
-    return np.ascontiguousarray(np.asarray(a).T, dtype).T
+    x = np.array(a, dtype, copy=None, ndmin=1)
+    return x if is_packed(x.T) else x.copy("F")
 
 
 def _in_order(a: Any, order: Any) -> Any:
@@ -86,7 +121,7 @@ def _flatten(a: Any, order: Any = "C") -> Any:
 
 @implements(ndarray.fill)
 def _fill(a: Any, value: Any) -> None:
-    a[...] = value
+    a[...] = as_element(value, a.dtype)
 
 
 @implements(ndarray.tolist)
@@ -102,6 +137,8 @@ def _contains(a: Any, value: Any) -> bool:
 @implements(np.squeeze, ndarray.squeeze)
 def _squeeze(a: Any, axis: Any = None) -> Any:
     x = np.asarray(a)
+    if x.ndim == 0 and axis in (None, 0, -1):
+        return a if isinstance(a, np.generic) else x
     if axis is None:
         axis = tuple(
             k for k, size in enumerate(known(x.shape, "the shape for `squeeze` without an axis")) if size == 1
@@ -109,7 +146,7 @@ def _squeeze(a: Any, axis: Any = None) -> Any:
     dropped = axes_of(axis, x.ndim)
     if any(x.shape[k] != 1 for k in dropped):
         raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-    return x[(*(0 if k in dropped else slice(None) for k in range(x.ndim)), ...)]
+    return x[(*(0 if k in dropped else slice(None) for k in range(x.ndim)), ...)] if dropped else x
 
 
 @implements(ndarray.mT, np.matrix_transpose)
@@ -117,6 +154,29 @@ def _matrix_transpose(x: Any, /) -> Any:
     if np.ndim(x) < 2:
         raise ValueError("matrix transpose with ndim < 2 is undefined")
     return np.swapaxes(x, -1, -2)
+
+
+@implements(np.rollaxis)
+def _roll_axis(a: Any, axis: Any, start: Any = 0) -> Any:
+    moved, before = axis_of(axis, a.ndim), known(start, "`start`") + a.ndim * (start < 0)
+    if not 0 <= before <= a.ndim:
+        raise np.exceptions.AxisError("`start` is out of bounds")
+    return np.moveaxis(a, moved, before - (moved < before))
+
+
+@implements(np.trim_zeros)
+def _trim_zeros(filt: Any, trim: Any = "fb") -> Any:
+    ends = known(trim, "`trim`").lower()
+    if ends not in ("fb", "bf", "f", "b"):
+        raise ValueError(f"unexpected character(s) in `trim`: {trim!r}")
+    if np.ndim(filt) != 1:
+        refuse("`np.trim_zeros` supports only one dimension")
+    start, stop = 0, len(filt)
+    while "b" in ends and start < stop and not filt[stop - 1]:
+        stop -= 1
+    while "f" in ends and start < stop and not filt[start]:
+        start += 1
+    return filt[start:stop]
 
 
 @implements(np.flip)
@@ -164,6 +224,13 @@ def _at_least(new_axes: tuple[tuple[int, ...], ...]) -> Any:
 implements(np.atleast_1d)(_at_least(((0,),)))
 implements(np.atleast_2d)(_at_least(((0, 1), (0,))))
 implements(np.atleast_3d)(_at_least(((0, 1, 2), (0, 2), (2,))))
+
+
+@implements(np.unstack)
+def _unstack(x: Any, /, *, axis: Any = 0) -> tuple[Any, ...]:
+    if x.ndim == 0:
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(np.moveaxis(x, axis, 0))
 
 
 @implements(np.array_split)
