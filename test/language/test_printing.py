@@ -129,3 +129,8 @@ def test_writing_to_the_stream(x):
     sys.stdout.write(f"{x[0]}\n")
     sys.stdout.flush()
     return sys.stdout.write("done")
+
+
+@agrees(MIXED, -MIXED)
+def test_text_from_one_method_or_another(x):
+    return f"{x[1]}".rjust(9) if x[0] > 0 else "{}!".format(x[1])  # noqa: UP032

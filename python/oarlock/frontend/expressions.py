@@ -210,10 +210,10 @@ def _list(node: Any, t: Tracer) -> Any:
 def _spread_into_list(t: Tracer, nodes: Sequence[Any]) -> v.Object:
     made = t.new_list()
     for part in nodes:
-        is_starred = isinstance(part, gast.Starred)
-        t.call(
-            list.extend if is_starred else list.append, made, evaluate(t, part.value if is_starred else part)
-        )
+        if isinstance(part, gast.Starred):  # `list` unrolls a short loop, so that the length stays known.
+            t.call(list.extend, made, t.call(list, evaluate(t, part.value)))
+        else:
+            t.call(list.append, made, evaluate(t, part))
     return made
 
 

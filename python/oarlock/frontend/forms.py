@@ -165,6 +165,8 @@ class Merger:
                 return list
             case Parts(model=v.Method()):  # A function must stay with the instances of its own class.
                 return v.Method, *map(self.category, form.parts)
+            case Parts(model=v.Text(key="method", parts=(name, *_))):  # A template must spell the name out.
+                return v.Text, name
             case Parts():
                 return type(form.model), getattr(form.model, "key", None), len(form.parts)
             case Fresh():

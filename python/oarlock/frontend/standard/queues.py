@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-import collections
+import collections.abc
 import operator
 from typing import Any
 
 from oarlock.frontend.table import stands_for
+
+
+def _steady(items: Any) -> Any:
+    """A container is copied, since it may be the deque that grows. A generator may read it, so is left lazy."""
+    return items if isinstance(items, collections.abc.Iterator) else list(items)
 
 
 def _ordering(test: Any) -> Any:
@@ -91,11 +96,11 @@ class _Deque(_Sequence):
             del self.data[-1]
 
     def extend(self, items: Any, /) -> None:
-        for item in list(items) if isinstance(items, collections.deque) else items:  # It may be this one.
+        for item in _steady(items):
             self.append(item)
 
     def extendleft(self, items: Any, /) -> None:
-        for item in list(items) if isinstance(items, collections.deque) else items:
+        for item in _steady(items):
             self.appendleft(item)
 
     def __iadd__(self, items: Any) -> Any:
