@@ -231,3 +231,18 @@ def test_a_finaliser():
             print("closed")
 
     assert "`__del__`" in refusal(lambda: Handle() and None)
+
+
+def test_a_hopeless_loop_is_refused_before_it_uses_up_the_steps(monkeypatch):
+    def repeated(x):
+        for _ in (abs, float) * 2000:
+            for _ in (abs, float) * 300:
+                x = x + 1
+        return x
+
+    emitted, emit = [], tracer.Tracer.emit
+    monkeypatch.setattr(
+        tracer.Tracer, "emit", lambda *args, **named: emitted.append(0) or emit(*args, **named)
+    )
+    assert f"more than {limits.MAX_STEPS} steps" in refusal(repeated, 1)
+    assert len(emitted) < limits.MAX_STEPS // 10

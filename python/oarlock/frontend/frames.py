@@ -60,6 +60,11 @@ class Frame:
         return [*outer, self] if self.is_users else outer
 
     @property
+    def is_in_recursion(self) -> bool:
+        definitions = [frame.code.definition for frame in self.users_frames()]
+        return len({*definitions}) < len(definitions)
+
+    @property
     def place(self) -> Place:
         definition = self.code.definition
         return Place(definition.name, definition.file, self.node.lineno, self.node.col_offset + 1)

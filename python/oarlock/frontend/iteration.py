@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, columns, flow, loops, protocols, tabulation
+from oarlock.frontend import classes, columns, flow, loops, protocols, syntax, tabulation
 from oarlock.frontend import values as v
-from oarlock.frontend.limits import MAX_ITEMS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS, SMALL_LIST
+from oarlock.frontend.limits import MAX_ITEMS, MAX_STEPS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.schema import Unsupported
 
@@ -71,7 +71,7 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> Any:
         turn(indexed.item(position))
 
     def run() -> None:
-        position = indexed.first
+        position, began, cheapest = indexed.first, t.steps, MAX_STEPS
         while (unrolls and position <= length) or indexed.needs_unrolling():
             if position - indexed.first > MAX_ITEMS:
                 if is_optional:
@@ -82,8 +82,11 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> Any:
                 )
             if is_optional:
                 t.count_optional_turn()
+            before = t.steps
             visit(position)
-            position += 1
+            position, cheapest = position + 1, min(cheapest, t.steps - before)
+            if is_known and not is_optional and t.steps - began > MAX_STEPS // 10:
+                _refuse_if_hopeless(t, position - indexed.first, cheapest * (length - position))
         t.in_long_loop, was_in_one = t.in_long_loop or (is_known and not can_unroll), t.in_long_loop
         loops.count(
             t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints, indexed.may_resize
@@ -94,6 +97,12 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> Any:
         flow.catch(t, done, run)
     indexed.at_end()
     return None
+
+
+def _refuse_if_hopeless(t: Tracer, turns: int, steps_to_come: int) -> None:
+    """Do not use up the steps to learn that a loop needs ten times as many, even if each turn is its cheapest."""
+    if turns >= 8 and steps_to_come > 10 * MAX_STEPS and syntax.runs_every_turn(t.frame.node):
+        t.step(steps_to_come)
 
 
 def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
@@ -188,9 +197,14 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
         case tuple() | str() | bytes():
             if _are_many_numbers(iterable):
                 return _indexed(t, t.new_list(iterable))
-            is_long_text = len(iterable) > SMALL_LIST and tabulation.can_tabulate(iterable)
-            unrolls = not (is_long_text and t.hints.is_rolled)
-            return _Indexed(lambda: len(iterable), by_position, lambda: unrolls, may_stay_loop=is_long_text)
+            is_table = len(iterable) > SMALL_LIST and tabulation.can_tabulate(iterable)
+            unrolls = not (is_table and t.hints.is_rolled)
+            return _Indexed(
+                lambda: len(iterable),
+                lambda k: iterable[k] if type(k) is int else by_position(k),  # A call would scan them all.
+                lambda: unrolls,
+                may_stay_loop=is_table,
+            )
         case v.Choice():
             return _Indexed(lambda: t.call(len, iterable), by_position, may_resize=True)
         case v.Object() if iterable.kind is list and _holds_a_table(t, iterable):

@@ -75,6 +75,12 @@ def holds_yield(node: Any) -> bool:
     return any(isinstance(inner, _YIELDS) for inner in own_nodes(node))
 
 
+def runs_every_turn(node: Any) -> bool:
+    """Whether it is a `for` statement that has no way of its own to end early."""
+    exits = (gast.Break, gast.Return, gast.Raise, *_YIELDS)
+    return isinstance(node, gast.For) and not any(isinstance(inner, exits) for inner in own_nodes(node))
+
+
 def _as_generator(node: Any) -> Any:
     """A comprehension as a generator function.
 

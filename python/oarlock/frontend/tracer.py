@@ -281,7 +281,7 @@ class Tracer:
             self._ops = 0
         self._optional_turns += 1
         is_costly = self._ops > MANY_OPS or self.steps > MANY_STEPS or len(self.forks) > MANY_TURNS
-        if self._optional_turns > MANY_TURNS and is_costly:
+        if self._optional_turns > MANY_TURNS and is_costly and not self.frame.is_in_recursion:
             self.hints.roll()
 
     def restart_with(self, hints: v.Hints) -> None:

@@ -342,7 +342,7 @@ def _takes_choices(receiver: Any = None, *_: Any) -> bool:
     """An instance's method is inlined once for all the options of a key, and a tuple's items need not be split."""
     if isinstance(receiver, v.Object):
         return receiver.kind not in (list, dict)
-    return isinstance(receiver, tuple) and not v.is_constant(receiver)
+    return isinstance(receiver, tuple)
 
 
 for _builtin, _name, _complaint in (
