@@ -10,7 +10,7 @@ from typing import Any
 from mlir import ir
 
 from oarlock.frontend import values as v
-from oarlock.frontend.flow import Label
+from oarlock.frontend.outcomes import Label
 from oarlock_dialect.locations import Place, to_location
 
 
@@ -58,6 +58,11 @@ class Frame:
         """The frames of the user's code that led here, outermost first."""
         outer = self.caller.users_frames() if self.caller else []
         return [*outer, self] if self.is_users else outer
+
+    @property
+    def is_in_recursion(self) -> bool:
+        definitions = [frame.code.definition for frame in self.users_frames()]
+        return len({*definitions}) < len(definitions)
 
     @property
     def place(self) -> Place:

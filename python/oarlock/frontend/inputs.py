@@ -41,10 +41,11 @@ _COMPARED = (
     enum.Enum,
     types.NoneType,
     types.EllipsisType,
+    type(sys.float_info),
 )
 _WRAPPED = (collections.OrderedDict, collections.defaultdict, collections.Counter, collections.deque, set)
 _INDEX_TRICKS = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
-_STATELESS = (types.ModuleType, types.UnionType, np.finfo, np.iinfo, *_INDEX_TRICKS)
+_STATELESS = (types.ModuleType, types.UnionType, types.NotImplementedType, np.finfo, np.iinfo, *_INDEX_TRICKS)
 
 
 class Inputs:
@@ -60,6 +61,7 @@ class Inputs:
         """Where each outside object or function came from."""
         self._loaded: dict[Source, Any] = {}
         self._boxes: dict[Hashable, Any] = {}
+        self._own_functions: dict[types.FunctionType, v.Function] = {}
         self._arrays: dict[Any, Any] = {}
         self._targets: dict[v.Box, Any] = {}
 
@@ -225,7 +227,8 @@ class Inputs:
         if (key := (id(target), "stand-in")) not in self._boxes:
             if isinstance(target, set):
                 self.guard("equal", source.result_of(frozenset), frozenset(target))
-                data = v.Object("", v.Entries.of(dict.fromkeys(target)), born=0, kind=dict, copied=True)
+                members = v.Entries.of(dict.fromkeys(target))
+                data = v.Object(str(source), members, born=0, kind=dict, copied=True)
             else:
                 data = (self._object if isinstance(target, dict) else self._structure)(source, target)
                 self.note_keys(data)  # First, since fetching a missing item would add it to a defaultdict.
@@ -260,6 +263,12 @@ class Inputs:
         if box.source != source:
             self.guard("same", source, box.source)
         return box
+
+    def own_function(self, target: types.FunctionType) -> v.Function:
+        """One of Oarlock's functions, which needs no guards."""
+        if (found := self._own_functions.get(target)) is None:
+            found = self._own_functions[target] = self.function(Source.root(target), target)
+        return found
 
     def function(self, source: Source, target: types.FunctionType) -> v.Function:
         trusted, definition = is_ours(target), definition_of(target)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, columns, flow, loops, protocols
+from oarlock.frontend import classes, columns, flow, loops, protocols, syntax, tabulation
 from oarlock.frontend import values as v
-from oarlock.frontend.limits import MAX_ITEMS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS
+from oarlock.frontend.limits import MAX_ITEMS, MAX_STEPS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.schema import Unsupported
 
@@ -36,17 +36,22 @@ class _Indexed:
     at_end: Callable[[], Any] = lambda: None
     ends_early: tuple[Callable[[Any], Any], ...] = ()
     """Tests of a position that end the loop before `length`."""
+    may_stay_loop: bool = False
+    """Whether `needs_unrolling` is only a preference."""
 
 
-def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
-    """Trace `turn(item)` for every item. A known count of at most `unroll_up_to` is unrolled."""
-    if isinstance(iterable, v.Choice):
+def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> Any:
+    """Trace `turn(item)` for every item, and give what a generator returns.
+
+    A known count of at most `unroll_up_to` is unrolled.
+    """
+    if isinstance(iterable, v.Choice) and not _is_row(t, iterable):
         return flow.split(t, iterable, lambda option: each(t, option, turn, unroll_up_to))
     if (box := _with_open_keys(t, iterable)) is not None:
         return flow.split_contents(t, box, lambda: each(t, iterable, turn, unroll_up_to))
     if isinstance(iterable, v.Iteration) and not isinstance(iterable.key.kind, type):
         return _use(t, iterable).kind(t, iterable.parts, turn)
-    if not _is_indexed(iterable):
+    if not _is_indexed(t, iterable):
         return each(t, _as_generator(t, iterable), turn, unroll_up_to)
 
     indexed, done = _indexed(t, iterable, from_zero=False), t.new_label("done")
@@ -56,6 +61,8 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     unrolls = can_unroll and (t.hints.wants(hint) or length - indexed.first <= unroll_up_to)
     hints = frozenset([hint] * can_unroll) | v.hints_of(length, indexed.first)
 
+    is_optional = indexed.may_stay_loop or hint in t.hints.optional
+
     def visit(position: Any) -> None:
         if indexed.may_resize or isinstance(position, int):
             flow.when(t, t.call(operator.ge, position, indexed.length()), lambda: flow.leave(t, done))
@@ -64,15 +71,22 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
         turn(indexed.item(position))
 
     def run() -> None:
-        position = indexed.first
+        position, began, cheapest = indexed.first, t.steps, MAX_STEPS
         while (unrolls and position <= length) or indexed.needs_unrolling():
             if position - indexed.first > MAX_ITEMS:
+                if is_optional:
+                    t.hints.roll()
                 raise Unsupported(
                     f"a loop over a list or a tuple is unrolled, and this one has more than {MAX_ITEMS} turns",
                     "loop over a range or an array",
                 )
+            if is_optional:
+                t.count_optional_turn()
+            before = t.steps
             visit(position)
-            position += 1
+            position, cheapest = position + 1, min(cheapest, t.steps - before)
+            if is_known and not is_optional and t.steps - began > MAX_STEPS // 10:
+                _refuse_if_hopeless(t, position - indexed.first, cheapest * (length - position))
         t.in_long_loop, was_in_one = t.in_long_loop or (is_known and not can_unroll), t.in_long_loop
         loops.count(
             t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints, indexed.may_resize
@@ -82,6 +96,13 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> None:
     if not (is_known and length <= indexed.first):
         flow.catch(t, done, run)
     indexed.at_end()
+    return None
+
+
+def _refuse_if_hopeless(t: Tracer, turns: int, steps_to_come: int) -> None:
+    """Do not use up the steps to learn that a loop needs ten times as many, even if each turn is its cheapest."""
+    if turns >= 8 and steps_to_come > 10 * MAX_STEPS and syntax.runs_every_turn(t.frame.node):
+        t.step(steps_to_come)
 
 
 def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
@@ -122,7 +143,7 @@ def in_python(t: Tracer, kind: type, parts: Sequence[Any], strict: bool) -> Any:
 def _iter(t: Tracer, items: Any, /) -> Any:
     if isinstance(items, v.Iteration):
         return items
-    if not _is_indexed(items):
+    if not _is_indexed(t, items):
         method = classes.special(t, items, "__iter__")
         return t.call(method) if method else _as_generator(t, items)
     _indexed(t, items)  # It raises if they cannot be iterated over.
@@ -142,12 +163,17 @@ def _use(t: Tracer, iterator: v.Iteration) -> v.Walk:
     return walk
 
 
-def _is_indexed(iterable: Any) -> bool:
+def _is_indexed(t: Tracer, iterable: Any) -> bool:
     if isinstance(iterable, v.Iteration):
-        return isinstance(iterable.key.kind, type) and all(map(_is_indexed, iterable.parts))
+        return isinstance(iterable.key.kind, type) and all(_is_indexed(t, x) for x in iterable.parts)
     if isinstance(iterable, v.Object):
         return iterable.kind in (list, dict) or hasattr(iterable.kind, "__item_at__")
-    return not isinstance(iterable, v.Choice)
+    return not isinstance(iterable, v.Choice) or _is_row(t, iterable)
+
+
+def _is_row(t: Tracer, choice: v.Choice) -> bool:
+    """Whether one loop can serve all the options, where there are too many to give each its own."""
+    return len(choice.options) > SMALL_LIST and tabulation.rows_of(t, choice) is not None
 
 
 def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
@@ -171,11 +197,29 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
         case tuple() | str() | bytes():
             if _are_many_numbers(iterable):
                 return _indexed(t, t.new_list(iterable))
-            return _Indexed(lambda: len(iterable), by_position, lambda: True)
+            is_table = len(iterable) > SMALL_LIST and tabulation.can_tabulate(iterable)
+            unrolls = not (is_table and t.hints.is_rolled)
+            return _Indexed(
+                lambda: len(iterable),
+                lambda k: iterable[k] if type(k) is int else by_position(k),  # A call would scan them all.
+                lambda: unrolls,
+                may_stay_loop=is_table,
+            )
+        case v.Choice():
+            return _Indexed(lambda: t.call(len, iterable), by_position, may_resize=True)
+        case v.Object() if iterable.kind is list and _holds_a_table(t, iterable):
+            rolls = t.hints.is_rolled
+            return _Indexed(
+                lambda: t.call(len, iterable),
+                functools.partial(list_item, t, iterable),
+                lambda: not rolls and isinstance(t.read(iterable), v.Items),
+                may_resize=True,
+                may_stay_loop=True,
+            )
         case v.Object() if iterable.kind is list:
             return _Indexed(
                 lambda: t.call(len, iterable),
-                functools.partial(_list_item, t, iterable),
+                functools.partial(list_item, t, iterable),
                 lambda: isinstance(held := t.read(iterable), v.Items) and not _are_many_numbers(held.parts),
                 True,
             )
@@ -204,8 +248,19 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
     t.throw(TypeError(f"'{v.python_type(iterable).__name__}' object is not iterable"))
 
 
-def _list_item(t: Tracer, items: v.Object, position: Any) -> Any:
-    """The loop has just compared `position` with the length, so it needs no other check."""
+def _holds_a_table(t: Tracer, items: v.Object) -> bool:
+    """Whether it is a long list of strings, tuples or outside lists, which a run-time position can look up."""
+    held = t.read(items)
+    if not isinstance(held, v.Items) or len(held.parts) <= SMALL_LIST:
+        return False
+    if not {*map(_type_of, held.parts)} <= {str, tuple, list}:
+        return False
+    values = [*map(t.inputs.resolved, held.parts)]
+    return tabulation.can_tabulate(values) or tabulation.are_outside_rows(t, values)
+
+
+def list_item(t: Tracer, items: v.Object, position: Any) -> Any:
+    """The item at a position that the list is known to have, which needs no check."""
     if isinstance(contents := t.read(items), v.Growing):
         return columns.item_at(t, contents, position)
     return t.call(operator.getitem, items, position)
@@ -232,13 +287,20 @@ def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:
         back = functools.partial(t.call, operator.sub, t.call(operator.sub, count, 1))
         unrolled = inner.needs_unrolling() and isinstance(count, int)
         has_shrunk = (lambda k: t.call(operator.ge, back(k), inner.length()),) * inner.may_resize
-        return _Indexed(lambda: count, lambda k: inner.item(back(k)), lambda: unrolled, ends_early=has_shrunk)
+        return _Indexed(
+            lambda: count,
+            lambda k: inner.item(back(k)),
+            lambda: unrolled,
+            ends_early=has_shrunk,
+            may_stay_loop=inner.may_stay_loop,
+        )
     every = [inner, *(_indexed(t, part) for part in parts[1:])]
     return _Indexed(
         lambda: t.call(min, tuple(x.length() for x in every)) if len(every) > 1 else inner.length(),
         lambda k: tuple(x.item(k) for x in every),
         lambda: any(x.needs_unrolling() for x in every),
         any(x.may_resize for x in every),
+        may_stay_loop=any(x.may_stay_loop for x in every),
         ends_early=sum((x.ends_early for x in every), ()),
         at_end=lambda: (
             walk.strict and t.call(protocols.check_equal_lengths, tuple(x.length() for x in every))

@@ -3,6 +3,9 @@
 MAX_STEPS = 200_000
 """The statements and ops of one trace, unrolled loops and inlined calls included."""
 
+ENTRIES_PER_STEP = 256
+"""Each change to a dict copies its entries, and this many take as long as a step."""
+
 MAX_RESTARTS = 200
 """How often a trace may begin again with what it has learnt."""
 
@@ -16,11 +19,21 @@ DEEP_CALLS = 48
 MAX_UNROLLED = 1024
 """The turns of a range or an array that are unrolled because the body needs its index."""
 
+MANY_TURNS, MANY_OPS, MANY_STEPS = 64, 500, 50_000
+"""Loops that are unrolled only to keep keys or strings constant may take that many turns, and then stay
+loops if they have made that many ops or steps."""
+
 MAX_ITEMS = 4096
 """The items of a list or a tuple that are each a value of their own."""
 
 MAX_OPTIONS = 256
 """The types, strings or objects that one variable may have at one point."""
+
+MAX_NESTING = 16
+"""The containers that may lie one inside another in an item of a run-time list."""
+
+MAX_PROBES = 32
+"""An error that may come from more ops than this gets a number, so that each is no longer an option of its own."""
 
 MAX_UNROLLED_NUMBERS = 32
 """A longer list or tuple of numbers of one type is looped over at run time."""

@@ -10,8 +10,10 @@ from mlir import ir
 
 from oarlock.frontend import columns, flow
 from oarlock.frontend import values as v
-from oarlock.frontend.flow import NEXT, Exits, Outcomes, State
+from oarlock.frontend.flattening import Flattener
 from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site
+from oarlock.frontend.limits import MAX_OPTIONS
+from oarlock.frontend.outcomes import NEXT, Exits, Outcomes, State
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Unsupported
@@ -34,6 +36,7 @@ class _Loop:
     def __init__(self, t: Tracer, hints: v.Hints) -> None:
         self.t, self.entry, self.parent, self.site = t, t.state, t.block, t.site()
         self.merger = Merger(t, v.tick(), copies=True, hints=hints)
+        self.flattener = Flattener(self.merger)
         t.latest_loop = self
         self.forms: dict[v.Box, Form] = {}
         self.changes: dict[v.Object, tuple[Any, Any]] = {}
@@ -51,23 +54,25 @@ class _Loop:
         """Trace turns until the forms hold. Gives up if the body has a way out and may not."""
         t = self.t
         text_grew, t.text_grows = t.text_grows, t.text_grows or t.hints.wants(("text", self.site))
+        outer_site, t.loop_site = t.loop_site, self.site
         outer_hints, t.loop_hints = t.loop_hints, t.loop_hints | self.merger.hints
         try:
             return self._settle(turn, may_exit)
         finally:
-            t.text_grows, t.loop_hints = text_grew, outer_hints
+            t.text_grows, t.loop_hints, t.loop_site = text_grew, outer_hints, outer_site
 
     def _settle(
         self, turn: Callable[[Draft], Callable[[], Any]], may_exit: bool
     ) -> tuple[Draft, Outcomes] | None:
         t = self.t
         for attempt in range(MAX_ATTEMPTS):
+            carried = self.types()
             t.block = self.parent
             draft = t.open_block()
             t.state = dict(self.entry)
             body = turn(draft)
             with t.location():
-                self.fill(iter([draft.argument(type_) for type_ in self.types()]))
+                self.fill(iter([draft.argument(type_) for type_ in carried]))
             head = dict(t.state)
             outcomes = flow.scope(t, body)
             widened = self._widen(head, outcomes.states.get(NEXT, {}))
@@ -81,6 +86,8 @@ class _Loop:
             held = (part for box in widened for part in v.contained(outcomes.states[NEXT][box]))
             if attempt >= TEXT_ATTEMPTS and any(isinstance(part, str | v.Text) for part in held):
                 t.apply(("text", self.site))
+            if attempt >= 2 and len(carried) > MAX_OPTIONS // 2 and len(self.types()) > 1.5 * len(carried):
+                break  # It grows as a tree does, and each further attempt would cost more.
         t.restart_with(self.merger.hints)  # Unrolled, it has no types to settle.
         names = ", ".join(f"`{box.name}`" for box in widened if box.name) or "a value"
         raise Unsupported(
@@ -112,17 +119,19 @@ class _Loop:
         return [to_mlir(type_) for form in self.forms.values() for type_ in hole_types(form)]
 
     def flatten(self, state: State | None) -> list[ir.Value]:
-        merger, self.t.state = self.merger, state or {}
-        merger.copied.clear()
+        flattener, self.t.state = self.flattener, state or {}
+        flattener.copied.clear()
         if state is None:
-            return [x for form in self.forms.values() for x in merger.filler(form)]
+            return [x for form in self.forms.values() for x in flattener.filler(form)]
         return [
-            x for box, form in self.forms.items() for x in merger.flatten(state.get(box, box.initial), form)
+            x
+            for box, form in self.forms.items()
+            for x in flattener.flatten(state.get(box, box.initial), form)
         ]
 
     def fill(self, given: Iterator[ir.Value]) -> None:
         for box, form in self.forms.items():
-            self.t.state[box] = self.merger.fill(form, given)
+            self.t.state[box] = self.flattener.fill(form, given)
 
     def close(
         self, name: str, bounds: list[Any], results: list[ir.Type], *drafts: Draft

@@ -32,6 +32,8 @@ class Definition:
         outer = {name for inner in nodes if isinstance(inner, gast.Nonlocal) for name in inner.names}
         self.locals = sorted(({*self.signature.parameters} | assigned_names(nodes)) - self.globals - outer)
         self.yields = any(isinstance(inner, _YIELDS) for inner in nodes)
+        self.discarded = {inner.value for inner in nodes if isinstance(inner, gast.Expr)}
+        """The expressions whose values are not used."""
         self.is_lazy = self.yields and not self.name.endswith("comp>")
         self.unrolls_up_to = 0
         """Its loops are unrolled if they are known to have no more turns than this."""
@@ -71,6 +73,12 @@ class Definition:
 
 def holds_yield(node: Any) -> bool:
     return any(isinstance(inner, _YIELDS) for inner in own_nodes(node))
+
+
+def runs_every_turn(node: Any) -> bool:
+    """Whether it is a `for` statement that has no way of its own to end early."""
+    exits = (gast.Break, gast.Return, gast.Raise, *_YIELDS)
+    return isinstance(node, gast.For) and not any(isinstance(inner, exits) for inner in own_nodes(node))
 
 
 def _as_generator(node: Any) -> Any:

@@ -11,14 +11,15 @@ from typing import Any, NoReturn
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import calls, columns, flow, forms, instances, iteration, table, templates
+from oarlock.frontend import calls, columns, flow, forms, instances, iteration, table, tabulation, templates
 from oarlock.frontend import values as v
-from oarlock.frontend.flow import RAISE, Fork, Label, Leave, Outcomes
+from oarlock.frontend.flow import Fork, Leave
 from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.inputs import Inputs
-from oarlock.frontend.limits import MAX_STEPS, MAX_UNROLLED
+from oarlock.frontend.limits import MANY_OPS, MANY_STEPS, MANY_TURNS, MAX_NESTING, MAX_STEPS, MAX_UNROLLED
+from oarlock.frontend.outcomes import RAISE, Label, Outcomes, State
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
 from oarlock_dialect.builder import Instruction, build
@@ -38,13 +39,18 @@ def _outcome(op: Op, *operands: Any) -> tuple[Any, Errors]:
     return op.infer(*operands), op.raises(*operands)
 
 
+class TooLarge(Unsupported):
+    """The trace has used up its steps."""
+
+
 class Tracer:
     def __init__(self, entry: ir.Block, hints: Hints, declared: Mapping[Source, Input]) -> None:
         self.block, self.hints = entry, hints
         self.inputs = Inputs(self, entry, declared)
+        self.callees: dict[int, calls.Callee] = {}
         self.none_is_one_option = False
         """Whether the call being traced got `None` from a value that is something else on other paths."""
-        self.state: flow.State = {}
+        self.state: State = {}
         self.frame: Frame = Frame.outermost()
         self.forks: list[Fork] = []
         self.facts: v.Facts = {}
@@ -53,6 +59,8 @@ class Tracer:
         self.loop_variables: dict[Hashable, dict[Hashable, Form]] = {}
         self.loops_with_exits: set[Hashable] = set()
         self.latest_loop: object = None
+        self.loop_site: Hashable = None
+        """Where the innermost enclosing loop is."""
         self.loop_hints: v.Hints = frozenset()
         """What might unroll the enclosing loops."""
         self.array_likes: Mapping[v.Object, v.Hints] = {}
@@ -69,15 +77,17 @@ class Tracer:
         self._errors_kept = v.Variable(initial=0, born=0)
         self._inner_places: Sequence[Place] = ()
         self._numbers, self.steps = RAISE.number, 0
+        self._optional_turns = self._ops = 0
+        self.step_limit = MAX_STEPS
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return calls.call(self, function, args, kwargs)
 
     def truth(self, value: Any) -> Any:
-        return self.call(bool, value)
+        return value if type(value) is bool else self.call(bool, value)
 
-    def each(self, iterable: Any, turn: Callable[[Any], Any], unroll_up_to: int = 0) -> None:
-        iteration.each(self, iterable, turn, unroll_up_to)
+    def each(self, iterable: Any, turn: Callable[[Any], Any], unroll_up_to: int = 0) -> Any:
+        return iteration.each(self, iterable, turn, unroll_up_to)
 
     # Places.
 
@@ -101,10 +111,10 @@ class Tracer:
     def site(self) -> Hashable:
         return self.frame.site
 
-    def step(self) -> None:
-        self.steps += 1
-        if self.steps > MAX_STEPS:
-            raise Unsupported(
+    def step(self, count: int = 1) -> None:
+        self.steps += count
+        if self.steps > self.step_limit:
+            raise TooLarge(
                 f"the program has more than {MAX_STEPS} steps once its calls are inlined and its loops unrolled",
                 "replace recursion, or a loop over a long Python list, by a loop over a range or an array",
             )
@@ -112,11 +122,15 @@ class Tracer:
     # Boxes.
 
     def read(self, box: v.Box) -> Any:
+        if type(box) is v.Attributes:
+            box = box.owner
         if box.initial is v.UNSEEN:
             self.apply(("read", box.source))
         return self.inputs.resolved(self.state.get(box, box.initial))
 
     def assign(self, box: v.Box, value: Any) -> None:
+        if type(box) is v.Attributes:
+            box = box.owner
         # The columns of a run-time list change in place, so all its boxes see the change.
         if isinstance(box, v.Object) and box.copied and value is not self.state.get(box):
             columns.share_changes(self, box, self.read(box), value)
@@ -165,6 +179,7 @@ class Tracer:
     def emit(self, op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:
         """Add an op. One that always fails raises instead, and one that may fail inside a `try` is probed."""
         self.step()
+        self._ops += 1
         instruction = Instruction(op, operands, attributes)
         try:
             result, errors = (
@@ -204,12 +219,14 @@ class Tracer:
         return self._integers[key]
 
     def equals(self, number: Any, constant: int) -> Any:
-        return self.call(operator.eq, number, constant)
+        return number == constant if type(number) is int else self.call(operator.eq, number, constant)
 
     def translate(self, tag: v.Number, mapping: Mapping[int, int]) -> Any:
         """`mapping[tag]`, without a branch, since it is used while a block is being closed."""
         if all(old == new for old, new in mapping.items()):
             return tag
+        if len(mapping) > tabulation.FEW:
+            return tabulation.entry(self, [mapping.get(old, 0) for old in range(max(mapping) + 1)], tag)
         total = self.ssa(np.int64(0))
         for old, new in mapping.items():
             total = self.emit(elementwise.where, self.ssa(self.equals(tag, old)), self.ssa(new), total)
@@ -256,7 +273,16 @@ class Tracer:
 
     def unroll_for(self, value: Any) -> None:
         """Trace again, if unrolling a loop might make `value` a constant."""
-        self.restart_with(frozenset(hint for hint in v.hints_of(value) if hint[0] == "unroll"))
+        self.hints.unroll_by_choice(v.hints_of(value))
+
+    def count_optional_turn(self) -> None:
+        """Note a turn that need not have been unrolled. If they grow costly, trace again without them."""
+        if not self._optional_turns:
+            self._ops = 0
+        self._optional_turns += 1
+        is_costly = self._ops > MANY_OPS or self.steps > MANY_STEPS or len(self.forks) > MANY_TURNS
+        if self._optional_turns > MANY_TURNS and is_costly and not self.frame.is_in_recursion:
+            self.hints.roll()
 
     def restart_with(self, hints: v.Hints) -> None:
         """Trace again, if some of `hints` are still untried."""
@@ -285,6 +311,12 @@ class Tracer:
         return iteration.fixed_items(self, iterable)
 
     def widen_items(self, site: Hashable, form: Form) -> NoReturn:
+        if forms.depth_of(form) > MAX_NESTING:
+            self.restart_with(self.loop_hints)
+            raise Unsupported(
+                "the items of this list are nested more deeply on each turn, as the nodes of a tree are",
+                "keep the nodes in a flat list, and link them by position",
+            )
         self.hints.item_forms[site] = form
         raise Restart
 

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import columns, flow, forms, instances, iteration, table
+from oarlock.frontend import columns, flow, forms, instances, iteration, table, tabulation
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
-from oarlock.frontend.intrinsics.conversions import python_number
 from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import effects
-from oarlock_dialect.types import PYTHON_NUMBERS
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -100,17 +98,16 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     if not items:
         t.throw(IndexError("index out of range"))
     if isinstance(position, int):
-        return t.inputs.resolved(items[position])
+        return flow.narrowed(t, t.inputs.resolved(items[position]))
     values = tuple(map(t.inputs.resolved, items))
+    if tabulation.are_outside_rows(t, values):
+        t.unroll_for(position)
+        t.hints.prefer(frozenset(hint for hint in position.hints if hint[0] == "fix"))
+        return v.Choice(position, dict(enumerate(values)))
     if not _are_alike(t, values):
         t.unroll_for(position) if v.is_constant(values) else t.hints.prefer(position.hints)
-    if (
-        v.is_constant(values)
-        and _are_alike(t, values)
-        and type(values[0]) in PYTHON_NUMBERS
-        and np.array(values).dtype.kind in "bif"
-    ):
-        return python_number(t, t.call(operator.getitem, t.adopt(np.array(values)), position))
+    if tabulation.can_tabulate(values):
+        return tabulation.entry(t, values, position)
 
     def among(low: int, high: int) -> Any:
         middle = (low + high) // 2
@@ -134,7 +131,7 @@ def _set_items(t: Tracer, box: v.Object, items: Sequence[Any]) -> None:
     t.assign(box, v.with_parts(t.read(box), items))
 
 
-@intrinsic(list.__len__, tuple.__len__)
+@intrinsic(list.__len__, tuple.__len__, keeps_choices=True)
 def _length(t: Tracer, sequence: Any) -> Any:
     contents = sequence if isinstance(sequence, tuple) else t.read(sequence)
     if isinstance(contents, v.Growing):
@@ -142,7 +139,11 @@ def _length(t: Tracer, sequence: Any) -> Any:
     return len(v.parts_of(contents))
 
 
-@intrinsic(tuple.__getitem__, str.__getitem__, bytes.__getitem__)
+def _has_known_index(*args: Any) -> bool:
+    return v.is_constant(args[1:])
+
+
+@intrinsic(tuple.__getitem__, str.__getitem__, bytes.__getitem__, keeps_choices=_has_known_index)
 def _get_from_tuple(t: Tracer, items: Any, index: Any) -> Any:
     if isinstance(index, slice) or isinstance(items, v.Text):
         return evaluate_now(
@@ -191,6 +192,17 @@ def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
             t.hints.prefer(position.hints)
         return flow.split(t, v.Choice(position, {at: at for at in range(len(contents.parts))}), store)
     columns.write_item(t, effects.list_set, _growing(t, box), position, value)
+
+
+item_at = table.primitive(iteration.list_item)
+
+
+@table.primitive
+def set_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
+    """As `item_at` reads, without a check."""
+    if isinstance(t.read(box), v.Growing):
+        return columns.write_item(t, effects.list_set, _growing(t, box), position, value)
+    _set_in_list(t, box, position, value)
 
 
 @intrinsic(list.insert)
