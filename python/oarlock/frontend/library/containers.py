@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ _NAN = "compiled code cannot sort NaN as Python does; use `np.sort`"
 
 @implements(list.extend)
 def _extend(self: list[Any], items: Any) -> None:
-    for item in list(items) if isinstance(items, list) else items:  # A generator may read `self` as it grows.
+    for item in (
+        items if isinstance(items, Iterator) else list(items)
+    ):  # An iterator may read `self` as it grows.
         self.append(item)
 
 
