@@ -188,3 +188,13 @@ def spectra(a, b):
     q, r = np.linalg.qr(a)
     transforms = np.fft.fft(b), np.fft.ifft(b), np.fft.rfft(a), np.fft.irfft(a, 5)
     return values, u @ vh, q @ r, np.linalg.lstsq(a, b), transforms
+
+
+@golden((np.arange(3.0), 4))
+def until_interrupted(x, turns):
+    try:
+        for _ in range(turns):
+            x = x * 2
+    except KeyboardInterrupt:
+        print("stopped")
+    return x

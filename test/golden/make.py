@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from oarlock import ir, jit
+from oarlock.jit.file_format import VERSION
 
 OP = ir.PassDesc.OP
 
@@ -22,7 +23,8 @@ namespace = {"__name__": "golden_programs"}
 exec(compile(Path("golden_programs.py").read_text(), "golden_programs.py", "exec"), namespace)
 
 for function, calls in namespace["CALLS"].items():
-    if not (path := Path("format1", f"{function.__name__}.mlirbc")).exists():
+    if not any(Path().glob(f"format*/{function.__name__}.mlirbc")):
+        path = Path(f"format{VERSION}", function.__name__)
         compiled = jit.to_static(function, passes=[through_parts])
         for call in copy.deepcopy(calls):
             with contextlib.suppress(ValueError, ZeroDivisionError):

@@ -1,4 +1,4 @@
-"""Every release must load the files of format 1, and they must cover all that the format can hold."""
+"""Every release must load the files of every format, and they must cover all that the format can hold."""
 
 import copy
 import json
@@ -17,8 +17,7 @@ from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import OPS
 from oracle import assert_same, observe
 
-FOLDER = Path(__file__).parent / "format1"
-FILES = sorted(FOLDER.glob("*.mlirbc"))
+FILES = sorted(Path(__file__).parent.glob("format*/*.mlirbc"), key=lambda path: path.stem)
 
 
 def plain(value):
@@ -32,7 +31,7 @@ def plain(value):
 
 @pytest.mark.parametrize("function", CALLS, ids=lambda function: function.__name__)
 def test_it_loads_and_gives_numpys_results(function):
-    loaded = jit.load(FOLDER / function.__name__)
+    loaded = jit.load(next(path for path in FILES if path.stem == function.__name__))
     for call in CALLS[function]:
         got, want = observe(loaded, copy.deepcopy(call)), observe(function, copy.deepcopy(call))
         assert repr(got[1]) == repr(want[1]) or type(got[1]) is type(want[1]) is ZeroDivisionError
@@ -74,3 +73,8 @@ def test_every_kind_of_template_has_a_golden_file(contents):
 def test_each_file_has_a_source_and_no_absolute_path():
     assert [path.stem for path in FILES] == sorted(function.__name__ for function in CALLS)
     assert [path.name for path in FILES if re.search(rb"/[\w./-]+\.py", path.read_bytes())] == []
+
+
+def test_each_file_is_sealed_with_the_format_of_its_folder():
+    for path in FILES:
+        assert path.parent.name.replace("format", "oarlock-format-").encode() in path.read_bytes(), path

@@ -127,8 +127,8 @@ def _run_handler(t: Tracer, handler: Any, error: v.Raised) -> None:
 def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:
     named = BaseException if node is None else t.constant(evaluate(t, node), "the class after `except`")
     kinds = named if isinstance(named, tuple) else (named,)
-    for kind in {KeyboardInterrupt, MemoryError} & {*kinds}:
-        raise Unsupported(f"compiled code cannot catch {kind.__name__}", "catch it around the call")
+    if MemoryError in kinds:
+        raise Unsupported("compiled code cannot catch MemoryError", "catch it around the call")
     return kinds
 
 

@@ -156,10 +156,23 @@ def _lasting_name(box: v.Box, contents: Any) -> Hashable:
     return list_site(contents) if isinstance(contents, v.Items | v.Growing) else None
 
 
+def _raise_if_interrupted(t: Tracer) -> bool:
+    """Where Ctrl-C must reach a handler, or must not lose changes, it is an error like any other. Says if it is."""
+    if is_caught := t.catches(KeyboardInterrupt):
+        flow.when(t, v.Number(t.emit(effects.interrupted)), lambda: t.throw(KeyboardInterrupt()))
+    return is_caught
+
+
 def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> None:
     """Run `turn` for ever: it ends the loop by leaving for a label."""
-    loop = _Loop(t, hints)
-    settled = loop.settle(lambda draft: turn, may_exit=True)
+    loop, has_polled = _Loop(t, hints), False
+
+    def interruptible_turn() -> None:
+        nonlocal has_polled
+        has_polled = _raise_if_interrupted(t)
+        turn()
+
+    settled = loop.settle(lambda draft: interruptible_turn, may_exit=True)
     assert settled is not None
     before, outcomes = settled
     going_on = outcomes.states.get(NEXT)
@@ -173,7 +186,8 @@ def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> 
         before.end([t.ssa(again), *loop.flatten(going_on), *exits.flatten(ends)], "scf.condition")
         t.block, carried = loop.parent, len(loop.types())
         after, passed = t.open_block(), loop.types() + exits.types()
-        t.emit(effects.poll)
+        if not has_polled:
+            t.emit(effects.poll)
         after.end([after.argument(type_) for type_ in passed][:carried])
     results = list(loop.close("scf.while", [], passed, before, after))
     flow.handle(t, exits.fill(iter(results[carried:])), {})
@@ -196,7 +210,7 @@ def count(
     def counted(draft: Draft) -> Callable[[], Any]:
         with t.location():
             index = v.Number(draft.argument(to_mlir(PY_INT)), hints)
-        return lambda: turn(index)
+        return lambda: (_raise_if_interrupted(t), turn(index))
 
     if (settled := loop.settle(counted, may_exit=False)) is None:
         t.loops_with_exits.add(loop.site)

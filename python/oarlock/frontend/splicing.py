@@ -171,6 +171,8 @@ class _Splice:
                 values[:2] = self.slots[values[0]], self.slots[values[1]]
             templates.send(t, op, lambda encode: [action, *map(encode, values)])
             return ()
+        if op is effects.poll:  # The loop that is made of this one has its own.
+            return ()
         if op is effects.probe:
             attributes["slot"] = self.slots[attributes["slot"]]
         with t.inside(from_location(operation.location)):
