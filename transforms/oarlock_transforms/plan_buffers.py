@@ -58,9 +58,18 @@ def _is_counted(value: ir.Value) -> bool:
     return source is None or definition(source) not in _UNCOUNTED
 
 
-def _count_references(block: ir.Block, owned: list[ir.Value]) -> None:
-    steps = operations(block)
-    uses = [Counter(x for inner in walk(step) for x in inner.operands if is_buffer(x)) for step in steps]
+def _count_references(block: ir.Block, owned: list[ir.Value]) -> Counter[ir.Value]:
+    """Returns how often the block uses each buffer from outside it."""
+    steps, uses = operations(block), list[Counter[ir.Value]]()
+    for step in steps:
+        uses.append(Counter(filter(is_buffer, step.operands)))
+        for nested in blocks(step):
+            uses[-1].update(_count_references(nested, list(filter(is_buffer, nested.arguments))))
+    from_outside = Counter[ir.Value]()
+    for used in uses:
+        from_outside.update(used)
+    for value in (*block.arguments, *(result for step in steps for result in step.results)):
+        del from_outside[value]
     for position, step in enumerate(steps[:-1]):
         if definition(step) is lowered.stage:  # The callback reads what is staged.
             ending = next(k for k in range(position, len(steps)) if definition(steps[k]) is lowered.callback)
@@ -81,6 +90,5 @@ def _count_references(block: ir.Block, owned: list[ir.Value]) -> None:
                         times -= 1
                     for _ in range(times):
                         build(lowered.retain, value)
-        for nested in blocks(step):
-            _count_references(nested, [argument for argument in nested.arguments if is_buffer(argument)])
         held |= dict.fromkeys(value for value in step.results if is_buffer(value) and _is_counted(value))
+    return from_outside

@@ -36,7 +36,9 @@ TIGHT_OPS = 300
 
 def _prepare(lowering: Lowering, operation: ir.Operation, repeats: bool) -> None:
     """Compute now the outer tensors that the blocks would change, or compute more than once."""
-    scheduler, nested = lowering.scheduler, walk(operation)[1:]
+    if not (scheduler := lowering.scheduler).live():
+        return
+    nested = walk(operation)[1:]
     scheduler.before_writing(
         {lowering.aliases[x.operands[0]] for x in nested if definition(x) is effects.write}
     )
