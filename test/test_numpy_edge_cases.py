@@ -26,7 +26,7 @@ def run(code, folder, dtype="f8", wrap=np.asarray):
         ("i1", "np.array([i[0] + 300], v.dtype)"),
         ("i1", "np.array(range(100 * k, 101 * k), v.dtype)"),
         ("f8", "np.array(range(k, k))"),
-        ("u1", "np.gradient(v, np.uint8(k)), np.triu(x, np.uint8(0)), np.var(x, ddof=np.uint8(20))"),
+        ("u1", "np.gradient(v, np.uint8(k)), np.triu(x, np.uint8(1)), np.var(x, ddof=np.uint8(20))"),
         ("u1", "np.arange(-k, 3, dtype=v.dtype)"),
         ("f8", "np.arange(0, k, np.inf), np.signbit(np.arange(k * -0.0, 2)), np.full((2, 4), x[None, :1])"),
         ("f4", "np.mgrid[0 : abs(v[0]) + 1, 0:k]"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mlir import ir
@@ -68,8 +68,3 @@ GPU_PIPELINE = (
 """It leaves a `gpu.module` that is ready for PTX, beside host code that is ready for `convert-to-llvm`."""
 
 PASSES = {step.name: step for step in (*PIPELINE, *GPU_PIPELINE)}
-
-
-def run_passes(module: ir.Module, names: Iterable[str], target: Target) -> None:
-    for name in names:
-        PASSES[name].run(module, target)

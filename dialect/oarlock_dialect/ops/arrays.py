@@ -183,7 +183,7 @@ def _extremes(dtype: np.dtype) -> tuple[Any, Any]:
 
 
 reduce_sum = register(Reduction("reduce_sum", ew.add, lambda dtype: 0, allows_empty=True))
-reduce_prod = register(Reduction("reduce_prod", ew.multiply, lambda dtype: 1, allows_empty=True))
+register(Reduction("reduce_prod", ew.multiply, lambda dtype: 1, allows_empty=True))
 register(Reduction("reduce_any", ew.logical_or, lambda dtype: False, allows_empty=True))
 register(Reduction("reduce_all", ew.logical_and, lambda dtype: True, allows_empty=True))
 reduce_max = register(
