@@ -1,8 +1,10 @@
 """The simulator notices what would go wrong on a GPU, so the other tests mean something."""
 
 import ctypes
+import gc
 import re
 import signal
+import weakref
 
 import numpy as np
 import pytest
@@ -95,3 +97,21 @@ def test_the_host_cannot_touch_device_memory(gpu, tmp_path):
     reader = processes.start(f"import ctypes; ctypes.c_int8.from_address({address}).value", tmp_path)
     reader.communicate(timeout=60)
     assert reader.returncode == -signal.SIGSEGV
+
+
+def test_a_collection_does_not_reorder_queued_work(gpu):
+    done = []
+
+    def first():
+        def cycle():
+            pass
+
+        cycle.itself = cycle
+        weakref.finalize(cycle, gpu.drain)  # As a dropped function's module does when it is unloaded.
+        del cycle
+        _ = [[] for _ in range(10 * gc.get_threshold()[0])]  # Enough to start a collection.
+        done.append("first")
+
+    gpu.queue.extend([first, lambda: done.append("second")])
+    gpu.drain()
+    assert done == ["first", "second"]

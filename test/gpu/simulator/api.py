@@ -3,6 +3,7 @@
 import collections
 import ctypes
 import functools
+import gc
 import hashlib
 import itertools
 import re
@@ -124,8 +125,15 @@ class Simulator:
         self.queue.append(work)
 
     def drain(self):
-        while self.queue:
-            self.queue.popleft()()
+        # A finalizer that called the driver from here would run later work ahead of this.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            while self.queue:
+                self.queue.popleft()()
+        finally:
+            if was_collecting:
+                gc.enable()
         return ILLEGAL_ADDRESS if self.is_broken else 0
 
     def cuInit(self, flags):
