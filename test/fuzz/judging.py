@@ -37,7 +37,7 @@ FAULTS = ("wrong", "broke", "crashed")
 @dataclass(frozen=True)
 class Verdict:
     kind: str
-    """`right`, `refused`, one of `FAULTS`, or `skipped` where NumPy's own answer is not defined or takes too long."""
+    """`right`, `refused`, one of `FAULTS`, or `skipped` where NumPy's own answer is undefined, too slow or too large."""
     summary: str = ""
     """The same for a case and for its reductions."""
     details: str = ""
@@ -103,6 +103,8 @@ def _compare(case, function, call, want, label):
     for name in [name for name in want if name != "read-only"]:
         try:
             assert_same(got[name], want[name], name)
+        except MemoryError:  # The comparison's own temporaries, and not the program's.
+            return Verdict("skipped")
         except AssertionError as difference:
             with _at_most(SHAKING_SECONDS):
                 shaken = shaken or [_aspects(program, call)[1] for program in shaken_programs(case.source)]
