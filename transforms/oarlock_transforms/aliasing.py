@@ -13,7 +13,7 @@ from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.functions import body_of
 
 DISJOINT = "oar.disjoint"
-"""A function attribute: the caller has tested that no written argument overlaps another."""
+"""A function attribute: the caller has tested that no written argument overlaps another, or itself."""
 
 
 @dataclass(eq=False)
@@ -24,6 +24,8 @@ class AliasClass:
     written: bool = False
     escapes: bool = False
     """Whether something depends on the references as objects, beyond the elements that they hold."""
+    self_overlapping: bool = False
+    """Whether two indices into one of the references may name the same element."""
 
 
 def is_reference(value: ir.Value) -> bool:

@@ -14,7 +14,7 @@ from oarlock.places import Device, device_name
 from oarlock.runtime import linker, reports, routines
 from oarlock.runtime.cache import cached
 from oarlock.runtime.cuda.dlpack import is_on_gpu
-from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs
+from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs, overlaps_itself
 from oarlock.runtime.progress import BUILDING, compiling
 from oarlock.runtime.signatures import Layout, Signature, Source
 from oarlock.runtime.sizes import SizeHistory
@@ -260,5 +260,10 @@ def _layout(signature: Signature, arrays: Mapping[int, np.ndarray]) -> Layout:
     return Layout(
         strided=tuple(n for n, array in arrays.items() if not array.flags.c_contiguous),
         read_only=tuple(n for n in signature.written if not arrays[n].flags.writeable),
-        overlapping=any(np.may_share_memory(arrays[a], arrays[b]) for a, b in overlap_pairs(signature)),
+        overlapping=any(
+            overlaps_itself(arrays[a].shape, arrays[a].strides)
+            if a == b
+            else np.may_share_memory(arrays[a], arrays[b])
+            for a, b in overlap_pairs(signature)
+        ),
     )

@@ -45,8 +45,19 @@ class Program:
 
 
 def overlap_pairs(signature: Signature) -> list[tuple[int, int]]:
+    """The inputs whose overlap a write could show. Each written one is paired with itself too."""
     arrays = [number for number, given in enumerate(signature.inputs) if given.kind == "array"]
-    return [pair for pair in itertools.combinations(arrays, 2) if not {*pair}.isdisjoint(signature.written)]
+    pairs = itertools.combinations_with_replacement(arrays, 2)
+    return [pair for pair in pairs if not {*pair}.isdisjoint(signature.written)]
+
+
+def overlaps_itself(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    """Whether two indices may name one element: a step along some axis is within reach of the smaller ones."""
+    axes = [(abs(stride), size - 1) for size, stride in zip(shape, strides, strict=True) if size > 1]
+    return 0 not in shape and any(
+        step <= sum(other * count for other, count in axes if other <= step) - step * steps
+        for step, steps in axes
+    )
 
 
 class Plan:
@@ -184,11 +195,16 @@ class Plan:
             self._step("word_is", fields_at[number] + field, size)
         for fields in layout.equal if layout else ():
             self._step("words_match", *(fields_at[number] + field for number, field in fields))
-        if layout is not None and (pairs := overlap_pairs(self.signature)):
-            for pair in pairs:
-                self._step("note_overlap", *(arrays[number] for number in pair))
-            self._step("overlap_is", layout.overlapping)
+        if layout is not None:
+            self._test_overlap(layout, arrays)
         return position
+
+    def _test_overlap(self, layout: Layout, registers: Mapping[int, int]) -> None:
+        pairs = [(a, b) for a, b in overlap_pairs(self.signature) if a != b or a in layout.strided]
+        for a, b in pairs:
+            self._step("note_self_overlap" if a == b else "note_overlap", *(registers[n] for n in {a, b}))
+        if pairs:
+            self._step("overlap_is", layout.overlapping)
 
     def _take_array(
         self, register: int, position: int, number: int, given: Input, layout: Layout | None

@@ -150,6 +150,7 @@ class Layout:
     strided: tuple[int, ...] = ()
     read_only: tuple[int, ...] = ()
     overlapping: bool = False
+    """Whether a written array overlaps another, or itself."""
     timed: bool = False
     """Whether the program times each of its kernels."""
     known: tuple[tuple[Field, int], ...] = ()

@@ -10,7 +10,7 @@ from mlir.dialects import func
 
 from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
-from oarlock_transforms.aliasing import AliasClass
+from oarlock_transforms.aliasing import DISJOINT, AliasClass
 from oarlock_transforms.functions import (
     ON_GPU,
     body_of,
@@ -87,6 +87,9 @@ def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) ->
     lowering, arguments = Lowering(source, host), list(body_of(source).arguments)
     declared = _Arguments(source, body_of(function), lowering)
     refuse_unknown_orders(source, declared.strided)
+    for position in () if DISJOINT in source.attributes else declared.strided:
+        if aliases := lowering.aliases.get(arguments[position]):
+            aliases.self_overlapping = True
     given = [declared.add(position, argument) for position, argument in enumerate(arguments)]
     lowering.bind_all(arguments, given)
     results = lowering.lower_block(body_of(source))

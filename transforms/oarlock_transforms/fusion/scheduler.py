@@ -18,6 +18,7 @@ from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.merging import Launch
 from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
 from oarlock_transforms.fusion.reader import KernelReader, NeedsMemory
+from oarlock_transforms.fusion.self_overlap import copy_in_order, overlaps_itself
 from oarlock_transforms.fusion.tensors import Cost, Tensor
 
 MAX_DEPTH = 40
@@ -113,15 +114,26 @@ class Scheduler:
         overlaps = nodes.either(
             *(self._may_overlap(load, in_place) for load in risky if load is not in_place)
         )
-        if overlaps.known is False:
+        repeats = overlaps_itself(target)
+        needs_spare = nodes.either(overlaps, repeats)
+        if needs_spare.known is False:
             return self._run(reader, target)
-        if overlaps.known is None:
-            with self.host.when(nodes.negate(overlaps)):
+        if needs_spare.known is None:
+            with self.host.when(nodes.negate(needs_spare)):
                 self._run(reader, target)
-        with self.host.when(overlaps):
+        with self.host.when(needs_spare):
             spare = self.host.allocate(value.shape, value.dtype)
             self._run(reader, spare)
-            self._run(KernelReader(self.host, Tensor.in_memory(spare)), target)
+            if repeats.known is not False:
+                with self.host.when(repeats):
+                    copy_in_order(self.host, spare, target)
+            if overlaps.known is not False and not repeats.known:
+                with (
+                    self.host.when(nodes.negate(repeats))
+                    if repeats.known is None
+                    else contextlib.nullcontext()
+                ):
+                    self._run(KernelReader(self.host, Tensor.in_memory(spare)), target)
 
     def _may_overlap(self, first: Node, second: Node) -> Node:
         """Whether the ranges of addresses that two loads sweep meet."""

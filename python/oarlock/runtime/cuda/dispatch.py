@@ -15,7 +15,7 @@ from oarlock.runtime.cuda.device import the_device
 from oarlock.runtime.cuda.plans import DevicePlan
 from oarlock.runtime.cuda.transfers import Transfers
 from oarlock.runtime.cuda.views import View
-from oarlock.runtime.plans import CallForm, Plan, overlap_pairs
+from oarlock.runtime.plans import CallForm, Plan, overlap_pairs, overlaps_itself
 from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Input, Layout, Signature
 from oarlock.tensor import Tensor, storage_of
@@ -180,6 +180,9 @@ def _layout(signature: Signature, views: Mapping[int, View], timed: bool) -> Lay
     return Layout(
         strided=tuple(number for number in sorted(views) if not views[number].is_packed),
         read_only=tuple(number for number in signature.written if not views[number].writable),
-        overlapping=any(overlap(views[a], views[b]) for a, b in overlap_pairs(signature)),
+        overlapping=any(
+            overlaps_itself(views[a].shape, views[a].strides) if a == b else overlap(views[a], views[b])
+            for a, b in overlap_pairs(signature)
+        ),
         timed=timed,
     )

@@ -193,5 +193,19 @@ def define(unit: Unit, target: Target) -> None:
         frame.overlapping |= ((low < other_high) & (other_low < high)).astype(INT64)
 
     @step
+    def note_self_overlap(frame: Frame, source: Lanes) -> None:
+        """The native form of the runtime's `overlaps_itself`, for an array that has elements."""
+        array = NumpyArray(_register(frame, source))
+
+        def distance(axis: Lanes) -> Lanes:
+            return greater(array.stride(axis), -array.stride(axis))
+
+        with for_(0, array.rank) as axis, when(array.size(axis) > 1):
+            reach = Variable(word(0))
+            with for_(0, array.rank) as other, when(other.ne(axis) & (distance(other) <= distance(axis))):
+                reach.set(reach.get() + distance(other) * (array.size(other) - 1))
+            frame.overlapping |= (distance(axis) <= reach.get()).astype(INT64)
+
+    @step
     def overlap_is(frame: Frame, expected: Lanes) -> None:
         return_if(frame.overlapping.ne(expected))
