@@ -68,7 +68,15 @@ def multiply(a, v):
     a[:9, :9] += v[:9] @ v[:9].T
 
 
-@pytest.mark.parametrize("function", [update, update_parts, assign, fill_table, update_elements, multiply])
+def assign_where(a, v):
+    a[v > 7] = -1
+    np.copyto(a, -2, where=v == 1)
+    np.negative(4, out=a[1::2], where=v[0] == 3)
+
+
+@pytest.mark.parametrize(
+    "function", [update, update_parts, assign, assign_where, fill_table, update_elements, multiply]
+)
 def test_writes_leave_what_numpy_leaves(function):
     assert_as_numpy(oarlock.jit.to_static(function), function)
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from mlir import ir
 
-from oarlock_dialect.builder import build, decode_parts
+from oarlock_dialect.builder import build, decode_parts, definition
 from oarlock_dialect.ops import effects, lowered
+from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import BOOL, INT64, Array, Buffer, List, Number, Type, type_of
 from oarlock_transforms.fusion import nodes
@@ -40,7 +41,19 @@ def _write(lowering: Lowering, target: Strided, value: Tensor) -> None:
         return
     stretched = value.converted(target.dtype).viewed(stretch(value.shape, target.shape))
     lowering.scheduler.before_writing({lowering.aliases[lowering.instruction.operands[0]]})
-    lowering.scheduler.write(target, stretched)
+    lowering.scheduler.write(target, stretched, _mask_of_write(lowering, target))
+
+
+def _mask_of_write(lowering: Lowering, target: Strided) -> Tensor | None:
+    """The mask, if the value is `where(mask, new, target)`. That is how `a[mask] = 0` and `where=` arrive."""
+    choice = lowering.instruction.operands[1].owner
+    if isinstance(choice, ir.Block) or definition(choice) is not ew.where:
+        return None
+    mask, _, old = (lowering.values[operand] for operand in choice.operands)
+    assert isinstance(mask, Tensor) and isinstance(old, Tensor)
+    if old.stored != target:
+        return None
+    return mask.converted(BOOL).viewed(stretch(mask.shape, target.shape))
 
 
 def describe(type_: Type) -> list[Any]:

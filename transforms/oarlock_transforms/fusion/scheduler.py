@@ -103,8 +103,11 @@ class Scheduler:
             if tensor.reads(written):
                 self._materialise(tensor)
 
-    def write(self, target: Strided, value: Tensor) -> None:
-        """Store `value` in `target`, as if all of it were computed first."""
+    def write(self, target: Strided, value: Tensor, mask: Tensor | None = None) -> None:
+        """Store `value` in `target`, as if all of it were computed first.
+
+        Where indices share an element, it keeps a value from an index that `mask` holds for.
+        """
         reader = self._expand(value)
         position = target.position(reader.index)
         in_place = nodes.load(target.memory.buffer, position)
@@ -126,7 +129,10 @@ class Scheduler:
             self._run(reader, spare)
             if repeats.known is not False:
                 with self.host.when(repeats):
+                    chosen = None if mask is None else self.copied(mask)
                     copy_in_order(self.host, spare, target)
+                    if chosen is not None:
+                        copy_in_order(self.host, spare, target, chosen)
             if overlaps.known is not False and not repeats.known:
                 with (
                     self.host.when(nodes.negate(repeats))

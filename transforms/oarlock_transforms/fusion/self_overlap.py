@@ -10,6 +10,7 @@ import contextlib
 from typing import NamedTuple
 
 from oarlock_dialect.ops import lowered
+from oarlock_dialect.types import BOOL
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import Strided
@@ -34,10 +35,11 @@ class _Loop(NamedTuple):
     source_step: Poly
 
 
-def copy_in_order(host: Host, source: Strided, target: Strided) -> None:
+def copy_in_order(host: Host, source: Strided, target: Strided, mask: Strided | None = None) -> None:
     """Copy as NumPy's assignment does, which decides the value that a shared element keeps.
 
     It walks each axis towards higher addresses of the target, with the longest stride outermost.
+    `mask` is laid out like `source`.
     """
     loops, read_at, write_at = [], source.offset, target.offset
     for size, stride, source_stride in zip(target.shape, target.strides, source.strides, strict=True):
@@ -48,6 +50,8 @@ def copy_in_order(host: Host, source: Strided, target: Strided) -> None:
         for loop in _longest_step_first(loops):
             index = nest.enter_context(host.for_each(loop.count))
             read_at, write_at = read_at + index * loop.source_step, write_at + index * loop.target_step
+        if mask is not None:
+            nest.enter_context(host.when(host.emit(lowered.load, mask.memory.buffer, read_at, result=BOOL)))
         element = host.emit(lowered.load, source.memory.buffer, read_at, result=source.dtype)
         host.emit(lowered.store, target.memory.buffer, write_at, element)
 
