@@ -31,7 +31,7 @@ def test_the_message_shows_the_line_the_calls_and_a_fix(tmp_path):
     source = "import time\n\ndef stamp(x):\n    return x + time.time()\n\ndef main(x):\n    return stamp(x)\n"
     module = module_from(tmp_path, source)
     assert refusal(module.main, 1.0).replace(module.__file__, "FILE").split("\n") == [
-        "FILE:4:16: error: `time` cannot be compiled: it may have effects, or give another result on each call",
+        "FILE:4:16: error: `time.time` cannot be compiled: it may have effects, or give another result on each call",
         "    4 |     return x + time.time()",
         "      |                ^^^^^^^^^^^",
         "FILE:7:12: note: called from `main` here",

@@ -11,11 +11,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, inlining, instances, marks, protocols, splicing, table, tabulation
+from oarlock.frontend import (
+    admission,
+    classes,
+    flow,
+    inlining,
+    instances,
+    marks,
+    numpy_hooks,
+    protocols,
+    splicing,
+    table,
+    tabulation,
+)
 from oarlock.frontend import values as v
-from oarlock.frontend.diagnostics import name_of, unknown
+from oarlock.frontend.diagnostics import USE_OUTSIDE, name_of, unknown, unusable
 from oarlock.frontend.operands import SplitNeeded
-from oarlock.frontend.provenance import has_own_operators, is_ours
+from oarlock.frontend.provenance import is_ours
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
@@ -24,6 +36,7 @@ if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
 _FOLDABLE = {*map(id, (min, max, sum, any, all))}
+_COMPARING = ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__")
 Keywords = Mapping[str, Any]
 
 
@@ -72,6 +85,11 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
                 return call(t, inner, (*given, *args), {**classes.entries(t, keywords), **kwargs})
             case v.Object() if (method := classes.special(t, function, "__call__")) is not None:
                 return call(t, method, args, kwargs)
+            case tuple() | enum.Enum() if classes.defines(t, type(function), "__call__"):
+                return call(t, classes.special(t, function, "__call__"), args, kwargs)
+            case v.Opaque() if callable(function.target):
+                is_function = hasattr(function.target, "__name__") and not isinstance(function.target, type)
+                raise unknown(function.target) if is_function else unusable(function.source, function.target)
         if not (callable(function) or table.knows(function)):
             t.throw(TypeError(f"'{v.python_type(function).__name__}' object is not callable"))
         callee = t.callees[id(function)] = _classified(function)
@@ -79,7 +97,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     _, entry, is_pure, is_numpys = callee
     everything = (*args, *kwargs.values()) if kwargs else tuple(args)
     is_foldable = is_pure or (id(function) in _FOLDABLE and not kwargs and range not in map(type, args))
-    if is_foldable and v.is_constant(everything) and not (args and _inlines_method(function, args[0])):
+    if is_foldable and v.is_constant(everything) and not _runs_users_code(t, function, everything):
         return evaluate_now(t, function, *args, **kwargs)
     if entry is None and isinstance(function, type) and not is_pure:
         return instances.instantiate(t, table.STAND_INS.get(function, function), args, kwargs)
@@ -93,6 +111,9 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
         deep, receivers = entry is None or entry.splits(args), hasattr(function, "__objclass__")
         if (narrowed := _split_first(t, everything, again, deep, receivers)) is not _NO_CHOICE:
             return narrowed
+        if entry is not None and numpy_hooks.belongs_to_numpy(function):
+            if (converted := numpy_hooks.converted(t, function, everything)) is not everything:
+                return again(converted)
     if entry is None:
         return _call_unlisted(t, function, args, kwargs)
     if entry.is_intrinsic:
@@ -109,8 +130,29 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     return call_numpy(t, function, args, kwargs, inline) if is_numpys else inline()
 
 
-def _inlines_method(function: Any, receiver: Any) -> bool:
-    return has_own_operators(receiver) and any(function is x for x in (abs, bool, float, int, len, round))
+def _runs_users_code(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> bool:
+    """Whether a pure function would call a method of a named tuple or an enum among its constant arguments."""
+    if isinstance(function, enum.EnumType) and classes.defines(t, function, "_missing_"):
+        return not any(
+            v.identical(member.value, x) for member in function.__members__.values() for x in arguments
+        )
+    if not any(isinstance(x, tuple | frozenset | enum.Enum) for x in arguments):
+        return False
+    name, owner = function.__name__, getattr(function, "__objclass__", None)
+    if function in (str, repr, ascii, format, str.format, str.format_map, str.__mod__):
+        return classes.any_overrides(t, arguments, (*admission.FORMATTING,))
+    if owner is not None:
+        is_search = owner in (tuple, frozenset) and name not in (
+            "__len__",
+            "__getitem__",
+            "__add__",
+            "__mul__",
+        )
+        return is_search and classes.any_overrides(t, [*arguments[0], *arguments[1:]], _COMPARING)
+    if id(function) in _FOLDABLE:
+        return classes.any_overrides(t, arguments, (*_COMPARING, "__add__", "__radd__", "__bool__"))
+    own = [x for x in arguments if isinstance(x, tuple | enum.Enum) and type(x) is not tuple]
+    return any(classes.defines(t, type(x), f"__{name}__", f"__r{name}__", "__float__") for x in own)
 
 
 def _again(t: Tracer, function: Any, positional: int, keywords: Sequence[str], given: Sequence[Any]) -> Any:
@@ -123,7 +165,12 @@ def _call_unlisted(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywor
             return t.call(protocols.member_with_value, function, *args)
     if table.is_pure(function):
         known = functools.partial(t.constant, what=f"an argument of {name_of(function)}")
-        return evaluate_now(t, function, *map(known, args), **{key: known(x) for key, x in kwargs.items()})
+        args, kwargs = [*map(known, args)], {key: known(x) for key, x in kwargs.items()}
+        if _runs_users_code(t, function, (*args, *kwargs.values())):
+            raise Unsupported(
+                f"{name_of(function)} cannot run a method of yours in compiled code", USE_OUTSIDE
+            )
+        return evaluate_now(t, function, *args, **kwargs)
     if isinstance(function, Dispatcher):
         return splicing.call(t, function, args, kwargs)
     raise unknown(function)
@@ -201,7 +248,7 @@ def _split_first(
             finally:
                 t.none_is_one_option = outer
 
-        if isinstance(argument, v.Object) and isinstance(t.state.get(argument), v.Choice):
+        if isinstance(argument, v.Object) and isinstance(t.state.get(v.holder_of(argument)), v.Choice):
             return flow.split_contents(t, argument, lambda: again(arguments))
         if (deep or position < receivers) and isinstance(argument, v.Choice):
             return flow.split(t, argument, replaced)
@@ -222,5 +269,6 @@ def _inline(
     except TypeError as error:
         if stands_for is not None:
             raise _unsupported_arguments(stands_for, error) from None
+        t.inputs.note_defaults(function)
         t.throw(TypeError(f"{function.key.definition.name}() {error}"))
     return inlining.inline(t, function.key, arguments)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import gast
+import numpy as np
 
 from oarlock.frontend import flow, names, table
 from oarlock.frontend import values as v
@@ -153,8 +154,15 @@ def _short_circuit(t: Tracer, node: Any, operand: Callable[[Any], Any], position
     if position == len(node.values) - 1:
         return value
     rest = functools.partial(_short_circuit, t, node, operand, position + 1)
-    arms = (rest, lambda: value) if isinstance(node.op, gast.And) else (lambda: value, rest)
-    return flow.branch(t, t.truth(value), *arms)
+    is_and = isinstance(node.op, gast.And)
+    arms = (rest, lambda: _known_to_be(value, not is_and))
+    return flow.branch(t, t.truth(value), *(arms if is_and else arms[::-1]))
+
+
+def _known_to_be(value: Any, truth: bool) -> Any:
+    """A bool on a path that has tested it is a constant, so `x and False` rules its branch out."""
+    kind = v.python_type(value)
+    return kind(truth) if kind in (bool, np.bool_) and not getattr(value, "mark", v.Mark()).either else value
 
 
 @_on(gast.Compare)
@@ -167,7 +175,12 @@ def _compare(node: Any, t: Tracer) -> Any:
         result = _negated(t, result) if kind in (gast.IsNot, gast.NotIn) else result
         if position == len(node.ops) - 1:
             return result
-        return flow.branch(t, t.truth(result), lambda: from_position(position + 1, right), lambda: result)
+        return flow.branch(
+            t,
+            t.truth(result),
+            lambda: from_position(position + 1, right),
+            lambda: _known_to_be(result, False),
+        )
 
     return from_position(0, evaluate(t, node.left))
 

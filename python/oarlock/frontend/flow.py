@@ -187,6 +187,7 @@ def split(t: Tracer, choice: Any, use: Callable[[Any], Any]) -> Any:
 
 def split_contents(t: Tracer, box: v.Object, body: Body) -> Any:
     """Trace `body` for each set of keys, or each type of list, that the object may have."""
+    box = v.holder_of(box)
     if box.site is not None and len(t.state[box].options) > MAX_KEY_ORDERS:
         t.apply(("hash", box.site))
 

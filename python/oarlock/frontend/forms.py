@@ -148,6 +148,13 @@ class Merger:
         if isinstance(value, v.Compound | tuple | slice):
             return Parts(value, tuple(map(self.describe, v.parts_of(value))))
         if self._is_copied(value):
+            if isinstance(value, v.Attributes):
+                self.t.restart_with(self.t.loop_hints | self.hints)
+                raise Unsupported(
+                    "the `__dict__` of an instance cannot be kept in a list of run-time length, or from one "
+                    "iteration of a loop to the next",
+                    "keep the instance, and take its `__dict__` where it is needed",
+                )
             return Fresh(value.kind, self.describe(self.t.read(value)), value.site)
         return Same(value)
 
@@ -167,6 +174,8 @@ class Merger:
                 return v.Method, *map(self.category, form.parts)
             case Parts(model=v.Text(key="method", parts=(name, *_))):  # A template must spell the name out.
                 return v.Text, name
+            case Parts(model=v.Entries(key=keys)):
+                return v.Entries, v.Exactly(keys)
             case Parts():
                 return type(form.model), getattr(form.model, "key", None), len(form.parts)
             case Fresh():
@@ -174,11 +183,9 @@ class Merger:
             case Outside():
                 return form.source
         assert isinstance(form, Same)
-        return (
-            (type(form.value), form.value)
-            if isinstance(form.value, int | str | bytes | range | np.dtype)
-            else id(form.value)
-        )
+        if isinstance(form.value, int | str | bytes):
+            return type(form.value), form.value
+        return v.Exactly(form.value) if isinstance(form.value, range | np.dtype) else id(form.value)
 
     def _one_of(self, forms: Any, hints: v.Hints = frozenset()) -> OneOf:
         options: dict[Hashable, Form] = {}

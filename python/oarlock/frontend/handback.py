@@ -13,14 +13,15 @@ if TYPE_CHECKING:
 
 def with_changes(t: Tracer, encode: Encoder, result: Any) -> Any:
     """The template that makes every change, and then gives `result`."""
-    updates = [_update(t, encode, box) for box in list(t.state) if box.source is not None]
+    changed = [box for box in t.state if box.source is not None]
+    updates = [_update(t, encode, box) for box in changed]
+    t.inputs.note_identities(changed)
     return ["after", result, *updates] if updates else result
 
 
 def _update(t: Tracer, encode: Encoder, box: v.Box) -> Any:
     assert box.source is not None
     inputs, value = t.inputs, t.state[box]
-    inputs.note_identity(box)
     if box in inputs.classes:
         return ["set_attribute", encode(inputs.classes[box]), box.name, encode(value)]
     target = inputs.live_object(box.source)

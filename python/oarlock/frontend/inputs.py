@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import collections
-import enum
+import contextlib
 import functools
 import gc
 import sys
 import types
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import outside_lists, table
+from oarlock.frontend import admission, outside_lists, table
 from oarlock.frontend import values as v
+from oarlock.frontend.admission import Model
+from oarlock.frontend.diagnostics import unusable
 from oarlock.frontend.limits import MAX_ITEMS
-from oarlock.frontend.provenance import is_library, is_ours, is_plain_class
+from oarlock.frontend.provenance import is_ours, is_stand_in
 from oarlock.frontend.source import definition_of
-from oarlock.runtime.cuda.dlpack import is_on_gpu
-from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.instances import slots_of
 from oarlock.runtime.signatures import Guard, Input, Source, same_constant
 from oarlock.tensor import Tensor, storage_of
 from oarlock_dialect import types as oar
@@ -30,22 +31,6 @@ if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
 STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
-_COMPARED = (
-    str,
-    bytes,
-    complex,
-    range,
-    np.dtype,
-    np.generic,
-    frozenset,
-    enum.Enum,
-    types.NoneType,
-    types.EllipsisType,
-    type(sys.float_info),
-)
-_WRAPPED = (collections.OrderedDict, collections.defaultdict, collections.Counter, collections.deque, set)
-_INDEX_TRICKS = tuple(map(type, (np.mgrid, np.ogrid, np.r_, np.c_, np.s_)))
-_STATELESS = (types.ModuleType, types.UnionType, types.NotImplementedType, np.finfo, np.iinfo, *_INDEX_TRICKS)
 
 
 class Inputs:
@@ -64,6 +49,7 @@ class Inputs:
         self._own_functions: dict[types.FunctionType, v.Function] = {}
         self._arrays: dict[Any, Any] = {}
         self._targets: dict[v.Box, Any] = {}
+        self._guarded_classes: set[type] = set()
 
     def guard(self, test: str, source: Source, expected: Any) -> None:
         if not (test == "identical" and source.step == "root"):
@@ -81,8 +67,12 @@ class Inputs:
     def opened(self, value: Any) -> Any:
         """As `resolved`, but only for what can change in compiled code. The rest can be shown as it is."""
         if type(value) is v.Unread:
-            kind = type(value.target)
-            if kind in (list, dict, np.ndarray, *_WRAPPED) or issubclass(kind, tuple) or is_plain_class(kind):
+            if admission.model_of(value.target) in (
+                Model.ARRAY,
+                Model.STRUCTURE,
+                Model.COLLECTION,
+                Model.ENTRIES,
+            ):
                 return self.resolved(value)
         return value
 
@@ -101,44 +91,43 @@ class Inputs:
         kind = type(target)
         if source in self.declared:
             return self.take(self.declared[source], isinstance(target, Tensor), either=target is None)
-        if isinstance(target, np.ndarray | Tensor) or is_on_gpu(target):
-            return self._array(source, target)
-        if kind in oar.PYTHON_NUMBERS or (
-            isinstance(target, np.generic) and target.dtype in oar.ELEMENT_NAMES
-        ):
-            return self._number(source, target)
-        if isinstance(target, dict | set | frozenset):
-            _require_constant_keys(source, target)
-        if isinstance(target, _COMPARED):
-            self.guard("equal", source, target)
-            return target
-        if kind in _WRAPPED:
-            self.guard("has_type", source, kind)
-            return self._collection(source, target)
-        if isinstance(target, tuple | list | slice | types.MethodType | functools.partial) and _is_plain(
-            kind
-        ):
-            self.guard("has_type", source, kind)
-            return self._structure(source, target)
-        if (
-            kind is types.FunctionType
-            and not is_ours(target)
-            and not table.knows(target)
-            and not is_library(target)
-        ):
-            return self.function(source, target)
-        if isinstance(target, Dispatcher):
-            self.guard("identical", source, target)
-            inlined = getattr(target, "__inlined__", None)  # A loaded function has none, and is spliced.
-            return target if inlined is None else self.load(Source.root(inlined), inlined)
-        if kind is dict or is_plain_class(kind):
-            self.guard("has_type", source, kind)
-            return self._object(source, target)
         if source in STREAMS:  # `print` looks them up when it runs.
             return v.Opaque(source, target)
+        model = admission.model_of(target)
+        if model in (Model.STRUCTURE, Model.COLLECTION, Model.ENTRIES):
+            self.guard("has_type", source, kind)
+            self.note_class(kind)
+        match model:
+            case Model.ARRAY:
+                return self._array(source, target)
+            case Model.NUMBER:
+                return self._number(source, target)
+            case Model.VALUE:
+                self.guard("equal", source, target)
+                return target
+            case Model.STRUCTURE:
+                return self._structure(source, target)
+            case Model.COLLECTION:
+                return self._collection(source, target)
+            case Model.ENTRIES:
+                return self._object(source, target)
+            case Model.FUNCTION:
+                return self.function(source, target)
         self.guard("identical", source, target)
-        is_stateless = callable(target) or isinstance(target, _STATELESS) or hasattr(kind, "__get__")
-        return target if is_stateless else v.Opaque(source, target)
+        if model is Model.COMPILED and hasattr(target, "__inlined__"):  # A loaded function is spliced.
+            return self.load(Source.root(target.__inlined__), target.__inlined__)
+        if model is None and issubclass(kind, np.ndarray | Tensor):
+            raise unusable(source, target)
+        return v.Opaque(source, target) if model is None else target
+
+    def note_class(self, kind: type) -> None:
+        """The trace relies on the bases of a class, and on its instances finding their attributes as usual."""
+        if kind not in self._guarded_classes and (bases := admission.users_bases(kind)):
+            self._guarded_classes.add(kind)
+            if not is_stand_in(kind):
+                self.guard("identical", Source.root(kind).attribute("__mro__"), kind.__mro__)
+                for base in bases:
+                    self.attribute_of(base, "__getattribute__")
 
     def take(self, given: Input, is_tensor: bool = False, either: bool = False) -> v.Runtime:
         number, is_array = len(self.inputs), given.kind == "array"
@@ -164,12 +153,12 @@ class Inputs:
             raise Unsupported(
                 f"`{source}` cannot be taken through DLPack: {error}", "pass a plain copy"
             ) from None
-        if array is None:
-            raise Unsupported(
-                f"`{source}` is a {type(target).__name__}, not a plain array", f"pass `np.asarray({source})`"
-            )
+        assert array is not None
         if not array.dtype.isnative:
-            raise Unsupported(f"`{source}` is not in this machine's byte order", "convert it with `astype`")
+            raise Unsupported(
+                f"`{source}` is not in this machine's byte order",
+                f"convert it where it is made or read, with `.astype({array.dtype.name!r})`",
+            )
         self._arrays[source], shape = target, array.shape
         if not self.t.hints.wants(("fix", source)):
             # A dimension opens once it has been seen with two sizes.
@@ -202,7 +191,8 @@ class Inputs:
         if isinstance(target, slice):
             return slice(*attributes("start", "stop", "step"))
         if isinstance(target, types.MethodType):
-            return v.Method(None, tuple(attributes("__func__", "__self__")))
+            instance = source.attribute("__self__").spelt(f"{source}.__self__" if str(source) else "self")
+            return v.Method(None, (*attributes("__func__"), self.load(instance, target.__self__)))
         if isinstance(target, functools.partial):
             return v.Partial(None, tuple(attributes("func", "args", "keywords")))
         if isinstance(target, list) and id(target) in self._boxes:
@@ -215,10 +205,15 @@ class Inputs:
                 self._remember((id(target), "appended"), box.appended, target)
             return box
         if len(target) > MAX_ITEMS:
-            raise Unsupported(f"`{source}` has more than {MAX_ITEMS} items", f"pass `np.array({source})`")
+            raise Unsupported(
+                f"`{source}` has more than {MAX_ITEMS} items, and is not a list of numbers of one type",
+                "loop over it outside the compiled function, and pass in its items or shorter runs of them",
+            )
         self.guard("has_length", source, len(target))
         if not isinstance(target, tuple):
             return self._object(source, target)
+        if type(target).__dictoffset__:
+            self.guard("has_length", source.attribute("__dict__"), 0)
         return tuple.__new__(type(target), [self.load(source.item(k), item) for k, item in enumerate(target)])
 
     def _collection(self, source: Source, target: Any) -> v.Object:
@@ -226,6 +221,7 @@ class Inputs:
         kind = table.STAND_INS[type(target)]
         if (key := (id(target), "stand-in")) not in self._boxes:
             if isinstance(target, set):
+                _require_plain_keys(source, target)
                 self.guard("equal", source.result_of(frozenset), frozenset(target))
                 members = v.Entries.of(dict.fromkeys(target))
                 data = v.Object(str(source), members, born=0, kind=dict, copied=True)
@@ -247,10 +243,14 @@ class Inputs:
                     source, tuple(v.Unread(source.item(k), x) for k, x in enumerate(target))
                 )
             elif isinstance(target, dict):
+                _require_plain_keys(source, target)
                 contents = v.Entries.of({key: v.Unread(source.item(key), x) for key, x in target.items()})
             else:
                 contents = v.Entries.of(
-                    {name: v.Unread(source.attribute(name), x) for name, x in _attributes(target).items()}
+                    {
+                        name: v.Unread(_stored_at(source, kind, name), x)
+                        for name, x in _attributes(target).items()
+                    }
                 )
             self._remember(id(target), v.Object(str(source), contents, source, born=0, kind=kind), target)
         return self._known(id(target), source)
@@ -283,22 +283,32 @@ class Inputs:
             cells[name] = self._cell(name, source.attribute("__closure__").item(position), cell, trusted)
         positional = reversed(target.__code__.co_varnames[: target.__code__.co_argcount])
         defaults = {
-            name: v.Unread(source.attribute("__defaults__").item(-1 - k), x)
+            name: v.Unread(source.attribute("__defaults__").item(-1 - k).spelt(name), x)
             for k, (name, x) in enumerate(zip(positional, reversed(target.__defaults__ or ()), strict=False))
         }
         for name, x in (target.__kwdefaults__ or {}).items():
-            defaults[name] = v.Unread(source.attribute("__kwdefaults__").item(name), x)
+            defaults[name] = v.Unread(source.attribute("__kwdefaults__").item(name).spelt(name), x)
         code = v.Code(
             definition, target.__globals__, v.Scope(cells), (*defaults,), trusted, source, target.__name__
         )
         return v.Function(code, tuple(x.target if trusted else x for x in defaults.values()))
+
+    def note_defaults(self, function: v.Function) -> None:
+        """The trace relies on an outside function having no more defaults than it has."""
+        if (origin := self.origins.get(function)) is not None:
+            for name in ("__defaults__", "__kwdefaults__"):
+                self.guard("identical", origin.source.attribute(name), getattr(origin.target, name))
 
     def _cell(self, name: str, source: Source, cell: types.CellType, trusted: bool) -> v.Variable:
         held = next(iter(gc.get_referents(cell)), v.UNBOUND)
         if trusted:
             return v.Variable(name, held, born=0)
         if id(cell) not in self._boxes:
-            initial = v.Unread(source.attribute("cell_contents"), held) if held is not v.UNBOUND else held
+            if held is v.UNBOUND:
+                self.guard("has_length", source.result_of(gc.get_referents), 0)
+            initial = (
+                held if held is v.UNBOUND else v.Unread(source.attribute("cell_contents").spelt(name), held)
+            )
             self._remember(id(cell), v.Variable(name, initial, source, born=0), cell)
         return self._known(id(cell), source)
 
@@ -319,14 +329,19 @@ class Inputs:
 
     def note_missing(self, box: v.Object, key: Any) -> None:
         """The trace relies on an outside dict or instance not having `key`."""
-        if box.source is not None and key not in box.initial.key:
-            if box.kind is dict:
-                self.guard("lacks", box.source, key)
-            elif hasattr(self._targets[box], "__dict__") and type(self._targets[box]) is box.kind:
-                self.guard("lacks", box.source.attribute("__dict__"), key)
+        box = v.holder_of(box)
+        if box.source is None or key in box.initial.key or v.public_type(box) is not box.kind:
+            return
+        if box.kind is dict:
+            self.guard("lacks", box.source, key)
+        elif key in slots_of(box.kind):
+            self.note_keys(box)
+        elif box.kind.__dictoffset__:
+            self.guard("lacks", box.source.attribute("__dict__"), key)
 
     def note_keys(self, box: v.Object) -> None:
         """The trace relies on all the keys of an outside dict or instance, and on their order."""
+        box = v.holder_of(box)
         if box.source is not None and isinstance(box.initial, v.Entries) and v.public_type(box) is box.kind:
             self.guard(
                 "has_keys",
@@ -334,13 +349,34 @@ class Inputs:
                 box.initial.key,
             )
 
-    def note_identity(self, box: v.Box) -> None:
-        """The trace relies on `box` being none of the other outside objects."""
-        mine = self._targets[box]
-        for other, target in self._targets.items():
-            if target is not mine and type(target) is type(mine) and box.source and other.source:
-                if (box.source.step, other.source.step) != ("root", "root"):
-                    self.guard("distinct", box.source, other.source)
+    def note_identities(self, changed: Iterable[v.Box]) -> None:
+        """The trace relies on the `changed` boxes sharing their storage with no other outside box."""
+        stores = {box: self._storage(box) for box in self._targets}
+        for box in changed:
+            source, store = stores.pop(box)
+            for other, (other_source, other_store) in stores.items():
+                is_rooted = source.step == other_source.step == "root"
+                if store is other_store and not self._are_parts_of_one(box, other):
+                    raise Unsupported(
+                        f"`{source or box.name}` is changed here, and is also `{other_source or other.name}`: "
+                        "compiled code cannot follow a `__dict__` that has another name",
+                        "reach its entries in one way only",
+                    )
+                if store is not other_store and type(store) is type(other_store) and not is_rooted:
+                    self.guard("distinct", source, other_source)
+
+    def _storage(self, box: v.Box) -> tuple[Source, Any]:
+        """The object that a change to `box` is written to: for an instance, its `__dict__`."""
+        assert box.source is not None
+        target = self._targets[box]
+        if isinstance(box, v.Object) and box.kind not in (list, dict) and not is_stand_in(box.kind):
+            if box.kind.__dictoffset__:
+                return box.source.attribute("__dict__"), vars(target)
+        return box.source, target
+
+    def _are_parts_of_one(self, a: v.Box, b: v.Box) -> bool:
+        """Whether both are variables of one namespace, or a collection and what its stand-in holds."""
+        return type(a) is type(b) and self._targets[a] is self._targets[b]
 
     def are_same(self, a: v.Array, b: v.Array) -> bool | None:
         """Whether two arrays are one object, or `None` unless both are inputs as they came."""
@@ -359,28 +395,29 @@ class Inputs:
         return isinstance(self._targets[box], types.CellType)
 
 
-def _require_constant_keys(source: Source, keys: Any) -> None:
-    for kind in dict.fromkeys(map(type, v.contained(tuple(keys)))):
-        if is_plain_class(kind):
-            raise Unsupported(
-                f"`{source}` has a {kind.__name__} in its keys, which compiled code cannot look up",
-                "use strings, numbers, enums or tuples of them as keys",
-            )
+def _require_plain_keys(source: Source, keys: Any) -> None:
+    for key in filter(admission.compares_itself, keys):
+        raise Unsupported(
+            f"`{source}` has a {type(key).__name__} in its keys, whose own `__eq__` or `__hash__` compiled code "
+            "cannot run",
+            "look the entries up outside the compiled function, and pass them in",
+        )
 
 
 def _attributes(instance: Any) -> dict[str, Any]:
-    members = (item for base in type(instance).__mro__ for item in vars(base).items())
-    slots = [
-        name
-        for name, member in members
-        if isinstance(member, types.MemberDescriptorType) and name != "__dict__"
-    ]
-    return {name: getattr(instance, name) for name in slots if hasattr(instance, name)} | getattr(
-        instance, "__dict__", {}
-    )
+    """What an instance stores. Its class's properties and `__getattr__` have no say in that."""
+    stored = {}
+    for name, slot in slots_of(type(instance)).items():
+        with contextlib.suppress(AttributeError):
+            stored[name] = slot.__get__(instance)
+    return stored | (vars(instance) if type(instance).__dictoffset__ else {})
 
 
-def _is_plain(kind: type) -> bool:
-    return kind.__module__ in ("builtins", "functools") or (
-        issubclass(kind, tuple) and hasattr(kind, "_fields")
-    )
+def _stored_at(source: Source, kind: type, name: str) -> Source:
+    """Where an instance stores an attribute. A guard must not fetch it in a way that runs the user's code."""
+    members = [vars(base)[key] for key in (name, "__getattr__") for base in kind.__mro__ if key in vars(base)]
+    if all(type(x) is types.MemberDescriptorType or not hasattr(type(x), "__get__") for x in members):
+        return source.attribute(name)
+    slot = slots_of(kind).get(name)
+    stored = source.attribute("__dict__").item(name) if slot is None else source.result_of(slot.__get__)
+    return stored.spelt(str(source.attribute(name)))

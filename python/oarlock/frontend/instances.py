@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import inspect
 import types
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from oarlock.frontend import classes, table
+from oarlock.frontend import admission, classes, flow, table
 from oarlock.frontend import values as v
-from oarlock.frontend.diagnostics import unknown
-from oarlock.frontend.provenance import is_library, is_plain_class
+from oarlock.frontend.diagnostics import USE_OUTSIDE, name_of, unknown
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.schema import Unsupported
 
@@ -22,33 +22,67 @@ Keywords = Mapping[str, Any]
 
 
 def instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -> Any:
+    t.inputs.note_class(kind)
+    if classes.defines(t, type(kind), "__call__"):
+        raise _cannot_make(kind, f"the metaclass `{type(kind).__name__}` defines `__call__`")
     if issubclass(kind, BaseException):
         return _exception(t, kind, args, kwargs)
-    if inspect.isabstract(kind):
-        t.throw(TypeError(f"Can't instantiate abstract class {kind.__name__}"))
-    if (
-        issubclass(kind, tuple)
-        and hasattr(kind, "_fields")
-        and kind.__new__.__code__.co_filename == "<string>"
-    ):
-        return tuple.__new__(kind, _bind_generated(t, kind, args, kwargs).values())
     if kind is types.SimpleNamespace and not args:
         return classes.new_record(t, kind, kwargs)
-    if not (kind is object or is_plain_class(kind)) or type(kind).__call__ is not type.__call__:
+    if kind is not object and admission.obstacle(kind):
         raise unknown(kind)
-    if hasattr(kind, "__del__"):
-        raise Unsupported(
-            f"compiled code would never run the `__del__` of this {kind.__name__}",
-            "make it outside, or give it `__enter__` and `__exit__`",
-        )
-    instance = t.new_object(kind, v.Entries((), ()))
-    initialise(t, kind.__mro__, instance, args, kwargs)
-    return instance
+    if issubclass(kind, tuple):
+        return _named_tuple(t, kind, args, kwargs)
+    if not classes.defines(t, kind, "__new__"):
+        initialise(t, kind.__mro__, instance := _allocate(t, kind), args, kwargs)
+        return instance
+
+    def initialised(made: Any) -> Any:
+        if isinstance(made, v.Object | v.Opaque) and issubclass(v.python_type(made), kind):
+            initialise(t, classes.bases_of(made), made, args, kwargs)
+        return made
+
+    return flow.split(t, t.call(t.call(getattr, kind, "__new__"), kind, *args, **kwargs), initialised)
+
+
+def _cannot_make(kind: type, why: str) -> Unsupported:
+    return Unsupported(f"an instance of {name_of(kind)} cannot be made in compiled code: {why}", USE_OUTSIDE)
+
+
+@table.intrinsic(object.__new__)
+def _allocate(t: Tracer, kind: type, /) -> v.Object:
+    if kind is not object and (admission.obstacle(kind) or issubclass(kind, tuple | enum.Enum)):
+        raise unknown(kind)
+    if inspect.isabstract(kind):
+        t.throw(TypeError(f"Can't instantiate abstract class {kind.__name__}"))
+    if classes.defines(t, kind, "__del__"):
+        raise _cannot_make(kind, "compiled code would never run its `__del__`")
+    return t.new_object(kind, v.Entries((), ()))
+
+
+def _named_tuple(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -> Any:
+    owner = _first_with(t, kind.__mro__, "__new__")
+    if not classes.is_generated(t, owner, "__new__") or classes.defines(t, kind, "__init__"):
+        raise _cannot_make(kind, "it is a tuple with its own `__new__` or `__init__`")
+    return tuple.__new__(kind, _bind_generated(t, kind, owner.__new__, args, kwargs).values())
+
+
+def _first_with(t: Tracer, bases: Sequence[type], name: str) -> Any:
+    """The first of `bases` that defines a method. Those before it get a guard against defining one."""
+    for base in bases:
+        if name in vars(base):
+            return base
+        classes.own_attribute(t, base, name)
+    raise AssertionError(name)
 
 
 def _exception(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -> v.Raised:
+    if name := classes.defines(t, kind, "__new__", "__getattribute__", "__del__"):
+        raise _cannot_make(kind, f"it is an exception with its own `{name}`")
+    if kind is OSError and len(args) > 1:  # The error number picks a subclass.
+        kind = type(OSError(t.constant(args[0], "the number of an `OSError`"), ""))
     key, attributes = (kind, tuple(t.calls()), None), None
-    if isinstance(init := kind.__init__, types.FunctionType) and not is_library(init):  # type: ignore[misc]
+    if classes.defines(t, kind, "__init__"):
         instance = t.new_object(kind, v.Entries.of({"args": tuple(args)}))
         initialise(t, kind.__mro__, instance, args, kwargs)
         args, attributes = t.call(getattr, instance, "args"), t.call(_attributes_of, instance)
@@ -66,14 +100,15 @@ def initialise(
     t: Tracer, bases: Sequence[type], instance: v.Object, args: Sequence[Any], kwargs: Keywords
 ) -> None:
     """Run the first `__init__` in `bases`. A dataclass's has no source, so it is followed by its fields."""
-    owner: Any = next(base for base in bases if "__init__" in vars(base))
+    owner = _first_with(t, bases, "__init__")
     if owner is object:
-        if args or kwargs:
+        is_for_new = bases[0] is instance.kind and classes.defines(t, instance.kind, "__new__")
+        if (args or kwargs) and not is_for_new:
             t.throw(TypeError(f"{instance.kind.__name__}() takes no arguments"))
     elif issubclass(owner, BaseException) and not isinstance(owner.__init__, types.FunctionType):
         classes.set_entry(t, instance, "args", tuple(args))
-    elif dataclasses.is_dataclass(owner) and owner.__init__.__code__.co_filename == "<string>":  # type: ignore[misc]
-        given = _bind_generated(t, owner, args, kwargs)
+    elif classes.is_generated(t, owner, "__init__"):
+        given = _bind_generated(t, owner, owner.__init__, args, kwargs)
         for field in dataclasses.fields(owner):
             value, factory = given.pop(field.name, classes.MISSING), field.default_factory
             is_left_out = not field.init or (isinstance(value, v.Opaque) and value.source.step == "root")
@@ -82,16 +117,21 @@ def initialise(
             elif not field.init and field.default is not dataclasses.MISSING and "__slots__" in vars(owner):
                 value = t.inputs.load(Source.root(field.default), field.default)
             if value is not classes.MISSING:
-                is_frozen = owner.__dataclass_params__.frozen  # type: ignore[union-attr]
+                is_frozen = owner.__dataclass_params__.frozen
                 t.call(object.__setattr__ if is_frozen else setattr, instance, field.name, value)
-        if (finish := classes.special(t, instance, "__post_init__")) is not None:
-            t.call(finish, *given.values())
+        if "__post_init__" in owner.__init__.__code__.co_names:
+            t.call(t.call(getattr, instance, "__post_init__"), *given.values())
     else:
-        t.call(classes.class_attribute(t, [owner], "__init__"), instance, *args, **kwargs)
+        method = classes.bound(t, classes.own_attribute(t, owner, "__init__"), instance, instance.kind)
+        if (result := t.call(method, *args, **kwargs)) is not None and not isinstance(result, v.Choice):
+            t.throw(TypeError(f"__init__() should return None, not '{v.public_type(result).__name__}'"))
 
 
-def _bind_generated(t: Tracer, kind: Any, args: Sequence[Any], kwargs: Keywords) -> dict[str, Any]:
-    signature = inspect.signature(kind)
+def _bind_generated(
+    t: Tracer, kind: Any, method: Any, args: Sequence[Any], kwargs: Keywords
+) -> dict[str, Any]:
+    signature = inspect.signature(types.MethodType(method, kind))
+    t.inputs.guard("identical", Source.root(method).attribute("__defaults__"), method.__defaults__)
     try:
         given = signature.bind(*args, **kwargs).arguments
     except TypeError as error:

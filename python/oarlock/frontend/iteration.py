@@ -111,7 +111,7 @@ def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
         return next(filter(None, (_with_open_keys(t, part) for part in iterable.parts)), None)
     if not isinstance(iterable, v.Object):
         return None
-    if isinstance(contents := t.state.get(iterable, iterable.initial), v.Choice):
+    if isinstance(contents := t.state.get(v.holder_of(iterable), iterable.initial), v.Choice):
         return iterable
     return (
         _with_open_keys(t, contents.as_dict()["data"]) if hasattr(iterable.kind, "__stands_for__") else None

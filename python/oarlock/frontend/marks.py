@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from oarlock.frontend import forms
 from oarlock.frontend import values as v
+from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -20,9 +22,36 @@ def _mark_of(t: Tracer, values: Sequence[Any]) -> v.Mark:
     for value in v.contained(tuple(values)):
         if isinstance(value, v.Array):
             marks.append(value.mark)
+        elif isinstance(value, v.Growing):
+            marks.append(_mark_of_items(t, value.key[1]))
         elif isinstance(value, v.Object) and value.kind is list:
-            marks.append(_mark_of(t, [t.inputs.resolved(part) for part in v.parts_of(t.read(value))]))
+            marks.append(_mark_of(t, [t.inputs.resolved(part) for part in v.contained(t.read(value))]))
+        elif isinstance(value, v.Object) and v.public_type(value) is tuple:
+            marks.append(_mark_of(t, v.parts_of(t.read(value))))
     return v.Mark.combined(*marks)
+
+
+def _mark_of_items(t: Tracer, item: forms.Form) -> v.Mark:
+    """The mark that the items of a run-time list give to what is computed from them."""
+    match item:
+        case forms.Hole():
+            return item.mark
+        case forms.Fresh():
+            return _mark_of_items(t, item.contents)
+        case forms.Parts(model=v.Growing(key=(_, inner))):
+            return _mark_of_items(t, inner)
+        case forms.Parts():
+            return v.Mark.combined(*(_mark_of_items(t, part) for part in item.parts))
+        case forms.OneOf():
+            marks = [_mark_of_items(t, option) for option in item.options]
+            if len({mark.tensor for mark in marks}) > 1:
+                raise Unsupported(
+                    "this list of run-time length mixes tensors with other items, so only the run could tell "
+                    "whether the result is a tensor",
+                    "if it always holds a tensor, wrap the other items in `oarlock.to_variable`",
+                )
+            return v.Mark.combined(*marks)
+    return v.Mark()
 
 
 def _marked(t: Tracer, result: Any, mark: v.Mark, arguments: Sequence[Any]) -> Any:

@@ -17,7 +17,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.decoding import Decoder
 from oarlock.frontend.outcomes import Label
 from oarlock.runtime.dispatch import Dispatcher, flattened
-from oarlock.runtime.signatures import Guard, Input, Signature, Source, same_constant
+from oarlock.runtime.signatures import Guard, Input, Signature, Source, has_keys, same_constant
 from oarlock_dialect import types
 from oarlock_dialect.builder import decode
 from oarlock_dialect.locations import from_location
@@ -39,6 +39,7 @@ def call(t: Tracer, function: Dispatcher, args: Sequence[Any], kwargs: Mapping[s
     for name, parameter in function.parameters.parameters.items():
         if name not in bound.arguments and parameter.default is not parameter.empty:
             bound.arguments[name] = t.inputs.load(function.default(name), parameter.default)
+    bound.apply_defaults()  # It puts the arguments in the order of the parameters.
     arguments, done = flattened(bound), t.new_label("return")
 
     def attempts() -> None:
@@ -74,7 +75,7 @@ class _Splice:
 
     def mismatch(self) -> Exception | None:
         """What is wrong with the arguments, apart from sizes that are known only at run time."""
-        if {*self.signature.arguments} != {*self.arguments}:
+        if self.signature.arguments != tuple(self.arguments):
             return TypeError(f"it was saved for the arguments {list(self.signature.arguments)}")
         for guard in self.signature.guards:
             if not self._holds(guard):
@@ -97,7 +98,7 @@ class _Splice:
             case "has_length":
                 return known(t.call(len, found)) == expected
             case "has_keys":
-                return tuple(t.items(found)) == expected
+                return has_keys(expected, known(tuple(t.items(found))))
             case "lacks":
                 return not known(t.call(operator.contains, found, expected))
             case "same" | "distinct":

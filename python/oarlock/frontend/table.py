@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from oarlock.frontend.provenance import is_library
+
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 KeepsChoices = bool | Callable[..., bool]
 
@@ -112,6 +114,8 @@ IMMUTABLE = (str, bytes, int, float, complex, tuple, range, slice, frozenset, np
 
 def is_pure(target: Any) -> bool:
     """Whether a call on constants may simply be made now, once, in place of every run-time call."""
-    is_scalar_type = isinstance(target, type) and issubclass(target, np.number | np.bool_)
+    is_scalar_type = (
+        isinstance(target, type) and issubclass(target, np.number | np.bool_) and is_library(target)
+    )
     is_class = is_scalar_type or isinstance(target, enum.EnumType)
     return id(target) in _PURE_IDS or is_class or getattr(target, "__objclass__", None) in IMMUTABLE

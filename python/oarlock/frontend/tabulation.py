@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import flow
+from oarlock.frontend import admission, flow
 from oarlock.frontend import values as v
 from oarlock.frontend.limits import MAX_OPTIONS, SMALL_LIST
 from oarlock_dialect import types as oar
@@ -52,6 +52,10 @@ def call(t: Tracer, function: Callable[..., Any], args: Sequence[Any], kwargs: M
         return NotImplemented
     if function is getattr:
         return _method(*args)
+    if any(admission.has_own_methods(x) for x in v.contained(tuple(args))) or admission.has_own_methods(
+        function
+    ):
+        return NotImplemented
     if function is operator.is_ and not any(x is None or isinstance(x, enum.Enum) for x in args):
         return NotImplemented
     cases = itertools.product(*(x.options.values() if isinstance(x, v.Choice) else [x] for x in args))
@@ -100,6 +104,8 @@ def can_tabulate(values: Sequence[Any]) -> bool:
     if len(kinds) == 1 and isinstance(values[0], tuple):
         return len({*map(len, values)}) == 1 and all(map(can_tabulate, zip(*values, strict=True)))
     if not all(kind in _NUMBERS or issubclass(kind, _SYMBOLS) for kind in kinds):
+        return False
+    if any(map(admission.compares_itself, values)):
         return False
     return not any(map(v.is_long_integer, values)) and 0 < len({*map(_option, values)}) <= MAX_OPTIONS
 

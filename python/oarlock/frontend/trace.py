@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import itertools
-import sys
 import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -83,12 +82,10 @@ def trace(
 def _located(t: Tracer, function: Any, refusal: Unsupported) -> Exception:
     """What concerns the arguments or the result is reported at the function's first line."""
     if frames := t.frame.users_frames():
-        node = frames[-1].node
-        end = node.end_col_offset + 1 if node.end_lineno == node.lineno else sys.maxsize
-        return refusal_at(t.calls(), refusal.cause, refusal.fix, end)
+        return refusal_at(t.calls(), refusal.cause, refusal.fix, [frame.node for frame in frames])
     code = getattr(inspect.unwrap(getattr(function, "forward", function)), "__code__", None)
     places = [Place(code.co_name, code.co_filename, code.co_firstlineno, 1)] if code else []
-    return refusal_at(places, refusal.cause, refusal.fix, sys.maxsize)
+    return refusal_at(places, refusal.cause, refusal.fix)
 
 
 def _trace_call(

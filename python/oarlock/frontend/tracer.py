@@ -122,15 +122,13 @@ class Tracer:
     # Boxes.
 
     def read(self, box: v.Box) -> Any:
-        if type(box) is v.Attributes:
-            box = box.owner
+        box = v.holder_of(box)
         if box.initial is v.UNSEEN:
             self.apply(("read", box.source))
         return self.inputs.resolved(self.state.get(box, box.initial))
 
     def assign(self, box: v.Box, value: Any) -> None:
-        if type(box) is v.Attributes:
-            box = box.owner
+        box = v.holder_of(box)
         # The columns of a run-time list change in place, so all its boxes see the change.
         if isinstance(box, v.Object) and box.copied and value is not self.state.get(box):
             columns.share_changes(self, box, self.read(box), value)

@@ -150,6 +150,11 @@ class Object(Box):
     appended: Object | None = None
     """For a list whose items are `UNSEEN`: the list of those that are added to it."""
 
+    @functools.cached_property
+    def attributes(self) -> Attributes:
+        """An instance's one `__dict__`, which is as old as the instance."""
+        return Attributes(kind=dict, owner=self, born=self.born)
+
 
 @dataclass(eq=False)
 class Attributes(Object):
@@ -271,6 +276,11 @@ class Code:
     """What `functools.wraps` has renamed it to."""
 
 
+def holder_of(box: Any) -> Any:
+    """The box under which the tracer's state has what `box` holds."""
+    return box.owner if type(box) is Attributes else box
+
+
 def parts_of(value: Any) -> tuple[Any, ...]:
     """The values directly inside an immutable value."""
     if not isinstance(value, _NESTED):
@@ -317,6 +327,19 @@ def hints_of(*values: Any) -> Hints:
     return frozenset().union(*[part.hints for part in contained(values) if isinstance(part, Runtime)])
 
 
+class Exactly:
+    """A constant as a key, that equals only constants which no program can tell from it."""
+
+    def __init__(self, value: Hashable) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return hash(type(self.value))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Exactly) and same_constant(self.value, other.value)
+
+
 def identical(a: Any, b: Any) -> bool:
     """Whether two traced values are certainly interchangeable."""
     return a is b or (isinstance(a, _PLAIN) and is_constant(a) and is_constant(b) and same_constant(a, b))
@@ -325,11 +348,12 @@ def identical(a: Any, b: Any) -> bool:
 _ATOMS = frozenset([bool, int, float, str, type(None)])
 _NESTED = (tuple, Compound, Choice, slice)
 _TRACED = (Runtime, Box, Compound, Choice, Unread)
-_PLAIN = (int, float, complex, str, bytes, tuple, range, np.generic, np.dtype)
+_PLAIN = (int, float, complex, str, bytes, tuple, frozenset, range, np.generic, np.dtype)
 _COMPOUND_TYPES: dict[type, Any] = {
     Range: range,
     Text: str,
     Method: types.MethodType,
+    Partial: functools.partial,
     Function: types.FunctionType,
     Super: super,
 }

@@ -178,7 +178,7 @@ class Describer:
                 raise self.refusal(
                     f"`{guard.source}` is both an argument and a captured object", "pass it only one way"
                 )
-            if not any(sides):
+            if not any(sides) and guard.source.key != "__dict__":  # Only a named tuple's fields are saved.
                 guards.append(self._guard(guard))
         return {
             "arguments": [name for name in signature.arguments if name not in self.captured],

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock.jit.description import fields_of
-from oarlock.runtime.signatures import Guard, Input, Packer, Signature, same_constant
+from oarlock.runtime.signatures import Guard, Input, Packer, Signature, has_keys, same_constant
 
 
 def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved") -> Exception:
-    if {*signature.arguments} != {*arguments}:
+    if signature.arguments != tuple(arguments):
         return TypeError(
             f"it was {made} for the arguments {list(signature.arguments)}, but got {list(arguments)}"
         )
@@ -35,7 +35,7 @@ def _broken(guard: Guard, found: Any, arguments: dict[str, Any], made: str) -> E
             return TypeError(f"{must} be a {expected.__name__}, but it is a {type(found).__name__}")
         case "has_length" if len(found) != expected:
             return ValueError(f"{must} have {expected} items, but it has {len(found)}")
-        case "has_keys" if tuple(found) != expected:
+        case "has_keys" if not has_keys(expected, found):
             return ValueError(f"{must} have the keys {list(expected)}, in order, but it has {list(found)}")
         case "lacks" if expected in found:
             return ValueError(f"{must} not have the key {expected!r}, but it has")

@@ -151,7 +151,7 @@ class Dispatcher:
         form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
 
         def fits(signature: Signature) -> bool:
-            if {*signature.arguments} != {*arguments}:
+            if signature.arguments != tuple(arguments):
                 return False
             key = (signature, form, tensors := tensor_inputs(signature, arguments))
             if key not in self._testers:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.runtime import linker
-from oarlock.runtime.signatures import Guard, Input, Layout, Signature, Source, same_constant
+from oarlock.runtime.signatures import Guard, Input, Layout, Signature, Source, has_keys, same_constant
 from oarlock.runtime.templates import Filler, builtin_exception, kept_exceptions, located, mentioned
 from oarlock.tensor import Tensor
 
@@ -151,9 +151,7 @@ class Plan:
             check = functools.partial(same_constant, expected)
             self._step("alike", self._register(source), self._keep(expected), self._keep(check))
         elif test == "has_keys":
-            self._step(
-                "alike", self._register(source), 0, self._keep(lambda mapping: tuple(mapping) == expected)
-            )
+            self._step("alike", self._register(source), 0, self._keep(functools.partial(has_keys, expected)))
         else:
             self._step(
                 test, self._register(source), expected if test == "has_length" else self._keep(expected)

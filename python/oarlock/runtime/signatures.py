@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 import struct
+import types
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ class Source:
     key: Any = field(compare=False)
     parent: Source | None = None
     identity: Any = None
+    spelling: str | None = field(default=None, compare=False)
+    """What the user calls it, if that is not the path."""
 
     @staticmethod
     def argument(name: str) -> Source:
@@ -39,6 +43,9 @@ class Source:
     def result_of(self, function: Callable[[Any], Any]) -> Source:
         return Source("result_of", function, self, function)
 
+    def spelt(self, spelling: str) -> Source:
+        return replace(self, spelling=spelling)
+
     @property
     def origin(self) -> Source:
         return self if self.parent is None else self.parent.origin
@@ -53,6 +60,8 @@ class Source:
 
     def __str__(self) -> str:
         """The path as the user would write it."""
+        if self.spelling is not None:
+            return self.spelling
         if self.parent is None:
             return self.key if self.step == "argument" else ""
         parent = str(self.parent)
@@ -179,11 +188,25 @@ class Signature:
 
 
 def same_constant(a: Any, b: Any) -> bool:
-    """Whether two immutable values behave alike. `1` and `1.0` do not, nor do `0.0` and `-0.0`."""
-    if type(a) is not type(b):
-        return False
-    if isinstance(a, float | complex | np.inexact):
+    """Whether no program can tell two immutable values apart. `==` confuses `1` with `1.0`, and `0.0` with `-0.0`."""
+    if a is b or (kind := type(a)) is not type(b):
+        return a is b
+    if kind in (str, int, bytes):
+        return a == b
+    if kind in (float, complex):
         return struct.pack("dd", a.real, a.imag) == struct.pack("dd", b.real, b.imag)
-    if isinstance(a, tuple):
-        return len(a) == len(b) and all(map(same_constant, a, b))
-    return bool(a == b)
+    if isinstance(a, tuple | frozenset):  # Equal sets may be iterated in different orders.
+        return len(a) == len(b) and (all(map(operator.is_, a, b)) or all(map(same_constant, a, b)))
+    if kind in (range, slice):
+        return same_constant((a.start, a.stop, a.step), (b.start, b.stop, b.step))
+    if isinstance(a, np.dtype):
+        return a == b and repr(a) == repr(b) and a.metadata == b.metadata
+    if isinstance(a, np.generic):  # A long double has padding, which may hold anything.
+        return a.dtype == b.dtype and (
+            repr(a) == repr(b) if a.dtype.char in "gG" else a.tobytes() == b.tobytes()
+        )
+    return kind is types.BuiltinMethodType and a == b  # Each read of `np.add.reduce` makes a new one.
+
+
+def has_keys(expected: tuple[Any, ...], mapping: Any) -> bool:
+    return same_constant(expected, tuple(mapping))

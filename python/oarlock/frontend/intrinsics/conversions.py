@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import abc
+import enum
 import functools
 import operator
+import types
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, operands
+from oarlock.frontend import admission, classes, operands
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics.text import has_characters
-from oarlock.frontend.provenance import has_own_operators
+from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.table import intrinsic
+from oarlock.runtime.signatures import Source
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.python_numbers import item
 from oarlock_dialect.schema import Unsupported
@@ -30,17 +34,25 @@ def python_number(t: Tracer, value: v.Array) -> v.Number:
 
 @intrinsic(bool, operator.truth)
 def _truth(t: Tracer, value: Any) -> Any:
-    if (v.is_constant(value) or isinstance(value, tuple)) and not has_own_operators(value):
-        return bool(value)
+    if v.is_constant(value) or isinstance(value, tuple):
+        if not (isinstance(value, tuple | enum.Enum) and classes.defines(t, type(value), "__bool__")):
+            return bool(value)
     if isinstance(value, v.Array):
         return _truth(t, python_number(t, value)) if not value.rank else t.call(_truth_of_array, value)
     if isinstance(value, v.Number):
         return value if value.type.python is bool else t.call(operator.ne, value, 0)
     if isinstance(value, v.Text):
         return has_characters(t, value)
-    method = classes.special(t, value, "__bool__") if isinstance(value, v.Object | v.Opaque | tuple) else None
-    method = method or classes.special(t, value, "__len__")
-    return True if method is None else t.truth(t.call(method))
+    is_instance = isinstance(value, v.Object | v.Opaque | v.Raised | tuple | enum.Enum)
+    if is_instance and (method := classes.special(t, value, "__bool__")):
+        return t.call(_checked_result, t.call(method), bool, "__bool__")
+    return True if classes.special(t, value, "__len__") is None else t.truth(t.call(len, value))
+
+
+def _checked_result(result: Any, kind: type, method: str) -> Any:
+    if not isinstance(result, kind):
+        raise TypeError(f"{method} should return {kind.__name__}, returned {type(result).__name__}")
+    return kind(result)
 
 
 def _truth_of_array(x: Any) -> bool:
@@ -79,8 +91,12 @@ def _by_method(t: Tracer, value: Any, name: str, complaint: str) -> Any:
         raise Unsupported(
             "text that is formatted at run time can be printed, raised or returned, but not read"
         )
-    if isinstance(value, v.Object | v.Opaque | tuple) and (method := classes.special(t, value, name)):
-        return t.call(method)
+    if isinstance(value, v.Object | v.Opaque | tuple | enum.Enum):
+        kind = float if name == "__float__" else int
+        if method := classes.special(t, value, name):
+            return t.call(_checked_result, t.call(method), kind, name)
+        if classes.special(t, value, "__index__"):
+            return t.call(kind, t.call(operator.index, value))
     t.throw(TypeError(complaint.format(v.python_type(value).__name__)))
 
 
@@ -113,23 +129,65 @@ for _dtype in ELEMENT_NAMES:
 
 @intrinsic(type)
 def _type(t: Tracer, value: Any) -> type:
-    return v.public_type(value)
+    kind = v.public_type(value)
+    is_borrowed = (
+        isinstance(value, v.Iteration) and kind is types.GeneratorType and value.key.kind.code.trusted
+    )
+    if t.frame.is_users and (is_stand_in(kind) or is_borrowed):
+        raise Unsupported("the type of this iterator or helper object is not known in compiled code")
+    return kind
 
 
 @intrinsic(isinstance)
 def _isinstance(t: Tracer, value: Any, kinds: Any) -> Any:
-    return evaluate_now(t, issubclass, v.public_type(value), t.constant(kinds, "the class for `isinstance`"))
+    if isinstance(value, v.Opaque) and classes.defines(
+        t, type(value.target), "__class__", "__getattribute__"
+    ):
+        classes.bases_of(value)
+    is_instance = _issubclass(t, v.public_type(value), kinds)
+    if not is_instance and isinstance(value, v.Object) and any(map(_is_protocol, _listed(kinds))):
+        raise Unsupported(
+            "an instance's own attributes may satisfy a protocol, which compiled code cannot test",
+            "test for each member of the protocol with `hasattr`",
+        )
+    return is_instance
 
 
 @intrinsic(issubclass)
 def _issubclass(t: Tracer, kind: Any, kinds: Any) -> Any:
-    return evaluate_now(t, issubclass, *t.constant((kind, kinds), "a class"))
+    for given in v.contained((kind, kinds)):
+        if isinstance(given, v.Opaque):
+            classes.bases_of(given)
+    kind, kinds = t.constant((kind, kinds), "a class")
+    for other in _listed(kinds):
+        if _is_protocol(other) and any(not callable(getattr(other, x, None)) for x in other.__annotations__):
+            raise Unsupported(
+                f"the protocol `{other.__name__}` has data members, which compiled code cannot test"
+            )
+    answer = evaluate_now(t, issubclass, kind, kinds)
+    abstract = [other for other in _listed(kinds) if isinstance(other, abc.ABCMeta)]
+    if not answer and abstract and t.frame.is_users and any(map(admission.users_bases, (kind, *abstract))):
+        for other in abstract:  # `register` can make it a subclass later.
+            t.inputs.guard("identical", Source.root(kind).result_of(other.__subclasscheck__), False)
+    return answer
+
+
+def _listed(kinds: Any) -> list[Any]:
+    """The classes in the second argument of `isinstance`."""
+    parts = kinds.__args__ if isinstance(kinds, types.UnionType) else kinds
+    return [kind for part in parts for kind in _listed(part)] if isinstance(parts, tuple) else [kinds]
+
+
+def _is_protocol(kind: Any) -> bool:
+    return isinstance(kind, type) and vars(kind).get("_is_protocol", False)
 
 
 @intrinsic(callable)
 def _callable(t: Tracer, value: Any) -> bool:
     if isinstance(value, v.Object):
         return classes.special(t, value, "__call__") is not None
+    if isinstance(value, v.Opaque):
+        return callable(value.target)
     return isinstance(value, v.Function | v.Method | v.Partial) or callable(value)
 
 

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, tabulation
+from oarlock.frontend import admission, classes, flow, tabulation
 from oarlock.frontend import values as v
 from oarlock.frontend.classes import MISSING
 from oarlock.frontend.intrinsics.sequences import select
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.table import intrinsic, primitive
+from oarlock.runtime.signatures import Source
+from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
@@ -38,7 +40,11 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         t.refuse_unknown(
             key,
             "this key depends on the data, so it must be made of numbers, and the dict made in compiled code",
-            "use an array or a list, indexed by the key",
+            "make the dict in compiled code, and return it",
+        )
+    if admission.compares_itself(key):
+        raise Unsupported(
+            f"compiled code cannot run the `__eq__` or `__hash__` of this {type(key).__name__} key"
         )
     return key
 
@@ -82,7 +88,7 @@ def _look_up(t: Tracer, box: v.Object, key: Any, found: Any, missing: flow.Body)
                 lambda: search(rest),
             )
 
-        return search(list(classes.entries(t, box).items()))
+        return search(list(zip(_keys(t, box), classes.entries(t, box).values(), strict=True)))
     value = classes.entry(t, box, _known_key(t, key, box))
     return missing() if value is MISSING else found(lambda: value)
 
@@ -126,7 +132,25 @@ def key_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
     if mapping.kind is not dict:
         return t.call(classes.special(t, mapping, "__item_at__"), position)
     t.inputs.note_keys(mapping)
-    return select(t, t.read(mapping).key, position)
+    keys = t.read(mapping).key
+    return (
+        _admitted(mapping, keys[position])
+        if type(position) is int
+        else select(t, _keys(t, mapping), position)
+    )
+
+
+def _keys(t: Tracer, mapping: v.Object) -> list[Any]:
+    return [_admitted(mapping, key) for key in t.read(mapping).key]
+
+
+def _admitted(mapping: v.Object, key: Any) -> Any:
+    """A key of an outside dict may be any object. The guard on the keys holds it to its identity."""
+    if type(key) in (str, int) or admission.is_constant_key(key):
+        return key
+    if type(key) is tuple:
+        return tuple(_admitted(mapping, part) for part in key)
+    return v.Opaque(Source.root(key).spelt(f"a key of {mapping.name}"), key)
 
 
 @primitive

@@ -5,7 +5,6 @@ from __future__ import annotations
 import enum
 import functools
 import operator
-import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +12,11 @@ import numpy as np
 
 from oarlock.frontend import classes, flow, table
 from oarlock.frontend import values as v
+from oarlock.frontend.admission import FORMATTING
 from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.diagnostics import USE_OUTSIDE
 from oarlock.frontend.intrinsics import text
 from oarlock.frontend.operands import is_number, is_numpy
-from oarlock.frontend.provenance import has_own_operators
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import effects, views
 from oarlock_dialect.ops import elementwise as ew
@@ -47,20 +47,26 @@ _PROMOTED_FROM = {
     np.dtype(np.int64): (int, np.int64),
 }
 _NEUTRAL = {operator.add: 0, operator.sub: 0, operator.mul: 1, operator.floordiv: 1}
+_ABSORBING = {operator.and_: False, operator.or_: True}
 
 
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
     if function is operator.add and t.text_grows and all(v.python_type(x) is str for x in args):
         return text.joined_at_run_time(t, *args)
-    if has_own_operators(args[0]) or has_own_operators(args[-1]):
-        return _on_own_tuple(t, function, args)
+    if any(isinstance(x, tuple | enum.Enum) for x in args) and _is_overridden(t, _name_of(function), args):
+        return _on_own_value(t, function, args)
     if v.is_constant(args):
         return evaluate_now(t, function, *args)
     if function in (operator.eq, operator.ne) and text.surely_differ(*args):
         return function is operator.ne
-    args = tuple(x.value if isinstance(x, enum.IntEnum | enum.IntFlag) else x for x in args)
+    args = tuple(_as_integer(t, x, function, args) if _is_integer_member(x) else x for x in args)
     if all(map(is_number, args)) and function in PYTHON_OPERATORS:
         return _on_numbers(t, function, args)
+    if function in _ABSORBING and {*map(v.python_type, args)} <= {bool, np.bool_}:
+        if any(v.is_constant(x) and x == _ABSORBING[function] for x in args) and not any(
+            map(classes.may_be_tensor, args)
+        ):
+            return np.bool_(_ABSORBING[function])
     fits_array = [is_numpy(x) or is_number(x) or issubclass(v.public_type(x), _SEQUENCES) for x in args]
     if all(fits_array) and any(map(is_numpy, args)) and not _repeats_sequence(function, args):
         if function is operator.pow and _may_square_booleans(*args):
@@ -78,14 +84,33 @@ def _name_of(function: Callable[..., Any]) -> str:
     return function.__name__.rstrip("_")
 
 
-def _on_own_tuple(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    """NumPy takes it for a sequence, unless it is on the left and has the method."""
+def _is_overridden(t: Tracer, name: str, args: tuple[Any, ...]) -> bool:
+    if name == "mod" and v.python_type(args[0]) is str:
+        return classes.any_overrides(t, args, (*FORMATTING, "__int__", "__float__"))
+    others = [f"__{_MIRRORED[name]}__", "__eq__"] if name in _MIRRORED else [f"__r{name}__"]
+    return classes.any_overrides(t, args, [f"__{name}__", *others])
+
+
+def _on_own_value(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """NumPy takes a named tuple for a sequence, unless it is on the left and has the method."""
     name, left = _name_of(function), args[0]
-    if any(map(is_numpy, args)) and not isinstance(
-        getattr(type(left), f"__{name}__", None), types.FunctionType
-    ):
-        return t.call(_ufunc(function), *(tuple(x) if isinstance(x, tuple) else x for x in args))
-    return _through_methods(t, name, args)
+    if not any(map(is_numpy, args)) or (not is_numpy(left) and classes.defines(t, type(left), f"__{name}__")):
+        return _through_methods(t, name, args)
+    if any(isinstance(x, enum.Enum) for x in args):
+        raise Unsupported("an enum with its own operators cannot be an operand of NumPy's in compiled code")
+    return t.call(_ufunc(function), *(tuple(x) if isinstance(x, tuple) else x for x in args))
+
+
+def _is_integer_member(value: Any) -> bool:
+    return isinstance(value, enum.Enum) and isinstance(value, int)
+
+
+def _as_integer(t: Tracer, member: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """Only an exact `int` takes the dtype of the array that it meets. To NumPy, a subclass is an int64."""
+    is_bitwise = function in (operator.and_, operator.or_, operator.xor)
+    if isinstance(member, enum.Flag) and is_bitwise and not is_numpy(args[0]):
+        t.refuse_unknown(args, "the flags that this gives depend on the data", USE_OUTSIDE)
+    return np.asarray(member)[()] if any(map(is_numpy, args)) else int.__int__(member)
 
 
 def _outranks_numpy(t: Tracer, instance: v.Object) -> bool:
@@ -107,7 +132,7 @@ def _numpy_with_instance(t: Tracer, function: Callable[..., Any], left: Any, rig
         return t.call(function, t.call(np.ndarray.item, left), right)
     raise Unsupported(
         f"NumPy makes an array of objects when an array meets this {kind.__name__}",
-        "put it on the left, or give its class `__array_ufunc__ = None`",
+        "if its reflected method is meant to get the whole array, give its class `__array_ufunc__ = None`",
     )
 
 
@@ -141,6 +166,8 @@ def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) 
     def emit(*operands: Any) -> v.Number:
         return v.Number(t.emit(PYTHON_OPERATORS[function], *map(t.ssa, operands)), v.hints_of(*args))
 
+    if function in _ABSORBING and kinds == [bool, bool] and any(x is _ABSORBING[function] for x in args):
+        return _ABSORBING[function]
     if function in _NEUTRAL and kinds[0] is int and v.identical(args[1], _NEUTRAL[function]):
         return args[0]
     if (
@@ -201,7 +228,7 @@ def _first_answer(t: Tracer, attempts: Sequence[tuple[str, tuple[Any, ...]]], ot
 
 
 def _without_method(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
-    if name == "ne" and any(isinstance(x, v.Object) or isinstance(x, tuple) for x in args):
+    if name == "ne" and any(isinstance(x, v.Object | tuple | enum.Enum) for x in args):
         return t.call(operator.xor, t.truth(t.call(operator.eq, *args)), True)
     if name in ("eq", "ne"):
         kinds = [*map(v.python_type, args)]
@@ -210,11 +237,9 @@ def _without_method(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
         if any(isinstance(x, v.Text) for x in args) and not all(v.python_type(x) is str for x in args):
             return name == "ne"
         if any(isinstance(x, v.Text) or (isinstance(x, v.Array) and x.type.ref) for x in args):
-            raise Unsupported(
-                "these two values cannot be compared in compiled code", "to test for None, write `is None`"
-            )
-        is_instance = all(isinstance(x, v.Object) for x in args)
-        return (_is(t, *args) if is_instance else args[0] is args[1]) == (name == "eq")
+            raise Unsupported("these two values cannot be compared in compiled code")
+        has_identity = all(isinstance(x, v.Object | v.Function | v.Raised | v.Partial) for x in args)
+        return t.call(operator.xor, _is(t, *args) if has_identity else args[0] is args[1], name == "ne")
     names, symbol = [repr(v.public_type(x).__name__) for x in args], _SYMBOLS[name]
     if len(args) == 1:
         t.throw(TypeError(f"bad operand type for {symbol}: {names[0]}"))
@@ -293,19 +318,17 @@ def _is(t: Tracer, a: Any, b: Any) -> Any:
         return same
     if isinstance(a, v.Opaque):
         return a.target is b.target
-    if (
-        isinstance(a, v.Function)
-        and a.key.source
-        and b.key.source
-        and a.key.definition is not b.key.definition
-    ):
-        return False
+    if isinstance(a, v.Function) and isinstance(b, v.Function) and a.key.source and b.key.source:
+        is_same = t.inputs.origins[a].target is t.inputs.origins[b].target
+        t.inputs.guard("same" if is_same else "distinct", a.key.source, b.key.source)
+        return is_same
     if v.is_constant((a, b)) and (isinstance(a, enum.Enum) or not isinstance(a, table.IMMUTABLE)):
         return False
     if isinstance(a, v.Object):
         t.restart_with(a.hints | b.hints)
     raise Unsupported(
-        f"`is` cannot compare two {kinds[0].__name__} objects in compiled code", "compare their values"
+        f"compiled code cannot tell whether these two {v.public_type(a).__name__} objects are the same one",
+        USE_OUTSIDE,
     )
 
 
@@ -320,10 +343,14 @@ def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:
 
 
 def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *args: Any) -> Any:
-    is_plain = isinstance(receiver, (*table.IMMUTABLE, np.generic)) and not has_own_operators(receiver)
-    if is_plain and v.is_constant((receiver, *args)):
+    is_plain = isinstance(receiver, (*table.IMMUTABLE, np.generic, enum.Flag)) and v.is_constant(
+        (receiver, *args)
+    )
+    if is_plain and not (name == "__contains__" and classes.any_overrides(t, (receiver, *args), ["__eq__"])):
         return evaluate_now(t, getattr(operator, name, len), receiver, *args)
     if isinstance(receiver, type):  # A member of an enum, or a generic such as `list[int]`.
+        if name == "__getitem__" and classes.defines(t, receiver, "__class_getitem__"):
+            return t.call(t.call(getattr, receiver, "__class_getitem__"), *args)
         return evaluate_now(
             t, getattr(operator, name, len), receiver, *t.constant(args, "what is in the brackets")
         )
@@ -335,7 +362,15 @@ def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *arg
     if method is None:
         t.throw(TypeError(complaint.format(v.public_type(receiver).__name__)))
     outcome = t.call(method, *args)
+    if name == "__len__" and isinstance(method, v.Method) and isinstance(method.parts[0], v.Function):
+        return t.call(_checked_length, outcome)
     return t.truth(outcome) if name == "__contains__" else outcome
+
+
+def _checked_length(given: Any) -> int:
+    if (length := operator.index(given)) < 0:
+        raise ValueError("__len__() should return >= 0")
+    return length
 
 
 def _takes_choices(receiver: Any = None, *_: Any) -> bool:

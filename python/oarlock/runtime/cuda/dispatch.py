@@ -81,7 +81,7 @@ class DeviceCaller:
         arguments = {name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()}
 
         def matched(signature: Signature) -> _Match | None:
-            if {*signature.arguments} != {*arguments} or not self._tester(signature, form).entry(
+            if signature.arguments != tuple(arguments) or not self._tester(signature, form).entry(
                 *args, **kwargs
             ):
                 return None
