@@ -15,6 +15,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from oarlock.runtime.cache import cached
+from oarlock.runtime.processors import thread_count
 from oarlock.runtime.routines import numpy_api
 
 _NUMPY_API = {
@@ -131,14 +132,6 @@ def _host_library() -> tuple[bytes, Any]:
 
 
 host = Support(_host_library)
-
-
-def thread_count() -> int:
-    if setting := os.environ.get("OARLOCK_NUM_THREADS"):
-        if not setting.isdecimal() or int(setting) < 1:
-            raise ValueError(f"OARLOCK_NUM_THREADS must be a positive integer, not {setting!r}")
-        return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Core:
