@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib.util
 import json
 import os
 from typing import Any
@@ -15,7 +14,7 @@ from oarlock.errors import LoadError
 from oarlock.jit.file_format import export_path
 from oarlock.jit.loading import LoadedFunction
 from oarlock.jit.parameters import read_arrays
-from oarlock.runtime import linker, routines
+from oarlock.runtime import linker, openblas, routines
 from oarlock.runtime.cache import source_digest
 from oarlock.runtime.dispatch import link_program
 from oarlock.runtime.plans import Program
@@ -100,8 +99,8 @@ def _check_fit(manifest: dict[str, Any]) -> None:
     uses_lapack = any(
         routines.is_lapack(x) for part in manifest["interfaces"].values() for x in part["routines"]
     )
-    if uses_lapack and importlib.util.find_spec("scipy_openblas32") is None:
-        raise LoadError("it calls LAPACK, so it needs the package scipy-openblas32")
+    if uses_lapack and openblas.package_folder() is None:
+        raise LoadError(f"it calls LAPACK, so it needs the package {openblas.DISTRIBUTION}")
     present = llvm.get_host_cpu_features()
     if lacking := [feature for feature in manifest["features"] if not present.get(feature)]:
         raise LoadError(

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
+
+from oarlock.runtime import openblas
 
 _GET_FUNCTIONS, _SORTS = 365, {"sort": 33, "argsort": 36}
 """Positions in NumPy's C API, and in the `PyArray_ArrFuncs` that the first gives."""
@@ -26,11 +27,16 @@ class _Ufunc(ctypes.Structure):
 
 
 def addresses(routines: Iterable[str]) -> dict[str, int]:
-    def address(name: str) -> int:
-        kind, *details = name.split("_", 2)
-        return _lapack(name) if is_lapack(name) else (_sort if kind in _SORTS else _fourier)(kind, *details)
-
-    return {f"oar_routine_{name}": address(name) for name in routines}
+    found = {}
+    for name in routines:
+        if is_lapack(name):
+            found["oar_set_lapack_threads"] = openblas.address("openblas_set_num_threads")
+            address = openblas.address(f"LAPACKE_{name}")
+        else:
+            kind, *details = name.split("_", 2)
+            address = (_sort if kind in _SORTS else _fourier)(kind, *details)
+        found[f"oar_routine_{name}"] = address
+    return found
 
 
 def is_lapack(routine: str) -> bool:
@@ -57,17 +63,3 @@ def _fourier(kind: str, dtype: str, name: str) -> int:
     if kind == "state":  # A loop that has none does not look at it, and the linker refuses a null address.
         return int((fields.states and fields.states[position]) or id(ufunc))
     return int(fields.loops[position])
-
-
-@functools.cache
-def _openblas() -> ctypes.CDLL:
-    import scipy_openblas32
-
-    (path,) = Path(scipy_openblas32.get_lib_dir()).glob("libscipy_openblas*")
-    library = ctypes.CDLL(str(path))
-    library.scipy_LAPACKE_set_nancheck(0)  # NumPy lets a NaN through to the result.
-    return library
-
-
-def _lapack(name: str) -> int:
-    return ctypes.cast(getattr(_openblas(), f"scipy_LAPACKE_{name}"), ctypes.c_void_p).value or 0

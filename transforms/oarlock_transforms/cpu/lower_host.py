@@ -37,6 +37,7 @@ from oarlock_transforms.cpu.support.pausing import acquire_gil, now
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
 from oarlock_transforms.fusion.form_kernels import RESULTS
 from oarlock_transforms.fusion.host import word_count
+from oarlock_transforms.fusion.routine_calls import is_lapack
 
 INTERFACE = "oar.interface"
 """A function attribute, in JSON: the words that it reads and writes, its results, callback sites, kernels and routines."""
@@ -284,6 +285,9 @@ class HostLowering:
             for x in operands
         ]
         self.routines[routine] = None
+        if is_lapack(routine):
+            # Before every call, since threadpoolctl sets the thread count of each OpenBLAS that it finds.
+            self.unit.call("oar_set_lapack_threads", 1, returns=None)
         with self._kernel(routine):
             return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
 

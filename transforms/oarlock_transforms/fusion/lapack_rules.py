@@ -1,4 +1,4 @@
-"""Lowering of LAPACK's routines, whose matrices lie column by column."""
+"""Lowering of LAPACK's routines, whose matrices lie column by column and whose integers have 64 bits."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import routines
-from oarlock_dialect.types import FLOAT64, INT32, INT64
+from oarlock_dialect.types import FLOAT64, INT64
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.lowering import Lowering, rule
 from oarlock_transforms.fusion.memory import IndexMap, Strided
@@ -18,6 +18,7 @@ from oarlock_transforms.fusion.routine_calls import Argument, call_routine
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 
 LONGEST_SIDE = 2**31 - 1
+"""An empty matrix can have a longer one, and the sizes of its factors would then wrap around."""
 COLUMN_MAJOR, NO_WORKSPACE = 102, -1010
 LOWER, WITH_VECTORS, WITHOUT_VECTORS = map(ord, "LVN")
 
@@ -38,7 +39,7 @@ def _sides(lowering: Lowering, a: Tensor) -> tuple[Poly, Poly, Poly]:
     """The rows, the columns and the lesser of the two."""
     for side in a.shape:
         too_long = Poly.of(LONGEST_SIDE).below(side)
-        lowering.host.check(too_long, MemoryError, "LAPACK takes at most 2**31 - 1 rows or columns")
+        lowering.host.check(too_long, MemoryError, "np.linalg takes at most 2**31 - 1 rows or columns")
     return a.shape[0], a.shape[1], nodes.at_most(*a.shape)
 
 
@@ -79,7 +80,7 @@ def _square(lowering: Lowering, a: Tensor) -> tuple[Poly, Tensor]:
 def _solve(lowering: Lowering, a: Tensor, b: Tensor) -> Strided:
     host, (n, a), (rows, count, _) = lowering.host, _square(lowering, a), _sides(lowering, b)
     host.check(rows.differs(n), ValueError, "solve: Input operand 1 has a mismatch in its core dimension 0")
-    matrix, x, swaps = _by_columns(lowering, a), _by_columns(lowering, b), host.allocate((n,), INT32)
+    matrix, x, swaps = _by_columns(lowering, a), _by_columns(lowering, b), host.allocate((n,), INT64)
     arguments = nodes.at_most(n, rows), count, *_with_pitch(matrix), swaps, *_with_pitch(x)
     host.check(_lapack(lowering, "gesv", a.dtype, n * n * n, *arguments), LinAlgError, "Singular matrix")
     return x
@@ -97,13 +98,13 @@ def _cholesky(lowering: Lowering, a: Tensor) -> Strided:
 @rule(routines.pivots)
 def _pivots(lowering: Lowering, a: Tensor) -> Tensor:
     n, a = _square(lowering, a)
-    matrix, swaps = _by_columns(lowering, a), lowering.host.allocate((n,), INT32)
+    matrix, swaps = _by_columns(lowering, a), lowering.host.allocate((n,), INT64)
     _lapack(lowering, "getrf", a.dtype, n * n * n, n, n, *_with_pitch(matrix), swaps)
     factors, rows = Tensor.in_memory(matrix), Tensor.in_memory(swaps)
 
     def element(reader: Reader, index: Index) -> Node:
         pivot = reader.at(factors, index * 2)
-        stayed = Poly.of(nodes.cast(reader.at(rows, index), INT64)).same(index[0] + 1)
+        stayed = Poly.of(reader.at(rows, index)).same(index[0] + 1)
         return nodes.apply(ew.where, stayed, pivot, nodes.apply(ew.negative, pivot))
 
     return Tensor((n,), a.dtype, element, Cost.CHEAP, (factors, rows))
@@ -161,7 +162,7 @@ def _least_squares(lowering: Lowering, a: Tensor, b: Tensor, rcond: Tensor) -> S
     lowering.scheduler.write(whole, Tensor(whole.shape, a.dtype, lambda *_: nodes.constant(0, a.dtype)))
     _fill(lowering, sides, b)
     matrix, reals = _by_columns(lowering, a), lowering.host.allocate((least,), FLOAT64)
-    cutoff, rank = lowering.scheduler.scalar(rcond), lowering.host.allocate((), INT32)
+    cutoff, rank = lowering.scheduler.scalar(rcond), lowering.host.allocate((), INT64)
     arguments = m, n, shape[1], *_with_pitch(matrix), *_with_pitch(sides), reals, cutoff, rank
     failed = _lapack(lowering, "gelsd", a.dtype, m * n * least, *arguments)
     lowering.host.check(failed, LinAlgError, routines.NO_SVD)
