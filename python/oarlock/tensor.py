@@ -17,7 +17,7 @@ from oarlock.overrides import overridable
 from oarlock.places import CPUPlace, CUDAPlace, Device, device_name
 from oarlock.runtime.cuda import arrays as cuda
 from oarlock.runtime.cuda.arrays import DeviceArray
-from oarlock.runtime.cuda.dlpack import is_on_gpu, take
+from oarlock.runtime.cuda.dlpack import give_copy, is_on_gpu, take, take_from_host
 
 Name = str | None
 """PaddlePaddle's functions take a `name` for the op, which has no effect on the result."""
@@ -74,6 +74,8 @@ class Tensor(NDArrayOperatorsMixin):
         return np.array(self._array, dtype, copy=copy)
 
     def __dlpack__(self, **options: Any) -> Any:
+        if type(self._array) is np.ndarray and min(self._array.strides, default=0) < 0:
+            return give_copy(self._array, **options)
         return self._array.__dlpack__(**options)
 
     def __dlpack_device__(self) -> Any:
@@ -257,7 +259,10 @@ def tensor_over(array: Any, name: str | None = None, lod: Any = None) -> Tensor:
 
 def from_dlpack(dlpack: Any) -> Tensor:
     """A tensor that shares the memory of any object with `__dlpack__`."""
-    return tensor_over(cuda.from_dlpack(dlpack) if is_on_gpu(dlpack) else np.from_dlpack(dlpack))
+    eager_only("`oarlock.from_dlpack` cannot be compiled", "call it outside, and pass the tensor in")
+    if isinstance(dlpack, (Tensor, DeviceArray)):  # A capsule would hold a copy of a reversed one.
+        return tensor_over(dlpack)
+    return tensor_over(cuda.from_dlpack(dlpack) if is_on_gpu(dlpack) else take_from_host(dlpack))
 
 
 def elementwise(formula: Callable[..., Any], *operands: Any) -> Any:

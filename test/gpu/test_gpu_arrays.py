@@ -105,9 +105,8 @@ def increment(x):
     return x, x[1:], x * 2
 
 
-@pytest.mark.parametrize("library", [Foreign, OldForeign])
-def test_another_librarys_array_enters_without_a_copy(gpu, library):
-    x = library(gpu, [1, 2, 3])
+def test_another_librarys_array_enters_without_a_copy(gpu):
+    x = Foreign(gpu, [1, 2, 3])
     same, view, doubled = on_gpu(increment)(x)
     assert x.seen_now.tolist() == [2, 3, 4]
     assert not gpu.calls["cuMemcpyHtoD_v2"] and not gpu.copies_out
@@ -115,6 +114,26 @@ def test_another_librarys_array_enters_without_a_copy(gpu, library):
     assert len(x.loans) == 1
     del view
     assert not x.loans
+
+
+def test_an_unversioned_capsule_is_read_only(gpu):
+    x = OldForeign(gpu, [1, 2, 3])
+    assert on_gpu(lambda x: x * 2)(x).tolist() == [2, 4, 6] and not gpu.calls["cuMemcpyHtoD_v2"]
+    for given in (x, oarlock.from_dlpack(x)):
+        with pytest.raises(ValueError, match="read-only"):
+            on_gpu(increment)(given)
+    assert x.seen_now.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("max_version", [None, (1, 0)])
+def test_no_capsule_has_negative_strides(gpu, max_version):
+    x = oarlock.to_tensor([1.0, 2.0, 3.0], "float64", place="cuda")
+    for backwards in (x[::-1], oarlock.flip(x, 0), oarlock.sort(x, descending=True)):
+        described = opened(_capsule := backwards.__dlpack__(max_version=max_version))
+        assert described.device[:] == [2, 0] and (not described.strides or described.strides[0] == 1)
+        assert gpu.memory.bytes_at(described.data, 24).view(float).tolist() == [3, 2, 1]
+    with pytest.raises(BufferError, match="negative strides"):
+        x[::-1].__dlpack__(copy=False)
 
 
 def test_what_cannot_be_taken_is_refused(gpu):

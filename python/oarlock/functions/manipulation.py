@@ -1,4 +1,7 @@
-"""Rearranging, joining and selecting. A result is a view wherever NumPy's is."""
+"""Rearranging, joining and selecting. A result is a view wherever NumPy's is, unless it would run backwards.
+
+Other tensor libraries have no negative strides, and PaddlePaddle copies there too.
+"""
 
 from __future__ import annotations
 
@@ -84,7 +87,7 @@ def tile(x: Any, repeat_times: Sequence[int], name: Name = None) -> Any:
 
 
 def flip(x: Any, axis: Any, name: Name = None) -> Any:
-    return np.flip(x, _several(axis))
+    return np.flip(x, _several(axis)).copy()
 
 
 def roll(x: Any, shifts: Any, axis: Any = None, name: Name = None) -> Any:
@@ -121,7 +124,8 @@ def strided_slice(
         raise ValueError("a slice needs a start and an end for each of its axes")
     places = np.lib.array_utils.normalize_axis_tuple(tuple(axes), x.ndim)
     chosen = {axis: builtins.slice(starts[k], ends[k], strides[k]) for k, axis in enumerate(places)}
-    return x[tuple([chosen.get(axis, builtins.slice(None)) for axis in range(x.ndim)])]
+    view = x[tuple([chosen.get(axis, builtins.slice(None)) for axis in range(x.ndim)])]
+    return view.copy() if any(step is not None and step < 0 for step in strides) else view
 
 
 @overridable

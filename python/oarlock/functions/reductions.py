@@ -76,7 +76,7 @@ def cumprod(x: Any, dim: Any = None, dtype: Any = None, name: Name = None) -> An
 
 def sort(x: Any, axis: int = -1, descending: bool = False, stable: bool = False, name: Name = None) -> Any:
     ordered = np.sort(x, axis)
-    return np.flip(ordered, axis) if descending else ordered
+    return np.flip(ordered, axis).copy() if descending else ordered
 
 
 def argsort(x: Any, axis: int = -1, descending: bool = False, stable: bool = False, name: Name = None) -> Any:

@@ -78,6 +78,8 @@ class DeviceArray(NDArrayOperatorsMixin):
             return self.numpy().__dlpack__(max_version=max_version)
         if stream is not None and (not isinstance(stream, int) or stream == 0 or stream < -1):
             raise ValueError(f"`stream` must be None, -1, 1, 2 or a stream's address, not {stream!r}")
+        if min(self._view.strides, default=0) < 0:
+            return dlpack.give_copy(self, stream=stream, max_version=max_version, copy=copy)
         given = self.copy() if copy else self
         if stream not in (None, CU_STREAM_LEGACY) and isinstance(given._owner, Allocation):
             given._owner.other_streams.add(stream)
