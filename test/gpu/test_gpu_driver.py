@@ -5,18 +5,24 @@ import ctypes
 import gc
 import os
 import re
+import sys
 
 import gpu_cases
 import numpy as np
 import pytest
+from mlir import ir
 from nvidia_tools import driver_header
 from simulator import api, blas
 
 import oarlock
 from oarlock.jit import backend
 from oarlock.runtime.cuda import driver
+from oarlock.runtime.cuda.blas import library_and_handle
+from oarlock.runtime.cuda.device import the_device
 from oarlock.runtime.signatures import Layout
+from oarlock_dialect.regions import walk
 from oarlock_dialect.registration import mlir_session
+from oarlock_transforms.gpu import to_ptx
 
 C_TYPES = {
     "int": ctypes.c_int,
@@ -188,3 +194,34 @@ def test_a_profile_waits_for_each_kernel(gpu):
     profile = scaled_sum().profile(2.0, np.ones(3), np.ones(3))
     assert profile.result.tolist() == [3, 3, 3] and [kernel.runs for kernel in profile.kernels] == [1]
     assert gpu.calls["cuStreamSynchronize"] == 2
+
+
+def test_cublas_comes_from_the_wheel_that_other_libraries_will_ask_for(gpu, monkeypatch, tmp_path):
+    (wheel := tmp_path / "nvidia/cublas/lib/libcublas.so.12").parent.mkdir(parents=True)
+    wheel.touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "nvidia", raising=False)
+    opened = []
+    with the_device() as device:
+        monkeypatch.setattr(driver, "open_library", lambda name: opened.append(name) or gpu.blas)
+        assert library_and_handle(device)[1] == blas.HANDLE
+    assert opened == [str(wheel)]
+
+
+def test_ptx_without_libdevice_is_refused(monkeypatch, tmp_path):
+    run_upstream = to_ptx.run_upstream
+
+    def without_libdevice(module, passes):
+        """Under other names, its functions stay undefined, as they do where MLIR has none of them."""
+        for operation in walk(module.operation) if "to-binary" in passes else ():
+            for key, kind in (("sym_name", ir.StringAttr), ("callee", ir.FlatSymbolRefAttr)):
+                if key in operation.attributes and operation.attributes[key].value.startswith("__nv_"):
+                    operation.attributes[key] = kind.get(f"{operation.attributes[key].value}_absent")
+        run_upstream(module, passes)
+
+    monkeypatch.setattr(to_ptx, "run_upstream", without_libdevice)
+    spec = [oarlock.static.InputSpec([None])]
+    with pytest.raises(oarlock.CompileError, match=r"needs `__nv_\w+` from NVIDIA's libdevice"):
+        oarlock.jit.export(lambda x: np.sin(x), tmp_path / "f", spec, device="cuda")
+    assert not list(tmp_path.iterdir())
+    assert oarlock.jit.export(lambda x: x + 1, tmp_path / "f", spec, device="cuda").exists()

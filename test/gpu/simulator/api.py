@@ -91,7 +91,7 @@ class Simulator:
 
     def install(self, patch):
         def open_library(name):
-            if name == driver.LIBRARY or (self.has_blas and name.startswith("libcublas")):
+            if name == driver.LIBRARY or (self.has_blas and "libcublas" in name):
                 return self.library if name == driver.LIBRARY else self.blas
             raise OSError(f"{name}: cannot open shared object file")
 

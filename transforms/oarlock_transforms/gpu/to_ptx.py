@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from mlir import ir
 from mlir.dialects import gpu, llvm
 
 from oarlock_dialect.regions import operations, walk
+from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.cpu.to_llvm import run_upstream
 from oarlock_transforms.functions import replace_exits
 
@@ -37,4 +40,10 @@ def take_ptx(module: ir.Module) -> str:
     binary = next(operation for operation in operations(module.body) if operation.name == "gpu.binary")
     ptx = gpu.ObjectAttr(binary.attributes["objects"][0]).object.decode()
     binary.erase()
+    # Without libdevice, MLIR leaves its functions undefined in silence, and no driver would load the result.
+    if undefined := re.findall(r"^\.extern \.func\s*(?:\(.*?\))?\s*(\w+)", ptx, re.MULTILINE):
+        raise Unsupported(
+            f"the GPU code needs `{min(undefined)}` from NVIDIA's libdevice, which this platform's MLIR lacks",
+            'compile or export for `device="cuda"` on Linux. A file from `jit.save` can be taken there.',
+        )
     return ptx.rstrip("\0")

@@ -22,11 +22,15 @@ CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
 
 
 def _candidates() -> Iterator[str]:
-    """The loader's search comes first, and then NVIDIA's wheels."""
-    yield from NAMES
+    """NVIDIA's wheels come first, and then the loader's search.
+
+    Whoever asks for a library by name gets the one that is loaded already. So if we took the system's, a PyTorch
+    or JAX that is imported later would run on it, and not on the wheel that it was installed with.
+    """
     spec = importlib.util.find_spec("nvidia")
     for root in (spec and spec.submodule_search_locations) or ():
-        yield from (str(path) for name in NAMES for path in Path(root).glob(f"*/lib/{name}"))
+        yield from (str(path) for name in NAMES for path in sorted(Path(root).glob(f"*/lib/{name}")))
+    yield from NAMES
 
 
 @functools.cache

@@ -64,7 +64,8 @@ class PoolProperties(ctypes.Structure):
 
 
 def open_library(name: str) -> Any:
-    return ctypes.CDLL(name)
+    """Its symbols stay out of the process's global scope, where other libraries would bind to them."""
+    return ctypes.CDLL(name, ctypes.RTLD_LOCAL)
 
 
 class Driver:
