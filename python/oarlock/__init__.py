@@ -3,10 +3,10 @@
 import importlib
 from typing import Any
 
-import oarlock.functions.methods  # noqa: F401
-
 # fmt: off
 # isort: off
+import oarlock.interpreter_check  # First, so that its error comes before that of any dependency.
+import oarlock.functions.methods  # noqa: F401
 from numpy import float16, float32, float64, int8, int16, int32, int64, uint8, complex64, complex128, bool
 from oarlock import jit, nn, static
 from oarlock.errors import CompileError, DeviceError, LoadError

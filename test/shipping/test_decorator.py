@@ -10,6 +10,7 @@ import pytest
 import oarlock
 from oarlock.jit import to_static
 from oracle import check
+from processes import run
 
 SCALE = 2.0
 
@@ -69,3 +70,15 @@ def test_a_copy_of_a_program_is_rewritten_apart(copied):
 )
 def test_errors_can_come_back_from_a_worker(kind):
     assert repr(pickle.loads(pickle.dumps(kind("why")))) == repr(kind("why"))
+
+
+def test_a_free_threaded_build_is_refused_at_import(tmp_path):
+    script = """
+        import sysconfig
+        sysconfig.get_config_vars()["Py_GIL_DISABLED"] = 1
+        try:
+            import oarlock
+        except ImportError as error:
+            print(error)
+    """
+    assert "free-threaded" in run(script, tmp_path)
