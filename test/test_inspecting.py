@@ -25,8 +25,8 @@ def steps(x, count, mode="plain"):
 FIRST_LINE = steps.__code__.co_firstlineno
 
 
-def lines_of(kernel):
-    assert {file for file, _ in kernel.lines} == {__file__}
+def lines_of(kernel, saved=False):
+    assert {file for file, _ in kernel.lines} == {"test_inspecting.py" if saved else __file__}
     return [line - FIRST_LINE for _, line in kernel.lines]
 
 
@@ -90,8 +90,8 @@ def test_a_profile_is_one_call_with_the_runs_and_time_of_each_kernel(tmp_path, s
     profile = compiled.profile(x, 7, mode="sorted")
     np.testing.assert_allclose(profile.result, steps(want, 7, "sorted"))
     np.testing.assert_allclose(x, want)
-    assert {kernel.runs for kernel in profile.kernels if {2, 3} & {*lines_of(kernel)}} == {7}
-    assert [(x.runs, lines_of(x)) for x in profile.kernels if x.name.startswith("sort")] == [(1, [4])]
+    assert {kernel.runs for kernel in profile.kernels if {2, 3} & {*lines_of(kernel, saved)}} == {7}
+    assert [(x.runs, lines_of(x, saved)) for x in profile.kernels if x.name.startswith("sort")] == [(1, [4])]
     assert 0 < sum(kernel.seconds for kernel in profile.kernels) < profile.seconds
     assert "x[:] = y - y.max()" in str(profile)
     assert compiled.__call__ == entry

@@ -1,11 +1,17 @@
 """Where a function's source comes from."""
 
+import ast
 import codecs
+import importlib.util
 import linecache
+import marshal
+import os
+import py_compile
 import subprocess
 import sys
 import traceback
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -87,6 +93,54 @@ def test_a_line_moved_out_of_a_branch_is_an_edit(tmp_path):
     source = "def f(n):\n    if n:\n        n += 1\n        n *= 2\n    print(n)\n    return n\n"
     module = module_from(tmp_path, source)
     (tmp_path / "written.py").write_text(source.replace("        n *=", "    n *="))
+    with pytest.raises(oarlock.CompileError, match="has changed"):
+        oarlock.jit.to_static(module.f)(3)
+
+
+BRANCHING = """def f(n):
+    if n > 2 and n < 9:
+        n += 2
+    else:
+        n -= 5
+    return n
+"""
+
+
+def import_with_an_older_pyc(folder, mode):
+    """Its `.pyc` has the branches the other way round, as another patch release may lay them out."""
+    (path := folder / "written.py").write_text(BRANCHING)
+    cache = Path(py_compile.compile(path, invalidation_mode=py_compile.PycInvalidationMode[mode]))
+    branch = (tree := ast.parse(BRANCHING)).body[0].body[0]
+    branch.test = ast.copy_location(ast.UnaryOp(ast.Not(), branch.test), branch.test)
+    branch.body, branch.orelse = branch.orelse, branch.body
+    cache.write_bytes(cache.read_bytes()[:16] + marshal.dumps(compile(tree, path, "exec")))
+    spec = importlib.util.spec_from_file_location("written", path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    assert module.f.__code__.co_code != compile(BRANCHING, path, "exec").co_consts[0].co_code
+    return module
+
+
+@pytest.mark.parametrize("mode", ["TIMESTAMP", "CHECKED_HASH", "UNCHECKED_HASH"])
+def test_a_pyc_from_an_earlier_patch_release_is_no_edit(tmp_path, mode):
+    check(import_with_an_older_pyc(tmp_path, mode).f, (1,), (3,))
+
+
+@pytest.mark.parametrize(
+    ("mode", "edit", "nanoseconds_later"),
+    [
+        ("TIMESTAMP", ("and", "or "), 10**9),
+        ("TIMESTAMP", ("and", "or "), 2),
+        ("TIMESTAMP", ("+= 2", "+= 5"), 0),
+        ("TIMESTAMP", ("n > 2 and n < 9", "n < 2 and n > 9"), 0),
+        ("UNCHECKED_HASH", ("and", "or "), 0),
+    ],
+)
+def test_an_edit_of_the_same_size_does_not_pass_for_an_old_pyc(tmp_path, mode, edit, nanoseconds_later):
+    module, path = import_with_an_older_pyc(tmp_path, mode), tmp_path / "written.py"
+    written = int(path.stat().st_mtime) * 10**9
+    os.utime(importlib.util.cache_from_source(path), ns=(written + 1,) * 2)
+    path.write_text(BRANCHING.replace(*edit))
+    os.utime(path, ns=(written + nanoseconds_later,) * 2)
     with pytest.raises(oarlock.CompileError, match="has changed"):
         oarlock.jit.to_static(module.f)(3)
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-import bisect
-import dis
 import functools
 import inspect
 import itertools
@@ -16,15 +14,16 @@ from typing import Any
 
 import gast
 
+from oarlock import source_names
 from oarlock.frontend.provenance import is_ours
+from oarlock.frontend.source_check import was_compiled_from
 from oarlock.frontend.syntax import Definition
 from oarlock_dialect.schema import Unsupported
-
-_NOT_COMPARED = {"PUSH_NULL", "EXTENDED_ARG", "NOP", "RESUME"}
 
 
 def definition_of(function: types.FunctionType) -> Definition:
     code = function.__code__
+    source_names.record(function)
     linecache.lazycache(code.co_filename, function.__globals__)  # It may come from a zip file.
     try:
         return _definition(code, code.co_filename, is_ours(function))
@@ -42,10 +41,10 @@ def _definition(code: types.CodeType, file: str, trusted: bool) -> Definition:
             f"the source of `{code.co_name}` is not available, because it was defined in {file}",
             "define it in a file, or in IPython or Jupyter",
         )
-    if (node := _find(code, text)) is None or not (trusted or _was_compiled_from(code, text)):
+    if (node := _find(code, text)) is None or not (trusted or was_compiled_from(code, text)):
         raise Unsupported(
             f"{file} has changed since `{code.co_name}` was imported from it",
-            "reload the module, or restart Python",
+            "reload the module, or restart Python; if the error stays, delete the `__pycache__` folder beside it",
         )
     owners = [
         name
@@ -91,43 +90,3 @@ def _find(code: types.CodeType, text: str) -> Any:
         return bool(spans) and all(start <= first and last <= end for first, last in spans)
 
     return max(filter(holds_all, candidates), key=lambda node: node.col_offset, default=None)
-
-
-@functools.lru_cache(maxsize=64)
-def _compiled(text: str) -> list[types.CodeType]:
-    def nested(code: types.CodeType) -> Iterator[types.CodeType]:
-        yield code
-        for constant in code.co_consts:
-            if isinstance(constant, types.CodeType):
-                yield from nested(constant)
-
-    with warnings.catch_warnings(action="ignore"):
-        return list(nested(compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)))
-
-
-def _was_compiled_from(code: types.CodeType, text: str) -> bool:
-    if any(name.startswith("@py") for name in code.co_names):  # pytest has rewritten its assertions.
-        return True
-    twins = [
-        c for c in _compiled(text) if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
-    ]
-    return code in twins or _meaning(code) in map(_meaning, twins)
-
-
-def _meaning(code: types.CodeType) -> list[Any]:
-    """The instructions, less what depends on the rest of the file, which a notebook compiles apart."""
-    steps = [step for step in dis.get_instructions(code) if step.opname not in _NOT_COMPARED]
-    number = functools.partial(bisect.bisect_left, [step.offset for step in steps])
-
-    def operand(step: dis.Instruction) -> Any:
-        if step.opcode in dis.hasjrel or step.opcode in dis.hasjabs:
-            return number(step.argval)
-        return _meaning(step.argval) if isinstance(step.argval, types.CodeType) else repr(step.argval)
-
-    tries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
-    return [
-        inspect.getargs(code),
-        (code.co_posonlyargcount, code.co_kwonlyargcount),
-        [(step.opname.replace("METHOD", "ATTR"), operand(step)) for step in steps],
-        [(number(entry.start), number(entry.end), number(entry.target)) for entry in tries],
-    ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import io
 import json
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,9 @@ from oarlock.frontend.diagnostics import refusal_at
 from oarlock.jit.description import program_name
 from oarlock.jit.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.jit.identity import mark_as_view, returned_views
+from oarlock.jit.portable_paths import make_paths_portable, portable_json
 from oarlock.runtime.signatures import Layout, Signature
+from oarlock.source_names import full_name
 from oarlock_dialect.builder import definition
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import operations, walk
@@ -54,6 +57,12 @@ def module_of(signature: Signature) -> ir.Module:
     return module
 
 
+def with_portable_paths(signature: Signature) -> Signature:
+    with mlir_session():
+        make_paths_portable(module := module_of(signature))
+        return dataclasses.replace(signature, bytecode=to_bytecode(module))
+
+
 def certain_error(signature: Signature) -> str | None:
     """Where and what the program raises, if it does so on every path."""
     with mlir_session():
@@ -63,7 +72,7 @@ def certain_error(signature: Signature) -> str | None:
                 match json.loads(operation.attributes["error"].value):
                     case ["exception", ["error_type", name], ["tuple", str(text)], *_]:
                         *_, place = from_location(operation.location)
-                        return f"{place.file}:{place.line}: {name}: {text}"
+                        return f"{full_name(place.file)}:{place.line}: {name}: {text}"
     return None
 
 
@@ -76,7 +85,8 @@ def _simplified(module: ir.Module) -> Iterator[ir.Module]:
         simplify(module)
         yield module
     except Unsupported as refusal:
-        raise refusal_at(refusal.where, refusal.cause, refusal.fix) from None
+        where = [place._replace(file=full_name(place.file)) for place in refusal.where]
+        raise refusal_at(where, refusal.cause, refusal.fix) from None
 
 
 def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:
@@ -127,9 +137,9 @@ def build_library(target: Target | None = None) -> tuple[bytes, list[str]]:
 
 
 def combined(signatures: Sequence[Signature], description: str) -> ir.Module:
-    """One module with the programs of all `signatures`, under the names that a saved file gives them."""
+    """One module with the programs of all `signatures`, with the names and paths that a saved file gives them."""
     whole = ir.Module.create()
-    whole.operation.attributes[DESCRIPTION] = ir.StringAttr.get(description)
+    whole.operation.attributes[DESCRIPTION] = ir.StringAttr.get(portable_json(description))
     for position, signature in enumerate(signatures):
         (function,) = programs(part := module_of(signature))
         function.attributes["sym_name"] = ir.StringAttr.get(program_name(position))
@@ -137,4 +147,5 @@ def combined(signatures: Sequence[Signature], description: str) -> ir.Module:
             # The bodies of composite ops are named by their contents, so one of each name will do.
             if name_of(operation) not in ir.SymbolTable(whole.operation):
                 operation.clone(ir.InsertionPoint(whole.body))
+    make_paths_portable(whole)
     return whole
