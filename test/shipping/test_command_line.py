@@ -1,3 +1,4 @@
+import os
 import shlex
 import subprocess
 import sys
@@ -204,6 +205,97 @@ def test_passes_in_a_wrong_order(command, passes, message):
 )
 def test_errors_are_plain(command, line, code, message):
     assert message in command(line, code)
+
+
+def contents_of_files():
+    return {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+WRAPPER = """
+import numpy as np
+import helper_of_wrapper
+
+SCALE = np.load("scale.npy")
+
+def scaled(x):
+    return x * SCALE
+
+def pair(x):
+    return x + 1, x + 2
+
+def keyed(first, second):
+    return {first: 1.0, second: 2.0}
+"""
+
+
+@pytest.fixture
+def inputs(command, monkeypatch):
+    monkeypatch.delitem(sys.modules, "helper_of_wrapper", raising=False)
+    Path("wrapper.py").write_text(WRAPPER)
+    Path("helper_of_wrapper.py").write_text("# The only copy.")
+    for name in ("scale", "y.1"):
+        np.save(f"{name}.npy", np.full(6, 7, "float32"))
+    os.symlink("x.npy", "soft.npy")
+    os.link("x.npy", "hard.npy")
+    command(f"compile {SETTLE} -o f.mlir")
+    command(f"compile {SETTLE} -o settle.mlirbc")
+    os.symlink("settle.safetensors", "weights.npy")
+    os.symlink("settle.mlirbc", "program.npy")
+    os.symlink("twin.0.npy", "twin.1.npy")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run wrapper.py:scaled x.npy -o x.npy", "x.npy is an input"),
+        ("run wrapper.py:scaled x=x.npy -o ./x", "x.npy is an input"),
+        ("run wrapper.py:scaled x.npy -o new/../x.npy", "x.npy is an input"),
+        ("run wrapper.py:scaled x.npy -o soft.npy", "soft.npy is an input"),
+        ("run wrapper.py:scaled x.npy -o hard.npy", "hard.npy is an input"),
+        ("run wrapper.py:scaled x.npy -o scale.npy", "scale.npy is an input"),
+        ("run wrapper.py:pair y.1.npy -o y.npy", "y.1.npy is an input"),
+        ("run wrapper.py:scaled x.npy -o weights.npy", "would overwrite weights"),
+        ("run wrapper.py:pair x.npy -o twin.npy", "one file, twin.0.npy and twin.1.npy"),
+        ("""run wrapper.py:keyed "'a/b'" "'a_b'" -o y.npy""", "one file, y.a_b.npy"),
+        ("""run wrapper.py:keyed None "'None'" -o y.npy""", "one file, y.None.npy"),
+        ("compile wrapper.py:pair --input float -o wrapper.py", "is an input"),
+        ("compile wrapper.py:pair --input float -o helper_of_wrapper.py", "is an input"),
+        ("compile wrapper.py:pair --input float -o settle.safetensors", "would overwrite weights"),
+        ("compile settle --emit=bytecode", "settle.mlirbc is an input"),
+        ("compile settle -o program.npy", "is an input"),
+        ("inspect settle --svg settle.mlirbc", "is an input"),
+        ("opt f.mlir --form-kernels -o f.mlir", "is an input"),
+        ("opt settle.mlirbc -o settle.mlirbc", "is an input"),
+        ("opt --load-passes helper_of_wrapper.py f.mlir -o helper_of_wrapper.py", "is an input"),
+    ],
+)
+def test_a_refused_output_changes_no_file(command, inputs, line, message):
+    before = contents_of_files()
+    assert message in command(line, code=1)
+    assert contents_of_files() == before
+
+
+def test_an_earlier_output_is_replaced(command):
+    for steps in (1, 0):
+        command(f"run model.py:settle x.npy {steps} -o y.npy")
+        command(f"compile {SETTLE} -o f.mlirbc")
+        command("export f")
+    assert np.load("y.1.npy") == 12
+    assert command("compile f -o /dev/null") == ""
+
+
+def test_a_suffix_in_capitals(command):
+    Path("model.py").rename("MODEL.PY")
+    Path("x.npy").rename("X.NPY")
+    assert "np.float32(12.0)" in command("run MODEL.PY:settle X.NPY 0")
+    assert "MODEL.PY:function" in command("run MODEL.PY", code=1)
+
+
+def test_opt_does_not_overwrite_its_standard_input(tmp_path):
+    (path := tmp_path / "f.mlir").write_text(text := "// A comment.\nfunc.func @f() { return }")
+    with open(path) as file:
+        done = subprocess.run([sys.executable, "-m", "oarlock", "opt", "-o", path], stdin=file)
+    assert done.returncode == 1 and path.read_text() == text
 
 
 def test_the_installed_command_reads_standard_input():

@@ -8,7 +8,6 @@ import re
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file, save_file
 
 import oarlock
 from oarlock import jit
@@ -151,14 +150,6 @@ def test_a_gap_in_the_spec_of_positional_parameters(shipped):
     check(affine, (normal(2, 3), 2.0, 5.0), compiled=shipped(affine, [ROWS, None, float]))
     with pytest.raises(TypeError, match="must describe `x`"):
         shipped(affine, [None, float])
-
-
-def test_a_checkpoint_of_the_same_name_is_not_lost(tmp_path):
-    save_file({"only_copy": WEIGHTS}, tmp_path / "model.safetensors")
-    with pytest.raises(FileExistsError, match="did not write"):
-        jit.save(project, tmp_path / "model", [ROWS])
-    jit.save(lambda x: x + 1, tmp_path / "model", [ROWS])
-    assert list(load_file(tmp_path / "model.safetensors")) == ["only_copy"]
 
 
 def test_variadic_parameters(shipped):

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Sequence
 
 import oarlock
-from oarlock.cli import compile, export, inspect, opt, run
-from oarlock.cli.common import CommandError, named
+from oarlock.cli import compile, export, inspect, opt, outputs, run
+from oarlock.cli.common import CommandError, named, names_source
 from oarlock.errors import CompileError
 
 _COMMANDS = {"opt": opt, "compile": compile, "inspect": inspect, "run": run, "export": export}
@@ -41,8 +41,9 @@ def _options(arguments: Sequence[str]) -> argparse.Namespace:
 def execute(arguments: Sequence[str]) -> int:
     """Carry out a command line in this process, and return its exit code."""
     try:
-        options = _options(arguments)
-        options.execute(options)
+        with outputs.recording_inputs():
+            options = _options(arguments)
+            options.execute(options)
         sys.stdout.flush()
         return 0
     except SystemExit as leaving:
@@ -67,7 +68,7 @@ def execute(arguments: Sequence[str]) -> int:
 
 def main() -> int:
     arguments = sys.argv[1:]
-    runs_users_code = arguments[:1] == ["run"] or any(".py:" in argument for argument in arguments)
+    runs_users_code = arguments[:1] == ["run"] or any(map(names_source, arguments))
     return execute(arguments) if runs_users_code else _execute_apart(arguments)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import importlib.machinery
 import importlib.util
 import os
 import re
@@ -93,12 +94,21 @@ def spelled(given: Input) -> str:
     return f"{_SHORT_NAMES[given.dtype.name]}[{sizes}]"
 
 
+def names_source(program: str) -> bool:
+    """Whether it has the form `FILE.py:name`."""
+    return _is_python(program.rpartition(":")[0])
+
+
+def _is_python(file: str) -> bool:
+    return file.lower().endswith(".py")
+
+
 def function_named(program: str) -> Any:
     """What `FILE.py:name` names, or a saved or exported program."""
     file, _, name = program.rpartition(":")
-    if program.endswith(".py") or (file.endswith(".py") and not name):
+    if _is_python(program) or (names_source(program) and not name):
         raise CommandError(f"name the function too, as in {program.rstrip(':')}:function")
-    if not file.endswith(".py"):
+    if not names_source(program):
         return jit.load_exported(program) if program.endswith(EXPORT_SUFFIX) else jit.load(program)
     found = _imported(Path(file))
     for part in name.split("."):
@@ -112,11 +122,13 @@ def function_named(program: str) -> Any:
 
 def _imported(file: Path) -> Any:
     name = file.stem if file.stem not in sys.modules else f"{file.stem}_{len(sys.modules)}"
-    spec = importlib.util.spec_from_file_location(name, file)
-    assert spec is not None and spec.loader is not None
+    loader = importlib.machinery.SourceFileLoader(name, path := str(file.absolute()))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     with running(file):
-        spec.loader.exec_module(module)
+        # As for a script, no bytecode is cached: `a.py` and `a.PY` would share theirs.
+        exec(loader.source_to_code(loader.get_data(path), path), vars(module))
     return module
 
 
@@ -155,12 +167,14 @@ def program_of(options: argparse.Namespace) -> jit.LoadedFunction:
 
 def signatures_with_ir(options: argparse.Namespace) -> list[Signature]:
     """As `program_of`, for a stage or a picture, which even a function that cannot be saved has."""
+    from oarlock.jit.backend import with_portable_paths
+
     function = with_ir(function_named(options.program))
     with _inputs_for(function, options.input) as inputs:
         signatures = signatures_of(function, inputs)
     if inputs:
         _require_a_result(signatures[-1])
-    return signatures
+    return [with_portable_paths(signature) for signature in signatures]
 
 
 @contextlib.contextmanager
@@ -188,17 +202,3 @@ def with_ir(program: jit.LoadedFunction) -> jit.LoadedFunction:
     if isinstance(program, jit.ExportedFunction):
         raise CommandError("an exported program holds only machine code; name its source or a saved program")
     return program
-
-
-def write_text(text: str, path: str | None) -> None:
-    text = text.rstrip("\n") + "\n"
-    if path in (None, "-"):
-        sys.stdout.write(text)
-    else:
-        in_a_folder(str(path)).write_text(text, encoding="utf-8")
-
-
-def in_a_folder(path: str) -> Path:
-    """`path`, once its folder exists."""
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    return Path(path)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 
-from oarlock import jit
-from oarlock.cli import common
+from oarlock.cli import common, outputs
 from oarlock.runtime.signatures import Layout, Signature
 
 
@@ -34,12 +33,12 @@ def execute(options: argparse.Namespace) -> None:
         if names_a_program:
             options.parser.error(f"--emit={emit} gives text, but {options.output} names a saved program")
         stages = [_stage(signature, emit, options.target) for signature in common.signatures_with_ir(options)]
-        common.write_text("\n".join(stages), options.output)
+        outputs.write_text("\n".join(stages), options.output)
     elif options.output == "-":
         raise common.CommandError("a saved program can be two files, so -o needs a path")
     else:
         program = common.with_ir(common.program_of(options))
-        jit.save(program, options.output or program.__name__)
+        outputs.save(program, options.output or program.__name__)
 
 
 def _stage(signature: Signature, stage: str, target_name: str) -> str:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import os
+import sys
 from collections.abc import Sequence
 
 from oarlock import jit
-from oarlock.cli import common
+from oarlock.cli import common, outputs
+from oarlock.jit.file_format import export_path
 
 
 def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
@@ -25,6 +28,7 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
 def execute(options: argparse.Namespace) -> None:
     """Compile ahead of time into one file, which runs with only NumPy and llvmlite."""
     program = common.with_ir(common.program_of(options))
-    print(
-        jit.export(program, options.output or program.__name__, target=options.target, device=options.device)
-    )
+    outputs.refuse_inputs([path := export_path(options.output or program.__name__)])
+    jit.export(program, path, target=options.target, device=options.device)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(os.fsencode(path) + b"\n")  # The name may not be text in the stream's encoding.

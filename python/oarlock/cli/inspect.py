@@ -7,7 +7,7 @@ import collections
 from collections.abc import Iterator, Sequence
 
 from oarlock import jit
-from oarlock.cli import common
+from oarlock.cli import common, outputs
 from oarlock.jit.description import is_captured
 from oarlock.runtime.signatures import Input, Signature, Source
 
@@ -38,7 +38,7 @@ def execute(options: argparse.Namespace) -> None:
     signatures = common.signatures_with_ir(options)
     if not 0 <= options.signature < len(signatures):
         raise common.CommandError(f"--signature must be from 0 to {len(signatures) - 1}")
-    common.write_text(svg(signatures[options.signature]), options.svg)
+    outputs.write_text(svg(signatures[options.signature]), options.svg)
 
 
 def _report(program: jit.LoadedFunction) -> Iterator[str]:

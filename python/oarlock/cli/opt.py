@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from oarlock import jit
-from oarlock.cli import common
+from oarlock.cli import common, outputs
 from oarlock.cli.common import CommandError
 from oarlock.jit.file_format import MAGIC, check_seal, has_seal
 from oarlock.jit.loading import description_of
@@ -93,7 +93,7 @@ def execute(options: argparse.Namespace) -> None:
 
     try:
         if options.print_pdl:
-            common.write_text(_rewrite_named(options.print_pdl, options.rewrites).pdl, options.output)
+            outputs.write_text(_rewrite_named(options.print_pdl, options.rewrites).pdl, options.output)
             return
         with mlir_session():
             module = ir.Module.parse(_read(options.file))
@@ -101,7 +101,7 @@ def execute(options: argparse.Namespace) -> None:
             if (options.output or "").endswith(".mlirbc"):
                 _save(module, options.file, options.output)
             else:
-                common.write_text(str(module), options.output)
+                outputs.write_text(str(module), options.output)
     except (ir.MLIRError, MalformedProgram, RewriteError, Unsupported) as error:
         raise CommandError(str(error).replace('"-":', f"{options.file}:")) from None
 
@@ -114,7 +114,7 @@ def _save(module: ir.Module, source: str, path: str) -> None:
             f"to write {path}, the input must be a .mlirbc file, and the passes must stop before --form-kernels"
         )
     bytecode = sealed_bytecode(module)
-    jit.save(jit.LoadedFunction(bytecode, description_of(bytecode), jit.load(source).arrays), path)
+    outputs.save(jit.LoadedFunction(bytecode, description_of(bytecode), jit.load(source).arrays), path)
 
 
 def _rewrite_named(name: str, rewrites: dict[str, Any]) -> Any:
@@ -124,6 +124,8 @@ def _rewrite_named(name: str, rewrites: dict[str, Any]) -> Any:
 
 
 def _read(file: str) -> bytes | str:
+    if file == "-":
+        outputs.add_input("/dev/stdin")  # It may be redirected from a file.
     contents = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     if not contents.strip():
         raise CommandError(f"{'standard input' if file == '-' else file} is empty")

@@ -14,7 +14,7 @@ import numpy as np
 
 import oarlock
 from oarlock import CompileError, jit
-from oarlock.cli import common
+from oarlock.cli import common, outputs
 from oarlock.runtime.dispatch import Dispatcher
 
 
@@ -52,8 +52,9 @@ def execute(options: argparse.Namespace) -> None:
     if options.output is not None:
         if not (files := list(_files(options.output.removesuffix(".npy"), result))):
             raise common.CommandError(f"there is nothing to save: the result is {result!r}")
+        outputs.create([path for path, _ in files])
         for path, array in files:
-            np.save(common.in_a_folder(path), array, allow_pickle=False)
+            np.save(path, array, allow_pickle=False)
     elif result is not None:
         print(result)
 
@@ -71,7 +72,7 @@ def _call(function: Dispatcher, args: list[Any], kwargs: dict[str, Any]) -> Any:
 
 
 def _value(text: str) -> Any:
-    if text.endswith(".npy"):
+    if text.lower().endswith(".npy"):
         with open(text, "rb") as file:
             try:
                 array = np.lib.format.read_array(file, allow_pickle=False)

@@ -12,9 +12,9 @@ import numpy as np
 
 from oarlock.jit import exported
 from oarlock.jit.description import is_captured
-from oarlock.jit.file_format import export_path
+from oarlock.jit.file_format import export_path, may_be_an_export
 from oarlock.jit.freezing import Snapshot
-from oarlock.jit.saving import move_durably
+from oarlock.jit.saving import in_the_way, move_durably
 from oarlock.jit.specs import Spec
 from oarlock.places import Device, device_name
 from oarlock.runtime.plans import overlap_pairs
@@ -83,6 +83,8 @@ def _any_layout(signature: Signature) -> Layout:
 def _write(path: Path, members: dict[str, bytes], arrays: list[np.ndarray]) -> None:
     import zipfile
 
+    if path.exists() and not may_be_an_export(path):
+        raise in_the_way(path, "a file that Oarlock did not write")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.{os.urandom(8).hex()}.partial")
     try:

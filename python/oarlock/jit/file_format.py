@@ -28,13 +28,14 @@ BYTECODE_VERSION = 4
 breaks whenever MLIR gives such an op another; this one stores them by name."""
 
 METADATA = {"producer": "oarlock"}
-"""Marks a parameters' file as one that a save may replace or remove."""
+"""Every parameters' file has it. It proves nothing alone, as tools that edit weights keep the metadata."""
 
-EXPORT_SUFFIX = ".oarx"
+PARAMETERS_SUFFIX, EXPORT_SUFFIX = ".safetensors", ".oarx"
 
 _ARCHIVE_MAGIC = b"PK\x03\x04"
 MAGIC = b"ML\xefR"
 _SEAL_PATTERN = re.compile(rb"oarlock-format-(\d{1,9})-sha256:([0-9a-f]{64})")
+_PARAMETERS_PATTERN = re.compile(rb'"arrays_sha256": *"([0-9a-f]{64})"')
 _BLANK = b"0" * 64
 
 
@@ -59,7 +60,7 @@ class Files:
 
     @property
     def parameters(self) -> Path:
-        return self._with(".safetensors")
+        return self._with(PARAMETERS_SUFFIX)
 
     def staged_parameters(self, digest: str) -> Path:
         """Where the parameters wait while the program is being replaced."""
@@ -101,6 +102,13 @@ def export_path(path: str | os.PathLike[str]) -> Path:
     return Path(f"{_stem(path, EXPORT_SUFFIX)}{EXPORT_SUFFIX}")
 
 
+def may_be_an_export(path: Path) -> bool:
+    """Whether it is empty, or starts as an export does: with the header of its first object, whose name is at 30."""
+    with open(path, "rb") as file:
+        start = file.read(64)
+    return not start or (start.startswith(_ARCHIVE_MAGIC) and start.startswith(b"signature_0.", 30))
+
+
 def complex_as_pairs(array: np.ndarray) -> np.ndarray:
     """safetensors lacks complex128, so a complex array is stored with a last axis for its two parts."""
     return array[..., None].view(array.real.dtype) if array.dtype.kind == "c" else array
@@ -122,6 +130,11 @@ def sealed(bytecode: bytes, placeholder: str) -> bytes:
 
 def has_seal(contents: bytes) -> bool:
     return _SEAL_PATTERN.search(contents) is not None
+
+
+def parameters_digest(contents: bytes) -> str | None:
+    """The digest by which a program names its parameters. From the raw bytes, as the program may be damaged."""
+    return found[1].decode() if (found := _PARAMETERS_PATTERN.search(contents)) else None
 
 
 def check_seal(contents: bytes, path: Path) -> None:

@@ -124,7 +124,6 @@ def _checked_description(bytecode: bytes) -> tuple[bytes, Any]:
 def _parameters(files: Files, digest: str) -> dict[str, np.ndarray] | None:
     import safetensors
 
-    # A save renames the staged file to the final name, so looking in this order cannot miss it.
     for path in (files.staged_parameters(digest), files.parameters):
         with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() == digest:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.jit.file_format import METADATA, Files, complex_as_pairs
+from oarlock.jit.file_format import METADATA, Files, complex_as_pairs, has_seal, parameters_digest
 from oarlock.jit.freezing import Snapshot
 from oarlock.jit.specs import Spec
 
@@ -22,18 +22,14 @@ def save(function: Any, path: str | os.PathLike[str], input_spec: Sequence[Spec]
     """Write `path.mlirbc` and, if the function captures arrays, `path.safetensors`.
 
     Without `input_spec`, the function must be a compiled one that has been called or has its own.
-    Whatever happens, the path afterwards holds either the old program or the new one.
+    Whatever happens, the path afterwards holds either the old program or the new one. Raises `FileExistsError`
+    where it would have to replace a file that it cannot prove to be its own.
     """
     files, snapshot = Files.at(path), Snapshot(function, input_spec)
     bytecode = snapshot.bytecode()  # Any refusal comes before anything is written.
     files.folder.mkdir(parents=True, exist_ok=True)
     with files.locked(exclusive=True):
-        if snapshot.arrays and not files.program.exists() and _is_anothers(files.parameters):
-            raise FileExistsError(
-                errno.EEXIST,
-                "Saving would overwrite weights that Oarlock did not write",
-                str(files.parameters),
-            )
+        old_digest = parameters_digest(_old_program(files.program))
         for abandoned in files.leftovers("partial"):
             shutil.rmtree(abandoned)
         (scratch := files.partial()).mkdir()
@@ -43,20 +39,39 @@ def save(function: Any, path: str | os.PathLike[str], input_spec: Sequence[Spec]
                 digest = _write_parameters(snapshot.arrays, parameters)
                 bytecode = snapshot.bytecode(digest)
             program.write_bytes(bytecode)
-            _commit(files, program, parameters, digest)
+            _commit(files, program, parameters, digest, old_digest)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _is_anothers(path: Path) -> bool:
-    """`model.safetensors` is also the usual name of a checkpoint, which may be the only copy."""
+def _old_program(path: Path) -> bytes:
+    """Other compilers name their bytecode `.mlirbc` too. An empty file has nothing to lose."""
+    contents = path.read_bytes() if path.exists() else b""
+    if contents and not has_seal(contents):
+        raise in_the_way(path, "a file that Oarlock did not write, or that is damaged")
+    return contents
+
+
+def _own_digest(path: Path, known: set[str]) -> str | None:
+    """The digest of a parameters' file, if it is one of those `known`.
+
+    `model.safetensors` is also the usual name of a checkpoint, which may be the only copy.
+    """
     import safetensors
 
+    if not known or not path.is_file():
+        return None
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            return file.metadata() != METADATA
+            has_metadata = file.metadata() == METADATA  # This spares reading all of a large checkpoint.
     except (OSError, safetensors.SafetensorError):
-        return False
+        return None
+    return digest if has_metadata and (digest := _digest_of(path)) in known else None
+
+
+def in_the_way(path: Path, what: str) -> FileExistsError:
+    message = f"Saving would overwrite {what}; move it away, or choose another name"
+    return FileExistsError(errno.EEXIST, message, str(path))
 
 
 def _write_parameters(arrays: dict[str, np.ndarray], path: Path) -> str:
@@ -72,19 +87,34 @@ def _write_parameters(arrays: dict[str, np.ndarray], path: Path) -> str:
             raise OSError(int(found[1]), os.strerror(int(found[1])), str(path)) from None
         raise
     path.chmod(path.parent.stat().st_mode & 0o666)  # safetensors ignores the umask.
+    return _digest_of(path)
+
+
+def _digest_of(path: Path) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _commit(files: Files, program: Path, parameters: Path, digest: str | None) -> None:
+def _commit(
+    files: Files, program: Path, parameters: Path, digest: str | None, old_digest: str | None
+) -> None:
     """Two files cannot be replaced at once. Renaming the program commits, and `load` knows the staged name."""
+    present = _own_digest(files.parameters, {known for known in (digest, old_digest) if known})
+    if digest and not present and os.path.lexists(files.parameters):
+        raise in_the_way(files.parameters, f"weights that Oarlock did not write for {files.program.name}")
     if digest:
         move_durably(parameters, files.staged_parameters(digest))
-    move_durably(program, files.program)
+    try:
+        if present:
+            # Once the old program is gone, only the staged name shows that these are ours to remove.
+            move_durably(files.parameters, files.staged_parameters(present))
+        move_durably(program, files.program)
+    except BaseException:
+        if present and program.exists() and not files.parameters.exists():
+            os.replace(files.staged_parameters(present), files.parameters)
+        raise
     if digest:
         move_durably(files.staged_parameters(digest), files.parameters)
-    elif not _is_anothers(files.parameters):
-        files.parameters.unlink(missing_ok=True)
     for stale in files.leftovers("staged"):
         stale.unlink()
 
