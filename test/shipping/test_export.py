@@ -76,8 +76,8 @@ def test_parameters_of_any_dtype_and_shape(tmp_path):
 
 def test_lapack_is_asked_for_at_load(tmp_path, monkeypatch):
     path = jit.export(lambda a: np.linalg.cholesky(a), tmp_path / "f", [InputSpec([2, 2])])
-    monkeypatch.setitem(sys.modules, "scipy_openblas32", None)
-    with pytest.raises(LoadError, match="needs the package scipy-openblas32"):
+    monkeypatch.setitem(sys.modules, "scipy_openblas64", None)
+    with pytest.raises(LoadError, match="needs the package scipy-openblas64"):
         jit.load_exported(path)
 
 

@@ -163,6 +163,7 @@ def test_the_command_line_with_names_that_are_not_utf8(tmp_path):
 @pytest.mark.parametrize(
     "first",
     [
+        "oarlock.jit.to_static(oarlock.sin)(oarlock.ones([1]))",
         "oarlock.jit.load('f')(1.0)",
         "oarlock.ir",
         "cli.execute(['opt', 'f.mlirbc'])",
@@ -180,3 +181,9 @@ def test_packages_installed_in_a_folder_that_is_not_utf8(tmp_path, first):
         print(sys.modules["mlir.dialects.func"].__file__.isprintable())
     """
     assert run(script, tmp_path, OARLOCK_CACHE_DIR=tmp_path / "cache").endswith("False")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file system takes only UTF-8")
+def test_a_report_on_a_file_whose_name_is_not_utf8_can_be_printed(imported):
+    (compiled := jit.to_static(imported("folder", NOT_UTF8).f))(X, 0)
+    assert rb"caf\udce9.py:16" in str(compiled.report()).encode()

@@ -26,7 +26,8 @@ class Kernel:
             f"\n  {os.path.basename(file)}:{line}  {linecache.getline(file, line).strip()}".rstrip()
             for file, line in self.lines
         )
-        return self.name + "".join(shown)
+        # A file's name may not be UTF-8, which `print` would refuse.
+        return self.name + "".join(shown).encode(errors="backslashreplace").decode()
 
 
 @dataclass(frozen=True)
