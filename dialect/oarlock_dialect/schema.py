@@ -60,8 +60,8 @@ class Op:
     has_result = True
     lowered = False
     """Lowered ops are made by the back end and never appear in a saved program."""
-    first_format = 1
-    """The first version of the saved format that has this op."""
+    first_format: int | None = 1
+    """The first version of the saved format that has this op, or `None` if only a live function may have it."""
 
     def infer(self, *operands: Any, **attributes: Any) -> Any:
         """The type rule. It sees `None` for the open entries of `Sizes` attributes."""

@@ -9,7 +9,7 @@ import oarlock.interpreter_check  # First, so that its error comes before that o
 import oarlock.functions.methods  # noqa: F401
 from numpy import float16, float32, float64, int8, int16, int32, int64, uint8, complex64, complex128, bool
 from oarlock import jit, nn, static
-from oarlock.errors import CompileError, DeviceError, LoadError
+from oarlock.errors import CompileError, DeviceError, InterpreterWarning, LoadError
 from oarlock.functions.arithmetic import (
     abs, neg, sign, square, sqrt, reciprocal, floor, ceil, trunc, exp, expm1, log, log2, log10, log1p, sin,
     cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh, isnan, isinf, isfinite, logical_not,
@@ -38,7 +38,7 @@ from oarlock.tensor import Tensor, erf, from_dlpack, to_tensor, to_variable
 
 __all__ = [  # noqa: RUF022
     "CPUPlace", "CUDAPlace", "DeviceArray", "DeviceError",
-    "CompileError", "LoadError", "ParamAttr", "Tensor", "abs", "acos", "acosh", "add", "add_n", "all",
+    "CompileError", "InterpreterWarning", "LoadError", "ParamAttr", "Tensor", "abs", "acos", "acosh", "add", "add_n", "all",
     "allclose", "any", "arange", "argmax", "argmin", "argsort", "asin", "asinh", "atan", "atan2", "atanh",
     "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "bmm", "bool", "broadcast_to", "cast",
     "ceil", "chunk", "clip", "clone", "complex128", "complex64", "concat", "cos", "cosh",

@@ -17,3 +17,9 @@ class LoadError(Exception):
     """A saved program is missing, damaged, or not one that this release can run."""
 
     __module__ = "oarlock"
+
+
+class InterpreterWarning(UserWarning):
+    """Numerical work of a compiled function is left to the interpreter. The result is right, and no faster."""
+
+    __module__ = "oarlock"

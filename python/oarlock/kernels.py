@@ -97,8 +97,15 @@ def _kernel_for_ufunc(ufunc: np.ufunc, types: Types, exponent: Any) -> Kernel:
 @functools.cache
 def _kernel(formula: Callable[..., Any], types: Types) -> Kernel:
     """It is compiled for scalars, and for vectors of any length, to which other operands are flattened."""
-    from oarlock.jit import to_static
+    from oarlock.jit.function import StaticFunction, load_compiler
     from oarlock.static import InputSpec
+
+    class EagerKernel(StaticFunction):
+        def _call_with_traps(self, traps: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            """An eager tensor promises no compiled code, so NumPy takes over without a warning."""
+            return formula(*args)
+
+    load_compiler()
 
     def unary(x: Any) -> Any:
         return formula(x)
@@ -120,6 +127,6 @@ def _kernel(formula: Callable[..., Any], types: Types) -> Kernel:
             else kind
             for kind in types
         ]
-        return to_static(with_named_parameters, specs)
+        return EagerKernel(with_named_parameters, specs)
 
     return functools.partial(_at_any_shape, for_rank)

@@ -279,7 +279,8 @@ def erf(x: Any, name: Name = None) -> Any:
     """The error function. NumPy has none, so arrays too go through the compiled kernel."""
     if _any_on_gpu([x]):
         return cuda.run(erf, x)
-    result = kernels.run(erf, [np.asarray(x)])
+    with np.errstate(all="ignore"):  # It signals nothing, and NumPy could not take it over.
+        result = kernels.run(erf, [np.asarray(x)])
     return Tensor(result) if isinstance(x, Tensor) else result[()]
 
 

@@ -53,7 +53,7 @@ def contents():
 
 
 def test_every_op_has_a_golden_file(contents):
-    wanted = {f"oar.{name}" for name, op in OPS.items() if not op.lowered} | {
+    wanted = {f"oar.{name}" for name, op in OPS.items() if op.first_format and not op.lowered} | {
         "scf.if",
         "scf.for",
         "scf.while",

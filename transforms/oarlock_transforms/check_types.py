@@ -49,6 +49,8 @@ def check_saved(module: ir.Module) -> None:
     for function in operations(module.body):
         try:
             _require_only(function, _FUNCTION_ATTRIBUTES)
+            if live := [op for op in map(definition, walk(function)) if op and op.first_format is None]:
+                raise ValueError(f"{live[0]} is not allowed in a saved program")
         except ValueError as error:
             raise MalformedProgram(f"{name_of(function)}: {error}") from None
 

@@ -230,3 +230,55 @@ class Interrupted(Op):
 
 
 interrupted = register(Interrupted())
+
+
+class Serial(Op):
+    """An `int` that no other run of this op gives in the same call. The copies of one object share one."""
+
+    name = "serial"
+    effect = Effect.ALLOCATES
+    first_format = 3
+
+    def infer(self) -> Number:
+        return PY_INT
+
+
+serial = register(Serial())
+
+
+class Due(Op):
+    """Whether other threads and signal handlers have had a turn since this last held. It is never saved.
+
+    With `at_first`, it also holds if it never has.
+    """
+
+    name = "due"
+    attributes = {"at_first": int}
+    effect = Effect.WRITES
+    first_format = None
+
+    def infer(self, at_first: int) -> Number:
+        return PY_BOOL
+
+
+due = register(Due())
+
+
+class Ask(Op):
+    """The number that the interpreter gives for the template `action`, or else `otherwise`. It is never saved."""
+
+    name = "ask"
+    operands = ("otherwise",)
+    attributes = {"action": str}
+    effect = Effect.WRITES
+    first_format = None
+
+    def infer(self, otherwise: Array | Number, action: str) -> Array | Number:
+        is_scalar = isinstance(otherwise, Number) or (
+            isinstance(otherwise, Array) and not (otherwise.ref or otherwise.shape)
+        )
+        require(is_scalar and otherwise.dtype.kind != "c", "the operand must be a real number")
+        return otherwise
+
+
+ask = register(Ask())

@@ -67,5 +67,8 @@ after_loops = _action("after_loops", "*buffer")
 # Calls to the interpreter: `stage` each word, then `callback`. `exit` returns from any depth.
 stage = _action("stage", "value", word=int)
 callback = _action("callback", site=str)
+answer = _value(
+    "answer", effect=Effect.WRITES
+)  # The first staged word, which the callback may have replaced.
 poll_turns = _action("poll_turns", "turns")  # One poll for so many turns of the loop that follows.
 exit_ = _action("exit", "result")

@@ -41,7 +41,7 @@ class Model(enum.Enum):
 FIELD_GETTER = type(vars(collections.namedtuple("Named", "field"))["field"])
 """The type of the descriptors that read the fields of a named tuple."""
 
-_BY_EXACT_TYPE = {
+_BY_EXACT_TYPE: dict[Any, Model] = {
     **dict.fromkeys((np.ndarray, Tensor), Model.ARRAY),
     **dict.fromkeys(PYTHON_NUMBERS, Model.NUMBER),
     **dict.fromkeys(

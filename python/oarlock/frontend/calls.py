@@ -133,9 +133,8 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
 def _runs_users_code(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> bool:
     """Whether a pure function would call a method of a named tuple or an enum among its constant arguments."""
     if isinstance(function, enum.EnumType) and classes.defines(t, function, "_missing_"):
-        return not any(
-            v.identical(member.value, x) for member in function.__members__.values() for x in arguments
-        )
+        members: Any = function.__members__.values()
+        return not any(v.identical(member.value, x) for member in members for x in arguments)
     if not any(isinstance(x, tuple | frozenset | enum.Enum) for x in arguments):
         return False
     name, owner = function.__name__, getattr(function, "__objclass__", None)

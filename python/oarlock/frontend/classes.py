@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import copy
 import dataclasses
 import enum
 import functools
@@ -75,7 +74,7 @@ def own_attribute(t: Tracer, base: type, name: str) -> Any:
 
 def is_generated(t: Tracer, base: type, name: str) -> bool:
     """Whether the method is one that `dataclass` or `namedtuple` wrote. It then gets a guard."""
-    found = vars(base).get(name)
+    found: Any = vars(base).get(name)
     code = getattr(inspect.unwrap(getattr(found, "__func__", found)), "__code__", None)
     is_record = "__dataclass_fields__" in vars(base) or "_fields" in vars(base)
     if not is_record or code is None or code.co_filename not in ("<string>", collections.__file__):
@@ -214,7 +213,9 @@ def entry(t: Tracer, box: v.Object, key: Any) -> Any:
     found = t.read(box).as_dict().get(key, MISSING)
     if found is MISSING:
         t.inputs.note_missing(box, key)
-    return held_in(t, found)
+    value = held_in(t, found)
+    t.inputs.note_entry(v.holder_of(box), key, value)
+    return value
 
 
 def held_in(t: Tracer, entry: Any) -> Any:
@@ -236,7 +237,7 @@ def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
     changed = dict(t.read(box).as_dict())
     t.step(len(changed) // ENTRIES_PER_STEP)
     if value is MISSING:
-        t.inputs.note_keys(box)  # The order of the keys is handed back too.
+        t.inputs.note_keys(box)  # The order of the keys is written back too.
         del changed[key]
     elif isinstance(held := changed.get(key, MISSING), v.Cell):
         return columns.write_item(t, effects.list_set, held.parts[0], 0, value)
@@ -246,6 +247,8 @@ def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
         changed[key] = v.Cell(None, (columns.grown(t, v.Items(hint, (value,))),))
     else:
         changed[key] = value
+    if box.source is not None:
+        t.inputs.accesses.note_write(box, key, value)
     t.assign(box, v.Entries.of(changed))
 
 
@@ -254,24 +257,3 @@ def new_record(t: Tracer, kind: type, attributes: Mapping[str, Any]) -> v.Object
     for name, value in attributes.items():
         set_entry(t, made, name, value)
     return made
-
-
-def snapshot(t: Tracer, value: Any, around: tuple[v.Object, ...] = ()) -> Any:
-    """`value` as it is now, for text that will be formatted later."""
-    value = held_in(t, value) if isinstance(value, v.Cell) else t.inputs.opened(value)
-    if isinstance(value, v.Array) and value.type.ref:
-        return v.Array(t.call(np.ndarray.copy, value).value, mark=value.mark)
-    if isinstance(value, v.Object) and value not in around:
-        t.inputs.note_keys(value)
-        if isinstance(t.read(value), v.Growing):
-            contents = t.read(t.call(copy.deepcopy, value))
-        else:
-            contents = snapshot(t, t.read(value), (*around, value))
-        return v.Frozen((value.kind, None if value.kind in (list, dict) else value.source), (contents,))
-    if isinstance(value, v.Choice):
-        return flow.split(t, value, lambda option: snapshot(t, option, around))
-    if isinstance(value, v.Growing):  # One option of what a list holds.
-        return snapshot(t, t.new_object(list, value)).parts[0]
-    if isinstance(value, tuple | v.Items | v.Entries):
-        return v.with_parts(value, [snapshot(t, part, around) for part in v.parts_of(value)])
-    return value

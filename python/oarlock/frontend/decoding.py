@@ -45,6 +45,13 @@ class Decoder:
                 if number not in self.shared:
                     self.shared[number] = self(inner)
                 return self.shared[number]
+            case ["identified", serial, inner]:
+                made = self(inner)
+                made.copied = True
+                t.repeated_kinds.add(made.kind)
+                t.apply(("identify", made.kind))
+                t.state[made.serial] = self._leaf(serial, v.Mark())
+                return made
             case ["choice", tag, *options]:
                 choice = v.Choice(
                     self._leaf(tag, v.Mark()), dict(zip(options[::2], options[1::2], strict=True))

@@ -64,7 +64,10 @@ def _try(node: Any, t: Tracer) -> None:
 
 def _refuse_yield(node: Any, keyword: str) -> None:
     if holds_yield(node):
-        raise Unsupported(f"`yield` inside `{keyword}` cannot be compiled", "collect the values in a list")
+        raise Unsupported(
+            f"`yield` inside `{keyword}` cannot be compiled",
+            "if it need not be lazy, collect the values in a list",
+        )
 
 
 def _then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
@@ -140,10 +143,9 @@ def _with(node: Any, t: Tracer, position: int = 0) -> None:
     if _is_quiet_errstate(t, item):
         return _with(node, t, position + 1)
     _refuse_yield(node, "with")
-    manager = evaluate(t, item.context_expr)
-    on_enter, on_exit = (classes.special(t, manager, name) for name in ("__enter__", "__exit__"))
-    if on_enter is None or on_exit is None:
-        t.throw(TypeError(f"'{v.public_type(manager).__name__}' object is not a context manager"))
+    on_enter, on_exit = flow.split(
+        t, evaluate(t, item.context_expr), functools.partial(_methods_of_manager, t)
+    )
     entered = t.call(on_enter)
 
     def body() -> None:
@@ -159,6 +161,13 @@ def _with(node: Any, t: Tracer, position: int = 0) -> None:
     _then(t, body, finish)
 
 
+def _methods_of_manager(t: Tracer, manager: Any) -> tuple[Any, ...]:
+    methods = tuple(classes.special(t, manager, name) for name in ("__enter__", "__exit__"))
+    if any(method is None for method in methods):
+        t.throw(TypeError(f"'{v.public_type(manager).__name__}' object is not a context manager"))
+    return methods
+
+
 def _is_quiet_errstate(t: Tracer, item: Any) -> bool:
     """Compiled code issues no floating-point warnings, so `np.errstate` has nothing to do unless it raises."""
     call = item.context_expr
@@ -166,5 +175,8 @@ def _is_quiet_errstate(t: Tracer, item: Any) -> bool:
     if not is_named or evaluate(t, call.func) is not np.errstate:
         return False
     if item.optional_vars or any(evaluate(t, x.value) not in ("ignore", "warn") for x in call.keywords):
-        raise Unsupported("`np.errstate` can only ignore errors in compiled code", "test with `np.isfinite`")
+        raise Unsupported(
+            "`np.errstate` can only ignore errors in compiled code",
+            "put the `with` around the call of the compiled function, if all of it may raise",
+        )
     return True

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import gast
 import numpy as np
 
-from oarlock.frontend import flow, names, table
+from oarlock.frontend import flow, names, table, waiting
 from oarlock.frontend import values as v
 from oarlock_dialect.schema import Unsupported
 
@@ -56,7 +56,11 @@ def evaluate(t: Tracer, node: Any) -> Any:
     frame, outer = t.frame, t.frame.node
     frame.node = node
     try:
-        value = _HANDLERS.get(type(node), _unknown)(node, t)
+        handler = _HANDLERS.get(type(node), _unknown)
+        if frame.is_users and (test := frame.code.definition.exit_tests.get(node)):
+            value = waiting.evaluate_test(t, test, functools.partial(handler, node, t))
+        else:
+            value = handler(node, t)
     except flow.Leave:
         frame.node = outer
         raise

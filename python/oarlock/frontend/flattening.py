@@ -13,7 +13,7 @@ from mlir import ir
 
 from oarlock.frontend import columns
 from oarlock.frontend import values as v
-from oarlock.frontend.forms import Form, Fresh, Hole, Merger, OneOf, Outside, Parts, Same, hole_types
+from oarlock.frontend.forms import ALWAYS, Form, Fresh, Hole, Merger, OneOf, Outside, Parts, Same, hole_types
 from oarlock_dialect import types
 from oarlock_dialect.ops import arrays, elementwise, python_numbers, views
 from oarlock_dialect.regions import assemble
@@ -40,12 +40,18 @@ class Flattener:
             if (value in self.copied or value.copied) and not self.merger.shares(value.kind):
                 t.apply(("share", self.merger.site, value.kind))
             self.copied.append(value)
+            is_older = self.merger.since == ALWAYS and any(
+                value.born < began for _, began in t.enclosing_loops
+            )
+            if value.copied or is_older:
+                t.repeated_kinds.add(value.kind)
             held, model = t.read(value), getattr(form.contents, "model", None)
             if self.merger.shares(value.kind):
                 value.copied = True
                 if isinstance(held, v.Items) and isinstance(model, v.Growing):
                     columns.grow_from_start(t, held, model)
-            return self.flatten(held, form.contents)
+            serial = [t.ssa(t.state[value.serial])] if form.has_serial else []
+            return serial + self.flatten(held, form.contents)
         if isinstance(form, Parts):
             if isinstance(form.model, v.Growing) and isinstance(value, v.Items):
                 value = columns.grown(t, value, form.model.key)
@@ -120,6 +126,7 @@ class Flattener:
                     number = self.t.emit(python_numbers.item, options[host].value)
                     options[place] = self.fill(form.options[place], iter([number]))
                 return v.Choice(tag, dict(sorted(options.items())))
-        made = self.t.new_object(form.kind, self.fill(form.contents, given))
+        serial = v.Number(next(given)) if form.has_serial else None
+        made = self.t.new_object(form.kind, self.fill(form.contents, given), serial)
         made.copied, made.site, made.hints = self.merger.shares(form.kind), form.site, self.merger.hints
         return made

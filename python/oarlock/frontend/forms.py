@@ -6,7 +6,7 @@ A form is a value with holes, for the parts that differ. Values of different typ
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -74,6 +74,7 @@ class Fresh:
     kind: type
     contents: Any
     site: Hashable = field(default=None, compare=False)
+    has_serial: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ class Merger:
                     "iteration of a loop to the next",
                     "keep the instance, and take its `__dict__` where it is needed",
                 )
-            return Fresh(value.kind, self.describe(self.t.read(value)), value.site)
+            return Fresh(value.kind, self.describe(self.t.read(value)), value.site, bool(value.serial))
         return Same(value)
 
     def _open(self, form: Form) -> Form:
@@ -195,8 +196,10 @@ class Merger:
         if len(options) > MAX_PROBES and any(map(_is_probed, options.values())):
             self.t.apply(KEEP_ERRORS)
         if len(options) > MAX_OPTIONS:
-            if self.t.loop_site and any(isinstance(getattr(x, "value", None), str) for x in options.values()):
-                self.t.apply(("text", self.t.loop_site))
+            if self.t.enclosing_loops and any(
+                isinstance(getattr(x, "value", None), str) for x in options.values()
+            ):
+                self.t.apply(("text", self.t.enclosing_loops[-1][0]))
             raise Unsupported(
                 f"a value here can be any of more than {MAX_OPTIONS} different strings, objects or types",
                 "keep a number that says which it is",
@@ -226,7 +229,7 @@ class Merger:
             case Hole() as first, Hole() as second:
                 return _common_hole(first, second)
             case Fresh() as first, Fresh() as second:
-                return Fresh(first.kind, self.unite(first.contents, second.contents), first.site)
+                return replace(first, contents=self.unite(first.contents, second.contents))
             case Parts() as first, Parts() as second:
                 if v.Growing in (type(first.model), type(second.model)) or len(first.parts) != len(
                     second.parts
@@ -270,7 +273,7 @@ class Merger:
             case OneOf():
                 return self._one_of(map(self.generalised, form.options))
             case Fresh():
-                return Fresh(form.kind, self.generalised(form.contents), form.site)
+                return replace(form, contents=self.generalised(form.contents))
         return form
 
 
@@ -302,7 +305,7 @@ def hole_types(form: Form) -> list[Any]:
                 *(type_ for option in form.with_holes.values() for type_ in hole_types(option)),
             ]
         case Fresh():
-            return hole_types(form.contents)
+            return [types.PY_INT] * form.has_serial + hole_types(form.contents)
     return []
 
 

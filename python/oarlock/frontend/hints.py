@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from oarlock.frontend import values as v
@@ -26,6 +26,9 @@ class Hints:
     `grow` makes a list a run-time one from the start, and `hash` makes a dict a hash table.
     `cell` lets the copies of an object share an entry, `resume` lets an iterator be used again, `keep`
     numbers caught errors, and `convert` makes an array of a list before NumPy's function gets it.
+    `append` takes an outside list for one that is only appended to, `identify` numbers the objects of a class,
+    `audit` has a deep copy look for repeats, `interpret` leaves a class's text to the interpreter, and `steady`
+    keeps a waiting loop from following a number.
     """
 
     history: dict[Hashable, Any] = field(default_factory=dict)
@@ -41,6 +44,10 @@ class Hints:
 
     def wants(self, hint: v.Hint) -> bool:
         return hint in self.applied
+
+    def copy(self) -> Hints:
+        sets = {name: set(getattr(self, name)) for name in ("applied", "optional", "_preferred")}
+        return replace(self, item_forms=dict(self.item_forms), **sets)  # type: ignore[arg-type]
 
     def begin_program(self) -> None:
         self._forget_types()
@@ -58,7 +65,7 @@ class Hints:
                 self.applied = {x for x in self.applied if x[0] == "unroll" or x in self._before_rolling}
             self.applied |= {hint for hint in untried if hint[0] == "unroll"} or untried
             if any(
-                hint[0] in ("cell", "hash", "keep") for hint in untried
+                hint[0] in ("cell", "hash", "identify", "keep") for hint in untried
             ):  # Some values will take other forms.
                 self._forget_types()
             raise Restart

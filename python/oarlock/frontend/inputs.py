@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import enum
 import functools
 import gc
 import sys
@@ -16,6 +17,7 @@ from mlir import ir
 
 from oarlock.frontend import admission, outside_lists, table
 from oarlock.frontend import values as v
+from oarlock.frontend.accesses import WHOLE, Accesses
 from oarlock.frontend.admission import Model
 from oarlock.frontend.diagnostics import unusable
 from oarlock.frontend.limits import MAX_ITEMS
@@ -36,7 +38,14 @@ STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
 class Inputs:
     def __init__(self, t: Tracer, entry: ir.Block, declared: Mapping[Source, Input]) -> None:
         self.t, self.entry, self.declared = t, entry, declared
-        self.guards: dict[Guard, None] = {}
+        self.guards: dict[Guard, int] = {}
+        """With the time at which the trace last relied on each."""
+        self.accesses = Accesses()
+        self.written: dict[tuple[int, Any], tuple[v.Box, bool]] = {}
+        """By live object and key, the box that each update is for, and whether it sets an attribute."""
+        self.followed: dict[Source, v.Variable] = {}
+        """What a waiting loop has last read at the locations that the program has not assigned to."""
+        self.followed_sources: set[Source] = set()
         self.inputs: list[Input] = []
         self.tensors: set[int] = set()
         self.objects: dict[Source, int] = {}
@@ -55,19 +64,32 @@ class Inputs:
         if not (test == "identical" and source.step == "root"):
             self.guards[
                 Guard(test, source, expected, expected if test in ("lacks", "same", "distinct") else None)
-            ] = None
+            ] = v.tick()
 
     def live_object(self, source: Source) -> list[Any]:
         """The template for the object at `source`."""
         return ["object", self.objects.setdefault(source, len(self.objects))]
 
     def resolved(self, value: Any) -> Any:
-        return self.load(value.source, value.target) if type(value) is v.Unread else value
+        if type(value) is not v.Unread:
+            return value
+        loaded = self.load(value.source, value.target)
+        return (
+            self.t.state.get(self.followed[value.source], loaded)
+            if self.followed and value.source in self.followed
+            else loaded
+        )
+
+    def follow(self, first: v.Unread) -> v.Variable:
+        if first.source not in self.followed:
+            self.followed[first.source] = v.Variable(initial=self.resolved(first), born=0)
+        return self.followed[first.source]
 
     def opened(self, value: Any) -> Any:
         """As `resolved`, but only for what can change in compiled code. The rest can be shown as it is."""
         if type(value) is v.Unread:
-            if admission.model_of(value.target) in (
+            is_read = value.source in self.followed or isinstance(value.target, enum.Enum)
+            if is_read or admission.model_of(value.target) in (
                 Model.ARRAY,
                 Model.STRUCTURE,
                 Model.COLLECTION,
@@ -77,6 +99,7 @@ class Inputs:
         return value
 
     def load(self, source: Source, target: Any) -> Any:
+        self.accesses.note_source(source, bool(self.t.enclosing_loops))
         if source not in self._loaded:
             self._loaded[source] = loaded = self._load(source, target)
             if isinstance(loaded, v.Object | v.Function | v.Opaque):
@@ -195,9 +218,12 @@ class Inputs:
             return v.Method(None, (*attributes("__func__"), self.load(instance, target.__self__)))
         if isinstance(target, functools.partial):
             return v.Partial(None, tuple(attributes("func", "args", "keywords")))
-        if isinstance(target, list) and id(target) in self._boxes:
+        if not isinstance(target, tuple) and id(target) in self._boxes:
             return self._known(id(target), source)
-        if type(target) is list and (contents := outside_lists.contents(self.t, source, target)) is not None:
+        if (
+            not isinstance(target, tuple)
+            and (contents := outside_lists.contents(self.t, source, target)) is not None
+        ):
             box = v.Object(str(source), contents, source, born=0, kind=list)
             self._remember(id(target), box, target)
             if contents is v.UNSEEN:
@@ -327,6 +353,38 @@ class Inputs:
         self.classes[variable := self.entry_of(namespace, name)] = kind
         return variable
 
+    def note_contents(self, box: v.Box, value: Any) -> None:
+        """An outside variable or list has been read. The entries of a dict or an instance are noted singly."""
+        if not isinstance(box, v.Object) or (box.kind is list and not self.is_appended(box)):
+            self.accesses.note_read(box, WHOLE, value)
+            self.accesses.note_source(self.source_of(box, WHOLE), bool(self.t.enclosing_loops))
+
+    def note_entry(self, box: v.Object, key: Any, value: Any) -> None:
+        if box.source is not None and not is_stand_in(box.kind):
+            self.accesses.note_read(box, key, None if value is v.UNBOUND and box.kind is dict else value)
+
+    def first_held(self, box: v.Box, key: Any) -> Any:
+        """What a location held when the call began."""
+        if key is WHOLE:
+            return box.initial
+        return box.initial.parts[key] if isinstance(box.initial, v.Items) else box.initial.as_dict().get(key)
+
+    def is_assigned(self, box: v.Box, key: Any) -> bool:
+        return box in self.t.state and (
+            key is WHOLE or not isinstance(self.t.state[box].as_dict()[key], v.Unread)
+        )
+
+    def source_of(self, box: v.Box, key: Any) -> Source:
+        """Where a variable, a whole list, or one entry of an outside object is."""
+        assert box.source is not None
+        if isinstance(first := self.first_held(box, key), v.Unread):
+            return first.source
+        if not isinstance(box, v.Object):
+            return box.source.attribute("cell_contents") if self.is_cell(box) else box.source.item(box.name)
+        if key is WHOLE:
+            return box.source
+        return box.source.item(key) if box.kind is dict else _stored_at(box.source, box.kind, key)
+
     def note_missing(self, box: v.Object, key: Any) -> None:
         """The trace relies on an outside dict or instance not having `key`."""
         box = v.holder_of(box)
@@ -343,6 +401,7 @@ class Inputs:
         """The trace relies on all the keys of an outside dict or instance, and on their order."""
         box = v.holder_of(box)
         if box.source is not None and isinstance(box.initial, v.Entries) and v.public_type(box) is box.kind:
+            self.accesses.note_read(box, WHOLE)
             self.guard(
                 "has_keys",
                 box.source if box.kind is dict else box.source.result_of(_attributes),
@@ -390,6 +449,9 @@ class Inputs:
 
     def is_appended(self, box: v.Box) -> bool:
         return self._boxes.get((id(self._targets[box]), "appended")) is box
+
+    def is_bounded_queue(self, box: v.Box) -> bool:
+        return self.is_appended(box) and getattr(self._targets[box], "maxlen", None) is not None
 
     def is_cell(self, box: v.Box) -> bool:
         return isinstance(self._targets[box], types.CellType)

@@ -38,7 +38,7 @@ def instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) ->
         return instance
 
     def initialised(made: Any) -> Any:
-        if isinstance(made, v.Object | v.Opaque) and issubclass(v.python_type(made), kind):
+        if issubclass(v.python_type(made), kind):
             initialise(t, classes.bases_of(made), made, args, kwargs)
         return made
 

@@ -1,5 +1,12 @@
 """How much the tracer will unroll and inline. docs/language.md states the limits that lead to a refusal."""
 
+from oarlock_dialect.schema import Unsupported
+
+
+class TooLarge(Unsupported):
+    """The trace has used up its steps."""
+
+
 MAX_STEPS = 200_000
 """The statements and ops of one trace, unrolled loops and inlined calls included."""
 

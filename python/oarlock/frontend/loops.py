@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
-from oarlock.frontend import columns, flow
+from oarlock.frontend import columns, flow, waiting
 from oarlock.frontend import values as v
 from oarlock.frontend.flattening import Flattener
 from oarlock.frontend.forms import Form, Hole, Merger, Same, hole_types, list_site
@@ -54,12 +54,15 @@ class _Loop:
         """Trace turns until the forms hold. Gives up if the body has a way out and may not."""
         t = self.t
         text_grew, t.text_grows = t.text_grows, t.text_grows or t.hints.wants(("text", self.site))
-        outer_site, t.loop_site = t.loop_site, self.site
+        outer_loops, t.enclosing_loops = (
+            t.enclosing_loops,
+            (*t.enclosing_loops, (self.site, self.merger.since)),
+        )
         outer_hints, t.loop_hints = t.loop_hints, t.loop_hints | self.merger.hints
         try:
             return self._settle(turn, may_exit)
         finally:
-            t.text_grows, t.loop_hints, t.loop_site = text_grew, outer_hints, outer_site
+            t.text_grows, t.loop_hints, t.enclosing_loops = text_grew, outer_hints, outer_loops
 
     def _settle(
         self, turn: Callable[[Draft], Callable[[], Any]], may_exit: bool
@@ -156,8 +159,9 @@ def _lasting_name(box: v.Box, contents: Any) -> Hashable:
     return list_site(contents) if isinstance(contents, v.Items | v.Growing) else None
 
 
-def _raise_if_interrupted(t: Tracer) -> bool:
+def _begin_iteration(t: Tracer) -> bool:
     """Where Ctrl-C must reach a handler, or must not lose changes, it is an error like any other. Says if it is."""
+    waiting.keep_up(t)
     if is_caught := t.catches(KeyboardInterrupt):
         flow.when(t, v.Number(t.emit(effects.interrupted)), lambda: t.throw(KeyboardInterrupt()))
     return is_caught
@@ -169,7 +173,7 @@ def repeat(t: Tracer, turn: Callable[[], Any], hints: v.Hints = frozenset()) -> 
 
     def interruptible_turn() -> None:
         nonlocal has_polled
-        has_polled = _raise_if_interrupted(t)
+        has_polled = _begin_iteration(t)
         turn()
 
     settled = loop.settle(lambda draft: interruptible_turn, may_exit=True)
@@ -210,7 +214,7 @@ def count(
     def counted(draft: Draft) -> Callable[[], Any]:
         with t.location():
             index = v.Number(draft.argument(to_mlir(PY_INT)), hints)
-        return lambda: (_raise_if_interrupted(t), turn(index))
+        return lambda: (_begin_iteration(t), turn(index))
 
     if (settled := loop.settle(counted, may_exit=False)) is None:
         t.loops_with_exits.add(loop.site)
@@ -222,11 +226,11 @@ def count(
         may_wait
         and is_innermost
         and not is_short
-        and (waiting := [box for box in loop.forms if _is_waiting(loop, box, end)])
+        and (untyped := [box for box in loop.forms if _is_waiting(loop, box, end)])
     ):
         body.discard()
         t.block, t.state = loop.parent, loop.entry
-        return _count_with_exits(t, start, stop, turn, hints, waiting)
+        return _count_with_exits(t, start, stop, turn, hints, untyped)
     with t.location():
         body.end(loop.flatten(end))
     results = loop.close("scf.for", [start, stop, 1], loop.types(), body)
@@ -247,9 +251,9 @@ def _is_waiting(loop: _Loop, box: v.Box, end: State) -> bool:
 
 
 def _count_with_exits(
-    t: Tracer, start: Any, stop: Any, turn: Turn, hints: v.Hints, waiting: Sequence[v.Box] = ()
+    t: Tracer, start: Any, stop: Any, turn: Turn, hints: v.Hints, untyped: Sequence[v.Box] = ()
 ) -> None:
-    """Once all the `waiting` variables hold NumPy scalars, the remaining turns run in a loop that needs no tags."""
+    """Once all the `untyped` variables hold NumPy scalars, the remaining turns run in a loop that needs no tags."""
     done, steady, counter = (
         t.new_label("done"),
         t.new_label("steady"),
@@ -269,8 +273,8 @@ def _count_with_exits(
         flow.when(t, t.call(operator.ge, index, stop), lambda: flow.leave(t, done))
         turn(index)
         t.state[counter] = t.call(operator.add, index, 1)
-        if waiting:
-            leave_if_steady(waiting)
+        if untyped:
+            leave_if_steady(untyped)
 
     def turns() -> None:
         flow.catch(t, steady, lambda: repeat(t, tested, hints))

@@ -143,7 +143,9 @@ def _reachable(states: list[State], present: State, since: int) -> list[v.Box]:
 def _boxes_in(value: Any) -> Iterator[v.Box]:
     for part in v.contained(value):
         if isinstance(part, v.Box):
-            yield v.holder_of(part)
+            yield (box := v.holder_of(part))
+            if isinstance(box, v.Object) and box.serial:
+                yield box.serial
         key = getattr(part, "key", None)
         enclosing = getattr(key.kind if isinstance(key, v.Walk) else key, "scope", None)
         while enclosing is not None:

@@ -21,7 +21,7 @@ FIXED_LENGTHS, LONG = 2, 256
 """A list's length opens once it has had more than this many, or if it is longer than that."""
 
 
-def contents(t: Tracer, source: Source, target: list[Any]) -> Any:
+def contents(t: Tracer, source: Source, target: Any) -> Any:
     """What the list holds, or `None` if it is to have a fixed length.
 
     It is first taken to be a list that is only appended to. If it is read after all, it must hold
@@ -29,16 +29,23 @@ def contents(t: Tracer, source: Source, target: list[Any]) -> Any:
     """
     lengths = t.hints.history.setdefault((source, len), set())
     lengths.add(len(target))
-    if (len(lengths) <= FIXED_LENGTHS and len(target) <= LONG) or t.hints.wants(("fix", source)):
-        return None
-    if not t.hints.wants(("read", source)):
+    is_open = type(target) is list and (len(lengths) > FIXED_LENGTHS or len(target) > LONG)
+    if (is_open or t.hints.wants(("append", source))) and not t.hints.wants(("read", source)):
         return v.UNSEEN
+    if not is_open or t.hints.wants(("fix", source)):
+        return None
     kind: Any = type(target[0]) if target else None
     is_number = kind in types.PYTHON_NUMBERS or any(kind is dtype.type for dtype in types.ELEMENT_NAMES)
     if not is_number or (array := Packer(kind)(target)) is None:
         return None
     given = t.inputs.take(Input(source.result_of(Packer(kind)), "array", array.dtype, (None,)))
     return _at_entry(t, lambda: _unpacked(t, source, given, kind in types.PYTHON_NUMBERS))
+
+
+def try_appending_only(t: Tracer, source: Source) -> None:
+    """A list that is only appended to needs no guard on its length, and calls that share it need not take turns."""
+    if not t.hints.wants(("read", source)):
+        t.apply(("append", source))
 
 
 def _unpacked(t: Tracer, source: Source, array: Any, as_numbers: bool) -> v.Growing:

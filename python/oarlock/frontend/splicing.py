@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import flow, loops, operands, templates
+from oarlock.frontend import classes, float_checks, flow, formatting, loops, operands, templates
 from oarlock.frontend import values as v
 from oarlock.frontend.decoding import Decoder
 from oarlock.frontend.outcomes import Label
+from oarlock.frontend.table import primitive
 from oarlock.runtime.dispatch import Dispatcher, flattened
-from oarlock.runtime.signatures import Guard, Input, Signature, Source, has_keys, same_constant
+from oarlock.runtime.signatures import Guard, Input, Packer, Signature, Source, has_keys, same_constant
 from oarlock_dialect import types
 from oarlock_dialect.builder import decode
 from oarlock_dialect.locations import from_location
-from oarlock_dialect.ops import effects, views
+from oarlock_dialect.ops import arrays, effects, elementwise, views
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.regions import blocks, operations, producer
 from oarlock_dialect.schema import Unsupported
@@ -30,8 +31,24 @@ from oarlock_transforms.functions import body_of, name_of
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
+_ARITHMETIC = (elementwise.Elementwise, arrays.Matmul, arrays.Reduction)
 
-def call(t: Tracer, function: Dispatcher, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+
+@primitive
+def spliced_with_checks(
+    t: Tracer, reference: Any, traps: tuple[str, ...], args: Any, kwargs: v.Object
+) -> Any:
+    return call(t, reference(), args, classes.entries(t, kwargs), traps)
+
+
+def call(
+    t: Tracer,
+    function: Dispatcher,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    traps: tuple[str, ...] = (),
+) -> Any:
+    """Each op is followed by a test for the kinds of floating-point error in `traps`."""
     try:
         bound = function.parameters.bind(*args, **kwargs)
     except TypeError as error:
@@ -45,7 +62,7 @@ def call(t: Tracer, function: Dispatcher, args: Sequence[Any], kwargs: Mapping[s
     def attempts() -> None:
         errors: list[Exception] = []
         for signature in function.signatures:
-            splice = _Splice(t, signature, arguments)
+            splice = _Splice(t, signature, arguments, traps)
             errors.append(splice.mismatch() or splice.run_if_sizes_fit(done))
         t.throw(type(errors[0])(f"{function.__name__}(): " + "; or ".join(dict.fromkeys(map(str, errors)))))
 
@@ -55,8 +72,10 @@ def call(t: Tracer, function: Dispatcher, args: Sequence[Any], kwargs: Mapping[s
 class _Splice:
     """One saved signature, applied to traced arguments."""
 
-    def __init__(self, t: Tracer, signature: Signature, arguments: Mapping[str, Any]) -> None:
-        self.t, self.signature, self.arguments = t, signature, arguments
+    def __init__(
+        self, t: Tracer, signature: Signature, arguments: Mapping[str, Any], traps: tuple[str, ...]
+    ) -> None:
+        self.t, self.signature, self.arguments, self.traps = t, signature, arguments, traps
         self.values: dict[ir.Value, v.Runtime] = {}
         self.slots: dict[int, int] = collections.defaultdict(lambda: t.new_label("probe").number)
         self.marks: list[v.Mark] = []
@@ -69,6 +88,8 @@ class _Splice:
         if source.parent is None:
             return self.arguments[source.key]
         parent = self.fetch(source.parent)
+        if isinstance(source.key, Packer):
+            return t.call(_packed, parent, source.key.kind, str(source))
         if source.step == "result_of":
             return source.key(parent)
         return t.call(operator.getitem if source.step == "item" else getattr, parent, source.key)
@@ -168,6 +189,8 @@ class _Splice:
         if op is effects.host:
             action, *parts = json.loads(attributes["action"])
             values = [*map(self._decoder(given), parts)]
+            if action == "print":
+                values[0] = formatting.printed(t, values[0], None)
             if action == "keep":
                 values[:2] = self.slots[values[0]], self.slots[values[1]]
             templates.send(t, op, lambda encode: [action, *map(encode, values)])
@@ -178,6 +201,11 @@ class _Splice:
             attributes["slot"] = self.slots[attributes["slot"]]
         with t.inside(from_location(operation.location)):
             result = t.emit(op, *(value.value for value in given), **attributes)
+            if self.traps and (isinstance(op, _ARITHMETIC) or op is elementwise.cast):
+                numbers = [
+                    (v.Number if isinstance(x.type, types.Number) else v.Array)(x.value) for x in given
+                ]
+                t.call(float_checks.check, op.name, v.Array(result), tuple(numbers), self.traps)
         return () if result is None else (v.Runtime(result),)
 
     def _attribute(self, value: Any) -> Any:
@@ -207,6 +235,13 @@ class _Splice:
             t.state[carried] = self._block(regions[1], passed)
 
         return flow.catch(t, done, lambda: loops.repeat(t, turn))
+
+
+def _packed(items: list[Any], kind: type, name: str) -> Any:
+    for item in items:
+        if type(item) is not kind:
+            raise TypeError(f"`{name}` must hold only items of the type {kind.__name__}")
+    return np.array(items, kind)
 
 
 def _number(value: v.Runtime) -> v.Number:

@@ -106,9 +106,11 @@ def _assign(node: Any, t: Tracer) -> None:
 @on(gast.AugAssign)
 def _augment(node: Any, t: Tracer) -> None:
     def updated(old: Any) -> Any:
-        return t.call(
+        new = t.call(
             getattr(operator, f"__i{BINARY_OPERATORS[type(node.op)]}__"), old, evaluate(t, node.value)
         )
+        t.inputs.accesses.sum = new if isinstance(node.op, gast.Add | gast.Sub) else None
+        return new
 
     target = node.target
     if isinstance(target, gast.Name):

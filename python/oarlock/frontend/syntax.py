@@ -8,6 +8,7 @@ from typing import Any
 
 import gast
 
+from oarlock.frontend.exit_tests import exit_tests
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.liveness import Liveness, assigned_names, own_nodes
 
@@ -37,6 +38,7 @@ class Definition:
         self.is_lazy = self.yields and not self.name.endswith("comp>")
         self.unrolls_up_to = 0
         """Its loops are unrolled if they are known to have no more turns than this."""
+        self.exit_tests = exit_tests(nodes)
         self.liveness = Liveness(self.body, nodes)
         self._nested: dict[Any, Definition] = {}
         self._bindings: dict[tuple[Any, ...], dict[str, Any]] = {}

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
 import json
-import types
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from mlir import ir
 
-from oarlock.frontend import classes, columns
+from oarlock.frontend import columns, formatting, write_back
 from oarlock.frontend import values as v
 from oarlock.frontend.forms import Form, Fresh, Hole, OneOf, Outside, Parts
 from oarlock.frontend.inputs import STREAMS
 from oarlock.frontend.limits import SMALL_LIST
+from oarlock.frontend.provenance import is_stand_in
 from oarlock.runtime.signatures import Source
 from oarlock.runtime.templates import COLLECTIONS, constant_template
 from oarlock_dialect.ops import effects
@@ -24,32 +23,35 @@ if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
 
-def send(t: Tracer, op: Op, describe: Callable[[Encoder], Any]) -> None:
+def send(t: Tracer, op: Op, describe: Callable[[Encoder], Any], written_back: bool = False) -> None:
     """Emit `oar.host` or `oar.raise` with the template that `describe` gives."""
-    text = json.dumps(describe(encoder := Encoder(t, handed_back=False)))
+    text = json.dumps(describe(encoder := Encoder(t)))
     if len(encoder.leaves) > ROW_LENGTH:
-        text = json.dumps(describe(encoder := _PackingEncoder(t, handed_back=False)))
+        text = json.dumps(describe(encoder := _PackingEncoder(t)))
+    if encoder.reads_outside and t.has_pending_changes() and not written_back:
+        write_back.publish(t)
     t.emit(op, *encoder.leaves, **{"error" if op is effects.raise_ else "action": text})
 
 
 class Encoder:
-    """Collects the SSA values that the templates it makes refer to.
+    """Collects the SSA values that the templates it makes refer to. Those name outside objects, and do not copy them."""
 
-    If changes to outside objects are `handed_back` before a template is filled, it names those objects.
-    Otherwise it describes what they hold.
-    """
-
-    def __init__(self, t: Tracer, handed_back: bool) -> None:
-        self.t, self.handed_back = t, handed_back
-        self._sees_changes = not handed_back and any(
-            isinstance(box, v.Object) and box.source for box in t.state
-        )
+    def __init__(self, t: Tracer) -> None:
+        self.t = t
         self.leaves: list[ir.Value] = []
+        self.reads_outside = False
+        """Whether filling a template runs code that may read any outside state."""
         self._positions: dict[v.Runtime, int] = {}
         self._shared: dict[v.Object, int] = {}
         self._open: set[v.Object] = set()
-        self._before_rows: list[Any] = []
-        """A list's rows see only their own values, so the changed outside objects in them are built first."""
+        self._copies: dict[type, set[v.Object | None]] = {}
+        """The boxes so far that are copies, with `None` for those in run-time lists."""
+
+    def require_identities(self) -> None:
+        """Have the objects of a class numbered, if two of the copies that were encoded may be one object."""
+        for kind, copies in self._copies.items():
+            if len(copies) > 1 or (None in copies and kind in self.t.repeated_kinds):
+                self.t.apply(("identify", kind))
 
     def _leaf(self, value: v.Runtime) -> int:
         if value not in self._positions:
@@ -68,58 +70,46 @@ class Encoder:
                     self._leaf(value.tag),
                     *(x for tag, option in value.options.items() for x in (tag, self(option))),
                 ]
-            case v.Unread() if self._sees_changes and (opened := self.t.inputs.opened(value)) is not value:
-                return self(opened)
             case v.Unread():
                 return ["stream", value.source.key] if value.source in STREAMS else live(value.source)
+            case v.Attributes():
+                return ["attributes", self(value.owner)]
             case v.Object():
                 return self._object(value)
             case v.Growing():
-                outer, self._before_rows = self._before_rows, []
                 rows = self._form(value.key[1], iter(range(len(value.parts))))
-                listed = ["columns", [self._leaf(column) for column in value.parts], rows]
-                first, self._before_rows = self._before_rows, outer
-                return ["after", listed, *first] if first else listed
+                return ["columns", [self._leaf(column) for column in value.parts], rows]
             case v.Function(key=code) if code.source is not None:
                 return live(code.source)
             case v.Compound() | tuple() | slice():
                 return self._compound(value, [self(part) for part in v.parts_of(value)])
         return self._constant(value)
 
-    def _require_current_globals(self, kind: type) -> None:
-        """The interpreter runs a class's own `__repr__`, and sees no global that is still to be handed back."""
-        changed = {box.name for box in self.t.changed_outside if isinstance(box, v.Variable)}
-        for name in sorted(changed and changed & _names_used_for_text(kind)):
-            raise Unsupported(
-                f"the text of this {kind.__name__} depends on `{name}`, which the compiled function changes",
-                "format its attributes in an f-string",
-            )
-
     def _object(self, box: v.Object) -> Any:
-        if not self.handed_back:
-            self._require_current_globals(box.kind)
-        if box.source is not None and (not self._sees_changes or box in self._open):
+        if box.source is not None:
             return self.t.inputs.live_object(box.source)
         if box in self._open:
             raise Unsupported(f"a {box.kind.__name__} that contains itself cannot leave compiled code")
-        self.t.inputs.note_keys(box)
         self._open.add(box)
-        template = self._holding(box.kind, box.source, self(self.t.read(box)))
+        template = self._holding(box.kind, self(self.t.read(box)))
         self._open.remove(box)
+        if box.copied:
+            self._copies.setdefault(box.kind, set()).add(box)
+        if box.copied and box.serial:
+            return ["identified", self._leaf(self.t.state[box.serial]), template]
         return ["shared", self._shared.setdefault(box, len(self._shared)), template]
 
-    def _holding(self, kind: type, source: Source | None, contents: Any) -> Any:
+    def _holding(self, kind: type, contents: Any) -> Any:
         if kind in (list, dict):
             return contents
         if real := getattr(kind, "__stands_for__", None):
             held = dict(zip(contents[1::2], contents[2::2], strict=True))
             name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
             return ["collection", name, held["data"], held.get("extra")]
-        if source is not None:
-            return ["altered", self.t.inputs.live_object(source), contents]
-        if kind.__module__.startswith("oarlock.frontend"):
+        if is_stand_in(kind):
             raise Unsupported(
-                "an iterator that is made in compiled code cannot leave it", "make a list of it"
+                "an iterator that is made in compiled code cannot leave it",
+                "if it need not be lazy, make a list of it",
             )
         return ["instance", self._constant(kind), contents]
 
@@ -138,9 +128,19 @@ class Encoder:
                 return ["raise", *parts]
             case v.Text():
                 return ["text", model.key, *parts]
-            case v.Frozen(key=(kind, source)):
-                self._require_current_globals(kind)
-                return self._holding(kind, source, parts[0])
+            case v.Frozen(key=kind):
+                return self._holding(kind, parts[0])
+            case v.Verbatim():
+                return ["verbatim", *parts]
+            case v.Interpreted(key=(kind, version)):
+                if version != self.t.outside_version:
+                    raise Unsupported(
+                        f"the text of a {kind.__name__} needs the interpreter, and is used here after outside "
+                        "state has changed",
+                        "format it outside the compiled function, and pass the text in",
+                    )
+                self.reads_outside = True
+                return parts[0]
             case v.Raised(key=(kind, _, int(slot))):
                 return ["caught", slot, self._constant(kind), *parts[0][1:]]
             case v.Raised(key=(kind, calls, _)):
@@ -176,13 +176,12 @@ class Encoder:
                     *(x for k, option in enumerate(form.options) for x in (k, self._form(option, positions))),
                 ]
             case Fresh():
-                return self._holding(form.kind, None, self._form(form.contents, positions))
+                self._copies.setdefault(form.kind, set()).add(None)
+                serial = [next(positions)] if form.has_serial else []
+                template = self._holding(form.kind, self._form(form.contents, positions))
+                return ["identified", *serial, template] if serial else template
             case Outside():
-                template = self(self.t.inputs.resolved(form.origin))
-                if template[0] != "shared":
-                    return template
-                self._before_rows.append(template)
-                return [*template[:2], None]
+                return self(self.t.inputs.resolved(form.origin))
         return self(form.value)
 
     def _constant(self, value: Any) -> Any:
@@ -199,7 +198,7 @@ class _PackingEncoder(Encoder):
         parts = v.parts_of(value)
         if type(value) not in (tuple, v.Items, v.Entries) or len(parts) <= SMALL_LIST or v.is_constant(parts):
             return super().__call__(value)
-        items = v.Items((self.t.site(), len(self.leaves)), classes.snapshot(self.t, parts))
+        items = v.Items((self.t.site(), len(self.leaves)), formatting.snapshot(self.t, parts, None))
         packed = self(columns.grown(self.t, items))
         if isinstance(value, v.Entries):
             return ["collection", "dict", ["list", *map(self, value.key)], packed]
@@ -210,22 +209,3 @@ def _leaf_template(position: int, mark: v.Mark) -> list[Any]:
     if not (mark.always or mark.inputs):
         return ["value", position]
     return ["array", position, mark.always, sorted(mark.inputs), mark.name, mark.lod and {"levels": mark.lod}]
-
-
-def _names_used_for_text(kind: type) -> set[str]:
-    """The names in the class's formatting methods, and in all the functions and methods that those name."""
-    names: set[str] = set()
-    waiting, seen = [getattr(kind, name) for name in ("__repr__", "__str__", "__format__")], set()
-    while waiting:
-        function = getattr(found := waiting.pop(), "fget", found)
-        if isinstance(function, types.FunctionType) and function not in seen:
-            seen.add(function)
-            codes = [function.__code__]
-            for code in codes:
-                codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
-            used = {name for code in codes for name in (*code.co_names, *code.co_freevars)}
-            names |= used
-            waiting += [function.__globals__.get(name) for name in used]
-            waiting += [getattr(kind, name, None) for name in used]
-            waiting += inspect.getclosurevars(function).nonlocals.values()
-    return names

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import itertools
 import traceback
@@ -12,15 +13,16 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import func
 
-from oarlock.frontend import composites, exceptions, flow, intrinsics, library, standard  # noqa: F401  (they register handlers)
+from oarlock.errors import CompileError
+from oarlock.frontend import composites, exceptions, flow, intrinsics, library, standard, waiting  # noqa: F401  (they register handlers)
 from oarlock.frontend import values as v
 from oarlock.frontend.diagnostics import refusal_at
-from oarlock.frontend.handback import with_changes
 from oarlock.frontend.hints import Hints, Restart
-from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS
+from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.outcomes import NEXT, RAISE
 from oarlock.frontend.templates import Encoder
-from oarlock.frontend.tracer import TooLarge, Tracer
+from oarlock.frontend.tracer import Tracer
+from oarlock.frontend.write_back import changes_of, with_changes
 from oarlock.runtime.signatures import Input, Signature, Source
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
@@ -35,6 +37,9 @@ _TOO_DEEP = Unsupported(
 )
 
 
+Traced = tuple[ir.Module, Signature]
+
+
 @np.errstate(all="ignore")  # For what is computed at compile time.
 def trace(
     function: Callable[..., Any],
@@ -43,18 +48,52 @@ def trace(
     arguments: Mapping[str, Any],
     hints: Hints,
     declared: Mapping[Source, Input],
-) -> tuple[ir.Module, Signature]:
-    """The signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value."""
+    follows: bool = False,
+) -> list[Traced]:
+    """The program that reads outside state once. If it `follows` and a loop waits on that state, a second one does.
+
+    Each signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value.
+    """
+
+    def traced(hints: Hints, following: waiting.Following) -> tuple[Tracer, Traced]:
+        return _settled(function, name, parameters, arguments, hints, declared, following)
+
     hints.begin_program()
+    t, plain = traced(hints, waiting.Following())
+    if not (follows and t.waits):
+        return [plain]
+    wanted = waiting.Following().extended(t)
+    *preferred, least = wanted, *wanted.fallbacks()
+    for following in preferred:
+        with contextlib.suppress(CompileError):  # A branch that a flag had ruled out may not compile.
+            t, live = traced(own_hints := hints.copy(), following)
+            while not following.covers(wider := following.extended(t)):
+                t, live = traced(own_hints, following := wider)
+            return [plain, live]
+    return [plain, traced(hints.copy(), least)[1]]
+
+
+def _settled(
+    function: Callable[..., Any],
+    name: str,
+    parameters: inspect.Signature,
+    arguments: Mapping[str, Any],
+    hints: Hints,
+    declared: Mapping[Source, Input],
+    following: waiting.Following,
+) -> tuple[Tracer, Traced]:
+    """Trace until the hints stop changing."""
     spent, spent_rolled, refusal_when_rolled = 0, 0, None
     for attempt in itertools.count():
         module = ir.Module.create()
         program = new_function(module, name)
         t = Tracer(body_of(program), hints, declared)
+        t.following = following
         if was_rolled := hints.is_rolled:  # It is only worth a try while it stays small.
             t.step_limit = MAX_STEPS // 2 - spent_rolled
         try:
             template = _trace_call(t, function, parameters, arguments)
+            changes = changes_of(t)
             break
         except (Restart, RecursionError, Unsupported) as stop:
             spent, spent_rolled = spent + t.steps, spent_rolled + t.steps * was_rolled
@@ -74,9 +113,22 @@ def trace(
     written = written_arguments(program)
     promote_references(module)
     remove_dead_code(module)
-    inputs = t.inputs
-    found = (list(inputs.guards), inputs.inputs, written, list(inputs.objects))
-    return module, Signature(tuple(arguments), *found, template, b"", name, frozenset(inputs.tensors))
+    return t, (
+        module,
+        Signature(
+            arguments=tuple(arguments),
+            guards=list(t.inputs.guards),
+            inputs=t.inputs.inputs,
+            written=written,
+            objects=list(t.inputs.objects),
+            result=template,
+            bytecode=b"",
+            function=name,
+            tensors=frozenset(t.inputs.tensors),
+            changes=changes,
+            watched=waiting.watched(t),
+        ),
+    )
 
 
 def _located(t: Tracer, function: Any, refusal: Unsupported) -> Exception:
@@ -107,10 +159,11 @@ def _trace_call(
         outcomes = flow.scope(t, lambda: t.assign(result, t.call(callee, *args, **kwargs)))
         flow.handle(t, outcomes, {RAISE: lambda: t.assign(result, v.Unwinding(None, (t.state.pop(RAISE),)))})
 
-    encode, template = Encoder(t, handed_back=True), None
+    encode, template = Encoder(t), None
     if (end := flow.scope(t, finish).states.get(NEXT)) is not None:
         t.state = end
         template = with_changes(t, encode, encode(t.state[result]))
+        encode.require_identities()
     with ir.InsertionPoint(t.block):
         func.ReturnOp(encode.leaves)
     return template

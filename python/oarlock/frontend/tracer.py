@@ -11,14 +11,34 @@ from typing import Any, NoReturn
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend import calls, columns, flow, forms, instances, iteration, table, tabulation, templates
+from oarlock.frontend import (
+    calls,
+    columns,
+    flow,
+    forms,
+    instances,
+    iteration,
+    table,
+    tabulation,
+    templates,
+    waiting,
+)
 from oarlock.frontend import values as v
+from oarlock.frontend.accesses import WHOLE
 from oarlock.frontend.flow import Fork, Leave
 from oarlock.frontend.forms import Form
 from oarlock.frontend.frames import Frame
 from oarlock.frontend.hints import Hints, Restart
 from oarlock.frontend.inputs import Inputs
-from oarlock.frontend.limits import MANY_OPS, MANY_STEPS, MANY_TURNS, MAX_NESTING, MAX_STEPS, MAX_UNROLLED
+from oarlock.frontend.limits import (
+    MANY_OPS,
+    MANY_STEPS,
+    MANY_TURNS,
+    MAX_NESTING,
+    MAX_STEPS,
+    MAX_UNROLLED,
+    TooLarge,
+)
 from oarlock.frontend.outcomes import RAISE, Label, Outcomes, State
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
@@ -39,10 +59,6 @@ def _outcome(op: Op, *operands: Any) -> tuple[Any, Errors]:
     return op.infer(*operands), op.raises(*operands)
 
 
-class TooLarge(Unsupported):
-    """The trace has used up its steps."""
-
-
 class Tracer:
     def __init__(self, entry: ir.Block, hints: Hints, declared: Mapping[Source, Input]) -> None:
         self.block, self.hints = entry, hints
@@ -59,8 +75,8 @@ class Tracer:
         self.loop_variables: dict[Hashable, dict[Hashable, Form]] = {}
         self.loops_with_exits: set[Hashable] = set()
         self.latest_loop: object = None
-        self.loop_site: Hashable = None
-        """Where the innermost enclosing loop is."""
+        self.enclosing_loops: tuple[tuple[Any, int], ...] = ()
+        """The site of each run-time loop around this point, and when it was entered. The outermost comes first."""
         self.loop_hints: v.Hints = frozenset()
         """What might unroll the enclosing loops."""
         self.array_likes: Mapping[v.Object, v.Hints] = {}
@@ -72,6 +88,13 @@ class Tracer:
         """Whether an enclosing loop builds a string, so that `+` on strings must wait for run time."""
         self.changed_outside: set[v.Box] = set()
         """The outside boxes that some path has assigned to."""
+        self.outside_version = 0
+        """How many assignments to them have been traced."""
+        self.repeated_kinds: set[type] = set()
+        """The classes of which run-time lists and loops may hold one object more than once."""
+        self.waits: dict[Hashable, waiting.Wait] = {}
+        self.following = waiting.Following()
+        self.followed_since: int | None = None
         self._integers: dict[tuple[type, int], ir.Value] = {}
         """Integer constants are made once, at the start of the program."""
         self._errors_kept = v.Variable(initial=0, born=0)
@@ -125,7 +148,10 @@ class Tracer:
         box = v.holder_of(box)
         if box.initial is v.UNSEEN:
             self.apply(("read", box.source))
-        return self.inputs.resolved(self.state.get(box, box.initial))
+        value = self.inputs.resolved(self.state.get(box, box.initial))
+        if box.source is not None:
+            self.inputs.note_contents(box, value)
+        return value
 
     def assign(self, box: v.Box, value: Any) -> None:
         box = v.holder_of(box)
@@ -134,10 +160,19 @@ class Tracer:
             columns.share_changes(self, box, self.read(box), value)
         if box.source is not None:
             self.changed_outside.add(box)
+            self.outside_version += 1
+            self.inputs.accesses.note_write(box, WHOLE, value)
         self.state[box] = value
 
-    def new_object(self, kind: type, contents: Any) -> v.Object:
+    def has_pending_changes(self) -> bool:
+        """Whether this path has changed something outside, which is still to be written back."""
+        return not self.state.keys().isdisjoint(self.changed_outside)
+
+    def new_object(self, kind: type, contents: Any, serial: v.Number | None = None) -> v.Object:
         self.state[made := v.Object(kind=kind)] = contents
+        if self.hints.wants(("identify", kind)):
+            made.serial = v.Variable()
+            self.state[made.serial] = serial or v.Number(self.emit(effects.serial))
         return made
 
     def new_list(self, items: Any = ()) -> v.Object:
@@ -233,8 +268,8 @@ class Tracer:
     # Errors.
 
     def catches(self, error: type[BaseException]) -> bool:
-        """Whether `error` must travel as a value: to a handler, or past changes that are still to be handed back."""
-        return issubclass(error, self.handlers) or not self.state.keys().isdisjoint(self.changed_outside)
+        """Whether `error` must travel as a value: to a handler, or past changes that are still to be written back."""
+        return issubclass(error, self.handlers) or self.has_pending_changes()
 
     def _throw_probed(self, error: type[BaseException], slot: int) -> NoReturn:
         """The interpreter holds each probe's latest exception. One that must outlast the next gets a number."""

@@ -149,6 +149,8 @@ class Object(Box):
     """For a copy: what might make it the only one."""
     appended: Object | None = None
     """For a list whose items are `UNSEEN`: the list of those that are added to it."""
+    serial: Variable | None = None
+    """Holds the number that tells its copies from those of other objects. See `identity`."""
 
     @functools.cached_property
     def attributes(self) -> Attributes:
@@ -207,7 +209,18 @@ class Text(Compound):
 
 
 class Frozen(Compound):
-    """What an `Object` held at one moment, for a `Text`. The key is the object's kind and source."""
+    """What an `Object` held at one moment, for a `Text`. The key is the object's kind."""
+
+
+class Verbatim(Compound):
+    """For a `Text`: an object whose own method has given the text that is its part."""
+
+
+class Interpreted(Compound):
+    """For a `Text`: a value whose formatting may read outside state.
+
+    The key is its type, and the tracer's `outside_version` at the time.
+    """
 
 
 class Method(Compound):

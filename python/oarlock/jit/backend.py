@@ -40,7 +40,7 @@ def to_bytecode(module: ir.Module) -> bytes:
 
 
 def sealed_bytecode(module: ir.Module) -> bytes:
-    version = max((op.first_format for op in map(definition, walk(module.operation)) if op), default=1)
+    version = max((op.first_format or 1 for op in map(definition, walk(module.operation)) if op), default=1)
     module.operation.attributes[SEAL] = ir.StringAttr.get(seal := placeholder_seal(version))
     return sealed(to_bytecode(module), seal)
 

@@ -12,7 +12,7 @@ import numpy as np
 from oarlock.errors import CompileError
 from oarlock.jit.grammar import PYTHON_TYPES
 from oarlock.runtime.dispatch import Dispatcher
-from oarlock.runtime.signatures import Guard, Input, Packer, Signature, Source
+from oarlock.runtime.signatures import ALL_ITEMS, Change, Guard, Input, Packer, Signature, Source
 from oarlock.runtime.templates import Filler, constant_template, mentioned
 from oarlock.tensor import Tensor, storage_of
 
@@ -253,14 +253,27 @@ class Reader:
             hash(given.source)  # A list cannot be a key.
             if is_captured(given.source, {}) and (error := given.mismatch(given.source.fetch({}))):
                 raise ValueError(f"the parameter {error}")
+        objects = [self._source(source) for source in described["objects"]]
         return Signature(
             tuple(described["arguments"]),
             [self._guard(*guard) for guard in described["guards"]],
             inputs,
             described["written"],
-            [self._source(source) for source in described["objects"]],
+            objects,
             described["result"],
             bytecode,
             program_name(position),
             None if described["tensors"] is None else frozenset(described["tensors"]),
+            self._changes(described["result"], objects),
         )
+
+    def _changes(self, result: Any, objects: Sequence[Source]) -> dict[tuple[int, Any], Change]:
+        """A file does not say which entries its program reads, so each is taken to be read."""
+        changes = {}
+        for _, (_, number), described, _ in mentioned(result, "set_entry"):
+            key = self._constant(described)
+            changes[number, key] = Change(key, objects[number].item(key))
+        for kind in ("extend_items", "set_items"):
+            for _, (_, number), _ in mentioned(result, kind):
+                changes[number, ALL_ITEMS] = Change(ALL_ITEMS, objects[number], is_read=kind == "set_items")
+        return changes

@@ -83,7 +83,8 @@ def _signatures(
     name = compiled.__name__
     if not all(signature.bytecode for signature in compiled.signatures):
         raise TypeError(f"`{name}` is an exported program, which holds only machine code; use its original")
-    signatures = [signature for signature in compiled.signatures if _is_current(signature, captured)]
+    savable = (signature.without_waits or signature for signature in compiled.signatures)
+    signatures = [signature for signature in savable if _is_current(signature, captured)]
     if not isinstance(compiled, StaticFunction):
         if input_spec is not None:
             raise ValueError(f"`input_spec` must be None, as `{name}` is a program whose types are fixed")

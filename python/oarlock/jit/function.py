@@ -7,16 +7,19 @@ import functools
 import importlib
 import inspect
 import types
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from oarlock.errors import InterpreterWarning
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.specs import Declaration, Spec
+from oarlock.nn.layer import Layer
 from oarlock.places import Device, device_name
-from oarlock.runtime import linker
-from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime import float_errors, linker, reports
+from oarlock.runtime.dispatch import Dispatcher, Places
 from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
@@ -37,6 +40,7 @@ class StaticFunction(Dispatcher):
         input_spec: Sequence[Spec] | None = None,
         passes: Sequence[str | RewritePass] | None = None,
         device: Device = None,
+        full_graph: bool = False,
     ) -> None:
         if not callable(function):
             raise TypeError(f"to_static needs a function, a method or a layer, not {type(function).__name__}")
@@ -48,6 +52,7 @@ class StaticFunction(Dispatcher):
         super().__init__(_parameters(function), device)
         self._declared = Declaration(self.parameters, () if input_spec is None else input_spec)
         self.input_spec = None if input_spec is None else list(input_spec)
+        self.full_graph = full_graph
         self._hints: Hints | None = None
         # Whoever declares open dimensions asks for one build that serves all sizes.
         self._sizes = SizeHistory(exact_builds=0 if self._declared.inputs else EXACT_BUILDS)
@@ -68,44 +73,84 @@ class StaticFunction(Dispatcher):
 
     def options(self) -> dict[str, Any]:
         """The keyword arguments that make another like this one from the same function."""
-        return {"input_spec": self.input_spec, "passes": self.passes or None, "device": self.device}
+        return {
+            "input_spec": self.input_spec,
+            "passes": self.passes or None,
+            "device": self.device,
+            "full_graph": self.full_graph,
+        }
 
     def default(self, name: str) -> Source:
-        """A plain function's defaults can be replaced, so they are fetched on each call."""
-        function = self.__inlined__
+        """A function's defaults can be replaced, so they are fetched on each call."""
+        source, function = _called(Source.root(self.__inlined__), self.__inlined__)
+        while isinstance(function, types.MethodType | StaticFunction):
+            step = "__func__" if isinstance(function, types.MethodType) else "__inlined__"
+            source, function = source.attribute(step), getattr(function, step)
         if not isinstance(function, types.FunctionType):
             return super().default(name)
+        code = function.__code__
         if name in (function.__kwdefaults__ or {}):
-            return Source.root(function).attribute("__kwdefaults__").item(name)
-        position = function.__code__.co_varnames.index(name) - function.__code__.co_argcount
-        return Source.root(function).attribute("__defaults__").item(position)
+            return source.attribute("__kwdefaults__").item(name).spelt(name)
+        return (
+            source.attribute("__defaults__").item(code.co_varnames.index(name) - code.co_argcount).spelt(name)
+        )
+
+    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Places, dict[str, Any]]:
+        """A function's code, or a layer's `forward`, may have been replaced by one with other parameters."""
+        if _outline(parameters := _parameters(self.__inlined__)) != _outline(self.parameters):
+            if self._declared.inputs:
+                raise TypeError(
+                    f"the parameters of {self.__name__} have changed since `input_spec` described them"
+                )
+            Dispatcher.__init__(self, parameters, self.device)
+            self._sizes = SizeHistory(EXACT_BUILDS)
+        return super()._bind(args, kwargs)
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
         self._declared.require_fit(arguments)
-        signature = self.trace(arguments)
+        signature = self.trace(arguments, follows=True)
         if self.signatures:
             self._reasons[signature] = str(mismatch(self.signatures[-1], arguments, "compiled"))
         return signature
 
-    def trace(self, arguments: dict[str, Any]) -> Signature:
+    def _call_with_traps(
+        self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Only NumPy knows which of its functions signal what, so the interpreter makes the call."""
+        if self.full_graph or self.device != "cpu":
+            raise float_errors.refusal(self.__name__, traps)
+        if not self._interpreted:
+            reason = float_errors.reason(traps)
+            code = getattr(inspect.unwrap(_called(Source.root(None), self.__inlined__)[1]), "__code__", None)
+            self._interpreted = (
+                reports.Interpreted(code.co_firstlineno if code else 0, reason, float_errors.FIX),
+            )
+            warnings.warn(
+                f"`{self.__name__}` runs in the interpreter: {reason}", InterpreterWarning, stacklevel=3
+            )
+        return self.__inlined__(*args, **kwargs)
+
+    def trace(self, arguments: dict[str, Any], follows: bool = False) -> Signature:
         from oarlock.frontend.hints import Hints
 
         with linker.lock:
             self._hints = self._hints or Hints()
-            return self._trace(arguments, self._hints)
+            return self._trace(arguments, self._hints, follows)
 
-    def _trace(self, arguments: dict[str, Any], hints: Hints) -> Signature:
+    def _trace(self, arguments: dict[str, Any], hints: Hints, follows: bool = False) -> Signature:
         from oarlock.frontend.trace import trace
         from oarlock.jit.backend import to_bytecode
         from oarlock_dialect.registration import mlir_session
 
         with linker.lock, mlir_session():
-            module, signature = trace(
-                self.__inlined__, "main", self.parameters, arguments, hints, self._declared.inputs
+            traced = trace(
+                self.__inlined__, "main", self.parameters, arguments, hints, self._declared.inputs, follows
             )
-            for rewrite in self.passes:
-                rewrite.apply_to_module(module)
-            signature.bytecode = to_bytecode(module)
+            for module, signature in traced:
+                for rewrite in self.passes:
+                    rewrite.apply_to_module(module)
+                signature.bytecode = to_bytecode(module)
+        signature.without_waits = traced[0][1] if traced[1:] else None
         return signature
 
     def program(self, /, *args: Any, **kwargs: Any) -> Program:
@@ -132,7 +177,7 @@ class StaticFunction(Dispatcher):
 
 
 @functools.cache
-def _load_compiler() -> None:
+def load_compiler() -> None:
     """Once in a process, where a function is decorated, so that no call waits for imports or the core library."""
     with linker.lock:  # A child that is forked during an import would wait for that module forever.
         for name in ("oarlock.frontend.trace", "oarlock.ir.algebra"):
@@ -161,11 +206,24 @@ def _looked_up(passes: Sequence[str | RewritePass]) -> list[RewritePass]:
 def _parameters(function: Callable[..., Any]) -> inspect.Signature:
     if isinstance(function, Dispatcher):
         return function.parameters
-    called = getattr(function, "forward", function)
+    _, called = _called(Source.root(function), function)
     # These have no signature, or one with defaults that would pass for options that the caller gave.
     if isinstance(called.func if isinstance(called, functools.partial) else called, _BUILT_IN):
         called = _taking_anything
     return inspect.signature(called, follow_wrapped=isinstance(getattr(called, "__func__", None), Dispatcher))
+
+
+def _called(source: Source, function: Any) -> tuple[Source, Any]:
+    """What takes a call's arguments, and where it is. A layer hands them on to `forward` as they are."""
+    if type(function).__call__ is Layer.__call__:
+        return source.attribute("forward"), function.forward
+    if isinstance(type(function).__call__, types.FunctionType):
+        return source.attribute("__call__"), function.__call__
+    return source, function
+
+
+def _outline(parameters: inspect.Signature) -> list[Any]:
+    return [(x.name, x.kind, x.default is x.empty) for x in parameters.parameters.values()]
 
 
 def _taking_anything(*args: Any, **kwargs: Any) -> None:
@@ -179,6 +237,7 @@ def to_static(
     *,
     passes: Sequence[str | RewritePass] | None = None,
     device: Device = None,
+    full_graph: bool = False,
 ) -> StaticFunction: ...
 @overload
 def to_static(
@@ -186,6 +245,7 @@ def to_static(
     input_spec: Sequence[Spec] | None = None,
     passes: Sequence[str | RewritePass] | None = None,
     device: Device = None,
+    full_graph: bool = False,
 ) -> Callable[[Callable[..., Any]], StaticFunction]: ...
 def to_static(
     function: Callable[..., Any] | None = None,
@@ -193,16 +253,20 @@ def to_static(
     *,
     passes: Sequence[str | RewritePass] | None = None,
     device: Device = None,
+    full_graph: bool = False,
 ) -> Any:
     """Compile a function, a method or a layer. As a decorator it works bare or with arguments.
 
     `input_spec` gives the types of the leading parameters, which calls must then have. `passes` lists
     rewrite passes, or their names, to apply in that order. `device="cuda"` compiles for an NVIDIA GPU.
+    With `full_graph`, what would be left to the interpreter is a `CompileError`.
     """
     device = device_name(device)
-    _load_compiler()
+    load_compiler()
     if function is None:
-        return functools.partial(to_static, input_spec=input_spec, passes=passes, device=device)
+        return functools.partial(
+            to_static, input_spec=input_spec, passes=passes, device=device, full_graph=full_graph
+        )
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(StaticFunction(function.__func__, input_spec, passes, device))
-    return StaticFunction(function, input_spec, passes, device)
+        return type(function)(StaticFunction(function.__func__, input_spec, passes, device, full_graph))
+    return StaticFunction(function, input_spec, passes, device, full_graph)

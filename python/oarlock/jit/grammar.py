@@ -24,8 +24,8 @@ CONSTANT_KINDS = frozenset(
 """What a description's constants are made of. They are built at load, and have no effects."""
 
 TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
-    """absent after array caught choice collection columns exception extend_items keep object print print_tensor raise set_entry
-    set_items shared stream text value""".split()
+    """absent after array caught choice collection columns exception extend_items identified keep object print print_tensor raise
+    set_entry set_items shared stream text value""".split()
 )
 
 _COLLECTIONS = (
@@ -90,6 +90,8 @@ class Grammar:
             case ["scalar", str(name), part] if name in DTYPES:
                 return [part]
             case ["shared", int(), part] | ["raise", part]:
+                return [part]
+            case ["identified", serial, part] if self._are_values(serial):
                 return [part]
             case ["complex" | "print", _, _] | ["range" | "slice", _, _, _] | ["print_tensor", _, _, _, _]:
                 return template[1:]

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import hashlib
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,7 @@ class LoadedFunction(Dispatcher):
         self.__name__ = self.__qualname__ = description["name"]
         self.__signature__ = reader.parameters(description["parameters"])
         super().__init__(self.__signature__, device, self.arrays.values())
+        self._checked: dict[tuple[str, ...], Dispatcher] = {}
         self.signatures = [
             reader.signature(x, position, bytecode) for position, x in enumerate(description["signatures"])
         ]
@@ -62,6 +64,18 @@ class LoadedFunction(Dispatcher):
             raise TypeError(f"`{self.__name__}` is an exported program, which holds only machine code")
         with linker.lock:
             return Program(self, self._signature_for(args, kwargs) if args or kwargs else self.signatures[0])
+
+    def _call_with_traps(
+        self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        if not self.bytecode or {*traps.values()} != {"raise"}:
+            return super()._call_with_traps(traps, args, kwargs)
+        if (kinds := tuple(traps)) not in self._checked:
+            from oarlock.jit.trapping import checked_version
+
+            self._checked[kinds] = checked_version(self, kinds)
+        with np.errstate(all="ignore"):
+            return self._checked[kinds](*args, **kwargs)
 
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
         if self.device == "cpu":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock.jit.description import fields_of
-from oarlock.runtime.signatures import Guard, Input, Packer, Signature, has_keys, same_constant
+from oarlock.runtime.signatures import Guard, Input, Packer, Signature
 
 
 def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved") -> Exception:
@@ -29,25 +29,25 @@ def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved
 
 
 def _broken(guard: Guard, found: Any, arguments: dict[str, Any], made: str) -> Exception | None:
+    if guard.holds(arguments):
+        return None
     must, expected = f"`{guard.source}` must", guard.expected
     match guard.test:
-        case "has_type" if type(found) is not expected:
+        case "has_type":
             return TypeError(f"{must} be a {expected.__name__}, but it is a {type(found).__name__}")
-        case "has_length" if len(found) != expected:
+        case "has_length":
             return ValueError(f"{must} have {expected} items, but it has {len(found)}")
-        case "has_keys" if not has_keys(expected, found):
+        case "has_keys":
             return ValueError(f"{must} have the keys {list(expected)}, in order, but it has {list(found)}")
-        case "lacks" if expected in found:
+        case "lacks":
             return ValueError(f"{must} not have the key {expected!r}, but it has")
-        case "equal" if guard.source.key is fields_of and guard.source.parent and found != expected:
+        case "equal" if guard.source.key is fields_of and guard.source.parent:
             came = type(guard.source.parent.fetch(arguments)).__name__
             return TypeError(f"{must} be a named tuple {expected[0]}{expected[1:]}, but it is a {came}")
-        case "equal" if not same_constant(expected, found):
+        case "equal":
             return ValueError(f"{must} be {expected!r}, as it was when {made}, but it is {found!r}")
-        case "identical" if found is not expected:
+        case "identical":
             return ValueError(f"{must} be the object that it was when {made}, but it is another")
-        case "same" if found is not expected.fetch(arguments):
+        case "same":
             return ValueError(f"{must} be the same object as `{expected}`, but it is another")
-        case "distinct" if found is expected.fetch(arguments):
-            return ValueError(f"{must} be another object than `{expected}`, but it is the same")
-    return None
+    return ValueError(f"{must} be another object than `{expected}`, but it is the same")

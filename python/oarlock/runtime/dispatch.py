@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.places import Device, device_name
-from oarlock.runtime import linker, reports, routines
+from oarlock.runtime import float_errors, linker, reports, routines
 from oarlock.runtime.cache import cached
 from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs, overlaps_itself
@@ -24,6 +24,8 @@ Places = dict[str, int | Source]
 
 CHAIN_LENGTH = 64
 """Each entry calls the next, which counts towards Python's recursion limit. So `_miss` tries further chains."""
+COMPILATIONS_IN_A_RACE = 8
+"""Another thread may change what a trace has just read. A few traces on, that is no longer taken for a constant."""
 _NO_FIT = object()
 
 
@@ -61,6 +63,7 @@ class Dispatcher:
         self._programs: dict[tuple[Signature, Layout], Program] = {}
         self._plans: dict[Any, Plan] = {}
         self._further_chains: list[Callable[..., Any]] = []
+        self._interpreted: tuple[reports.Interpreted, ...] = ()
         self._reasons: dict[Signature, str] = {}
         self.__call__: Callable[..., Any] = self._miss
         if self.device == "cuda":
@@ -71,6 +74,12 @@ class Dispatcher:
     def _new_signature(self, arguments: dict[str, Any]) -> Signature:
         """A signature that serves a call which none of `signatures` does."""
         raise NotImplementedError
+
+    def _call_with_traps(
+        self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Make a call for which NumPy is set to act on floating-point errors."""
+        raise float_errors.refusal(self.__name__, traps)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from oarlock.jit import pickling
@@ -92,7 +101,7 @@ class Dispatcher:
             return reports.Version(reports.taken_by(signature), self._reasons.get(signature), builds)
 
         with linker.lock:
-            return reports.Report(self.__name__, tuple(map(version, self.signatures)))
+            return reports.Report(self.__name__, tuple(map(version, self.signatures)), self._interpreted)
 
     def profile(self, /, *args: Any, **kwargs: Any) -> reports.Profile:
         """Make one call, through a build of its own that times each kernel."""
@@ -132,6 +141,8 @@ class Dispatcher:
         }
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        if traps := float_errors.traps():
+            return self._call_with_traps(traps, args, kwargs)
         for chain in self._further_chains:
             if (result := chain(*args, **kwargs)) is not _NO_FIT:
                 return result
@@ -160,13 +171,13 @@ class Dispatcher:
             return bool(self._testers[key].entry(*args, **kwargs))
 
         signature = next(filter(fits, self.signatures), None)
+        for _ in range(COMPILATIONS_IN_A_RACE if signature is None else 0):
+            if fits(new := self._new_signature(arguments)):
+                self.signatures.append(signature := new)
+                break
+            refuse_device_arrays(new, arguments)
         if signature is None:
-            if not fits(signature := self._new_signature(arguments)):
-                refuse_device_arrays(signature, arguments)
-                raise RuntimeError(
-                    f"something that {self.__name__} reads changed while it was being compiled"
-                )
-            self.signatures.append(signature)
+            raise RuntimeError(f"something that {self.__name__} reads changed while it was being compiled")
         return signature
 
     def _plan_for(self, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:

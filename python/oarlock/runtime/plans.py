@@ -15,9 +15,22 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import linker
-from oarlock.runtime.signatures import Guard, Input, Layout, Signature, Source, has_keys, same_constant
+from oarlock.runtime import float_errors, linker
+from oarlock.runtime.claims import Turn
+from oarlock.runtime.following import Follower
+from oarlock.runtime.instances import ABSENT
+from oarlock.runtime.signatures import (
+    ALL_ITEMS,
+    Guard,
+    Input,
+    Layout,
+    Signature,
+    Source,
+    has_keys,
+    same_constant,
+)
 from oarlock.runtime.templates import Filler, builtin_exception, kept_exceptions, located, mentioned
+from oarlock.runtime.write_back import WriteBack, current, same_items
 from oarlock.tensor import Tensor
 
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
@@ -80,11 +93,17 @@ class Plan:
         self.signature, self.tensors, self.core = signature, tensors, core or linker.core()
         self._places, self._argument_count = places, form.positional + len(form.keywords)
         self._registers: dict[Source, int] = {}
+        self._register_count = self._argument_count
         self._steps: list[int] = []
         self._kept: list[Any] = [program]
+        if program:
+            self._step("context_passes", *float_errors.STEP_OPERANDS)
+        turn = self._take_turn() if program else []
         for guard in signature.guards:
             self._guard(guard)
         input_words = self._take_inputs(layout)
+        has_changes = program and (signature.changes or signature.watched is not None)
+        self._write_back = [self._open_write_back(turn)] if has_changes else []
         interface: dict[str, Any] = (
             program.interface if program else {"results": [], "sites": [], "output_words": 1}
         )
@@ -97,7 +116,7 @@ class Plan:
             form.positional,
             self._keep(form.keywords) if form.keywords else 0,
             self._argument_count,
-            self._argument_count + len(self._registers),
+            self._register_count,
             input_words + 1,
             interface["output_words"],
             self._address(*self._steps, 0),
@@ -132,9 +151,77 @@ class Plan:
             return place if isinstance(place, int) else self._register(place)
         if source not in self._registers:
             parent = [] if source.parent is None else [self._register(source.parent)]
-            self._registers[source] = self._argument_count + len(self._registers)
+            self._registers[source] = self._new_register()
             self._step(source.step, self._registers[source], *parent, self._keep(source.key))
         return self._registers[source]
+
+    def _new_register(self) -> int:
+        self._register_count += 1
+        return self._register_count - 1
+
+    def _in_registers(self, registers: Sequence[int]) -> list[Recipe]:
+        return [self._recipe("register", 0, register) for register in registers]
+
+    def _call(self, function: Callable[..., Any], registers: Sequence[int]) -> int:
+        """Add a step that calls `function` with a tuple of what `registers` hold. Gives the result's register."""
+        recipe = self._address(*self._tuple(self._in_registers(registers)))
+        self._step("call", result := self._new_register(), recipe, self._keep(function))
+        return result
+
+    def _take_turn(self) -> list[int]:
+        """Wait for other calls that read and change the same things, and copy the lists among those."""
+        signature = self.signature
+        places = [place for place, change in signature.changes.items() if change.is_read]
+        if not places:
+            return []
+        targets = [signature.objects[number] for number, _ in places]
+        on_the_way = {source for target in targets for source in target.path}
+        for guard in signature.guards:
+            if guard.test in ("has_type", "has_keys") and guard.source in on_the_way:
+                self._guard(guard)
+        turn = self._call(
+            functools.partial(Turn, [key for _, key in places]), [*map(self._register, targets)]
+        )
+        self._registers.clear()  # What was fetched before the wait may have been replaced.
+        for (_, key), target in zip(places, targets, strict=True):
+            if key is ALL_ITEMS:
+                self._register(target.result_of(list))
+        return [turn]
+
+    def _open_write_back(self, turn: list[int]) -> int:
+        """The `WriteBack` starts from the very objects that the guards and the inputs saw."""
+        signature, changes = self.signature, self.signature.changes
+        seen = {
+            place: self._registers[source]
+            for place, change in changes.items()
+            if (source := change.source.result_of(list) if change.key is ALL_ITEMS else change.source)
+            in self._registers
+        }
+        absent = {place: ABSENT for place, change in changes.items() if change.is_new}
+        waits = signature.watched is not None
+        checked = [place for place in changes if (place in seen if place[1] is ALL_ITEMS else waits)]
+        names = [*self._places] if waits else []
+        sources = [
+            *(signature.objects[number] for number, _ in checked),
+            *map(Source.argument, names),
+            *(x for x in signature.watched or () if isinstance(x, Source)),
+        ]
+
+        def opened(values: tuple[Any, ...]) -> WriteBack | None:
+            given = iter(values)
+            found: dict[Any, Any] = dict(zip(seen, given, strict=False)) | absent
+            for place, target in zip(checked, given, strict=False):
+                if place[1] is not ALL_ITEMS:
+                    found.setdefault(place, current(changes[place], target))
+                elif not same_items(found[place], target):  # It changed while the guards were reading it.
+                    return None
+            write_back = WriteBack(changes, found)
+            if waits:
+                arguments, claim = dict(zip(names, given, strict=False)), values[-1].claim if turn else None
+                write_back.follower = Follower(signature, arguments, [*given], write_back, claim)
+            return write_back
+
+        return self._call(opened, [*seen.values(), *map(self._register, sources), *turn])
 
     def _guard(self, guard: Guard) -> None:
         test, source, expected = guard.test, guard.source, guard.expected
@@ -248,8 +335,12 @@ class Plan:
         used = [part[1] for kind in ("value", "array") for part in mentioned(template, kind)]
         direct = self._direct(template, recipes)
         # An array that is returned twice is one object, and each recipe would make its own.
-        if direct is None or any(used.count(n) > 1 and leaves[n][0] in ("array", "view") for n in used):
-            return self._through_template(template, recipes)
+        if (
+            direct is None
+            or self._write_back
+            or any(used.count(n) > 1 and leaves[n][0] in ("array", "view") for n in used)
+        ):
+            return self._through_template(template, recipes, is_result=True)
         return direct, None
 
     def _direct(self, template: Any, leaves: Sequence[Recipe]) -> Recipe | None:
@@ -266,7 +357,9 @@ class Plan:
                 return None
         return self._recipe("object", 0, self._keep(template))
 
-    def _through_template(self, template: Any, leaves: Sequence[Recipe]) -> tuple[Recipe, Callable[..., Any]]:
+    def _through_template(
+        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False
+    ) -> tuple[Recipe, Callable[..., Any]]:
         """A recipe for the leaves and the live objects of `template`, and the function that fills it."""
         live = self.signature.objects
         objects = sorted({part[1] for part in mentioned(template, "object") if part[1] < len(live)})
@@ -276,15 +369,25 @@ class Plan:
             *(self.signature.inputs[number].source for number in tensors),
         ]
 
-        def fill(values: tuple[Any, ...]) -> Any:
+        def fill(values: tuple[Any, ...], changes: WriteBack | None = None) -> Any:
             extra = iter(values[count:])
-            return Filler(
-                values, dict(zip(objects, extra, strict=False)), dict(zip(tensors, extra, strict=True))
-            )(template)
+            found = dict(zip(objects, extra, strict=False)), dict(zip(tensors, extra, strict=False))
+            return Filler(values, *found, changes=changes)(template)
 
+        def fill_with_changes(values: tuple[Any, ...]) -> Any:
+            changes = values[-1]
+            changes.is_last = is_result
+            try:
+                return fill(values, changes)
+            finally:
+                if is_result:
+                    changes.follower = None  # It holds the arguments, and is in a cycle.
+                    changes.end_publication()
+
+        registers = [*map(self._register, sources), *self._write_back]
         return self._tuple(
-            [*leaves, *(self._recipe("register", 0, self._register(source)) for source in sources)]
-        ), fill
+            [*leaves, *self._in_registers(registers)]
+        ), fill_with_changes if self._write_back else fill
 
     def _site(self, site: dict[str, Any]) -> tuple[Recipe, Callable[..., Any]]:
         leaves = self._leaf_recipes(site["leaves"], "copy")

@@ -53,9 +53,22 @@ class Version:
 
 
 @dataclass(frozen=True)
+class Interpreted:
+    """Code that the interpreter has run in place of compiled code."""
+
+    line: int
+    reason: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"interpreted from line {self.line}: {self.reason}\n  help: {self.fix}"
+
+
+@dataclass(frozen=True)
 class Report:
     name: str
     signatures: tuple[Version, ...]
+    interpreted: tuple[Interpreted, ...] = ()
 
     def __str__(self) -> str:
         sections = [
@@ -67,7 +80,7 @@ class Report:
             )
             for number, version in enumerate(self.signatures)
         ]
-        return "\n".join(sections) or f"{self.name} has not been compiled"
+        return "\n".join([*sections, *map(str, self.interpreted)]) or f"{self.name} has not been compiled"
 
     __repr__ = __str__
 

@@ -50,10 +50,17 @@ class Source:
     def origin(self) -> Source:
         return self if self.parent is None else self.parent.origin
 
+    @property
+    def path(self) -> tuple[Source, ...]:
+        """The sources from the origin down to this one."""
+        return (*(self.parent.path if self.parent else ()), self)
+
     def fetch(self, arguments: Mapping[str, Any]) -> Any:
         if self.parent is None:
             return arguments[self.key] if self.step == "argument" else self.key
-        parent = self.parent.fetch(arguments)
+        return self.take_from(self.parent.fetch(arguments))
+
+    def take_from(self, parent: Any) -> Any:
         if self.step == "item":
             return parent[self.key]
         return getattr(parent, self.key) if self.step == "attribute" else self.key(parent)
@@ -97,6 +104,44 @@ class Guard:
     source: Source
     expected: Any = field(compare=False)
     identity: Any = None
+
+    def holds(self, arguments: Mapping[str, Any]) -> bool:
+        """As the native entry tests it, for an object that is there."""
+        found, expected = self.source.fetch(arguments), self.expected
+        match self.test:
+            case "has_type":
+                return type(found) is expected
+            case "has_length":
+                return len(found) == expected
+            case "has_keys":
+                return has_keys(expected, found)
+            case "lacks":
+                return expected not in found
+            case "equal":
+                return same_constant(expected, found)
+            case "identical":
+                return found is expected
+        return (found is expected.fetch(arguments)) == (self.test == "same")
+
+
+ALL_ITEMS = ...
+"""The key of a change to a list."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """An entry, an attribute or a list outside the program that a call may write to."""
+
+    key: Any
+    source: Source
+    """Where it is."""
+    is_attribute: bool = False
+    is_read: bool = True
+    """Whether the call may depend on what is there."""
+    is_counter: bool = False
+    """Whether the call only adds to it."""
+    is_new: bool = False
+    """Whether the guards make sure that it is absent."""
 
 
 @dataclass(frozen=True)
@@ -185,6 +230,12 @@ class Signature:
     """The program's name in the bytecode."""
     tensors: frozenset[int] | None = None
     """The inputs that must be `Tensor`s, or `None` if any may be."""
+    changes: Mapping[tuple[int, Any], Change] = field(default_factory=dict)
+    """By the number of the live object, and the key in it."""
+    watched: list[Guard | Source] | None = None
+    """For a program with a loop that waits on outside state: the guards and inputs that must hold while it runs."""
+    without_waits: Signature | None = None
+    """For such a program: the one that reads all outside state once, which is what is saved."""
 
 
 def same_constant(a: Any, b: Any) -> bool:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import builtins
 import collections
 import contextlib
-import copy
 import functools
 import sys
 import threading
@@ -19,6 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.runtime import instances
+from oarlock.runtime.write_back import WriteBack
 from oarlock.static import print_tensor
 from oarlock.tensor import Tensor
 
@@ -166,8 +167,11 @@ class Filler:
         objects: Mapping[int, Any],
         tensors: Mapping[int, Tensor],
         built: dict[Any, Any] | None = None,
+        changes: Any = None,
     ) -> None:
+        """`changes` is the call's `WriteBack`, if the program changes outside objects or waits on them."""
         self.values, self.objects, self.tensors = values, objects, tensors
+        self._changes: WriteBack = changes
         self._built = {} if built is None else built
 
     def __call__(self, template: Any) -> Any:
@@ -253,12 +257,22 @@ class Filler:
         return COLLECTIONS[name][1](self(data), self(extra))
 
     def fill_instance(self, class_: Any, attributes: Any) -> Any:
-        kind = self(class_)
-        return _with_attributes(kind.__new__(kind), self(attributes))
+        made = instances.blank_instance(self(class_))
+        for name, value in self(attributes).items():
+            instances.store(made, name, value)
+        return made
 
-    def fill_altered(self, original: Any, attributes: Any) -> Any:
-        """A copy of a live object, with the changes that the call has yet to hand back."""
-        return _with_attributes(copy.copy(self(original)), self(attributes))
+    def fill_attributes(self, instance: Any) -> dict[str, Any]:
+        return vars(self(instance))
+
+    def fill_verbatim(self, text: Any) -> Any:
+        return _Verbatim(self(text))
+
+    def fill_identified(self, serial: int, template: Any) -> Any:
+        """One object for all the copies that have the same serial number."""
+        if (key := ("serial", self.values[serial])) not in self._built:
+            self._built[key] = self(template)
+        return self._built[key]
 
     def fill_shared(self, number: int, template: Any) -> Any:
         """One object, however often it is mentioned."""
@@ -311,36 +325,43 @@ class Filler:
         return self(result)
 
     def fill_set_items(self, target: Any, items: Any) -> None:
-        container, items = self(target), self(items)
-        container.clear()
-        container.extend(items)
+        self._changes.set_items(target[1], self.objects[target[1]], self(items))
 
     def fill_extend_items(self, target: Any, items: Any) -> None:
-        self(target).extend(self(items))
+        self._changes.extend_items(target[1], self.objects[target[1]], self(items))
 
     def fill_set_entry(self, target: Any, key: Any, value: Any) -> None:
-        container, key, value = self._all((target, key, value))
-        if value is _ABSENT:
-            container.pop(key, None)
-        else:
-            container[key] = value
+        self._changes.set(target[1], self.objects[target[1]], self(key), self(value))
 
-    def fill_set_attribute(self, target: Any, name: str, value: Any) -> None:
-        _with_attributes(self(target), {name: self(value)})
+    fill_set_attribute = fill_set_entry
 
     def fill_absent(self) -> object:
-        return _ABSENT
+        return instances.ABSENT
+
+    def fill_published(self) -> None:
+        self._changes.end_publication()
+
+    def fill_begin(self) -> int:
+        return int(self._changes.follower.begin())
+
+    def fill_follow(self, followed: Any) -> None:
+        self._changes.follower.follow(self(followed))
+
+    def fill_followed(self, position: int) -> int | None:
+        """The number's bits. There are none if Ctrl-C came while they were being read."""
+        numbers = self._changes.follower.numbers
+        return (
+            int.from_bytes(np.asarray(numbers[position]).tobytes(), "little", signed=True)
+            if numbers
+            else None
+        )
 
 
-_ABSENT = object()
+class _Verbatim:
+    """Stands for an object whose text the compiled code has made."""
 
+    def __init__(self, text: str) -> None:
+        self._text = text
 
-def _with_attributes(instance: Any, attributes: Mapping[str, Any]) -> Any:
-    # The compiled code has already run any `__setattr__`, and a frozen class has none that works.
-    base: Any = type(instance) if isinstance(instance, type | types.SimpleNamespace) else object
-    for name, value in attributes.items():
-        if value is not _ABSENT:
-            base.__setattr__(instance, name, value)
-        elif hasattr(instance, name):
-            base.__delattr__(instance, name)
-    return instance
+    def __repr__(self) -> str:
+        return self._text

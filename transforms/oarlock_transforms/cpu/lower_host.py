@@ -32,7 +32,7 @@ from oarlock_transforms.cpu.native import (
     when,
     word,
 )
-from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block, Frame, Records
+from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, CURRENT, STALE, Block, Frame, Records
 from oarlock_transforms.cpu.support.pausing import acquire_gil, now
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
 from oarlock_transforms.fusion.form_kernels import RESULTS
@@ -263,7 +263,7 @@ class HostLowering:
         self.sites.append(json.loads(site))
         status = self.unit.call("oar_callback", self.frame.address, len(self.sites) - 1)
         action = self.sites[-1].get("action")
-        self._fail_on(status, may_defer=isinstance(action, list) and action[0] in ("print", "print_tensor"))
+        self._fail_on(status, may_defer=isinstance(action, list) and action[0] != "keep")
 
     def _fail_on(self, status: Lanes, may_defer: bool) -> None:
         """A program that has something to do about Ctrl-C goes on to its next `oar.interrupted`."""
@@ -320,6 +320,16 @@ class HostLowering:
             self.frame.interrupted = 0
         return has_come.value
 
+    def _due(self, at_first: int) -> ir.Value:
+        outside = self.frame.outside
+        with when(is_due := seldom(outside.ne(CURRENT) if at_first else outside.eq(STALE))):
+            self.frame.outside = CURRENT
+        return is_due.value
+
+    def _serial(self) -> ir.Value:
+        self.frame.last_serial += 1
+        return self.frame.last_serial.value
+
 
 _Lower = HostLowering
 _RULES: dict[Op, Callable[..., Any]] = {
@@ -350,5 +360,8 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.exit_: lambda self, status: return_if(word(0).eq(0), Lanes(status, INT64)),
     effects.poll: _Lower._poll_turns,
     effects.interrupted: _Lower._interrupted,
+    effects.due: _Lower._due,
+    effects.serial: _Lower._serial,
+    lowered.answer: lambda self: self.outputs.to(type_of(self.result).dtype).load().value,
     lowered.poll_turns: _Lower._poll_turns,
 }

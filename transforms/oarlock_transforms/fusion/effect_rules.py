@@ -107,6 +107,24 @@ def _interrupted(lowering: Lowering) -> Node:
     return lowering.host.emit(effects.interrupted, result=BOOL)
 
 
+@rule(effects.due)
+def _due(lowering: Lowering, at_first: int) -> Node:
+    return lowering.host.emit(effects.due, result=BOOL, at_first=at_first)
+
+
+@rule(effects.ask)
+def _ask(lowering: Lowering, otherwise: Tensor, action: str) -> Node:
+    operands = lowering.instruction.operands
+    site = {"action": json.loads(action), "leaves": [describe(type_of(operands[0]))]}
+    lowering.host.call_interpreter(site, all_words(lowering, operands))
+    return lowering.host.emit(lowered.answer, result=type_of(operands[0]).dtype)
+
+
+@rule(effects.serial)
+def _serial(lowering: Lowering) -> Node:
+    return lowering.host.emit(effects.serial, result=INT64)
+
+
 @rule(effects.list_new)
 def _list_new(lowering: Lowering, item: Array | Number | List) -> Node:
     counted = not is_scalar(item)

@@ -42,6 +42,8 @@ def _getattr(t: Tracer, owner: Any, name: Any, default: Any = MISSING) -> Any:
             return (
                 t.call(fallback, name) if default is MISSING else t.call(_or_default, default, fallback, name)
             )
+        if isinstance(owner, v.Object):
+            t.inputs.note_entry(owner, name, None)  # Its absence is state, as `None` would be.
         if _really_has(owner, name):
             raise _unreadable(owner, name)
         if default is MISSING:

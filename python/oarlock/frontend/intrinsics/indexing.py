@@ -48,7 +48,7 @@ def _index_part(t: Tracer, part: Any) -> Any:
         return int(part)
     if not (operands.is_number(part) or operands.is_numpy(part)):
         t.throw(IndexError(_VALID))
-    if _kind(part) in "fc":
+    if _kind(part) not in "biu":
         t.throw(IndexError(_VALID))
     return operands.array(t, part) if _kind(part) == "b" else part
 

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, table
+from oarlock.frontend import classes, flow, identity, table
 from oarlock.frontend import values as v
 from oarlock.frontend.admission import FORMATTING
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.diagnostics import USE_OUTSIDE
 from oarlock.frontend.intrinsics import text
 from oarlock.frontend.operands import is_number, is_numpy
+from oarlock.frontend.provenance import is_stand_in
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import effects, views
 from oarlock_dialect.ops import elementwise as ew
@@ -51,6 +52,10 @@ _ABSORBING = {operator.and_: False, operator.or_: True}
 
 
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
+    if function is operator.pow:
+        t.restart_with(
+            frozenset(x for x in v.hints_of(args[1]) if x[0] == "steady")
+        )  # A constant is far faster.
     if function is operator.add and t.text_grows and all(v.python_type(x) is str for x in args):
         return text.joined_at_run_time(t, *args)
     if any(isinstance(x, tuple | enum.Enum) for x in args) and _is_overridden(t, _name_of(function), args):
@@ -300,7 +305,13 @@ table.intrinsic(abs)(functools.partial(_apply, operator.abs))
 @table.primitive
 def is_surely(t: Tracer, a: Any, b: Any) -> bool:
     """Whether `a is b`, as far as is known now. Containers test that before `==`."""
-    return a is b
+    is_instance = (
+        isinstance(a, v.Object)
+        and isinstance(b, v.Object)
+        and a.kind is b.kind
+        and a.kind not in (list, dict)
+    )
+    return a is b or (is_instance and not is_stand_in(a.kind) and identity.are_one(t, a, b))
 
 
 @table.intrinsic(operator.is_)
@@ -310,10 +321,8 @@ def _is(t: Tracer, a: Any, b: Any) -> Any:
         return a is b
     if kinds[0] is bool:
         return t.call(operator.eq, a, b)
-    if isinstance(a, v.Object) and not (a.copied or b.copied):
-        if a.source and b.source:
-            t.inputs.guard("distinct", a.source, b.source)
-        return False
+    if isinstance(a, v.Object):
+        return identity.are_one(t, a, b)
     if kinds[0] is np.ndarray and (same := _are_one_array(t, a, b)) is not None:
         return same
     if isinstance(a, v.Opaque):
@@ -324,8 +333,6 @@ def _is(t: Tracer, a: Any, b: Any) -> Any:
         return is_same
     if v.is_constant((a, b)) and (isinstance(a, enum.Enum) or not isinstance(a, table.IMMUTABLE)):
         return False
-    if isinstance(a, v.Object):
-        t.restart_with(a.hints | b.hints)
     raise Unsupported(
         f"compiled code cannot tell whether these two {v.public_type(a).__name__} objects are the same one",
         USE_OUTSIDE,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.frontend import columns, flow, forms, instances, iteration, table, tabulation
+from oarlock.frontend import columns, flow, forms, instances, iteration, outside_lists, table, tabulation
 from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS, SMALL_LIST
@@ -169,7 +169,10 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
     if isinstance(contents, v.Items):
         is_long = len(contents.parts) > MAX_UNROLLED_NUMBERS and box.source is None and not box.copied
         if isinstance(position, int) or not (is_long and _are_alike(t, contents.parts)):
-            return select(t, contents.parts, position)
+            item = select(t, contents.parts, position)
+            if isinstance(position, int) and box not in t.state:
+                t.inputs.note_entry(box, position, item)
+            return item
         contents = _growing(t, box)
     return columns.item_at(t, contents, position)
 
@@ -218,8 +221,18 @@ def _insert(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
 
 @intrinsic(list.append, keeps_choices=True)
 def _append(t: Tracer, box: v.Object, value: Any) -> None:
-    box = box.appended or box
+    box = _growing_end(t, box)
     _insert_at(t, box, _length(t, box), value)
+
+
+def _growing_end(t: Tracer, box: v.Object) -> v.Object:
+    """The list or, if it is an outside one that is only appended to, the list of what has been appended."""
+    if box.source and box.initial is not v.UNSEEN and not t.inputs.is_appended(box):
+        outside_lists.try_appending_only(t, box.source)
+    return box.appended or box
+
+
+growing_end = table.primitive(_growing_end)
 
 
 def _insert_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:

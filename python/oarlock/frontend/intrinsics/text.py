@@ -5,16 +5,16 @@ from __future__ import annotations
 import functools
 import math
 import operator
-import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oarlock import static, tensor
-from oarlock.frontend import columns, flow, operands, templates
+from oarlock.frontend import columns, flow, formatting, operands, templates
 from oarlock.frontend import values as v
-from oarlock.frontend.classes import snapshot
+from oarlock.frontend.diagnostics import USE_OUTSIDE
 from oarlock.frontend.inputs import STREAMS
+from oarlock.frontend.intrinsics import format_strings
 from oarlock.frontend.table import implements, intrinsic, primitive
 from oarlock.runtime.templates import TEXT_METHODS, TEXT_OPERATIONS
 from oarlock_dialect.ops import effects
@@ -23,15 +23,64 @@ from oarlock_dialect.schema import Unsupported
 if TYPE_CHECKING:
     from oarlock.frontend.tracer import Tracer
 
-_PERCENT_FIELD = re.compile(r"%((?:\(.*?\))?[-+ #\d.*hlL]*)(.)", re.DOTALL)
+_METHODS = {"str": "__str__", "repr": "__repr__", "ascii": "__repr__", "format": "__format__"}
 
 
 def _text(operation: str, t: Tracer, *parts: Any) -> v.Text:
+    """Text for which the interpreter needs only a copy of `parts`."""
     if operation in ("format", "percent", "method"):
         _check_format(t, operation, parts)
     if operation == "percent" and isinstance(parts[0], str):
         _check_whole_numbers(t, *parts)
-    return v.Text(operation, snapshot(t, parts))
+    return v.Text(operation, formatting.snapshot(t, parts, None))
+
+
+def _converted(operation: str, t: Tracer, value: Any, /, *specification: Any) -> Any:
+    """`str`, `repr`, `ascii` or `format`."""
+    if isinstance(value, v.Choice) and formatting.runs_own_text(t, value):
+        return flow.split(t, value, lambda option: _converted(operation, t, option, *specification))
+    method = _METHODS[operation]
+    if (
+        operation != "ascii"
+        and (text := formatting.own_text(t, value, method, *specification[:1])) is not None
+    ):
+        return text
+    if operation == "format" and specification and isinstance(value, v.Object | tuple):
+        _require_no_specification(t, value, *specification)
+    if operation == "format":
+        _check_format(t, operation, (value, *specification))
+    return v.Text(operation, (formatting.snapshot(t, value, method, (), *specification[:1]), *specification))
+
+
+def _require_no_specification(t: Tracer, value: Any, specification: Any) -> None:
+    if (kind := v.public_type(value)).__format__ is object.__format__:
+        error = TypeError(f"unsupported format string passed to {kind.__name__}.__format__")
+        flow.when(t, t.truth(specification), lambda: t.throw(error))
+
+
+def _needs_fields(t: Tracer, values: Any) -> bool:
+    """Whether a format string must be taken apart, because its fields may run the user's code."""
+    is_instance = (isinstance(x, v.Object | v.Opaque) for x in v.contained(values))
+    return any(is_instance) or formatting.runs_own_text(t, values)
+
+
+@intrinsic(str.__mod__, keeps_choices=True)
+def _percent(t: Tracer, pattern: Any, values: Any) -> Any:
+    if not _needs_fields(t, values):
+        return _text("percent", t, pattern, values)
+    if isinstance(values, v.Choice) or isinstance(pattern, v.Choice):
+        return flow.split(t, values, lambda x: flow.split(t, pattern, lambda text: _percent(t, text, x)))
+    if v.public_type(values) is tuple and not isinstance(
+        values, tuple
+    ):  # Its length is known only at run time.
+        return v.Text("percent", (pattern, formatting.snapshot(t, values, "__repr__")))
+    parts = format_strings.for_percent(t, t.constant(pattern, "a pattern that formats objects"), values)
+    _check_format(t, "percent", parts)
+    _check_whole_numbers(t, *parts)
+    return v.Text(
+        "percent",
+        (parts[0], tuple(formatting.snapshot(t, x, None) if isinstance(x, v.Array) else x for x in parts[1])),
+    )
 
 
 def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
@@ -42,7 +91,7 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
         match value := flow.narrowed(t, value):
             case v.Text() if is_join:
                 return ""
-            case v.Choice() if t.handlers:  # Otherwise the error may as well wait.
+            case v.Choice() if t.handlers or (operation == "format" and not v.identical(parts[-1], "")):
                 raise _NoExample(value)
             case v.Object() if is_join and isinstance(items := t.read(value), v.Items):
                 return [*example(items.parts)]
@@ -52,9 +101,9 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
                 return np.broadcast_to(np.ones((), value.dtype), value.type.shape)[()]
             case v.Entries():
                 return {key: example(part) for key, part in value.as_dict().items()}
-            case tuple():
+            case tuple() if type(value) is tuple:
                 return v.with_parts(value, map(example, value))
-        if not v.is_constant(value):
+        if not v.is_constant(value) or formatting.runs_own_text(t, value):
             raise _NoExample
         return value
 
@@ -70,7 +119,7 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
 def _check_whole_numbers(t: Tracer, pattern: str, values: Any) -> None:
     """`%d` of a NaN or an infinity must raise here too, where a handler may be waiting for it."""
     given = iter(values if isinstance(values, tuple) else (values,))
-    for options, conversion in _PERCENT_FIELD.findall(pattern):
+    for options, conversion in format_strings.PERCENT_FIELD.findall(pattern):
         if "(" in options or options + conversion == "%":
             continue
         *_, value = (next(given, None) for _ in range(1 + options.count("*")))
@@ -98,7 +147,7 @@ def joined_at_run_time(t: Tracer, *texts: Any) -> v.Text:
                 t.call(list.append, pieces, text)
     items = t.read(pieces)
     items = items if isinstance(items, v.Growing) else columns.grown(t, items)
-    return v.Text("method", ("join", "", (v.Frozen((list, None), (items,)),), v.Entries((), ())))
+    return v.Text("method", ("join", "", (v.Frozen(list, (items,)),), v.Entries((), ())))
 
 
 def surely_differ(a: Any, b: Any) -> bool:
@@ -130,7 +179,7 @@ def has_characters(t: Tracer, text: v.Text) -> Any:
 
 
 def _is_instance(value: Any) -> bool:
-    return isinstance(value, v.Frozen) and value.key[0] not in (list, dict)
+    return isinstance(value, v.Frozen) and value.key not in (list, dict)
 
 
 def _joins_to_something(separator: str, pieces: list[str]) -> bool:
@@ -143,8 +192,7 @@ def _array_to_string(t: Tracer, a: Any, **options: Any) -> v.Text:
 
 
 for _function in (str, repr, ascii, format):
-    intrinsic(_function, keeps_choices=True)(functools.partial(_text, _function.__name__))
-intrinsic(str.__mod__, keeps_choices=True)(functools.partial(_text, "percent"))
+    intrinsic(_function, keeps_choices=True)(functools.partial(_converted, _function.__name__))
 
 
 @intrinsic(str.__add__)
@@ -157,7 +205,10 @@ def _repeat(t: Tracer, text: Any, times: Any) -> v.Text:
     return v.Text("repeat", (text, t.call(operator.index, times)))
 
 
-def _method(name: str, t: Tracer, text: Any, /, *args: Any, **kwargs: Any) -> v.Text:
+def _method(name: str, t: Tracer, text: Any, /, *args: Any, **kwargs: Any) -> Any:
+    if name == "format" and _needs_fields(t, (*args, *kwargs.values())):
+        known = functools.partial(t.constant, what="a pattern that formats objects")
+        return flow.split(t, text, lambda pattern: format_strings.formatted(t, known(pattern), args, kwargs))
     return _text("method", t, name, text, args, v.Entries.of(kwargs))
 
 
@@ -196,8 +247,17 @@ def _print_all(
     if file is not None and getattr(file, "source", None) not in STREAMS:
         raise Unsupported(
             "`print` can write only to `sys.stdout` or `sys.stderr` in compiled code",
-            "redirect `sys.stdout` around the call",
+            USE_OUTSIDE,
         )
+    if not isinstance(values, tuple) and formatting.is_copied_to_print(t, values):
+        values = t.call(_all_printed, values)
+    for position, value in enumerate(values) if isinstance(values, tuple) else ():
+        if position and formatting.runs_own_text(
+            t, value
+        ):  # What stands before it is out before its method runs.
+            _print_all(t, values[:position], sep, " " if sep is None else sep, file)
+            return _print_all(t, values[position:], sep, end, file, flush)
+    values = tuple(formatting.printed(t, x) for x in values) if isinstance(values, tuple) else values
     options = {"sep": sep, "end": end, "file": file, "flush": flush}
     given = v.Entries.of(
         {name: value for name, value in options.items() if value is not None and value is not False}
@@ -205,7 +265,11 @@ def _print_all(
     templates.send(t, effects.host, lambda encode: ["print", encode(values), encode(given)])
 
 
-_print_list = primitive(_print_all)
+_print_list, _printed = primitive(_print_all), primitive(formatting.printed)
+
+
+def _all_printed(values: list[Any]) -> list[Any]:
+    return [_printed(value) for value in values]
 
 
 @intrinsic(static.print_tensor)

@@ -1,6 +1,7 @@
 """Parts of Python's standard library, in plain Python that is compiled like a user's code."""
 
 from oarlock.frontend.standard import (  # noqa: F401
+    copying,
     dict_subclasses,
     hash_tables,
     iterators,

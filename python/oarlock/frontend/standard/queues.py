@@ -6,6 +6,7 @@ import collections.abc
 import operator
 from typing import Any
 
+from oarlock.frontend.intrinsics.sequences import growing_end
 from oarlock.frontend.table import stands_for
 
 
@@ -86,9 +87,10 @@ class _Deque(_Sequence):
         self.data[operator.index(index)] = item
 
     def append(self, item: Any, /) -> None:
-        self.data.append(item)
-        if self.extra is not None and len(self) > self.extra:
-            del self.data[0]
+        items = growing_end(self.data)
+        items.append(item)
+        if self.extra is not None and len(items) > self.extra:
+            del items[0]
 
     def appendleft(self, item: Any, /) -> None:
         self.data.insert(0, item)

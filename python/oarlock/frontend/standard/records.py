@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import copy
 import dataclasses
 import functools
@@ -11,11 +10,7 @@ import operator
 import typing
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from oarlock.frontend import classes
 from oarlock.frontend import values as v
-from oarlock.frontend.primitives import refuse
 from oarlock.frontend.table import implements, intrinsic, primitive
 
 if TYPE_CHECKING:
@@ -114,60 +109,6 @@ def _fields_as_dict(self: Any) -> dict[str, Any]:
 @implements("generated._make")
 def _make(kind: Any, iterable: Any) -> Any:
     return kind(*iterable)
-
-
-@implements(copy.copy)
-def _copy(x: Any) -> Any:
-    if isinstance(x, np.ndarray | list | dict | set | collections.deque):
-        return x.copy()
-    return x.__copy__() if hasattr(x, "__copy__") and not np.isscalar(x) else _with_same_attributes(x)
-
-
-@primitive
-def _with_same_attributes(t: Tracer, x: Any) -> Any:
-    classes.bases_of(x)
-    return classes.new_record(t, x.kind, classes.entries(t, x)) if isinstance(x, v.Object) else x
-
-
-@intrinsic(copy.deepcopy)
-def _deep_copy(t: Tracer, x: Any) -> Any:
-    copies: dict[Any, Any] = {}
-
-    def copied(value: Any) -> Any:
-        value = classes.held_in(t, value)
-        if isinstance(value, v.Array) and value.type.ref:
-            if value.value not in copies:
-                copies[value.value] = t.call(np.ndarray.copy, value)
-            return copies[value.value]
-        if isinstance(value, v.Object):
-            return copies.get(value) or copied_object(value)
-        if isinstance(value, v.Choice):
-            return t.call(copy.deepcopy, value)
-        classes.bases_of(value)
-        is_container = isinstance(value, tuple | v.Items)
-        return v.with_parts(value, map(copied, v.parts_of(value))) if is_container else value
-
-    def copied_object(box: v.Object) -> Any:
-        if isinstance(t.read(box), v.Choice):
-            return t.call(copy.deepcopy, box)
-        if isinstance(t.read(box), v.Growing):
-            return copies.setdefault(box, t.call(_copied_items, box))
-        if classes.special(t, box, "__deepcopy__"):
-            t.call(refuse, "a class with its own `__deepcopy__` cannot be copied in compiled code")
-        copies[box] = made = t.new_object(box.kind, v.Entries((), ()))
-        made.site = box.site
-        if box.kind is list:
-            t.state[made] = copied(t.read(box))
-        else:
-            for key, value in classes.entries(t, box).items():
-                classes.set_entry(t, made, key, copied(value))
-        return made
-
-    return copied(x)
-
-
-def _copied_items(items: list[Any]) -> list[Any]:
-    return [copy.deepcopy(item) for item in items]
 
 
 @implements(functools.wraps)

@@ -44,7 +44,10 @@ class _Set:
         self.update(items)
 
     def __iter__(self) -> Any:
-        refuse("the order of a set cannot be reproduced in compiled code", "loop over `sorted(...)` of it")
+        refuse(
+            "the order of a set cannot be reproduced in compiled code",
+            "if any order will do, loop over `sorted(...)` of it",
+        )
 
     def __len__(self) -> int:
         return len(self.data)
@@ -78,6 +81,10 @@ class _Set:
         return joined
 
     def intersection(self, other: Any, /) -> Any:
+        if isinstance(other, set) and len(other) > len(
+            self
+        ):  # Of two equal members, the smaller set's is kept.
+            return _Set(item for item in self.data if item in other)
         return _Set(item for item in members(other) if item in self)
 
     def difference(self, other: Any, /) -> Any:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oarlock.runtime import linker, reports
+from oarlock.runtime import float_errors, linker, reports
 from oarlock.runtime.cuda.arrays import DeviceArray, to_device
 from oarlock.runtime.cuda.device import the_device
 from oarlock.runtime.cuda.plans import DevicePlan
@@ -49,6 +49,8 @@ class DeviceCaller:
         self._plans: dict[Any, DevicePlan] = {}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if traps := float_errors.traps():
+            return self.function._call_with_traps(traps, args, kwargs)
         with the_device():
             return _run(*self._prepared(args, kwargs), args, kwargs)
 

@@ -16,9 +16,11 @@ from oarlock_transforms.cpu.native import (
     stack_here,
     when,
     while_,
+    word,
 )
 from oarlock_transforms.cpu.support.boxing import RECIPE_WORDS
 from oarlock_transforms.cpu.support.frame import FRAME_WORDS, PERMANENT, Field, Frame, Record
+from oarlock_transforms.cpu.support.objects import Object
 from oarlock_transforms.cpu.support.pausing import PAUSE_WORK, acquire_gil
 from oarlock_transforms.cpu.target import Target
 
@@ -45,7 +47,7 @@ def define(unit: Unit, target: Target) -> None:
 
     @unit.function
     def callback(frame_address: Lanes, site: Lanes) -> Lanes:
-        """Give the staged values to the site's handler. Returns 1 if it raised."""
+        """Give the staged values to the site's handler, and stage an `int` that it returns. Returns 1 if it raised."""
         frame = Frame(frame_address)
         plan = Plan(frame.plan)
         acquire_gil(unit, frame)
@@ -54,8 +56,11 @@ def define(unit: Unit, target: Target) -> None:
         )
         return_if(values.eq(0), 1)
         result = pass_through(Pointer.at(plan.site_handlers)[site], values)
+        return_if(result.eq(0), 1)
+        with when(Object(result).type.eq(unit.address_of("PyLong_Type"))):
+            Pointer.at(frame.outputs)[0] = unit.call("PyLong_AsLongLong", result)
         unit.call("Py_DecRef", result)
-        return result.eq(0).astype(site.dtype)
+        return word(0)
 
     @unit.function
     def run(frame_address: Lanes) -> Lanes:
@@ -121,6 +126,7 @@ def define(unit: Unit, target: Target) -> None:
         with for_(plan.arguments, plan.registers) as number:
             unit.call("Py_DecRef", registers[number])
         return_if(step.get().ne(0), result.get())
+        return_if(unit.call("PyErr_Occurred").ne(0))
         return fall_back()
 
 

@@ -77,8 +77,9 @@ class Records(Record):
         return Pointer.at(self.first + position * self.record_bytes)
 
 
+NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 13 + SIZE_CLASSES
+FRAME_WORDS = 15 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -100,10 +101,13 @@ class Frame(Record):
     """How many elements each thread took in the last kernel that had the work for several."""
     interrupted = Field(10)
     """Set while a `KeyboardInterrupt` waits for a point at which the program can deal with it."""
+    last_serial = Field(11)
+    outside = Field(12)
+    """`NEVER_READ` until an `oar.due` has held, and then `CURRENT` until the interpreter's next turn makes it `STALE`."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 11).address)
+        return Block((self.words + 13).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 13 + size_class
+        return self.words + 15 + size_class

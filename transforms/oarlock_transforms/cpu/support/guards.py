@@ -50,9 +50,11 @@ def define(unit: Unit, target: Target) -> None:
     step = functools.partial(_step, unit)
 
     def fail_if(condition: Lanes) -> None:
-        """Whatever went wrong, the slow path will meet it again and report it."""
+        """Whatever went wrong, the slow path will meet it again and report it. Only Ctrl-C would not come again."""
         with when(condition):
-            unit.call("PyErr_Clear")
+            ordinary = Pointer.at(unit.address_of("PyExc_Exception"))[0]
+            with when(unit.call("PyErr_ExceptionMatches", ordinary, returns=INT32).ne(0)):
+                unit.call("PyErr_Clear")
             leave()
 
     def fetched(frame: Frame, target: Lanes, found: Lanes) -> None:
@@ -75,6 +77,26 @@ def define(unit: Unit, target: Target) -> None:
     @step
     def result_of(frame: Frame, target: Lanes, source: Lanes, function: Lanes) -> None:
         fetched(frame, target, unit.call("PyObject_CallOneArg", function, _register(frame, source)))
+
+    @step
+    def call(frame: Frame, target: Lanes, recipe: Lanes, function: Lanes) -> None:
+        """Give a tuple of registers to `function`. Its error is the call's, and `None` turns the call down."""
+        given = unit.call("oar_box", frame.address, recipe, 0)
+        return_if(given.eq(0))
+        Pointer.at(frame.registers)[target] = made = unit.call("PyObject_CallOneArg", function, given)
+        unit.call("Py_DecRef", given)
+        return_if(made.eq(0) | made.eq(unit.address_of("_Py_NoneStruct")))
+
+    @step
+    def context_passes(frame: Frame, variable: Lanes, passed: Lanes, test: Lanes) -> None:
+        """A context variable holds the object whose address is at `passed`, or something for which `test` gives True."""
+        found = stack(1)
+        fail_if(unit.call("PyContextVar_Get", variable, 0, found.address, returns=INT32).ne(0))
+        unit.call("Py_DecRef", found[0])  # The context still holds it.
+        with when(found[0].ne(Pointer.at(passed)[0])):
+            verdict = unit.call("PyObject_CallOneArg", test, found[0])
+            unit.call("Py_DecRef", verdict)
+            fail_if(verdict.ne(unit.address_of("_Py_TrueStruct")))
 
     @step
     def entry_is(frame: Frame, namespace: Lanes, name: Lanes, expected: Lanes) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from oarlock_dialect.lanes import Lanes
 from oarlock_dialect.types import INT32
 from oarlock_transforms.cpu.native import Pointer, Unit, leave, return_if, stack, when
-from oarlock_transforms.cpu.support.frame import Frame
+from oarlock_transforms.cpu.support.frame import STALE, Frame
 from oarlock_transforms.cpu.target import Target
 
 SIGNAL_NANOSECONDS = 50_000_000
@@ -56,7 +56,7 @@ def define(unit: Unit, target: Target) -> None:
             leave(1)
         frame.budget = PAUSE_WORK
         with when(abs(time - frame.last_signal_check) > SIGNAL_NANOSECONDS):
-            frame.last_signal_check = time
+            frame.last_signal_check, frame.outside = time, STALE
             acquire_gil(unit, frame)
             return_if(unit.call("PyErr_CheckSignals", returns=INT32).ne(0), 1)
         release_gil(unit, frame)

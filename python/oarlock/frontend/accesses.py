@@ -1,0 +1,51 @@
+"""What a trace has read from the objects outside it, and how it has written to them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from oarlock.frontend import values as v
+from oarlock.runtime.signatures import Source
+
+WHOLE = object()
+"""As a key: a variable's value, or all that a container holds."""
+
+
+class Read(NamedTuple):
+    box: v.Box
+    key: Hashable
+    value: Any
+
+
+class Accesses:
+    def __init__(self) -> None:
+        self.reads: list[Read] = []
+        self.last_read: dict[Source, int] = {}
+        """By the clock of `values.tick`."""
+        self.read_in_loops: set[Source] = set()
+        self._read: set[tuple[v.Box, Hashable]] = set()
+        self._overwritten: set[tuple[v.Box, Hashable]] = set()
+        self.sum: Any = None
+        """The result of the `+=` or `-=` that is being stored."""
+
+    def note_source(self, source: Source, is_in_loop: bool) -> None:
+        self.last_read[source] = v.tick()
+        if is_in_loop:
+            self.read_in_loops.add(source)
+
+    def note_read(self, box: v.Box, key: Hashable, value: Any = None) -> None:
+        self.reads.append(Read(box, key, value))
+        self._read.add((box, key))
+
+    def note_write(self, box: v.Box, key: Hashable, value: Any) -> None:
+        if value is not self.sum or value is None:
+            self._overwritten.add((box, key))
+        self.sum = None
+
+    def is_read(self, box: v.Box, key: Hashable) -> bool:
+        return (box, key) in self._read or (box, WHOLE) in self._read
+
+    def is_counter(self, box: v.Box, key: Hashable) -> bool:
+        """Whether the location is only ever added to."""
+        return (box, key) not in self._overwritten

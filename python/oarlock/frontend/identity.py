@@ -1,0 +1,32 @@
+"""The identity of objects of which a loop or a run-time list holds copies.
+
+Such objects have no address. Where a program could tell two copies of one object from two equal objects, each
+object of that class gets a serial number, which all its copies carry.
+"""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+from oarlock.frontend import values as v
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+
+def serial_of(t: Tracer, box: v.Object) -> Any:
+    t.apply(("identify", box.kind))
+    assert box.serial is not None
+    return t.state[box.serial]
+
+
+def are_one(t: Tracer, a: v.Object, b: v.Object) -> Any:
+    """`a is b`, for two boxes of one class."""
+    if isinstance(a, v.Attributes) or isinstance(b, v.Attributes):
+        return type(a) is type(b) and a.owner.kind is b.owner.kind and t.call(operator.is_, a.owner, b.owner)  # type: ignore[attr-defined]
+    if a.source and b.source:
+        t.inputs.guard("distinct", a.source, b.source)
+    if a.source or b.source or not (a.copied and b.copied):
+        return False
+    return t.call(operator.eq, serial_of(t, a), serial_of(t, b))

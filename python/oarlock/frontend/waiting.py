@@ -1,0 +1,221 @@
+"""Loops whose end depends on outside state, as `while not stop:` does.
+
+A first trace takes that state for constant, and notes such loops. A second gives each of them a rarely taken
+branch, in which it publishes its changes and reads its flags again. See `runtime.following`.
+"""
+
+from __future__ import annotations
+
+import enum
+import json
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend import flow, templates, write_back
+from oarlock.frontend import values as v
+from oarlock.frontend.accesses import WHOLE, Read
+from oarlock.frontend.exit_tests import ExitTest
+from oarlock.runtime.signatures import Guard, Source
+from oarlock_dialect import types
+from oarlock_dialect.builder import definition
+from oarlock_dialect.ops import effects
+from oarlock_dialect.regions import producer
+from oarlock_dialect.schema import Effect
+
+if TYPE_CHECKING:
+    from oarlock.frontend.tracer import Tracer
+
+_BOOLS, _FLOATS = (bool, np.bool_), (float, np.floating)
+
+
+@dataclass(frozen=True)
+class Wait:
+    """One test, in one run-time loop, whose outcome only someone outside the call could change."""
+
+    loop: Hashable
+    began: int
+    """When the outermost loop around it was entered."""
+    flags: dict[Source, Any]
+    """The numbers that it reads, each with the `Unread` that it was at first, if it was there."""
+    is_alone: bool
+    reads_own_write: bool
+
+
+@dataclass
+class Following:
+    """What a trace is to do about the waits of an earlier one."""
+
+    loops: dict[Hashable, bool] = field(default_factory=dict)
+    """For each loop, whether it must publish at once, before anyone can set a flag that it has just cleared."""
+    flags: dict[Source, Any] = field(default_factory=dict)
+    others: dict[Source, Any] = field(default_factory=dict)
+    """The other numbers that are worth following."""
+
+    def extended(self, t: Tracer) -> Following:
+        """This, and what the trace has found."""
+        waits, loops = t.waits.values(), dict(self.loops)
+        for wait in waits:
+            loops[wait.loop] = loops.get(wait.loop, False) or wait.reads_own_write
+        flags = self.flags | {source: first for wait in waits for source, first in wait.flags.items()}
+        began = min((wait.began for wait in waits if wait.is_alone and wait.flags), default=None)
+        return Following(loops, flags, self.others | ({} if began is None else _numbers_since(t, began)))
+
+    def covers(self, other: Following) -> bool:
+        return self.loops == other.loops and {*self.flags, *self.others} >= {*other.flags, *other.others}
+
+    def fallbacks(self) -> list[Following]:
+        """Ever less to follow, for a program that needs more of its numbers at compile time."""
+        return [replace(self, others={}), Following(self.loops)]
+
+
+def _numbers_since(t: Tracer, began: int) -> dict[Source, Any]:
+    """The floats that are read from then on, and the ints that no loop reads. A loop's ints are often sizes."""
+    accesses, found = t.inputs.accesses, {}
+    for source, first in filter(None, (_number_at(t, read) for read in accesses.reads)):
+        kind = type(getattr(first, "target", None))
+        is_suited = issubclass(kind, _FLOATS) or (kind is int and source not in accesses.read_in_loops)
+        if is_suited and accesses.last_read.get(source, 0) > began:
+            found[source] = first
+    return found
+
+
+def _number_at(t: Tracer, read: Read) -> tuple[Source, Any] | None:
+    if _type_of(read.value) is None or (read.key is WHOLE and isinstance(read.box, v.Object)):
+        return None
+    return t.inputs.source_of(read.box, read.key), t.inputs.first_held(read.box, read.key)
+
+
+def _type_of(value: Any) -> Any:
+    """The type under which a number can be followed, or `None` if the value is not one that can."""
+    kind = v.python_type(value)
+    if getattr(value, "mark", v.Mark()) != v.Mark() or issubclass(kind, complex | np.complexfloating):
+        return None
+    if kind in types.PYTHON_NUMBERS:
+        return None if v.is_long_integer(value) else types.PYTHON_NUMBERS[kind]
+    is_scalar = issubclass(kind, np.generic) and value.dtype in types.ELEMENT_NAMES
+    return types.Array((), value.dtype) if is_scalar else None
+
+
+def evaluate_test(t: Tracer, test: ExitTest, evaluate: flow.Body) -> Any:
+    """Evaluate an exit test, and note whether its loop waits on it. The last attempt at the loop counts."""
+    reads, site = t.inputs.accesses.reads, t.site()
+    is_own_loop = any(loop in outer for loop in test.loops for outer, _ in t.enclosing_loops)
+    if not t.enclosing_loops or (test.loops and not is_own_loop):
+        return evaluate()
+    first, value = len(reads), evaluate()
+    state = [read for read in reads[first:] if _is_state(read)]
+    is_steady = all(_is_steady(t, x.value) for x in v.contained(value) if isinstance(x, v.Runtime))
+    is_flag = bool(state) and state[-1].value is value and v.python_type(value) in _BOOLS
+    polls = test.may_poll_a_list and (
+        _is_outside_container(value) or any(x.box.kind is list for x in state if isinstance(x.box, v.Object))
+    )
+    is_container = _is_outside_container(value) and _has_known_length(t, value)
+    t.waits.pop(site, None)
+    if is_flag or (
+        test.loops and (polls or is_container or (state and is_steady and not isinstance(value, v.Object)))
+    ):
+        flags = dict(filter(None, (_number_at(t, read) for read in state))) if is_steady or is_flag else {}
+        reads_own_write = is_steady and any(
+            t.inputs.is_assigned(x.box, x.key) for x in state if _type_of(x.value)
+        )
+        (_, began), (loop, _) = t.enclosing_loops[0], t.enclosing_loops[-1]
+        t.waits[site] = Wait(loop, began, flags, test.is_alone and is_steady, reads_own_write)
+    return value
+
+
+def _is_state(read: Read) -> bool:
+    """Whether it read data, and not a function, a module or the way to some other object."""
+    if read.key is WHOLE and isinstance(read.box, v.Object):
+        return read.box.kind in (list, dict)
+    return read.value is None or isinstance(read.value, str | enum.Enum) or _type_of(read.value) is not None
+
+
+def _is_outside_container(value: Any) -> bool:
+    return isinstance(value, v.Object) and value.source is not None and hasattr(v.public_type(value), "clear")
+
+
+def _has_known_length(t: Tracer, container: v.Object) -> bool:
+    """Whether no iteration of the loop changes it."""
+    held = (
+        t.read(container).as_dict()["data"] if container.kind is not v.public_type(container) else container
+    )
+    return held not in t.state
+
+
+def _is_steady(t: Tracer, value: ir.Value) -> bool:
+    """Whether a number is computed from the program's number inputs alone."""
+    if (operation := producer(value)) is None:
+        return value in t.inputs.entry.arguments and not types.type_of(value).shape
+    op = definition(operation)
+    return op is not None and op.effect is Effect.PURE and all(_is_steady(t, x) for x in operation.operands)
+
+
+def keep_up(t: Tracer) -> None:
+    """At the head of a loop that waits: publish and follow, if the interpreter has had a turn since the last time."""
+    loop, _ = t.enclosing_loops[-1]
+    if loop in t.following.loops:
+        t.followed_since = min(t.followed_since or v.tick(), t.enclosing_loops[0][1])
+        is_due = v.Number(t.emit(effects.due, at_first=int(t.following.loops[loop])))
+        flow.when(t, is_due, lambda: flow.when(t, _ask(t, ["begin"], False), lambda: _follow(t)))
+
+
+def _follow(t: Tracer) -> None:
+    inputs, numbers = t.inputs, []
+    wanted = {**t.following.others, **t.following.flags}
+    wanted = {source: first for source, first in wanted.items() if not t.hints.wants(("steady", source))}
+    for box, contents in t.state.items():
+        entries = contents.as_dict() if isinstance(contents, v.Entries) else {WHOLE: contents}
+        for key, held in entries.items() if box.source is not None else ():
+            if _type_of(held) and not t.hints.wants(("steady", source := inputs.source_of(box, key))):
+                if wanted.pop(source, v.DEAD) is not v.DEAD or isinstance(held, v.Runtime):
+                    numbers.append((source, box, key, held))
+    for source, first in wanted.items():
+        if isinstance(first, v.Unread) and _type_of(first.target):
+            variable = inputs.follow(first)
+            numbers.append((source, variable, WHOLE, t.read(variable)))
+    inputs.followed_sources.update(source for source, *_ in numbers)
+
+    def describe(encode: templates.Encoder) -> Any:
+        rows = [
+            [
+                "tuple",
+                inputs.live_object(source.path[-2]),
+                inputs.live_object(source)[1],
+                encode(v.python_type(held)),
+            ]
+            for source, _, _, held in numbers
+        ]
+        return ["follow", ["list", *rows]]
+
+    write_back.publish(t)
+    templates.send(t, effects.host, describe)
+    for position, (source, box, key, held) in enumerate(numbers):
+        fresh = _ask(t, ["followed", position], held, v.hints_of(held) | {("steady", source)})
+        t.state[box] = fresh if key is WHOLE else v.Entries.of({**t.state[box].as_dict(), key: fresh})
+
+
+def _ask(t: Tracer, template: Any, otherwise: Any, hints: v.Hints = frozenset()) -> v.Runtime:
+    answer = t.emit(effects.ask, t.ssa(otherwise), action=json.dumps(template))
+    return (v.Number if isinstance(_type_of(otherwise), types.Number) else v.Array)(answer, hints)
+
+
+def watched(t: Tracer) -> list[Guard | Source] | None:
+    """The guards and the inputs that a waiting loop, or what comes after it, relies on."""
+    inputs = t.inputs
+    if (since := t.followed_since) is None:
+        return None
+
+    def is_watched(source: Source, time: int = 0) -> bool:
+        is_late = max(time, inputs.accesses.last_read.get(source, 0)) > since
+        return is_late and source not in inputs.followed_sources
+
+    guards = [guard for guard, time in inputs.guards.items() if is_watched(guard.source, time)]
+    sources = (given.source for given in inputs.inputs if given.source.parent is not None)
+    return [
+        *guards,
+        *(x for x in sources if is_watched(x) or (x.step == "result_of" and is_watched(x.path[-2]))),
+    ]
