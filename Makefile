@@ -25,7 +25,8 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Compares generated programs with CPython. FUZZ="--start 7000 --count 100" picks other seeds.
+# Compares generated programs of both grammars with CPython.
+# FUZZ="--grammar objects --start 7000 --count 100" picks one grammar, and other seeds.
 fuzz: $(VENV)/.dev
 	$(BIN)/python test/fuzz/run.py --reduce $(FUZZ)
 

@@ -10,7 +10,7 @@ import math
 import random
 import textwrap
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import grammar
 import numpy as np
@@ -45,6 +45,20 @@ class Case:
         settings = f"# open_shapes={self.open_shapes} saved={self.saved} stack_buffers={self.stack_buffers}"
         settings += f" assumes_sizes={self.assumes_sizes} machine={self.machine}"
         return "\n".join([self.source, *(f"# {call}" for call in self.calls), settings])
+
+    def simpler(self):
+        """For the reducer: cases with the same source, and less around it."""
+        if len(self.calls) > 1:
+            yield from (replace(self, calls=(call,)) for call in self.calls)
+        if self.saved:
+            yield replace(self, saved=False)
+        if self.machine != "host":
+            yield replace(self, machine="host")
+        if self.open_shapes:
+            yield replace(self, open_shapes=None)
+
+    def with_source(self, source):
+        return replace(self, source=source)
 
 
 def arguments_of(call):

@@ -1,27 +1,31 @@
 """Shrinks a case for as long as it keeps its verdict."""
 
 import ast
+import contextlib
 import copy
+import functools
 import itertools
-from dataclasses import replace
+import sys
+
+_MODULES = {"np", *sys.stdlib_module_names}
+"""None may stand in for a call to it: a program that then set its attributes would spoil later verdicts."""
 
 
-def _edits(function):
+def _edits(module):
     """Each edit is a node's number, a field of it, and that field's new value. The bolder come first."""
-    nodes = list(enumerate(ast.walk(function)))
+    nodes = list(enumerate(ast.walk(module)))
     for number, node in nodes:
         for field in ("body", "orelse"):
             if isinstance(block := getattr(node, field, None), list):
                 for position, statement in reversed(list(enumerate(block))):
-                    for kept in (
-                        [],
-                        getattr(statement, "body", None),
-                        getattr(statement, "orelse", None) or None,
-                    ):
-                        if kept is not None and (new := block[:position] + kept + block[position + 1 :]):
+                    for kept in _remains(statement):
+                        if new := block[:position] + kept + block[position + 1 :]:
                             yield number, field, new
         if isinstance(node, ast.Return) and isinstance(node.value, ast.Tuple):
-            yield from ((number, "value", item) for item in node.value.elts)
+            items = node.value.elts
+            yield from ((number, "value", item) for item in items)
+            for position in range(len(items)) if len(items) > 2 else ():
+                yield number, "value", ast.Tuple(items[:position] + items[position + 1 :], ast.Load())
     for number, node in nodes:
         for field, child in ast.iter_fields(node):
             if field == "args" and isinstance(child, list):
@@ -32,12 +36,21 @@ def _edits(function):
                 yield from ((number, field, part) for part in _parts(child))
 
 
+def _remains(statement):
+    """Blocks that might stand in for `statement`."""
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return [[]]
+    return [[], *filter(None, (getattr(statement, field, None) for field in ("body", "orelse")))]
+
+
 def _parts(node):
     """Expressions that might stand in for `node`."""
     match node:
         case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]) | ast.IfExp(_, left, right):
             return [left, right]
-        case ast.Call(ast.Attribute(ast.Name("np")) | ast.Name(), arguments):
+        case ast.Call(ast.Attribute(ast.Name(name)), arguments) if name in _MODULES:
+            return arguments
+        case ast.Call(ast.Name(), arguments):
             return arguments
         case ast.Call(ast.Attribute(value)) | ast.Subscript(value) | ast.Attribute(value, "T"):
             return [value]
@@ -45,19 +58,18 @@ def _parts(node):
 
 
 def _smaller(case):
-    if len(case.calls) > 1:
-        yield from (replace(case, calls=(call,)) for call in case.calls)
-    if case.saved:
-        yield replace(case, saved=False)
-    if case.machine != "host":
-        yield replace(case, machine="host")
-    function = ast.parse(case.source).body[0]
-    for number, field, value in _edits(function):
-        edited = copy.deepcopy(function)
-        setattr(next(itertools.islice(ast.walk(edited), number, None)), field, value)
-        yield replace(case, source=ast.unparse(edited) + "\n")
-    if case.open_shapes:
-        yield replace(case, open_shapes=None)
+    """Functions that make a case each, because most are never tried."""
+    yield from (lambda simpler=simpler: simpler for simpler in case.simpler())
+    module = ast.parse(case.source)
+
+    def edited(number, field, value):
+        copied = copy.deepcopy(module)
+        setattr(next(itertools.islice(ast.walk(copied), number, None)), field, value)
+        with contextlib.suppress(SyntaxError):  # Such as a `break` that has lost its loop.
+            compile(source := ast.unparse(copied) + "\n", "<edited>", "exec")
+            return case.with_source(source)
+
+    yield from (functools.partial(edited, *edit) for edit in _edits(module))
 
 
 def reduce(case, verdict, judge):
@@ -66,7 +78,9 @@ def reduce(case, verdict, judge):
     while True:
         # What failed before the last success will most likely fail again, so it is tried last.
         candidates = list(enumerate(_smaller(case)))
-        for position, candidate in candidates[skipped:] + candidates[:skipped]:
+        for position, make in candidates[skipped:] + candidates[:skipped]:
+            if (candidate := make()) in (None, case):
+                continue
             new = judge(candidate)
             if (new.kind, new.summary) == (verdict.kind, verdict.summary):
                 case, verdict, skipped = candidate, new, position

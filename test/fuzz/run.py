@@ -10,25 +10,30 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1]))
 os.environ.setdefault("OARLOCK_NUM_THREADS", "3")
 
-from generator import MACHINES, generate
+import comparing
+import generator
+import objects.comparing
+import objects.generator
 from judging import FAULTS, Judge
 from reducing import reduce
 
+GRAMMARS = {
+    "arrays": (generator.generate, comparing.compare, 5000),
+    "objects": (objects.generator.generate, objects.comparing.compare, 2000),
+}
+"""What writes a program, what compares it with CPython, and how many programs make a full run."""
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--start", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=5000)
-    parser.add_argument("--reduce", action="store_true", help="shrink each fault's program")
-    parser.add_argument("--refusals", action="store_true", help="treat refusals as faults")
-    parser.add_argument("--machine", choices=dict(MACHINES), help="take only the programs for this one")
-    options = parser.parse_args()
+
+def fuzz(grammar, options):
+    """Whether it found a fault."""
+    generate, compare, count = GRAMMARS[grammar]
+    count = options.count or count
     shown = FAULTS + ("refused",) * options.refusals
     counts, refusals = collections.Counter(), collections.defaultdict(list)
     cases = ((seed, generate(seed)) for seed in itertools.count(options.start))
-    wanted = ((seed, case) for seed, case in cases if options.machine in (None, case.machine))
-    with Judge() as judge:
-        for seed, case in itertools.islice(wanted, options.count):
+    wanted = ((seed, case) for seed, case in cases if not options.machine or options.machine == case.machine)
+    with Judge(compare) as judge:
+        for seed, case in itertools.islice(wanted, count):
             verdict = judge(case)
             counts[verdict.kind] += 1
             if verdict.kind in shown:
@@ -39,11 +44,27 @@ def main():
                 )
             elif verdict.kind == "refused":
                 refusals[verdict.summary].append(seed)
-            if counts.total() % 100 == 0 or counts.total() == options.count:
-                print(f"{counts.total()} programs: {dict(counts)}", flush=True)
+            if counts.total() % 100 == 0 or counts.total() == count:
+                print(f"{grammar}, {counts.total()} programs: {dict(counts)}", flush=True)
     for cause, seeds in refusals.items():
         print(f"seeds {seeds} refused: {cause}")
     return any(counts[kind] for kind in shown)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--start", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, help="the number of programs from each grammar")
+    parser.add_argument("--reduce", action="store_true", help="shrink each fault's program")
+    parser.add_argument("--refusals", action="store_true", help="treat refusals as faults")
+    parser.add_argument("--grammar", choices=GRAMMARS, help="take only this one")
+    parser.add_argument("--machine", choices=dict(generator.MACHINES), help="take only array programs for it")
+    options = parser.parse_args()
+    if options.machine and options.grammar == "objects":
+        parser.error("--machine applies only to the array grammar")
+    chosen = "arrays" if options.machine else options.grammar
+    found = [fuzz(grammar, options) for grammar in GRAMMARS if chosen in (None, grammar)]
+    return any(found)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""A quick slice of `make fuzz`, and proof that the fuzzer can see faults."""
+"""A quick slice of the array grammar, and proof that the fuzzer can see faults."""
 
 from unittest import mock
 
 import pytest
+from comparing import compare
 from generator import Case, generate
 from judging import FAULTS, Judge
 from reducing import reduce
@@ -15,7 +16,7 @@ CALL = "(array('float32', (5,)), 1, 0.5)"
 
 @pytest.fixture(scope="module")
 def judge():
-    with Judge() as judge:
+    with Judge(compare) as judge:
         yield judge
 
 
@@ -27,7 +28,7 @@ def test_generated_program_agrees_with_cpython(judge, seed):
 
 def test_a_wrong_answer_is_found_and_reduced():
     case = Case("def program(a, i, t):\n    a[i] = t\n    b = np.abs(a - t)\n    return a, b\n", (CALL,))
-    with mock.patch.object(ew.subtract, "emit", ew.add.emit), Judge() as judge:
+    with mock.patch.object(ew.subtract, "emit", ew.add.emit), Judge(compare) as judge:
         small, verdict = reduce(case, judge(case), judge)
     assert verdict.kind == "wrong"
     assert small.source == "def program(a, i, t):\n    b = a - t\n    return b\n"
@@ -39,5 +40,8 @@ def test_a_vector_tail_that_reads_too_far_crashes():
     of_buffer = Case(
         "def program(a, i, t):\n    b = np.arange(i + 4.0)\n    b[i] = t\n    return b + t\n", (CALL,)
     )
-    with Judge() as judge, mock.patch.object(Pointer, "load", lambda x, width=1, mask=None: load(x, width)):
+    with (
+        Judge(compare) as judge,
+        mock.patch.object(Pointer, "load", lambda x, width=1, mask=None: load(x, width)),
+    ):
         assert [judge(case).summary for case in (of_argument, of_buffer)] == ["SIGSEGV"] * 2

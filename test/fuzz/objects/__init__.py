@@ -1,0 +1,1 @@
+"""The second grammar: classes, containers, keys, keywords and aliasing."""
