@@ -198,3 +198,13 @@ def until_interrupted(x, turns):
     except KeyboardInterrupt:
         print("stopped")
     return x
+
+
+@golden((np.array([1.0, -2.0, 3.0]),))
+def shared_rows(x):
+    everything, positive = [], []
+    for value in x:
+        everything.append(row := [value, 0])
+        if value > 0:
+            positive.append(row)
+    return everything, positive

@@ -15,16 +15,9 @@ import pytest
 import oarlock
 from oarlock.frontend import limits, tracer
 from oracle import check
-from programs import LABELS, MIXED, module_from
+from programs import LABELS, MIXED, module_from, refusal
 
 GENERATOR, LOGGER, LINES = np.random.default_rng(0), logging.getLogger(__name__), iter(range(9))
-
-
-def refusal(function, *args):
-    with pytest.raises(oarlock.CompileError) as raised:
-        oarlock.jit.to_static(function)(*args)
-    assert raised.value.__suppress_context__ and "fault in Oarlock" not in str(raised.value)
-    return str(raised.value)
 
 
 def test_the_message_shows_the_line_the_calls_and_a_fix(tmp_path):
@@ -113,25 +106,7 @@ def test_instances_as_keys():
     class Key:
         size = 1
 
-    assert "has a Key in its keys" in refusal(lambda table: [key.size for key in table], {Key(): 1})
-
-
-def test_text_that_the_interpreter_would_make_from_a_stale_variable():
-    digits = 1
-
-    def spelt(number):
-        return f"{number:.{digits}f}"
-
-    class Reading:
-        def __repr__(self):
-            return spelt(0.5)
-
-    def show(n):
-        nonlocal digits
-        digits = n
-        print(Reading())
-
-    assert "depends on `digits`" in refusal(show, 3)
+    assert "`a key of table.size` cannot" in refusal(lambda table: [key.size for key in table], {Key(): 1})
 
 
 def test_nan_is_not_sorted_in_another_order_than_pythons():

@@ -112,8 +112,8 @@ def test_text_that_is_not_utf_8_under_the_right_digest(path):
 
 
 def test_a_newer_format(path):
-    rewrite(path, version=3)
-    refused(path, "format 3.*upgrade")
+    rewrite(path, version=4)
+    refused(path, "format 4.*upgrade")
 
 
 @pytest.mark.parametrize(
@@ -244,4 +244,5 @@ def test_a_description_that_understates_an_input(path):
 
 def test_the_grammar_has_decided_on_every_kind_of_template():
     kinds = {name.removeprefix("fill_") for name in vars(Filler) if name.startswith("fill_")}
-    assert kinds == grammar.TEMPLATE_KINDS | {"instance", "altered", "set_attribute"}
+    live = "attributes begin follow followed instance published set_attribute verbatim"
+    assert kinds == grammar.TEMPLATE_KINDS | {*live.split()}

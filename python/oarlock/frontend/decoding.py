@@ -75,6 +75,8 @@ class Decoder:
                 for update in updates:
                     self(update)
                 return self(result)
+            case ["list", *items]:
+                return t.new_list(map(self, items), str(template))
             case ["absent"]:
                 return v.UNBOUND
             case [kind, *parts] if kind in _BUILDERS:
@@ -91,7 +93,7 @@ class Decoder:
 
     def _rows(self, columns: list[Any], row: Any) -> v.Object:
         t = self.t
-        made = t.new_list()
+        made = t.new_list(part=str(row))
 
         def add(position: v.Number) -> None:
             leaves = [v.Runtime(t.emit(effects.list_get, column, position.value)) for column in columns]
@@ -122,7 +124,6 @@ def _collection(t: Tracer, name: str, data: Any, extra: Any) -> Any:
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda t, *items: items,
-    "list": lambda t, *items: t.new_list(items),
     "dict": lambda t, *parts: t.new_dict(dict(zip(parts[::2], parts[1::2], strict=True))),
     "range": lambda t, *bounds: t.call(range, *bounds),
     "slice": lambda t, *bounds: slice(*bounds),

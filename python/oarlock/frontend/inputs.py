@@ -370,9 +370,11 @@ class Inputs:
         return box.initial.parts[key] if isinstance(box.initial, v.Items) else box.initial.as_dict().get(key)
 
     def is_assigned(self, box: v.Box, key: Any) -> bool:
-        return box in self.t.state and (
-            key is WHOLE or not isinstance(self.t.state[box].as_dict()[key], v.Unread)
-        )
+        """Whether this path may have written to a location."""
+        if (held := self.t.state.get(box)) is None or key is WHOLE:
+            return box in self.t.state
+        options = held.options.values() if isinstance(held, v.Choice) else [held]
+        return any(not isinstance(x.as_dict().get(key), v.Unread) for x in options)
 
     def source_of(self, box: v.Box, key: Any) -> Source:
         """Where a variable, a whole list, or one entry of an outside object is."""

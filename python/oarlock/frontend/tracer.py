@@ -171,12 +171,13 @@ class Tracer:
     def new_object(self, kind: type, contents: Any, serial: v.Number | None = None) -> v.Object:
         self.state[made := v.Object(kind=kind)] = contents
         if self.hints.wants(("identify", kind)):
-            made.serial = v.Variable()
+            made.serial = v.Box()
             self.state[made.serial] = serial or v.Number(self.emit(effects.serial))
         return made
 
-    def new_list(self, items: Any = ()) -> v.Object:
-        held = v.Items(self.site(), tuple(items))
+    def new_list(self, items: Any = (), part: Hashable = None) -> v.Object:
+        """`part` tells apart the lists that are made at one site."""
+        held = v.Items(self.site() if part is None else (self.site(), part), tuple(items))
         return self.new_object(
             list, columns.grown(self, held) if self.hints.wants(("grow", held.key)) else held
         )

@@ -149,7 +149,7 @@ class Object(Box):
     """For a copy: what might make it the only one."""
     appended: Object | None = None
     """For a list whose items are `UNSEEN`: the list of those that are added to it."""
-    serial: Variable | None = None
+    serial: Box | None = None
     """Holds the number that tells its copies from those of other objects. See `identity`."""
 
     @functools.cached_property

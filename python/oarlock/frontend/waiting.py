@@ -164,6 +164,9 @@ def keep_up(t: Tracer) -> None:
 
 
 def _follow(t: Tracer) -> None:
+    for box, contents in t.state.items():
+        if isinstance(box, v.Object) and box.source is not None and isinstance(contents, v.Choice):
+            return flow.split_contents(t, box, lambda: _follow(t))
     inputs, numbers = t.inputs, []
     wanted = {**t.following.others, **t.following.flags}
     wanted = {source: first for source, first in wanted.items() if not t.hints.wants(("steady", source))}

@@ -146,11 +146,7 @@ class _DeepCopy:
         if self.is_picked or (box.copied and any(other.copied for other in twins)):
             t.apply(self.hint)
         if self.seen is not None and (box.source or not box.name):
-            t.call(
-                list.append,
-                self.seen,
-                -1 - t.inputs.live_object(box.source)[1] if box.source else identity.serial_of(t, box),
-            )
+            t.call(list.append, self.seen, _number_of(t, box))
 
 
 @primitive
@@ -158,12 +154,31 @@ def _copied_item(t: Tracer, deep_copy: _DeepCopy, item: Any) -> Any:
     return deep_copy.picked(deep_copy, item)
 
 
+@primitive
+def _number_if_repeatable(t: Tracer, item: Any) -> Any:
+    is_repeatable = isinstance(item, v.Object) and (item.source or item.kind in t.repeated_kinds)
+    return _number_of(t, item) if is_repeatable else None
+
+
+def _number_of(t: Tracer, box: v.Object) -> Any:
+    """Serial numbers are positive, so an outside object gets a negative one."""
+    return -1 - t.inputs.live_object(box.source)[1] if box.source else identity.serial_of(t, box)
+
+
 def _copied_items(items: list[Any], deep_copy: _DeepCopy) -> list[Any]:
-    return [_copied_item(deep_copy, item) for item in items]
+    made: list[Any] = []
+    places: dict[int, int] = {}
+    for item in items:
+        number = _number_if_repeatable(item)
+        if number is not None and (place := places.setdefault(number, len(made))) < len(made):
+            made.append(made[place])
+        else:
+            made.append(_copied_item(deep_copy, item))
+    return made
 
 
 def _require_no_repeats(numbers: list[int]) -> None:
     if len(numbers) > 1 and (np.diff(np.sort(np.array(numbers, np.int64))) == 0).any():
         raise NotImplementedError(
-            "compiled code cannot deep-copy data in which the run has put one object twice"
+            "compiled code cannot deep-copy data in which two containers of run-time length share an object"
         )
