@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from oarlock_dialect.locations import Place
-from oarlock_dialect.types import ELEMENT_NAMES, Shape, describe_shape
+from oarlock_dialect.types import ELEMENT_NAMES, Array, Shape, describe_shape
 
 ROW_LENGTH = 64
 """How many operands of differing types one op can take. IRDL's variadics must share one type."""
+
+MOST_BYTES = 2**63 - 1
+TOO_BIG = "array is too big; `arr.size * arr.dtype.itemsize` is larger than the maximum possible size."
 
 Errors = tuple[type[Exception], ...]
 
@@ -119,6 +123,13 @@ def may_not_broadcast(*shapes: Shape) -> bool:
         if len(sizes) > 1 and None in sizes:
             return True
     return False
+
+
+def sized(shape: Shape, dtype: np.dtype) -> Array:
+    """An array's type, if NumPy can count its bytes. A size of 0 does not excuse the others."""
+    if math.prod(size or 1 for size in shape) * dtype.itemsize > MOST_BYTES:
+        raise Invalid(ValueError(TOO_BIG))
+    return Array(shape, dtype)
 
 
 def errors_if(condition: object, *errors: type[Exception]) -> Errors:

@@ -20,6 +20,7 @@ from oarlock_dialect.schema import (
     may_not_broadcast,
     register,
     require,
+    sized,
     supported,
 )
 from oarlock_dialect.types import PY_BOOL, PY_INT, Array, Number, Shape, Type, real_dtype
@@ -77,8 +78,8 @@ class Empty(Op):
     effect = Effect.ALLOCATES
 
     def infer(self, shape: Shape, dtype: np.dtype) -> Array:
-        require_shape(shape)
-        return Array(shape, supported(dtype))
+        require_shape(shape, supported(dtype))
+        return Array(shape, dtype)
 
     def raises(self, shape: Shape, dtype: np.dtype) -> Errors:
         return errors_if(None in shape, ValueError)
@@ -95,7 +96,7 @@ class Iota(Op):
 
     def infer(self, shape: Shape) -> Array:
         require(len(shape) == 1, "the shape must have one size")
-        return Array((None if shape[0] is None else max(shape[0], 0),), PY_INT.dtype)
+        return sized((None if shape[0] is None else max(shape[0], 0),), PY_INT.dtype)
 
 
 iota = register(Iota())
@@ -210,7 +211,7 @@ class Matmul(Op):
             raise Invalid(ValueError(self.MESSAGE.format(right, left)))
         columns = b.shape[-1:] if b.rank > 1 else ()
         shape = (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), *a.shape[-2:-1], *columns)
-        return Array(shape, np.result_type(a.dtype, b.dtype))
+        return sized(shape, np.result_type(a.dtype, b.dtype))
 
     def raises(self, a: Array, b: Array) -> Errors:
         return errors_if(
@@ -246,7 +247,7 @@ class Concat(Op):
                 raise Invalid(ValueError(self.MESSAGE))
             else:
                 shape.append(fixed[0] if fixed else None)
-        return Array(tuple(shape), np.result_type(*(part.dtype for part in parts)))
+        return sized(tuple(shape), np.result_type(*(part.dtype for part in parts)))
 
     def raises(self, *parts: Array, axis: int) -> Errors:
         return errors_if(
@@ -269,7 +270,7 @@ class Take(Op):
         require_axes(x, (axis,))
         if indices.dtype.kind not in "iu":
             raise Invalid(IndexError("arrays used as indices must be of integer (or boolean) type"))
-        return x.with_shape((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+        return sized((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype)
 
     def raises(self, x: Array, indices: Array, axis: int) -> Errors:
         return (IndexError,)

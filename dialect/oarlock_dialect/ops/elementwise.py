@@ -21,6 +21,7 @@ from oarlock_dialect.schema import (
     may_not_broadcast,
     register,
     require,
+    sized,
     supported,
 )
 from oarlock_dialect.types import BOOL, FLOAT16, FLOAT32, INT64, PY_INT, UINT64, Array, Number, working_dtype
@@ -70,7 +71,7 @@ class Elementwise(Op):
 
     def infer(self, *operands: Operand) -> Array:
         require(all(is_value(operand) for operand in operands), "operands must be tensors or numbers")
-        return Array(broadcast_shapes(*(operand.shape for operand in operands)), self.loop(*operands)[-1])
+        return sized(broadcast_shapes(*(operand.shape for operand in operands)), self.loop(*operands)[-1])
 
     def raises(self, *operands: Operand) -> Errors:
         narrowed = any(map(may_overflow, operands, self.loop(*operands)))
@@ -213,7 +214,7 @@ class Cast(Op):
         require(is_value(x), "the operand must be a tensor or a number")
         if isinstance(x, Number) and x.dtype.kind == "c" and dtype.kind not in "cb":
             raise Invalid(TypeError(f"a complex number cannot be converted to {dtype}"))
-        return Array(x.shape, supported(dtype))
+        return sized(x.shape, supported(dtype))
 
     def raises(self, x: Operand, dtype: np.dtype) -> Errors:
         return errors_if(may_overflow(x, dtype), OverflowError, *errors_if(x.dtype.kind == "f", ValueError))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from oarlock_dialect.schema import (
     Errors,
     Invalid,
@@ -13,6 +15,7 @@ from oarlock_dialect.schema import (
     errors_if,
     register,
     require,
+    sized,
 )
 from oarlock_dialect.types import Array, Shape, describe_shape, real_dtype
 
@@ -29,11 +32,10 @@ def require_axes(x: object, axes: Sequence[int], extra: int = 0) -> None:
     require(valid and len(set(axes)) == len(axes), "the axes do not fit the operand")
 
 
-def require_shape(shape: Shape) -> None:
+def require_shape(shape: Shape, dtype: np.dtype) -> None:
     if any(size is not None and size < 0 for size in shape):
         raise Invalid(ValueError("negative dimensions are not allowed"))
-    if math.prod(size or 1 for size in shape) >= 2**60:
-        raise Invalid(ValueError("array is too big"))
+    sized(shape, dtype)
 
 
 def stretches_to(source: Shape, target: Shape) -> bool:
@@ -134,7 +136,7 @@ class Reshape(View):
         if len(unknown) > 1:
             raise Invalid(ValueError("can only specify one unknown dimension"))
         result = [None if axis in unknown else size for axis, size in enumerate(shape)]
-        require_shape(tuple(result))
+        require_shape(tuple(result), x.dtype)
         if None not in x.shape and None not in shape:
             total, given = (math.prod(n for n in sizes if n is not None) for sizes in (x.shape, result))
             if (given == 0 or total % given) if unknown else given != total:
@@ -160,7 +162,7 @@ class BroadcastTo(View):
 
     def infer(self, x: Array, shape: Shape) -> Array:
         require_axes(x, ())
-        require_shape(shape)
+        require_shape(shape, x.dtype)
         if not stretches_to(x.shape, shape):
             raise Invalid(ValueError(cannot_stretch(describe_shape(x.shape), describe_shape(shape))))
         return x.with_shape(shape)
@@ -186,7 +188,8 @@ class Windows(View):
         if window is not None and (window < 0 or (size is not None and window > size)):
             raise Invalid(ValueError(self.MESSAGE))
         count = None if size is None or window is None else size - window + 1
-        return x.with_shape((*x.shape[:axis], count, *x.shape[axis + 1 :], window))
+        require_shape(shape := (*x.shape[:axis], count, *x.shape[axis + 1 :], window), x.dtype)
+        return x.with_shape(shape)
 
     def raises(self, x: Array, axis: int, sizes: Shape) -> Errors:
         return errors_if(None in (x.shape[axis], *sizes), ValueError)

@@ -35,13 +35,14 @@ def _undefined(lowering: Lowering, type: Any) -> None:
 
 @rule(arrays.empty)
 def _empty(lowering: Lowering, shape: Index, dtype: np.dtype) -> Lowered:
-    shape = lowering.shapes.checked_sizes(shape)
+    shape = lowering.shapes.checked_sizes(shape, dtype)
     return None if lowering.host.probe else lowering.host.allocate(shape, dtype)
 
 
 @rule(arrays.iota)
 def _iota(lowering: Lowering, shape: Index) -> Tensor:
-    return Tensor((nodes.at_least(shape[0], 0),), INT64, lambda reader, index: index[0].node)
+    lowering.shapes.limits.check_array(shape := (nodes.at_least(shape[0], 0),), INT64)
+    return Tensor(shape, INT64, lambda reader, index: index[0].node)
 
 
 @rule(arrays.dim)
@@ -68,7 +69,12 @@ def _view(lowering: Lowering, x: Tensor | Strided | None, **attributes: Any) -> 
         return x
     if op is views.windows and isinstance(x, Tensor) and not x.is_free:
         x = Tensor.in_memory(lowering.scheduler.stored(x))  # Each element is read many times.
-    viewed = x.viewed(VIEW_RULES[op](lowering.shapes, x.shape, **attributes))
+    view, limits = VIEW_RULES[op](lowering.shapes, x.shape, **attributes), lowering.shapes.limits
+    if op in (views.broadcast_to, views.windows):
+        limits.check_view(view.shape, x.dtype)
+    elif limits.fits(x.shape):
+        limits.note_fitting(view.shape)
+    viewed = x.viewed(view)
     return replace(viewed, writable=ZERO) if op in READ_ONLY_VIEWS and isinstance(viewed, Strided) else viewed
 
 
@@ -88,7 +94,7 @@ def _component(lowering: Lowering, x: Tensor | Strided, part: int) -> Lowered:
 
 @rule(views.reshape)
 def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
-    scheduler, shape = lowering.scheduler, reshaping.resolved_shape(lowering.shapes, x.shape, shape)
+    scheduler, shape = lowering.scheduler, reshaping.resolved_shape(lowering.shapes, x.shape, shape, x.dtype)
     if lowering.host.probe:
         return None
     if isinstance(x, Tensor):
@@ -138,6 +144,7 @@ def _reduction(lowering: Lowering, x: Tensor, axes: tuple[int, ...], keepdims: i
             nodes.either(*(x.shape[axis].same(0) for axis in axes)), ValueError, op.empty_message
         )
     dtype = lowering.result_type.dtype
+    lowering.shapes.limits.check_array(x.shape, x.dtype)  # `np.ones(shape)` arrives as a view of one number.
     return reduced(x.converted(working_dtype(dtype)), op, axes, keepdims).converted(dtype)
 
 
@@ -147,13 +154,14 @@ def _concat(lowering: Lowering, *parts: Tensor, axis: int) -> Strided | None:
     others = [k for k in range(len(first)) if k != axis]
     mismatch = nodes.either(*(part.shape[k].differs(first[k]) for part in parts for k in others))
     lowering.host.check(mismatch, ValueError, arrays.concat.MESSAGE)
-    if lowering.host.probe:
-        return None
     shape = [
         next((part.shape[k] for part in parts if part.shape[k].known is not None), first[k])
         for k in range(len(first))
     ]
-    shape[axis] = sum((part.shape[axis] for part in parts), ZERO)
+    shape[axis] = lowering.shapes.limits.checked_sum([part.shape[axis] for part in parts])
+    lowering.shapes.limits.check_view(tuple(shape), lowering.result_type.dtype)
+    if lowering.host.probe:
+        return None
     whole = lowering.host.allocate(tuple(shape), lowering.result_type.dtype)
     offset = ZERO
     for part in parts:
@@ -167,6 +175,7 @@ def _concat(lowering: Lowering, *parts: Tensor, axis: int) -> Strided | None:
 @rule(arrays.take)
 def _take(lowering: Lowering, x: Tensor, indices: Tensor, axis: int) -> Tensor:
     scheduler, size = lowering.scheduler, x.shape[axis]
+    lowering.shapes.limits.check_array(indices.shape, indices.dtype)
     if not indices.is_free:
         indices = Tensor.in_memory(scheduler.stored(indices))
 
@@ -208,4 +217,5 @@ def _gathered(
         return reader.at(source, (*index[:axis], position, *index[end:]))
 
     shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
+    lowering.shapes.limits.check_array(shape, x.dtype)
     return Tensor(shape, x.dtype, element, Cost.CHEAP, (source, indices))

@@ -23,7 +23,9 @@ def _fourier(lowering: Lowering, x: Tensor, scale: Tensor, axis: int, sizes: Ind
     if host.probe:
         return None
     length = nodes.quotient(points, 2) + 1 if op is routines.rfft else points
-    shape = lowering.shapes.checked_sizes((*x.shape[:axis], length, *x.shape[axis + 1 :]))
+    shape = lowering.shapes.checked_sizes(
+        (*x.shape[:axis], length, *x.shape[axis + 1 :]), lowering.result_type.dtype
+    )
     given, result = lowering.scheduler.packed(x), host.allocate(shape, lowering.result_type.dtype)
     lowering.scheduler.write(factor := host.allocate((), scale.dtype), scale)
     before, after = Poly.product(shape[:axis]), Poly.product(shape[axis + 1 :])

@@ -94,6 +94,9 @@ class Lowering:
                 self.host.value(node)
             elif isinstance(result, Tensor):
                 self.scheduler.track(result, self.last_uses.get(value, -1))
+            stored = result.stored if isinstance(result, Tensor) else result
+            if isinstance(stored, Strided) and stored.is_packed:
+                self.shapes.limits.note_fitting(stored.shape)
             self.values[value] = result
 
     def scalar(self, value: ir.Value) -> Node:

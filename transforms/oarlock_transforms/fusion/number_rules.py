@@ -49,6 +49,7 @@ def _converted(lowering: Lowering, operand: Tensor, type_: Array | Number, dtype
 
 @rule(ew.cast)
 def _cast(lowering: Lowering, x: Tensor, dtype: np.dtype) -> Tensor:
+    lowering.shapes.limits.check_array(x.shape, dtype)
     return _converted(lowering, x, lowering.operand_types[0], dtype)
 
 
@@ -59,6 +60,7 @@ def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
     *dtypes, dtype = op.loop(*types)
     operands = [_converted(lowering, *triple) for triple in zip(given, types, dtypes, strict=True)]
     shape = lowering.shapes.broadcast(*(operand.shape for operand in operands))
+    lowering.shapes.limits.check_array(shape, dtype, *(operand.shape for operand in operands))
     if op is power and dtypes[1].kind == "i":
         lowering.host.check(
             _any_negative(lowering, *operands),

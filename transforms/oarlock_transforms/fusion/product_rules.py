@@ -57,9 +57,12 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
     left, right = a.shape[-1], b.shape[-min(len(b.shape), 2)]
     lowering.host.check(left.differs(right), ValueError, arrays.matmul.MESSAGE, right, left)
     batch = lowering.shapes.broadcast(a.shape[:-2], b.shape[:-2])
+    dtype, columns = lowering.result_type.dtype, b.shape[-1:] if len(b.shape) > 1 else ()
+    lowering.shapes.limits.check_array((*batch, *a.shape[-2:-1], *columns), dtype)
     if lowering.host.probe:
         return None
-    dtype = lowering.result_type.dtype
+    for x in given:
+        lowering.shapes.limits.check_array(x.shape, x.dtype)
     return _product(lowering, a, b, batch, dtype).converted(dtype)
 
 

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.memory import IndexMap, Strided, packed_strides
 from oarlock_transforms.fusion.nodes import ONE, ZERO, Index, Node, Poly, choose
 from oarlock_transforms.fusion.shapes import Shapes, shape_fields
 
 
-def resolved_shape(shapes: Shapes, old: Index, asked: Index) -> Index:
+def resolved_shape(shapes: Shapes, old: Index, asked: Index, dtype: np.dtype) -> Index:
     """`asked`, with its negative size worked out, after checking that the elements fit."""
     total = Poly.product(old)
     is_unknown = [size.below(0) for size in asked]
     unknowns = sum((choose(unknown, 1, 0) for unknown in is_unknown), ZERO)
     shapes.host.check(ONE.below(unknowns), ValueError, "can only specify one unknown dimension")
     given = Poly.product(
-        shapes.checked_sizes([choose(u, 1, size) for u, size in zip(is_unknown, asked, strict=True)])
+        shapes.checked_sizes([choose(u, 1, size) for u, size in zip(is_unknown, asked, strict=True)], dtype)
     )
     rest = total.divided_by(given) or nodes.quotient(total, given)
     shape = tuple(choose(unknown, rest, size) for unknown, size in zip(is_unknown, asked, strict=True))

@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from oarlock_dialect.ops import elementwise as ew
+import numpy as np
+
 from oarlock_dialect.ops.views import cannot_stretch
-from oarlock_dialect.types import FLOAT64, INT64
+from oarlock_dialect.types import INT64
 from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import IndexMap
 from oarlock_transforms.fusion.nodes import ONE, ZERO, Index, Node, Poly
+from oarlock_transforms.fusion.size_limits import SizeLimits
 
 
 def shape_fields(shape: Index) -> str:
@@ -21,7 +23,7 @@ def shape_fields(shape: Index) -> str:
 
 class Shapes:
     def __init__(self, host: Host) -> None:
-        self.host = host
+        self.host, self.limits = host, SizeLimits(host)
         self._parts: dict[Poly, frozenset[Poly]] = {}
         """For the size that broadcasting gave: the open sizes that it came from."""
 
@@ -47,18 +49,17 @@ class Shapes:
         message = cannot_stretch(shape_fields(source), shape_fields(target))
         self.host.check(nodes.either(*clashes), ValueError, message, *source, *target)
 
-    def checked_sizes(self, shape: Sequence[Poly]) -> Index:
-        """Sizes that the user gave, once they are known to be neither negative nor absurd."""
+    def check_signs(self, shape: Sequence[Poly]) -> None:
         self.host.check(
             nodes.either(*(size.below(0) for size in shape)),
             ValueError,
             "negative dimensions are not allowed",
         )
-        if any(size.known is None for size in shape):
-            factors = [nodes.cast(nodes.at_least(size, 1).node, FLOAT64) for size in shape]
-            count = functools.reduce(lambda a, b: nodes.apply(ew.multiply, a, b), factors)
-            too_big = nodes.apply(ew.greater_equal, count, nodes.constant(2.0**60, FLOAT64))
-            self.host.check(too_big, ValueError, "array is too big")
+
+    def checked_sizes(self, shape: Sequence[Poly], dtype: np.dtype) -> Index:
+        """Sizes that the user gave, once they are known to be neither negative nor absurd."""
+        self.check_signs(shape)
+        self.limits.check_view(tuple(shape), dtype)
         return tuple(shape)
 
     def _larger(self, a: Poly, b: Poly) -> Poly:

@@ -104,7 +104,8 @@ def from_either_end(index: Poly, size: Poly) -> Poly:
 
 
 def _broadcast_to(shapes: Shapes, old: Index, shape: Index) -> IndexMap:
-    shapes.check_stretch(old, shapes.checked_sizes(shape))
+    shapes.check_signs(shape)
+    shapes.check_stretch(old, shape)
     return stretch(old, shape)
 
 
