@@ -72,7 +72,7 @@ def test_a_wrong_rewrite_is_caught(name):
     [
         (lambda a: a.sum(axis=0).mean(), lambda a: a.sum(axis=1).mean()),
         (lambda a, b: (a + b).sum(), lambda a, b: a.sum() + b.sum()),
-        (lambda a, b: (a + b * 0).max(), lambda a, b: a.max()),
+        (lambda a, b: (a + np.isnan(b) * np.float32(0)).max(), lambda a, b: a.max()),
     ],
     ids=["only if square", "only without broadcasting", "loses an error"],
 )
@@ -87,22 +87,66 @@ def test_open_dimensions_are_tried_at_several_sizes(pattern, replace):
 @pytest.mark.parametrize(
     ("pattern", "replace", "holds"),
     [
-        (lambda a, b: np.where(a > b, a, b), lambda a, b: np.maximum(a, b), False),
-        (lambda a, b: np.fmax(a, b).sum(), lambda a, b: np.maximum(a, b).sum(), False),
-        (lambda a, b: a + b * 0, lambda a, b: a, False),
+        (lambda a, b: a * b + a * 2, lambda a, b: a * (b + 2), False),
         (lambda a, b: -(a - b), lambda a, b: b - a, False),
         (lambda a, b: a * -b, lambda a, b: -(a * b), True),
         (lambda a, b: (a + b).T.max(), lambda a, b: np.max(b + a), True),
     ],
 )
-def test_special_values_are_tried_on_request(pattern, replace, holds, shape):
+def test_special_values_are_told_apart_on_request(pattern, replace, holds, shape):
     def program():
         return program_of(pattern, floats(*[tuple(size or 3 for size in shape)] * 2), [InputSpec(shape)] * 2)
 
-    if holds or None not in shape:  # With open sizes, dropping `b` also loses an error.
-        assert make_pass(pattern, replace).apply(program()) == 1
+    assert make_pass(pattern, replace).apply(program()) == 1
     with contextlib.nullcontext() if holds else pytest.raises(ir.RewriteError):
         assert make_pass(pattern, replace, special_values=True).apply(program()) == 1
+
+
+CARELESS = {
+    "logaddexp": (lambda a, b: np.logaddexp(a, b), lambda a, b: np.log(np.exp(a) + np.exp(b))),
+    "hypot": (lambda a, b: np.hypot(a, b), lambda a, b: np.sqrt(a * a + b * b)),
+    "softmax": (
+        lambda a, b: F.softmax(a + b),
+        lambda a, b: np.exp(a + b) / np.exp(a + b).sum(-1, keepdims=True),
+    ),
+    "sigmoid": (lambda a, b: b / (1 + np.exp(-a)), lambda a, b: b * np.exp(a) / (1 + np.exp(a))),
+    "log1p": (lambda a, b: np.log1p(a) * b, lambda a, b: np.log(1 + a) * b),
+    "expm1": (lambda a, b: np.expm1(a) * b, lambda a, b: (np.exp(a) - 1) * b),
+    "makes a NaN": (lambda a, b: np.where(a > b, a, b), lambda a, b: np.maximum(a, b)),
+    "makes a NaN in a sum": (lambda a, b: np.fmax(a, b).sum(), lambda a, b: np.maximum(a, b).sum()),
+    "loses a NaN": (lambda a, b: a + b * 0, lambda a, b: a),
+    "loses an infinity": (lambda a, b: np.log(np.exp(a)) + b, lambda a, b: a + b),
+}
+REASSOCIATED = {
+    "sum": (lambda a, b, c: a + b + c, lambda a, b, c: a + (b + c)),
+    "product": (lambda a, b, c: a * b * c, lambda a, b, c: a * (b * c)),
+    "quotient": (lambda a, b, c: a * b / c, lambda a, b, c: a * (b / c)),
+    "factor": (lambda a, b, c: a * b + a * c, lambda a, b, c: a * (b + c)),
+    "matrix factor": (lambda a, b, c: a @ b + a @ c, lambda a, b, c: a @ (b + c)),
+    "matrix chain": (lambda a, b, c: a @ b @ c, lambda a, b, c: a @ (b @ c)),
+    "ill-conditioned": (lambda a, b, c: np.sin(a * b * c), lambda a, b, c: np.sin(a * (b * c))),
+    "more accurate": (lambda a, b, c: (np.exp(a) - 1) * (b + c), lambda a, b, c: np.expm1(a) * (b + c)),
+}
+TYPES = [((1, 1), "float64"), ((9, 9), "float32"), ((80, 80), "float32"), ((None, None), "float64")]
+
+
+def apply_at(shape, dtype, pattern, replace):
+    count, example = pattern.__code__.co_argcount, np.ones([size or 3 for size in shape], dtype)
+    program = program_of(pattern, [example.copy() for _ in range(count)], [InputSpec(shape, dtype)] * count)
+    return make_pass(pattern, replace).apply(program)
+
+
+@pytest.mark.parametrize(("shape", "dtype"), TYPES)
+@pytest.mark.parametrize("name", CARELESS)
+def test_a_rewrite_must_be_finite_where_its_pattern_is(name, shape, dtype):
+    with pytest.raises(ir.RewriteError, match="is wrong here"):
+        apply_at(shape, dtype, *CARELESS[name])
+
+
+@pytest.mark.parametrize(("shape", "dtype"), TYPES[:-1])  # With open sizes, some would lose an error.
+@pytest.mark.parametrize("name", REASSOCIATED)
+def test_reassociations_are_accepted(name, shape, dtype):
+    assert apply_at(shape, dtype, *REASSOCIATED[name]) == 1
 
 
 def test_integer_overflow_is_tried():

@@ -59,7 +59,7 @@ def test_a_pattern_matches_the_code_that_it_is_written_as(name):
 
 
 EQUIVALENTS = {
-    "zeros": (lambda a: a - a, lambda a: np.zeros_like(a)),
+    "zeros": (lambda a: (a < a).astype(np.float32), lambda a: np.zeros_like(a)),
     "variance": (lambda a: ((a - a.mean()) ** 2).mean() ** 0.5, lambda a: a.std()),
     "methods of a tensor": (
         lambda a: np.exp(-a).sum(0, keepdims=True),

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.ir.binding import Binding
+from oarlock.ir.extremes import extreme_inputs, is_costly
 from oarlock.ir.graph import Node
 from oarlock.ir.meanings import compute
 from oarlock.ir.rule import Rule
@@ -26,6 +27,7 @@ MIXED_TRIALS = 12
 SHOWN_ELEMENTS = 12
 ROUNDING_EXPONENT = 0.6
 """Results must agree in this share of their digits. Reordered sums do, and approximations do not."""
+NOISY_RUNS = 8
 
 _COMPARING = "maximum minimum fmax fmin equal not_equal less less_equal greater greater_equal".split()
 
@@ -39,12 +41,12 @@ class Tolerance:
     rtol: float = 0.0
     atol: float = 0.0
     special_values: bool = False
-    """Whether NaN, infinities and the sign of zero must hold too."""
+    """Whether NaN, each infinity and each zero must be told apart."""
 
 
 def counter_example(rule: Rule, binding: Binding, tolerance: Tolerance) -> str | None:
     """How the two sides differ, or why that cannot be told. `None` if every trial agrees."""
-    rng, counted = np.random.default_rng(SEED), 0
+    rng, telling = np.random.default_rng(SEED), None
     draws = (*_draws(rule, binding), *_SPECIAL_DRAWS * tolerance.special_values)
     for shapes, draw in _trials(rule, binding, draws, rng):
         inputs = {node: _sample(binding.types[node], shapes[node], draw, rng) for node in rule.inputs}
@@ -52,9 +54,30 @@ def counter_example(rule: Rule, binding: Binding, tolerance: Tolerance) -> str |
         got = _outcome(rule.made, rule.results, inputs, binding)
         if (difference := _difference(expected, got, inputs, tolerance)) is not None:
             return f"{difference}, given\n{_listed(inputs)}"
-        counted += not isinstance(expected, Exception) and _is_evidence(expected, rule, binding)
-    if not counted:
+        if telling is None and not isinstance(expected, Exception) and _is_evidence(expected, rule, binding):
+            telling = inputs
+    if telling is None:
         return "it could not be tested: in every trial, both sides raised an error or gave only NaN"
+    return _at_extremes(rule, binding, tolerance, telling, rng)
+
+
+def _at_extremes(
+    rule: Rule, binding: Binding, tolerance: Tolerance, ordinary: Mapping[Node, Any], rng: np.random.Generator
+) -> str | None:
+    """Where the pattern is finite, the replacement must be finite and close. Elsewhere it must not be finite."""
+    positive = {
+        node: _sample(binding.types[node], np.shape(x), _positive, rng) for node, x in ordinary.items()
+    }
+    for start in [ordinary] if is_costly(ordinary) else [ordinary, positive]:
+        for inputs in extreme_inputs(start, rng):
+            expected = _outcome(rule.matched, rule.outputs, inputs, binding)
+            got = _outcome(rule.made, rule.results, inputs, binding)
+            if _difference(expected, got, inputs, tolerance, noisy=()) is None:
+                continue
+            noisy = [_outcome(rule.matched, rule.outputs, inputs, binding, rng) for _ in range(NOISY_RUNS)]
+            results = [run for run in noisy if not isinstance(run, Exception)]
+            if (difference := _difference(expected, got, inputs, tolerance, results)) is not None:
+                return f"{difference}, given\n{_listed(inputs)}"
     return None
 
 
@@ -165,8 +188,13 @@ def _trials(
 
 
 def _outcome(
-    nodes: Sequence[Node], outputs: Sequence[Node], inputs: Mapping[Node, Any], binding: Binding
+    nodes: Sequence[Node],
+    outputs: Sequence[Node],
+    inputs: Mapping[Node, Any],
+    binding: Binding,
+    noise: np.random.Generator | None = None,
 ) -> list[np.ndarray] | Exception:
+    """With `noise`, each op rounds a little differently."""
     values = dict(inputs)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         for node in nodes:
@@ -175,7 +203,17 @@ def _outcome(
                 values[node] = compute(node.op, [values[x] for x in node.operands], binding.attributes[node])
             except (ValueError, IndexError, ArithmeticError) as error:
                 return error
+            if noise is not None and node.op is not arrays.constant:
+                values[node] = _rounded_otherwise(values[node], noise)
     return [np.asarray(values[output]) for output in outputs]
+
+
+def _rounded_otherwise(value: Any, rng: np.random.Generator) -> Any:
+    x = np.asarray(value)
+    if x.dtype.kind not in "fc":
+        return value
+    moved = np.asarray(x * (1 + np.finfo(x.dtype).eps * rng.choice((-2, -1, 1, 2), x.shape)), x.dtype)
+    return moved if isinstance(value, np.ndarray | np.generic) else moved.item()
 
 
 def _is_evidence(expected: list[np.ndarray], rule: Rule, binding: Binding) -> bool:
@@ -189,7 +227,9 @@ def _difference(
     got: list[np.ndarray] | Exception,
     inputs: Mapping[Node, Any],
     tolerance: Tolerance,
+    noisy: Sequence[list[np.ndarray]] | None = None,
 ) -> str | None:
+    """`noisy` is given for extreme inputs. It has further results of the pattern, which differ by rounding alone."""
     if isinstance(expected, Exception) or isinstance(got, Exception):
         if type(expected) is type(got):
             return None
@@ -206,7 +246,9 @@ def _difference(
                 )
         dtypes = [want.dtype, *(x.dtype for x in inputs.values() if isinstance(x, np.ndarray))]
         wrong = ~_agreeing(want, have, dtypes, tolerance)
-        if tolerance.special_values and want.dtype.kind == "f":
+        if noisy is not None:
+            wrong &= ~_excused(want, have, [run[position] for run in noisy])
+        elif tolerance.special_values and want.dtype.kind == "f":
             wrong |= (want == 0) & (have == 0) & (np.signbit(want) != np.signbit(have))
         if wrong.any():
             at = np.unravel_index(wrong.argmax(), wrong.shape)
@@ -230,6 +272,18 @@ def _agreeing(want: np.ndarray, have: np.ndarray, dtypes: list[np.dtype], tolera
         if want.dtype.kind in "fc" and finite.any():
             allowed += _rounding(size, finite, max(float(np.finfo(x).eps) for x in dtypes if x.kind in "fc"))
         return same | (finite & (np.abs(have - wide) <= allowed))
+
+
+def _excused(want: np.ndarray, have: np.ndarray, noisy: list[np.ndarray]) -> np.ndarray:
+    """Where neither is finite, where both underflow, or where the pattern's own rounding moves it as far."""
+    if want.dtype.kind not in "fc":
+        return np.any([have == other for other in (want, *noisy)], axis=0)
+    with np.errstate(all="ignore"):
+        runs = np.array([want, *noisy], np.result_type(want.dtype, np.float64))
+        finite = np.isfinite(runs)
+        spread = np.where(finite & finite[0], np.abs(runs - runs[0]), 0).max(axis=0)
+        is_near = (np.abs(have - runs) <= 4 * spread + np.finfo(want.dtype).smallest_normal).any(axis=0)
+        return np.where(np.isfinite(have), is_near, ~finite.all(axis=0))
 
 
 def _rounding(size: np.ndarray, finite: np.ndarray, epsilon: float) -> np.ndarray:
