@@ -109,6 +109,8 @@ SECTIONS = {
 
 
 def section_of(op):
+    if op.lowered:
+        return "Lowered ops"
     return next(
         title
         for title, (family, _) in SECTIONS.items()
@@ -117,6 +119,8 @@ def section_of(op):
 
 
 def meaning(op):
+    if op.lowered:
+        return ""
     match op:
         case elementwise.Elementwise():
             return f"`{op.spelling}`"

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from mlir.dialects import llvm, vector
 
 from oarlock_dialect import c_library
-from oarlock_dialect.lanes import Lanes, branch, from_parts, machine_type, repeat_while, select, shuffle
+from oarlock_dialect.lanes import Lanes, branch, fma, from_parts, machine_type, repeat_while, select, shuffle
+from oarlock_dialect.ops import arrays, exponentials, logarithms, powers, trigonometry  # noqa: F401  (define the real ops)
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops import exponentials, logarithms, powers, trigonometry  # noqa: F401  (define the real ops)
-from oarlock_dialect.schema import OPS, register, require
+from oarlock_dialect.ops.lowered import Lowered
+from oarlock_dialect.schema import OPS, Effect, register, require
 from oarlock_dialect.types import COMPLEX128, FLOAT64, INT32, real_dtype
 
 
@@ -52,6 +53,42 @@ def _real(name: str, *operands: Lanes) -> Lanes:
 def _multiply(z: Lanes, w: Lanes) -> Lanes:
     (a, b), (c, d) = z.parts, w.parts
     return from_parts(a * c - b * d, a * d + b * c)
+
+
+class FusedMultiply(Lowered):
+    """The product as NumPy's vector loops compute it, which its scalars do not.
+
+    One term of each part is never rounded, so it cannot overflow: the part is an infinity and not `inf - inf`.
+    """
+
+    def emit(self, z: Lanes, w: Lanes) -> Lanes:
+        (a, b), (c, d) = z.parts, w.parts
+        return from_parts(fma(a, c, -(b * d)), fma(a, d, b * c))
+
+
+fused_multiply = register(FusedMultiply("fused_multiply", "z w", Effect.PURE, True, {}))
+
+
+class ProductOfRows(arrays.Reduction):
+    """NumPy multiplies whole rows with its vector loop, and the elements of one row as scalars."""
+
+    lowered = True
+
+    def is_ordered(self, dtype: np.dtype) -> bool:
+        return True
+
+
+product_of_rows = register(ProductOfRows("product_of_rows", cast(Any, fused_multiply), lambda _: 1, True))
+
+
+def _reciprocal(z: Lanes) -> Lanes:
+    """Unlike `1 / z`, it is NaN in both parts at 0."""
+    a, b = z.parts
+    is_wide = abs(b) <= abs(a)
+    large, small = select(is_wide, a, b), select(is_wide, b, a)
+    ratio = small / large
+    size = large + small * ratio
+    return from_parts(select(is_wide, 1, ratio) / size, -select(is_wide, ratio, 1) / size)
 
 
 def _divide(z: Lanes, w: Lanes) -> Lanes:
@@ -99,23 +136,26 @@ def _exp(z: Lanes) -> Lanes:
 
 
 def _whole_power(z: Lanes, exponent: Lanes) -> Lanes:
-    """By squaring. The first factor replaces the 1, which an infinite part would turn into NaN."""
+    """By squaring. NumPy starts from 1, which turns an infinite part into NaN, except up to the cube."""
 
     def step(product: Lanes, factor: Lanes, bits: Lanes, is_first: Lanes) -> tuple[Lanes, ...]:
         is_odd = (bits & 1).ne(0)
         grown = select(is_first, factor, _multiply(product, factor))
         return select(is_odd, grown, product), _multiply(factor, factor), bits >> 1, is_first & ~is_odd
 
-    start = z.like(1), z, abs(exponent), exponent.eq(exponent)
+    start = z.like(1), z, abs(exponent), (exponent > 0) & (exponent < 4)
     product = repeat_while(lambda product, factor, bits, is_first: bits.ne(0).any(), step, *start)[0]
     return select(exponent < 0, _divide(z.like(1), product), product)
 
 
 def _power(z: Lanes, w: Lanes) -> Lanes:
-    if w.known in (1, 2, 3, 4):
+    if w.known in (1, 2, 3):
         return functools.reduce(_multiply, [z] * int(w.known.real))
+    if w.known == 4:
+        square = _multiply(z, z)
+        return _multiply(z.like(1), _multiply(square, square))
     if w.known == -1:
-        return _divide(z.like(1), z)
+        return select(_equal(z, z.like(0)), complex(np.nan, np.nan), _divide(z.like(1), z))
     if w.known == 0.5:
         return _libm("csqrt", z)
     return powers.square_or(_any_power, z, w)
@@ -152,8 +192,9 @@ def _expm1(z: Lanes) -> Lanes:
 def _sign(z: Lanes) -> Lanes:
     a, b = z.parts
     size, (wild_a, wild_b) = _real("hypot", a, b), map(ew.isinf.lower, (a, b))
-    unit = from_parts(*(select(wild, _real("sign", x), 0) for wild, x in ((wild_a, a), (wild_b, b))))
-    return select(size.eq(0), 0, select(wild_a ^ wild_b, unit, from_parts(a / size, b / size)))
+    unit = select(wild_a, from_parts(_real("sign", a), 0), from_parts(0, select(b > 0, b.like(1), -1)))
+    is_on_axis = size.eq(np.inf) & ~(wild_a & wild_b)  # To NumPy, so is a finite number whose size overflows.
+    return select(size.eq(0), 0, select(is_on_axis, unit, from_parts(a / size, b / size)))
 
 
 def _ordered(test: Callable[[Lanes, Lanes], Lanes], strict: Callable[[Lanes, Lanes], Lanes]) -> Any:
@@ -182,7 +223,7 @@ _RULES: dict[str, Callable[..., Lanes]] = {
     "multiply": _multiply,
     "square": lambda z: _multiply(z, z),
     "divide": _divide,
-    "reciprocal": lambda z: _divide(z.like(1), z),
+    "reciprocal": _reciprocal,
     "conjugate": lambda z: from_parts(z.parts[0], -z.parts[1]),
     "absolute": lambda z: _real("hypot", *z.parts),
     "sign": _sign,

@@ -49,7 +49,7 @@ def _composite(definition: Definition, *args: Any, **kwargs: Any) -> Value:
 for _op in OPS.values():
     if isinstance(_op, ew.Elementwise):
         CALLS[_op.like or _op.spelling] = functools.partial(apply, _op)
-    elif isinstance(_op, arrays.Reduction):
+    elif isinstance(_op, arrays.Reduction) and not _op.lowered:
         CALLS[getattr(np, _op.name.removeprefix("reduce_"))] = functools.partial(_reduction, _op)
 for _definition in DEFINITIONS.values():
     CALLS[_definition.function] = functools.partial(_composite, _definition)

@@ -128,6 +128,8 @@ class _Fold:
         if self.is_float_sum and term.op is ew.multiply and total.dtype.kind == "f":
             left, right = map(point.value, term.operands)
             after = fma(left, right, total)
+        elif self.reduction.is_ordered(total.dtype):
+            after = self.reduction.combine.emit(total, point.value(self.term).splat(total.width))
         else:
             # The term is first: `maximum` tests that operand for NaN, which then holds up no later turn.
             after = self.reduction.combine.emit(point.value(self.term).splat(total.width), total)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from oarlock_dialect.ops import arrays, complex_numbers, lowered, views
+from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import INT64, Array, Buffer, Number, working_dtype
 from oarlock_transforms.fusion import nodes, product_rules, reshaping
 from oarlock_transforms.fusion.carrying import Carrier, conditional
@@ -145,6 +146,9 @@ def _reduction(lowering: Lowering, x: Tensor, axes: tuple[int, ...], keepdims: i
         )
     dtype = lowering.result_type.dtype
     lowering.shapes.limits.check_array(x.shape, x.dtype)  # `np.ones(shape)` arrives as a view of one number.
+    innermost = max((axis for axis, size in enumerate(x.shape) if size != 1), default=None)
+    if op.combine is ew.multiply and dtype.kind == "c" and innermost not in axes:
+        op = complex_numbers.product_of_rows
     return reduced(x.converted(working_dtype(dtype)), op, axes, keepdims).converted(dtype)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from oarlock_dialect import c_library
 from oarlock_dialect.ops import arrays, python_numbers
 from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops.complex_numbers import fused_multiply
 from oarlock_dialect.ops.powers import is_multiplied, power
 from oarlock_dialect.ops.python_numbers import TOO_LARGE, PythonArithmetic
 from oarlock_dialect.types import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Array, Number
@@ -75,6 +76,8 @@ def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
 
     def element(reader: Reader, index: Index) -> Node:
         elements = [reader.at(x, view.source(index)) for x, view in zip(operands, views, strict=True)]
+        if dtype.kind == "c" and op.name in ("multiply", "square"):
+            return nodes.make(fused_multiply, (elements[0], elements[-1]), dtype)
         return _power_of_array(*elements) if may_be_root else nodes.apply(op, *elements)
 
     return Tensor(

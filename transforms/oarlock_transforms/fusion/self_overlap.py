@@ -30,7 +30,7 @@ def overlaps_itself(array: Strided) -> Node:
 
 
 class _Loop(NamedTuple):
-    count: Poly
+    extent: Poly
     target_step: Poly
     source_step: Poly
 
@@ -48,7 +48,7 @@ def copy_in_order(host: Host, source: Strided, target: Strided, mask: Strided | 
         loops.append(_Loop(size, stride * sign, source_stride * sign))
     with contextlib.ExitStack() as nest:
         for loop in _longest_step_first(loops):
-            index = nest.enter_context(host.for_each(loop.count))
+            index = nest.enter_context(host.for_each(loop.extent))
             read_at, write_at = read_at + index * loop.source_step, write_at + index * loop.target_step
         if mask is not None:
             nest.enter_context(host.when(host.emit(lowered.load, mask.memory.buffer, read_at, result=BOOL)))
