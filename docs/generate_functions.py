@@ -30,6 +30,19 @@ Integers, slices, `None`, `...`, integer arrays, lists and boolean masks mix as 
 writing. Every index is checked. `a.flat` can be indexed, assigned to by index and looped over.
 An assignment with two faults, such as a bad index into a read-only array, may raise the error for either.
 
+An argument may overlap itself, as a writeable sliding window does. Where one operation stores different values in
+one element, which of them stays is left open, as in NumPy.
+
+## Overflow
+
+- An array of `2**63` bytes or more raises NumPy's `ValueError`. Where run-time sizes get there by broadcasting, a
+  product, `arange`, joining or indexing, it may end the call at once, as `MemoryError` does.
+- Computing `2**47` elements or more raises `MemoryError`, even if fusion would give them no memory.
+- A float that an integer dtype cannot hold becomes what NumPy makes of one such number on the target: arm64
+  saturates, and x86-64 does not. NumPy's own result for a long array can differ from that.
+- Complex arrays multiply with a fused multiply-add and scalars without, as in NumPy, so the same parts become infinite.
+  In sums of products, running products and `np.multiply` of scalars, a part that overflows may be NaN in its place.
+
 ## Limits
 
 | Call | Limit |

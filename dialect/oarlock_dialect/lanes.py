@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,19 @@ _PREDICATES = {
     "i": {"eq": 0, "ne": 1, "lt": 2, "le": 3, "gt": 4, "ge": 5},
     "u": {"eq": 0, "ne": 1, "lt": 6, "le": 7, "gt": 8, "ge": 9},
 }
+
+
+_casts_saturate = contextvars.ContextVar("casts_saturate", default=False)
+
+
+@contextlib.contextmanager
+def saturating_casts(enabled: bool) -> Iterator[None]:
+    """Within it, floats become integers as on arm64. Like MLIR's context, it holds for a whole pass."""
+    token = _casts_saturate.set(enabled)
+    try:
+        yield
+    finally:
+        _casts_saturate.reset(token)
 
 
 @functools.cache
@@ -171,7 +186,18 @@ class Lanes:
         )
 
     def _to_integer(self, target: np.dtype) -> Lanes:
-        # LLVM leaves a result out of range undefined. NumPy on x86 gives the least integer.
+        """LLVM leaves a result out of range undefined. NumPy gives what the processor's instruction does."""
+        return self._saturated(target) if _casts_saturate.get() else self._as_on_x86(target)
+
+    def _saturated(self, target: np.dtype) -> Lanes:
+        """The nearest integer of 32 or 64 bits, and 0 for NaN. A narrower one is its low bits."""
+        through = np.dtype(f"{target.kind}{max(target.itemsize, 4)}")
+        name = f"llvm.fpto{'s' if target.kind == 'i' else 'u'}i.sat"
+        nearest = llvm.call_intrinsic(machine_type(through, self.width), name, [self.value], [], [])
+        return Lanes(nearest, through, self.width).astype(target)
+
+    def _as_on_x86(self, target: np.dtype) -> Lanes:
+        """What does not fit 32 or 64 bits becomes the least integer."""
         through = INT32 if np.can_cast(target, INT32) else INT64
         least = np.iinfo(through).min
         fits = abs(self) < -float(least)

@@ -1,9 +1,10 @@
-"""Views that overlap themselves, and sizes past 64 bits, on the simulated GPU."""
+"""Views that overlap themselves, and sizes and numbers that overflow, on the simulated GPU."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import oarlock
+from oarlock_transforms.cpu.target import Target
 from oracle import check
 
 
@@ -16,3 +17,25 @@ def test_a_window_that_overlaps_itself_is_updated_once(gpu):
         return sliding_window_view(np.zeros(6), 3, writeable=True), np.arange(12.0).reshape(4, 3)
 
     check(bump, window, compiled=oarlock.jit.to_static(bump, device="cuda"))
+
+
+def test_a_size_past_64_bits_raises(gpu):
+    def grid(x, n):
+        return (np.broadcast_to(x, (n, 1)) + np.broadcast_to(x, n)).sum()
+
+    check(grid, (np.ones(1), 3), (np.ones(1), 2**32), compiled=oarlock.jit.to_static(grid, device="cuda"))
+
+
+def test_a_complex_product_overflows_to_an_infinity(gpu):
+    def sizes(z):
+        return (z * z).real, np.stack([z, z]).prod(axis=0).real
+
+    check(sizes, (np.full(3, -1e172 + 6e172j),), compiled=oarlock.jit.to_static(sizes, device="cuda"))
+
+
+def test_casts_saturate_if_the_hosts_do(gpu, monkeypatch, tmp_path):
+    monkeypatch.setattr(Target, "saturates_casts", True)
+    monkeypatch.setenv("OARLOCK_CACHE_DIR", str(tmp_path))
+    cast = oarlock.jit.to_static(lambda x: (x.astype(np.int32), (x[0] + 1).astype(np.uint32)), device="cuda")
+    array, scalar = cast(np.array([1e30, np.nan, -2.5]))
+    assert array.tolist() == [2**31 - 1, 0, -2] and scalar == 2**32 - 1

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from oarlock_dialect.lanes import saturating_casts
 from oarlock_transforms.check_types import check_types
 from oarlock_transforms.cleanup import merge_duplicates, remove_dead_code
 from oarlock_transforms.cpu.emit_kernels import emit_cpu_kernels
@@ -41,7 +42,8 @@ class Pass:
         return (self.function.__doc__ or "").splitlines()[0]
 
     def run(self, module: ir.Module, target: Target) -> None:
-        self.function(module, *[target] * self.takes_target)
+        with saturating_casts(target.saturates_casts):
+            self.function(module, *[target] * self.takes_target)
 
 
 PIPELINE = (

@@ -20,6 +20,11 @@ class Target:
         return self.triple.startswith("x86_64")
 
     @property
+    def saturates_casts(self) -> bool:
+        """Whether a float that no integer can hold becomes the nearest one."""
+        return not self.is_x86
+
+    @property
     def vector_bytes(self) -> int:
         features = self.features.split(",")
         return 64 if "+avx512f" in features else 32 if "+avx" in features else 16
