@@ -110,8 +110,7 @@ CARELESS = {
         lambda a, b: np.exp(a + b) / np.exp(a + b).sum(-1, keepdims=True),
     ),
     "sigmoid": (lambda a, b: b / (1 + np.exp(-a)), lambda a, b: b * np.exp(a) / (1 + np.exp(a))),
-    "log1p": (lambda a, b: np.log1p(a) * b, lambda a, b: np.log(1 + a) * b),
-    "expm1": (lambda a, b: np.expm1(a) * b, lambda a, b: (np.exp(a) - 1) * b),
+    "cancels near 0": (lambda a, b: np.expm1(a) / a * b, lambda a, b: (np.exp(a) - 1) / a * b),
     "makes a NaN": (lambda a, b: np.where(a > b, a, b), lambda a, b: np.maximum(a, b)),
     "makes a NaN in a sum": (lambda a, b: np.fmax(a, b).sum(), lambda a, b: np.maximum(a, b).sum()),
     "loses a NaN": (lambda a, b: a + b * 0, lambda a, b: a),
@@ -125,6 +124,7 @@ REASSOCIATED = {
     "matrix factor": (lambda a, b, c: a @ b + a @ c, lambda a, b, c: a @ (b + c)),
     "matrix chain": (lambda a, b, c: a @ b @ c, lambda a, b, c: a @ (b @ c)),
     "ill-conditioned": (lambda a, b, c: np.sin(a * b * c), lambda a, b, c: np.sin(a * (b * c))),
+    "tanh": (lambda a: np.tanh(a), lambda a: 1 - 2 / (np.exp(2 * a) + 1)),
     "more accurate": (lambda a, b, c: (np.exp(a) - 1) * (b + c), lambda a, b, c: np.expm1(a) * (b + c)),
 }
 TYPES = [((1, 1), "float64"), ((9, 9), "float32"), ((80, 80), "float32"), ((None, None), "float64")]

@@ -44,6 +44,15 @@ class Tolerance:
     """Whether NaN, each infinity and each zero must be told apart."""
 
 
+@dataclass(frozen=True)
+class _Leeway:
+    """Other results of the pattern, which tell how close is close at an extreme input."""
+
+    ordinary: list[np.ndarray]
+    noisy: Sequence[list[np.ndarray]] = ()
+    """At the same input, with other rounding."""
+
+
 def counter_example(rule: Rule, binding: Binding, tolerance: Tolerance) -> str | None:
     """How the two sides differ, or why that cannot be told. `None` if every trial agrees."""
     rng, telling = np.random.default_rng(SEED), None
@@ -55,14 +64,19 @@ def counter_example(rule: Rule, binding: Binding, tolerance: Tolerance) -> str |
         if (difference := _difference(expected, got, inputs, tolerance)) is not None:
             return f"{difference}, given\n{_listed(inputs)}"
         if telling is None and not isinstance(expected, Exception) and _is_evidence(expected, rule, binding):
-            telling = inputs
+            telling = inputs, _Leeway(expected)
     if telling is None:
         return "it could not be tested: in every trial, both sides raised an error or gave only NaN"
-    return _at_extremes(rule, binding, tolerance, telling, rng)
+    return _at_extremes(rule, binding, tolerance, *telling, rng)
 
 
 def _at_extremes(
-    rule: Rule, binding: Binding, tolerance: Tolerance, ordinary: Mapping[Node, Any], rng: np.random.Generator
+    rule: Rule,
+    binding: Binding,
+    tolerance: Tolerance,
+    ordinary: Mapping[Node, Any],
+    leeway: _Leeway,
+    rng: np.random.Generator,
 ) -> str | None:
     """Where the pattern is finite, the replacement must be finite and close. Elsewhere it must not be finite."""
     positive = {
@@ -72,11 +86,11 @@ def _at_extremes(
         for inputs in extreme_inputs(start, rng):
             expected = _outcome(rule.matched, rule.outputs, inputs, binding)
             got = _outcome(rule.made, rule.results, inputs, binding)
-            if _difference(expected, got, inputs, tolerance, noisy=()) is None:
+            if _difference(expected, got, inputs, tolerance, leeway) is None:
                 continue
             noisy = [_outcome(rule.matched, rule.outputs, inputs, binding, rng) for _ in range(NOISY_RUNS)]
-            results = [run for run in noisy if not isinstance(run, Exception)]
-            if (difference := _difference(expected, got, inputs, tolerance, results)) is not None:
+            wider = _Leeway(leeway.ordinary, [run for run in noisy if not isinstance(run, Exception)])
+            if (difference := _difference(expected, got, inputs, tolerance, wider)) is not None:
                 return f"{difference}, given\n{_listed(inputs)}"
     return None
 
@@ -227,9 +241,8 @@ def _difference(
     got: list[np.ndarray] | Exception,
     inputs: Mapping[Node, Any],
     tolerance: Tolerance,
-    noisy: Sequence[list[np.ndarray]] | None = None,
+    leeway: _Leeway | None = None,
 ) -> str | None:
-    """`noisy` is given for extreme inputs. It has further results of the pattern, which differ by rounding alone."""
     if isinstance(expected, Exception) or isinstance(got, Exception):
         if type(expected) is type(got):
             return None
@@ -246,8 +259,8 @@ def _difference(
                 )
         dtypes = [want.dtype, *(x.dtype for x in inputs.values() if isinstance(x, np.ndarray))]
         wrong = ~_agreeing(want, have, dtypes, tolerance)
-        if noisy is not None:
-            wrong &= ~_excused(want, have, [run[position] for run in noisy])
+        if leeway is not None:
+            wrong &= ~_excused(want, have, leeway.ordinary[position], [run[position] for run in leeway.noisy])
         elif tolerance.special_values and want.dtype.kind == "f":
             wrong |= (want == 0) & (have == 0) & (np.signbit(want) != np.signbit(have))
         if wrong.any():
@@ -274,15 +287,16 @@ def _agreeing(want: np.ndarray, have: np.ndarray, dtypes: list[np.dtype], tolera
         return same | (finite & (np.abs(have - wide) <= allowed))
 
 
-def _excused(want: np.ndarray, have: np.ndarray, noisy: list[np.ndarray]) -> np.ndarray:
-    """Where neither is finite, where both underflow, or where the pattern's own rounding moves it as far."""
+def _excused(want: np.ndarray, have: np.ndarray, ordinary: np.ndarray, noisy: list[np.ndarray]) -> np.ndarray:
+    """Where neither is finite, or the error is rounding: of an ordinary result, or of the pattern's own steps."""
     if want.dtype.kind not in "fc":
         return np.any([have == other for other in (want, *noisy)], axis=0)
     with np.errstate(all="ignore"):
         runs = np.array([want, *noisy], np.result_type(want.dtype, np.float64))
         finite = np.isfinite(runs)
         spread = np.where(finite & finite[0], np.abs(runs - runs[0]), 0).max(axis=0)
-        is_near = (np.abs(have - runs) <= 4 * spread + np.finfo(want.dtype).smallest_normal).any(axis=0)
+        floor = _rounding(np.abs(ordinary), np.isfinite(ordinary), float(np.finfo(want.dtype).eps))
+        is_near = (np.abs(have - runs) <= 4 * spread + np.nan_to_num(floor, posinf=0)).any(axis=0)
         return np.where(np.isfinite(have), is_near, ~finite.all(axis=0))
 
 

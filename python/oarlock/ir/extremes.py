@@ -38,7 +38,7 @@ def is_costly(inputs: Mapping[Node, Any]) -> bool:
 def _extremes_of(
     x: np.ndarray, limits: np.finfo, shares: bool, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Large values come alone: among many, every sum would be infinite or NaN on both sides."""
+    """All but the tiny values come alone: among many, every sum would be infinite or NaN on both sides."""
     largest, least = float(limits.max), float(limits.smallest_normal)
     overflowing = 1.5 * math.log(largest), 2 * math.sqrt(largest)  # In an exponential, and in a square.
     large = [sign * size * rng.uniform(1, 1.5) for size in overflowing for sign in (1, -1)]
@@ -47,7 +47,6 @@ def _extremes_of(
             changed = x.copy()
             changed.flat[rng.choice(x.size, len(group), replace=False)] = group
             yield changed
-    # Tiny values come together, since beside ordinary results their errors would pass for rounding.
     yield np.asarray(
         np.where(x.real < 0, -1, 1) * rng.uniform(1, 2, x.shape) * math.sqrt(least) / 16, x.dtype
     )
