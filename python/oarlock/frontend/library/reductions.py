@@ -8,6 +8,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import as_mask, axis_of, count_along, into, is_scalar, lined_up
 from oarlock.frontend.primitives import axes_of, fold, iota, known
+from oarlock.frontend.releases import BEFORE_2_3
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
@@ -132,7 +133,8 @@ def _argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False)
 
 @implements(np.count_nonzero)
 def _count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return np.sum(np.asarray(a, bool), axis, keepdims=keepdims)
+    count = np.sum(np.asarray(a, bool), axis, keepdims=keepdims)
+    return int(count) if BEFORE_2_3 and axis is None and not known(keepdims, "`keepdims`") else count
 
 
 @implements(np.ptp)

@@ -20,6 +20,7 @@ from oarlock.frontend.library.common import (
     require_cast,
 )
 from oarlock.frontend.primitives import axes_of, is_packed, known, refuse
+from oarlock.frontend.releases import BEFORE_2_4
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
@@ -27,7 +28,7 @@ ndarray: Any = np.ndarray
 
 @implements(np.size)
 def _size(a: Any, axis: Any = None) -> int:
-    return count_along(a, axis)
+    return np.shape(a)[axis] if BEFORE_2_4 and axis is not None else count_along(a, axis)
 
 
 @implements(ndarray.itemsize)
