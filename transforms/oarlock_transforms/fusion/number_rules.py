@@ -10,6 +10,7 @@ import numpy as np
 from oarlock_dialect import c_library
 from oarlock_dialect.ops import arrays, python_numbers
 from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops.complex_numbers import fused_multiply
 from oarlock_dialect.ops.powers import is_multiplied, power
 from oarlock_dialect.ops.python_numbers import TOO_LARGE, PythonArithmetic
 from oarlock_dialect.types import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Array, Number
@@ -49,6 +50,7 @@ def _converted(lowering: Lowering, operand: Tensor, type_: Array | Number, dtype
 
 @rule(ew.cast)
 def _cast(lowering: Lowering, x: Tensor, dtype: np.dtype) -> Tensor:
+    lowering.shapes.limits.check_array(x.shape, dtype)
     return _converted(lowering, x, lowering.operand_types[0], dtype)
 
 
@@ -59,6 +61,7 @@ def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
     *dtypes, dtype = op.loop(*types)
     operands = [_converted(lowering, *triple) for triple in zip(given, types, dtypes, strict=True)]
     shape = lowering.shapes.broadcast(*(operand.shape for operand in operands))
+    lowering.shapes.limits.check_array(shape, dtype, *(operand.shape for operand in operands))
     if op is power and dtypes[1].kind == "i":
         lowering.host.check(
             _any_negative(lowering, *operands),
@@ -73,6 +76,8 @@ def _elementwise(lowering: Lowering, *given: Tensor) -> Tensor:
 
     def element(reader: Reader, index: Index) -> Node:
         elements = [reader.at(x, view.source(index)) for x, view in zip(operands, views, strict=True)]
+        if dtype.kind == "c" and op.name in ("multiply", "square"):
+            return nodes.make(fused_multiply, (elements[0], elements[-1]), dtype)
         return _power_of_array(*elements) if may_be_root else nodes.apply(op, *elements)
 
     return Tensor(
