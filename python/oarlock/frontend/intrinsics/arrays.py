@@ -102,6 +102,8 @@ def _array(
         return t.call(assembly.from_protocol, method, wanted, copy)
     if copy is False:
         t.throw(ValueError("Unable to avoid copy while creating an array as requested."))
+    if isinstance(object, np.inexact) and wanted is not None and wanted.kind in "iu":
+        object = operands.array(t, object)  # Out of range, the result depends on the target's processor.
     if (nest := _constant_nest(t, object)) is not None:
         return evaluate_now(t, np.array, nest, wanted)
     if isinstance(object, v.Runtime):

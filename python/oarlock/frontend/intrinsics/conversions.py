@@ -16,6 +16,7 @@ from oarlock.frontend import values as v
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.intrinsics.text import has_characters
 from oarlock.frontend.provenance import is_stand_in
+from oarlock.frontend.releases import BEFORE_2_2, BEFORE_2_4
 from oarlock.frontend.table import intrinsic
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.ops import elementwise as ew
@@ -57,6 +58,8 @@ def _checked_result(result: Any, kind: type, method: str) -> Any:
 
 def _truth_of_array(x: Any) -> bool:
     if x.size == 0:
+        if BEFORE_2_2:
+            return False
         raise ValueError(
             "The truth value of an empty array is ambiguous. Use `array.size > 0` to check that an array is not empty."
         )
@@ -67,9 +70,18 @@ def _truth_of_array(x: Any) -> bool:
     return bool(x[(0,) * x.ndim])
 
 
+def only_element(x: Any, error: type[Exception]) -> Any:
+    """Before NumPy 2.4, an array of one element can stand for a scalar."""
+    if x.size != 1:
+        raise error("only length-1 arrays can be converted to Python scalars")
+    return x[(0,) * x.ndim]
+
+
 def _convert(kind: type, t: Tracer, value: Any) -> Any:
     if isinstance(value, v.Array):
-        if value.rank:
+        if value.rank and BEFORE_2_4:
+            value = t.call(only_element, value, TypeError)
+        elif value.rank:
             t.throw(TypeError("only 0-dimensional arrays can be converted to Python scalars"))
         value = python_number(t, value) if kind is int else python_number(t, t.call(np.float64, value))
     if not isinstance(value, v.Number):

@@ -10,8 +10,10 @@ import numpy as np
 
 from oarlock.frontend import classes, flow, operands
 from oarlock.frontend import values as v
+from oarlock.frontend.intrinsics.conversions import only_element
 from oarlock.frontend.library import selection
 from oarlock.frontend.library.common import stored_value
+from oarlock.frontend.releases import BEFORE_2_4
 from oarlock.frontend.table import intrinsic
 from oarlock_dialect.ops import effects, views
 from oarlock_dialect.ops.views import FAR
@@ -157,6 +159,8 @@ def _set(t: Tracer, x: Any, index: Any, value: Any) -> None:
     stored = stored_value(t, value, x.dtype, checked=not chosen.arrays)
     if chosen.arrays:
         t.call(selection.scatter, chosen.view, chosen.arrays, chosen.axes, chosen.adjacent, stored)
+    elif chosen.is_element and stored.rank and BEFORE_2_4:
+        t.call(operator.setitem, chosen.view, (), t.call(only_element, stored, ValueError))
     elif chosen.is_element and stored.rank:
         t.throw(ValueError("setting an array element with a sequence."))
     else:

@@ -18,6 +18,7 @@ from oarlock.frontend.diagnostics import USE_OUTSIDE
 from oarlock.frontend.intrinsics import text
 from oarlock.frontend.operands import is_number, is_numpy
 from oarlock.frontend.provenance import is_stand_in
+from oarlock.frontend.releases import BEFORE_2_3
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import effects, views
 from oarlock_dialect.ops import elementwise as ew
@@ -74,11 +75,10 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
             return np.bool_(_ABSORBING[function])
     fits_array = [is_numpy(x) or is_number(x) or issubclass(v.public_type(x), _SEQUENCES) for x in args]
     if all(fits_array) and any(map(is_numpy, args)) and not _repeats_sequence(function, args):
-        if function is operator.pow and _may_square_booleans(*args):
-            is_square = t.call(operator.eq, args[1], 2)
-            return flow.branch(
-                t, is_square, lambda: t.call(np.square, args[0]), lambda: t.call(np.power, *args)
-            )
+        if function is operator.pow and BEFORE_2_3 and _may_keep_dtype(*args):
+            return t.call(_power_before_2_3, *args)
+        if function is operator.pow and _may_square(*args):
+            return t.call(_square_or_power, *args)
         return t.call(_ufunc(function), *args)
     if is_numpy(args[0]) and isinstance(args[-1], v.Object) and not _outranks_numpy(t, args[-1]):
         return _numpy_with_instance(t, function, *args)
@@ -141,9 +141,33 @@ def _numpy_with_instance(t: Tracer, function: Callable[..., Any], left: Any, rig
     )
 
 
-def _may_square_booleans(base: Any, exponent: Any) -> bool:
-    """NumPy turns `array ** 2` into `square`, which gives int8 for booleans where `power` gives int64."""
-    return v.python_type(base) is np.ndarray and base.dtype == bool and v.python_type(exponent) is int
+def _may_square(base: Any, exponent: Any) -> bool:
+    """NumPy turns `array ** 2` into `square`. Unlike `power`, that gives int8 for booleans, and an infinity
+    for a complex number that overflows."""
+    return v.python_type(base) is np.ndarray and base.dtype.kind in "bc" and v.python_type(exponent) is int
+
+
+def _square_or_power(base: Any, exponent: int, out: Any = None) -> Any:
+    return np.square(base, out=out) if exponent == 2 else np.power(base, exponent, out=out)
+
+
+def _may_keep_dtype(base: Any, exponent: Any) -> bool:
+    """Whether `power` would give another dtype than an older NumPy's shortcuts for some scalar exponents."""
+    if v.python_type(base) is not np.ndarray:
+        return False
+    if is_numpy(exponent):
+        is_real_scalar = exponent.dtype.kind in "iuf" and not exponent.shape
+        return is_real_scalar and np.result_type(base.dtype, exponent.dtype) != base.dtype
+    return v.python_type(exponent) is float and base.dtype == bool
+
+
+def _power_before_2_3(base: Any, exponent: Any) -> Any:
+    if base.dtype.kind in "fc" and exponent in (-1, 0, 0.5, 1, 2):
+        return base ** float(exponent)
+    if exponent == 2:
+        widens = base.dtype.kind in "iu" and np.asarray(exponent).dtype.kind == "f"
+        return np.square(base.astype(np.float64) if widens else base)
+    return np.power(base, exponent)
 
 
 def _ufunc(function: Callable[..., Any]) -> Any:
@@ -238,7 +262,7 @@ def _without_method(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
     if name in ("eq", "ne"):
         kinds = [*map(v.python_type, args)]
         if {str, bytes} & {*kinds} and any(issubclass(kind, np.number | np.bool_) for kind in kinds):
-            return np.bool_(name == "ne")
+            return name == "ne" if BEFORE_2_3 else np.bool_(name == "ne")
         if any(isinstance(x, v.Text) for x in args) and not all(v.python_type(x) is str for x in args):
             return name == "ne"
         if any(isinstance(x, v.Text) or (isinstance(x, v.Array) and x.type.ref) for x in args):
@@ -255,6 +279,8 @@ def _without_method(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
 
 def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) -> Any:
     if isinstance(target, v.Array) and target.type.ref:
+        if function is operator.pow and _may_square(target, value):
+            return t.call(_square_or_power, target, value, target)
         return t.call(_ufunc(function), target, value, out=target)
     attempts = [(f"__i{_name_of(function)}__", (target, value))] if isinstance(target, v.Object) else []
     return _first_answer(t, attempts, lambda: t.call(function, target, value))

@@ -12,6 +12,7 @@ from oarlock.frontend.library.common import conjugated
 from oarlock.frontend.library.lapack import dtypes_for, matrices, stacked
 from oarlock.frontend.library.statistics import squared_magnitude
 from oarlock.frontend.primitives import apply, known, refuse
+from oarlock.frontend.releases import BEFORE_2_4
 from oarlock.frontend.table import implements
 from oarlock_dialect.ops.routines import COMPLETE, NO_SVD, NO_VECTORS, REDUCED
 
@@ -116,7 +117,7 @@ def _rank(A: Any, tol: Any = None, *, rtol: Any = None) -> Any:
     values = np.linalg.svdvals(a)
     if tol is None:
         share = _relative_tolerance(a, values) if rtol is None else np.asarray(rtol)
-        tol = values.max(-1, initial=0) * share
+        tol = (values.max(-1) if BEFORE_2_4 else values.max(-1, initial=0)) * share
     return np.count_nonzero(values > np.asarray(tol)[..., None], axis=-1)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from oarlock.frontend.library.common import conjugated, inexact, into, is_scalar, widened
 from oarlock.frontend.library.statistics import squared_magnitude
 from oarlock.frontend.primitives import axes_of, is_known, is_packed, known, refuse
+from oarlock.frontend.releases import BEFORE_2_3
 from oarlock.frontend.table import implements
 
 
@@ -191,7 +192,9 @@ def _norm_of_vectors(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord:
 
 
 def _bound(sizes: Any, order: Any, axes: Any, keepdims: Any) -> Any:
-    return sizes.max(axes, keepdims=keepdims, initial=0) if order > 0 else sizes.min(axes, keepdims=keepdims)
+    if order > 0:
+        return sizes.max(axes, keepdims=keepdims, initial=None if BEFORE_2_3 else 0)
+    return sizes.min(axes, keepdims=keepdims)
 
 
 def _matrix_norm(sizes: Any, order: Any, axes: tuple[int, ...], keepdims: Any) -> Any:

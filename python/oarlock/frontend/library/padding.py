@@ -109,6 +109,8 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     counts = np.broadcast_to(np.asarray(repeats, np.int64), size)
     if (counts < 0).any():
         raise ValueError("repeats may not contain negative values.")
+    if counts.sum(dtype=np.float64) >= 2.0**62:  # Their own sum would wrap.
+        raise ValueError("array is too big")
     sources, filled = np.empty(counts.sum(), np.int64), 0
     for position in range(size):
         for _ in range(counts[position]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import array_like, inexact, into, is_array, is_scalar, is_weak
 from oarlock.frontend.primitives import apply, is_known, known
+from oarlock.frontend.releases import BEFORE_2_3
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
@@ -207,8 +208,11 @@ def _polyval(p: Any, x: Any) -> Any:
 
 @implements(np.sinc)
 def _sinc(x: Any) -> Any:
-    angle = np.pi * np.asarray(x)
-    angle = np.where(angle == 0, np.finfo(angle.dtype).eps, angle)
+    if BEFORE_2_3:
+        angle = np.pi * np.where(np.asarray(x) == 0, 1e-20, np.asarray(x))
+    else:
+        angle = np.pi * np.asarray(x)
+        angle = np.where(angle == 0, np.finfo(angle.dtype).eps, angle)
     return np.sin(angle) / angle
 
 

@@ -46,11 +46,22 @@ def _argwhere(a: Any) -> Any:
     return np.argwhere(np.atleast_1d(a))[:, :0] if np.ndim(a) == 0 else np.stack(np.nonzero(a)).T
 
 
+def _require_countable(sizes: tuple[Any, ...]) -> None:
+    room = 2**63 - 1
+    for size in sizes:
+        room //= max(int(size), 1)
+    if room == 0:
+        raise ValueError(
+            "the dimensions are too large: an array of that shape has more than 2**63 - 1 elements"
+        )
+
+
 @implements(np.unravel_index)
 def _unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
     flat, sizes = np.asarray(indices), as_tuple(shape)
     if flat.dtype.kind not in "biu":
         raise TypeError("only int indices permitted")
+    _require_countable(sizes)
     if np.any((flat < 0) | (flat >= math.prod(sizes))):
         raise ValueError(f"index is out of bounds for array with size {math.prod(sizes)}")
     return unravelled(flat.astype(np.int64)[()], tuple(int(size) for size in sizes))
@@ -61,6 +72,7 @@ def _ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise") -> Any:
     sizes, position = as_tuple(dims), 0
     if len(multi_index) != len(sizes):
         raise ValueError(f"parameter multi_index must be a sequence of length {len(sizes)}")
+    _require_countable(sizes)
     modes = (mode,) * len(sizes) if isinstance(mode, str) else mode
     for axis, size in enumerate(sizes):
         if np.asarray(multi_index[axis]).dtype.kind not in "biu":

@@ -18,6 +18,7 @@ from oarlock.frontend.library.common import (
     unordered,
 )
 from oarlock.frontend.primitives import iota, take
+from oarlock.frontend.releases import BEFORE_2_3
 
 
 def index_array(items: Any) -> Any:
@@ -74,6 +75,8 @@ def gather(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjace
 
 def _gathered(x: Any, indices: tuple[Any, ...], first_axes: tuple[int, ...], adjacent: bool) -> Any:
     if len(indices) == 1 and not _is_one_mask(indices):
+        if BEFORE_2_3 and np.ndim(indices[0]) and 0 in other_sizes(x, first_axes):  # Nothing is checked.
+            return take(x, indices[0], first_axes[0], clip=True)
         return take(x, indices[0], first_axes[0])
     if _is_one_mask(indices) and indices[0].ndim == x.ndim > 0 and first_axes[0] == 0:
         _check_mask(x, indices[0], 0)

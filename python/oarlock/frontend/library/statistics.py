@@ -16,6 +16,7 @@ from oarlock.frontend.library.common import (
     widened,
 )
 from oarlock.frontend.primitives import axes_of, known, refuse
+from oarlock.frontend.releases import BEFORE_2_2
 from oarlock.frontend.table import implements
 
 ndarray: Any = np.ndarray
@@ -116,11 +117,13 @@ def _average(
     return (average, np.full_like(average, scale)[()]) if known(returned, "`returned`") else average
 
 
-def _variables(m: Any, rowvar: Any) -> Any:
-    """One variable in each row."""
+def _variables(m: Any, rowvar: Any, keeps_one_row: bool = BEFORE_2_2) -> Any:
+    """One variable in each row. NumPy may take a single row for a variable, whatever `rowvar` says."""
     if np.ndim(m) > 2:
         raise ValueError("m has more than 2 dimensions")
-    return np.atleast_2d(m) if known(rowvar, "`rowvar`") or np.ndim(m) < 2 else np.transpose(m)
+    if known(rowvar, "`rowvar`") or np.ndim(m) < 2 or (keeps_one_row and len(m) == 1):
+        return np.atleast_2d(m)
+    return np.transpose(m)
 
 
 def _inner_products(rows: Any) -> Any:
@@ -138,9 +141,8 @@ def _inner_products(rows: Any) -> Any:
 
 def _observations(m: Any, y: Any, rowvar: Any, dtype: Any) -> Any:
     rows = _variables(m, rowvar)
-    if y is not None:  # A single row of `y` is one variable, whatever `rowvar` says.
-        more = _variables(y, rowvar)
-        rows = np.concatenate((rows, np.asarray(y) if np.ndim(y) == 2 and len(y) == 1 else more))
+    if y is not None:
+        rows = np.concatenate((rows, _variables(y, rowvar, keeps_one_row=True)))
     return rows.astype(np.result_type(rows, np.float64) if dtype is None else dtype, copy=False)
 
 
