@@ -92,8 +92,7 @@ def supported(dtype: Any) -> np.dtype:
     dtype = np.dtype(dtype)
     if dtype not in ELEMENT_NAMES:
         raise Unsupported(
-            f"the dtype {dtype} is not supported",
-            "use bool, or an integer, float or complex dtype up to 64 bits a part",
+            f"the dtype {dtype} is not supported: only bool and numbers of up to 64 bits a part are",
         )
     return dtype
 

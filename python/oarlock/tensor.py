@@ -238,7 +238,9 @@ def to_tensor(
 ) -> Tensor:
     """A tensor with a copy of `data`. Without `dtype`, Python floats and lists of floats give float32."""
     if place is not None:
-        eager_only("a tensor cannot be given a `place` in compiled code", "use `to_static(device=...)`")
+        eager_only(
+            "a tensor cannot be given a `place` in compiled code", "make the tensor outside, and pass it in"
+        )
         on_host = to_tensor(data.cpu() if isinstance(data, Tensor) else data, dtype, name, lod)
         return on_host.cuda() if device_name(place, "place") == "cuda" else on_host
     array = np.array(data, dtype)

@@ -335,11 +335,7 @@ UNMODELLED = {
 }
 
 
-@pytest.mark.parametrize(
-    "cause, case",
-    [(cause, case) for cause in UNMODELLED for case in UNMODELLED[cause]],
-    ids=lambda x: str(x)[:30],
-)
+@pytest.mark.parametrize("cause, case", [(cause, case) for cause in UNMODELLED for case in UNMODELLED[cause]])
 def test_what_is_not_modelled_is_refused(cause, case):
     function, *arguments = case
     assert cause in refusal(lambda *given: function(*given), *arguments)

@@ -24,7 +24,7 @@ SHOWN = [
     lambda x: print(1, x, [x], {"k": (x,)}, sep="|"),
     lambda x: f"{x} {x!r} {x!a} {[x]}",
     lambda x: "%s %r %5s" % (x, x, x) + "%(k)r" % {"k": x},  # noqa: UP031
-    lambda x: "{} {!r:>9} {x.unit}".format(x, x, x=x),
+    lambda x: "{} {!r:>9} {x.unit}".format(x, x, x=x),  # noqa: UP032
     lambda x: repr(Holder(x, x)) + str(Pair(x, 1)) + str(collections.deque([x])),
     lambda x: str([x for value in MIXED[MIXED > 0]]),
     lambda x: str(ValueError(x)) + str(KeyError(x)),

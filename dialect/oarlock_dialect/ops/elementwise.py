@@ -64,9 +64,7 @@ class Elementwise(Op):
         except TypeError as error:
             raise Invalid(TypeError(str(error))) from None
         if dtypes[0].kind == "c" and self.on_complex is None:
-            raise Unsupported(
-                f"`{self.name}` of complex numbers is not supported", "use `.real`, `.imag` or `abs`"
-            )
+            raise Unsupported(f"`{self.name}` of complex numbers is not supported")
         return dtypes
 
     def infer(self, *operands: Operand) -> Array:

@@ -55,7 +55,7 @@ class Special(Elementwise):
 
     def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
         if operands[0].dtype.kind == "c":
-            raise Unsupported(f"`{self.name}` of complex numbers is not supported", "use `.real` or `abs`")
+            raise Unsupported(f"`{self.name}` of complex numbers is not supported")
         dtype = np.dtype(np.float32 if operands[0].dtype == np.float32 else np.float64)
         return dtype, dtype
 

@@ -24,6 +24,8 @@ class Accesses:
         self.last_read: dict[Source, int] = {}
         """By the clock of `values.tick`."""
         self.read_in_loops: set[Source] = set()
+        self.absent: set[tuple[v.Box, Hashable]] = set()
+        """The entries that a guard wants to be missing."""
         self._read: set[tuple[v.Box, Hashable]] = set()
         self._overwritten: set[tuple[v.Box, Hashable]] = set()
         self.sum: Any = None

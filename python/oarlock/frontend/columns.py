@@ -24,7 +24,7 @@ def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn
     if box.name and box.source is None:
         raise Unsupported(
             f"`{box.name}` is a set from outside, which compiled code cannot change",
-            f"work on `set({box.name})`, and return that",
+            f"work on `set({box.name})` and return that, for the caller to make the same changes to its set",
         )
     if isinstance(before, v.Items):
         grow_from_start(t, before, after)
@@ -35,7 +35,7 @@ def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn
     raise Unsupported(
         f"the keys or attributes of this {v.public_type(box).__name__} cannot change, because a list of "
         "unknown length holds it, or a loop gives it two names",
-        "give it all of them when it is made, or build a new one in its place",
+        "if nothing tests which it has, give it all of them when it is made",
     )
 
 

@@ -23,7 +23,9 @@ from oarlock_dialect.schema import Unsupported
 _PURE_MODULES = """builtins cmath collections copy dataclasses decimal fractions functools itertools json _operator re
 statistics typing""".split()
 _IMPURE_BUILTINS = ("breakpoint", "eval", "exec", "globals", "hash", "id", "input", "locals", "open")
-_GENERAL_FIX = "docs/language.md and docs/functions.md list what compiles"
+_GENERAL_FIX = (
+    "do this outside the compiled function; docs/language.md and docs/functions.md list what compiles"
+)
 CALL_OUTSIDE = "call it outside the compiled function, and pass its result in"
 USE_OUTSIDE = "move the code that uses it out of the compiled function"
 

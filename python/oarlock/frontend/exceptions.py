@@ -37,7 +37,7 @@ def _raise(node: Any, t: Tracer) -> None:
         if not isinstance(error, v.Raised):
             raise Unsupported(
                 "only an exception that is made in compiled code can be raised there",
-                "make it at the `raise`",
+                "if nothing else holds the exception, make it at the `raise`",
             )
         t.throw(error if cause is False else v.Raised(error.key, (error.parts[0], cause, error.parts[2])))
 
@@ -131,7 +131,9 @@ def _exception_classes(t: Tracer, node: Any) -> tuple[type[BaseException], ...]:
     named = BaseException if node is None else t.constant(evaluate(t, node), "the class after `except`")
     kinds = named if isinstance(named, tuple) else (named,)
     if MemoryError in kinds:
-        raise Unsupported("compiled code cannot catch MemoryError", "catch it around the call")
+        raise Unsupported(
+            "compiled code cannot catch MemoryError", "move this `try` out of the compiled function"
+        )
     return kinds
 
 

@@ -110,5 +110,5 @@ def _finish(t: Tracer, statement: Any, at: Any) -> None:
         case _:
             raise Unsupported(
                 "a generator cannot be used again after it has stopped at this `yield`",
-                "make a list of it first",
+                "if it need not be lazy, write `iter(list(...))` around it where it is made",
             )

@@ -71,7 +71,7 @@ def _limit_recursion(t: Tracer) -> None:
             f"calls are nested more than {MAX_CALL_DEPTH} deep: recursion must end at a depth known at compile time"
             if t.frame.depth >= MAX_CALL_DEPTH
             else f"calls are inlined, and this recursion makes more than {MAX_RECURSIVE_CALLS} of them",
-            "count the depth down from a small constant, or write a loop",
+            "write it as a loop, with a list as its stack",
         )
 
 

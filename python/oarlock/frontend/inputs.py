@@ -174,7 +174,7 @@ class Inputs:
             array = storage_of(target)
         except (BufferError, RuntimeError, ValueError) as error:
             raise Unsupported(
-                f"`{source}` cannot be taken through DLPack: {error}", "pass a plain copy"
+                f"`{source}` cannot be taken through DLPack: {error}", "if nothing writes to it, pass a copy"
             ) from None
         assert array is not None
         if not array.dtype.isnative:
@@ -392,6 +392,7 @@ class Inputs:
         box = v.holder_of(box)
         if box.source is None or key in box.initial.key or v.public_type(box) is not box.kind:
             return
+        self.accesses.absent.add((box, key))
         if box.kind is dict:
             self.guard("lacks", box.source, key)
         elif key in slots_of(box.kind):
@@ -478,9 +479,9 @@ def _attributes(instance: Any) -> dict[str, Any]:
 
 
 def _stored_at(source: Source, kind: type, name: str) -> Source:
-    """Where an instance stores an attribute. A guard must not fetch it in a way that runs the user's code."""
+    """Where an instance stores an attribute. A guard must not fall back on its class, or run the user's code."""
     members = [vars(base)[key] for key in (name, "__getattr__") for base in kind.__mro__ if key in vars(base)]
-    if all(type(x) is types.MemberDescriptorType or not hasattr(type(x), "__get__") for x in members):
+    if all(type(x) is types.MemberDescriptorType for x in members):
         return source.attribute(name)
     slot = slots_of(kind).get(name)
     stored = source.attribute("__dict__").item(name) if slot is None else source.result_of(slot.__get__)

@@ -78,7 +78,7 @@ def each(t: Tracer, iterable: Any, turn: Turn, unroll_up_to: int = 0) -> Any:
                     t.hints.roll()
                 raise Unsupported(
                     f"a loop over a list or a tuple is unrolled, and this one has more than {MAX_ITEMS} turns",
-                    "loop over a range or an array",
+                    "split the items into shorter runs outside the compiled function",
                 )
             if is_optional:
                 t.count_optional_turn()
@@ -243,7 +243,6 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
     if v.is_constant(iterable) and hasattr(iterable, "__iter__") and not isinstance(iterable, np.generic):
         raise Unsupported(
             f"a loop over a {type(iterable).__name__} cannot be compiled",
-            "loop over a list, a tuple or an array",
         )
     t.throw(TypeError(f"'{v.python_type(iterable).__name__}' object is not iterable"))
 

@@ -48,7 +48,7 @@ def _mark_of_items(t: Tracer, item: forms.Form) -> v.Mark:
                 raise Unsupported(
                     "this list of run-time length mixes tensors with other items, so only the run could tell "
                     "whether the result is a tensor",
-                    "if it always holds a tensor, wrap the other items in `oarlock.to_variable`",
+                    "if it always holds a tensor, wrap its arrays in `oarlock.to_variable`",
                 )
             return v.Mark.combined(*marks)
     return v.Mark()

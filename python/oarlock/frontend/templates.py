@@ -156,7 +156,7 @@ class Encoder:
                 return ["named", self._constant(type(model)), description, *parts]
         raise Unsupported(
             f"a {v.python_type(model).__name__} that is made in compiled code cannot leave it",
-            "return or print the values that it gives",
+            "return the values that it is made from, and make it outside",
         )
 
     def _form(self, form: Form, positions: Any) -> Any:

@@ -245,7 +245,9 @@ class Tracer:
             return self.emit(arrays.constant, value=np.asarray(value, number.dtype), type=number)
         if (key := (type(value), value)) not in self._integers:
             if v.is_long_integer(value):
-                raise Unsupported(f"{value}: {TOO_LARGE}", "write it as a float, or as `np.uint64`")
+                raise Unsupported(
+                    f"{value}: {TOO_LARGE}", "do the arithmetic that needs it outside the compiled function"
+                )
             with ir.InsertionPoint.at_block_begin(self.inputs.entry), self.location():
                 self._integers[key] = build(
                     arrays.constant, value=np.asarray(value, number.dtype), type=number
@@ -330,7 +332,7 @@ class Tracer:
             self.refuse_unknown(
                 value,
                 f"{what} must be known at compile time, but this depends on the data",
-                "use a constant, or pass it as an argument",
+                "compute it outside the compiled function, and pass it as an argument",
             )
         return value
 

@@ -46,10 +46,10 @@ def changes_of(t: Tracer) -> dict[tuple[int, Any], Change]:
             changes[number, key] = Change(key, box.source, is_read=not inputs.is_appended(box))
         else:
             own = key if isinstance(box, v.Object) else WHOLE
-            is_new = (box.initial if own is WHOLE else box.initial.as_dict().get(key, v.UNBOUND)) is v.UNBOUND
-            is_read, is_counter = accesses.is_read(box, own), accesses.is_counter(box, own)
-            source = inputs.source_of(box, own)
-            changes[number, key] = Change(key, source, is_attribute, is_read, is_counter, is_new and is_read)
+            is_guarded = accesses.is_read(box, WHOLE) or (box, own) in accesses.absent
+            is_new = is_guarded and not isinstance(inputs.first_held(box, own), v.Unread)
+            traits = accesses.is_read(box, own), accesses.is_counter(box, own), is_new
+            changes[number, key] = Change(key, inputs.source_of(box, own), is_attribute, *traits)
     return changes
 
 

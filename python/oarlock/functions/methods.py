@@ -42,7 +42,7 @@ def _host_only(attribute: str) -> property:
     cause = f"a tensor's `{attribute}` cannot be read in compiled code"
 
     def read(x: Any) -> None:
-        eager_only(cause, "read it outside the compiled function, or print the whole tensor")
+        eager_only(cause, "read it outside the compiled function")
 
     return property(read)
 

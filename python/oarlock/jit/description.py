@@ -88,7 +88,7 @@ class Describer:
             is_error = isinstance(value, type) and issubclass(value, BaseException)
             raise self.refusal(
                 f"`{what}` is a live Python object ({type(value).__name__})",
-                "raise a built-in exception"
+                "if no caller catches it by its class, raise a built-in exception"
                 if is_error
                 else "close over it, and pass and return only arrays, numbers, strings and containers of them",
             )
@@ -109,7 +109,10 @@ class Describer:
             on_host = stored if isinstance(stored, np.ndarray) else stored.numpy()
             array, key = np.array(on_host, copy=None, order="C"), name
             if constant_template(array.dtype) is NotImplemented or array.dtype.char in "gG":
-                raise self.refusal(f"`{name}` has the dtype {array.dtype}", "convert it with `astype`")
+                raise self.refusal(
+                    f"`{name}` has the dtype {array.dtype}",
+                    "if no value would change, convert it with `astype` where it is made",
+                )
             while key in self.arrays or key in ("", "__metadata__"):
                 key += f"#{len(self.arrays)}"
             self._keys[id(value)], self.arrays[key] = (key, value), array

@@ -28,7 +28,7 @@ def _outside_compiled_code() -> None:
     eager_only(
         "a layer or a parameter cannot be created in compiled code: each call would make new parameters, "
         "which could be neither set nor saved",
-        "create it once, outside the function or in a layer's `__init__`, and call it here",
+        "if every call is to use the same parameters, create it outside the function or in a layer's `__init__`",
     )
 
 
@@ -212,7 +212,8 @@ class Layer:
 
     def _set_training(self, training: bool) -> Self:
         eager_only(
-            "a layer's mode cannot be changed in compiled code", "call `eval()` before the compiled call"
+            "a layer's mode cannot be changed in compiled code",
+            "change the mode outside the compiled function",
         )
         for layer in self.sublayers(include_self=True):
             layer.training = training

@@ -54,7 +54,9 @@ class Follower:
         self._drop_changed()  # The call's own changes did that.
         sources = [self._signature.objects[number] for _, number, _ in followed]
         if self._claim and all(x.source in sources for x in self._signature.changes.values() if x.is_read):
+            waiting_since = time.perf_counter()
             self._claim.give_way()
+            self._began += time.perf_counter() - waiting_since
         # A flag may announce a number that was set before it, and that the first reading was too early for.
         for _ in range(2):
             numbers = [

@@ -18,7 +18,7 @@ def replace_library_calls(device: ir.Operation) -> None:
         if (name := call.attributes["callee"].value) != "cexp":
             raise Unsupported(
                 f"`{name[1:]}` of complex numbers has no GPU lowering",
-                'work with `.real` and `.imag`, or compile the function without `device="cuda"`',
+                'compile the function without `device="cuda"`',
                 from_location(call.location),
             )
         with ir.InsertionPoint(call), call.location:

@@ -70,7 +70,10 @@ def _result_type(t: Tracer, *given: Any) -> np.dtype:
 def _known_order(t: Tracer, order: Any, default: str) -> str:
     order = default if order is None else t.constant(order, "`order`")
     if order not in ("C", "F", default):
-        raise Unsupported(f"`order={order!r}` is not supported here", "use 'C' or 'F'")
+        raise Unsupported(
+            f"`order={order!r}` is not supported here",
+            "if the array's order is known, write it as 'C' or 'F'",
+        )
     return str(order)
 
 
@@ -120,7 +123,6 @@ def _array(
         t.throw(TypeError("compiled code cannot make an array from None, which this value is on this call"))
     raise Unsupported(
         f"compiled code cannot make an array from a '{v.python_type(object).__name__}'",
-        "pass numbers, arrays, or lists of them",
     )
 
 

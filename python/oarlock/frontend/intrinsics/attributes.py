@@ -174,7 +174,7 @@ def _find(t: Tracer, owner: Any, name: str) -> Any:
             if slot is not None or hasattr(BaseException, name) or hasattr(kind, "__getattr__"):
                 raise Unsupported(
                     f"compiled code can print or raise this exception, but cannot read its `{name}`",
-                    "catch it around the call",
+                    "move this `try` out of the compiled function",
                 )
             return _in_classes(t, owner, kind.__mro__, name, kind)
         case v.Function(key=code) if name == "__name__":

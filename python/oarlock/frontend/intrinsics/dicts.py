@@ -40,7 +40,7 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         t.refuse_unknown(
             key,
             "this key depends on the data, so it must be made of numbers, and the dict made in compiled code",
-            "make the dict in compiled code, and return it",
+            "make a new dict in compiled code and return it, for the caller to merge into its own",
         )
     if admission.compares_itself(key):
         raise Unsupported(

@@ -118,7 +118,7 @@ def _in_loop_for(
 ) -> list[ir.Value]:
     """The operands, converted for the loop whose result is `wanted`."""
     if op.like is None:
-        raise Unsupported(f"`{op.name}` does not support `dtype=`", "convert the result with `astype`")
+        raise Unsupported(f"`{op.name}` does not support `dtype=`")
     given = (*(type_of(value).dtype for value in values), None)
     signature = (*(None for _ in values), wanted)
     *dtypes, _ = evaluate_now(t, op.like.resolve_dtypes, given, signature=signature, casting="unsafe")
@@ -127,9 +127,7 @@ def _in_loop_for(
     _require_casts(t, op, values, dtypes, casting)
     converted = [t.emit(ew.cast, value, dtype=dtype) for value, dtype in zip(values, dtypes, strict=True)]
     if op.loop(*map(type_of, converted))[-1] != wanted:
-        raise Unsupported(
-            f"`{op.name}` does not support `dtype={wanted}`", "convert the result with `astype`"
-        )
+        raise Unsupported(f"`{op.name}` does not support `dtype={wanted}`")
     return converted
 
 
@@ -139,7 +137,7 @@ def _require_casts(
     for value, dtype in zip(values, dtypes, strict=True):
         if not _can_cast(t, value, dtype, casting):
             cause = f"`{op.name}` cannot cast an operand from {type_of(value).dtype} to {dtype}"
-            raise Unsupported(cause, "pass `casting='unsafe'`")
+            raise Unsupported(cause)
 
 
 def _can_cast(t: Tracer, value: ir.Value, target: np.dtype, casting: Any) -> bool:

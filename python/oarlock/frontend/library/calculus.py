@@ -133,7 +133,7 @@ def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) -> Any:
 def _unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.pi) -> Any:
     steps, half = np.diff(p, axis=axis), period / 2
     if np.result_type(steps, period).kind != "f":
-        refuse("`np.unwrap` supports only real floats", "give `period` as a float")
+        refuse("`np.unwrap` supports only real floats")
     folded = (steps + half) % period - half
     folded = np.where((folded == -half) & (steps > 0), half, folded)
     jumps = np.where(abs(steps) < (half if discont is None else discont), 0, folded - steps)

@@ -147,7 +147,7 @@ def unordered(result: Any) -> Any:
 
 def require_real(x: Any, name: str) -> None:
     if x.dtype.kind == "c":
-        refuse(f"`{name}` does not support complex numbers", "apply it to `.real` and `.imag`")
+        refuse(f"`{name}` does not support complex numbers")
 
 
 def require_cast(source: np.dtype, target: Any, casting: Any) -> None:
@@ -180,7 +180,7 @@ def into(out: Any, value: Any) -> Any:
     if not is_array(out):
         raise TypeError("output must be an array")
     if not np.can_cast(value.dtype, out.dtype, "same_kind"):
-        refuse(f"an `out` of {out.dtype} is not supported for a result of {value.dtype}", "use `astype`")
+        refuse(f"an `out` of {out.dtype} is not supported for a result of {value.dtype}")
     if out.shape != value.shape:
         raise ValueError("output array has the wrong shape")
     out[...] = value

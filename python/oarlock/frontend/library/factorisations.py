@@ -62,7 +62,7 @@ def _svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
 @implements(np.linalg.qr)
 def _qr(a: Any, mode: Any = "reduced") -> Any:
     if known(mode, "`mode`") not in ("r", "reduced", "complete"):
-        refuse(f"`np.linalg.qr` does not support `mode={mode!r}`", "use 'reduced', 'complete' or 'r'")
+        refuse(f"`np.linalg.qr` does not support `mode={mode!r}`")
     a = matrices(a)
     (m, n), dtype = a.shape[-2:], dtypes_for(a)[0]
     rows = m if mode == "complete" else min(m, n)

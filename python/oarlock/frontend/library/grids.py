@@ -110,7 +110,7 @@ def _index_expression(maker: Any, key: Any) -> Any:
 def _joined(joiner: Any, key: Any) -> Any:
     given = key if isinstance(key, tuple) else (key,)
     if any(isinstance(part, str) for part in given):
-        refuse("`np.r_` and `np.c_` do not support a string", "use `np.concatenate`")
+        refuse("`np.r_` and `np.c_` do not support a string")
     parts = [_ticks(x) if isinstance(x, slice) else array_like(x) for x in given]
     arrays = [np.asarray(part, np.result_type(*parts)) for part in parts]
     if isinstance(joiner, type(np.c_)):

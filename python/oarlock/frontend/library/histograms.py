@@ -86,7 +86,10 @@ def _edges(x: Any, bins: Any, span: Any, follows_data: bool = True) -> Any:
     """With `follows_data`, edges that are made here take the precision of `x`."""
     require_real(x, "np.histogram")
     if isinstance(bins, str):
-        refuse("`np.histogram` does not estimate the number of bins", "give a number, or the edges")
+        refuse(
+            "`np.histogram` does not estimate the number of bins",
+            "compute the edges outside with `np.histogram_bin_edges`, and pass them in",
+        )
     edges = _equal_edges(x, operator.index(bins), span, follows_data) if is_scalar(bins) else np.asarray(bins)
     if edges.ndim != 1 or (edges[:-1] > edges[1:]).any():
         raise ValueError("`bins` must be 1d and increase monotonically, when an array")
@@ -108,7 +111,7 @@ def _histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, w
     amounts = None if weights is None else np.reshape(weights, -1)
     dtype = np.dtype(np.int64) if amounts is None else amounts.dtype
     if dtype.kind == "b":
-        refuse("`np.histogram` does not support boolean weights", "convert them with `astype`")
+        refuse("`np.histogram` does not support boolean weights")
     is_inexact = dtype.kind in "fc"
     totals = _tally(
         slots, amounts, len(edges) + 1, np.result_type(dtype, np.float64) if is_inexact else dtype

@@ -71,7 +71,7 @@ def _round(number: Any, ndigits: Any = None) -> Any:
         count, rest = divmod(number, unit)
         return (count + (2 * rest > unit or (2 * rest == unit and count % 2 == 1))) * unit
     if not 0 <= known(ndigits, "the number of digits") <= 22:
-        refuse("`round` supports 0 to 22 digits of a float in compiled code", "use `np.round`")
+        refuse("`round` supports 0 to 22 digits of a float in compiled code")
     return _round_decimal(number, 10.0**ndigits) if isinstance(number, float) else int(number)
 
 

@@ -45,7 +45,7 @@ def _source_positions(positions: Any, size: int, mode: str) -> Any:
 @implements(np.pad)
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
     if known(mode, "`mode`") not in ("constant", "edge", "reflect", "symmetric", "wrap", "empty"):
-        refuse(f"`np.pad` does not support `mode={mode!r}`", "use constant, edge, reflect, symmetric or wrap")
+        refuse(f"`np.pad` does not support `mode={mode!r}`")
     if mode != "constant" and constant_values is not None:
         raise ValueError(f"unsupported keyword arguments for mode '{mode}': {{'constant_values'}}")
     x = np.asarray(array)

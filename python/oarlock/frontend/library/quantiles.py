@@ -72,7 +72,7 @@ def _interpolated(pick: Any, place: Any, last: Any, method: Any, dtype: Any, lan
             {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}[method](place).astype(np.int64)
         )
     if method not in ("linear", "midpoint"):
-        refuse(f"`method={method!r}` is not supported", "use linear, lower, higher, nearest or midpoint")
+        refuse(f"`method={method!r}` is not supported")
     if method == "linear" and place.dtype.kind != "f":
         return pick(place)
     below = np.floor(place).astype(np.int64)

@@ -60,7 +60,8 @@ def _is_real(x: Any) -> bool:
 def _view(a: Any, dtype: Any = None) -> Any:
     if dtype is not None and np.dtype(dtype) != a.dtype:
         refuse(
-            "`view` cannot read the bytes of an array as another dtype", "convert the values with `astype`"
+            "`view` cannot read the bytes of an array as another dtype",
+            "take the view outside the compiled function, and pass it in",
         )
     return a[...] if is_array(a) else a
 
@@ -106,7 +107,7 @@ def _fortran_contiguous(a: Any, dtype: Any = None) -> Any:
 
 def _in_order(a: Any, order: Any) -> Any:
     if known(order, "`order`") not in ("C", "F"):
-        refuse(f"`order={order!r}` is not supported", "use 'C' or 'F'")
+        refuse(f"`order={order!r}` is not supported", "if the array's order is known, write it as 'C' or 'F'")
     return a if order == "C" else np.transpose(a)
 
 

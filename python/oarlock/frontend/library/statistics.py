@@ -82,7 +82,7 @@ def _spread(takes_root: bool) -> Any:
         freedom = _count(x, axis, keepdims, where) - (lost.item() if isinstance(lost, np.generic) else lost)
         variance = _divided(total, max(freedom, 0 * freedom) if where is True else np.maximum(freedom, 0))
         if takes_root and variance.dtype.kind not in "fc":
-            refuse("`np.std` does not support an integer `dtype`", "leave `dtype` out")
+            refuse("`np.std` does not support an integer `dtype`")
         return into(out, np.sqrt(variance) if takes_root else variance)
 
     return function

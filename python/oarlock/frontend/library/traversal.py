@@ -52,7 +52,7 @@ class Flat:
 
     def _positions(self, index: Any) -> Any:
         if index is None or isinstance(index, bool):
-            refuse("`.flat` cannot be indexed by `None` or a bool", "use `.ravel()`")
+            refuse("`.flat` cannot be indexed by `None` or a bool")
         if not isinstance(index, slice):
             return iota(self.base.size)[index]
         chosen = range(self.base.size)[index]
@@ -87,10 +87,10 @@ class Flat:
             self.base[unravelled(positions, self.base.shape)] = spread
 
     def __getattr__(self, name: str) -> Any:
-        refuse(f"`.flat.{name}` is not supported", "use `.ravel()`")
+        refuse(f"`.flat.{name}` is not supported")
 
     def __eq__(self, other: Any) -> Any:
-        refuse("`.flat` cannot be compared or printed in compiled code", "use `.ravel()`")
+        refuse("`.flat` cannot be compared or printed in compiled code")
 
     __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __eq__
 

@@ -46,7 +46,7 @@ def reduce(
     if ufunc in (np.maximum, np.minimum):
         return (np.max if ufunc is np.maximum else np.min)(x, axis, out, keepdims, initial, where)
     if where is not True:
-        refuse(f"`np.{ufunc.__name__}.reduce` does not support `where=`", "select the elements first")
+        refuse(f"`np.{ufunc.__name__}.reduce` does not support `where=`")
     if ufunc in (np.fmax, np.fmin) and initial is None:
         return (np.nanmax if ufunc is np.fmax else np.nanmin)(x, axis, out, keepdims)
     axes = tuple(sorted(reduced_axes(axis, x.ndim)))

@@ -115,9 +115,7 @@ class _DeepCopy:
     def _object(self, box: v.Object) -> Any:
         t = self.t
         if isinstance(box, v.Attributes):
-            raise Unsupported(
-                "the `__dict__` of an instance cannot be deep-copied in compiled code", "copy the instance"
-            )
+            raise Unsupported("the `__dict__` of an instance cannot be deep-copied in compiled code")
         self._note(box)
         if isinstance(t.read(box), v.Choice):
             return self.copies.setdefault(

@@ -149,7 +149,7 @@ class _Counter(_Wrapper):
         return other | self.data
 
     def __ior__(self, other: Any) -> Any:
-        refuse("`|=` on a Counter is not supported", "write `a = a | b`")
+        refuse("`|=` on a Counter is not supported", "if `a` has no other name, write `a = a | b`")
 
     def __eq__(self: Any, other: Any) -> Any:
         if isinstance(other, collections.Counter):

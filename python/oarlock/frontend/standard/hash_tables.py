@@ -36,7 +36,9 @@ def _hash(key: Any) -> int:
             return 0
         return (_hash(math.floor(number)) + _hash(int(number % 1 * 2.0**52))) % _PRIME
     if not (key is None or isinstance(key, enum.Enum)):
-        refuse(f"this {type(key).__name__} cannot be a run-time key", "use numbers, or tuples of them")
+        refuse(
+            f"this {type(key).__name__} cannot be a run-time key", "give each such key a number, and use that"
+        )
     return 0
 
 
