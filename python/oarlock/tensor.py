@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import functools
 import itertools
@@ -206,7 +207,7 @@ for _name, _ufunc in {"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge"
 def _unwrapped(value: Any) -> Any:
     if isinstance(value, Tensor):
         return value._array
-    return type(value)(map(_unwrapped, value)) if type(value) in (list, tuple) else value
+    return type(value)(map(_unwrapped, value)) if type(value) in (list, tuple, collections.deque) else value
 
 
 def _wrapped(value: Any) -> Any:

@@ -37,7 +37,7 @@ NAMED = [
     (lambda x: scipy.ndimage.median_filter(x, 3), "`scipy.ndimage.median_filter` is not"),
     (lambda x: scipy.special.jv(0, x), "`scipy.special.jv` is not"),
     (lambda x: np.linalg.eig(SQUARE), "`np.linalg.eig` is not"),
-    (lambda x: max(x, key=np.random.poisson), "`numpy.random.poisson` cannot"),
+    (lambda x: max(x, key=np.random.poisson), "`numpy.random.RandomState.poisson` cannot"),
     (lambda x: x.sum(colour=1), "`x.sum`"),
     (lambda x: GENERATOR.normal(), "`GENERATOR.normal` cannot"),
     (Sampler().draw, "`self.rng.uniform` cannot"),

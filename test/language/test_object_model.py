@@ -32,6 +32,11 @@ def test_an_int_enum_is_an_int64_to_numpy(x, n):
     return x * Gain.HIGH, Gain.HIGH + x, np.maximum(x, Gain.HIGH), Gain.HIGH * n, x > Gain.HIGH
 
 
+@agrees(BYTES)
+def test_an_int_enum_or_an_index_as_an_option(x):
+    return np.zeros(Gain.HIGH), x.clip(0, Gain.HIGH), x.repeat(Gain.HIGH), np.ones(Countable())
+
+
 @agrees(2, 0)
 def test_flags_stay_flags(n):
     return Mode.READ | n, Mode.READ + n
@@ -141,6 +146,12 @@ class Countable:
     def __index__(self):
         return 7
 
+    def __rdivmod__(self, other):
+        return "reflected"
+
+    def __pow__(self, exponent, modulus=None):
+        return modulus
+
 
 @agrees(())
 def test_the_results_and_fallbacks_of_special_methods():
@@ -148,7 +159,14 @@ def test_the_results_and_fallbacks_of_special_methods():
         items = list(Countable())
     except TypeError:
         items = None
-    return items, len(Countable()), float(Countable()), int(Countable())
+    return (
+        items,
+        len(Countable()),
+        float(Countable()),
+        int(Countable()),
+        divmod(1, Countable()),
+        pow(Countable(), 2, 5),
+    )
 
 
 class Section:
@@ -330,6 +348,10 @@ UNMODELLED = {
         (lambda p: len(p), np.poly1d([1, 2])),
         (lambda proxy: proxy.data, weakref.proxy(TARGET)),
         (lambda x: x.n, subclass(object, n=subclass(property)(nothing))()),
+    ],
+    "type of this iterator": [
+        (lambda x: isinstance(map(abs, x), map), MIXED),
+        (lambda x: type(iter(x)), MIXED),
     ],
     "cannot be read": [(lambda x: getattr(x, "cpu", None), oarlock.ones([1])), (lambda k: k.mro, Column)],
 }

@@ -10,6 +10,7 @@ import types
 import pytest
 
 import oarlock
+from oracle import check
 from programs import MIXED, agrees, refusal, same_as_cpython
 
 
@@ -55,6 +56,12 @@ def test_it_sees_and_makes_changes(show):
         return compiled(Reading(), 2), compiled(Reading(), 3), calls
 
     scenario()
+
+
+@pytest.mark.parametrize("pattern", ["{} {0}", "{!z}", "{1}", "{0[0]:{0[1]}}", "no field"])
+def test_patterns_that_are_taken_apart(pattern):
+    check(lambda n: pattern.format([n, 4]), (1,))
+    check(lambda n: pattern % [n], (1,))
 
 
 class Unit(enum.Enum):

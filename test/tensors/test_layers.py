@@ -289,5 +289,5 @@ def test_forward_can_update_a_buffer():
     ],
 )
 def test_creating_a_layer_or_a_parameter_is_refused_in_compiled_code(create):
-    with pytest.raises(o.CompileError, match=r"(?s)new parameters.*help: create it once"):
+    with pytest.raises(o.CompileError, match=r"(?s)new parameters.*help: .*create it outside"):
         to_static(create)()

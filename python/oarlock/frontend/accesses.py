@@ -16,6 +16,7 @@ class Read(NamedTuple):
     box: v.Box
     key: Hashable
     value: Any
+    is_in_loop: bool
 
 
 class Accesses:
@@ -23,7 +24,6 @@ class Accesses:
         self.reads: list[Read] = []
         self.last_read: dict[Source, int] = {}
         """By the clock of `values.tick`."""
-        self.read_in_loops: set[Source] = set()
         self.absent: set[tuple[v.Box, Hashable]] = set()
         """The entries that a guard wants to be missing."""
         self._read: set[tuple[v.Box, Hashable]] = set()
@@ -31,13 +31,11 @@ class Accesses:
         self.sum: Any = None
         """The result of the `+=` or `-=` that is being stored."""
 
-    def note_source(self, source: Source, is_in_loop: bool) -> None:
+    def note_source(self, source: Source) -> None:
         self.last_read[source] = v.tick()
-        if is_in_loop:
-            self.read_in_loops.add(source)
 
-    def note_read(self, box: v.Box, key: Hashable, value: Any = None) -> None:
-        self.reads.append(Read(box, key, value))
+    def note_read(self, box: v.Box, key: Hashable, value: Any = None, is_in_loop: bool = False) -> None:
+        self.reads.append(Read(box, key, value, is_in_loop))
         self._read.add((box, key))
 
     def note_write(self, box: v.Box, key: Hashable, value: Any) -> None:

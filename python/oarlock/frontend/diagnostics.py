@@ -21,7 +21,7 @@ from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
 
 _PURE_MODULES = """builtins cmath collections copy dataclasses decimal fractions functools itertools json _operator re
-statistics typing""".split()
+statistics types typing collections.abc enum""".split()
 _IMPURE_BUILTINS = ("breakpoint", "eval", "exec", "globals", "hash", "id", "input", "locals", "open")
 _GENERAL_FIX = (
     "do this outside the compiled function; docs/language.md and docs/functions.md list what compiles"
@@ -74,9 +74,10 @@ def _respelt(cause: str, spelling: str, is_call: bool) -> str:
     found = re.search(rf"`((?:[\w.]+\.)?{re.escape(spelling.rpartition('.')[2])})`", cause)
     if found is None or not (is_call or "." in found[1]):
         return cause
-    full = re.sub(r"^numpy\.", "np.", found[1])
-    says_more = full.partition(".")[0] in sys.modules.keys() | {"np"} and not spelling.endswith(full)
-    return cause.replace(found[0], f"`{spelling}`" + f" ({found[0]})" * (says_more and "." in full), 1)
+    package = found[1].partition(".")[0]
+    is_spelt_out = spelling.partition(".")[0] in (package, "np")
+    says_more = "." in found[1] and package in sys.modules and not is_spelt_out
+    return cause.replace(found[0], f"`{spelling}`" + f" ({found[0]})" * says_more, 1)
 
 
 def _excerpt(place: Place, message: str, end_column: int | None = None) -> list[str]:
@@ -112,7 +113,9 @@ def _public_name(thing: Any) -> str:
             return name if home == "builtins" or not _is_installed(home) else f"{home}.{name}"
     if is_method:
         return f"{_public_name(owner if isinstance(owner, type | np.ufunc) else type(owner))}.{name}"
-    return getattr(thing, "__qualname__", name).rpartition("<locals>.")[2]
+    qualified = getattr(thing, "__qualname__", name).rpartition("<locals>.")[2]
+    holder = vars(sys.modules.get(_module_of(thing), types)).get(qualified.partition(".")[0])
+    return f"{_public_name(holder)}.{name}" if isinstance(holder, type) and holder is not thing else qualified
 
 
 def _is_installed(module: str) -> bool:

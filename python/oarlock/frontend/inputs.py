@@ -23,8 +23,8 @@ from oarlock.frontend.diagnostics import unusable
 from oarlock.frontend.limits import MAX_ITEMS
 from oarlock.frontend.provenance import is_ours, is_stand_in
 from oarlock.frontend.source import definition_of
-from oarlock.runtime.instances import slots_of
 from oarlock.runtime.signatures import Guard, Input, Source, same_constant
+from oarlock.runtime.storage import Entries, slots_of
 from oarlock.tensor import Tensor, storage_of
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported, supported
@@ -41,8 +41,8 @@ class Inputs:
         self.guards: dict[Guard, int] = {}
         """With the time at which the trace last relied on each."""
         self.accesses = Accesses()
-        self.written: dict[tuple[int, Any], tuple[v.Box, bool]] = {}
-        """By live object and key, the box that each update is for, and whether it sets an attribute."""
+        self.written: dict[tuple[int, Any], tuple[v.Box, Entries]] = {}
+        """By live object and key, the box that each update is for, and where its value is kept."""
         self.followed: dict[Source, v.Variable] = {}
         """What a waiting loop has last read at the locations that the program has not assigned to."""
         self.followed_sources: set[Source] = set()
@@ -99,7 +99,7 @@ class Inputs:
         return value
 
     def load(self, source: Source, target: Any) -> Any:
-        self.accesses.note_source(source, bool(self.t.enclosing_loops))
+        self.accesses.note_source(source)
         if source not in self._loaded:
             self._loaded[source] = loaded = self._load(source, target)
             if isinstance(loaded, v.Object | v.Function | v.Opaque):
@@ -356,12 +356,13 @@ class Inputs:
     def note_contents(self, box: v.Box, value: Any) -> None:
         """An outside variable or list has been read. The entries of a dict or an instance are noted singly."""
         if not isinstance(box, v.Object) or (box.kind is list and not self.is_appended(box)):
-            self.accesses.note_read(box, WHOLE, value)
-            self.accesses.note_source(self.source_of(box, WHOLE), bool(self.t.enclosing_loops))
+            self.accesses.note_read(box, WHOLE, value, bool(self.t.enclosing_loops))
+            self.accesses.note_source(self.source_of(box, WHOLE))
 
     def note_entry(self, box: v.Object, key: Any, value: Any) -> None:
         if box.source is not None and not is_stand_in(box.kind):
-            self.accesses.note_read(box, key, None if value is v.UNBOUND and box.kind is dict else value)
+            found = None if value is v.UNBOUND and box.kind is dict else value
+            self.accesses.note_read(box, key, found, bool(self.t.enclosing_loops))
 
     def first_held(self, box: v.Box, key: Any) -> Any:
         """What a location held when the call began."""

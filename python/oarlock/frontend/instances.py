@@ -70,7 +70,8 @@ def _named_tuple(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) -
 def _first_with(t: Tracer, bases: Sequence[type], name: str) -> Any:
     """The first of `bases` that defines a method. Those before it get a guard against defining one."""
     for base in bases:
-        if name in vars(base):
+        # A protocol's stand-in for `__init__` only finds the next one, and then puts that in its place.
+        if name in vars(base) and getattr(vars(base)[name], "__module__", None) != "typing":
             return base
         classes.own_attribute(t, base, name)
     raise AssertionError(name)
@@ -101,7 +102,7 @@ def initialise(
 ) -> None:
     """Run the first `__init__` in `bases`. A dataclass's has no source, so it is followed by its fields."""
     owner = _first_with(t, bases, "__init__")
-    if owner is object:
+    if owner.__init__ is object.__init__:
         is_for_new = bases[0] is instance.kind and classes.defines(t, instance.kind, "__new__")
         if (args or kwargs) and not is_for_new:
             t.throw(TypeError(f"{instance.kind.__name__}() takes no arguments"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +27,7 @@ def _mark_of(t: Tracer, values: Sequence[Any]) -> v.Mark:
             marks.append(_mark_of_items(t, value.key[1]))
         elif isinstance(value, v.Object) and value.kind is list:
             marks.append(_mark_of(t, [t.inputs.resolved(part) for part in v.contained(t.read(value))]))
-        elif isinstance(value, v.Object) and v.public_type(value) is tuple:
+        elif isinstance(value, v.Object) and v.public_type(value) in (tuple, collections.deque):
             marks.append(_mark_of(t, v.parts_of(t.read(value))))
     return v.Mark.combined(*marks)
 

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import enum
 import inspect
+import operator
 import types
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,15 +45,17 @@ _TAKING_ANY_OBJECT = (
 def belongs_to_numpy(function: Any) -> bool:
     if isinstance(getattr(function, "__self__", function), np.ufunc) or isinstance(function, np.ufunc):
         return True
+    if getattr(function, "__objclass__", None) is np.ndarray:
+        return not function.__name__.startswith("_")
     module = getattr(function, "__module__", None) or ""
     return module.partition(".")[0] in ("numpy", "scipy") and function not in _TAKING_ANY_OBJECT
 
 
 def converted(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    """`arguments`, with an array for each instance that has `__array__`. It is the same tuple if there are none."""
+    """`arguments` as NumPy takes those of the user's classes. It is the same tuple if that changes nothing."""
     is_conversion = function in _CONVERSIONS and t.frame.is_users
     hooks = _CONVERSION_HOOKS if is_conversion else (*_CONVERSION_HOOKS, *_DISPATCH_HOOKS)
-    members = _ARRAY_MEMBERS if t.frame.is_users and _may_defer(function) else ()
+    members = _deferred_to(function) if t.frame.is_users else ()
     instances = [x for x in arguments if isinstance(x, v.Object | tuple | enum.Enum) and _is_users(x)]
     for instance in instances:
         kind = v.python_type(instance)
@@ -65,10 +69,20 @@ def converted(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> tuple[Any
                 f"{name_of(function)} may defer to the `{found}` of this {kind.__name__}, which cannot be compiled",
                 USE_OUTSIDE,
             )
-    arrays = [x for x in instances if isinstance(x, v.Object) and classes.special(t, x, "__array__")]
-    if function in _CONVERSIONS or not arrays:
-        return arguments
-    return tuple(t.call(np.asarray, x) if isinstance(x, v.Object) and x in arrays else x for x in arguments)
+    replaced = arguments if function in _CONVERSIONS else tuple(_as_numpys(t, x) for x in arguments)
+    return arguments if all(map(operator.is_, arguments, replaced)) else replaced
+
+
+def _as_numpys(t: Tracer, value: Any) -> Any:
+    if is_integer_member(value):
+        return np.asarray(value)[()]
+    has_array = isinstance(value, v.Object) and _is_users(value) and classes.special(t, value, "__array__")
+    return t.call(np.asarray, value) if has_array else value
+
+
+def is_integer_member(value: Any) -> bool:
+    """Only an exact `int` takes the dtype of the array that it meets. To NumPy, a subclass is an int64."""
+    return isinstance(value, enum.Enum) and isinstance(value, int)
 
 
 def _is_users(value: Any) -> bool:
@@ -76,9 +90,12 @@ def _is_users(value: Any) -> bool:
     return not is_stand_in(kind) and (bool(admission.users_bases(kind)) or kind is types.SimpleNamespace)
 
 
-def _may_defer(function: Any) -> bool:
+def _deferred_to(function: Any) -> Sequence[str]:
     """NumPy's C functions, and those of a few modules, make arrays of their arguments before all else."""
-    if function is np.result_type:
-        return True
     written = getattr(function, "_implementation", function)
-    return inspect.isfunction(written) and not written.__globals__["__name__"].startswith(_CONVERTING_MODULES)
+    if not inspect.isfunction(written):
+        return ("dtype",) if function is np.result_type else ()
+    module, code = written.__globals__["__name__"], written.__code__
+    if module == "numpy._core.fromnumeric":  # Each of these names the one member that it defers to.
+        return [name for name in _ARRAY_MEMBERS if name in (*code.co_names, *code.co_consts)]
+    return () if module.startswith(_CONVERTING_MODULES) else _ARRAY_MEMBERS

@@ -98,6 +98,7 @@ def entry(t: Tracer, value: Any) -> int | ir.Value:
 def as_tuple(t: Tracer, value: Any) -> tuple[Any, ...]:
     """A shape or some axes, given as one integer or as several."""
     is_one = is_number(value) or value is None or (is_numpy(value) and not value.shape)
+    is_one = is_one or (not is_numpy(value) and hasattr(v.python_type(value), "__index__"))
     return (value,) if is_one else tuple(t.items(value))
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import enum
 import json
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -53,7 +53,8 @@ class Following:
     """For each loop, whether it must publish at once, before anyone can set a flag that it has just cleared."""
     flags: dict[Source, Any] = field(default_factory=dict)
     others: dict[Source, Any] = field(default_factory=dict)
-    """The other numbers that are worth following."""
+    """The other numbers that are worth following, since some loop ends on a flag alone."""
+    follows_others: bool = False
 
     def extended(self, t: Tracer) -> Following:
         """This, and what the trace has found."""
@@ -61,26 +62,31 @@ class Following:
         for wait in waits:
             loops[wait.loop] = loops.get(wait.loop, False) or wait.reads_own_write
         flags = self.flags | {source: first for wait in waits for source, first in wait.flags.items()}
-        began = min((wait.began for wait in waits if wait.is_alone and wait.flags), default=None)
-        return Following(loops, flags, self.others | ({} if began is None else _numbers_since(t, began)))
+        began = [wait.began for wait in waits if wait.is_alone and wait.flags and not self.loops]
+        if self.follows_others and t.followed_since:  # Only this trace has got past the loop.
+            began.append(t.followed_since)
+        others = _numbers_since(t, min(began)) if began else {}
+        return Following(loops, flags, self.others | others, self.follows_others or bool(began))
 
     def covers(self, other: Following) -> bool:
         return self.loops == other.loops and {*self.flags, *self.others} >= {*other.flags, *other.others}
 
     def fallbacks(self) -> list[Following]:
         """Ever less to follow, for a program that needs more of its numbers at compile time."""
-        return [replace(self, others={}), Following(self.loops)]
+        return [Following(self.loops, self.flags), Following(self.loops)]
 
 
 def _numbers_since(t: Tracer, began: int) -> dict[Source, Any]:
     """The floats that are read from then on, and the ints that no loop reads. A loop's ints are often sizes."""
-    accesses, found = t.inputs.accesses, {}
-    for source, first in filter(None, (_number_at(t, read) for read in accesses.reads)):
-        kind = type(getattr(first, "target", None))
-        is_suited = issubclass(kind, _FLOATS) or (kind is int and source not in accesses.read_in_loops)
-        if is_suited and accesses.last_read.get(source, 0) > began:
-            found[source] = first
-    return found
+    accesses = t.inputs.accesses
+    numbers = [(number, read) for read in accesses.reads if (number := _number_at(t, read))]
+    in_loops = {source for (source, _), read in numbers if read.is_in_loop}
+    return {
+        source: first
+        for (source, first), read in numbers
+        if accesses.last_read.get(source, 0) > began
+        if issubclass(kind := v.python_type(read.value), _FLOATS) or (kind is int and source not in in_loops)
+    }
 
 
 def _number_at(t: Tracer, read: Read) -> tuple[Source, Any] | None:

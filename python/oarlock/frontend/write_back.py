@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from oarlock.frontend import templates
 from oarlock.frontend import values as v
 from oarlock.frontend.accesses import WHOLE
+from oarlock.runtime import storage
 from oarlock.runtime.signatures import ALL_ITEMS, Change, Source
 from oarlock_dialect.ops import effects
 
@@ -40,7 +41,7 @@ def changes_of(t: Tracer) -> dict[tuple[int, Any], Change]:
     """What the runtime must know of each location that is written. Only the whole trace can tell."""
     inputs, accesses, changes = t.inputs, t.inputs.accesses, {}
     inputs.note_identities(dict.fromkeys(box for box, _ in inputs.written.values()))
-    for (number, key), (box, is_attribute) in inputs.written.items():
+    for (number, key), (box, kept_in) in inputs.written.items():
         assert box.source is not None
         if isinstance(box, v.Object) and box.kind is list:
             changes[number, key] = Change(key, box.source, is_read=not inputs.is_appended(box))
@@ -49,7 +50,7 @@ def changes_of(t: Tracer) -> dict[tuple[int, Any], Change]:
             is_guarded = accesses.is_read(box, WHOLE) or (box, own) in accesses.absent
             is_new = is_guarded and not isinstance(inputs.first_held(box, own), v.Unread)
             traits = accesses.is_read(box, own), accesses.is_counter(box, own), is_new
-            changes[number, key] = Change(key, inputs.source_of(box, own), is_attribute, *traits)
+            changes[number, key] = Change(key, inputs.source_of(box, own), kept_in, *traits)
     return changes
 
 
@@ -67,21 +68,24 @@ def _updates(t: Tracer) -> Iterator[Update]:
             yield from (functools.partial(_set_entry, t, box, *step) for step in _steps(box, value))
 
 
-def _target(t: Tracer, box: v.Box, source: Source, key: Any, is_attribute: bool = False) -> Any:
+def _target(
+    t: Tracer, box: v.Box, source: Source, key: Any, kept_in: storage.Entries = storage.ENTRIES
+) -> Any:
     target = t.inputs.live_object(source)
-    t.inputs.written[target[1], key] = box, is_attribute
+    t.inputs.written[target[1], key] = box, kept_in
     return target
 
 
 def _set_variable(t: Tracer, box: v.Box, value: Any, encode: Encoder) -> Any:
     assert box.source is not None
+    kept_in: storage.Entries
     if box in t.inputs.classes:
-        source, key = Source.root(t.inputs.classes[box]), box.name
+        source, key, kept_in = Source.root(t.inputs.classes[box]), box.name, storage.CLASS_DICT
     elif t.inputs.is_cell(box):
-        source, key = box.source, "cell_contents"
+        source, key, kept_in = box.source, "cell_contents", storage.CELL
     else:
         return ["set_entry", _target(t, box, box.source, box.name), box.name, encode(value)]
-    return ["set_attribute", _target(t, box, source, key, True), key, encode(value)]
+    return ["set_attribute", _target(t, box, source, key, kept_in), key, encode(value)]
 
 
 def _set_items(t: Tracer, box: v.Object, value: Any, encode: Encoder) -> Any:
@@ -92,7 +96,9 @@ def _set_items(t: Tracer, box: v.Object, value: Any, encode: Encoder) -> Any:
 
 def _set_entry(t: Tracer, box: v.Object, key: Any, value: Any, encode: Encoder) -> Any:
     assert box.source is not None
-    target = _target(t, box, box.source, key, box.kind is not dict)
+    target = _target(
+        t, box, box.source, key, storage.ENTRIES if box.kind is dict else storage.of_attribute(box.kind, key)
+    )
     return ["set_entry" if box.kind is dict else "set_attribute", target, encode(key), encode(value)]
 
 

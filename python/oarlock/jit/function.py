@@ -86,7 +86,7 @@ class StaticFunction(Dispatcher):
         while isinstance(function, types.MethodType | StaticFunction):
             step = "__func__" if isinstance(function, types.MethodType) else "__inlined__"
             source, function = source.attribute(step), getattr(function, step)
-        if not isinstance(function, types.FunctionType):
+        if not isinstance(function, types.FunctionType) or hasattr(function, "__signature__"):
             return super().default(name)
         code = function.__code__
         if name in (function.__kwdefaults__ or {}):
@@ -210,7 +210,13 @@ def _parameters(function: Callable[..., Any]) -> inspect.Signature:
     # These have no signature, or one with defaults that would pass for options that the caller gave.
     if isinstance(called.func if isinstance(called, functools.partial) else called, _BUILT_IN):
         called = _taking_anything
-    return inspect.signature(called, follow_wrapped=isinstance(getattr(called, "__func__", None), Dispatcher))
+    if isinstance(called, types.MethodType) and isinstance(called.__func__, StaticFunction):
+        called = types.MethodType(called.__func__.__inlined__, called.__self__)
+    return (
+        called.parameters
+        if isinstance(called, Dispatcher)
+        else inspect.signature(called, follow_wrapped=False)
+    )
 
 
 def _called(source: Source, function: Any) -> tuple[Source, Any]:

@@ -18,7 +18,6 @@ import numpy as np
 from oarlock.runtime import float_errors, linker
 from oarlock.runtime.claims import Turn
 from oarlock.runtime.following import Follower
-from oarlock.runtime.instances import ABSENT
 from oarlock.runtime.signatures import (
     ALL_ITEMS,
     Guard,
@@ -29,8 +28,9 @@ from oarlock.runtime.signatures import (
     has_keys,
     same_constant,
 )
+from oarlock.runtime.storage import ABSENT
 from oarlock.runtime.templates import Filler, builtin_exception, kept_exceptions, located, mentioned
-from oarlock.runtime.write_back import WriteBack, current, same_items
+from oarlock.runtime.write_back import WriteBack, same_items
 from oarlock.tensor import Tensor
 
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
@@ -212,7 +212,7 @@ class Plan:
             found: dict[Any, Any] = dict(zip(seen, given, strict=False)) | absent
             for place, target in zip(checked, given, strict=False):
                 if place[1] is not ALL_ITEMS:
-                    found.setdefault(place, current(changes[place], target))
+                    found.setdefault(place, changes[place].storage.get(target, place[1]))
                 elif not same_items(found[place], target):  # It changed while the guards were reading it.
                     return None
             write_back = WriteBack(changes, found)
@@ -238,7 +238,8 @@ class Plan:
             check = functools.partial(same_constant, expected)
             self._step("alike", self._register(source), self._keep(expected), self._keep(check))
         elif test == "has_keys":
-            self._step("alike", self._register(source), 0, self._keep(functools.partial(has_keys, expected)))
+            check = functools.partial(has_keys, expected)
+            self._step("has_keys", self._register(source), self._keep(expected), self._keep(check))
         else:
             self._step(
                 test, self._register(source), expected if test == "has_length" else self._keep(expected)

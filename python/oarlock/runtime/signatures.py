@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.runtime.storage import ENTRIES, Entries
 from oarlock.tensor import storage_of
 
 
@@ -135,7 +136,7 @@ class Change:
     key: Any
     source: Source
     """Where it is."""
-    is_attribute: bool = False
+    storage: Entries = ENTRIES
     is_read: bool = True
     """Whether the call may depend on what is there."""
     is_counter: bool = False
@@ -260,4 +261,7 @@ def same_constant(a: Any, b: Any) -> bool:
 
 
 def has_keys(expected: tuple[Any, ...], mapping: Any) -> bool:
-    return same_constant(expected, tuple(mapping))
+    keys = tuple(mapping)
+    if type(next(iter(expected), None)) is str and {*map(type, keys), *map(type, expected)} == {str}:
+        return keys == expected
+    return same_constant(expected, keys)

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import instances
+from oarlock.runtime import storage
 from oarlock.runtime.write_back import WriteBack
 from oarlock.static import print_tensor
 from oarlock.tensor import Tensor
@@ -177,7 +177,7 @@ class Filler:
     def __call__(self, template: Any) -> Any:
         if not isinstance(template, list):
             return template
-        return getattr(self, f"fill_{template[0]}")(*template[1:])
+        return getattr(self, "fill_" + template[0])(*template[1:])
 
     def _all(self, templates: Sequence[Any]) -> list[Any]:
         return [*map(self, templates)]
@@ -257,9 +257,9 @@ class Filler:
         return COLLECTIONS[name][1](self(data), self(extra))
 
     def fill_instance(self, class_: Any, attributes: Any) -> Any:
-        made = instances.blank_instance(self(class_))
+        made = storage.blank_instance(self(class_))
         for name, value in self(attributes).items():
-            instances.store(made, name, value)
+            storage.of_attribute(type(made), name).set(made, name, value)
         return made
 
     def fill_attributes(self, instance: Any) -> dict[str, Any]:
@@ -336,7 +336,7 @@ class Filler:
     fill_set_attribute = fill_set_entry
 
     def fill_absent(self) -> object:
-        return instances.ABSENT
+        return storage.ABSENT
 
     def fill_published(self) -> None:
         self._changes.end_publication()

@@ -10,9 +10,8 @@ import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from oarlock.runtime import instances
-from oarlock.runtime.instances import ABSENT
 from oarlock.runtime.signatures import ALL_ITEMS, Change, Source, same_constant
+from oarlock.runtime.storage import ABSENT
 
 UNSEEN = object()
 """What the call saw at a location that it only overwrites."""
@@ -50,7 +49,7 @@ class WriteBack:
         """Set an entry or an attribute, or remove it if `value` is `ABSENT`."""
         place = number, key
         change, seen = self._changes[place], self._seen.get(place, UNSEEN)
-        now = current(change, target)
+        now = change.storage.get(target, key)
         if self._earlier or not self.is_last:
             self._note_published(place, target, now)
         merged = value
@@ -62,7 +61,7 @@ class WriteBack:
                 merged = now + (value - seen)
             elif change.is_read:
                 return self.conflicts.append(change)
-        _write(change, target, merged)
+        change.storage.set(target, key, merged)
         self._seen[place] = value
 
     def _note_published(self, place: tuple[int, Any], target: Any, now: Any) -> None:
@@ -74,7 +73,7 @@ class WriteBack:
             keys = list(target if isinstance(target, dict) else getattr(target, "__dict__", ()))
             position = keys.index(place[1]) if place[1] in keys else len(keys)
             for overtaken in (x for x in pending if x[1] in keys[:position]):
-                _write(self._changes[overtaken], target, ABSENT)
+                self._changes[overtaken].storage.set(target, overtaken[1], ABSENT)
                 self._seen[overtaken] = ABSENT
 
     def set_items(self, number: int, target: Any, items: list[Any]) -> None:
@@ -113,7 +112,7 @@ class WriteBack:
     def end_publication(self) -> None:
         """Take back what only an earlier publication set. Raises if some change could not be made."""
         for place, (target, original) in self._earlier.items():
-            _write(self._changes[place], target, original)
+            self._changes[place].storage.set(target, place[1], original)
             self._seen[place] = original
         self._earlier, self._published = self._published, {}
         if self.conflicts:
@@ -123,21 +122,6 @@ class WriteBack:
                 f"another thread or a signal handler changed {names} while compiled code was changing it too, "
                 "and the two changes cannot be merged; the other change is kept"
             )
-
-
-def current(change: Change, target: Any) -> Any:
-    if change.is_attribute:
-        return instances.stored(target, change.key)
-    return dict.get(target, change.key, ABSENT)
-
-
-def _write(change: Change, target: Any, value: Any) -> None:
-    if change.is_attribute:
-        instances.store(target, change.key, value)
-    elif value is ABSENT:
-        target.pop(change.key, None)
-    else:
-        target[change.key] = value
 
 
 def same_items(a: Sequence[Any], b: Sequence[Any]) -> bool:

@@ -21,8 +21,8 @@ from oarlock.frontend.diagnostics import USE_OUTSIDE, unusable
 from oarlock.frontend.inputs import STREAMS
 from oarlock.frontend.provenance import is_library, is_library_module, is_stand_in
 from oarlock.frontend.table import intrinsic, primitive
-from oarlock.runtime.instances import slots_of
 from oarlock.runtime.signatures import Source
+from oarlock.runtime.storage import slots_of
 from oarlock.tensor import Tensor
 from oarlock_dialect.schema import Unsupported
 

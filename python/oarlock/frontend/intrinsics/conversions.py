@@ -7,6 +7,7 @@ import enum
 import functools
 import operator
 import types
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -142,12 +143,14 @@ for _dtype in ELEMENT_NAMES:
 @intrinsic(type)
 def _type(t: Tracer, value: Any) -> type:
     kind = v.public_type(value)
-    is_borrowed = (
-        isinstance(value, v.Iteration) and kind is types.GeneratorType and value.key.kind.code.trusted
-    )
-    if t.frame.is_users and (is_stand_in(kind) or is_borrowed):
+    if t.frame.is_users and (is_stand_in(kind) or _is_librarys_generator(value)):
         raise Unsupported("the type of this iterator or helper object is not known in compiled code")
     return kind
+
+
+def _is_librarys_generator(value: Any) -> bool:
+    """Whether it stands for an iterator of another type, such as a `map`."""
+    return v.python_type(value) is types.GeneratorType and value.key.kind.code.trusted
 
 
 @intrinsic(isinstance)
@@ -157,6 +160,10 @@ def _isinstance(t: Tracer, value: Any, kinds: Any) -> Any:
     ):
         classes.bases_of(value)
     is_instance = _issubclass(t, v.public_type(value), kinds)
+    if _is_librarys_generator(value) and any(
+        x is not Iterator and issubclass(x, Iterator) for x in _listed(kinds)
+    ):
+        _type(t, value)
     if not is_instance and isinstance(value, v.Object) and any(map(_is_protocol, _listed(kinds))):
         raise Unsupported(
             "an instance's own attributes may satisfy a protocol, which compiled code cannot test",

@@ -25,11 +25,14 @@ CONVERSIONS = {"s": str, "r": repr, "a": ascii}
 
 def formatted(t: Tracer, pattern: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """`pattern.format(*args, **kwargs)`, as the f-string that it amounts to."""
-    automatic = itertools.count()
+    automatic, numberings = itertools.count(), set()
 
     def field(name: str) -> Any:
         first, steps = _string.formatter_field_name_split(name)
         key = next(automatic) if first == "" else first
+        numberings.update([first == ""] * isinstance(key, int))
+        if len(numberings) > 1:
+            t.throw(ValueError("cannot switch between automatic and manual field numbering"))
         value = t.call(operator.getitem, t.new_dict(kwargs) if isinstance(key, str) else tuple(args), key)
         for is_attribute, step in steps:
             value = t.call(getattr if is_attribute else operator.getitem, value, step)
@@ -40,6 +43,8 @@ def formatted(t: Tracer, pattern: str, args: Sequence[Any], kwargs: Mapping[str,
             t, lambda: (*string.Formatter().parse(text),)
         ):
             yield literal
+            if conversion not in (None, *CONVERSIONS):
+                t.throw(ValueError(f"Unknown conversion specifier {conversion}"))
             if name is not None:
                 value = t.call(CONVERSIONS[conversion], field(name)) if conversion else field(name)
                 yield t.call(format, value, t.call(str.join, "", tuple(pieces(specification))))
@@ -62,8 +67,9 @@ def for_percent(t: Tracer, pattern: str, values: Any) -> tuple[str, tuple[Any, .
             shown.append(_converted(t, value, conversion))
         return f"%{options}{conversion}"
 
+    is_mapping = not isinstance(values, tuple) and hasattr(v.public_type(values), "__getitem__")
     plain = PERCENT_FIELD.sub(positional, pattern)
-    return plain, (*shown, *(() if issubclass(v.public_type(values), dict) else (None for _ in given)))
+    return plain, (*shown, *(() if is_mapping else (None for _ in given)))
 
 
 def _converted(t: Tracer, value: Any, conversion: str) -> Any:

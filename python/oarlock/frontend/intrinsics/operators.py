@@ -16,6 +16,7 @@ from oarlock.frontend.admission import FORMATTING
 from oarlock.frontend.calls import evaluate_now
 from oarlock.frontend.diagnostics import USE_OUTSIDE
 from oarlock.frontend.intrinsics import text
+from oarlock.frontend.numpy_hooks import is_integer_member
 from oarlock.frontend.operands import is_number, is_numpy
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.releases import BEFORE_2_3
@@ -36,6 +37,7 @@ _SYMBOLS = dict(
         "+ - * / // % @ << >> & | ^ < <= > >=".split(),
         strict=True,
     ),
+    divmod="divmod()",
     pow="** or pow()",
     neg="unary -",
     pos="unary +",
@@ -65,7 +67,7 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         return evaluate_now(t, function, *args)
     if function in (operator.eq, operator.ne) and text.surely_differ(*args):
         return function is operator.ne
-    args = tuple(_as_integer(t, x, function, args) if _is_integer_member(x) else x for x in args)
+    args = tuple(_as_integer(t, x, function, args) if is_integer_member(x) else x for x in args)
     if all(map(is_number, args)) and function in PYTHON_OPERATORS:
         return _on_numbers(t, function, args)
     if function in _ABSORBING and {*map(v.python_type, args)} <= {bool, np.bool_}:
@@ -106,12 +108,7 @@ def _on_own_value(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]
     return t.call(_ufunc(function), *(tuple(x) if isinstance(x, tuple) else x for x in args))
 
 
-def _is_integer_member(value: Any) -> bool:
-    return isinstance(value, enum.Enum) and isinstance(value, int)
-
-
 def _as_integer(t: Tracer, member: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    """Only an exact `int` takes the dtype of the array that it meets. To NumPy, a subclass is an int64."""
     is_bitwise = function in (operator.and_, operator.or_, operator.xor)
     if isinstance(member, enum.Flag) and is_bitwise and not is_numpy(args[0]):
         t.refuse_unknown(args, "the flags that this gives depend on the data", USE_OUTSIDE)
@@ -233,7 +230,7 @@ def _is_built_in(kind: type, method: str) -> bool:
     return any(getattr(kind, method, None) is getattr(base, method) for base in (list, tuple))
 
 
-def _declines(method: str, receiver: Any, other: Any = None) -> bool:
+def _declines(method: str, receiver: Any, other: Any = None, *_: Any) -> bool:
     """Whether a built-in method is sure to give `NotImplemented`. Numbers with numbers never get here."""
     kind = v.python_type(receiver)
     if kind in (str, bytes) and method.strip("_") in _MIRRORED:
@@ -326,6 +323,14 @@ for _function in (*PYTHON_OPERATORS, operator.matmul):
             functools.partial(_for_each_type, _in_place, _function)
         )
 table.intrinsic(abs)(functools.partial(_apply, operator.abs))
+
+
+@table.primitive
+def by_methods(t: Tracer, name: str, *args: Any) -> Any:
+    """An operation that only the special methods of its operands can give."""
+    if len(args) == 3:
+        return _first_answer(t, [(f"__{name}__", args)], lambda: _without_method(t, name, args))
+    return _through_methods(t, name, args)
 
 
 @table.primitive

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.intrinsics.operators import by_methods
 from oarlock.frontend.library.common import is_array
 from oarlock.frontend.primitives import known, refuse, scipy_special
 from oarlock.frontend.table import implements
@@ -23,15 +24,22 @@ def _not(value: Any) -> bool:
 
 @implements(divmod)
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
-    if not (is_array(a) or isinstance(a, int | float | np.generic)) and hasattr(a, "__divmod__"):
-        return a.__divmod__(b)
+    is_listed = isinstance(a, list | tuple) or isinstance(b, list | tuple)
+    if not ((_is_numeric(a) and _is_numeric(b)) or (is_listed and (is_array(a) or is_array(b)))):
+        return by_methods("divmod", a, b)
     return a // b, a % b
+
+
+def _is_numeric(value: Any) -> bool:
+    return is_array(value) or isinstance(value, int | float | np.generic)
 
 
 @implements(pow)
 def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
     if mod is None:
         return base**exp
+    if not (_is_numeric(base) or isinstance(base, complex)):
+        return by_methods("pow", base, exp, mod)
     if not (isinstance(base, int) and isinstance(exp, int) and isinstance(mod, int)):
         raise TypeError("pow() 3rd argument not allowed unless all arguments are integers")
     if mod == 0:

@@ -57,6 +57,11 @@ def define(unit: Unit, target: Target) -> None:
                 unit.call("PyErr_Clear")
             leave()
 
+    def require_true(test: Lanes, argument: Lanes) -> None:
+        verdict = unit.call("PyObject_CallOneArg", test, argument)
+        unit.call("Py_DecRef", verdict)
+        fail_if(verdict.ne(unit.address_of("_Py_TrueStruct")))
+
     def fetched(frame: Frame, target: Lanes, found: Lanes) -> None:
         fail_if(found.eq(0))
         Pointer.at(frame.registers)[target] = found
@@ -94,9 +99,7 @@ def define(unit: Unit, target: Target) -> None:
         fail_if(unit.call("PyContextVar_Get", variable, 0, found.address, returns=INT32).ne(0))
         unit.call("Py_DecRef", found[0])  # The context still holds it.
         with when(found[0].ne(Pointer.at(passed)[0])):
-            verdict = unit.call("PyObject_CallOneArg", test, found[0])
-            unit.call("Py_DecRef", verdict)
-            fail_if(verdict.ne(unit.address_of("_Py_TrueStruct")))
+            require_true(test, found[0])
 
     @step
     def entry_is(frame: Frame, namespace: Lanes, name: Lanes, expected: Lanes) -> None:
@@ -124,9 +127,23 @@ def define(unit: Unit, target: Target) -> None:
     def alike(frame: Frame, source: Lanes, expected: Lanes, test: Lanes) -> None:
         """The object is `expected`, or `test` gives True for it."""
         with when(_register(frame, source).ne(expected)):
-            verdict = unit.call("PyObject_CallOneArg", test, _register(frame, source))
-            unit.call("Py_DecRef", verdict)
-            fail_if(verdict.ne(unit.address_of("_Py_TrueStruct")))
+            require_true(test, _register(frame, source))
+
+    @step
+    def has_keys(frame: Frame, source: Lanes, expected: Lanes, test: Lanes) -> None:
+        """The keys of a plain dict are the very objects in the tuple `expected`, or `test` gives True for it."""
+        mapping, place = _register(frame, source), stack(2)
+        is_plain = Object(mapping).type.eq(unit.address_of("PyDict_Type"))
+        matched, count = Variable(-1), unit.call("PyTuple_Size", expected)
+        with when(is_plain), when(unit.call("PyDict_Size", mapping).eq(count)):
+            place[0] = 0
+            matched.set(0)
+            with for_(0, count) as position:
+                unit.call("PyDict_Next", mapping, place.address, (place + 1).address, 0, returns=INT32)
+                is_same = place[1].eq(unit.call("PyTuple_GetItem", expected, position))
+                matched.set(matched.get() + is_same.astype(INT64))
+        with when(matched.get().ne(count)):
+            require_true(test, mapping)
 
     @step
     def same(frame: Frame, first: Lanes, second: Lanes, expected: Lanes) -> None:

@@ -1,0 +1,86 @@
+"""Where an entry or an attribute is kept, reached without a class's `__setattr__` and descriptors.
+
+Compiled code has already run those, so running them again would repeat their effects.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import types
+from typing import Any
+
+ABSENT = object()
+"""What a missing attribute or entry holds. Setting one to it removes it."""
+
+
+class Entries:
+    """Those of a dict, or of one of its subclasses in `collections`."""
+
+    def get(self, owner: Any, key: Any) -> Any:
+        return owner.get(key, ABSENT)
+
+    def set(self, owner: Any, key: Any, value: Any) -> None:
+        if value is ABSENT:
+            owner.pop(key, None)
+        else:
+            owner[key] = value
+
+
+class _InstanceDict(Entries):
+    def get(self, owner: Any, key: Any) -> Any:
+        return owner.__dict__.get(key, ABSENT)
+
+    def set(self, owner: Any, key: Any, value: Any) -> None:
+        Entries.set(self, owner.__dict__, key, value)
+
+
+class _ClassDict(_InstanceDict):
+    def set(self, owner: Any, key: Any, value: Any) -> None:
+        if value is not ABSENT:
+            type.__setattr__(owner, key, value)
+        elif key in owner.__dict__:
+            type.__delattr__(owner, key)
+
+
+class _Slot(Entries):
+    """A slot, or the contents of a cell."""
+
+    def __init__(self, descriptor: Any) -> None:
+        self.descriptor = descriptor
+
+    def get(self, owner: Any, key: Any) -> Any:
+        try:
+            return self.descriptor.__get__(owner)
+        except (AttributeError, ValueError):
+            return ABSENT
+
+    def set(self, owner: Any, key: Any, value: Any) -> None:
+        if value is not ABSENT:
+            return self.descriptor.__set__(owner, value)
+        with contextlib.suppress(AttributeError):
+            self.descriptor.__delete__(owner)
+
+
+ENTRIES, _INSTANCE_DICT, CLASS_DICT = Entries(), _InstanceDict(), _ClassDict()
+CELL = _Slot(vars(types.CellType)["cell_contents"])
+
+
+def of_attribute(kind: type, name: str) -> Entries:
+    for base in kind.__mro__:
+        if type(member := base.__dict__.get(name)) is types.MemberDescriptorType:
+            return _Slot(member)
+    return _INSTANCE_DICT
+
+
+def slots_of(kind: type) -> dict[str, types.MemberDescriptorType]:
+    return {
+        name: member
+        for base in reversed(kind.__mro__)
+        for name, member in vars(base).items()
+        if type(member) is types.MemberDescriptorType and name != "__dict__"
+    }
+
+
+def blank_instance(kind: type) -> Any:
+    base: Any = types.SimpleNamespace if issubclass(kind, types.SimpleNamespace) else object
+    return base.__new__(kind)
