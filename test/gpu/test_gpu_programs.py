@@ -1,6 +1,9 @@
 """Programs on the simulated GPU, against NumPy."""
 
 import re
+import threading
+import time
+import types
 
 import gpu_cases
 import numpy as np
@@ -167,3 +170,23 @@ def test_an_op_without_a_lowering_is_refused_at_its_line(gpu):
         oarlock.CompileError, match=r"(?s)`log` of complex numbers has no GPU lowering.*np.log"
     ):
         on_gpu(lambda z: np.log(z))(np.ones(3, complex))
+
+
+def test_a_loop_follows_its_flag(gpu):
+    state = types.SimpleNamespace(stop=False, steps=0)
+
+    def run(x):
+        while not state.stop:
+            x = x + 1
+            x[0] -= 1
+            state.steps += 1
+        return x
+
+    def stop_once_it_runs():
+        deadline = time.monotonic() + 60
+        while not state.steps and time.monotonic() < deadline:
+            time.sleep(0.01)
+        state.stop = True
+
+    threading.Thread(target=stop_once_it_runs).start()
+    assert oarlock.jit.to_static(run, device="cuda")(np.zeros(2)).tolist() == [0, state.steps] != [0, 0]

@@ -363,6 +363,12 @@ def test_what_is_not_modelled_is_refused(cause, case):
     assert cause in refusal(lambda *given: function(*given), *arguments)
 
 
+@same_as_cpython
+def test_a_dict_may_be_an_instances_while_nothing_changes_it(jit):
+    compiled = jit(lambda thing, fields: vars(thing) is fields)
+    return compiled(*aliased()), compiled(types.SimpleNamespace(n=1), {"n": 1})
+
+
 def test_a_dict_that_becomes_an_instances_is_noticed():
     compiled = oarlock.jit.to_static(bump)
     assert compiled(types.SimpleNamespace(n=1), {"n": 1}) == 1
@@ -374,6 +380,17 @@ def test_a_dict_that_becomes_an_instances_is_noticed():
 def test_an_unmodelled_object_is_passed_along(jit):
     things = [subclass(str)("a"), subclass(int)(1), np.poly1d([1])]
     return [jit(lambda x: [x])(thing)[0] is thing for thing in things]
+
+
+@same_as_cpython
+def test_a_named_tuple_that_can_take_attributes_is_returned_as_itself(jit):
+    pair = subclass(Pair)(1, 2)
+    return jit(lambda x: [x])(pair)[0] is pair
+
+
+@agrees(np.array(2), np.int64(2))
+def test_an_array_of_rank_0_is_no_key(key):
+    return {0: "zero", 2.0: "two"}[key]
 
 
 @same_as_cpython

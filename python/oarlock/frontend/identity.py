@@ -24,7 +24,10 @@ def serial_of(t: Tracer, box: v.Object) -> Any:
 def are_one(t: Tracer, a: v.Object, b: v.Object) -> Any:
     """`a is b`, for two boxes of one class."""
     if isinstance(a, v.Attributes) or isinstance(b, v.Attributes):
-        return type(a) is type(b) and a.owner.kind is b.owner.kind and t.call(operator.is_, a.owner, b.owner)  # type: ignore[attr-defined]
+        owners = v.holder_of(a), v.holder_of(b)
+        if all(owner.source for owner in owners):
+            return t.inputs.share_storage(*owners)
+        return type(a) is type(b) and owners[0].kind is owners[1].kind and t.call(operator.is_, *owners)
     if a.source and b.source:
         t.inputs.guard("distinct", a.source, b.source)
     if a.source or b.source or not (a.copied and b.copied):

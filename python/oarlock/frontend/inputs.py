@@ -53,6 +53,8 @@ class Inputs:
         """The class that each class attribute belongs to."""
         self.origins: dict[Any, v.Unread] = {}
         """Where each outside object or function came from."""
+        self.records: dict[int, Source] = {}
+        """By `id`, the same for named tuples that can be given attributes, and so must be returned as themselves."""
         self._loaded: dict[Source, Any] = {}
         self._boxes: dict[Hashable, Any] = {}
         self._own_functions: dict[types.FunctionType, v.Function] = {}
@@ -238,9 +240,13 @@ class Inputs:
         self.guard("has_length", source, len(target))
         if not isinstance(target, tuple):
             return self._object(source, target)
+        loaded = tuple.__new__(
+            type(target), [self.load(source.item(k), item) for k, item in enumerate(target)]
+        )
         if type(target).__dictoffset__:
             self.guard("has_length", source.attribute("__dict__"), 0)
-        return tuple.__new__(type(target), [self.load(source.item(k), item) for k, item in enumerate(target)])
+            self.records[id(loaded)] = source
+        return loaded
 
     def _collection(self, source: Source, target: Any) -> v.Object:
         """An instance of the stand-in class, around a list or a dict whose changes go to `target`."""
@@ -427,6 +433,11 @@ class Inputs:
                     )
                 if store is not other_store and type(store) is type(other_store) and not is_rooted:
                     self.guard("distinct", source, other_source)
+
+    def share_storage(self, a: v.Box, b: v.Box) -> bool:
+        (first, mine), (second, theirs) = self._storage(a), self._storage(b)
+        self.guard("same" if mine is theirs else "distinct", first, second)
+        return mine is theirs
 
     def _storage(self, box: v.Box) -> tuple[Source, Any]:
         """The object that a change to `box` is written to: for an instance, its `__dict__`."""

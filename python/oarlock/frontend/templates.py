@@ -81,6 +81,8 @@ class Encoder:
                 return ["columns", [self._leaf(column) for column in value.parts], rows]
             case v.Function(key=code) if code.source is not None:
                 return live(code.source)
+            case tuple() if id(value) in self.t.inputs.records:
+                return live(self.t.inputs.records[id(value)])
             case v.Compound() | tuple() | slice():
                 return self._compound(value, [self(part) for part in v.parts_of(value)])
         return self._constant(value)

@@ -25,7 +25,7 @@ def _is_numeric(key: Any) -> bool:
     return all(
         isinstance(part, tuple | v.Choice)
         or v.is_constant(part)
-        or (isinstance(part, v.Runtime) and not part.type.shape)
+        or (isinstance(part, v.Runtime) and not part.type.shape and not getattr(part.type, "ref", False))
         for part in v.contained(key)
     )
 
