@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from oarlock.jit import to_static
-from oarlock_transforms.cpu.target import Target
+from oarlock_transforms.target import Target
 from oracle import check
 
 

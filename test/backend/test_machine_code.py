@@ -10,8 +10,8 @@ import processes
 from oarlock.jit import backend
 from oarlock.runtime.signatures import Layout
 from oarlock_dialect.registration import mlir_session
-from oarlock_transforms.cpu import to_llvm
-from oarlock_transforms.cpu.target import NAMED_TARGETS
+from oarlock_transforms.native.core import to_llvm
+from oarlock_transforms.target import NAMED_TARGETS
 
 VECTOR_FMA = {
     "avx2": r"vfn?madd\d+ps\s.*%ymm",

@@ -7,7 +7,7 @@ import pytest
 from test_machine_code import assembly_of
 
 from oarlock.jit import to_static
-from oarlock_transforms.cpu.target import Target
+from oarlock_transforms.target import Target
 
 COMPLEX = {
     "product": lambda z, w: z * w,

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import oarlock
 from oarlock.nn import functional as F
 from oarlock.static import InputSpec
-from oarlock_transforms.cpu.target import host_target
+from oarlock_transforms.target import host_target
 from oracle import check, normal
 
 DTYPES = (np.float32, np.float64)

@@ -16,7 +16,7 @@ from rounding import distance, shaken_programs
 
 import oarlock
 from oarlock.static import InputSpec
-from oarlock_transforms import plan_buffers
+from oarlock_transforms.host import plan_buffers
 from oracle import assert_same, observe
 
 SHAKING_SECONDS = 15

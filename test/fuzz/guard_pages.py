@@ -10,10 +10,10 @@ from unittest import mock
 from oarlock.runtime import linker
 from oarlock_dialect.registration import mlir_session
 from oarlock_transforms.compile import compile_library
-from oarlock_transforms.cpu.native import WORD, return_if
-from oarlock_transforms.cpu.support import allocator
-from oarlock_transforms.cpu.support.frame import BLOCK_WORDS, Block
-from oarlock_transforms.cpu.target import host_target
+from oarlock_transforms.native.core import allocator
+from oarlock_transforms.native.core.builder import WORD, return_if
+from oarlock_transforms.native.core.frame import BLOCK_WORDS, Block
+from oarlock_transforms.target import host_target
 
 PAGE, HEADER = mmap.PAGESIZE, BLOCK_WORDS * WORD
 

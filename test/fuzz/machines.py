@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from oarlock.jit import backend
-from oarlock_transforms.cpu.target import NAMED_TARGETS, Target, host_target
+from oarlock_transforms.target import NAMED_TARGETS, Target, host_target
 
 sys.path.append(str(Path(__file__).parents[1] / "gpu"))
 

@@ -9,7 +9,7 @@ from judging import FAULTS, Judge
 from reducing import reduce
 
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_transforms.cpu.native import Pointer
+from oarlock_transforms.native.core.builder import Pointer
 
 CALL = "(array('float32', (5,)), 1, 0.5)"
 

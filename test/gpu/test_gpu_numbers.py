@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 import oarlock
-from oarlock_transforms.cpu.target import Target
+from oarlock_transforms.target import Target
 from oracle import check
 
 

@@ -14,7 +14,7 @@ from oarlock.static import InputSpec
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import OPS
-from oarlock_transforms.check_types import MalformedProgram, check_saved
+from oarlock_transforms.program.check_types import MalformedProgram, check_saved
 from oracle import check
 
 IMAGES = floats((2, 3, 4, 4), (3, 3, 3, 3), (3,))

@@ -8,15 +8,15 @@ from typing import Any
 
 from mlir import ir
 
-from oarlock_transforms.aliasing import DISJOINT
-from oarlock_transforms.cpu import support
-from oarlock_transforms.cpu.lower_host import INTERFACE
-from oarlock_transforms.cpu.target import Target
-from oarlock_transforms.cpu.to_llvm import convert_to_llvm, object_code
+from oarlock_transforms.analysis.aliasing import DISJOINT
 from oarlock_transforms.functions import ON_GPU, name_of, programs
-from oarlock_transforms.fusion.form_kernels import READ_ONLY, STRIDED
 from oarlock_transforms.gpu.interface import take_device_code
-from oarlock_transforms.passes import GPU_PIPELINE, PIPELINE
+from oarlock_transforms.host.lower_host import INTERFACE
+from oarlock_transforms.lowering.form_kernels import READ_ONLY, STRIDED
+from oarlock_transforms.native import support
+from oarlock_transforms.native.core.to_llvm import convert_to_llvm, object_code
+from oarlock_transforms.pipeline import GPU_PIPELINE, PIPELINE
+from oarlock_transforms.target import Target
 
 
 def lower_program(

@@ -50,7 +50,7 @@ def add_program(parser: argparse.ArgumentParser, takes_inputs: bool = True, **op
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:
-    from oarlock_transforms.cpu.target import NAMED_TARGETS
+    from oarlock_transforms.target import NAMED_TARGETS
 
     parser.add_argument(
         "--target",

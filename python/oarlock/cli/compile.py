@@ -44,7 +44,7 @@ def execute(options: argparse.Namespace) -> None:
 def _stage(signature: Signature, stage: str, target_name: str) -> str:
     from oarlock.jit import backend
     from oarlock_dialect.registration import mlir_session
-    from oarlock_transforms.cpu.to_llvm import assembly, optimised
+    from oarlock_transforms.native.core.to_llvm import assembly, optimised
 
     target = backend.target_named(target_name)
     with mlir_session():

@@ -28,7 +28,7 @@ _LEVELS = {
 
 
 def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
-    from oarlock_transforms.passes import PASSES, PIPELINE
+    from oarlock_transforms.pipeline import PASSES, PIPELINE
 
     parser.add_argument(
         "file", nargs="?", default="-", help="MLIR text or bytecode (default: standard input)"
@@ -89,7 +89,7 @@ def execute(options: argparse.Namespace) -> None:
     from oarlock.ir import RewriteError
     from oarlock_dialect.registration import mlir_session
     from oarlock_dialect.schema import Unsupported
-    from oarlock_transforms.check_types import MalformedProgram
+    from oarlock_transforms.program.check_types import MalformedProgram
 
     try:
         if options.print_pdl:
@@ -141,8 +141,8 @@ def _read(file: str) -> bytes | str:
 
 def _run_passes(module: ir.Module, names: list[str], options: argparse.Namespace) -> None:
     from oarlock.jit.backend import target_named
-    from oarlock_transforms.check_types import check_types
-    from oarlock_transforms.passes import PASSES
+    from oarlock_transforms.pipeline import PASSES
+    from oarlock_transforms.program.check_types import check_types
 
     for position, name in enumerate(names):
         rewrite = options.rewrites.get(name)
@@ -171,9 +171,9 @@ def _levels(module: ir.Module) -> list[str]:
     from oarlock_dialect.builder import definition
     from oarlock_dialect.regions import operations, walk
     from oarlock_transforms.cpu.emit_kernels import launcher_name
-    from oarlock_transforms.cpu.lower_host import INTERFACE
     from oarlock_transforms.functions import kernels, name_of, programs
-    from oarlock_transforms.fusion.form_kernels import RESULTS
+    from oarlock_transforms.host.lower_host import INTERFACE
+    from oarlock_transforms.lowering.form_kernels import RESULTS
 
     if any(operation.name == "llvm.func" for operation in operations(module.body)) and not programs(module):
         return ["llvm"]

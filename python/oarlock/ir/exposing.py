@@ -10,7 +10,7 @@ from oarlock_dialect.builder import build, decode, definition
 from oarlock_dialect.ops import effects, views
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.schema import Effect
-from oarlock_transforms.aliasing import is_reference
+from oarlock_transforms.analysis.aliasing import is_reference
 from oarlock_transforms.functions import body_of, programs
 
 WRITABLE_VIEWS = (views.transpose, views.expand_dims, views.slice_, views.pick)

@@ -24,7 +24,7 @@ from oarlock_dialect.regions import producer, walk
 from oarlock_dialect.schema import Errors, Invalid, Unsupported
 from oarlock_dialect.spelling import constant_type
 from oarlock_dialect.types import Array, Number, describe_shape, type_of
-from oarlock_transforms.aliasing import alias_classes, is_reference
+from oarlock_transforms.analysis.aliasing import alias_classes, is_reference
 
 Match = Mapping[Node, ir.Operation]
 """The op that each op of a pattern has matched."""

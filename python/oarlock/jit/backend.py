@@ -23,14 +23,14 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
-from oarlock_transforms.aliasing import DISJOINT
+from oarlock_transforms.analysis.aliasing import DISJOINT
 from oarlock_transforms.compile import compile_library, lower_program
-from oarlock_transforms.cpu.lower_host import TIMED
-from oarlock_transforms.cpu.target import NAMED_TARGETS, Target, host_target
-from oarlock_transforms.cpu.to_llvm import object_code
 from oarlock_transforms.functions import ON_GPU, body_of, name_of, programs
-from oarlock_transforms.fusion.form_kernels import assume_fields
-from oarlock_transforms.passes import GPU_PIPELINE, PIPELINE
+from oarlock_transforms.host.lower_host import TIMED
+from oarlock_transforms.lowering.form_kernels import assume_fields
+from oarlock_transforms.native.core.to_llvm import object_code
+from oarlock_transforms.pipeline import GPU_PIPELINE, PIPELINE
+from oarlock_transforms.target import NAMED_TARGETS, Target, host_target
 
 
 def to_bytecode(module: ir.Module) -> bytes:

@@ -15,7 +15,7 @@ from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.regions import flows, operations, producer
 from oarlock_dialect.types import List, type_of
-from oarlock_transforms.aliasing import is_reference
+from oarlock_transforms.analysis.aliasing import is_reference
 from oarlock_transforms.functions import body_of
 
 Origin = tuple[ir.Value, bool]

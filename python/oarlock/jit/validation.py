@@ -15,9 +15,9 @@ from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.types import Array, Number, type_of
-from oarlock_transforms.aliasing import written_arguments
-from oarlock_transforms.check_types import MalformedProgram, check_saved
+from oarlock_transforms.analysis.aliasing import written_arguments
 from oarlock_transforms.functions import body_of, name_of, programs
+from oarlock_transforms.program.check_types import MalformedProgram, check_saved
 
 _DESCRIPTION_FIELDS = {
     "name": str,

@@ -6,7 +6,8 @@ from mlir import ir
 from oarlock_dialect.lanes import constant, select
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.types import FLOAT16, FLOAT32, INT32, INT64
-from oarlock_transforms.cpu.native import (
+from oarlock_transforms.functions import name_of, programs
+from oarlock_transforms.native.core.builder import (
     Pointer,
     Unit,
     Variable,
@@ -18,10 +19,9 @@ from oarlock_transforms.cpu.native import (
     while_,
     word,
 )
-from oarlock_transforms.cpu.support.frame import Field, Record
-from oarlock_transforms.cpu.target import host_target
-from oarlock_transforms.cpu.to_llvm import convert_to_llvm, object_code
-from oarlock_transforms.functions import name_of, programs
+from oarlock_transforms.native.core.frame import Field, Record
+from oarlock_transforms.native.core.to_llvm import convert_to_llvm, object_code
+from oarlock_transforms.target import host_target
 from simulator import layout
 from simulator.layout import DEVICE, SLOT_BITS, SLOT_WORDS, SLOTS, STACK_BYTES, THREADS, WARP
 

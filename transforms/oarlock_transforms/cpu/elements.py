@@ -11,12 +11,20 @@ from typing import Any
 
 from oarlock_dialect.lanes import Lanes, branch, constant, lesser, shuffle
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.cpu.native import Pointer, accumulate, first_lanes, for_, lane_numbers, stack, when
 from oarlock_transforms.cpu.shuffles import load_spaced, store_spaced
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.access import inner_folds, may_be_unit
-from oarlock_transforms.fusion.nodes import Node, Poly, points
-from oarlock_transforms.fusion.scalars import compute
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import inner_folds, may_be_unit
+from oarlock_transforms.kernel_ir.nodes import Node, Poly, points
+from oarlock_transforms.kernel_ir.scalars import compute
+from oarlock_transforms.native.core.builder import (
+    Pointer,
+    accumulate,
+    first_lanes,
+    for_,
+    lane_numbers,
+    stack,
+    when,
+)
 
 State = Sequence[Lanes]
 

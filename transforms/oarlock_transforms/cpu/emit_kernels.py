@@ -15,15 +15,15 @@ from oarlock_dialect.types import FLOAT32, INT64, Buffer, real_dtype, type_of, w
 from oarlock_transforms.cpu.elements import Point, weight
 from oarlock_transforms.cpu.folds import emit_fold
 from oarlock_transforms.cpu.loops import LoopNest
-from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type, stack, when, word
 from oarlock_transforms.cpu.products import ProductNest
-from oarlock_transforms.cpu.support.frame import Frame
-from oarlock_transforms.cpu.target import Target
 from oarlock_transforms.cpu.transposing import TransposingNest, crossing_axis
 from oarlock_transforms.functions import kernels, name_of, programs
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.kernel import Kernel, read_kernel
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel, read_kernel
+from oarlock_transforms.kernel_ir.nodes import Node, Poly
+from oarlock_transforms.native.core.builder import Pointer, Unit, finish, pointer_type, stack, when, word
+from oarlock_transforms.native.core.frame import Frame
+from oarlock_transforms.target import Target
 
 SHARE_WORK = 20_000
 """The vector instructions that repay a thread's share of a fork and a join."""

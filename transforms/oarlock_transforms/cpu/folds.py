@@ -17,11 +17,11 @@ from oarlock_transforms.cpu.elements import (
     weight,
     widths,
 )
-from oarlock_transforms.cpu.native import accumulate, stack, word
-from oarlock_transforms.fusion import sums
-from oarlock_transforms.fusion.access import inner_folds, vector_axis_of, wants_own_vector
-from oarlock_transforms.fusion.kernel import without_stores
-from oarlock_transforms.fusion.nodes import Node
+from oarlock_transforms.kernel_ir import sums
+from oarlock_transforms.kernel_ir.access import inner_folds, vector_axis_of, wants_own_vector
+from oarlock_transforms.kernel_ir.kernel import without_stores
+from oarlock_transforms.kernel_ir.nodes import Node
+from oarlock_transforms.native.core.builder import accumulate, stack, word
 
 BLOCK_STEPS = 16
 """A float sum adds this many terms to one accumulator, as NumPy does, before a compensated addition."""

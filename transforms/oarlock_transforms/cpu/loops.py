@@ -19,12 +19,12 @@ from oarlock_transforms.cpu.elements import (
     weight,
     widths,
 )
-from oarlock_transforms.cpu.native import ceiling, for_, when, word
-from oarlock_transforms.cpu.parking import parking_for
+from oarlock_transforms.cpu.saved_terms import parking_for
 from oarlock_transforms.cpu.shuffles import store_interleaved
-from oarlock_transforms.fusion import access
-from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, Poly, points
+from oarlock_transforms.kernel_ir import access
+from oarlock_transforms.kernel_ir.kernel import Kernel
+from oarlock_transforms.kernel_ir.nodes import Node, Poly, points
+from oarlock_transforms.native.core.builder import ceiling, for_, when, word
 
 ENOUGH_TASKS = 16
 FEW_COLUMNS = 4

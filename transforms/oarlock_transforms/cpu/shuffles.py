@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from oarlock_dialect.lanes import Lanes, constant, shuffle
 from oarlock_dialect.types import BOOL
-from oarlock_transforms.cpu.native import Pointer, first_lanes
+from oarlock_transforms.native.core.builder import Pointer, first_lanes
 
 
 def _piece_starts(stride: int, width: int) -> list[int]:

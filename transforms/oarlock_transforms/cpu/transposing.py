@@ -9,11 +9,11 @@ from oarlock_dialect.lanes import Lanes, lesser
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu.elements import REGISTER_ALIGNMENT, Point
 from oarlock_transforms.cpu.loops import count_points, unflatten
-from oarlock_transforms.cpu.native import ceiling, for_, stack
 from oarlock_transforms.cpu.shuffles import transposed
-from oarlock_transforms.fusion.access import SHORT
-from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.kernel_ir.access import SHORT
+from oarlock_transforms.kernel_ir.kernel import Kernel
+from oarlock_transforms.kernel_ir.nodes import Node, Poly
+from oarlock_transforms.native.core.builder import ceiling, for_, stack
 
 MAX_SIDE = 16
 BAND = 64

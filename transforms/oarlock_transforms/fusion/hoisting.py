@@ -11,8 +11,8 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.nodes import Node, Poly
 
 
 @dataclass

@@ -21,12 +21,12 @@ from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Errors, Op
 from oarlock_dialect.types import BOOL, INT64, Buffer, to_mlir, type_of
 from oarlock_transforms.functions import ON_GPU
-from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.hoisting import Assumptions
-from oarlock_transforms.fusion.kernel import Kernel, write_kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
-from oarlock_transforms.fusion.nodes import LEAF, Index, Node, Poly
-from oarlock_transforms.fusion.scalars import compute
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel, write_kernel
+from oarlock_transforms.kernel_ir.nodes import LEAF, Index, Node, Poly
+from oarlock_transforms.kernel_ir.scalars import compute
 
 
 @dataclass(eq=False)

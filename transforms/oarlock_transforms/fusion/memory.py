@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.fusion.nodes import ONE, ZERO, Index, Node, Poly, new_axis
+from oarlock_transforms.analysis.aliasing import AliasClass
+from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Index, Node, Poly, new_axis
 
 
 @dataclass(eq=False)

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from mlir import ir
 
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.kernel import Kernel, Store, with_stores
 from oarlock_transforms.fusion.memory import Memory
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel, Store, with_stores
+from oarlock_transforms.kernel_ir.nodes import Node, Poly
 
 MAX_STORES, MAX_NODES = 4, 200
 """More streams than this defeat the prefetcher, and a longer body runs out of registers."""

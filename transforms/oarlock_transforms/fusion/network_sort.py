@@ -7,11 +7,11 @@ from dataclasses import replace
 from oarlock_dialect.ops import complex_numbers
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import INT64
-from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.host import Host
-from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.memory import Memory, Strided
-from oarlock_transforms.fusion.nodes import ONE, Node, Poly
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel
+from oarlock_transforms.kernel_ir.nodes import ONE, Node, Poly
 
 
 def stable_order(host: Host, keys: Strided) -> Strided:

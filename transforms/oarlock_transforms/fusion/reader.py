@@ -8,11 +8,11 @@ from collections.abc import Callable
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.ops.arrays import Reduction
-from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import Memory, Strided
-from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
 from oarlock_transforms.fusion.tensors import Cost, Tensor
+from oarlock_transforms.kernel_ir import access, nodes
+from oarlock_transforms.kernel_ir.nodes import ZERO, Index, Node, Poly
 
 RECOMPUTATIONS = {Cost.CHEAP: 4, Cost.COSTLY: 2, Cost.REDUCTION: 1, Cost.PRODUCT: 1}
 """At how many different indices one kernel may compute a tensor."""

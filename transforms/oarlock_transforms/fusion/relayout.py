@@ -8,10 +8,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion import access, nodes
 from oarlock_transforms.fusion.host import Host
-from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, Poly, points
+from oarlock_transforms.kernel_ir import access, nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel
+from oarlock_transforms.kernel_ir.nodes import Node, Poly, points
 
 MAX_DEPTH = 32
 """A longer sum fills vectors of its own, which also keeps it more accurate."""

@@ -9,17 +9,17 @@ from mlir import ir
 
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
-from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.fusion import nodes
+from oarlock_transforms.analysis.aliasing import AliasClass
 from oarlock_transforms.fusion.host import Host
-from oarlock_transforms.fusion.kernel import Kernel
 from oarlock_transforms.fusion.launching import Launcher
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.merging import Launch
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly
 from oarlock_transforms.fusion.reader import KernelReader, NeedsMemory
 from oarlock_transforms.fusion.self_overlap import copy_in_order, overlaps_itself
 from oarlock_transforms.fusion.tensors import Cost, Tensor
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel
+from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly
 
 MAX_DEPTH = 40
 """Longer chains of ops are cut, so that compile time stays linear."""

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import BOOL
-from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import Strided
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly, at_least, choose
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, at_least, choose
 
 
 def overlaps_itself(array: Strided) -> Node:

@@ -9,11 +9,11 @@ import numpy as np
 
 from oarlock_dialect.ops.views import cannot_stretch
 from oarlock_dialect.types import INT64
-from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import IndexMap
-from oarlock_transforms.fusion.nodes import ONE, ZERO, Index, Node, Poly
 from oarlock_transforms.fusion.size_limits import SizeLimits
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Index, Node, Poly
 
 
 def shape_fields(shape: Index) -> str:

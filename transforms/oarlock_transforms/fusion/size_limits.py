@@ -13,9 +13,9 @@ import numpy as np
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import MOST_BYTES, TOO_BIG
 from oarlock_dialect.types import FLOAT64
-from oarlock_transforms.fusion import nodes
 from oarlock_transforms.fusion.host import Host
-from oarlock_transforms.fusion.nodes import ZERO, Index, Node, Poly
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.nodes import ZERO, Index, Node, Poly
 
 MOST_ELEMENTS = 2**47
 """No address space holds as many. NumPy fails at once to allocate them, where a fused kernel would run for days."""

@@ -11,10 +11,10 @@ import numpy as np
 from mlir import ir
 
 from oarlock_dialect.ops.arrays import Reduction
-from oarlock_transforms.aliasing import AliasClass
-from oarlock_transforms.fusion import nodes
+from oarlock_transforms.analysis.aliasing import AliasClass
 from oarlock_transforms.fusion.memory import IndexMap, Strided
-from oarlock_transforms.fusion.nodes import Index, Node
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.nodes import Index, Node
 
 
 class Cost(enum.IntEnum):

@@ -14,8 +14,8 @@ from oarlock_dialect.lanes import Lanes, constant, machine_type
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import INT32, INT64, real_dtype
-from oarlock_transforms.cpu.native import Pointer, pointer_type, stored_dtype
 from oarlock_transforms.gpu.words import count_words, from_words, to_words
+from oarlock_transforms.native.core.builder import Pointer, pointer_type, stored_dtype
 
 WARP = 32
 BLOCK_BITS = 8

@@ -13,8 +13,8 @@ import numpy as np
 
 from oarlock_dialect.lanes import Lanes, constant, greater, machine_type, select
 from oarlock_dialect.types import INT32, INT64
-from oarlock_transforms.cpu.lower_host import FAILED
-from oarlock_transforms.cpu.native import (
+from oarlock_transforms.host.lower_host import FAILED
+from oarlock_transforms.native.core.builder import (
     WORD,
     Integer,
     Pointer,
@@ -27,8 +27,8 @@ from oarlock_transforms.cpu.native import (
     stack,
     when,
 )
-from oarlock_transforms.cpu.support.frame import PERMANENT, Block, Field, Frame, Record
-from oarlock_transforms.cpu.support.pausing import acquire_gil, release_gil
+from oarlock_transforms.native.core.frame import PERMANENT, Block, Field, Frame, Record
+from oarlock_transforms.native.cpython.pausing import acquire_gil, release_gil
 
 LEGACY_STREAM = 1
 MAX_BLOCKS = 2**31 - 1

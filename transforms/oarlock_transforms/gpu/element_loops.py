@@ -13,10 +13,10 @@ from oarlock_dialect.lanes import Lanes
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.types import INT64, is_buffer, type_of
-from oarlock_transforms.cpu.native import when, word
 from oarlock_transforms.functions import body_of, programs
 from oarlock_transforms.gpu.outlining import PURE_DIALECTS, allocate, load, outline, store
 from oarlock_transforms.gpu.words import count_words, from_words, to_words
+from oarlock_transforms.native.core.builder import when, word
 
 _ACCESSES = (lowered.load, lowered.store)
 _POLLS = (effects.poll, lowered.poll_turns)

@@ -13,14 +13,14 @@ import numpy as np
 from oarlock_dialect.lanes import Lanes, branch_all, constant, lesser
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
-from oarlock_transforms.cpu.native import Pointer, accumulate, stored_dtype, when, word
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.access import may_be_unit
-from oarlock_transforms.fusion.kernel import Store, without_stores
-from oarlock_transforms.fusion.nodes import Node, Poly
-from oarlock_transforms.fusion.scalars import compute
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.work import chunk_count
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import may_be_unit
+from oarlock_transforms.kernel_ir.kernel import Store, without_stores
+from oarlock_transforms.kernel_ir.nodes import Node, Poly
+from oarlock_transforms.kernel_ir.scalars import compute
+from oarlock_transforms.native.core.builder import Pointer, accumulate, stored_dtype, when, word
 
 LARGEST_REPEATED = 150
 """An expression of more nodes is bound by its arithmetic, and is not repeated for wide accesses."""

@@ -16,16 +16,16 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.types import INT64, Buffer, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
-from oarlock_transforms.cpu.native import Pointer, Unit, finish, pointer_type
-from oarlock_transforms.cpu.support.frame import Frame
 from oarlock_transforms.functions import body_of, kernels, name_of
-from oarlock_transforms.fusion.kernel import read_kernel
 from oarlock_transforms.gpu.c_library import replace_library_calls
 from oarlock_transforms.gpu.device import DeviceFunction
 from oarlock_transforms.gpu.driver_calls import DriverCalls
 from oarlock_transforms.gpu.launcher import Launcher
 from oarlock_transforms.gpu.outlining import SERIAL
 from oarlock_transforms.gpu.work import Work
+from oarlock_transforms.kernel_ir.kernel import read_kernel
+from oarlock_transforms.native.core.builder import Pointer, Unit, finish, pointer_type
+from oarlock_transforms.native.core.frame import Frame
 
 NewFunction = Callable[[int], tuple[DeviceFunction, int]]
 

@@ -11,12 +11,7 @@ import numpy as np
 from mlir import ir
 
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.cpu.native import when
-from oarlock_transforms.cpu.support.frame import Block, Frame
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.kernel import Store
 from oarlock_transforms.fusion.memory import packed_strides
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly, points
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.blas import Gemm
 from oarlock_transforms.gpu.driver_calls import DriverCalls
@@ -25,6 +20,11 @@ from oarlock_transforms.gpu.maps import MapKernel
 from oarlock_transforms.gpu.products import Matrices, ProductKernel
 from oarlock_transforms.gpu.teams import MIN_PARTS, TeamKernel
 from oarlock_transforms.gpu.work import Work
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Store
+from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, points
+from oarlock_transforms.native.core.builder import when
+from oarlock_transforms.native.core.frame import Block, Frame
 
 
 class ParallelKernel(Protocol):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from oarlock_transforms.cpu.native import when
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.nodes import Poly
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width, store_at
 from oarlock_transforms.gpu.work import Work, chunk_count
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.nodes import Poly
+from oarlock_transforms.native.core.builder import when
 
 
 class MapKernel:

@@ -14,8 +14,8 @@ from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import blocks, producer, walk
 from oarlock_dialect.types import Buffer, from_mlir, to_mlir, type_of
-from oarlock_transforms.cpu.native import word
 from oarlock_transforms.functions import KERNEL, body_of, new_function, retype
+from oarlock_transforms.native.core.builder import word
 
 SERIAL = "oar.serial"
 """The attribute of a kernel whose body is scalar code, as the host function has it."""

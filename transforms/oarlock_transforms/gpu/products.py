@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from oarlock_dialect.lanes import Lanes, branch_all, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import FLOAT16, FLOAT32, UINT8
-from oarlock_transforms.cpu.native import Pointer, accumulate, for_, when
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.access import may_be_unit
-from oarlock_transforms.fusion.nodes import Node, Poly, points
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.device import BLOCK
 from oarlock_transforms.gpu.elements import SHARED, Chunk, Point, chunk_width
 from oarlock_transforms.gpu.tiles import BAND, CoreTiles, Panel, TensorTiles, Tiles
 from oarlock_transforms.gpu.work import Work
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import may_be_unit
+from oarlock_transforms.kernel_ir.nodes import Node, Poly, points
+from oarlock_transforms.native.core.builder import Pointer, accumulate, for_, when
 
 LARGE_TILES = 100
 """With fewer of the large tiles than this, small ones keep more of the GPU busy."""

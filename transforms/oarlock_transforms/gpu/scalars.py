@@ -14,12 +14,12 @@ from oarlock_dialect.builder import Instruction, build, definition
 from oarlock_dialect.ops import arrays, lowered
 from oarlock_dialect.regions import blocks, flows, operations, producer, reached, walk
 from oarlock_dialect.types import INT64, PY_INT, Buffer, is_buffer, to_mlir, type_of
-from oarlock_transforms.cpu.native import word
 from oarlock_transforms.functions import body_of, kernels, name_of, programs, remove_unused_kernels, retype
-from oarlock_transforms.fusion.kernel import read_kernel
 from oarlock_transforms.gpu import outlining
 from oarlock_transforms.gpu.outlining import PURE_DIALECTS, SERIAL, free_values
 from oarlock_transforms.gpu.work import Work, steering_nodes
+from oarlock_transforms.kernel_ir.kernel import read_kernel
+from oarlock_transforms.native.core.builder import word
 
 _CONTROLS = {"scf.if": 1, "scf.condition": 1, "scf.for": 3, "scf.while": 0, "scf.yield": 0}
 """How many leading operands steer each op. It only hands the others on."""

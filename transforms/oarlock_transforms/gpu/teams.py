@@ -10,13 +10,13 @@ import functools
 from collections.abc import Callable, Sequence
 
 from oarlock_dialect.lanes import Lanes, branch_all, lesser, select
-from oarlock_transforms.cpu.native import Pointer, accumulate, for_, when, word
-from oarlock_transforms.fusion import access, nodes, sums
-from oarlock_transforms.fusion.nodes import ZERO, Node, Poly, points
 from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.device import BLOCK, BLOCK_BITS, WARP
 from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width, start_of, store_at
 from oarlock_transforms.gpu.work import Work, chunk_count
+from oarlock_transforms.kernel_ir import access, nodes, sums
+from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, points
+from oarlock_transforms.native.core.builder import Pointer, accumulate, for_, when, word
 
 BUSY_THREADS = 1 << 18
 """About what the largest GPUs run at once. It is fixed, so results do not depend on the model."""

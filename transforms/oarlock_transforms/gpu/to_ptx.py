@@ -9,8 +9,8 @@ from mlir.dialects import gpu, llvm
 
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.schema import Unsupported
-from oarlock_transforms.cpu.to_llvm import run_upstream
 from oarlock_transforms.functions import replace_exits
+from oarlock_transforms.native.core.to_llvm import run_upstream
 
 CHIP = "sm_80"
 """The driver compiles PTX for this chip for any later one too."""

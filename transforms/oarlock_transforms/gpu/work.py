@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.kernel import Kernel, Store
-from oarlock_transforms.fusion.nodes import Node, Poly, points
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel, Store
+from oarlock_transforms.kernel_ir.nodes import Node, Poly, points
 
 SHORT_FOLD = 16
 """One thread does a reduction of up to this many terms by itself."""

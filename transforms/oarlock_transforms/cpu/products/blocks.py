@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oarlock_transforms.cpu.native import Integer, Pointer, Unit, ceiling, for_, stack
 from oarlock_transforms.cpu.products import tiles
 from oarlock_transforms.cpu.products.operands import Operand
 from oarlock_transforms.cpu.products.packing import Panel
@@ -25,7 +24,8 @@ from oarlock_transforms.cpu.products.staging import (
     pieces,
 )
 from oarlock_transforms.cpu.products.tiles import DOT_COLUMNS
-from oarlock_transforms.cpu.target import Target
+from oarlock_transforms.native.core.builder import Integer, Pointer, Unit, ceiling, for_, stack
+from oarlock_transforms.target import Target
 
 PANEL_DEPTH = 512
 DOT_DEPTH = 2048

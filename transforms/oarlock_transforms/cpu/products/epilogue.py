@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from oarlock_dialect.types import INT64
 from oarlock_transforms.cpu.elements import Point
 from oarlock_transforms.cpu.loops import LoopNest, unflatten
-from oarlock_transforms.cpu.native import Integer, Pointer, ceiling, for_, word
 from oarlock_transforms.cpu.products.operands import Sides, one_step, staged
 from oarlock_transforms.cpu.products.staging import least, most
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, Poly
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.kernel import Kernel
+from oarlock_transforms.kernel_ir.nodes import Node, Poly
+from oarlock_transforms.native.core.builder import Integer, Pointer, ceiling, for_, word
 
 
 @dataclass(frozen=True)

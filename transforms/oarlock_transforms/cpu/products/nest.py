@@ -8,7 +8,6 @@ import math
 from oarlock_dialect.lanes import Lanes
 from oarlock_transforms.cpu.elements import Point
 from oarlock_transforms.cpu.loops import unflatten
-from oarlock_transforms.cpu.native import Integer, Unit, ceiling, for_, stack, word
 from oarlock_transforms.cpu.products.blocks import Block, Tiling
 from oarlock_transforms.cpu.products.epilogue import Epilogue
 from oarlock_transforms.cpu.products.operands import Operand, Sides, staged
@@ -23,9 +22,10 @@ from oarlock_transforms.cpu.products.staging import (
     most,
     pieces,
 )
-from oarlock_transforms.cpu.target import Target
-from oarlock_transforms.fusion.kernel import Kernel
-from oarlock_transforms.fusion.nodes import Node, points
+from oarlock_transforms.kernel_ir.kernel import Kernel
+from oarlock_transforms.kernel_ir.nodes import Node, points
+from oarlock_transforms.native.core.builder import Integer, Unit, ceiling, for_, stack, word
+from oarlock_transforms.target import Target
 
 MOST_BLOCK_ROWS = 512
 LEAST_BLOCK_ROWS = 32

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from oarlock_dialect.lanes import Lanes
 from oarlock_transforms.cpu.elements import Point
 from oarlock_transforms.cpu.loops import unflatten
-from oarlock_transforms.cpu.native import Integer, Pointer, for_, stack, word
-from oarlock_transforms.fusion import nodes
-from oarlock_transforms.fusion.nodes import ONE, Node, Poly, points
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.nodes import ONE, Node, Poly, points
+from oarlock_transforms.native.core.builder import Integer, Pointer, for_, stack, word
 
 
 def staged(point: Point, size: Poly) -> Integer:

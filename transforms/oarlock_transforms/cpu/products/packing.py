@@ -5,7 +5,17 @@ from __future__ import annotations
 import numpy as np
 
 from oarlock_dialect.lanes import Lanes, lesser, shuffle
-from oarlock_transforms.cpu.native import (
+from oarlock_transforms.cpu.products.operands import Depths, Operand, depth_offset
+from oarlock_transforms.cpu.products.staging import (
+    all_of,
+    call_specialised,
+    equal,
+    least,
+    only_if,
+    opposite,
+)
+from oarlock_transforms.cpu.shuffles import transposed
+from oarlock_transforms.native.core.builder import (
     Integer,
     Pointer,
     Unit,
@@ -17,16 +27,6 @@ from oarlock_transforms.cpu.native import (
     while_,
     word,
 )
-from oarlock_transforms.cpu.products.operands import Depths, Operand, depth_offset
-from oarlock_transforms.cpu.products.staging import (
-    all_of,
-    call_specialised,
-    equal,
-    least,
-    only_if,
-    opposite,
-)
-from oarlock_transforms.cpu.shuffles import transposed
 
 LONGEST_RUN_STEP = 4
 """Up to this step between columns, loading all that lies between them beats a gather."""

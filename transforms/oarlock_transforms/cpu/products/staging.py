@@ -9,7 +9,7 @@ from typing import Any
 
 from oarlock_dialect.lanes import Lanes, greater, lesser, machine_type, select
 from oarlock_dialect.types import INT64
-from oarlock_transforms.cpu.native import Integer, Unit, finish, for_, when, word
+from oarlock_transforms.native.core.builder import Integer, Unit, finish, for_, when, word
 
 Condition = Any
 """A `bool`, or a scalar `Lanes` of them."""

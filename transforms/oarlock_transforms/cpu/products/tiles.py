@@ -15,9 +15,9 @@ import numpy as np
 from mlir.dialects import llvm
 
 from oarlock_dialect.lanes import Lanes, constant, fma, shuffle
-from oarlock_transforms.cpu.native import Integer, Pointer, accumulate, first_lanes, word
 from oarlock_transforms.cpu.products.operands import Depths, depth_offset
 from oarlock_transforms.cpu.products.staging import equal, only_if, opposite
+from oarlock_transforms.native.core.builder import Integer, Pointer, accumulate, first_lanes, word
 
 DOT_COLUMNS = 4
 AHEAD_BYTES = 128

@@ -1,0 +1,1 @@
+"""What passes need to know of a function, found without changing it."""

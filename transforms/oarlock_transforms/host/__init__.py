@@ -1,0 +1,1 @@
+"""Passes on the code between kernels, for every target."""

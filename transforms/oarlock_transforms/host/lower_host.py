@@ -1,0 +1,367 @@
+"""The `lower-host` pass."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import llvm
+
+from oarlock_dialect.builder import decode, definition
+from oarlock_dialect.lanes import Lanes, machine_type, seldom
+from oarlock_dialect.locations import source_lines
+from oarlock_dialect.ops import effects, lowered
+from oarlock_dialect.regions import blocks, operations, walk
+from oarlock_dialect.schema import Op
+from oarlock_dialect.types import BOOL, INT32, INT64, is_buffer, real_dtype, type_of
+from oarlock_transforms.cpu.emit_kernels import launcher_name
+from oarlock_transforms.functions import body_of, kernels, name_of, programs
+from oarlock_transforms.fusion.host import word_count
+from oarlock_transforms.lowering.form_kernels import RESULTS
+from oarlock_transforms.lowering.routine_calls import is_lapack
+from oarlock_transforms.native.core.builder import (
+    Pointer,
+    Unit,
+    Variable,
+    finish,
+    leave,
+    pointer_type,
+    return_if,
+    size_in_bytes,
+    stack,
+    when,
+    word,
+)
+from oarlock_transforms.native.core.frame import BLOCK_WORDS, CURRENT, STALE, Block, Frame, Records
+from oarlock_transforms.native.cpython.pausing import acquire_gil, now
+
+INTERFACE = "oar.interface"
+"""A function attribute, in JSON: the words that it reads and writes, its results, callback sites, kernels and routines."""
+
+TIMED = "oar.timed"
+"""A module attribute: programs add the runs and nanoseconds of each kernel to `oar_kernel_counters`."""
+
+FAILED = 1
+
+UNCHARGED_WORK = 1 << 16
+"""A loop of scalars counts its work in a register, and charges the frame only for this much at a time."""
+
+
+def lower_host(module: ir.Module) -> None:
+    """Give each program the C signature `status(frame, inputs)`, and turn buffers into pointers.
+
+    Expects `plan-buffers` and `emit-cpu-kernels`. Arguments are read from `inputs`, one word each,
+    except that a buffer is a two-word block header and then its data. Results go to the frame.
+    """
+    unit = Unit(module)
+    for function in programs(module):
+        with function.location:
+            HostLowering(unit, function).lower()
+    for kernel in kernels(module):
+        kernel.erase()
+
+
+def _checks(function: ir.Operation) -> set[ir.Operation]:
+    """The branches that do nothing but raise an error, or test further whether to."""
+    found: set[ir.Operation] = set()
+    for branch in reversed(walk(function)):
+        if branch.name == "scf.if" and not branch.results:
+            steps, *otherwise = (operations(block)[:-1] for block in blocks(branch))
+            ends = (x in found or x.name == "oar.exit" for x in steps)
+            acts = (x.name.startswith(("oar.", "scf.", "func.")) and x not in found for x in steps)
+            if not any(otherwise) and any(ends) and (steps[-1].name == "oar.exit" or not any(acts)):
+                found.add(branch)
+    return found
+
+
+class HostLowering:
+    def __init__(self, unit: Unit, source: ir.Operation) -> None:
+        self.unit, self.source = unit, source
+        self.pair = llvm.StructType.get_literal([machine_type(INT64), pointer_type()])
+        self.sites: list[Any] = []
+        self.kernels: list[Any] = []
+        self.routines: dict[str, None] = {}
+        self.output_words = 1
+        self.types: dict[ir.Value, Any] = {}
+        self.turn_work: dict[ir.Operation, int] = {}
+        """For each poll, what one turn of its loop is charged, in the units of a kernel's work."""
+        self.scalar_polls: set[ir.Operation] = set()
+        """Those whose loops run no kernel or routine, which would charge the frame themselves."""
+        self.regions = dict.fromkeys(body_of(source).arguments, 0)
+        """Each allocation is apart from the others, and from the arguments."""
+        self.checks = _checks(source)
+        self.takes_interrupts = any(definition(x) is effects.interrupted for x in walk(source))
+        for operation in walk(source):
+            if definition(operation) is lowered.alloc:
+                self.regions[operation.result] = len(self.regions) + 1
+            if definition(operation) in (effects.poll, effects.interrupted, lowered.poll_turns):
+                self.turn_work[operation] = len(turn := walk(operation.parent))
+                if not any(x.name in ("func.call", "oar.foreign") for x in turn):
+                    self.scalar_polls.add(operation)
+            for value in (*operation.results, *(x for block in blocks(operation) for x in block.arguments)):
+                if is_buffer(value):
+                    self.types[value] = type_of(value)
+                    value.set_type(self.pair)
+
+    def lower(self) -> None:
+        name, body, steps = name_of(self.source), body_of(self.source), walk(self.source)[1:]
+        interface = {"results": json.loads(self.source.attributes[RESULTS].value), "sites": self.sites}
+        with self.unit.define(f"program_{name}", [machine_type(INT64)] * 2, export=True) as (frame, inputs):
+            self.frame, position = Frame(Lanes(frame, INT64)), 0
+            self.outputs, words = Pointer.at(self.frame.outputs), Pointer.at(Lanes(inputs, INT64))
+            self.uncharged = Variable(0)
+            for argument in body.arguments:
+                if argument in self.types:
+                    value = self._buffer((words + position).address, Pointer.at(words[position + 2]))
+                    position += 3
+                else:
+                    value = (words + position).to(type_of(argument).dtype).load().value
+                    position += word_count(argument)
+                self._replace(argument, value)
+            here = ir.InsertionPoint.current.block
+            for operation in operations(body):
+                here.append(operation)
+            replaced = [operation for operation in steps if self._lower(operation)]
+            for operation in reversed(replaced):
+                operation.erase()
+            finish()
+        interface |= {
+            "input_words": position,
+            "output_words": self.output_words,
+            "kernels": self.kernels,
+            "routines": [*self.routines],
+        }
+        here.owner.operation.attributes[INTERFACE] = ir.StringAttr.get(json.dumps(interface))
+        self.source.erase()
+
+    def _replace(self, old: ir.Value, new: ir.Value) -> None:
+        if old in self.types:
+            self.types[new] = self.types[old]
+        if old in self.regions:
+            self.regions[new] = self.regions[old]
+        old.replace_all_uses_with(new)
+
+    def _lower(self, operation: ir.Operation) -> bool:
+        op = definition(operation)
+        if operation in self.checks:
+            with ir.InsertionPoint(operation), operation.location:
+                operation.operands[0] = seldom(Lanes(operation.operands[0], BOOL)).value
+        if op is None and operation.name not in ("func.call", "func.return"):
+            return False
+        with ir.InsertionPoint(operation), operation.location:
+            operands = list(operation.operands)
+            if operation.name == "func.call":
+                arguments = [self._data(x) if x in self.types else Lanes(x, INT64) for x in operands]
+                with self._kernel(name := operation.attributes["callee"].value):
+                    self.unit.call(launcher_name(name), self.frame.address, *arguments)
+            elif op is None:
+                position = 0
+                for value in operands:
+                    position = self._stage(value, position)
+            else:
+                self.operation = operation
+                self.result = operation.result if op.has_result else None
+                result = _RULES[op](self, *operands, **decode(operation).attributes)
+                if op.has_result:
+                    self._replace(operation.result, result)
+        return True
+
+    @contextlib.contextmanager
+    def _kernel(self, name: str) -> Iterator[None]:
+        """List the kernel or routine that the body calls, and time it if that is wanted."""
+        start = now(self.unit) if TIMED in self.unit.module.operation.attributes else None
+        yield
+        if start is not None:
+            counters = Pointer.at(self.unit.address_of("oar_kernel_counters")) + 2 * len(self.kernels)
+            counters[0] += 1
+            counters[1] += now(self.unit) - start
+        self.kernels.append([name, source_lines(ir.Location.current)])
+
+    def _buffer(self, block: Lanes, data: Pointer) -> ir.Value:
+        return llvm.insertvalue(
+            llvm.insertvalue(llvm.mlir_undef(self.pair), block.value, [0]), data.value, [1]
+        )
+
+    def _block(self, buffer: ir.Value) -> Block:
+        return Block(Lanes(llvm.extractvalue(machine_type(INT64), buffer, [0]), INT64))
+
+    def _data(self, buffer: ir.Value) -> Pointer:
+        data = llvm.extractvalue(pointer_type(), buffer, [1])
+        return Pointer(data, self.types[buffer].dtype, self.regions.get(buffer))
+
+    def _allocated(self, block: Lanes) -> ir.Value:
+        return_if(block.eq(0), FAILED)
+        return self._buffer(block, Pointer.at(block) + BLOCK_WORDS)
+
+    def _uncounted(self, data: Pointer) -> ir.Value:
+        return self._buffer(self.frame.permanent_block.address, data)
+
+    def _write(self, place: Pointer, value: ir.Value) -> int:
+        """Returns how many words that took."""
+        if value not in self.types:
+            place.to(type_of(value).dtype).store(Lanes(value, type_of(value).dtype))
+            return word_count(value)
+        place[0], place[1] = self._block(value).address, self._data(value).address
+        return 2
+
+    def _stage(self, value: ir.Value, word: int) -> int:
+        end = word + self._write(self.outputs + word, value)
+        self.output_words = max(self.output_words, end)
+        return end
+
+    def _alloc(self, count: ir.Value) -> ir.Value:
+        size = size_in_bytes(Lanes(count, INT64), self.types[self.result].dtype)
+        return self._allocated(self.unit.call("oar_allocate", self.frame.address, size))
+
+    def _stack_alloc(self, count: int) -> ir.Value:
+        return self._uncounted(stack(max(count, 1), self.types[self.result].dtype, alignment=64))
+
+    def _literal(self, value: np.ndarray) -> ir.Value:
+        return self._uncounted(self.unit.literal(value.astype(real_dtype(self.types[self.result].dtype))))
+
+    def _retain(self, buffer: ir.Value) -> None:
+        self._block(buffer).count += 1
+
+    def _release(self, buffer: ir.Value) -> None:
+        self._block(buffer).release(self.unit, self.frame)
+
+    def _load(self, buffer: ir.Value, offset: ir.Value) -> ir.Value:
+        return self._data(buffer)[Lanes(offset, INT64)].value
+
+    def _store(self, buffer: ir.Value, offset: ir.Value, value: ir.Value) -> None:
+        data = self._data(buffer)
+        data[Lanes(offset, INT64)] = Lanes(value, data.dtype)
+
+    def _records(self, records: ir.Value) -> Records:
+        return Records(self._data(records).address)
+
+    def _records_get(self, records: ir.Value, position: ir.Value, word: int) -> ir.Value:
+        place = self._records(records).record(Lanes(position, INT64)) + word
+        if self.result not in self.types:
+            return place.to(type_of(self.result).dtype).load().value
+        Block(place[0]).count += 1
+        return self._buffer(place[0], Pointer.at(place[1]))
+
+    def _records_set(self, records: ir.Value, position: ir.Value, value: ir.Value, word: int) -> None:
+        place = self._records(records).record(Lanes(position, INT64)) + word
+        if value in self.types:
+            self._retain(value)
+            Block(place[0]).release(self.unit, self.frame)
+        self._write(place, value)
+
+    def _edit_records(self, function: str, records: ir.Value, position: ir.Value) -> None:
+        status = self.unit.call(
+            function, self.frame.address, self._records(records).address, Lanes(position, INT64)
+        )
+        return_if(status.ne(0), FAILED)
+
+    def _callback(self, site: str) -> None:
+        self.sites.append(json.loads(site))
+        status = self.unit.call("oar_callback", self.frame.address, len(self.sites) - 1)
+        action = self.sites[-1].get("action")
+        self._fail_on(status, may_defer=isinstance(action, list) and action[0] != "keep")
+
+    def _fail_on(self, status: Lanes, may_defer: bool) -> None:
+        """A program that has something to do about Ctrl-C goes on to its next `oar.interrupted`."""
+        with when(status.ne(0)):
+            if may_defer and self.takes_interrupts:
+                return_if(self.unit.call("oar_defer_interrupt", self.frame.address).ne(0), FAILED)
+            else:
+                leave(FAILED)
+
+    def _reinterpret(self, buffer: ir.Value) -> ir.Value:
+        self._retain(buffer)
+        return self._buffer(self._block(buffer).address, self._data(buffer))
+
+    def _foreign(self, work: ir.Value, *given: ir.Value, routine: str) -> ir.Value:
+        self._poll(Lanes(work, INT64))  # A long routine runs without the GIL.
+        operands = iter(given)
+        arguments = [
+            (self._data(x) + Lanes(next(operands), INT64)).address if x in self.types else Lanes(x, INT64)
+            for x in operands
+        ]
+        self.routines[routine] = None
+        if is_lapack(routine):
+            # Before every call, since threadpoolctl sets the thread count of each OpenBLAS that it finds.
+            self.unit.call("oar_set_lapack_threads", 1, returns=None)
+        with self._kernel(routine):
+            return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
+
+    def _routine_address(self, routine: str) -> ir.Value:
+        self.routines[routine] = None
+        return self.unit.address_of(f"oar_routine_{routine}").value
+
+    def _after_loops(self, *buffers: ir.Value) -> None:
+        acquire_gil(self.unit, self.frame)
+        return_if(self.unit.call("PyErr_Occurred").ne(0), FAILED)
+
+    def _poll_turns(self, turns: ir.Value | None = None) -> None:
+        work = (1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation]
+        if self.operation not in self.scalar_polls:
+            return self._poll(work)
+        self.uncharged.set(total := self.uncharged.get() + work)
+        with when(seldom(total > UNCHARGED_WORK)):
+            self.uncharged.set(0)
+            self._poll(total)
+
+    def _poll(self, work: Lanes | int) -> None:
+        self.frame.budget -= work
+        with when(seldom(self.frame.budget < 0)):
+            may_defer = definition(self.operation) in (effects.interrupted, lowered.foreign)
+            self._fail_on(self.unit.call("oar_pause", self.frame.address), may_defer)
+
+    def _interrupted(self) -> ir.Value:
+        self._poll_turns()
+        with when(has_come := seldom(self.frame.interrupted.ne(0))):
+            self.frame.interrupted = 0
+        return has_come.value
+
+    def _due(self, at_first: int) -> ir.Value:
+        outside = self.frame.outside
+        with when(is_due := seldom(outside.ne(CURRENT) if at_first else outside.eq(STALE))):
+            self.frame.outside = CURRENT
+        return is_due.value
+
+    def _serial(self) -> ir.Value:
+        self.frame.last_serial += 1
+        return self.frame.last_serial.value
+
+
+_Lower = HostLowering
+_RULES: dict[Op, Callable[..., Any]] = {
+    lowered.alloc: _Lower._alloc,
+    lowered.stack_alloc: _Lower._stack_alloc,
+    lowered.literal: _Lower._literal,
+    lowered.no_buffer: lambda self: self._uncounted(Pointer.at(word(0))),
+    lowered.address: lambda self, buffer: self._data(buffer).address.value,
+    lowered.reinterpret: _Lower._reinterpret,
+    lowered.foreign: _Lower._foreign,
+    lowered.routine_address: _Lower._routine_address,
+    lowered.after_loops: _Lower._after_loops,
+    lowered.retain: _Lower._retain,
+    lowered.release: _Lower._release,
+    lowered.load: _Lower._load,
+    lowered.store: _Lower._store,
+    lowered.records_new: lambda self, words, counted: self._allocated(
+        self.unit.call("oar_records_new", self.frame.address, words, counted)
+    ),
+    lowered.records_length: lambda self, records: self._records(records).length.value,
+    lowered.records_get: _Lower._records_get,
+    lowered.records_set: _Lower._records_set,
+    lowered.records_insert: lambda self, *operands: self._edit_records("oar_records_insert", *operands),
+    lowered.records_remove: lambda self, *operands: self._edit_records("oar_records_remove", *operands),
+    lowered.stage: _Lower._stage,
+    lowered.callback: _Lower._callback,
+    # The test keeps what follows reachable, which the conversion to LLVM expects.
+    lowered.exit_: lambda self, status: return_if(word(0).eq(0), Lanes(status, INT64)),
+    effects.poll: _Lower._poll_turns,
+    effects.interrupted: _Lower._interrupted,
+    effects.due: _Lower._due,
+    effects.serial: _Lower._serial,
+    lowered.answer: lambda self: self.outputs.to(type_of(self.result).dtype).load().value,
+    lowered.poll_turns: _Lower._poll_turns,
+}

@@ -1,0 +1,1 @@
+"""The `form-kernels` pass: a rule for each op of a program."""

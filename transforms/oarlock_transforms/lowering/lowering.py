@@ -1,0 +1,138 @@
+"""Walks one function in order, and keeps what each of its values has become."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from mlir import ir
+
+from oarlock_dialect.builder import Instruction, decode, definition
+from oarlock_dialect.regions import operations, walk
+from oarlock_dialect.schema import Op, Sizes
+from oarlock_dialect.types import Array, List, type_of
+from oarlock_transforms.analysis.aliasing import AliasClass, alias_classes
+from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.memory import Strided
+from oarlock_transforms.fusion.scheduler import Scheduler
+from oarlock_transforms.fusion.shapes import Shapes
+from oarlock_transforms.fusion.tensors import Tensor
+from oarlock_transforms.kernel_ir.nodes import Node, Poly
+from oarlock_transforms.loops.counters import counters
+from oarlock_transforms.lowering.carrying import Carrier, Settled, is_scalar
+
+Lowered = Tensor | Strided | Node | None
+"""What a value has become: a tensor or number, a reference, a list's records, or nothing."""
+
+Rule = Callable[..., Any]
+RULES: dict[Op | type | str, Rule] = {}
+
+
+def rule(*subjects: Op | type | str) -> Callable[[Rule], Rule]:
+    """Register how to lower some `oar` ops or families of them, or the `scf` ops with these names.
+
+    The rule of an `oar` op takes the lowering, the operands and the attributes.
+    """
+
+    def register(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(subjects, function))
+        return function
+
+    return register
+
+
+class Lowering:
+    def __init__(self, function: ir.Operation, host: Host) -> None:
+        self.host, self.scheduler, self.shapes = host, Scheduler(host), Shapes(host)
+        self.aliases = alias_classes(function)
+        self.values: dict[ir.Value, Lowered] = {}
+        self.positions = {operation: position for position, operation in enumerate(walk(function))}
+        self.last_uses = {
+            x: position for operation, position in self.positions.items() for x in operation.operands
+        }
+        self.counters = counters(self.positions)
+        self.loop_plans: dict[ir.Operation, list[Carrier]] = {}
+        self.instruction: Instruction
+        self.operation: ir.Operation
+
+    def lower_block(self, block: ir.Block) -> list[ir.Value]:
+        """Lower all but the terminator, and return that one's operands."""
+        *body, terminator = operations(block)
+        self.lower_operations(body)
+        self.scheduler.now = self.positions[terminator]
+        return list(terminator.operands)
+
+    def lower_operations(self, steps: Sequence[ir.Operation]) -> None:
+        for operation in steps:
+            self.scheduler.now, self.operation = self.positions[operation], operation
+            with operation.location:
+                if definition(operation) is None:
+                    self.bind_all(operation.results, RULES[operation.name](self, operation))
+                else:
+                    result = self.apply(decode(operation))
+                    self.bind_all(operation.results, [result] * len(operation.results))
+
+    def apply(self, instruction: Instruction) -> Lowered:
+        op, self.instruction = instruction.op, instruction
+        lower = RULES.get(op) or next(RULES[family] for family in type(op).__mro__ if family in RULES)
+        attributes = {
+            name: tuple(map(self.integer, value)) if op.attributes.get(name) is Sizes else value
+            for name, value in instruction.attributes.items()
+        }
+        return lower(self, *(self.values[operand] for operand in instruction.operands), **attributes)
+
+    def bind_all(self, values: Sequence[ir.Value], results: Sequence[Lowered]) -> None:
+        for value, result in zip(values, results, strict=True):
+            type_ = type_of(value)
+            if isinstance(result, Node) and not isinstance(type_, List):
+                result = Tensor.of_scalar(result)
+            elif isinstance(result, Strided) and not type_.ref:
+                result = Tensor.in_memory(result)
+            if isinstance(result, Tensor) and not result.shape:
+                # Scalars are computed at once, on the host, where branches and indices need them.
+                result = Tensor.of_scalar(node := self.scheduler.scalar(result))
+                self.host.value(node)
+            elif isinstance(result, Tensor):
+                self.scheduler.track(result, self.last_uses.get(value, -1))
+            stored = result.stored if isinstance(result, Tensor) else result
+            if isinstance(stored, Strided) and stored.is_packed:
+                self.shapes.limits.note_fitting(stored.shape)
+            self.values[value] = result
+
+    def scalar(self, value: ir.Value) -> Node:
+        tensor = self.values[value]
+        assert isinstance(tensor, Tensor) and tensor.scalar is not None
+        return tensor.scalar
+
+    def integer(self, entry: ir.Value | int) -> Poly:
+        return Poly.of(entry if isinstance(entry, int) else self.scalar(entry))
+
+    def settle_all(self, values: Sequence[ir.Value]) -> list[Settled]:
+        """Values in the form in which they can leave the block, or the program."""
+        self.scheduler.now -= 0.5  # Each is still wanted while the others are computed.
+        settled: list[Settled] = []
+        for value in values:
+            lowered = self.values[value]
+            if isinstance(lowered, Tensor):
+                settled.append(
+                    lowered.scalar if is_scalar(type_of(value)) else self.scheduler.unchanging(lowered)
+                )
+            else:
+                settled.append(lowered)
+        self.scheduler.now += 0.5
+        return settled
+
+    def carriers(self, values: Sequence[ir.Value]) -> list[Carrier]:
+        return [Carrier(type_of(value), self.aliases.get(value)) for value in values]
+
+    @property
+    def operand_types(self) -> list[Any]:
+        return [type_of(operand) for operand in self.instruction.operands]
+
+    @property
+    def result_type(self) -> Array:
+        return self.instruction.infer()
+
+    @property
+    def result_aliases(self) -> AliasClass:
+        return self.aliases[self.operation.result]

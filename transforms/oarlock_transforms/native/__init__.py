@@ -1,0 +1,1 @@
+"""Native code that every program shares, and the means to build it."""

@@ -1,0 +1,1 @@
+"""The parts of the native runtime that need no interpreter."""

@@ -1,0 +1,113 @@
+"""The records that generated code and the runtime share. Every field is one word."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oarlock_dialect.lanes import Lanes
+from oarlock_transforms.native.core.builder import WORD, Integer, Pointer, Unit, when
+
+
+class Field:
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+    def __get__(self, record: Any, owner: type | None = None) -> Lanes:
+        return record.words[self.index]
+
+    def __set__(self, record: Any, value: Integer) -> None:
+        record.words[self.index] = value
+
+
+class Record:
+    def __init__(self, address: Lanes) -> None:
+        self.address, self.words = address, Pointer.at(address)
+
+    def place(self, field: str) -> Pointer:
+        return self.words + vars(type(self))[field].index
+
+
+BLOCK_WORDS = 8
+PERMANENT = 2**62
+"""The count of a block that is not ours to free."""
+
+
+class Block(Record):
+    """The header just before a buffer's data. An array from the caller has only the first two fields."""
+
+    count = Field(0)
+    owner = Field(1)
+    """The NumPy array that keeps the data alive, if there is one yet."""
+    capacity = Field(2)
+    next_held = Field(3)
+    held_by = Field(4)
+    """The address of the word that points to this block in the frame's chain."""
+    next_free = Field(5)
+    allocation = Field(6)
+    holds_records = Field(7)
+    finaliser = Field(7)
+    """Above 1, the same word is a function that frees what the block stands for, such as device memory."""
+
+    def finalise(self, unit: Unit) -> None:
+        with when(self.finaliser > 1):
+            unit.call_address(self.finaliser, self.address)
+            self.finaliser = 0
+
+    @property
+    def data(self) -> Lanes:
+        return self.address + BLOCK_WORDS * WORD
+
+    def release(self, unit: Unit, frame: Frame) -> None:
+        self.count -= 1
+        with when(self.count.eq(0)):
+            unit.call("oar_reclaim", frame.address, self.address)
+
+
+class Records(Record):
+    """A list: the data of a block whose `holds_records` is set."""
+
+    first = Field(0)
+    length = Field(1)
+    record_bytes = Field(2)
+    counted = Field(3)
+    storage = Field(4)
+    end = Field(5)
+
+    def record(self, position: Lanes) -> Pointer:
+        return Pointer.at(self.first + position * self.record_bytes)
+
+
+NEVER_READ, STALE, CURRENT = range(3)
+SIZE_CLASSES = 9
+FRAME_WORDS = 15 + SIZE_CLASSES
+
+
+class Frame(Record):
+    """The state of one call, on the caller's stack."""
+
+    outputs = Field(0)
+    budget = Field(1)
+    """Work left before the next `oar_pause`."""
+    held = Field(2)
+    """The chain of every block that the call has allocated."""
+    thread_state = Field(3)
+    """Set while the GIL is released."""
+    last_signal_check = Field(4)
+    plan = Field(5)
+    registers = Field(6)
+    inputs = Field(7)
+    overlapping = Field(8)
+    share_size = Field(9)
+    """How many elements each thread took in the last kernel that had the work for several."""
+    interrupted = Field(10)
+    """Set while a `KeyboardInterrupt` waits for a point at which the program can deal with it."""
+    last_serial = Field(11)
+    outside = Field(12)
+    """`NEVER_READ` until an `oar.due` has held, and then `CURRENT` until the interpreter's next turn makes it `STALE`."""
+
+    @property
+    def permanent_block(self) -> Block:
+        return Block((self.words + 13).address)
+
+    def free_list(self, size_class: Lanes) -> Pointer:
+        return self.words + 15 + size_class

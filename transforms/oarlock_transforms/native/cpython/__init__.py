@@ -1,0 +1,1 @@
+"""The parts of the native runtime that call CPython and NumPy."""

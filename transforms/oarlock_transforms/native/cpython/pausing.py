@@ -1,0 +1,62 @@
+"""Lets other Python threads and signal handlers run during a long call."""
+
+from __future__ import annotations
+
+from oarlock_dialect.lanes import Lanes
+from oarlock_dialect.types import INT32
+from oarlock_transforms.native.core.builder import Pointer, Unit, leave, return_if, stack, when
+from oarlock_transforms.native.core.frame import STALE, Frame
+from oarlock_transforms.target import Target
+
+SIGNAL_NANOSECONDS = 50_000_000
+PAUSE_WORK = 1 << 20
+
+
+def now(unit: Unit) -> Lanes:
+    time = stack(2)
+    unit.call("clock_gettime", 0, time.address)  # The one clock with the same number on every system.
+    return time[0] * 1_000_000_000 + time[1]
+
+
+def release_gil(unit: Unit, frame: Frame) -> None:
+    with when(frame.thread_state.eq(0)):
+        frame.thread_state = unit.call("PyEval_SaveThread")
+
+
+def acquire_gil(unit: Unit, frame: Frame) -> None:
+    with when(frame.thread_state.ne(0)):
+        unit.call("PyEval_RestoreThread", frame.thread_state)
+        frame.thread_state = 0
+
+
+def define(unit: Unit, target: Target) -> None:
+    def keyboard_interrupt() -> Lanes:
+        return Pointer.at(unit.address_of("PyExc_KeyboardInterrupt"))[0]
+
+    @unit.function
+    def defer_interrupt(frame_address: Lanes) -> None:
+        """Take back the exception that is set, if it is a `KeyboardInterrupt`. Returns 1 for any other."""
+        return_if(unit.call("PyErr_ExceptionMatches", keyboard_interrupt(), returns=INT32).eq(0), 1)
+        unit.call("PyErr_Clear")
+        frame = Frame(frame_address)
+        frame.interrupted, frame.budget = 1, -1
+
+    @unit.function
+    def raise_interrupt(frame_address: Lanes) -> None:
+        acquire_gil(unit, frame := Frame(frame_address))
+        frame.interrupted = 0
+        unit.call("PyErr_SetNone", keyboard_interrupt())
+
+    @unit.function
+    def pause(frame_address: Lanes) -> None:
+        """Release the GIL, and now and then run signal handlers. Returns 1 if one raised."""
+        frame, time = Frame(frame_address), now(unit)
+        with when(frame.interrupted.ne(0)):
+            raise_interrupt(frame_address)
+            leave(1)
+        frame.budget = PAUSE_WORK
+        with when(abs(time - frame.last_signal_check) > SIGNAL_NANOSECONDS):
+            frame.last_signal_check, frame.outside = time, STALE
+            acquire_gil(unit, frame)
+            return_if(unit.call("PyErr_CheckSignals", returns=INT32).ne(0), 1)
+        release_gil(unit, frame)

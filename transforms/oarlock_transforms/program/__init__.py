@@ -1,0 +1,1 @@
+"""Passes on a program of tensors and references, before it is lowered."""
