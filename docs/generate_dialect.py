@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import oarlock
-from oarlock.frontend.definitions import DEFINITIONS
+from oarlock.frontend.composites.definitions import DEFINITIONS
 from oarlock.ir.aliases import ALIASES
 from oarlock.nn import functional
 from oarlock_dialect.ops import arrays, effects, elementwise, python_numbers, routines, views

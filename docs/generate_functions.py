@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from oarlock.frontend.bodies import SOURCES
 from oarlock.frontend.catalogue import numpy_entries
-from oarlock.frontend.table import TABLE, Entry
+from oarlock.frontend.composites.bodies import SOURCES
+from oarlock.frontend.model.table import TABLE, Entry
 from oarlock_dialect.ops.composites import reduce_mean
 
 PAGE = Path(__file__).with_name("functions.md")

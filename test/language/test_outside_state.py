@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import oarlock
-from oarlock.frontend import forms
+from oarlock.frontend.control import merging
 from oarlock.static import InputSpec
 from oracle import assert_same, check, observe
 from programs import MIXED, RISING, module_from
@@ -165,6 +165,6 @@ def test_more_ops_that_may_fail_after_a_change_than_a_value_has_options(monkeypa
             divisor = 1 // divisor
         return divisor
 
-    monkeypatch.setattr(forms, "MAX_PROBES", 4)
-    monkeypatch.setattr(forms, "MAX_OPTIONS", 8)
+    monkeypatch.setattr(merging, "MAX_PROBES", 4)
+    monkeypatch.setattr(merging, "MAX_OPTIONS", 8)
     check(divided, ({"turns": 0}, 1), ({"turns": 0}, 0))

@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 import oarlock
-from oarlock.frontend import limits, tracer
+from oarlock.frontend import limits
+from oarlock.frontend.state import budget, tracer
 from oracle import check
 from programs import LABELS, MIXED, module_from, refusal
 
@@ -144,7 +145,7 @@ def test_endless_loop_over_a_growing_list():
         for name in names:
             names.append(name)
 
-    assert f"more than {limits.MAX_ITEMS} turns" in refusal(grow, MIXED)
+    assert f"more than {limits.MAX_ITEMS} iterations" in refusal(grow, MIXED)
 
 
 def test_a_type_that_never_settles():
@@ -161,7 +162,7 @@ def test_unrolling_has_a_limit():
         return len({f"w{i}": i for i in range(n)})
 
     check(names, (limits.MAX_UNROLLED,))
-    assert f"at most {limits.MAX_UNROLLED} turns" in refusal(names, limits.MAX_UNROLLED + 1)
+    assert f"at most {limits.MAX_UNROLLED} iterations" in refusal(names, limits.MAX_UNROLLED + 1)
 
 
 def test_a_recursion_that_branches_has_a_limit():
@@ -177,7 +178,7 @@ def test_program_size_has_a_limit(monkeypatch):
             x = x + 1
         return x
 
-    monkeypatch.setattr(tracer, "MAX_STEPS", 3000)
+    monkeypatch.setattr(budget, "MAX_STEPS", 3000)
     assert "more than 3000 steps" in refusal(repeated, 1)
 
 
@@ -193,7 +194,7 @@ def test_a_tree_in_a_list():
             trees.insert(0, (0.0, (trees.pop(), trees.pop())))
         return trees[0][0]
 
-    assert "nested more deeply on each turn" in refusal(paired, np.zeros(2000))
+    assert "nested more deeply on each iteration" in refusal(paired, np.zeros(2000))
 
 
 def test_a_set_from_outside_cannot_change():

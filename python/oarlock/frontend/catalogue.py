@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend import trace  # noqa: F401  (fills the table)
-from oarlock.frontend.table import TABLE, lookup
+from oarlock.frontend.model.table import TABLE, lookup
 
 UFUNC_METHODS = ("outer", "reduce", "accumulate", "at", "reduceat")
 _NAMESPACES = {

@@ -24,10 +24,10 @@ DEEP_CALLS = 48
 """Calls that are nested this deep are taken for a recursion that needs its arguments to end."""
 
 MAX_UNROLLED = 1024
-"""The turns of a range or an array that are unrolled because the body needs its index."""
+"""The iterations of a range or an array that are unrolled because the body needs its index."""
 
-MANY_TURNS, MANY_OPS, MANY_STEPS = 64, 500, 50_000
-"""Loops that are unrolled only to keep keys or strings constant may take that many turns, and then stay
+MANY_ITERATIONS, MANY_OPS, MANY_STEPS = 64, 500, 50_000
+"""Loops that are unrolled only to keep keys or strings constant may take that many iterations, and then stay
 loops if they have made that many ops or steps."""
 
 MAX_ITEMS = 4096

@@ -14,15 +14,19 @@ from mlir import ir
 from mlir.dialects import func
 
 from oarlock.errors import CompileError
-from oarlock.frontend import composites, exceptions, flow, intrinsics, library, standard, waiting  # noqa: F401  (they register handlers)
-from oarlock.frontend import values as v
-from oarlock.frontend.diagnostics import refusal_at
-from oarlock.frontend.hints import Hints, Restart
+from oarlock.frontend.boundary import waiting
+from oarlock.frontend.boundary.encoding import Encoder
+from oarlock.frontend.boundary.write_back import changes_of, with_changes
+from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its entries to the table)
+from oarlock.frontend.control import flow
+from oarlock.frontend.evaluator import Evaluator
 from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
-from oarlock.frontend.outcomes import NEXT, RAISE
-from oarlock.frontend.templates import Encoder
-from oarlock.frontend.tracer import Tracer
-from oarlock.frontend.write_back import changes_of, with_changes
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import refusal_at
+from oarlock.frontend.state.labels import NEXT, RAISE
+from oarlock.frontend.state.restarts import AppliedHints, Restart
+from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.state.waits import Following
 from oarlock.runtime.signatures import Input, Signature, Source
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
@@ -46,7 +50,7 @@ def trace(
     name: str,
     parameters: inspect.Signature,
     arguments: Mapping[str, Any],
-    hints: Hints,
+    hints: AppliedHints,
     declared: Mapping[Source, Input],
     follows: bool = False,
 ) -> list[Traced]:
@@ -55,19 +59,19 @@ def trace(
     Each signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value.
     """
 
-    def traced(hints: Hints, following: waiting.Following) -> tuple[Tracer, Traced]:
+    def traced(hints: AppliedHints, following: Following) -> tuple[Tracer, Traced]:
         return _settled(function, name, parameters, arguments, hints, declared, following)
 
     hints.begin_program()
-    t, plain = traced(hints, waiting.Following())
-    if not (follows and t.waits):
+    t, plain = traced(hints, Following())
+    if not (follows and t.waits.found):
         return [plain]
-    wanted = waiting.Following().extended(t)
+    wanted = waiting.extended(Following(), t)
     *preferred, least = wanted, *wanted.fallbacks()
     for following in preferred:
         with contextlib.suppress(CompileError):  # A branch that a flag had ruled out may not compile.
             t, live = traced(own_hints := hints.copy(), following)
-            while not following.covers(wider := following.extended(t)):
+            while not following.covers(wider := waiting.extended(following, t)):
                 t, live = traced(own_hints, following := wider)
             return [plain, live]
     return [plain, traced(hints.copy(), least)[1]]
@@ -78,25 +82,25 @@ def _settled(
     name: str,
     parameters: inspect.Signature,
     arguments: Mapping[str, Any],
-    hints: Hints,
+    hints: AppliedHints,
     declared: Mapping[Source, Input],
-    following: waiting.Following,
+    following: Following,
 ) -> tuple[Tracer, Traced]:
     """Trace until the hints stop changing."""
     spent, spent_rolled, refusal_when_rolled = 0, 0, None
     for attempt in itertools.count():
         module = ir.Module.create()
         program = new_function(module, name)
-        t = Tracer(body_of(program), hints, declared)
-        t.following = following
-        if was_rolled := hints.is_rolled:  # It is only worth a try while it stays small.
-            t.step_limit = MAX_STEPS // 2 - spent_rolled
+        was_rolled = hints.is_rolled
+        # A trace with its loops rolled is only worth a try while it stays small.
+        step_limit = MAX_STEPS // 2 - spent_rolled if was_rolled else None
+        t = Evaluator(body_of(program), hints, declared, following, step_limit)
         try:
             template = _trace_call(t, function, parameters, arguments)
             changes = changes_of(t)
             break
         except (Restart, RecursionError, Unsupported) as stop:
-            spent, spent_rolled = spent + t.steps, spent_rolled + t.steps * was_rolled
+            spent, spent_rolled = spent + t.budget.steps, spent_rolled + t.budget.steps * was_rolled
             if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 continue
             error = _located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
@@ -117,10 +121,10 @@ def _settled(
         module,
         Signature(
             arguments=tuple(arguments),
-            guards=list(t.inputs.guards),
+            guards=list(t.outside.guards),
             inputs=t.inputs.inputs,
             written=written,
-            objects=list(t.inputs.objects),
+            objects=list(t.outside.objects),
             result=template,
             bytecode=b"",
             function=name,
@@ -134,7 +138,9 @@ def _settled(
 def _located(t: Tracer, function: Any, refusal: Unsupported) -> Exception:
     """What concerns the arguments or the result is reported at the function's first line."""
     if frames := t.frame.users_frames():
-        return refusal_at(t.calls(), refusal.cause, refusal.fix, [frame.node for frame in frames])
+        return refusal_at(
+            t.emitter.call_stack(), refusal.cause, refusal.fix, [frame.node for frame in frames]
+        )
     code = getattr(inspect.unwrap(getattr(function, "forward", function)), "__code__", None)
     places = [Place(code.co_name, code.co_filename, code.co_firstlineno, 1)] if code else []
     return refusal_at(places, refusal.cause, refusal.fix)
@@ -157,13 +163,13 @@ def _trace_call(
 
     def finish() -> None:
         outcomes = flow.scope(t, lambda: t.assign(result, t.call(callee, *args, **kwargs)))
-        flow.handle(t, outcomes, {RAISE: lambda: t.assign(result, v.Unwinding(None, (t.state.pop(RAISE),)))})
+        flow.handle(t, outcomes, {RAISE: lambda: t.assign(result, v.Unwinding(None, (t.path.pop(RAISE),)))})
 
     encode, template = Encoder(t), None
     if (end := flow.scope(t, finish).states.get(NEXT)) is not None:
-        t.state = end
-        template = with_changes(t, encode, encode(t.state[result]))
+        t.path.switch_to(end)
+        template = with_changes(t, encode, encode(t.path.state[result]))
         encode.require_identities()
-    with ir.InsertionPoint(t.block):
+    with ir.InsertionPoint(t.emitter.block):
         func.ReturnOp(encode.leaves)
     return template

@@ -16,7 +16,7 @@ from oarlock_dialect.spelling import canonical, constant_type
 from oarlock_dialect.types import Number
 
 if TYPE_CHECKING:
-    from oarlock.frontend.bodies import Body
+    from oarlock.frontend.composites.bodies import Body
 
 
 class Binding:
@@ -62,7 +62,7 @@ class Binding:
         self.attributes[node] = attributes
 
     def _body_attributes(self, op: Composite, node: Node, options: dict[str, Any]) -> dict[str, Any]:
-        from oarlock.frontend.composites import traced_body  # Most passes never need the front end.
+        from oarlock.frontend.composites.emitting import traced_body  # Most passes never need the front end.
 
         if (body := traced_body(op, self.operand_types(node), options)) is None:
             raise Unsupported(f"`{op.name}` does not take these operands and attributes")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 import oarlock
-from oarlock.frontend.definitions import DEFINITIONS, Definition, ends_with, first_normalized_axis
+from oarlock.frontend.composites.definitions import DEFINITIONS, Definition, ends_with, first_normalized_axis
 from oarlock.ir.errors import Declined, RewriteError
 from oarlock.ir.expressions import derive, known
 from oarlock.ir.values import CALLS, Value, apply, with_axes_swapped, with_last_axes_swapped

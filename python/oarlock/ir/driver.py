@@ -26,7 +26,7 @@ from oarlock_transforms.functions import programs
 from oarlock_transforms.program.cleanup import remove_dead_code
 
 if TYPE_CHECKING:
-    from oarlock.frontend.bodies import Body
+    from oarlock.frontend.composites.bodies import Body
 
 REWRITES_PER_OP, SPARE_REWRITES = 10, 1000
 """A pass that makes more rewrites than this is taken never to settle."""

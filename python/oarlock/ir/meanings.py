@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oarlock.frontend.definitions import DEFINITIONS
+from oarlock.frontend.composites.definitions import DEFINITIONS
 from oarlock_dialect.ops import arrays, complex_numbers, python_numbers, routines, views
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.composites import Composite

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from oarlock.frontend.definitions import DEFINITIONS
+from oarlock.frontend.composites.definitions import DEFINITIONS
 from oarlock.ir import calls, recording  # noqa: F401  (`calls` fills `values.CALLS`)
 from oarlock.ir.binding import Binding
 from oarlock.ir.errors import RewriteError

@@ -11,7 +11,7 @@ from typing import Any
 
 from mlir import ir
 
-from oarlock.frontend.diagnostics import refusal_at
+from oarlock.frontend.model.diagnostics import refusal_at
 from oarlock.jit.description import program_name
 from oarlock.jit.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.jit.identity import mark_as_view, returned_views

@@ -25,7 +25,7 @@ from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 
 if TYPE_CHECKING:
-    from oarlock.frontend.hints import Hints
+    from oarlock.frontend.state.restarts import AppliedHints
     from oarlock.ir import Program, RewritePass
 
 _BUILT_IN = (np.ufunc, types.BuiltinFunctionType, type(np.sum))
@@ -53,7 +53,7 @@ class StaticFunction(Dispatcher):
         self._declared = Declaration(self.parameters, () if input_spec is None else input_spec)
         self.input_spec = None if input_spec is None else list(input_spec)
         self.full_graph = full_graph
-        self._hints: Hints | None = None
+        self._hints: AppliedHints | None = None
         # Whoever declares open dimensions asks for one build that serves all sizes.
         self._sizes = SizeHistory(exact_builds=0 if self._declared.inputs else EXACT_BUILDS)
 
@@ -131,13 +131,13 @@ class StaticFunction(Dispatcher):
         return self.__inlined__(*args, **kwargs)
 
     def trace(self, arguments: dict[str, Any], follows: bool = False) -> Signature:
-        from oarlock.frontend.hints import Hints
+        from oarlock.frontend.state.restarts import AppliedHints
 
         with linker.lock:
-            self._hints = self._hints or Hints()
+            self._hints = self._hints or AppliedHints()
             return self._trace(arguments, self._hints, follows)
 
-    def _trace(self, arguments: dict[str, Any], hints: Hints, follows: bool = False) -> Signature:
+    def _trace(self, arguments: dict[str, Any], hints: AppliedHints, follows: bool = False) -> Signature:
         from oarlock.frontend.trace import trace
         from oarlock.jit.backend import to_bytecode
         from oarlock_dialect.registration import mlir_session
@@ -159,7 +159,7 @@ class StaticFunction(Dispatcher):
         It has the arguments' exact sizes, unless `input_spec` opens them. With an `input_spec`, the
         arguments may be left out.
         """
-        from oarlock.frontend.hints import Hints
+        from oarlock.frontend.state.restarts import AppliedHints
         from oarlock.ir import Program
 
         if self._declared.inputs and not (args or kwargs):
@@ -167,7 +167,7 @@ class StaticFunction(Dispatcher):
         arguments = self._bind(args, kwargs)[1]
         self._declared.require_fit(arguments)
         with compiling(self.__name__):
-            return Program(self, self._trace(arguments, Hints()))
+            return Program(self, self._trace(arguments, AppliedHints()))
 
     def signature_for_spec(self, instance: Sequence[object] = ()) -> Signature:
         """The signature that `input_spec` describes. Other parameters must have defaults."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
-from oarlock.frontend.splicing import spliced_with_checks
+from oarlock.frontend.evaluation.splicing import spliced_with_checks
 from oarlock.jit.function import StaticFunction
 from oarlock.runtime.dispatch import Dispatcher
 

@@ -1,14 +1,16 @@
-"""Functions that run while tracing and emit ops. All that can be plain Python is in `library` instead."""
+"""Python's own operators and builtins, as functions that run while tracing and emit ops."""
 
 from oarlock.frontend.intrinsics import (  # noqa: F401
-    arrays,
+    attribute_changes,
+    attribute_lookup,
     attributes,
-    complex_parts,
     conversions,
     dicts,
-    indexing,
+    format_strings,
+    identity_tests,
     operators,
     sequences,
+    special_methods,
+    subscripts,
     text,
-    ufuncs,
 )

@@ -8,25 +8,24 @@ import functools
 import operator
 import types
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from oarlock.frontend import admission, classes, operands
-from oarlock.frontend import values as v
-from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.intrinsics.text import has_characters
+from oarlock.frontend.model import admission
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.table import intrinsic
+from oarlock.frontend.objects import classes, iteration, operands
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.releases import BEFORE_2_2, BEFORE_2_4
-from oarlock.frontend.table import intrinsic
+from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.python_numbers import item
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import ELEMENT_NAMES, PYTHON_NUMBERS
-
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
 
 
 def python_number(t: Tracer, value: v.Array) -> v.Number:
@@ -187,7 +186,7 @@ def _issubclass(t: Tracer, kind: Any, kinds: Any) -> Any:
     abstract = [other for other in _listed(kinds) if isinstance(other, abc.ABCMeta)]
     if not answer and abstract and t.frame.is_users and any(map(admission.users_bases, (kind, *abstract))):
         for other in abstract:  # `register` can make it a subclass later.
-            t.inputs.guard("identical", Source.root(kind).result_of(other.__subclasscheck__), False)
+            t.outside.guard("identical", Source.root(kind).result_of(other.__subclasscheck__), False)
     return answer
 
 
@@ -231,12 +230,14 @@ def _slice(t: Tracer, *bounds: Any) -> slice:
 
 @intrinsic(enumerate)
 def _enumerate(t: Tracer, iterable: Any, start: Any = 0) -> v.Iteration:
-    return t.new_iteration(enumerate, (iterable, t.call(operator.index, start)))
+    return iteration.new_iterator(t, enumerate, (iterable, t.call(operator.index, start)))
 
 
 @intrinsic(zip)
 def _zip(t: Tracer, *iterables: Any, strict: Any = False) -> Any:
-    return t.new_iteration(zip, iterables, bool(t.constant(strict, "`strict`"))) if iterables else ()
+    return (
+        iteration.new_iterator(t, zip, iterables, bool(t.constant(strict, "`strict`"))) if iterables else ()
+    )
 
 
 @intrinsic(reversed)
@@ -244,7 +245,7 @@ def _reversed(t: Tracer, sequence: Any) -> v.Iteration:
     if isinstance(sequence, v.Iteration):
         t.throw(TypeError(f"'{v.python_type(sequence).__name__}' object is not reversible"))
     is_list = v.python_type(sequence) is list  # It may grow before the iterator is used.
-    return t.new_iteration(reversed, (sequence, t.call(len, sequence)) if is_list else (sequence,))
+    return iteration.new_iterator(t, reversed, (sequence, t.call(len, sequence)) if is_list else (sequence,))
 
 
 @intrinsic(functools.partial, keeps_choices=True)

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from oarlock.frontend import admission, classes, flow, tabulation
-from oarlock.frontend import values as v
-from oarlock.frontend.classes import MISSING
+from oarlock.frontend.control import flow, lookup_tables
 from oarlock.frontend.intrinsics.sequences import select
 from oarlock.frontend.limits import SMALL_LIST
-from oarlock.frontend.table import intrinsic, primitive
+from oarlock.frontend.model import admission
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.hints import HashDict
+from oarlock.frontend.model.table import intrinsic, primitive
+from oarlock.frontend.objects import classes, instances
+from oarlock.frontend.objects.classes import MISSING
+from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.schema import Unsupported
-
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
 
 
 def _is_numeric(key: Any) -> bool:
@@ -36,7 +37,7 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
     if not v.is_constant(key):
         t.unroll_for(key)
         if box.site is not None and _is_numeric(key):
-            t.apply(("hash", box.site))
+            t.hints.apply(HashDict(box.site))
         t.refuse_unknown(
             key,
             "this key depends on the data, so it must be made of numbers, and the dict made in compiled code",
@@ -57,11 +58,11 @@ def _place_in_table(t: Tracer, box: v.Object, key: Any) -> Any:
     low, high = min(keys), max(keys)
     if high - low > 16 * len(keys) or max(-low, high) > 2**32:
         return None
-    t.inputs.note_keys(box)
+    t.outside.note_keys(box)
     places = {each: place for place, each in enumerate(keys)}
     table = [places.get(each, -1) for each in range(low - 1, high + 2)]
     offset = t.call(operator.sub, t.call(int, t.call(np.clip, key, low - 1, high + 1)), low - 1)
-    return tabulation.entry(t, table, offset)
+    return lookup_tables.entry(t, table, offset)
 
 
 def _look_up(t: Tracer, box: v.Object, key: Any, found: Any, missing: flow.Body) -> Any:
@@ -123,7 +124,7 @@ def _delete_item(t: Tracer, box: v.Object, key: Any) -> None:
 
 @intrinsic(dict.__len__)
 def _length(t: Tracer, box: v.Object) -> int:
-    t.inputs.note_keys(box)
+    t.outside.note_keys(box)
     return len(t.read(box).key)
 
 
@@ -131,7 +132,7 @@ def _length(t: Tracer, box: v.Object) -> int:
 def key_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
     if mapping.kind is not dict:
         return t.call(classes.special(t, mapping, "__item_at__"), position)
-    t.inputs.note_keys(mapping)
+    t.outside.note_keys(mapping)
     keys = t.read(mapping).key
     return (
         _admitted(mapping, keys[position])
@@ -162,6 +163,6 @@ def value_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
 
 @intrinsic(dict)
 def _dict(t: Tracer, given: Any = (), /, **keywords: Any) -> v.Object:
-    made = t.new_mapping()
+    made = instances.new_mapping(t)
     t.call(dict.update, made, given, **keywords)
     return made

@@ -8,16 +8,14 @@ import operator
 import re
 import string
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from oarlock.frontend import formatting
-from oarlock.frontend import values as v
-from oarlock.frontend.calls import evaluate_now
-from oarlock.frontend.diagnostics import USE_OUTSIDE
+from oarlock.frontend.boundary import formatting
+from oarlock.frontend.evaluation.calls import evaluate_now
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
+from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
-
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
 
 PERCENT_FIELD = re.compile(r"%((?:\(.*?\))?[-+ #\d.*hlL]*)(.)", re.DOTALL)
 CONVERSIONS = {"s": str, "r": repr, "a": ascii}

@@ -1,49 +1,33 @@
-"""Python's operators: on constants, on run-time numbers, on arrays, and through special methods."""
+"""Python's arithmetic and comparisons, on constants, run-time numbers and arrays. `special_methods` has objects."""
 
 from __future__ import annotations
 
 import enum
 import functools
 import operator
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from oarlock.frontend import classes, flow, identity, table
-from oarlock.frontend import values as v
-from oarlock.frontend.admission import FORMATTING
-from oarlock.frontend.calls import evaluate_now
-from oarlock.frontend.diagnostics import USE_OUTSIDE
+from oarlock.frontend.control import flow
+from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.intrinsics import text
-from oarlock.frontend.numpy_hooks import is_integer_member
-from oarlock.frontend.operands import is_number, is_numpy
-from oarlock.frontend.provenance import is_stand_in
+from oarlock.frontend.intrinsics.special_methods import MIRRORED, first_answer, through_methods
+from oarlock.frontend.model import table
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.admission import FORMATTING
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
+from oarlock.frontend.model.hints import HoldSteady
+from oarlock.frontend.objects import classes
+from oarlock.frontend.objects.numpy_hooks import is_integer_member
+from oarlock.frontend.objects.operands import is_number, is_numpy
 from oarlock.frontend.releases import BEFORE_2_3
-from oarlock_dialect.builder import definition
-from oarlock_dialect.ops import effects, views
+from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS
-from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Unsupported
 
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
-
-_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
-_SYMBOLS = dict(
-    zip(
-        "add sub mul truediv floordiv mod matmul lshift rshift and or xor lt le gt ge".split(),
-        "+ - * / // % @ << >> & | ^ < <= > >=".split(),
-        strict=True,
-    ),
-    divmod="divmod()",
-    pow="** or pow()",
-    neg="unary -",
-    pos="unary +",
-    invert="unary ~",
-    abs="abs()",
-)
 _SEQUENCES = (list, tuple, range)
 _PROMOTED_FROM = {
     np.dtype(np.float64): (int, float, np.float64),
@@ -56,10 +40,10 @@ _ABSORBING = {operator.and_: False, operator.or_: True}
 
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
     if function is operator.pow:
-        t.restart_with(
-            frozenset(x for x in v.hints_of(args[1]) if x[0] == "steady")
+        t.hints.restart_with(
+            frozenset(x for x in v.hints_of(args[1]) if isinstance(x, HoldSteady))
         )  # A constant is far faster.
-    if function is operator.add and t.text_grows and all(v.python_type(x) is str for x in args):
+    if function is operator.add and t.loops.text_grows and all(v.python_type(x) is str for x in args):
         return text.joined_at_run_time(t, *args)
     if any(isinstance(x, tuple | enum.Enum) for x in args) and _is_overridden(t, _name_of(function), args):
         return _on_own_value(t, function, args)
@@ -84,7 +68,7 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         return t.call(_ufunc(function), *args)
     if is_numpy(args[0]) and isinstance(args[-1], v.Object) and not _outranks_numpy(t, args[-1]):
         return _numpy_with_instance(t, function, *args)
-    return _through_methods(t, _name_of(function), args)
+    return through_methods(t, _name_of(function), args)
 
 
 def _name_of(function: Callable[..., Any]) -> str:
@@ -94,7 +78,7 @@ def _name_of(function: Callable[..., Any]) -> str:
 def _is_overridden(t: Tracer, name: str, args: tuple[Any, ...]) -> bool:
     if name == "mod" and v.python_type(args[0]) is str:
         return classes.any_overrides(t, args, (*FORMATTING, "__int__", "__float__"))
-    others = [f"__{_MIRRORED[name]}__", "__eq__"] if name in _MIRRORED else [f"__r{name}__"]
+    others = [f"__{MIRRORED[name]}__", "__eq__"] if name in MIRRORED else [f"__r{name}__"]
     return classes.any_overrides(t, args, [f"__{name}__", *others])
 
 
@@ -102,7 +86,7 @@ def _on_own_value(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]
     """NumPy takes a named tuple for a sequence, unless it is on the left and has the method."""
     name, left = _name_of(function), args[0]
     if not any(map(is_numpy, args)) or (not is_numpy(left) and classes.defines(t, type(left), f"__{name}__")):
-        return _through_methods(t, name, args)
+        return through_methods(t, name, args)
     if any(isinstance(x, enum.Enum) for x in args):
         raise Unsupported("an enum with its own operators cannot be an operand of NumPy's in compiled code")
     return t.call(_ufunc(function), *(tuple(x) if isinstance(x, tuple) else x for x in args))
@@ -186,7 +170,7 @@ def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) 
     kinds = [v.python_type(x) for x in args]
     if float in kinds or function is operator.truediv:
         args = tuple(float(x) if v.is_long_integer(x) else x for x in args)
-    if function.__name__ in _MIRRORED and any(map(v.is_long_integer, args)):
+    if function.__name__ in MIRRORED and any(map(v.is_long_integer, args)):
         return function(*(x if v.is_long_integer(x) else 0 for x in args))
 
     def emit(*operands: Any) -> v.Number:
@@ -213,74 +197,13 @@ def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) 
     return emit(*args)
 
 
-def _through_methods(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
-    attempts = [(f"__{name}__", args)]
-    left, right = v.public_type(args[0]), v.public_type(args[-1])
-    if len(args) == 2 and (name in _MIRRORED or v.python_type(args[0]) is not v.python_type(args[1])):
-        attempts.append((reflected := f"__{_MIRRORED.get(name, 'r' + name)}__", args[::-1]))
-        overrides = name in _MIRRORED or getattr(right, reflected, None) is not getattr(left, reflected, None)
-        if left is not right and issubclass(right, left) and overrides:
-            attempts.reverse()
-    if name in ("add", "mul") and len(attempts) == 2 and _is_built_in(left, f"__{name}__"):
-        attempts.reverse()  # Joining and repeating a sequence are tried last.
-    return _first_answer(t, attempts, lambda: _without_method(t, name, args))
-
-
-def _is_built_in(kind: type, method: str) -> bool:
-    return any(getattr(kind, method, None) is getattr(base, method) for base in (list, tuple))
-
-
-def _declines(method: str, receiver: Any, other: Any = None, *_: Any) -> bool:
-    """Whether a built-in method is sure to give `NotImplemented`. Numbers with numbers never get here."""
-    kind = v.python_type(receiver)
-    if kind in (str, bytes) and method.strip("_") in _MIRRORED:
-        return not issubclass(v.python_type(other), kind)
-    return is_number(receiver) or is_numpy(receiver)
-
-
-def _first_answer(t: Tracer, attempts: Sequence[tuple[str, tuple[Any, ...]]], otherwise: flow.Body) -> Any:
-    """Call each method, with the receiver and arguments beside it, until one gives more than `NotImplemented`."""
-    if not attempts:
-        return otherwise()
-    (name, (receiver, *others)), *rest = attempts
-    method = None if _declines(name, receiver, *others) else classes.special(t, receiver, name)
-    outcome = NotImplemented if method is None else t.call(method, *others)
-
-    def unless_declined(option: Any) -> Any:
-        return _first_answer(t, rest, otherwise) if option is NotImplemented else option
-
-    may_decline = isinstance(outcome, v.Choice) and any(x is NotImplemented for x in outcome.options.values())
-    return flow.split(t, outcome, unless_declined) if may_decline else unless_declined(outcome)
-
-
-def _without_method(t: Tracer, name: str, args: tuple[Any, ...]) -> Any:
-    if name == "ne" and any(isinstance(x, v.Object | tuple | enum.Enum) for x in args):
-        return t.call(operator.xor, t.truth(t.call(operator.eq, *args)), True)
-    if name in ("eq", "ne"):
-        kinds = [*map(v.python_type, args)]
-        if {str, bytes} & {*kinds} and any(issubclass(kind, np.number | np.bool_) for kind in kinds):
-            return name == "ne" if BEFORE_2_3 else np.bool_(name == "ne")
-        if any(isinstance(x, v.Text) for x in args) and not all(v.python_type(x) is str for x in args):
-            return name == "ne"
-        if any(isinstance(x, v.Text) or (isinstance(x, v.Array) and x.type.ref) for x in args):
-            raise Unsupported("these two values cannot be compared in compiled code")
-        has_identity = all(isinstance(x, v.Object | v.Function | v.Raised | v.Partial) for x in args)
-        return t.call(operator.xor, _is(t, *args) if has_identity else args[0] is args[1], name == "ne")
-    names, symbol = [repr(v.public_type(x).__name__) for x in args], _SYMBOLS[name]
-    if len(args) == 1:
-        t.throw(TypeError(f"bad operand type for {symbol}: {names[0]}"))
-    if name in _MIRRORED:
-        t.throw(TypeError(f"'{symbol}' not supported between instances of {' and '.join(names)}"))
-    t.throw(TypeError(f"unsupported operand type(s) for {symbol}: {' and '.join(names)}"))
-
-
 def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) -> Any:
     if isinstance(target, v.Array) and target.type.ref:
         if function is operator.pow and _may_square(target, value):
             return t.call(_square_or_power, target, value, target)
         return t.call(_ufunc(function), target, value, out=target)
     attempts = [(f"__i{_name_of(function)}__", (target, value))] if isinstance(target, v.Object) else []
-    return _first_answer(t, attempts, lambda: t.call(function, target, value))
+    return first_answer(t, attempts, lambda: t.call(function, target, value))
 
 
 def _for_each_type(handler: Callable[..., Any], function: Any, t: Tracer, *args: Any) -> Any:
@@ -323,108 +246,3 @@ for _function in (*PYTHON_OPERATORS, operator.matmul):
             functools.partial(_for_each_type, _in_place, _function)
         )
 table.intrinsic(abs)(functools.partial(_apply, operator.abs))
-
-
-@table.primitive
-def by_methods(t: Tracer, name: str, *args: Any) -> Any:
-    """An operation that only the special methods of its operands can give."""
-    if len(args) == 3:
-        return _first_answer(t, [(f"__{name}__", args)], lambda: _without_method(t, name, args))
-    return _through_methods(t, name, args)
-
-
-@table.primitive
-def is_surely(t: Tracer, a: Any, b: Any) -> bool:
-    """Whether `a is b`, as far as is known now. Containers test that before `==`."""
-    is_instance = (
-        isinstance(a, v.Object)
-        and isinstance(b, v.Object)
-        and a.kind is b.kind
-        and a.kind not in (list, dict)
-    )
-    return a is b or (is_instance and not is_stand_in(a.kind) and identity.are_one(t, a, b))
-
-
-@table.intrinsic(operator.is_)
-def _is(t: Tracer, a: Any, b: Any) -> Any:
-    kinds = v.python_type(a), v.python_type(b)
-    if a is b or kinds[0] is not kinds[1]:
-        return a is b
-    if kinds[0] is bool:
-        return t.call(operator.eq, a, b)
-    if isinstance(a, v.Object):
-        return identity.are_one(t, a, b)
-    if kinds[0] is np.ndarray and (same := _are_one_array(t, a, b)) is not None:
-        return same
-    if isinstance(a, v.Opaque):
-        return a.target is b.target
-    if isinstance(a, v.Function) and isinstance(b, v.Function) and a.key.source and b.key.source:
-        is_same = t.inputs.origins[a].target is t.inputs.origins[b].target
-        t.inputs.guard("same" if is_same else "distinct", a.key.source, b.key.source)
-        return is_same
-    if v.is_constant((a, b)) and (isinstance(a, enum.Enum) or not isinstance(a, table.IMMUTABLE)):
-        return False
-    raise Unsupported(
-        f"compiled code cannot tell whether these two {v.public_type(a).__name__} objects are the same one",
-        USE_OUTSIDE,
-    )
-
-
-def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:
-    """`None` if only the run could tell."""
-    if a.value == b.value:
-        return a.born == b.born
-    made_by = producer(max(a, b, key=lambda array: array.born).value)
-    op = None if made_by is None else definition(made_by)
-    is_new = op is effects.new or (isinstance(op, views.View) and op is not views.relax)
-    return False if is_new else t.inputs.are_same(a, b)
-
-
-def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *args: Any) -> Any:
-    is_plain = isinstance(receiver, (*table.IMMUTABLE, np.generic, enum.Flag)) and v.is_constant(
-        (receiver, *args)
-    )
-    if is_plain and not (name == "__contains__" and classes.any_overrides(t, (receiver, *args), ["__eq__"])):
-        return evaluate_now(t, getattr(operator, name, len), receiver, *args)
-    if isinstance(receiver, type):  # A member of an enum, or a generic such as `list[int]`.
-        if name == "__getitem__" and classes.defines(t, receiver, "__class_getitem__"):
-            return t.call(t.call(getattr, receiver, "__class_getitem__"), *args)
-        return evaluate_now(
-            t, getattr(operator, name, len), receiver, *t.constant(args, "what is in the brackets")
-        )
-    if isinstance(receiver, v.Text):
-        t.constant(receiver, "text that is read")
-    method = classes.special(t, receiver, name)
-    if method is None and name == "__contains__" and isinstance(receiver, v.Object | v.Iteration):
-        return t.call(list.__contains__, receiver, *args)  # It searches any iterable.
-    if method is None:
-        t.throw(TypeError(complaint.format(v.public_type(receiver).__name__)))
-    outcome = t.call(method, *args)
-    if name == "__len__" and isinstance(method, v.Method) and isinstance(method.parts[0], v.Function):
-        return t.call(_checked_length, outcome)
-    return t.truth(outcome) if name == "__contains__" else outcome
-
-
-def _checked_length(given: Any) -> int:
-    if (length := operator.index(given)) < 0:
-        raise ValueError("__len__() should return >= 0")
-    return length
-
-
-def _takes_choices(receiver: Any = None, *_: Any) -> bool:
-    """An instance's method is inlined once for all the options of a key, and a tuple's items need not be split."""
-    if isinstance(receiver, v.Object):
-        return receiver.kind not in (list, dict)
-    return isinstance(receiver, tuple)
-
-
-for _builtin, _name, _complaint in (
-    (operator.getitem, "__getitem__", "'{}' object is not subscriptable"),
-    (operator.setitem, "__setitem__", "'{}' object does not support item assignment"),
-    (operator.delitem, "__delitem__", "'{}' object doesn't support item deletion"),
-    (operator.contains, "__contains__", "argument of type '{}' is not iterable"),
-    (len, "__len__", "object of type '{}' has no len()"),
-):
-    table.intrinsic(_builtin, keeps_choices=_takes_choices)(
-        functools.partial(_by_special_method, _name, _complaint)
-    )

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from oarlock.frontend import columns, flow, forms, instances, iteration, outside_lists, table, tabulation
-from oarlock.frontend import values as v
-from oarlock.frontend.calls import evaluate_now
+from oarlock.frontend.boundary import outside_lists
+from oarlock.frontend.control import columns, flow, lookup_tables, merging, tabulation
+from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS, SMALL_LIST
-from oarlock.frontend.table import intrinsic
+from oarlock.frontend.model import table
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.hints import FixInput
+from oarlock.frontend.model.table import intrinsic
+from oarlock.frontend.objects import instances, iteration
+from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects
-
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
 
 
 def slice_positions(length: int, start: Any, stop: Any, step: Any) -> range:
@@ -87,7 +89,7 @@ def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
 @table.primitive
 def holds_one_real_type(t: Tracer, items: v.Object) -> bool:
     """Whether the list's items are real numbers, all of one type."""
-    contents, merger = t.read(items), forms.item_merger(t)
+    contents, merger = t.read(items), merging.item_merger(t)
     found = [contents.key[1]] if isinstance(contents, v.Growing) else [*map(merger.describe, contents.parts)]
     kinds = {getattr(form, "type", None) for form in found}
     return len(kinds) == 1 and any(x and not getattr(x, "ref", False) and x.dtype.kind != "c" for x in kinds)
@@ -102,12 +104,12 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     values = tuple(map(t.inputs.resolved, items))
     if tabulation.are_outside_rows(t, values):
         t.unroll_for(position)
-        t.hints.prefer(frozenset(hint for hint in position.hints if hint[0] == "fix"))
+        t.hints.prefer(frozenset(hint for hint in position.hints if isinstance(hint, FixInput)))
         return v.Choice(position, dict(enumerate(values)))
     if not _are_alike(t, values):
         t.unroll_for(position) if v.is_constant(values) else t.hints.prefer(position.hints)
-    if tabulation.can_tabulate(values):
-        return tabulation.entry(t, values, position)
+    if lookup_tables.can_tabulate(values):
+        return lookup_tables.entry(t, values, position)
 
     def among(low: int, high: int) -> Any:
         middle = (low + high) // 2
@@ -170,8 +172,8 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
         is_long = len(contents.parts) > MAX_UNROLLED_NUMBERS and box.source is None and not box.copied
         if isinstance(position, int) or not (is_long and _are_alike(t, contents.parts)):
             item = select(t, contents.parts, position)
-            if isinstance(position, int) and box not in t.state:
-                t.inputs.note_entry(box, position, item)
+            if isinstance(position, int) and box not in t.path.state:
+                t.outside.note_entry(box, position, item)
             return item
         contents = _growing(t, box)
     return columns.item_at(t, contents, position)
@@ -227,7 +229,7 @@ def _append(t: Tracer, box: v.Object, value: Any) -> None:
 
 def _growing_end(t: Tracer, box: v.Object) -> v.Object:
     """The list or, if it is an outside one that is only appended to, the list of what has been appended."""
-    if box.source and box.initial is not v.UNSEEN and not t.inputs.is_appended(box):
+    if box.source and box.initial is not v.UNSEEN and not t.outside.is_appended(box):
         outside_lists.try_appending_only(t, box.source)
     return box.appended or box
 

@@ -5,23 +5,23 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from oarlock import static, tensor
-from oarlock.frontend import columns, flow, formatting, operands, templates
-from oarlock.frontend import values as v
-from oarlock.frontend.diagnostics import USE_OUTSIDE
-from oarlock.frontend.inputs import STREAMS
+from oarlock.frontend.boundary import callbacks, formatting
+from oarlock.frontend.control import columns, flow
 from oarlock.frontend.intrinsics import format_strings
-from oarlock.frontend.table import implements, intrinsic, primitive
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
+from oarlock.frontend.model.table import implements, intrinsic, primitive
+from oarlock.frontend.objects import operands
+from oarlock.frontend.state.inputs import STREAMS
+from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.templates import TEXT_METHODS, TEXT_OPERATIONS
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
-
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
 
 _METHODS = {"str": "__str__", "repr": "__repr__", "ascii": "__repr__", "format": "__format__"}
 
@@ -91,13 +91,13 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
         match value := flow.narrowed(t, value):
             case v.Text() if is_join:
                 return ""
-            case v.Choice() if t.handlers or (operation == "format" and not v.identical(parts[-1], "")):
+            case v.Choice() if t.path.handlers or (operation == "format" and not v.identical(parts[-1], "")):
                 raise _NoExample(value)
             case v.Object() if is_join and isinstance(items := t.read(value), v.Items):
                 return [*example(items.parts)]
             case v.Number():
                 return value.type.python(1)
-            case v.Array() if not value.mark.tensor and None not in value.shape:
+            case v.Array() if not value.tensor_info.tensor and None not in value.shape:
                 return np.broadcast_to(np.ones((), value.dtype), value.type.shape)[()]
             case v.Entries():
                 return {key: example(part) for key, part in value.as_dict().items()}
@@ -262,7 +262,7 @@ def _print_all(
     given = v.Entries.of(
         {name: value for name, value in options.items() if value is not None and value is not False}
     )
-    templates.send(t, effects.host, lambda encode: ["print", encode(values), encode(given)])
+    callbacks.send(t, effects.host, lambda encode: ["print", encode(values), encode(given)])
 
 
 _print_list, _printed = primitive(_print_all), primitive(formatting.printed)
@@ -274,9 +274,9 @@ def _all_printed(values: list[Any]) -> list[Any]:
 
 @intrinsic(static.print_tensor)
 def _print_tensor(t: Tracer, *arguments: Any) -> None:
-    place = next(reversed(t.calls()), None)
+    place = next(reversed(t.emitter.call_stack()), None)
     line = (place.file, place.line) if place else ("", 0)
-    templates.send(t, effects.host, lambda encode: ["print_tensor", *map(encode, (*arguments, line))])
+    callbacks.send(t, effects.host, lambda encode: ["print_tensor", *map(encode, (*arguments, line))])
 
 
 @intrinsic(tensor.tensor_over)
@@ -286,6 +286,6 @@ def _tensor_over(t: Tracer, array: Any, name: Any = None, lod: Any = None) -> v.
     return v.Array(
         held.value,
         held.hints,
-        v.Mark(True, True, frozenset(), t.constant(name, "a tensor's name"), levels),
+        v.TensorInfo(True, True, frozenset(), t.constant(name, "a tensor's name"), levels),
         held.born,
     )

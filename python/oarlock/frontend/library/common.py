@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from oarlock.frontend import operands
-from oarlock.frontend import values as v
 from oarlock.frontend.intrinsics.conversions import python_number
-from oarlock.frontend.primitives import apply, refuse
-from oarlock.frontend.table import primitive
+from oarlock.frontend.library.primitives import apply, refuse
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.table import primitive
+from oarlock.frontend.objects import operands
+from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import views
-
-if TYPE_CHECKING:
-    from oarlock.frontend.tracer import Tracer
 
 # The most used steps are primitives, which trace many times faster than library code.
 
@@ -190,7 +188,7 @@ def into(out: Any, value: Any) -> Any:
 def flagged(items: Any, flags: Any) -> Any:
     """`items[flags]`, for two vectors of one length."""
     count = int(flags.sum())
-    # Every turn stores and only some advance, which needs one spare place and no branch.
+    # Every iteration stores and only some advance, which needs one spare place and no branch.
     kept, found = np.empty(count + 1, items.dtype), 0
     for position in range(len(flags)):
         kept[found] = items[position]

@@ -1,0 +1,1 @@
+"""What passes between compiled code and the interpreter while it runs: results, text and outside state."""

@@ -1,0 +1,35 @@
+"""Ops that call back into the interpreter while the program runs, with a template that says what to do."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from oarlock.frontend.boundary import write_back
+from oarlock.frontend.boundary.encoding import Encoder, PackingEncoder
+from oarlock.frontend.model.hints import ReadItems
+from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.ops import effects
+from oarlock_dialect.schema import ROW_LENGTH, Op
+
+
+def send(t: Tracer, op: Op, describe: Callable[[Encoder], Any], written_back: bool = False) -> None:
+    """Emit `oar.host` or `oar.raise` with the template that `describe` gives."""
+    text = json.dumps(describe(encoder := Encoder(t)))
+    if len(encoder.leaves) > ROW_LENGTH:
+        text = json.dumps(describe(encoder := PackingEncoder(t)))
+    if encoder.reads_outside and t.outside.has_pending_changes() and not written_back:
+        publish(t)
+    t.emit(op, *encoder.leaves, **{"error" if op is effects.raise_ else "action": text})
+
+
+def publish(t: Tracer) -> None:
+    """Let the interpreter see the changes so far. They stay pending, since the objects in them may change again."""
+    for box in t.path.state:
+        if box.source is not None and t.outside.is_bounded_queue(box):
+            t.hints.apply(ReadItems(box.source))  # What was appended is known only in part.
+    for update in write_back.updates(t):
+        send(t, effects.host, update, written_back=True)
+    if t.outside.has_pending_changes():
+        send(t, effects.host, lambda encode: ["published"])

@@ -1,0 +1,1 @@
+"""Evaluates the syntax of a function, and the calls that it makes."""

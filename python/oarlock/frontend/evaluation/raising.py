@@ -1,0 +1,60 @@
+"""Raising an exception in the program: to a handler in compiled code, or else out of the call."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import NoReturn
+
+from oarlock.frontend.boundary import callbacks
+from oarlock.frontend.control import flow
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.hints import NumberErrors
+from oarlock.frontend.state.labels import RAISE, Outcomes
+from oarlock.frontend.state.path import Leave
+from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.builder import Instruction
+from oarlock_dialect.ops import effects
+from oarlock_dialect.schema import Errors
+
+_SHELF = 0
+"""The slot under which numbered exceptions are kept. No probe has it."""
+
+
+def throw(t: Tracer, error: BaseException | v.Raised) -> NoReturn:
+    if isinstance(error, BaseException):
+        arguments = (
+            error.args
+            if v.is_constant(error.args) and type(error).__module__ == "builtins"
+            else (str(error),)
+        )
+        kind = next(base for base in type(error).__mro__ if not base.__name__.startswith(("_", "UFunc")))
+        error = v.Raised((kind, tuple(t.emitter.call_stack()), None), (arguments, False, None))
+    if issubclass(error.key[0], StopIteration) and _would_end_generator(t):
+        throw(t, RuntimeError("generator raised StopIteration"))
+    if t.catches(error.key[0]):
+        flow.leave(t, RAISE, error)
+    callbacks.send(t, effects.raise_, lambda encode: encode(error))
+    raise Leave(Outcomes())
+
+
+def _would_end_generator(t: Tracer) -> bool:
+    lazy = [frame for frame in t.frame.users_frames() if frame.code.definition.is_lazy]
+    return bool(lazy) and not issubclass(StopIteration, t.path.handlers[lazy[-1].outer_handlers :])
+
+
+def probe(t: Tracer, instruction: Instruction, errors: Errors) -> None:
+    given, arguments = instruction.encode()
+    slot = t.new_label("probe").number
+    code = v.Number(t.emit(effects.probe, *given, op=instruction.op.name, arguments=arguments, slot=slot))
+    for number, error in enumerate(errors, 1):
+        flow.when(t, t.equals(code, number), functools.partial(_throw_probed, t, error, slot))
+
+
+def _throw_probed(t: Tracer, error: type[BaseException], slot: int) -> NoReturn:
+    """The interpreter holds each probe's latest exception. One that must outlast the next gets a number."""
+    if not t.hints.wants(NumberErrors()):
+        throw(t, v.Raised((error, (), slot), ((), False, None)))
+    t.path.set(t.error_count, number := t.call(operator.add, t.read(t.error_count), 1))
+    callbacks.send(t, effects.host, lambda encode: ["keep", slot, _SHELF, encode(number)])
+    throw(t, v.Raised((error, (), _SHELF), ((number,), False, None)))

@@ -1,0 +1,30 @@
+"""The complete `Tracer`: it connects what the lower layers ask for to the layers that do it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from oarlock.frontend import intrinsics, library  # noqa: F401  (they fill the table)
+from oarlock.frontend.boundary import outside_lists, waiting
+from oarlock.frontend.control import columns
+from oarlock.frontend.evaluation import (
+    calls,
+    exceptions,  # noqa: F401  (it registers its statements)
+    raising,
+)
+from oarlock.frontend.objects import iteration
+from oarlock.frontend.state.tracer import Tracer
+
+
+class Evaluator(Tracer):
+    def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return calls.call(self, function, args, kwargs)
+
+    each = iteration.each
+    items = iteration.fixed_items
+    throw = raising.throw
+    probe = raising.probe
+    grown = columns.grown
+    share_changes = columns.share_changes
+    outside_list_contents = outside_lists.contents
+    follow_outside_state = waiting.keep_up

@@ -1,0 +1,16 @@
+"""NumPy's functions that make, rearrange, sort and search arrays."""
+
+from oarlock.frontend.library.arrays import (  # noqa: F401
+    bits,
+    creation,
+    grids,
+    matrices,
+    padding,
+    positions,
+    searching,
+    sets,
+    shaping,
+    sorting,
+    tensors,
+    traversal,
+)

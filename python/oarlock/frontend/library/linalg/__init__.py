@@ -1,0 +1,8 @@
+"""Products of arrays, and `numpy.linalg`."""
+
+from oarlock.frontend.library.linalg import (  # noqa: F401
+    einsum,
+    factorisations,
+    lapack,
+    products,
+)

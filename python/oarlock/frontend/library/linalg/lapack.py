@@ -1,0 +1,119 @@
+"""`numpy.linalg` on square matrices. As in NumPy, LAPACK works in double precision whatever the dtype."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.linalg._linalg import EighResult, SlogdetResult
+
+from oarlock.frontend.library.common import conjugated, joint_shape
+from oarlock.frontend.library.primitives import apply, iota
+from oarlock.frontend.model.table import implements
+
+
+def dtypes_for(*arrays: Any) -> tuple[np.dtype, np.dtype]:
+    """The result's dtype, and the one that LAPACK works in."""
+    if any(x.dtype == np.float16 for x in arrays):
+        raise TypeError("array type float16 is unsupported in linalg")
+    result = np.result_type(*[x.dtype if x.dtype.kind in "fc" else np.float64 for x in arrays])
+    return result, np.result_type(result, np.float64)
+
+
+def matrices(a: Any) -> Any:
+    x = np.asarray(a)
+    if x.ndim < 2:
+        raise np.linalg.LinAlgError(
+            f"{x.ndim}-dimensional array given. Array must be at least two-dimensional"
+        )
+    return x
+
+
+def _square(a: Any) -> Any:
+    x = matrices(a)
+    if x.shape[-1] != x.shape[-2]:
+        raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
+    return x
+
+
+def stacked(name: str, shape: tuple[int, ...], *stacks: Any, **attributes: int) -> Any:
+    """The routine on each matrix of a stack. `shape` is that of one result."""
+    first = stacks[0]
+    if first.ndim == 2:
+        return apply(name, *stacks, **attributes)
+    results = np.empty((*first.shape[:-2], *shape), first.dtype)
+    for position in range(len(first)):
+        results[position] = stacked(name, shape, *[x[position] for x in stacks], **attributes)
+    return results
+
+
+@implements(np.linalg.solve)
+def _solve(a: Any, b: Any) -> Any:
+    a, b = _square(a), np.asarray(b)
+    if b.ndim == 0:
+        raise ValueError("solve: Input operand 1 does not have enough dimensions")
+    dtype, working = dtypes_for(a, b)
+    sides = b[:, None] if b.ndim == 1 else b
+    if a.ndim > 2 or b.ndim > 2:
+        batch = joint_shape(a.shape[:-2], sides.shape[:-2])
+        a, sides = np.broadcast_to(a, batch + a.shape[-2:]), np.broadcast_to(sides, batch + sides.shape[-2:])
+    x = stacked("solve", sides.shape[-2:], a.astype(working, copy=False), sides.astype(working, copy=False))
+    return (x[..., 0] if b.ndim == 1 else x).astype(dtype, copy=False)
+
+
+@implements(np.linalg.inv)
+def _inverse(a: Any) -> Any:
+    a = _square(a)
+    return np.linalg.solve(a, np.eye(a.shape[-1], dtype=dtypes_for(a)[0]))
+
+
+def _adjoint(a: Any) -> Any:
+    return conjugated(a).mT
+
+
+@implements(np.linalg.cholesky)
+def _cholesky(a: Any, /, *, upper: Any = False) -> Any:
+    a = _square(a)
+    dtype, working = dtypes_for(a)
+    factor = stacked("cholesky", a.shape[-2:], (_adjoint(a) if upper else a).astype(working, copy=False))
+    lower = np.where(iota(a.shape[-1])[:, None] >= iota(a.shape[-1]), factor, 0).astype(dtype)
+    return _adjoint(lower).copy() if upper else lower
+
+
+def _sign_and_log(a: Any) -> tuple[Any, Any]:
+    pivots = stacked("pivots", a.shape[-1:], a.astype(dtypes_for(a)[1], copy=False))
+    return np.prod(np.sign(pivots), axis=-1), np.sum(np.log(np.abs(pivots)), axis=-1)
+
+
+@implements(np.linalg.det)
+def _determinant(a: Any) -> Any:
+    sign, logarithm = _sign_and_log(a := _square(a))
+    return (np.where(sign == 0, 0, sign)[()] * np.exp(logarithm)).astype(dtypes_for(a)[0])
+
+
+@implements(np.linalg.slogdet)
+def _log_determinant(a: Any) -> Any:
+    sign, logarithm = _sign_and_log(a := _square(a))
+    return SlogdetResult(sign.astype(dtype := dtypes_for(a)[0]), logarithm.astype(np.finfo(dtype).dtype))
+
+
+def _hermitian(a: Any, triangle: Any) -> tuple[Any, np.dtype]:
+    """The matrices with `triangle` as their lower one, ready for LAPACK, and the dtype of the result."""
+    if triangle.upper() not in ("L", "U"):
+        raise ValueError("UPLO argument must be 'L' or 'U'")
+    dtype, working = dtypes_for(a := _square(a))
+    return (a if triangle.upper() == "L" else _adjoint(a)).astype(working, copy=False), dtype
+
+
+@implements(np.linalg.eigh)
+def _eigh(a: Any, UPLO: Any = "L") -> Any:
+    a, dtype = _hermitian(a, UPLO)
+    rows = stacked("eigh", (a.shape[-1] + 1, a.shape[-1]), a)
+    vectors = np.swapaxes(rows[..., :-1, :], -1, -2).astype(dtype).copy()
+    return EighResult(rows[..., -1, :].real.astype(np.finfo(dtype).dtype), vectors)
+
+
+@implements(np.linalg.eigvalsh)
+def _eigenvalues(a: Any, UPLO: Any = "L") -> Any:
+    a, dtype = _hermitian(a, UPLO)
+    return stacked("eigvalsh", a.shape[-1:], a).real.astype(np.finfo(dtype).dtype)

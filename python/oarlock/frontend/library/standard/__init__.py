@@ -1,0 +1,14 @@
+"""Python's dicts and sets, and parts of its standard library."""
+
+from oarlock.frontend.library.standard import (  # noqa: F401
+    copying,
+    dict_subclasses,
+    hash_tables,
+    iterators,
+    managers,
+    mappings,
+    ordering,
+    queues,
+    records,
+    sets,
+)

@@ -1,0 +1,164 @@
+"""The dicts of `collections`."""
+
+from __future__ import annotations
+
+import collections
+import operator
+from typing import Any
+
+from oarlock.frontend.intrinsics.dicts import key_at, value_at
+from oarlock.frontend.library.primitives import refuse
+from oarlock.frontend.library.standard.mappings import Mapping
+from oarlock.frontend.model.table import stands_for
+
+
+class _Wrapper(Mapping):
+    """A subclass of dict, whose entries are in the plain dict `data`."""
+
+    def __init__(self, given: Any = (), /, **keywords: Any) -> None:
+        self.data: dict[Any, Any] = {}
+        self.update(given, **keywords)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __item_at__(self, position: int) -> Any:
+        return key_at(self.data, position)
+
+    def __value_at__(self, position: int) -> Any:
+        return value_at(self.data, position)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self.data
+
+    def get(self, key: Any, default: Any = None, /) -> Any:
+        return self.data.get(key, default)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.data[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.data[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        del self.data[key]
+
+    def copy(self) -> Any:
+        return type(self)(self)
+
+    def __or__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        joined = self.copy()
+        joined.update(other)
+        return joined
+
+    def __ror__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        joined = self.copy()
+        joined.clear()
+        joined.update({**other, **self})
+        return joined
+
+
+@stands_for(collections.OrderedDict)
+class _OrderedDict(_Wrapper):
+    def __eq__(self: Any, other: Any) -> Any:
+        in_order = not isinstance(other, collections.OrderedDict) or list(self) == list(other)
+        return in_order and self.data == other
+
+    def popitem(self, last: bool = True) -> Any:
+        if not self:
+            raise KeyError("dictionary is empty")
+        key = key_at(self.data, len(self) - 1 if last else 0)
+        return key, self.pop(key)
+
+    def move_to_end(self: Any, key: Any, last: bool = True) -> None:
+        self[key] = self.pop(key)
+        if not last:
+            for other in list(self)[:-1]:
+                self[other] = self.pop(other)
+
+
+@stands_for(collections.defaultdict, extra="default_factory")
+class _DefaultDict(_Wrapper):
+    extra: Any
+
+    def __init__(self, factory: Any = None, given: Any = (), /, **keywords: Any) -> None:
+        self.data, self.extra = {}, factory
+        self.update(given, **keywords)
+
+    def __getitem__(self, key: Any) -> Any:
+        if self.extra is not None and key not in self.data:
+            self.data[key] = self.extra()
+        return self.data[key]
+
+    def copy(self) -> Any:
+        return _DefaultDict(self.extra, self)
+
+
+@stands_for(collections.Counter)
+class _Counter(_Wrapper):
+    def __getitem__(self, key: Any) -> Any:
+        return self.data.get(key, 0)
+
+    def __delitem__(self, key: Any) -> None:
+        self.data.pop(key, None)
+
+    def update(self, given: Any = (), /, **keywords: Any) -> None:
+        for key, count in given.items() if isinstance(given, dict) else ((key, 1) for key in given):
+            self[key] += count
+        for key, count in keywords.items():
+            self[key] += count
+
+    def subtract(self, given: Any = (), /, **keywords: Any) -> None:
+        for counts in (_Counter(given), keywords):
+            for key, count in counts.items():
+                self[key] -= count
+
+    def elements(self) -> Any:
+        return (key for key, count in self.items() for _ in range(count))
+
+    def _combined(self: Any, other: Any, combine: Any) -> Any:
+        """The counts above 0, in the order of this one's keys and then of the other's."""
+        if not isinstance(other, collections.Counter):
+            return NotImplemented
+        result = _Counter()
+        for key in {**dict.fromkeys(self), **dict.fromkeys(other)}:
+            if (count := combine(self[key], other[key])) > 0:
+                result[key] = count
+        return result
+
+    def __add__(self, other: Any) -> Any:
+        return self._combined(other, operator.add)
+
+    def __sub__(self, other: Any) -> Any:
+        return self._combined(other, operator.sub)
+
+    def __iadd__(self, other: Any) -> Any:
+        self.update(other)
+        for key in [key for key, count in self.items() if not count > 0]:
+            del self[key]
+        return self
+
+    def __or__(self, other: Any) -> Any:
+        return self._combined(other, max) if isinstance(other, collections.Counter) else self.data | other
+
+    def __ror__(self, other: Any) -> Any:
+        return other | self.data
+
+    def __ior__(self, other: Any) -> Any:
+        refuse("`|=` on a Counter is not supported", "if `a` has no other name, write `a = a | b`")
+
+    def __eq__(self: Any, other: Any) -> Any:
+        if isinstance(other, collections.Counter):
+            return all(self[key] == other[key] for counts in (self, other) for key in counts)
+        return self.data == other
+
+    def total(self) -> Any:
+        return sum(self.values())
+
+    def most_common(self, n: Any = None) -> list[Any]:
+        ranked = sorted(self.items(), key=lambda item: item[1], reverse=True)
+        return ranked if n is None else ranked[: max(n, 0)]

@@ -1,0 +1,199 @@
+"""`itertools`, NumPy's iterators, and the getters of `operator`."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.primitives import known
+from oarlock.frontend.model.table import implements
+
+
+@implements(itertools.count)
+def _count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
+    while True:
+        yield start
+        start = start + step
+
+
+@implements(itertools.repeat)
+def _repeat(object: Any, times: Any = None) -> Iterator[Any]:
+    for _ in itertools.count() if times is None else range(times):
+        yield object
+
+
+@implements(itertools.cycle)
+def _cycle(items: Any, /) -> Iterator[Any]:
+    kept = []
+    for item in items:
+        kept.append(item)
+        yield item
+    while kept:
+        yield from kept
+
+
+@implements(vars(itertools.chain)["from_iterable"])
+def _flattened(iterables: Any, /) -> Iterator[Any]:
+    for items in iterables:
+        yield from items
+
+
+@implements(itertools.chain)
+def _chain(*iterables: Any) -> Iterator[Any]:
+    return _flattened(iterables)
+
+
+@implements(itertools.islice)
+def _slice(items: Any, first: Any, stop: Any = NotImplemented, step: Any = None, /) -> Iterator[Any]:
+    start, stop = (0, first) if stop is NotImplemented else (first or 0, stop)
+    step = 1 if step is None else step
+    if start < 0 or step < 1 or (stop is not None and stop < 0):
+        raise ValueError("the bounds for islice() must not be negative, and its step must be positive")
+    if stop is not None and max(start, stop) == 0:
+        return
+    for position, item in enumerate(items):
+        if position >= start and (stop is None or position < stop) and (position - start) % step == 0:
+            yield item
+        if stop is not None and position + 1 >= max(start, stop):
+            return
+
+
+@implements(itertools.pairwise)
+def _pairwise(items: Any, /) -> Iterator[Any]:
+    previous = NotImplemented
+    for item in items:
+        if previous is not NotImplemented:
+            yield previous, item
+        previous = item
+
+
+@implements(itertools.accumulate)
+def _accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Iterator[Any]:
+    total = NotImplemented if initial is None else initial
+    if initial is not None:
+        yield initial
+    for item in iterable:
+        total = item if total is NotImplemented else total + item if func is None else func(total, item)
+        yield total
+
+
+@implements(itertools.takewhile)
+def _take_while(test: Any, items: Any, /) -> Iterator[Any]:
+    for item in items:
+        if not test(item):
+            return
+        yield item
+
+
+@implements(itertools.dropwhile)
+def _drop_while(test: Any, items: Any, /) -> Iterator[Any]:
+    dropping = True
+    for item in items:
+        if not (dropping := dropping and bool(test(item))):
+            yield item
+
+
+@implements(itertools.filterfalse)
+def _filter_false(test: Any, items: Any, /) -> Iterator[Any]:
+    return (item for item in items if not (item if test is None else test(item)))
+
+
+@implements(itertools.compress)
+def _compress(data: Any, selectors: Any) -> Iterator[Any]:
+    return (item for item, selected in zip(data, selectors) if selected)  # noqa: B905
+
+
+@implements(itertools.zip_longest)
+def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
+    iterators = tuple([iter(items) for items in iterables])
+    while True:
+        row = tuple([next(iterator, NotImplemented) for iterator in iterators])
+        if all(item is NotImplemented for item in row):
+            return
+        yield tuple([fillvalue if item is NotImplemented else item for item in row])
+
+
+@implements(itertools.starmap)
+def _star_map(function: Any, items: Any, /) -> Iterator[Any]:
+    return (function(*item) for item in items)
+
+
+@implements(itertools.product)
+def _product(*iterables: Any, repeat: int = 1) -> Iterator[Any]:
+    pools = tuple([items if isinstance(items, range) else list(items) for items in iterables])
+    return _extensions((), pools * repeat)
+
+
+def _extensions(chosen: tuple[Any, ...], pools: tuple[Any, ...]) -> Iterator[Any]:
+    if not pools:
+        yield chosen
+        return
+    for item in pools[0]:
+        yield from _extensions((*chosen, item), pools[1:])
+
+
+@implements(itertools.combinations)
+def _combinations(iterable: Any, r: int) -> Iterator[Any]:
+    return _selections(list(iterable), (), _size(r), gap=1)
+
+
+@implements(itertools.combinations_with_replacement)
+def _combinations_with_repeats(iterable: Any, r: int) -> Iterator[Any]:
+    return _selections(list(iterable), (), _size(r), gap=0)
+
+
+@implements(itertools.permutations)
+def _permutations(iterable: Any, r: Any = None) -> Iterator[Any]:
+    pool = list(iterable)
+    return _selections(pool, (), _size(len(pool) if r is None else r), gap=None)
+
+
+def _size(r: int) -> int:
+    if r < 0:
+        raise ValueError("r must be non-negative")
+    return known(r, "the number of items in each tuple")
+
+
+def _selections(pool: list[Any], chosen: tuple[int, ...], size: int, gap: int | None) -> Iterator[Any]:
+    """Each position is at least `gap` past the one before, or with `None` is any that is not yet chosen."""
+    if len(chosen) == size:
+        yield tuple([pool[position] for position in chosen])
+        return
+    for position in range(0 if gap is None or not chosen else chosen[-1] + gap, len(pool)):
+        if gap is not None or position not in chosen:
+            yield from _selections(pool, (*chosen, position), size, gap)
+
+
+def _getter(get: Any) -> Any:
+    def getter(first: Any, /, *others: Any) -> Any:
+        return lambda x: tuple([get(x, key) for key in (first, *others)]) if others else get(x, first)
+
+    return getter
+
+
+def _get_dotted(owner: Any, path: str) -> Any:
+    for name in path.split("."):
+        owner = getattr(owner, name)
+    return owner
+
+
+implements(operator.itemgetter)(_getter(operator.getitem))
+implements(operator.attrgetter)(_getter(_get_dotted))
+
+
+@implements(np.ndindex)
+def _indices(*shape: Any) -> Iterator[Any]:
+    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    if any(size < 0 for size in sizes):
+        raise ValueError("negative dimensions are not allowed")
+    return _extensions((), tuple([range(size) for size in sizes]))
+
+
+@implements(np.ndenumerate)
+def _with_indices(arr: Any) -> Iterator[Any]:
+    array = np.asarray(arr)
+    return ((index, array[index]) for index in _indices(array.shape))

@@ -1,0 +1,392 @@
+"""What stands for Python objects while a function is traced. Constants stand for themselves."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import itertools
+import types
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend.model.hints import Hints
+from oarlock.frontend.syntax.tree import Definition
+from oarlock.runtime.signatures import Source, same_constant
+from oarlock.tensor import Tensor
+from oarlock_dialect.types import type_of
+
+tick = itertools.count(1).__next__
+"""A clock. A value or box that is born after a block was opened belongs to that block."""
+
+Facts = Mapping["Number", frozenset[int]]
+"""The values that the tags of some `Choice`s can have on one path."""
+
+
+class Marker(enum.Enum):
+    UNBOUND = "has no value"
+    DEAD = "will not be read again"
+    UNSEEN = "the items of an outside list that is only appended to"
+
+
+UNBOUND, DEAD, UNSEEN = Marker
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """Whether an array is an `oarlock.Tensor`, which matters only when it is printed or returned."""
+
+    tensor: bool = False
+    always: bool = False
+    """It is one whatever the arguments are."""
+    inputs: frozenset[int] = frozenset()
+    name: int | str | None = None
+    """Its name, or the number of the input that it is."""
+    lod: Any = None
+    either: bool = False
+    """It comes from an `input_spec`, so a call may give an array or a `Tensor`."""
+
+    @staticmethod
+    def combined(*infos: TensorInfo) -> TensorInfo:
+        inputs = frozenset().union(*(tensor_info.inputs for tensor_info in infos))
+        tensor, always = (
+            any(tensor_info.tensor for tensor_info in infos),
+            any(tensor_info.always for tensor_info in infos),
+        )
+        return TensorInfo(tensor, always, inputs, either=any(tensor_info.either for tensor_info in infos))
+
+
+@dataclass(eq=False)
+class Runtime:
+    """An SSA value. By itself, it is one column of a `Growing` list."""
+
+    value: ir.Value
+    hints: Hints = frozenset()
+    tensor_info: TensorInfo = TensorInfo()
+    born: int = field(default_factory=tick)
+
+    def __post_init__(self) -> None:
+        self.type = type_of(self.value)
+
+
+class Number(Runtime):
+    """A Python `bool`, `int` or `float`."""
+
+    implies: tuple[Facts, Facts] = ({}, {})
+    """For a `bool`: what holds if it is false, and what holds if it is true."""
+
+
+class Array(Runtime):
+    """An `ndarray`, held by reference, or a NumPy scalar, which is a tensor of rank 0."""
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        return tuple(self.type.shape)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.type.dtype)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+
+@dataclass(eq=False)
+class Choice:
+    """One of several values that have no common type. `tag` holds the key of the one that it is."""
+
+    tag: Number
+    options: dict[int, Any]
+
+
+@dataclass(eq=False)
+class Unread:
+    """An object from outside that has not been looked at, and so needs no guard yet."""
+
+    source: Source
+    target: Any
+
+
+class Opaque(Unread):
+    """An object from outside that can only be passed along. Its state has no guards, so it cannot be read."""
+
+
+@dataclass(eq=False)
+class Box:
+    """Something mutable. What it holds is in the tracer's state, or else is `initial`."""
+
+    name: str = ""
+    initial: Any = UNBOUND
+    source: Source | None = None
+    """For a box from outside: the object that changes are handed back to."""
+    born: int = field(default_factory=tick)
+
+
+@dataclass(eq=False)
+class Variable(Box):
+    """A local, a closure cell or a global."""
+
+    call_site: Hashable = None
+
+
+@dataclass(eq=False)
+class Object(Box):
+    """A list, a dict or an instance. It holds `Items`, a `Growing` or `Entries`."""
+
+    kind: type = object
+    copied: bool = False
+    """Another box stands for the same object, so a change could not be seen from there."""
+    site: Hashable = None
+    """Where a dict was made, if it could be made a hash table instead."""
+    hints: Hints = frozenset()
+    """For a copy: what might make it the only one."""
+    appended: Object | None = None
+    """For a list whose items are `UNSEEN`: the list of those that are added to it."""
+    serial: Box | None = None
+    """Holds the number that tells its copies from those of other objects. See `identity`."""
+
+    @functools.cached_property
+    def attributes(self) -> Attributes:
+        """An instance's one `__dict__`, which is as old as the instance."""
+        return Attributes(kind=dict, owner=self, born=self.born)
+
+
+@dataclass(eq=False)
+class Attributes(Object):
+    """An instance's `__dict__`. It holds nothing itself: reads and changes go to `owner`."""
+
+    owner: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Compound:
+    """An immutable value with `parts`. Two with equal keys merge part by part."""
+
+    key: Any
+    parts: tuple[Any, ...]
+
+
+class Items(Compound):
+    """The items of a list of known length. The key says where the list was made."""
+
+
+class Growing(Compound):
+    """The items of a list of unknown length, in columns. The key is where it was made and an item's form."""
+
+
+class Entries(Compound):
+    """The values of a dict, or the attributes of an instance, under the key's keys."""
+
+    def as_dict(self) -> Mapping[Any, Any]:
+        return self._by_key
+
+    @functools.cached_property
+    def _by_key(self) -> dict[Any, Any]:
+        return dict(zip(self.key, self.parts, strict=True))
+
+    @staticmethod
+    def of(entries: Mapping[Any, Any]) -> Entries:
+        return Entries(tuple(entries), tuple(entries.values()))
+
+
+class Cell(Compound):
+    """An entry that the copies of an object share, and so can all change. Its part is a `Growing` of one item."""
+
+
+class Range(Compound):
+    """A `range` with a run-time start, stop or step."""
+
+
+class Text(Compound):
+    """A string that the interpreter will format when it is needed. The key names the operation."""
+
+
+class Frozen(Compound):
+    """What an `Object` held at one moment, for a `Text`. The key is the object's kind."""
+
+
+class Verbatim(Compound):
+    """For a `Text`: an object whose own method has given the text that is its part."""
+
+
+class Interpreted(Compound):
+    """For a `Text`: a value whose formatting may read outside state.
+
+    The key is its type, and the tracer's `outside_version` at the time.
+    """
+
+
+class Method(Compound):
+    """A function and the object that it is bound to."""
+
+
+class Partial(Compound):
+    """A function, a tuple of arguments and the `Entries` of keywords."""
+
+
+class Super(Compound):
+    """An instance, seen from after the class in the key."""
+
+
+class Raised(Compound):
+    """An exception: its arguments, its cause, and `None` or the `Entries` that its own `__init__` set.
+
+    The key is its class, its place and its probe's slot.
+    """
+
+
+class Unwinding(Compound):
+    """Stands for the result of a call that ends by raising its one part."""
+
+
+class Function(Compound):
+    """A function to inline. The key is its `Code`, and the parts are its defaults."""
+
+
+class Iteration(Compound):
+    """An iterator, such as a `zip` or a generator. The key is a `Walk`, and the parts are what it walks."""
+
+
+@dataclass(eq=False)
+class Walk:
+    kind: Any
+    block: ir.Block
+    """Where the iterator was made."""
+    site: Hashable
+    strict: bool = False
+    is_reusable: bool = False
+    used: bool = False
+    used_on_path: Variable = field(default_factory=Variable)
+    """Set in place of `used` by a use in a branch or a loop."""
+
+
+@dataclass(eq=False)
+class Scope:
+    variables: dict[Any, Variable]
+    parent: Scope | None = None
+
+    def find(self, name: str) -> Variable | None:
+        return self.variables.get(name) or (self.parent.find(name) if self.parent else None)
+
+
+@dataclass(eq=False)
+class Code:
+    definition: Definition
+    namespace: dict[str, Any]
+    scope: Scope | None
+    defaulted: tuple[str, ...]
+    trusted: bool
+    """It is Oarlock's own: what it reads needs no guards, and errors are reported at its caller."""
+    source: Source | None = None
+    name: str | None = None
+    """What `functools.wraps` has renamed it to."""
+
+
+def holder_of(box: Any) -> Any:
+    """The box under which the tracer's state has what `box` holds."""
+    return box.owner if type(box) is Attributes else box
+
+
+def parts_of(value: Any) -> tuple[Any, ...]:
+    """The values directly inside an immutable value."""
+    if not isinstance(value, _NESTED):
+        return ()
+    match value:
+        case Compound():
+            return value.parts
+        case tuple():
+            return tuple(value)
+        case slice():
+            return value.start, value.stop, value.step
+    return value.tag, *value.options.values()
+
+
+def with_parts(model: Any, parts: Any) -> Any:
+    if isinstance(model, Compound):
+        return type(model)(model.key, tuple(parts))
+    return slice(*parts) if isinstance(model, slice) else tuple.__new__(type(model), parts)
+
+
+def contained(value: Any) -> list[Any]:
+    """`value` and all that is nested in it, without looking into boxes."""
+    found = [value]
+    for part in found:
+        if isinstance(part, _NESTED):
+            found += parts_of(part)
+    return found
+
+
+def is_constant(value: Any) -> bool:
+    if (kind := type(value)) is tuple:
+        return _ATOMS.issuperset(map(type, value)) or all(map(is_constant, value))
+    if kind in _ATOMS:
+        return True
+    return not isinstance(value, _TRACED) and all(map(is_constant, parts_of(value)))
+
+
+def is_long_integer(value: Any) -> bool:
+    """Whether it is an `int` that only compile time can hold."""
+    return type(value) is int and not -(2**63) <= value < 2**63
+
+
+def hints_of(*values: Any) -> Hints:
+    return frozenset().union(*[part.hints for part in contained(values) if isinstance(part, Runtime)])
+
+
+class Exactly:
+    """A constant as a key, that equals only constants which no program can tell from it."""
+
+    def __init__(self, value: Hashable) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return hash(type(self.value))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Exactly) and same_constant(self.value, other.value)
+
+
+def identical(a: Any, b: Any) -> bool:
+    """Whether two traced values are certainly interchangeable."""
+    return a is b or (isinstance(a, _PLAIN) and is_constant(a) and is_constant(b) and same_constant(a, b))
+
+
+_ATOMS = frozenset([bool, int, float, str, type(None)])
+_NESTED = (tuple, Compound, Choice, slice)
+_TRACED = (Runtime, Box, Compound, Choice, Unread)
+_PLAIN = (int, float, complex, str, bytes, tuple, frozenset, range, np.generic, np.dtype)
+_COMPOUND_TYPES: dict[type, Any] = {
+    Range: range,
+    Text: str,
+    Method: types.MethodType,
+    Partial: functools.partial,
+    Function: types.FunctionType,
+    Super: super,
+}
+
+
+def python_type(value: Any) -> type:
+    """What `type(value)` would be."""
+    match value:
+        case Number():
+            return value.type.python
+        case Array():
+            return Tensor if value.tensor_info.tensor else np.ndarray if value.type.ref else value.dtype.type
+        case Object():
+            return value.kind
+        case Opaque():
+            return type(value.target)
+        case Raised():
+            return value.key[0]
+        case Iteration():
+            return value.key.kind if isinstance(value.key.kind, type) else types.GeneratorType
+    return _COMPOUND_TYPES.get(type(value), type(value))
+
+
+def public_type(value: Any) -> type:
+    """As `python_type`, but an instance of a stand-in class gives the type that it stands for."""
+    return getattr(kind := python_type(value), "__stands_for__", kind)

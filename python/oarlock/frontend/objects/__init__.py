@@ -1,0 +1,1 @@
+"""Python's object model on traced values: classes, instances, identity, iteration and array operands."""

@@ -1,0 +1,1 @@
+"""The state of one trace, with a class for each job, and the `Tracer` that holds them together."""

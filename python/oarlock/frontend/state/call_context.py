@@ -1,0 +1,55 @@
+"""What the calls that are being traced need to know of the calls around them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from oarlock.frontend.model import table
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.hints import Hints
+
+
+class Callee(NamedTuple):
+    """What the table says of a function. Holding the function keeps its `id` from being used again."""
+
+    function: Any
+    entry: table.Entry | None
+    is_pure: bool
+    is_numpys: bool
+
+
+class CallContext:
+    def __init__(self) -> None:
+        self.callees: dict[int, Callee] = {}
+        """By `id`, the functions that have been looked up."""
+        self.recursive = 0
+        """How many recursive calls have been inlined."""
+        self.none_is_one_option = False
+        """Whether the call being traced got `None` from a value that is something else on other paths."""
+        self.array_likes: Mapping[v.Object, Hints] = {}
+        """The lists given to the NumPy function that is being inlined, and how to have each converted first."""
+
+    def remember(self, callee: Callee) -> None:
+        self.callees[id(callee.function)] = callee
+
+    def count_recursive(self) -> None:
+        self.recursive += 1
+
+    @contextlib.contextmanager
+    def with_option(self, option: Any) -> Iterator[None]:
+        """The calls meanwhile get one option of a `Choice` as an argument."""
+        outer, self.none_is_one_option = self.none_is_one_option, self.none_is_one_option or option is None
+        try:
+            yield
+        finally:
+            self.none_is_one_option = outer
+
+    @contextlib.contextmanager
+    def in_numpy_function(self, array_likes: Mapping[v.Object, Hints]) -> Iterator[None]:
+        outer, self.array_likes = self.array_likes, array_likes
+        try:
+            yield
+        finally:
+            self.array_likes = outer

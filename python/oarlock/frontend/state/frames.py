@@ -1,0 +1,87 @@
+"""One inlined call: its variables, and where its statements jump to."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlir import ir
+
+from oarlock.frontend.model import values as v
+from oarlock.frontend.state.labels import Label
+from oarlock_dialect.locations import Place, to_location
+
+
+@dataclass(eq=False)
+class Frame:
+    code: v.Code
+    scope: v.Scope
+    caller: Frame | None
+    node: Any
+    """The syntax that is being traced."""
+    on_return: Label = field(default_factory=Label)
+    loop: tuple[Label, Label] | None = None
+    """The labels of the innermost loop's `break` and `continue`."""
+    on_yield: Any = None
+    iterators: Mapping[Any, v.Variable] = field(default_factory=dict)
+    """Where a resumable generator keeps the iterator of each loop that yields."""
+    handling: Any = None
+    """The exception that a bare `raise` raises."""
+    arguments: tuple[Any, ...] = ()
+    outer_handlers: int = 0
+    """How many of the tracer's handlers are its callers'."""
+
+    @staticmethod
+    def outermost() -> Frame:
+        return Frame(None, v.Scope({}), None, None)  # type: ignore[arg-type]
+
+    def __post_init__(self) -> None:
+        caller = self.caller
+        self.is_users: bool = caller is not None and not self.code.trusted
+        self.depth: int = caller.depth + 1 if caller else 0
+        self._outer_site: tuple[Any, ...] = caller.site if caller else ()
+        self._locations: dict[Any, ir.Location] = {}
+
+    def move_to(self, node: Any) -> None:
+        self.node = node
+
+    @property
+    def site(self) -> tuple[Any, ...]:
+        """Names this point of the trace, in this trace and the next."""
+        return *self._outer_site, self.node
+
+    @property
+    def first_argument(self) -> Any:
+        """What `super()` takes for the instance."""
+        return next(iter(self.arguments), None)
+
+    def users_frames(self) -> list[Frame]:
+        """The frames of the user's code that led here, outermost first."""
+        outer = self.caller.users_frames() if self.caller else []
+        return [*outer, self] if self.is_users else outer
+
+    @property
+    def is_in_recursion(self) -> bool:
+        definitions = [frame.code.definition for frame in self.users_frames()]
+        return len({*definitions}) < len(definitions)
+
+    @property
+    def place(self) -> Place:
+        definition = self.code.definition
+        return Place(definition.name, definition.file, self.node.lineno, self.node.col_offset + 1)
+
+    @functools.cached_property
+    def _outer_location(self) -> ir.Location | None:
+        return self.caller.location() if self.caller else None
+
+    def location(self) -> ir.Location | None:
+        """The chain of the user's lines that led here, if there are any."""
+        outer = self._outer_location
+        if not self.is_users:
+            return outer
+        if self.node not in self._locations:
+            here = to_location([self.place])
+            self._locations[self.node] = here if outer is None else ir.Location.callsite(here, [outer])
+        return self._locations[self.node]

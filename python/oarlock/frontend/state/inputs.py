@@ -1,0 +1,368 @@
+"""Brings outside objects into a trace. Each one becomes an input of the program, or gets a guard."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import gc
+import sys
+import types
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from oarlock.frontend.limits import MAX_ITEMS
+from oarlock.frontend.model import admission, table
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.admission import Model
+from oarlock.frontend.model.diagnostics import unusable
+from oarlock.frontend.model.hints import FixInput
+from oarlock.frontend.provenance import is_ours, is_stand_in
+from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attributes
+from oarlock.frontend.state.path import PathState
+from oarlock.frontend.state.restarts import AppliedHints
+from oarlock.frontend.syntax.source import definition_of
+from oarlock.runtime.signatures import Input, Source
+from oarlock.tensor import Tensor, storage_of
+from oarlock_dialect import types as oar
+from oarlock_dialect.schema import Unsupported, supported
+
+STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
+
+
+ListContents = Callable[[Source, Any], Any]
+"""What an outside list holds if its length is left open, or else `None`."""
+
+
+class Inputs:
+    def __init__(
+        self,
+        entry: ir.Block,
+        declared: Mapping[Source, Input],
+        hints: AppliedHints,
+        path: PathState,
+        outside: OutsideState,
+        list_contents: ListContents,
+    ) -> None:
+        self._entry, self._declared, self._hints = entry, declared, hints
+        self._path, self._outside, self._list_contents = path, outside, list_contents
+        self.followed: dict[Source, v.Variable] = {}
+        """What a waiting loop has last read at the locations that the program has not assigned to."""
+        self.inputs: list[Input] = []
+        self.tensors: set[int] = set()
+        self.origins: dict[Any, v.Unread] = {}
+        """Where each outside object or function came from."""
+        self.records: dict[int, Source] = {}
+        """By `id`, the same for named tuples that can be given attributes, and so must be returned as themselves."""
+        self._loaded: dict[Source, Any] = {}
+        self._boxes: dict[Hashable, Any] = {}
+        self._own_functions: dict[types.FunctionType, v.Function] = {}
+        self._arrays: dict[Any, Any] = {}
+        self._guarded_classes: set[type] = set()
+
+    def resolved(self, value: Any) -> Any:
+        if type(value) is not v.Unread:
+            return value
+        loaded = self.load(value.source, value.target)
+        return (
+            self._path.state.get(self.followed[value.source], loaded)
+            if self.followed and value.source in self.followed
+            else loaded
+        )
+
+    def follow(self, first: v.Unread) -> v.Variable:
+        if first.source not in self.followed:
+            self.followed[first.source] = v.Variable(initial=self.resolved(first), born=0)
+        return self.followed[first.source]
+
+    def opened(self, value: Any) -> Any:
+        """As `resolved`, but only for what can change in compiled code. The rest can be shown as it is."""
+        if type(value) is v.Unread:
+            is_read = value.source in self.followed or isinstance(value.target, enum.Enum)
+            if is_read or admission.model_of(value.target) in (
+                Model.ARRAY,
+                Model.STRUCTURE,
+                Model.COLLECTION,
+                Model.ENTRIES,
+            ):
+                return self.resolved(value)
+        return value
+
+    def load(self, source: Source, target: Any) -> Any:
+        self._outside.accesses.note_source(source)
+        if source not in self._loaded:
+            self._loaded[source] = loaded = self._load(source, target)
+            if isinstance(loaded, v.Object | v.Function | v.Opaque):
+                self.origins.setdefault(loaded, v.Unread(source, target))
+        return self._loaded[source]
+
+    def is_loaded_as(self, held: Any, value: Any) -> bool:
+        """Whether `held` is `value`, as far as can be told without another guard."""
+        return held is value or (type(held) is v.Unread and self._loaded.get(held.source, held) is value)
+
+    def _load(self, source: Source, target: Any) -> Any:
+        kind = type(target)
+        if source in self._declared:
+            return self.take(self._declared[source], isinstance(target, Tensor), either=target is None)
+        if source in STREAMS:  # `print` looks them up when it runs.
+            return v.Opaque(source, target)
+        model = admission.model_of(target)
+        if model in (Model.STRUCTURE, Model.COLLECTION, Model.ENTRIES):
+            self._outside.guard("has_type", source, kind)
+            self.note_class(kind)
+        match model:
+            case Model.ARRAY:
+                return self._array(source, target)
+            case Model.NUMBER:
+                return self._number(source, target)
+            case Model.VALUE:
+                self._outside.guard("equal", source, target)
+                return target
+            case Model.STRUCTURE:
+                return self._structure(source, target)
+            case Model.COLLECTION:
+                return self._collection(source, target)
+            case Model.ENTRIES:
+                return self._object(source, target)
+            case Model.FUNCTION:
+                return self.function(source, target)
+        self._outside.guard("identical", source, target)
+        if model is Model.COMPILED and hasattr(target, "__inlined__"):  # A loaded function is spliced.
+            return self.load(Source.root(target.__inlined__), target.__inlined__)
+        if model is None and issubclass(kind, np.ndarray | Tensor):
+            raise unusable(source, target)
+        return v.Opaque(source, target) if model is None else target
+
+    def note_class(self, kind: type) -> None:
+        """The trace relies on the bases of a class, and on its instances finding their attributes as usual."""
+        if kind not in self._guarded_classes and (bases := admission.users_bases(kind)):
+            self._guarded_classes.add(kind)
+            if not is_stand_in(kind):
+                self._outside.guard("identical", Source.root(kind).attribute("__mro__"), kind.__mro__)
+                for base in bases:
+                    self.attribute_of(base, "__getattribute__")
+
+    def take(self, given: Input, is_tensor: bool = False, either: bool = False) -> v.Runtime:
+        number, is_array = len(self.inputs), given.kind == "array"
+        self.inputs.append(given)
+        type_ = (
+            oar.Number(given.dtype)
+            if given.kind == "number"
+            else oar.Array(given.shape, given.dtype, is_array)
+        )
+        value = self._entry.add_argument(oar.to_mlir(type_), ir.Location.unknown())
+        can_be_fixed = given.source not in self._declared and (not is_array or None in given.shape)
+        hints = frozenset([FixInput(given.source)] * can_be_fixed)
+        if given.kind == "number":
+            return v.Number(value, hints, born=0)
+        self.tensors |= {number} if is_tensor else set()
+        tensor_info = (
+            v.TensorInfo(is_tensor, False, frozenset([number]), number, either=either)
+            if is_array
+            else v.TensorInfo()
+        )
+        return v.Array(value, hints, tensor_info, born=0)
+
+    def _array(self, source: Source, target: np.ndarray | Tensor) -> v.Runtime:
+        try:
+            array = storage_of(target)
+        except (BufferError, RuntimeError, ValueError) as error:
+            raise Unsupported(
+                f"`{source}` cannot be taken through DLPack: {error}", "if nothing writes to it, pass a copy"
+            ) from None
+        assert array is not None
+        if not array.dtype.isnative:
+            raise Unsupported(
+                f"`{source}` is not in this machine's byte order",
+                f"convert it where it is made or read, with `.astype({array.dtype.name!r})`",
+            )
+        self._arrays[source], shape = target, array.shape
+        if not self._hints.wants(FixInput(source)):
+            shape = self._hints.open_shape(source, shape)
+        return self.take(Input(source, "array", supported(array.dtype), shape), isinstance(target, Tensor))
+
+    def _number(self, source: Source, target: Any) -> Any:
+        """An argument is a run-time value. Any other number is a constant until it has varied."""
+        varies = source.step == "argument" or self._hints.has_varied(source, target)
+        if not varies or self._hints.wants(FixInput(source)):
+            self._outside.guard("equal", source, target)
+            return target
+        self._hints.note_varying(source)
+        if isinstance(target, np.generic):
+            return self.take(Input(source, "scalar", target.dtype))
+        given = Input(source, "number", oar.PYTHON_NUMBERS[type(target)].dtype)
+        if (error := given.mismatch(target)) is not None:
+            raise error
+        return self.take(given)
+
+    def _structure(self, source: Source, target: Any) -> Any:
+        def attributes(*names: str) -> list[Any]:
+            return [self.load(source.attribute(name), getattr(target, name)) for name in names]
+
+        if isinstance(target, slice):
+            return slice(*attributes("start", "stop", "step"))
+        if isinstance(target, types.MethodType):
+            instance = source.attribute("__self__").spelt(f"{source}.__self__" if str(source) else "self")
+            return v.Method(None, (*attributes("__func__"), self.load(instance, target.__self__)))
+        if isinstance(target, functools.partial):
+            return v.Partial(None, tuple(attributes("func", "args", "keywords")))
+        if not isinstance(target, tuple) and id(target) in self._boxes:
+            return self._known(id(target), source)
+        if not isinstance(target, tuple) and (contents := self._list_contents(source, target)) is not None:
+            box = v.Object(str(source), contents, source, born=0, kind=list)
+            self._remember(id(target), box, target)
+            if contents is v.UNSEEN:
+                box.appended = v.Object(box.name, v.Items(source, ()), source, born=0, kind=list)
+                self._outside.add_appended(box.appended, target)
+            return box
+        if len(target) > MAX_ITEMS:
+            raise Unsupported(
+                f"`{source}` has more than {MAX_ITEMS} items, and is not a list of numbers of one type",
+                "loop over it outside the compiled function, and pass in its items or shorter runs of them",
+            )
+        self._outside.guard("has_length", source, len(target))
+        if not isinstance(target, tuple):
+            return self._object(source, target)
+        loaded = tuple.__new__(
+            type(target), [self.load(source.item(k), item) for k, item in enumerate(target)]
+        )
+        if type(target).__dictoffset__:
+            self._outside.guard("has_length", source.attribute("__dict__"), 0)
+            self.records[id(loaded)] = source
+        return loaded
+
+    def _collection(self, source: Source, target: Any) -> v.Object:
+        """An instance of the stand-in class, around a list or a dict whose changes go to `target`."""
+        kind = table.STAND_INS[type(target)]
+        if (key := (id(target), "stand-in")) not in self._boxes:
+            if isinstance(target, set):
+                _require_plain_keys(source, target)
+                self._outside.guard("equal", source.result_of(frozenset), frozenset(target))
+                members = v.Entries.of(dict.fromkeys(target))
+                data = v.Object(str(source), members, born=0, kind=dict, copied=True)
+            else:
+                data = (self._object if isinstance(target, dict) else self._structure)(source, target)
+                self._outside.note_keys(
+                    data
+                )  # First, since fetching a missing item would add it to a defaultdict.
+            name = kind.__extra__
+            extra = name and v.Unread(source.attribute(name), getattr(target, name))
+            contents = v.Entries.of({"data": data, "extra": extra})
+            self._remember(key, v.Object(str(source), contents, source, born=0, kind=kind), target)
+        return self._known(key, source)
+
+    def _object(self, source: Source, target: Any) -> v.Object:
+        if id(target) not in self._boxes:
+            kind = dict if isinstance(target, dict) else type(target)
+            if isinstance(target, list | collections.deque):
+                kind = list
+                contents: v.Compound = v.Items(
+                    source, tuple(v.Unread(source.item(k), x) for k, x in enumerate(target))
+                )
+            elif isinstance(target, dict):
+                _require_plain_keys(source, target)
+                contents = v.Entries.of({key: v.Unread(source.item(key), x) for key, x in target.items()})
+            else:
+                contents = v.Entries.of(
+                    {
+                        name: v.Unread(stored_at(source, kind, name), x)
+                        for name, x in stored_attributes(target).items()
+                    }
+                )
+            self._remember(id(target), v.Object(str(source), contents, source, born=0, kind=kind), target)
+        return self._known(id(target), source)
+
+    def _remember(self, key: Hashable, box: v.Box, target: Any) -> None:
+        self._boxes[key] = box
+        self._outside.add_box(box, target)
+
+    def _known(self, key: Hashable, source: Source) -> Any:
+        box = self._boxes[key]
+        if box.source != source:
+            self._outside.guard("same", source, box.source)
+        return box
+
+    def own_function(self, target: types.FunctionType) -> v.Function:
+        """One of Oarlock's functions, which needs no guards."""
+        if (found := self._own_functions.get(target)) is None:
+            found = self._own_functions[target] = self.function(Source.root(target), target)
+        return found
+
+    def function(self, source: Source, target: types.FunctionType) -> v.Function:
+        trusted, definition = is_ours(target), definition_of(target)
+        if not trusted:
+            self._outside.guard("identical", source.attribute("__code__"), target.__code__)
+            if source.step != "root":
+                self._outside.guard("identical", source.attribute("__globals__"), target.__globals__)
+        cells = {}
+        for position, (name, cell) in enumerate(
+            zip(target.__code__.co_freevars, target.__closure__ or (), strict=True)
+        ):
+            cells[name] = self._cell(name, source.attribute("__closure__").item(position), cell, trusted)
+        positional = reversed(target.__code__.co_varnames[: target.__code__.co_argcount])
+        defaults = {
+            name: v.Unread(source.attribute("__defaults__").item(-1 - k).spelt(name), x)
+            for k, (name, x) in enumerate(zip(positional, reversed(target.__defaults__ or ()), strict=False))
+        }
+        for name, x in (target.__kwdefaults__ or {}).items():
+            defaults[name] = v.Unread(source.attribute("__kwdefaults__").item(name).spelt(name), x)
+        code = v.Code(
+            definition, target.__globals__, v.Scope(cells), (*defaults,), trusted, source, target.__name__
+        )
+        return v.Function(code, tuple(x.target if trusted else x for x in defaults.values()))
+
+    def note_defaults(self, function: v.Function) -> None:
+        """The trace relies on an outside function having no more defaults than it has."""
+        if (origin := self.origins.get(function)) is not None:
+            for name in ("__defaults__", "__kwdefaults__"):
+                self._outside.guard("identical", origin.source.attribute(name), getattr(origin.target, name))
+
+    def _cell(self, name: str, source: Source, cell: types.CellType, trusted: bool) -> v.Variable:
+        held = next(iter(gc.get_referents(cell)), v.UNBOUND)
+        if trusted:
+            return v.Variable(name, held, born=0)
+        if id(cell) not in self._boxes:
+            if held is v.UNBOUND:
+                self._outside.guard("has_length", source.result_of(gc.get_referents), 0)
+            initial = (
+                held if held is v.UNBOUND else v.Unread(source.attribute("cell_contents").spelt(name), held)
+            )
+            self._remember(id(cell), v.Variable(name, initial, source, born=0), cell)
+        return self._known(id(cell), source)
+
+    def entry_of(self, namespace: dict[str, Any], name: str) -> v.Variable:
+        """A global, or an attribute of a module."""
+        if (key := (id(namespace), name)) not in self._boxes:
+            source = Source.root(namespace)
+            if name not in namespace:
+                self._outside.guard("lacks", source, name)
+            initial = v.Unread(source.item(name), namespace[name]) if name in namespace else v.UNBOUND
+            self._remember(key, v.Variable(name, initial, source, born=0), namespace)
+        return self._boxes[key]
+
+    def attribute_of(self, kind: type, name: str) -> v.Variable:
+        (namespace,) = gc.get_referents(vars(kind))  # The dict behind the read-only proxy.
+        self._outside.add_class_attribute(variable := self.entry_of(namespace, name), kind)
+        return variable
+
+    def are_same(self, a: v.Array, b: v.Array) -> bool | None:
+        """Whether two arrays are one object, or `None` unless both are inputs as they came."""
+        sources = dict(zip(self._entry.arguments, (given.source for given in self.inputs), strict=True))
+        first, second = sources.get(a.value), sources.get(b.value)
+        if first is None or first not in self._arrays or second not in self._arrays:
+            return None
+        same = self._arrays[first] is self._arrays[second]
+        self._outside.guard("same" if same else "distinct", first, second)
+        return same
+
+
+def _require_plain_keys(source: Source, keys: Any) -> None:
+    for key in filter(admission.compares_itself, keys):
+        raise Unsupported(
+            f"`{source}` has a {type(key).__name__} in its keys, whose own `__eq__` or `__hash__` compiled code "
+            "cannot run",
+            "look the entries up outside the compiled function, and pass them in",
+        )

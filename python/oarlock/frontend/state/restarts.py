@@ -1,0 +1,122 @@
+"""What one trace of a function learns for the next. A trace that learns something begins again."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from oarlock.frontend.limits import MAX_SPECIALISATIONS
+from oarlock.frontend.model.forms import Form
+from oarlock.frontend.model.hints import GrowList, Hint, Hints, UnrollLoop
+from oarlock.runtime.signatures import Source, same_constant
+
+
+class Restart(Exception):
+    """The hints have changed, and the trace must begin again."""
+
+
+@dataclass
+class AppliedHints:
+    """The hints that a function is traced with, and what else its earlier traces have found."""
+
+    _history: dict[Hashable, Any] = field(default_factory=dict)
+    """The sizes and numbers that have been seen, with `None` where they varied."""
+    applied: set[Hint] = field(default_factory=set)
+    item_forms: dict[Hashable, Form] = field(default_factory=dict)
+    optional: set[Hint] = field(default_factory=set)
+    """The loops that were unrolled by choice."""
+    _before_rolling: set[Hint] | None = None
+    _may_roll: bool = True
+    _preferred: set[Hint] = field(default_factory=set)
+    _programs: int = 0
+
+    def wants(self, hint: Hint) -> bool:
+        return hint in self.applied
+
+    def apply(self, hint: Hint) -> None:
+        """Trace again with `hint`, unless this trace already has it."""
+        self.restart_with(frozenset([hint]))
+
+    def note_item_form(self, site: Hashable, form: Form) -> None:
+        self.item_forms[site] = form
+
+    def open_shape(self, source: Source, shape: tuple[int, ...]) -> tuple[int | None, ...]:
+        """`shape`, with `None` for each dimension that has been seen with two sizes."""
+        seen = self._history.get(key := (source, len(shape)), shape)
+        self._history[key] = tuple(
+            x if x == earlier else None for x, earlier in zip(shape, seen, strict=True)
+        )
+        return self._history[key]
+
+    def has_varied(self, source: Source, number: Any) -> bool:
+        """Whether the number at `source` has been seen with another value."""
+        return not same_constant(self._history.setdefault(source, number), number)
+
+    def note_varying(self, source: Source) -> None:
+        self._history[source] = None
+
+    def count_lengths(self, source: Source, length: int) -> int:
+        """How many lengths the list at `source` has been seen with, this one included."""
+        (lengths := self._history.setdefault((source, len), set())).add(length)
+        return len(lengths)
+
+    def copy(self) -> AppliedHints:
+        sets = {name: set(getattr(self, name)) for name in ("applied", "optional", "_preferred")}
+        return replace(self, item_forms=dict(self.item_forms), **sets)  # type: ignore[arg-type]
+
+    def begin_program(self) -> None:
+        self._forget_types()
+        self._programs, self._may_roll = self._programs + 1, True
+        if self._programs > MAX_SPECIALISATIONS:
+            self.applied -= self._preferred
+            self._preferred.clear()
+
+    def restart_with(self, hints: Hints) -> None:
+        """Trace again, if some of `hints` are still untried. Unrolling is tried first."""
+        if untried := hints - self.applied:
+            if self._before_rolling is not None and untried & self.optional:
+                # It must be unrolled after all, so what was learnt while it was a loop does not hold.
+                self._forget_types()
+                self.applied = {
+                    x for x in self.applied if isinstance(x, UnrollLoop) or x in self._before_rolling
+                }
+            self.applied |= {hint for hint in untried if isinstance(hint, UnrollLoop)} or untried
+            if any(hint.changes_forms for hint in untried):
+                self._forget_types()
+            raise Restart
+
+    def prefer(self, hints: Hints) -> None:
+        """As `restart_with`, for hints that only make a better program. They are not worth one for each call."""
+        if self._programs <= MAX_SPECIALISATIONS:
+            self._preferred |= hints - self.applied
+            self.restart_with(hints)
+
+    @property
+    def is_rolled(self) -> bool:
+        """Whether loops are unrolled only where they have to be."""
+        return self._before_rolling is not None
+
+    def unroll_by_choice(self, hints: Hints) -> None:
+        if not self.is_rolled:
+            loops = frozenset(hint for hint in hints if isinstance(hint, UnrollLoop))
+            self.optional |= loops - self.applied
+            self.restart_with(loops)
+
+    def roll(self) -> None:
+        """Trace again without the loops that were unrolled by choice, unless that has been tried."""
+        if self._may_roll and not self.is_rolled:
+            self._forget_types()
+            self._before_rolling = self.applied
+            self.applied = self.applied - self.optional
+            raise Restart
+
+    def undo_rolling(self) -> None:
+        assert self._before_rolling is not None
+        self._forget_types()
+        self.applied, self._before_rolling, self._may_roll = self._before_rolling, None, False
+
+    def _forget_types(self) -> None:
+        """Learn anew what the run-time lists hold."""
+        self.applied -= {GrowList(site) for site in self.item_forms}
+        self.item_forms.clear()
