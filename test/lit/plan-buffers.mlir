@@ -1,8 +1,9 @@
 // RUN: oarlock opt %s --plan-buffers | FileCheck %s
 !buffer = !oar.buffer<f32>
+module attributes {oar.level = "kernels"} {
 func.func private @kernel(!buffer, !buffer)
 
-// Each turn gives the last turn's buffer back, so two buffers alternate.
+// Each iteration gives the last one's buffer back, so two buffers alternate.
 // CHECK-LABEL: func.func @carried
 // CHECK-SAME:    (%[[X:[^:]+]]:
 // CHECK:         "oar.retain"(%[[X]])
@@ -29,4 +30,5 @@ func.func @small_and_local(%x: !buffer) {
   %temporary = "oar.alloc"(%count) : (i64) -> !buffer
   func.call @kernel(%temporary, %x) : (!buffer, !buffer) -> ()
   return
+}
 }

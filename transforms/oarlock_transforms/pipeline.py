@@ -1,4 +1,4 @@
-"""Every pass by name, and the order that takes a program to the LLVM dialect."""
+"""The passes, in the order that takes a program to the LLVM dialect. Nothing else lists them."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from mlir import ir
 from oarlock_dialect.lanes import saturating_casts
 from oarlock_transforms.cpu.emit_kernels import emit_cpu_kernels
 from oarlock_transforms.gpu.element_loops import offload_element_loops
-from oarlock_transforms.gpu.emit_kernels import emit_gpu_kernels
+from oarlock_transforms.gpu.emit_kernels import emit_gpu_kernels, place_on_gpu
+from oarlock_transforms.gpu.interface import serialise_device_code
 from oarlock_transforms.gpu.lower_host import lower_gpu_host
 from oarlock_transforms.gpu.scalars import offload_scalars
 from oarlock_transforms.gpu.to_ptx import convert_to_nvvm
 from oarlock_transforms.host.lower_host import lower_host
 from oarlock_transforms.host.plan_buffers import plan_buffers
+from oarlock_transforms.levels import Level, set_level
 from oarlock_transforms.lowering.form_kernels import form_kernels
 from oarlock_transforms.native.core.to_llvm import convert_to_llvm
 from oarlock_transforms.program.check_types import check_types
@@ -27,10 +29,12 @@ from oarlock_transforms.target import Target
 
 @dataclass(frozen=True)
 class Pass:
-    """Valid MLIR in, valid MLIR out. `level` says which ops it expects: see `PIPELINE`."""
+    """Valid MLIR in, valid MLIR out."""
 
-    function: Callable[..., None]
-    level: str
+    function: Callable[..., object]
+    takes: Level
+    gives: Level | None = None
+    """The module's level afterwards, if the pass lowers it."""
     takes_target: bool = False
 
     @property
@@ -44,29 +48,47 @@ class Pass:
     def run(self, module: ir.Module, target: Target) -> None:
         with saturating_casts(target.saturates_casts):
             self.function(module, *[target] * self.takes_target)
+        if self.gives:
+            set_level(module, self.gives)
 
 
-PIPELINE = (
-    Pass(check_types, "program"),
-    Pass(inline_composites, "program"),
-    Pass(promote_references, "program"),
-    Pass(merge_duplicates, "program"),
-    Pass(remove_dead_code, "program"),
-    Pass(form_kernels, "program"),
-    Pass(plan_buffers, "kernels"),
-    Pass(emit_cpu_kernels, "kernels", takes_target=True),
-    Pass(lower_host, "loops"),
-    Pass(convert_to_llvm, "native"),
+CHECK_TYPES = Pass(check_types, Level.PROGRAM)
+"""For a program from a file. The front end's builder makes the same checks, so no pipeline repeats them."""
+
+_TO_KERNELS = (
+    Pass(inline_composites, Level.PROGRAM),
+    Pass(promote_references, Level.PROGRAM),
+    Pass(merge_duplicates, Level.PROGRAM),
+    Pass(remove_dead_code, Level.PROGRAM),
+    Pass(form_kernels, Level.PROGRAM, Level.KERNELS),
 )
-GPU_PIPELINE = (
-    *(step for step in PIPELINE if step.level == "program"),
-    Pass(offload_element_loops, "kernels"),
-    Pass(offload_scalars, "kernels"),
-    Pass(plan_buffers, "kernels"),
-    Pass(emit_gpu_kernels, "kernels"),
-    Pass(lower_gpu_host, "loops"),
-    Pass(convert_to_nvvm, "native"),
-)
-"""It leaves a `gpu.module` that is ready for PTX, beside host code that is ready for `convert-to-llvm`."""
+_PLAN_BUFFERS = Pass(plan_buffers, Level.KERNELS)
+_TO_LLVM = Pass(convert_to_llvm, Level.NATIVE, Level.LLVM)
 
-PASSES = {step.name: step for step in (*PIPELINE, *GPU_PIPELINE)}
+_CPU = (
+    *_TO_KERNELS,
+    _PLAN_BUFFERS,
+    Pass(emit_cpu_kernels, Level.KERNELS, Level.LOOPS, takes_target=True),
+    Pass(lower_host, Level.LOOPS, Level.NATIVE),
+    _TO_LLVM,
+)
+_GPU = (
+    Pass(place_on_gpu, Level.PROGRAM),
+    *_TO_KERNELS,
+    Pass(offload_element_loops, Level.KERNELS),
+    Pass(offload_scalars, Level.KERNELS),
+    _PLAN_BUFFERS,
+    Pass(emit_gpu_kernels, Level.KERNELS, Level.LOOPS),
+    Pass(lower_gpu_host, Level.LOOPS, Level.NATIVE),
+    Pass(convert_to_nvvm, Level.NATIVE),
+    Pass(serialise_device_code, Level.NATIVE),
+    _TO_LLVM,
+)
+
+
+def pipeline(rewrites: Callable[[ir.Module], object], on_gpu: bool = False) -> tuple[Pass, ...]:
+    """Every pass that a compilation runs.
+
+    The built-in `rewrites` are an argument because the front end traces their patterns, and it imports this package.
+    """
+    return (Pass(rewrites, Level.PROGRAM), *(_GPU if on_gpu else _CPU))

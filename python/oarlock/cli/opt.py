@@ -18,8 +18,10 @@ from oarlock.jit.loading import description_of
 if TYPE_CHECKING:
     from mlir import ir
 
+    from oarlock_transforms.pipeline import Pass
+
 _LEVELS = {
-    "program": "a program, whose kernels are not formed yet",
+    "program": "a program, whose module has no `oar.level` yet",
     "kernels": "kernels, as --form-kernels leaves them",
     "loops": "loops, as --plan-buffers and then --emit-cpu-kernels leave them",
     "native": "native functions, as --lower-host leaves them",
@@ -28,7 +30,7 @@ _LEVELS = {
 
 
 def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
-    from oarlock_transforms.pipeline import PASSES, PIPELINE
+    from oarlock.jit import backend
 
     parser.add_argument(
         "file", nargs="?", default="-", help="MLIR text or bytecode (default: standard input)"
@@ -49,15 +51,16 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
     )
     parser.add_argument("--print-pdl", metavar="NAME", help="print a rewrite pass's PDL, and read no input")
     group = parser.add_argument_group("passes, which run in the order given")
-    group.add_argument(
-        "--pipeline",
-        dest="passes",
-        action="append_const",
-        const=[step.name for step in PIPELINE],
-        help="All the passes that take a program to the LLVM dialect.",
-    )
+    for flag, device in (("--pipeline", "cpu"), ("--gpu-pipeline", "cuda")):
+        group.add_argument(
+            flag,
+            dest="passes",
+            action="append_const",
+            const=[step.name for step in backend.passes(device)],
+            help=f'The passes that the decorator runs with device="{device}", down to the LLVM dialect.',
+        )
     rewrites = _rewrites(parser, arguments)
-    summaries = {name: step.summary for name, step in PASSES.items()}
+    summaries = {name: step.summary for name, step in _compiler_passes().items()}
     for name, summary in (summaries | dict.fromkeys(rewrites, "A rewrite pass.")).items():
         flags = dict.fromkeys([f"--{name}", f"--{name.replace('_', '-')}"])
         try:
@@ -67,6 +70,13 @@ def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> No
         except argparse.ArgumentError:
             raise CommandError(f"the pass `{name}` needs another name, as --{name} is taken") from None
     parser.set_defaults(rewrites=rewrites)
+
+
+def _compiler_passes() -> dict[str, Pass]:
+    from oarlock.jit import backend
+    from oarlock_transforms.pipeline import CHECK_TYPES
+
+    return {step.name: step for step in (CHECK_TYPES, *backend.passes("cpu"), *backend.passes("cuda"))}
 
 
 def _rewrites(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> dict[str, Any]:
@@ -109,7 +119,7 @@ def execute(options: argparse.Namespace) -> None:
 def _save(module: ir.Module, source: str, path: str) -> None:
     from oarlock.jit.backend import sealed_bytecode
 
-    if not source.endswith(".mlirbc") or _levels(module) != ["program"]:
+    if not source.endswith(".mlirbc") or _level(module) != "program":
         raise CommandError(
             f"to write {path}, the input must be a .mlirbc file, and the passes must stop before --form-kernels"
         )
@@ -141,23 +151,23 @@ def _read(file: str) -> bytes | str:
 
 def _run_passes(module: ir.Module, names: list[str], options: argparse.Namespace) -> None:
     from oarlock.jit.backend import target_named
-    from oarlock_transforms.pipeline import PASSES
     from oarlock_transforms.program.check_types import check_types
 
+    passes = _compiler_passes()
     for position, name in enumerate(names):
         rewrite = options.rewrites.get(name)
-        level = "program" if rewrite else PASSES[name].level
+        level = "program" if rewrite else passes[name].takes
         if level != "program" and name in names[:position]:
             raise CommandError(f"--{name} can run only once")
-        if level not in (found := _levels(module)):
-            raise CommandError(f"--{name} expects {_LEVELS[level]}, but got {_LEVELS[found[0]]}")
+        if level != (found := _level(module)):
+            raise CommandError(f"--{name} expects {_LEVELS[level]}, but got {_LEVELS[found]}")
         if level == "program" and position == 0:  # Each pass leaves a valid program.
             check_types(module)
         start = time.perf_counter()
         if rewrite:
             rewrite.apply_to_module(module)
         else:
-            PASSES[name].run(module, target_named(options.target))
+            passes[name].run(module, target_named(options.target))
         seconds = time.perf_counter() - start
         module.operation.verify()
         if options.print_after_all:
@@ -166,24 +176,10 @@ def _run_passes(module: ir.Module, names: list[str], options: argparse.Namespace
             print(f"{seconds * 1000:9.2f} ms  {name}", file=sys.stderr)
 
 
-def _levels(module: ir.Module) -> list[str]:
-    """The values of `Pass.level` that the module suits."""
-    from oarlock_dialect.builder import definition
-    from oarlock_dialect.regions import operations, walk
-    from oarlock_transforms.cpu.emit_kernels import launcher_name
-    from oarlock_transforms.functions import kernels, name_of, programs
-    from oarlock_transforms.host.lower_host import INTERFACE
-    from oarlock_transforms.lowering.form_kernels import RESULTS
+def _level(module: ir.Module) -> str:
+    from oarlock_transforms.levels import LEVEL, level_of
 
-    if any(operation.name == "llvm.func" for operation in operations(module.body)) and not programs(module):
-        return ["llvm"]
-    if any(INTERFACE in function.attributes for function in programs(module)):
-        return ["native"]
-    symbols = {name_of(x) for x in operations(module.body) if "sym_name" in x.attributes}
-    emitted = [launcher_name(name_of(kernel)) in symbols for kernel in kernels(module)]
-    if emitted:
-        return ["loops" if all(emitted) else "kernels"]
-    if any(RESULTS in function.attributes for function in programs(module)):
-        return ["kernels", "loops"]
-    is_lowered = any((op := definition(x)) is not None and op.lowered for x in walk(module.operation))
-    return ["kernels"] if is_lowered else ["program"]
+    try:
+        return level_of(module)
+    except (TypeError, ValueError):
+        raise CommandError(f"the module's `{LEVEL}` must be one of {', '.join(_LEVELS)}") from None

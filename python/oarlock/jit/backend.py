@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mlir import ir
@@ -23,13 +22,12 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
-from oarlock_transforms.analysis.aliasing import DISJOINT
-from oarlock_transforms.compile import compile_library, lower_program
-from oarlock_transforms.functions import ON_GPU, body_of, name_of, programs
+from oarlock_transforms.compile import assume_layout, compile_library, interface_of
+from oarlock_transforms.functions import body_of, name_of, programs
 from oarlock_transforms.host.lower_host import TIMED
 from oarlock_transforms.lowering.form_kernels import assume_fields
 from oarlock_transforms.native.core.to_llvm import object_code
-from oarlock_transforms.pipeline import GPU_PIPELINE, PIPELINE
+from oarlock_transforms.pipeline import Pass, pipeline
 from oarlock_transforms.target import NAMED_TARGETS, Target, host_target
 
 
@@ -76,14 +74,23 @@ def certain_error(signature: Signature) -> str | None:
     return None
 
 
-@contextlib.contextmanager
-def _simplified(module: ir.Module) -> Iterator[ir.Module]:
-    """Apply the built-in rewrites. What the back end then refuses is a `CompileError`."""
+def passes(device: str = "cpu") -> tuple[Pass, ...]:
+    """The pipeline that the decorator and `oarlock opt --pipeline` both run."""
     from oarlock.ir.algebra import simplify  # `oarlock.ir` imports this module.
 
+    return pipeline(simplify, on_gpu=device == "cuda")
+
+
+def _lower(module: ir.Module, layout: Layout, target: Target, steps: Sequence[Pass]) -> None:
+    """What the back end refuses is a `CompileError`."""
+    (function,) = programs(module)
+    assume_fields(function, dict(layout.known), dict(layout.equal))
+    assume_layout(function, layout.strided, layout.read_only, layout.overlapping)
+    if layout.timed:
+        module.operation.attributes[TIMED] = ir.UnitAttr.get()
     try:
-        simplify(module)
-        yield module
+        for step in steps:
+            step.run(module, target)
     except Unsupported as refusal:
         where = [place._replace(file=full_name(place.file)) for place in refusal.where]
         raise refusal_at(where, refusal.cause, refusal.fix) from None
@@ -91,27 +98,18 @@ def _simplified(module: ir.Module) -> Iterator[ir.Module]:
 
 def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:
     """The program once its kernels are formed, or emitted `on_gpu`, for packed arguments that do not overlap."""
-    with _simplified(module_of(signature)) as module:
-        programs(module)[0].attributes[DISJOINT] = ir.UnitAttr.get()
-        if on_gpu:
-            programs(module)[0].attributes[ON_GPU] = ir.UnitAttr.get()
-        for step in GPU_PIPELINE if on_gpu else PIPELINE:
-            if step.level == "program" or (on_gpu and step.level == "kernels"):
-                step.run(module, host_target())
-        return module
+    steps = passes("cuda" if on_gpu else "cpu")
+    end = [step.name for step in steps].index("lower-gpu-host" if on_gpu else "plan-buffers")
+    _lower(module := module_of(signature), Layout(), host_target(), steps[:end])
+    return module
 
 
 def lowered(
     signature: Signature, layout: Layout, target: Target, device: str = "cpu"
 ) -> tuple[ir.Module, dict[str, Any]]:
     views = returned_views(programs(module := module_of(signature))[0])  # Rewrites may cancel views out.
-    with _simplified(module):
-        assume_fields(programs(module)[0], dict(layout.known), dict(layout.equal))
-        if layout.timed:
-            module.operation.attributes[TIMED] = ir.UnitAttr.get()
-        interface = lower_program(
-            module, target, layout.strided, layout.read_only, layout.overlapping, device == "cuda"
-        )
+    _lower(module, layout, target, passes(device))
+    interface = interface_of(module)
     for position in views:
         mark_as_view(interface["results"][position])
     return module, interface

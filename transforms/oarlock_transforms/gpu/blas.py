@@ -8,8 +8,8 @@ from typing import Any
 from oarlock_dialect.lanes import Lanes, constant
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import FLOAT16, FLOAT32, FLOAT64, INT32
-from oarlock_transforms.gpu.elements import Point
-from oarlock_transforms.gpu.products import Matrices
+from oarlock_transforms.gpu.device_code.elements import Point
+from oarlock_transforms.gpu.device_code.products import Matrices
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.kernel import Store
 from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, points

@@ -1,4 +1,4 @@
-"""The `emit-gpu-kernels` pass."""
+"""The `place-on-gpu` and `emit-gpu-kernels` passes."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.types import INT64, Buffer, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
-from oarlock_transforms.functions import body_of, kernels, name_of
-from oarlock_transforms.gpu.c_library import replace_library_calls
-from oarlock_transforms.gpu.device import DeviceFunction
+from oarlock_transforms.functions import ON_GPU, body_of, kernels, name_of, programs
+from oarlock_transforms.gpu.device_code.c_library import replace_library_calls
+from oarlock_transforms.gpu.device_code.device import DeviceFunction
 from oarlock_transforms.gpu.driver_calls import DriverCalls
 from oarlock_transforms.gpu.launcher import Launcher
 from oarlock_transforms.gpu.outlining import SERIAL
@@ -28,6 +28,12 @@ from oarlock_transforms.native.core.builder import Pointer, Unit, finish, pointe
 from oarlock_transforms.native.core.frame import Frame
 
 NewFunction = Callable[[int], tuple[DeviceFunction, int]]
+
+
+def place_on_gpu(module: ir.Module) -> None:
+    """Mark each program as one for the GPU, so that later passes choose the forms that suit it."""
+    for function in programs(module):
+        function.attributes[ON_GPU] = ir.UnitAttr.get()
 
 
 def emit_gpu_kernels(module: ir.Module) -> None:

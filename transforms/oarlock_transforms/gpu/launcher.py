@@ -12,13 +12,13 @@ from mlir import ir
 
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.fusion.memory import packed_strides
-from oarlock_transforms.gpu import device
 from oarlock_transforms.gpu.blas import Gemm
+from oarlock_transforms.gpu.device_code import device
+from oarlock_transforms.gpu.device_code.elements import Point
+from oarlock_transforms.gpu.device_code.maps import MapKernel
+from oarlock_transforms.gpu.device_code.products import Matrices, ProductKernel
+from oarlock_transforms.gpu.device_code.teams import MIN_PARTS, TeamKernel
 from oarlock_transforms.gpu.driver_calls import DriverCalls
-from oarlock_transforms.gpu.elements import Point
-from oarlock_transforms.gpu.maps import MapKernel
-from oarlock_transforms.gpu.products import Matrices, ProductKernel
-from oarlock_transforms.gpu.teams import MIN_PARTS, TeamKernel
 from oarlock_transforms.gpu.work import Work
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.kernel import Store

@@ -36,8 +36,9 @@ from oarlock_transforms.native.core.builder import (
     when,
     word,
 )
+from oarlock_transforms.native.core.clock import now
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, CURRENT, STALE, Block, Frame, Records
-from oarlock_transforms.native.cpython.pausing import acquire_gil, now
+from oarlock_transforms.native.cpython.pausing import acquire_gil
 
 INTERFACE = "oar.interface"
 """A function attribute, in JSON: the words that it reads and writes, its results, callback sites, kernels and routines."""

@@ -1,1 +1,5 @@
-"""The parts of the native runtime that need no interpreter."""
+"""Native support that does not need CPython.
+
+It calls two functions that its embedder defines. `oar_begin_blocking(frame)` comes before work that may be long,
+and `oar_drop_owner(owner)` gives up a call's reference to whatever owns a block.
+"""

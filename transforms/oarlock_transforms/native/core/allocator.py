@@ -1,7 +1,7 @@
 """Memory for buffers.
 
 A small block that is released waits in its frame's free list, so a loop allocates nothing after its
-first turns. A large one waits in a pool that outlives the call, so its pages are not faulted in again.
+first iterations. A large one waits in a pool that outlives the call, so its pages are not faulted in again.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from oarlock_dialect.lanes import Lanes, greater, instruction, lesser
+from oarlock_dialect.lanes import Lanes, greater, instruction
 from oarlock_transforms.native.core.builder import (
     WORD,
     Pointer,
@@ -57,7 +57,6 @@ def _size_class(size: Lanes) -> Lanes:
 def define(unit: Unit, target: Target) -> None:
     define_blocks(unit, target)
     _define_frame_blocks(unit)
-    _define_numpy_handler(unit)
 
 
 def define_blocks(unit: Unit, target: Target) -> None:
@@ -172,7 +171,7 @@ def _define_frame_blocks(unit: Unit) -> None:
 
     @unit.function
     def drop_held(frame_address: Lanes) -> None:
-        """End a call: free all its blocks but those that now belong to NumPy arrays."""
+        """End a call: free all its blocks but those that now have an owner."""
         frame = Frame(frame_address)
         with while_(lambda: frame.held.ne(0)):
             block = Block(frame.held)
@@ -180,35 +179,4 @@ def _define_frame_blocks(unit: Unit) -> None:
             with when(owner.eq(0)):
                 block.finalise(unit)
                 unit.call("oar_drop_block", block.address)
-            unit.call("Py_DecRef", owner)
-
-
-def _define_numpy_handler(unit: Unit) -> None:
-    """The functions of a `PyDataMem_Handler`, through which NumPy frees and resizes our results."""
-
-    def block_of(data: Lanes) -> Block:
-        return Block(data - BLOCK_WORDS * WORD)
-
-    @unit.function
-    def handler_malloc(context: Lanes, size: Lanes) -> Lanes:
-        block = Block(unit.call("oar_new_block", size))
-        return_if(block.address.eq(0))
-        return block.data
-
-    @unit.function
-    def handler_calloc(context: Lanes, count: Lanes, size: Lanes) -> Lanes:
-        data = handler_malloc(context, count * size)
-        return_if(data.eq(0))
-        return unit.call("memset", data, 0, count * size)
-
-    @unit.function
-    def handler_free(context: Lanes, data: Lanes, size: Lanes) -> None:
-        unit.call("oar_drop_block", block_of(data).address)
-
-    @unit.function
-    def handler_realloc(context: Lanes, data: Lanes, size: Lanes) -> Lanes:
-        moved = handler_malloc(context, size)
-        return_if(moved.eq(0))
-        unit.call("memmove", moved, data, lesser(size, block_of(data).capacity))
-        handler_free(context, data, 0)
-        return moved
+            unit.call("oar_drop_owner", owner)

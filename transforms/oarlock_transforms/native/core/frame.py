@@ -103,7 +103,7 @@ class Frame(Record):
     """Set while a `KeyboardInterrupt` waits for a point at which the program can deal with it."""
     last_serial = Field(11)
     outside = Field(12)
-    """`NEVER_READ` until an `oar.due` has held, and then `CURRENT` until the interpreter's next turn makes it `STALE`."""
+    """`NEVER_READ` until an `oar.due` has held, and then `CURRENT` until the interpreter next runs, which makes it `STALE`."""
 
     @property
     def permanent_block(self) -> Block:

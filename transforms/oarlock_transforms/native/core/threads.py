@@ -29,8 +29,8 @@ from oarlock_transforms.native.core.builder import (
     while_,
     word,
 )
-from oarlock_transforms.native.core.frame import Field, Frame, Record
-from oarlock_transforms.native.cpython.pausing import now, release_gil
+from oarlock_transforms.native.core.clock import now
+from oarlock_transforms.native.core.frame import Field, Record
 from oarlock_transforms.target import Target
 
 MAX_THREADS = 256
@@ -123,8 +123,8 @@ def define(unit: Unit, target: Target) -> None:
         since = now(unit)
         publish(share.place("chunks_left"), share.chunks)
         drain(thread, owner)
-        with when(abs(now(unit) - since) > STEAL_NANOSECONDS), for_(1, pool.threads) as turn:
-            drain(thread, (owner + turn) % pool.threads)
+        with when(abs(now(unit) - since) > STEAL_NANOSECONDS), for_(1, pool.threads) as distance:
+            drain(thread, (owner + distance) % pool.threads)
         publish(share.place("done"), 1)
 
     @unit.function
@@ -171,7 +171,7 @@ def define(unit: Unit, target: Target) -> None:
         A negative grain keeps every thread's chunks in order, for tasks that each fetch the next one's data.
         """
         pool, keeps_order, grain = _Pool(unit), grain < 0, abs(grain)
-        release_gil(unit, Frame(frame))
+        unit.call("oar_begin_blocking", frame)
         grains, alone = ceiling(tasks, grain), Variable(1)
         sharers = lesser(lesser(pool.threads, wanted), grains)
         with when(sharers > 1):

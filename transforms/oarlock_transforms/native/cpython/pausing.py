@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from oarlock_dialect.lanes import Lanes
 from oarlock_dialect.types import INT32
-from oarlock_transforms.native.core.builder import Pointer, Unit, leave, return_if, stack, when
+from oarlock_transforms.native.core.builder import Pointer, Unit, leave, return_if, when
+from oarlock_transforms.native.core.clock import now
 from oarlock_transforms.native.core.frame import STALE, Frame
 from oarlock_transforms.target import Target
 
 SIGNAL_NANOSECONDS = 50_000_000
 PAUSE_WORK = 1 << 20
-
-
-def now(unit: Unit) -> Lanes:
-    time = stack(2)
-    unit.call("clock_gettime", 0, time.address)  # The one clock with the same number on every system.
-    return time[0] * 1_000_000_000 + time[1]
 
 
 def release_gil(unit: Unit, frame: Frame) -> None:
@@ -32,6 +27,10 @@ def acquire_gil(unit: Unit, frame: Frame) -> None:
 def define(unit: Unit, target: Target) -> None:
     def keyboard_interrupt() -> Lanes:
         return Pointer.at(unit.address_of("PyExc_KeyboardInterrupt"))[0]
+
+    @unit.function
+    def begin_blocking(frame_address: Lanes) -> None:
+        release_gil(unit, Frame(frame_address))
 
     @unit.function
     def defer_interrupt(frame_address: Lanes) -> None:

@@ -10,9 +10,9 @@ import functools
 from collections.abc import Callable, Sequence
 
 from oarlock_dialect.lanes import Lanes, branch_all, lesser, select
-from oarlock_transforms.gpu import device
-from oarlock_transforms.gpu.device import BLOCK, BLOCK_BITS, WARP
-from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width, start_of, store_at
+from oarlock_transforms.gpu.device_code import device
+from oarlock_transforms.gpu.device_code.device import BLOCK, BLOCK_BITS, WARP
+from oarlock_transforms.gpu.device_code.elements import Chunk, Point, chunk_width, start_of, store_at
 from oarlock_transforms.gpu.work import Work, chunk_count
 from oarlock_transforms.kernel_ir import access, nodes, sums
 from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, points
@@ -98,14 +98,14 @@ class TeamKernel:
                 store_at(point, self.work.outputs)
             return
         count = select(is_active, point.value(chunk_count(self.inner, self.width)), 0)
-        with for_(member, count, size) as turn:
-            outer, start = point.unflatten(self.inner, turn, self.width)
+        with for_(member, count, size) as chunk:
+            outer, start = point.unflatten(self.inner, chunk, self.width)
             Chunk(outer, self.inner[-1], start, self.width).store(self.work.outputs)
 
     def _own_terms(self, point: Point, fold: Node, first: Lanes, step: Lanes, is_active: Lanes) -> Lanes:
         axes, width, combine = _sweep_order(fold), self.widths[fold], fold.detail.combine.emit
 
-        def turn(number: Lanes, *total: Lanes) -> list[Lanes]:
+        def iteration(number: Lanes, *total: Lanes) -> list[Lanes]:
             outer, start = point.unflatten(axes, number, width)
             chunk = Chunk(outer, axes[-1], start, width)
             partial, *others = chunk.terms(fold)
@@ -116,7 +116,7 @@ class TeamKernel:
 
         count = select(is_active, point.value(chunk_count(axes, width)), 0)
         return sums.corrected(
-            *accumulate(first, count, step, [start_of(fold)] * (1 + sums.is_float_sum(fold)), turn)
+            *accumulate(first, count, step, [start_of(fold)] * (1 + sums.is_float_sum(fold)), iteration)
         )
 
 

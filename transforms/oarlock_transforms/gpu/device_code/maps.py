@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from oarlock_transforms.gpu import device
-from oarlock_transforms.gpu.elements import Chunk, Point, chunk_width, store_at
+from oarlock_transforms.gpu.device_code import device
+from oarlock_transforms.gpu.device_code.elements import Chunk, Point, chunk_width, store_at
 from oarlock_transforms.gpu.work import Work, chunk_count
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import Poly

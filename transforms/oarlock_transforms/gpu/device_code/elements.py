@@ -13,7 +13,7 @@ import numpy as np
 from oarlock_dialect.lanes import Lanes, branch_all, constant, lesser
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
-from oarlock_transforms.gpu import device
+from oarlock_transforms.gpu.device_code import device
 from oarlock_transforms.gpu.work import chunk_count
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.access import may_be_unit
@@ -95,10 +95,10 @@ class Point:
             store_at(self, stores)
             return total
 
-        def turn(counter: Lanes, total: Lanes) -> list[Lanes]:
+        def iteration(counter: Lanes, total: Lanes) -> list[Lanes]:
             return [self.at({axes[0]: counter})._fold(fold, axes[1:], total)]
 
-        return accumulate(0, self.value(axes[0].extent), 1, [total], turn)[0]
+        return accumulate(0, self.value(axes[0].extent), 1, [total], iteration)[0]
 
 
 def start_of(fold: Node) -> Lanes:

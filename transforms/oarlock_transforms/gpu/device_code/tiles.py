@@ -13,7 +13,7 @@ from mlir.dialects import llvm, nvvm
 
 from oarlock_dialect.lanes import Lanes, constant, fma, machine_type
 from oarlock_dialect.types import FLOAT16, FLOAT32, INT32
-from oarlock_transforms.gpu import device
+from oarlock_transforms.gpu.device_code import device
 from oarlock_transforms.native.core.builder import Integer, Pointer, when, word
 
 BAND = 64

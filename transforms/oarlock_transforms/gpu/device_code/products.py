@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from oarlock_dialect.lanes import Lanes, branch_all, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import FLOAT16, FLOAT32, UINT8
-from oarlock_transforms.gpu import device
-from oarlock_transforms.gpu.device import BLOCK
-from oarlock_transforms.gpu.elements import SHARED, Chunk, Point, chunk_width
-from oarlock_transforms.gpu.tiles import BAND, CoreTiles, Panel, TensorTiles, Tiles
+from oarlock_transforms.gpu.device_code import device
+from oarlock_transforms.gpu.device_code.device import BLOCK
+from oarlock_transforms.gpu.device_code.elements import SHARED, Chunk, Point, chunk_width
+from oarlock_transforms.gpu.device_code.tiles import BAND, CoreTiles, Panel, TensorTiles, Tiles
 from oarlock_transforms.gpu.work import Work
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.access import may_be_unit
@@ -80,7 +80,7 @@ class ProductKernel:
             for k, (node, axis, start) in enumerate([(m.left, m.row, top), (m.right, m.column, first)])
         )
 
-        def turn(at: Lanes, *sums: Lanes) -> list[Lanes]:
+        def iteration(at: Lanes, *sums: Lanes) -> list[Lanes]:
             """The next panels are on their way from global memory while the last ones are multiplied."""
             fetched = [operand.fetch(point, thread, at) for operand in (left, right)]
             after = branch_all(
@@ -93,7 +93,7 @@ class ProductKernel:
             return after
 
         depth = point.value(m.depth.extent)
-        sums = accumulate(0, select(depth > 0, depth + tiles.depth, 0), tiles.depth, tiles.zeros(), turn)
+        sums = accumulate(0, select(depth > 0, depth + tiles.depth, 0), tiles.depth, tiles.zeros(), iteration)
         band = shared.to(self.product.dtype)
         with for_(0, tiles.side // BAND) as number:
             tiles.store_band(thread, number, sums, band)
