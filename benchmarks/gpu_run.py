@@ -15,8 +15,8 @@ import numpy as np
 import gpu_programs
 import oarlock
 from gpu_peers import PEERS
-from oarlock.runtime.cuda import blas
-from oarlock.runtime.cuda.device import Allocation, the_device
+from oarlock.cuda import blas
+from oarlock.cuda.device import Allocation, the_device
 from oracle import check
 from timing import best_seconds, readable
 

@@ -7,8 +7,8 @@ import numpy as np
 
 import oarlock
 from oarlock.frontend.composites.definitions import DEFINITIONS
-from oarlock.ir.aliases import ALIASES
 from oarlock.nn import functional
+from oarlock.rewrite.patterns.paddle_names import PADDLE_OPS
 from oarlock_dialect.ops import arrays, effects, elementwise, python_numbers, routines, views
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.ops.lowered import Lowered
@@ -148,13 +148,15 @@ def op_cells(op):
     }
 
 
-def alias_cells(name, alias):
-    renamed = [f"`{theirs}` is `{ours}`" for theirs, ours in alias.renamed.items()]
+def paddle_op_cells(name, paddle_op):
+    renamed = [f"`{theirs}` is `{ours}`" for theirs, ours in paddle_op.renamed.items()]
     return {
         "Name": f"`{name}`",
-        "Op": f"`{alias.op.name}`",
-        "Slots": ", ".join(f"`{slot}`" for slot in alias.slots),
-        "Attributes": ", ".join([*renamed, *(f"`{x}`" for x in (*alias.implied, alias.constant) if x)]),
+        "Op": f"`{paddle_op.op.name}`",
+        "Slots": ", ".join(f"`{slot}`" for slot in paddle_op.slots),
+        "Attributes": ", ".join(
+            [*renamed, *(f"`{x}`" for x in (*paddle_op.implied, paddle_op.constant) if x)]
+        ),
     }
 
 
@@ -171,8 +173,8 @@ def page():
     for title in sorted(SECTIONS, key=lambda title: title == "Lowered ops"):
         rows = [op_cells(OPS[name]) for name in sorted(OPS) if section_of(OPS[name]) == title]
         parts.append(f"## {title}\n\n{SECTIONS[title][1]}\n\n{table(rows)}")
-    aliases = table([alias_cells(*entry) for entry in ALIASES.items()])
-    parts.append(f"## PaddlePaddle's names\n\n[`PassDesc.OP`](passes.md) takes these too.\n\n{aliases}")
+    paddle_ops = table([paddle_op_cells(*entry) for entry in PADDLE_OPS.items()])
+    parts.append(f"## PaddlePaddle's names\n\n[`PassDesc.OP`](passes.md) takes these too.\n\n{paddle_ops}")
     return "\n".join(parts)
 
 

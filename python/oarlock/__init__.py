@@ -5,12 +5,11 @@ from typing import Any
 
 # fmt: off
 # isort: off
-import oarlock.interpreter_check  # First, so that its error comes before that of any dependency.
-import oarlock.functions.methods  # noqa: F401
+import oarlock.interpreter_check  # noqa: F401  (first, so that its error comes before that of any dependency)
 from numpy import float16, float32, float64, int8, int16, int32, int64, uint8, complex64, complex128, bool
 from oarlock import jit, nn, static
 from oarlock.errors import CompileError, DeviceError, InterpreterWarning, LoadError
-from oarlock.functions.arithmetic import (
+from oarlock.tensor.arithmetic import (
     abs, neg, sign, square, sqrt, reciprocal, floor, ceil, trunc, exp, expm1, log, log2, log10, log1p, sin,
     cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh, isnan, isinf, isfinite, logical_not,
     bitwise_not, add, subtract, multiply, divide, floor_divide, remainder, mod, pow, maximum, minimum, fmax,
@@ -18,23 +17,23 @@ from oarlock.functions.arithmetic import (
     logical_and, logical_or, logical_xor, bitwise_and, bitwise_or, bitwise_xor, round, rsqrt, sigmoid,
     scale, add_n, clip, where, cast, isclose, allclose, matmul, mm, bmm, dot, outer, einsum,
 )
-from oarlock.functions.creation import (
+from oarlock.tensor.creation import (
     full, zeros, ones, empty, full_like, zeros_like, ones_like, empty_like, arange, linspace, eye, clone,
 )
-from oarlock.functions.manipulation import (
+from oarlock.tensor.manipulation import (
     reshape, transpose, t, moveaxis, flatten, squeeze, unsqueeze, expand, broadcast_to, expand_as, tile,
     flip, roll, tril, triu, concat, stack, slice, strided_slice, split, chunk, unbind, gather, index_select,
     take_along_axis, masked_select, masked_fill, nonzero,
 )
-from oarlock.functions.reductions import (
+from oarlock.tensor.reductions import (
     sum, prod, mean, max, min, all, any, var, std, argmax, argmin, logsumexp, cumsum, cumprod, sort,
     argsort, topk,
 )
-from oarlock.functions.sampling import seed, rand, uniform, randn, normal, randint, randperm
+from oarlock.tensor.sampling import seed, rand, uniform, randn, normal, randint, randperm
 from oarlock.nn.layer import ParamAttr, create_parameter
 from oarlock.places import CPUPlace, CUDAPlace
-from oarlock.runtime.cuda.arrays import DeviceArray
-from oarlock.tensor import Tensor, erf, from_dlpack, to_tensor, to_variable
+from oarlock.cuda.arrays import DeviceArray
+from oarlock.tensor.core import Tensor, erf, from_dlpack, to_tensor, to_variable
 
 __all__ = [  # noqa: RUF022
     "CPUPlace", "CUDAPlace", "DeviceArray", "DeviceError",

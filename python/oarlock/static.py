@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.tensor import describe_tensor
+from oarlock.tensor.core import describe_tensor
 
 
 @dataclass(frozen=True, init=False)

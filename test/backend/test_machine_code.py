@@ -57,17 +57,17 @@ def test_only_a_large_kernel_runs_on_more_than_one_thread(tmp_path):
     )
     script = """
         import numpy as np, oarlock, waves
-        from oarlock.runtime import linker
+        from oarlock.jit.compiled import host
         wave = oarlock.jit.to_static(waves.wave)
         wave(np.ones(100))
-        print(sum(linker.core().chunks_by_thread()))
+        print(sum(host.core.chunks_by_thread()))
         x = np.linspace(0, 9, 2_000_001)
         for _ in range(500):  # On a busy machine the caller may finish before a helper has woken.
             result = wave(x)
-            if all(linker.core().chunks_by_thread()):
+            if all(host.core.chunks_by_thread()):
                 break
         np.testing.assert_allclose(result, waves.wave(x), atol=1e-15)
-        print(np.count_nonzero(linker.core().chunks_by_thread()))
+        print(np.count_nonzero(host.core.chunks_by_thread()))
     """
     assert processes.run(script, tmp_path, OARLOCK_NUM_THREADS=2).split() == ["0", "2"]
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import oarlock
-from oarlock.runtime.plans import overlaps_itself
+from oarlock.runtime.layouts import overlaps_itself
 from oarlock.static import InputSpec
 
 VIEWS = {

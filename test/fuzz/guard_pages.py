@@ -7,7 +7,7 @@ import functools
 import mmap
 from unittest import mock
 
-from oarlock.runtime import linker
+from oarlock.runtime.linking import linker
 from oarlock_dialect.registration import mlir_session
 from oarlock_transforms.compile import compile_library
 from oarlock_transforms.native.core import allocator
@@ -58,5 +58,5 @@ def support():
 
 def guarded(function):
     """The same compiled or loaded function, which from now on uses that allocator."""
-    function._support = support()
+    function.support = support()
     return function

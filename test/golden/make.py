@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from oarlock import ir, jit
-from oarlock.jit.file_format import VERSION
+from oarlock.saving.file_format import VERSION
 
 OP = ir.PassDesc.OP
 

@@ -10,8 +10,8 @@ from golden_programs import CALLS
 from mlir import ir
 
 from oarlock import jit
-from oarlock.jit import grammar
 from oarlock.runtime.templates import mentioned
+from oarlock.saving import grammar
 from oarlock_dialect.regions import walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import OPS

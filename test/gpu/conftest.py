@@ -5,7 +5,7 @@ import pytest
 from nvidia_tools import assemble
 from simulator import Simulator, record_device_code
 
-from oarlock.runtime.cuda import arrays
+from oarlock.cuda import arrays
 
 collect_ignore_glob = [] if sys.platform == "linux" else ["*"]  # The simulator and ptxas need Linux.
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import oarlock
-from oarlock.runtime.cuda import dlpack
+from oarlock.cuda import dlpack
 from oracle import assert_same, normal
 
 

@@ -15,10 +15,10 @@ from nvidia_tools import driver_header
 from simulator import api, blas
 
 import oarlock
+from oarlock.cuda import driver
+from oarlock.cuda.blas import library_and_handle
+from oarlock.cuda.device import the_device
 from oarlock.jit import backend
-from oarlock.runtime.cuda import driver
-from oarlock.runtime.cuda.blas import library_and_handle
-from oarlock.runtime.cuda.device import the_device
 from oarlock.runtime.signatures import Layout
 from oarlock_dialect.regions import walk
 from oarlock_dialect.registration import mlir_session

@@ -11,8 +11,8 @@ import pytest
 from gpu_cases import CASES, half, single
 
 import oarlock
-from oarlock.runtime.cuda.arrays import DeviceArray
-from oarlock.runtime.cuda.views import View
+from oarlock.cuda.arrays import DeviceArray
+from oarlock.cuda.views import View
 from oracle import check, normal
 
 

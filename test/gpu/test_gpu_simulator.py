@@ -12,7 +12,7 @@ from gpu_cases import half, single
 
 import oarlock
 import processes
-from oarlock.runtime.cuda.device import Allocation, the_device
+from oarlock.cuda.device import Allocation, the_device
 
 BARRIER = "  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)\n"
 
@@ -93,7 +93,7 @@ def test_the_rules_of_the_driver_are_kept(gpu):
 
 
 def test_the_host_cannot_touch_device_memory(gpu, tmp_path):
-    address = oarlock.to_tensor(np.ones(3), place="cuda")._array._view.address
+    address = oarlock.to_tensor(np.ones(3), place="cuda")._array.memory.address
     reader = processes.start(f"import ctypes; ctypes.c_int8.from_address({address}).value", tmp_path)
     reader.communicate(timeout=60)
     assert reader.returncode == -signal.SIGSEGV

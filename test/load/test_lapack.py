@@ -8,7 +8,7 @@ import pytest
 
 import oarlock
 import processes
-from oarlock.runtime import openblas
+from oarlock.runtime.linking import openblas
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 

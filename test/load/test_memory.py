@@ -12,7 +12,7 @@ from workloads import heap_megabytes, resident_megabytes
 
 import oarlock
 from oarlock.jit import to_static
-from oarlock.runtime import linker
+from oarlock.runtime.linking import linker
 from oracle import check
 
 

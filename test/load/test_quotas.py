@@ -5,7 +5,7 @@ import os
 import pytest
 
 import processes
-from oarlock.runtime import processors
+from oarlock.runtime.linking import processors
 
 V1, V2 = "cgroup cgroup rw,cpu,cpuacct", "cgroup2 cgroup2 rw"
 
@@ -70,8 +70,9 @@ def test_the_pool_follows_the_quota_unless_it_is_told_otherwise(tmp_path, settin
     process_in(tmp_path, "0::/", "/", V2, v2(".", 100_000))
     script = """
         import pathlib
-        from oarlock.runtime import linker, processors
+        from oarlock.jit.compiled import host
+        from oarlock.runtime.linking import processors
         processors.PROCESS = pathlib.Path()
-        print(len(linker.core().chunks_by_thread()))
+        print(len(host.core.chunks_by_thread()))
     """
     assert processes.run(script, tmp_path, OARLOCK_NUM_THREADS=setting) == threads

@@ -77,10 +77,10 @@ def test_a_long_call_releases_the_gil(function):
 def test_a_forked_child_has_a_pool_of_its_own():
     script = """
         import multiprocessing, threading
-        from oarlock.runtime import linker
+        from oarlock.jit.compiled import host
 
         def child(size):
-            while not all(linker.core().chunks_by_thread()):
+            while not all(host.core.chunks_by_thread()):
                 w.check_wave()
             return w.check_wave(size)  # A new size, so it compiles too.
 
@@ -260,7 +260,7 @@ def test_the_interpreter_ends_while_daemon_threads_are_in_compiled_code():
 def test_ctrl_c_inside_the_rewrite_driver_does_not_abort():
     script = """
         import signal
-        from oarlock.ir import driver
+        from oarlock.rewrite.matching import driver
         signal.signal(signal.SIGINT, signal.default_int_handler)
         begin = driver.Driver._begin
         driver.Driver._begin = lambda *given: (signal.raise_signal(signal.SIGINT), begin(*given))[1]

@@ -5,8 +5,8 @@ import pytest
 from rewriting import floats, program_of
 
 import oarlock
-from oarlock.ir import algebra
 from oarlock.nn import functional as F
+from oarlock.rewrite import algebra
 from oarlock.static import InputSpec
 from oracle import assert_same, check
 

@@ -10,9 +10,9 @@ import pytest
 from mlir import ir
 
 from oarlock import LoadError, jit
-from oarlock.jit import file_format, grammar
 from oarlock.jit.backend import to_bytecode
 from oarlock.runtime.templates import Filler
+from oarlock.saving import file_format, grammar
 from oarlock.static import InputSpec
 from oarlock_dialect.regions import walk
 from oarlock_dialect.registration import mlir_session

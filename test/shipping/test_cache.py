@@ -6,7 +6,7 @@ import llvmlite.binding as llvm
 import pytest
 
 from oarlock import jit
-from oarlock.runtime import cache
+from oarlock.runtime.linking import cache
 from oarlock.static import InputSpec
 from processes import names_in, output_of, run, start
 

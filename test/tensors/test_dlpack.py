@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import oarlock as o
+from oarlock.cuda import dlpack
 from oarlock.jit import to_static
-from oarlock.runtime.cuda import dlpack
 from oracle import normal
 
 

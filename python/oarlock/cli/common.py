@@ -18,10 +18,10 @@ import numpy as np
 
 from oarlock import jit
 from oarlock.errors import CompileError
-from oarlock.jit.file_format import EXPORT_SUFFIX
 from oarlock.jit.freezing import Snapshot, signatures_of
-from oarlock.jit.grammar import DTYPES
 from oarlock.runtime.signatures import Input, Signature
+from oarlock.saving.file_format import EXPORT_SUFFIX
+from oarlock.saving.grammar import DTYPES
 from oarlock.static import InputSpec
 
 _SHORT_NAMES = {

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from oarlock import jit
 from oarlock.cli import common, outputs
-from oarlock.jit.file_format import export_path
+from oarlock.saving.file_format import export_path
 
 
 def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:

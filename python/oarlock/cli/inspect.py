@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from oarlock import jit
 from oarlock.cli import common, outputs
-from oarlock.jit.description import is_captured
 from oarlock.runtime.signatures import Input, Signature, Source
+from oarlock.saving.description import is_captured
 
 
 def add_options(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> None:
@@ -33,12 +33,12 @@ def execute(options: argparse.Namespace) -> None:
     if options.svg is None:
         print("\n".join(_report(common.program_of(options))))
         return
-    from oarlock.drawing import svg
+    from oarlock.jit.program import picture_of
 
     signatures = common.signatures_with_ir(options)
     if not 0 <= options.signature < len(signatures):
         raise common.CommandError(f"--signature must be from 0 to {len(signatures) - 1}")
-    outputs.write_text(svg(signatures[options.signature]), options.svg)
+    outputs.write_text(picture_of(signatures[options.signature]), options.svg)
 
 
 def _report(program: jit.LoadedFunction) -> Iterator[str]:

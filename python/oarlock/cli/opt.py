@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from oarlock import jit
 from oarlock.cli import common, outputs
 from oarlock.cli.common import CommandError
-from oarlock.jit.file_format import MAGIC, check_seal, has_seal
 from oarlock.jit.loading import description_of
+from oarlock.saving.file_format import MAGIC, check_seal, has_seal
 
 if TYPE_CHECKING:
     from mlir import ir
@@ -81,7 +81,8 @@ def _compiler_passes() -> dict[str, Pass]:
 
 def _rewrites(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> dict[str, Any]:
     """The built-in rewrite passes, and those of `--load-passes`, which decide what options there are."""
-    from oarlock.ir import algebra, load_passes
+    from oarlock.ir import load_passes
+    from oarlock.rewrite import algebra
 
     early = argparse.ArgumentParser(parser.prog, add_help=False, allow_abbrev=False)
     early.add_argument("--load-passes", action="append", default=[])

@@ -13,7 +13,7 @@ from typing import Any
 
 from oarlock import jit
 from oarlock.cli.common import CommandError
-from oarlock.jit.file_format import PARAMETERS_SUFFIX, Files
+from oarlock.saving.file_format import PARAMETERS_SUFFIX, Files
 
 _inputs: set[str] | None = None
 """The files that the running command has opened for reading."""

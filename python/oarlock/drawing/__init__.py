@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+from mlir import ir
+
 from oarlock.drawing.graph import Graph
 from oarlock.drawing.picture import picture
-from oarlock.jit.backend import fused
-from oarlock.runtime import linker
 from oarlock.runtime.signatures import Signature
-from oarlock_dialect.registration import mlir_session
 
 
-def svg(signature: Signature) -> str:
-    with linker.lock, mlir_session():
-        return picture(Graph(fused(signature)).whole(signature))
+def svg(fused: ir.Module, signature: Signature) -> str:
+    """`fused` is the signature's program once its kernels are formed."""
+    return picture(Graph(fused).whole(signature))

@@ -11,11 +11,12 @@ from typing import Any
 from mlir import ir
 
 from oarlock.frontend.model.diagnostics import refusal_at
-from oarlock.jit.description import program_name
-from oarlock.jit.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
-from oarlock.jit.identity import mark_as_view, returned_views
-from oarlock.jit.portable_paths import make_paths_portable, portable_json
+from oarlock.jit.returned_views import mark_as_view, returned_views
+from oarlock.rewrite.algebra import simplify
 from oarlock.runtime.signatures import Layout, Signature
+from oarlock.saving.description import program_name
+from oarlock.saving.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
+from oarlock.saving.portable_paths import make_paths_portable, portable_json
 from oarlock.source_names import full_name
 from oarlock_dialect.builder import definition
 from oarlock_dialect.locations import from_location
@@ -76,8 +77,6 @@ def certain_error(signature: Signature) -> str | None:
 
 def passes(device: str = "cpu") -> tuple[Pass, ...]:
     """The pipeline that the decorator and `oarlock opt --pipeline` both run."""
-    from oarlock.ir.algebra import simplify  # `oarlock.ir` imports this module.
-
     return pipeline(simplify, on_gpu=device == "cuda")
 
 

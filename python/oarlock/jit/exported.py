@@ -11,14 +11,14 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from oarlock.errors import LoadError
-from oarlock.jit.file_format import export_path
 from oarlock.jit.loading import LoadedFunction
-from oarlock.jit.parameters import read_arrays
-from oarlock.runtime import linker, openblas, routines
-from oarlock.runtime.cache import source_digest
 from oarlock.runtime.dispatch import link_program
-from oarlock.runtime.plans import Program
+from oarlock.runtime.linking import linker, openblas, routines
+from oarlock.runtime.linking.cache import RUNTIME_PACKAGES, source_digest
+from oarlock.runtime.linking.linker import Program
 from oarlock.runtime.signatures import Layout, Signature
+from oarlock.saving.file_format import export_path
+from oarlock.saving.parameters import read_arrays
 
 SUPPORT = "support.o"
 ARRAYS = "arrays.bin"
@@ -32,7 +32,7 @@ def program_member(signature: Signature, layout: Layout) -> str:
 @functools.cache
 def runtime_digest() -> str:
     """Machine code reads the tables that the runtime writes, so it serves only the runtime it was made for."""
-    return source_digest("oarlock.runtime").hex()
+    return source_digest(*RUNTIME_PACKAGES).hex()
 
 
 class ExportedFunction(LoadedFunction):
@@ -45,12 +45,12 @@ class ExportedFunction(LoadedFunction):
         super().__init__(b"", manifest["description"], arrays, manifest["device"])
         self.manifest, self._code = manifest, code
         self._sizes = None  # Its code is built already, and assumes nothing.
-        self._support = linker.Support(lambda: (code[SUPPORT], manifest["support"]))
+        self.support = linker.Support(lambda: (code[SUPPORT], manifest["support"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ExportedFunction, (self.manifest, self._code, self.arrays)
 
-    def _build(self, signature: Signature, layout: Layout) -> Program:
+    def new_build(self, signature: Signature, layout: Layout) -> Program:
         if layout.timed:
             raise TypeError(
                 f"{self.__name__} is an exported program, which has no timers; profile its original"
@@ -59,7 +59,7 @@ class ExportedFunction(LoadedFunction):
             source = signature.inputs[layout.read_only[0]].source
             raise ValueError(f"{self.__name__}(): `{source}` must be writable, but it is read-only")
         name = program_member(signature, layout)
-        return link_program(self._code[name], self.manifest["interfaces"][name], self._support)
+        return link_program(self._code[name], self.manifest["interfaces"][name], self.support)
 
 
 def load_exported(path: str | os.PathLike[str]) -> ExportedFunction:

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from oarlock.jit import exported
-from oarlock.jit.description import is_captured
-from oarlock.jit.file_format import export_path, may_be_an_export
 from oarlock.jit.freezing import Snapshot
-from oarlock.jit.saving import in_the_way, move_durably
 from oarlock.jit.specs import Spec
 from oarlock.places import Device, device_name
-from oarlock.runtime.plans import overlap_pairs
+from oarlock.runtime.layouts import overlap_pairs
 from oarlock.runtime.progress import BUILDING, compiling
 from oarlock.runtime.signatures import Layout, Signature
+from oarlock.saving.description import is_captured
+from oarlock.saving.file_format import export_path, may_be_an_export
+from oarlock.saving.writing import in_the_way, move_durably
 
 _X86_V3 = "avx avx2 bmi bmi2 cx16 f16c fma lzcnt movbe popcnt sahf sse3 sse4.1 sse4.2 ssse3 xsave".split()
 _IMPLIED_FEATURES = {

@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.jit.description import Describer, is_captured
+from oarlock.jit.compiled import host
 from oarlock.jit.function import StaticFunction
 from oarlock.jit.loading import LoadedFunction, description_of
 from oarlock.jit.specs import Spec
-from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
-from oarlock.runtime.plans import CallForm, Plan
+from oarlock.runtime.linking import linker
+from oarlock.runtime.plans.plan import CallForm, Plan
 from oarlock.runtime.signatures import Signature, Source
+from oarlock.saving.description import Describer, is_captured
 
 
 class Snapshot:
@@ -115,7 +116,7 @@ def _is_current(signature: Signature, captured: dict[str, Any]) -> bool:
     guards = [guard for guard in signature.guards if are_captured(guard.source, guard.expected)]
     part = dataclasses.replace(signature, guards=guards, inputs=[])
     places = {name: Source.root(value) for name, value in captured.items()}
-    plan = Plan(part, CallForm(0, ()), places, frozenset())
+    plan = Plan(part, CallForm(0, ()), places, frozenset(), host.core)
     plan.fall_back_to(lambda: False)
     try:
         # A plan would turn down an array that is on the GPU.

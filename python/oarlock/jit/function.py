@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import functools
-import importlib
 import inspect
 import types
 import warnings
@@ -14,24 +13,28 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from oarlock.errors import InterpreterWarning
+from oarlock.jit.compiled import Compiled, host
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.specs import Declaration, Spec
 from oarlock.nn.layer import Layer
 from oarlock.places import Device, device_name
-from oarlock.runtime import float_errors, linker, reports
-from oarlock.runtime.dispatch import Dispatcher, Places
+from oarlock.runtime import float_errors, reports
+from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.linking import linker
+from oarlock.runtime.plans.table import Places
 from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 
 if TYPE_CHECKING:
     from oarlock.frontend.state.restarts import AppliedHints
-    from oarlock.ir import Program, RewritePass
+    from oarlock.jit.program import Program
+    from oarlock.rewrite.passes import RewritePass
 
 _BUILT_IN = (np.ufunc, types.BuiltinFunctionType, type(np.sum))
 
 
-class StaticFunction(Dispatcher):
+class StaticFunction(Compiled):
     """A function that is compiled at its first call, and again when a call does not fit what it has."""
 
     def __init__(
@@ -95,7 +98,9 @@ class StaticFunction(Dispatcher):
             source.attribute("__defaults__").item(code.co_varnames.index(name) - code.co_argcount).spelt(name)
         )
 
-    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Places, dict[str, Any]]:
+    def bind_arguments(
+        self, args: tuple[Any, ...], kwargs: Mapping[str, Any]
+    ) -> tuple[Places, dict[str, Any]]:
         """A function's code, or a layer's `forward`, may have been replaced by one with other parameters."""
         if _outline(parameters := _parameters(self.__inlined__)) != _outline(self.parameters):
             if self._declared.inputs:
@@ -104,18 +109,16 @@ class StaticFunction(Dispatcher):
                 )
             Dispatcher.__init__(self, parameters, self.device)
             self._sizes = SizeHistory(EXACT_BUILDS)
-        return super()._bind(args, kwargs)
+        return super().bind_arguments(args, kwargs)
 
-    def _new_signature(self, arguments: dict[str, Any]) -> Signature:
+    def new_signature(self, arguments: dict[str, Any]) -> Signature:
         self._declared.require_fit(arguments)
         signature = self.trace(arguments, follows=True)
         if self.signatures:
             self._reasons[signature] = str(mismatch(self.signatures[-1], arguments, "compiled"))
         return signature
 
-    def _call_with_traps(
-        self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def call_with_traps(self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Only NumPy knows which of its functions signal what, so the interpreter makes the call."""
         if self.full_graph or self.device != "cpu":
             raise float_errors.refusal(self.__name__, traps)
@@ -160,11 +163,11 @@ class StaticFunction(Dispatcher):
         arguments may be left out.
         """
         from oarlock.frontend.state.restarts import AppliedHints
-        from oarlock.ir import Program
+        from oarlock.jit.program import Program
 
         if self._declared.inputs and not (args or kwargs):
             return Program(self, self.signature_for_spec())
-        arguments = self._bind(args, kwargs)[1]
+        arguments = self.bind_arguments(args, kwargs)[1]
         self._declared.require_fit(arguments)
         with compiling(self.__name__):
             return Program(self, self._trace(arguments, AppliedHints()))
@@ -173,19 +176,19 @@ class StaticFunction(Dispatcher):
         """The signature that `input_spec` describes. Other parameters must have defaults."""
         args, kwargs = self._declared.call()
         with compiling(self.__name__):
-            return self.trace(self._bind((*instance, *args), kwargs)[1])
+            return self.trace(self.bind_arguments((*instance, *args), kwargs)[1])
 
 
 @functools.cache
 def load_compiler() -> None:
     """Once in a process, where a function is decorated, so that no call waits for imports or the core library."""
     with linker.lock:  # A child that is forked during an import would wait for that module forever.
-        for name in ("oarlock.frontend.trace", "oarlock.ir.algebra"):
-            importlib.import_module(name)
+        import oarlock.frontend.trace
+        import oarlock.rewrite  # noqa: F401
         from oarlock_dialect.registration import mlir_session
 
         with mlir_session():
-            linker.host.code_of()
+            host.code_of()
 
 
 def _passes_of(function: Callable[..., Any]) -> list[RewritePass]:
@@ -196,7 +199,7 @@ def _passes_of(function: Callable[..., Any]) -> list[RewritePass]:
 
 
 def _looked_up(passes: Sequence[str | RewritePass]) -> list[RewritePass]:
-    from oarlock.ir import RewritePass, get_pass
+    from oarlock.rewrite.passes import RewritePass, get_pass
 
     if not isinstance(passes, list | tuple):
         raise TypeError(f"`passes` must be a list of passes or of their names, not {passes!r}")

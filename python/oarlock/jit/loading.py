@@ -13,21 +13,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oarlock.errors import LoadError
-from oarlock.jit.description import Reader
-from oarlock.jit.file_format import EXPORT_SUFFIX, Files, check_seal, complex_from_pairs
+from oarlock.jit.compiled import Compiled
 from oarlock.jit.mismatches import mismatch
-from oarlock.jit.parameters import read_parameters
 from oarlock.places import Device, device_name
-from oarlock.runtime import linker
-from oarlock.runtime.cache import cached
 from oarlock.runtime.dispatch import Dispatcher, refuse_device_arrays
+from oarlock.runtime.linking import linker
+from oarlock.runtime.linking.cache import cached
 from oarlock.runtime.signatures import Signature
+from oarlock.saving.description import Reader
+from oarlock.saving.file_format import EXPORT_SUFFIX, Files, check_seal, complex_from_pairs
+from oarlock.saving.parameters import read_parameters
 
 if TYPE_CHECKING:
-    from oarlock.ir import Program
+    from oarlock.jit.program import Program
 
 
-class LoadedFunction(Dispatcher):
+class LoadedFunction(Compiled):
     """A saved program. It takes what the function took when it was saved, and nothing else."""
 
     def __init__(
@@ -58,18 +59,16 @@ class LoadedFunction(Dispatcher):
 
     def program(self, /, *args: Any, **kwargs: Any) -> Program:
         """The program that serves these arguments or, without any, the first."""
-        from oarlock.ir import Program
+        from oarlock.jit.program import Program
 
         if not self.bytecode:
             raise TypeError(f"`{self.__name__}` is an exported program, which holds only machine code")
         with linker.lock:
             return Program(self, self._signature_for(args, kwargs) if args or kwargs else self.signatures[0])
 
-    def _call_with_traps(
-        self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def call_with_traps(self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if not self.bytecode or {*traps.values()} != {"raise"}:
-            return super()._call_with_traps(traps, args, kwargs)
+            return super().call_with_traps(traps, args, kwargs)
         if (kinds := tuple(traps)) not in self._checked:
             from oarlock.jit.trapping import checked_version
 
@@ -77,7 +76,7 @@ class LoadedFunction(Dispatcher):
         with np.errstate(all="ignore"):
             return self._checked[kinds](*args, **kwargs)
 
-    def _new_signature(self, arguments: dict[str, Any]) -> Signature:
+    def new_signature(self, arguments: dict[str, Any]) -> Signature:
         if self.device == "cpu":
             refuse_device_arrays(self.signatures[0], arguments)
         errors = [mismatch(signature, arguments) for signature in self.signatures]
@@ -130,7 +129,7 @@ def description_of(bytecode: bytes) -> dict[str, Any]:
 
 
 def _checked_description(bytecode: bytes) -> tuple[bytes, Any]:
-    from oarlock.jit.validation import checked_description
+    from oarlock.saving.validation import checked_description
 
     return b"", checked_description(bytecode)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from oarlock.jit.description import fields_of
 from oarlock.runtime.signatures import Guard, Input, Packer, Signature
+from oarlock.saving.description import fields_of
 
 
 def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved") -> Exception:

@@ -32,8 +32,8 @@ import numpy as np
 from oarlock.errors import CompileError
 from oarlock.jit.freezing import Snapshot
 from oarlock.jit.function import StaticFunction
-from oarlock.runtime import linker
 from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.linking import linker
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Parcel:
 
 
 def reduce(function: Dispatcher) -> tuple[Any, ...]:
-    """What `Dispatcher.__reduce__` returns."""
+    """What `Compiled.__reduce__` returns."""
     if not isinstance(function, StaticFunction):
         return Snapshot(function).loaded().__reduce__()
     parcel, failures = Parcel(), []

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.jit.grammar import DTYPES
 from oarlock.runtime.signatures import Input, Source
+from oarlock.saving.grammar import DTYPES
 from oarlock.static import InputSpec
-from oarlock.tensor import Tensor
+from oarlock.tensor.core import Tensor
 
 Spec = InputSpec | type | np.ndarray | Tensor | list[Any] | tuple[Any, ...] | dict[Any, Any] | None
 

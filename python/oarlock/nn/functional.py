@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.functions.arithmetic import sigmoid as sigmoid
-from oarlock.functions.arithmetic import tanh as tanh
-from oarlock.functions.reductions import logsumexp
 from oarlock.nn.windows import adaptive_avg_pool2d as adaptive_avg_pool2d
 from oarlock.nn.windows import adaptive_max_pool2d as adaptive_max_pool2d
 from oarlock.nn.windows import avg_pool2d as avg_pool2d
 from oarlock.nn.windows import conv2d as conv2d
 from oarlock.nn.windows import max_pool2d as max_pool2d
-from oarlock.overrides import overridable
-from oarlock.tensor import Name, elementwise, erf
+from oarlock.tensor.arithmetic import sigmoid as sigmoid
+from oarlock.tensor.arithmetic import tanh as tanh
+from oarlock.tensor.core import Name, elementwise, erf
+from oarlock.tensor.overrides import overridable
+from oarlock.tensor.reductions import logsumexp
 
 
 @overridable

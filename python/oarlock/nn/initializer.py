@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from oarlock.functions import sampling
-from oarlock.tensor import Tensor
+from oarlock.tensor import sampling
+from oarlock.tensor.core import Tensor
 
 
 @dataclass

@@ -11,7 +11,7 @@ import numpy as np
 
 from oarlock.nn import initializer
 from oarlock.places import Device, device_name
-from oarlock.tensor import Name, Tensor, eager_only, to_variable
+from oarlock.tensor.core import Name, Tensor, eager_only, set_storage, to_variable
 
 Initializer = Callable[[Tensor], None]
 
@@ -201,7 +201,7 @@ class Layer:
     def to(self, device: Device) -> Self:
         """Move the parameters and buffers to `device`. Each stays the same `Tensor`."""
         for tensor in (*self.parameters(), *self.buffers()):
-            tensor._array = (tensor.cuda() if device_name(device) == "cuda" else tensor.cpu())._array
+            set_storage(tensor, tensor.cuda() if device_name(device) == "cuda" else tensor.cpu())
         return self
 
     def train(self) -> Self:

@@ -6,10 +6,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from oarlock.functions import manipulation
 from oarlock.nn import functional as F
 from oarlock.nn.layer import Layer
-from oarlock.tensor import Name
+from oarlock.tensor import manipulation
+from oarlock.tensor.core import Name
 
 
 class _Function(Layer):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.functions import creation
 from oarlock.nn import functional as F
 from oarlock.nn.initializer import Constant, KaimingNormal
 from oarlock.nn.layer import Layer
 from oarlock.nn.windows import pair
-from oarlock.tensor import Name
+from oarlock.tensor import creation
+from oarlock.tensor.core import Name
 
 
 def _arrays(*parameters: Any) -> tuple[Any, ...]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oarlock.overrides import overridable
-from oarlock.tensor import Name
+from oarlock.tensor.core import Name
+from oarlock.tensor.overrides import overridable
 
 Pair = tuple[int, int]
 Margins = tuple[Pair, Pair]

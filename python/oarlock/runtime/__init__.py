@@ -1,1 +1,1 @@
-"""Links and calls compiled programs. It imports MLIR only when there is something to compile."""
+"""Links and calls compiled programs. It never imports the compiler, but is given callbacks that compile."""

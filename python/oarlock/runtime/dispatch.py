@@ -10,17 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.cuda.dlpack import is_on_gpu
 from oarlock.places import Device, device_name
-from oarlock.runtime import float_errors, linker, reports, routines
-from oarlock.runtime.cache import cached
-from oarlock.runtime.cuda.dlpack import is_on_gpu
-from oarlock.runtime.plans import CallForm, Plan, Program, overlap_pairs, overlaps_itself
+from oarlock.runtime import float_errors, reports
+from oarlock.runtime.layouts import layout_of
+from oarlock.runtime.linking import linker, routines
+from oarlock.runtime.linking.cache import cached
+from oarlock.runtime.linking.linker import Program
+from oarlock.runtime.plans.plan import CallForm, Plan
+from oarlock.runtime.plans.table import Places
 from oarlock.runtime.progress import BUILDING, compiling
 from oarlock.runtime.signatures import Layout, Signature, Source
 from oarlock.runtime.sizes import SizeHistory
-from oarlock.tensor import Tensor
-
-Places = dict[str, int | Source]
+from oarlock.tensor.core import Tensor
 
 CHAIN_LENGTH = 64
 """Each entry calls the next, which counts towards Python's recursion limit. So `_miss` tries further chains."""
@@ -44,12 +46,15 @@ def flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
 
 
 class Dispatcher:
-    """A callable whose `__call__` is the first of a chain of native entries. The last calls `_miss`."""
+    """A callable whose `__call__` is the first of a chain of native entries. The last calls `_miss`.
+
+    A subclass supplies the compiler: `support`, `new_signature` and `_compile`.
+    """
 
     # As a slot, `__call__` belongs to the instance, and no Python frame stands before the entry.
     __slots__ = ("__call__", "__dict__", "__weakref__")
     __name__: str
-    _support = linker.host
+    support: linker.Support
 
     def __init__(
         self, parameters: inspect.Signature, device: Device = None, frozen: Iterable[np.ndarray] = ()
@@ -71,20 +76,17 @@ class Dispatcher:
 
             self.__call__ = DeviceCaller(self, frozen)
 
-    def _new_signature(self, arguments: dict[str, Any]) -> Signature:
+    def new_signature(self, arguments: dict[str, Any]) -> Signature:
         """A signature that serves a call which none of `signatures` does."""
         raise NotImplementedError
 
-    def _call_with_traps(
-        self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def _compile(self, signature: Signature, layout: Layout) -> tuple[bytes, Any]:
+        """The object code and the interface of a build that the cache lacks."""
+        raise NotImplementedError
+
+    def call_with_traps(self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Make a call for which NumPy is set to act on floating-point errors."""
         raise float_errors.refusal(self.__name__, traps)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from oarlock.jit import pickling
-
-        return pickling.reduce(self)
 
     def default(self, name: str) -> Source:
         return Source.root(self.parameters.parameters[name].default)
@@ -108,13 +110,13 @@ class Dispatcher:
         if self.device == "cuda":
             return self.__call__.profile(args, kwargs)  # type: ignore[attr-defined]
         with compiling(self.__name__) as progress:
-            form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
+            form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self.bind_arguments(args, kwargs)
             signature = self._signature_for(args, kwargs)
             layout = replace(self._layout_for(signature, arguments), timed=True)
             progress.stage = BUILDING
-            program = self._build(signature, layout)
+            program = self.new_build(signature, layout)
             tensors = tensor_inputs(signature, arguments)
-            plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
+            plan = Plan(signature, form, places, tensors, self.support.core, layout, program)
             plan.fall_back_to(self._miss)
         start = time.perf_counter()
         result = plan.entry(*args, **kwargs)
@@ -123,7 +125,9 @@ class Dispatcher:
             result, seconds, reports.timed_kernels(program.interface, program.counters.tolist())
         )
 
-    def _bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[Places, dict[str, Any]]:
+    def bind_arguments(
+        self, args: tuple[Any, ...], kwargs: Mapping[str, Any]
+    ) -> tuple[Places, dict[str, Any]]:
         numbered = {name: len(args) + position for position, name in enumerate(kwargs)}
         try:
             bound = self.parameters.bind(*range(len(args)), **numbered)
@@ -142,7 +146,7 @@ class Dispatcher:
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         if traps := float_errors.traps():
-            return self._call_with_traps(traps, args, kwargs)
+            return self.call_with_traps(traps, args, kwargs)
         for chain in self._further_chains:
             if (result := chain(*args, **kwargs)) is not _NO_FIT:
                 return result
@@ -159,20 +163,20 @@ class Dispatcher:
         return self._miss(*args, **kwargs) if result is _NO_FIT else result
 
     def _signature_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Signature:
-        form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
+        form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self.bind_arguments(args, kwargs)
 
         def fits(signature: Signature) -> bool:
             if signature.arguments != tuple(arguments):
                 return False
             key = (signature, form, tensors := tensor_inputs(signature, arguments))
             if key not in self._testers:
-                self._testers[key] = Plan(signature, form, places, tensors, core=self._support.core)
+                self._testers[key] = Plan(signature, form, places, tensors, self.support.core)
                 self._testers[key].fall_back_to(lambda *args, **kwargs: False)
             return bool(self._testers[key].entry(*args, **kwargs))
 
         signature = next(filter(fits, self.signatures), None)
         for _ in range(COMPILATIONS_IN_A_RACE if signature is None else 0):
-            if fits(new := self._new_signature(arguments)):
+            if fits(new := self.new_signature(arguments)):
                 self.signatures.append(signature := new)
                 break
             refuse_device_arrays(new, arguments)
@@ -181,11 +185,11 @@ class Dispatcher:
         return signature
 
     def _plan_for(self, signature: Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
-        form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self._bind(args, kwargs)
+        form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self.bind_arguments(args, kwargs)
         layout, tensors = self._layout_for(signature, arguments), tensor_inputs(signature, arguments)
         if (key := (signature, form, tensors, layout)) not in self._plans:
-            program = self._program(signature, layout)
-            plan = Plan(signature, form, places, tensors, layout, program, self._support.core)
+            program = self.build_for(signature, layout)
+            plan = Plan(signature, form, places, tensors, self.support.core, layout, program)
             self._chain(plan)
             self._plans[key] = plan
         return self._plans[key]
@@ -206,22 +210,17 @@ class Dispatcher:
         arrays = {
             n: np.asarray(given.source.fetch(arguments)) for n, given in inputs if given.kind == "array"
         }
-        layout = _layout(signature, arrays)
+        layout = layout_of(signature, arrays)
         return self._sizes.narrowed(layout, signature, arrays) if self._sizes else layout
 
-    def _program(self, signature: Signature, layout: Layout) -> Program:
+    def build_for(self, signature: Signature, layout: Layout) -> Program:
         if (signature, layout) not in self._programs:
-            self._programs[signature, layout] = self._build(signature, layout)
+            self._programs[signature, layout] = self.new_build(signature, layout)
         return self._programs[signature, layout]
 
-    def _build(self, signature: Signature, layout: Layout) -> Program:
-        def build() -> tuple[bytes, Any]:
-            from oarlock.jit.backend import build_program
-
-            return build_program(signature, layout, device=self.device)
-
+    def new_build(self, signature: Signature, layout: Layout) -> Program:
         key = f"{signature.function} {layout} {self.device}".encode() + signature.bytecode
-        return link_program(*cached(key, build), self._support)
+        return link_program(*cached(key, lambda: self._compile(signature, layout)), self.support)
 
 
 def link_program(code: bytes, interface: dict[str, Any], support: linker.Support) -> Program:
@@ -259,22 +258,3 @@ def refuse_device_arrays(signature: Signature, arguments: Mapping[str, Any]) -> 
             continue
         if is_on_gpu(found):
             raise TypeError(f'`{given.source}` is on the GPU: copy it to the host, or pass `device="cuda"`')
-
-
-def _layout(signature: Signature, arrays: Mapping[int, np.ndarray]) -> Layout:
-    for number, array in arrays.items():
-        steps = (stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1)
-        if not array.flags.aligned or any(step % array.itemsize for step in steps):
-            raise ValueError(
-                f"`{signature.inputs[number].source}` is not aligned in memory; pass a copy of it"
-            )
-    return Layout(
-        strided=tuple(n for n, array in arrays.items() if not array.flags.c_contiguous),
-        read_only=tuple(n for n in signature.written if not arrays[n].flags.writeable),
-        overlapping=any(
-            overlaps_itself(arrays[a].shape, arrays[a].strides)
-            if a == b
-            else np.may_share_memory(arrays[a], arrays[b])
-            for a, b in overlap_pairs(signature)
-        ),
-    )

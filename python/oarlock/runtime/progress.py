@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from oarlock.runtime import linker
+from oarlock.runtime.linking import linker
 
 QUIET_SECONDS, REFRESH_SECONDS = 1.0, 0.2
 BUILDING = "generating machine code"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.runtime.storage import ENTRIES, Entries
-from oarlock.tensor import storage_of
+from oarlock.tensor.core import storage_of
 
 
 @dataclass(frozen=True)

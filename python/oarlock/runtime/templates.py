@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 
 from oarlock.runtime import storage
-from oarlock.runtime.write_back import WriteBack
+from oarlock.runtime.shared_state.write_back import WriteBack
 from oarlock.static import print_tensor
-from oarlock.tensor import Tensor
+from oarlock.tensor.core import Tensor, storage_of
 
 _caught = threading.local()
 """The latest exception of each `oar.probe`, for the `except` that it is on its way to."""
@@ -193,7 +193,7 @@ class Filler:
             return array
         if isinstance(name, int) and name in self.tensors:  # It is that input itself.
             same = self.tensors[name]
-            return same if same._array is array else Tensor(array, same.name, same.lod)
+            return same if storage_of(same) is array else Tensor(array, same.name, same.lod)
         return Tensor(array, None if isinstance(name, int) else name, lod and lod["levels"])
 
     def fill_object(self, number: int) -> Any:

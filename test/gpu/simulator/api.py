@@ -14,8 +14,8 @@ from ctypes import c_char_p, c_int, c_uint64, c_void_p
 
 import numpy as np
 
-from oarlock.runtime import cache
-from oarlock.runtime.cuda import device, driver
+from oarlock.cuda import device, driver
+from oarlock.runtime.linking import cache
 from simulator import blas, kernels
 from simulator.layout import DEVICE, FAULTS
 from simulator.memory import Memory, Violation, require

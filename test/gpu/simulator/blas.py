@@ -5,7 +5,7 @@ from ctypes import c_double, c_float, c_int, c_longlong, c_void_p
 
 import numpy as np
 
-from oarlock.runtime.cuda.blas import PARAMETERS
+from oarlock.cuda.blas import PARAMETERS
 from simulator.memory import require
 
 HANDLE = 0xB1A5

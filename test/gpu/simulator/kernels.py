@@ -5,7 +5,7 @@ import re
 
 import llvmlite.binding as llvm
 
-from oarlock.runtime import linker
+from oarlock.runtime.linking import linker
 
 POINTER = r"ptr(?: addrspace\([13]\))?"
 HALVES, FLOATS = ("{ " + ", ".join([register] * 8) + " }" for register in ("<2 x half>", "float"))

@@ -7,7 +7,7 @@ import pickle
 
 import numpy as np
 
-from oarlock.runtime import cache, linker
+from oarlock.runtime.linking import cache, linker
 from simulator.layout import DEVICE, SLOT_BITS, SLOT_WORDS, SLOTS, STACK_BYTES, THREADS
 
 NO_RESERVE = 0x4000

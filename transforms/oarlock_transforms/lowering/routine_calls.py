@@ -1,4 +1,4 @@
-"""Calls to library routines, which `oarlock.runtime.routines` finds by name."""
+"""Calls to library routines, which `oarlock.runtime.linking.routines` finds by name."""
 
 from __future__ import annotations
 

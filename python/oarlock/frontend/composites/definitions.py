@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.functions.arithmetic import add_n, scale
 from oarlock.nn import functional
+from oarlock.tensor.arithmetic import add_n, scale
 from oarlock_dialect.ops import composites
 from oarlock_dialect.ops.composites import Composite
 

@@ -17,7 +17,7 @@ from oarlock.frontend.model import diagnostics, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.tracer import Tracer
-from oarlock.overrides import OVERRIDABLE
+from oarlock.tensor.overrides import OVERRIDABLE
 from oarlock_dialect.ops import composites
 from oarlock_dialect.schema import ROW_LENGTH, Unsupported
 from oarlock_dialect.spelling import canonical, constant_type

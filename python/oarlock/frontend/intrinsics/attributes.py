@@ -18,7 +18,7 @@ from oarlock.frontend.objects import classes
 from oarlock.frontend.objects.classes import MISSING
 from oarlock.frontend.provenance import is_library, is_library_module, is_stand_in
 from oarlock.frontend.state.tracer import Tracer
-from oarlock.tensor import Tensor
+from oarlock.tensor.core import Tensor
 from oarlock_dialect.schema import Unsupported
 
 _NO_ATTRIBUTE = object()

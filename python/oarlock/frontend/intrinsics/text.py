@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock import static, tensor
+from oarlock import static
 from oarlock.frontend.boundary import callbacks, formatting
 from oarlock.frontend.control import columns, flow
 from oarlock.frontend.intrinsics import format_strings
@@ -20,6 +20,7 @@ from oarlock.frontend.objects import operands
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.templates import TEXT_METHODS, TEXT_OPERATIONS
+from oarlock.tensor import core as tensor
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 

@@ -16,11 +16,11 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.cuda.dlpack import is_on_gpu
 from oarlock.frontend.model import table
 from oarlock.frontend.provenance import is_library, is_ours
-from oarlock.runtime.cuda.dlpack import is_on_gpu
 from oarlock.runtime.dispatch import Dispatcher
-from oarlock.tensor import Tensor
+from oarlock.tensor.core import Tensor
 from oarlock_dialect.types import ELEMENT_NAMES, PYTHON_NUMBERS
 
 

@@ -16,7 +16,7 @@ from mlir import ir
 from oarlock.frontend.model.hints import Hints
 from oarlock.frontend.syntax.tree import Definition
 from oarlock.runtime.signatures import Source, same_constant
-from oarlock.tensor import Tensor
+from oarlock.tensor.core import Tensor
 from oarlock_dialect.types import type_of
 
 tick = itertools.count(1).__next__

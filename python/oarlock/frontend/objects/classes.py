@@ -22,7 +22,7 @@ from oarlock.frontend.model.diagnostics import USE_OUTSIDE, unusable
 from oarlock.frontend.provenance import is_library, is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
-from oarlock.tensor import Tensor
+from oarlock.tensor.core import Tensor
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 

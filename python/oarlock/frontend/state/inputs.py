@@ -26,7 +26,7 @@ from oarlock.frontend.state.path import PathState
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.syntax.source import definition_of
 from oarlock.runtime.signatures import Input, Source
-from oarlock.tensor import Tensor, storage_of
+from oarlock.tensor.core import Tensor, storage_of
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported, supported
 

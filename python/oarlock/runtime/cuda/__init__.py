@@ -1,1 +1,1 @@
-"""Runs compiled programs on an NVIDIA GPU, with nothing installed but its driver."""
+"""Runs compiled programs on an NVIDIA GPU."""

@@ -5,23 +5,24 @@ from __future__ import annotations
 import dataclasses
 import time
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from oarlock.runtime import float_errors, linker, reports
-from oarlock.runtime.cuda.arrays import DeviceArray, to_device
-from oarlock.runtime.cuda.device import the_device
+from oarlock.cuda.arrays import DeviceArray, to_device
+from oarlock.cuda.device import the_device
+from oarlock.cuda.views import View
+from oarlock.runtime import float_errors, reports
 from oarlock.runtime.cuda.plans import DevicePlan
 from oarlock.runtime.cuda.transfers import Transfers
-from oarlock.runtime.cuda.views import View
-from oarlock.runtime.plans import CallForm, Plan, overlap_pairs, overlaps_itself
+from oarlock.runtime.layouts import overlap_pairs, overlaps_itself
+from oarlock.runtime.linking import linker
+from oarlock.runtime.linking.linker import Program
+from oarlock.runtime.plans.plan import CallForm, Plan
+from oarlock.runtime.plans.table import Places
 from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Input, Layout, Signature
-from oarlock.tensor import Tensor, storage_of
-
-if TYPE_CHECKING:
-    from oarlock.runtime.dispatch import Dispatcher, Places
+from oarlock.tensor.core import Tensor, storage_of
 
 Storage = np.ndarray | DeviceArray
 
@@ -35,13 +36,31 @@ class _Match:
     arrays: dict[int, Storage]
 
 
+class Function(Protocol):
+    """What a `DeviceCaller` needs of the dispatcher that it serves."""
+
+    __name__: str
+    signatures: list[Signature]
+    support: linker.Support
+
+    def bind_arguments(
+        self, args: tuple[Any, ...], kwargs: Mapping[str, Any]
+    ) -> tuple[Places, dict[str, Any]]: ...
+    def new_signature(self, arguments: dict[str, Any]) -> Signature: ...
+    def build_for(self, signature: Signature, layout: Layout) -> Program: ...
+    def new_build(self, signature: Signature, layout: Layout) -> Program: ...
+    def call_with_traps(
+        self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any: ...
+
+
 class DeviceCaller:
     """What a `Dispatcher` calls in place of native entries. A call returns once the GPU has finished it.
 
     `frozen` are arrays that never change, so each is copied to the device only once.
     """
 
-    def __init__(self, function: Dispatcher, frozen: Iterable[np.ndarray] = ()) -> None:
+    def __init__(self, function: Function, frozen: Iterable[np.ndarray] = ()) -> None:
         self.function = function
         self._frozen: dict[int, Storage] = {id(array): array for array in frozen}
         self._places: dict[CallForm, Places] = {}
@@ -50,7 +69,7 @@ class DeviceCaller:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if traps := float_errors.traps():
-            return self.function._call_with_traps(traps, args, kwargs)
+            return self.function.call_with_traps(traps, args, kwargs)
         with the_device():
             return _run(*self._prepared(args, kwargs), args, kwargs)
 
@@ -78,7 +97,7 @@ class DeviceCaller:
     def _match(self, form: CallForm, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Match:
         function, given = self.function, [*args, *kwargs.values()]
         if form not in self._places:
-            self._places[form] = function._bind(args, kwargs)[0]
+            self._places[form] = function.bind_arguments(args, kwargs)[0]
         places = self._places[form]
         arguments = {name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()}
 
@@ -92,7 +111,7 @@ class DeviceCaller:
         if match := next(filter(None, map(matched, function.signatures)), None):
             return match
         with compiling(function.__name__):
-            if not (match := matched(function._new_signature(arguments))):
+            if not (match := matched(function.new_signature(arguments))):
                 raise RuntimeError(
                     f"something that {function.__name__} reads changed while it was being compiled"
                 )
@@ -104,8 +123,8 @@ class DeviceCaller:
         if (signature, form) not in self._testers:
             numbers = [given for given in signature.inputs if given.kind != "array"]
             with linker.lock:
-                core, part = self.function._support.core, dataclasses.replace(signature, inputs=numbers)
-                tester = Plan(part, form, self._places[form], frozenset(), core=core)
+                core, part = self.function.support.core, dataclasses.replace(signature, inputs=numbers)
+                tester = Plan(part, form, self._places[form], frozenset(), core)
                 tester.fall_back_to(lambda *args, **kwargs: False)
             self._testers[signature, form] = tester
         return self._testers[signature, form]
@@ -117,7 +136,7 @@ class DeviceCaller:
         for number, array in match.arrays.items():
             if (kept := self._frozen.get(id(array))) is array and isinstance(array, np.ndarray):
                 copy = to_device(array)
-                kept = self._frozen[id(array)] = DeviceArray(copy._view._replace(writable=False), copy._owner)
+                kept = self._frozen[id(array)] = DeviceArray(copy.memory._replace(writable=False), copy.owner)
             arrays[number] = array if kept is None else kept
         return Transfers(the_device(), arrays, given, match.signature.written, stays)
 
@@ -128,8 +147,8 @@ class DeviceCaller:
             return self._plans[key]
         with compiling(function.__name__) as progress:
             progress.stage = "building for the GPU"
-            program = (function._build if layout.timed else function._program)(signature, layout)
-            plan = DevicePlan(signature, form, self._places[form], tensors, program, function._support.core)
+            program = (function.new_build if layout.timed else function.build_for)(signature, layout)
+            plan = DevicePlan(signature, form, self._places[form], tensors, program, function.support.core)
             # Another thread may change a number between the test and the call.
             plan.fall_back_to(lambda _, /, *args, **kwargs: self(*args, **kwargs))
         return plan if layout.timed else self._plans.setdefault(key, plan)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import linker
-from oarlock.runtime.cuda import blas
-from oarlock.runtime.cuda.device import Allocation, Device, the_device
-from oarlock.runtime.cuda.driver import PARAMETERS
-from oarlock.runtime.plans import Program
+from oarlock.cuda import blas
+from oarlock.cuda.device import Allocation, Device, the_device
+from oarlock.cuda.driver import PARAMETERS
+from oarlock.runtime.linking import linker
+from oarlock.runtime.linking.linker import Program
 
 BOX_FUNCTION = "oar_box_on_device"
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime.cuda.arrays import DeviceArray, to_device
-from oarlock.runtime.cuda.device import Allocation, Device
-from oarlock.runtime.cuda.views import View
+from oarlock.cuda.arrays import DeviceArray, to_device
+from oarlock.cuda.device import Allocation, Device
+from oarlock.cuda.views import View
 
 PERMANENT = 2**62
 ALIGNMENT = 16
@@ -46,7 +46,7 @@ class Transfers:
     ) -> None:
         """With `stays`, new arrays stay on the device."""
         self.device, self.arrays, self.given, self.stays = device, arrays, given, stays
-        self.views = {n: array._view for n, array in arrays.items() if isinstance(array, DeviceArray)}
+        self.views = {n: array.memory for n, array in arrays.items() if isinstance(array, DeviceArray)}
         self._spans: dict[int, _Span] = {}
         self._copy_in({n: View.of(array) for n, array in arrays.items() if isinstance(array, np.ndarray)})
         self._unsaved = [n for n in written if n in self._spans and self.views[n].writable]
@@ -114,7 +114,7 @@ class Transfers:
         if not is_view and view.essence == self.views[number].essence:
             return self.given[number]
         if isinstance(array, DeviceArray):
-            return DeviceArray(view, array._owner)
+            return DeviceArray(view, array.owner)
         return view.moved(-self._spans[number].distance).as_array(array)
 
     def _new(self, view: View, start: int, size: int) -> Any:

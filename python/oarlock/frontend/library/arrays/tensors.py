@@ -1,13 +1,13 @@
-"""What the eager-only parts of `oarlock.tensor` are in compiled code."""
+"""What the eager-only parts of `oarlock.tensor.core` are in compiled code."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from oarlock import tensor
 from oarlock.frontend.library.primitives import refuse, scipy_special
 from oarlock.frontend.model.table import implements
 from oarlock.nn import layer
+from oarlock.tensor import core as tensor
 
 
 @implements(tensor.elementwise)

@@ -1,0 +1,1 @@
+"""Checks in NumPy that a replacement computes what its pattern does."""

@@ -1,0 +1,65 @@
+"""The library functions that compiled code calls directly: NumPy's sorts and FFTs, and LAPACK."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Iterable
+
+import numpy as np
+
+from oarlock.runtime.linking import openblas
+
+_GET_FUNCTIONS, _SORTS = 365, {"sort": 33, "argsort": 36}
+"""Positions in NumPy's C API, and in the `PyArray_ArrFuncs` that the first gives."""
+_STABLE = 2
+
+
+class _Ufunc(ctypes.Structure):
+    """The start of NumPy's `PyUFuncObject`."""
+
+    _fields_ = (
+        ("head", ctypes.c_byte * object.__basicsize__),
+        ("counts", ctypes.c_int * 4),
+        ("loops", ctypes.POINTER(ctypes.c_void_p)),
+        ("states", ctypes.POINTER(ctypes.c_void_p)),
+    )
+
+
+def addresses(routines: Iterable[str]) -> dict[str, int]:
+    found = {}
+    for name in routines:
+        if is_lapack(name):
+            found["oar_set_lapack_threads"] = openblas.address("openblas_set_num_threads")
+            address = openblas.address(f"LAPACKE_{name}")
+        else:
+            kind, *details = name.split("_", 2)
+            address = (_sort if kind in _SORTS else _fourier)(kind, *details)
+        found[f"oar_routine_{name}"] = address
+    return found
+
+
+def is_lapack(routine: str) -> bool:
+    return "_" not in routine
+
+
+@functools.cache
+def numpy_api() -> ctypes._Pointer[ctypes.c_void_p]:
+    table = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
+    return table(("PyCapsule_GetPointer", ctypes.pythonapi))(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
+
+
+def _sort(name: str, stable: str, dtype: str) -> int:
+    functions_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object)(
+        numpy_api()[_GET_FUNCTIONS]
+    )
+    return int(functions_of(np.dtype(dtype))[_SORTS[name] + _STABLE * int(stable)])
+
+
+def _fourier(kind: str, dtype: str, name: str) -> int:
+    """The inner loop of one of NumPy's transforms, or the `state` that it is to be called with."""
+    ufunc = getattr(np.fft._pocketfft_umath, name)  # type: ignore[attr-defined]
+    fields, position = _Ufunc.from_address(id(ufunc)), [x[0] for x in ufunc.types].index(np.dtype(dtype).char)
+    if kind == "state":  # A loop that has none does not look at it, and the linker refuses a null address.
+        return int((fields.states and fields.states[position]) or id(ufunc))
+    return int(fields.loops[position])

@@ -1,0 +1,282 @@
+"""A function's parameters and signatures as JSON, and back. It stands beside the IR in a saved program."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from oarlock.errors import CompileError
+from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.signatures import ALL_ITEMS, Change, Guard, Input, Packer, Signature, Source
+from oarlock.runtime.templates import Filler, constant_template, mentioned
+from oarlock.saving.grammar import PYTHON_TYPES
+from oarlock.tensor.core import Tensor, storage_of
+
+CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice)}
+_KINDS = {kind.name: kind for kind in inspect._ParameterKind}
+
+
+def program_name(position: int) -> str:
+    return f"signature_{position}"
+
+
+def fields_of(value: Any) -> tuple[str, ...] | None:
+    """A named tuple's name and fields: all that a saved program knows of its class."""
+    return _class_fields(type(value))
+
+
+def _class_fields(kind: Any) -> tuple[str, ...] | None:
+    is_named = isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
+    return (kind.__name__, *kind._fields) if is_named else None
+
+
+def is_captured(source: Source, captured: Mapping[str, Any]) -> bool:
+    """Whether the object is the function's own, and not the caller's. `captured` has a method's instance."""
+    return source.origin.step == "root" or source.origin.key in captured
+
+
+def _parameter_name(source: Source) -> str:
+    """As in a layer's `state_dict`: the path from the instance."""
+    return re.sub(r"^(self|__self__)\.", "", str(source))
+
+
+class Describer:
+    """What a function captures is frozen: arrays are collected in `arrays`, and the rest is already in the IR."""
+
+    def __init__(self, function: Dispatcher, captured: Mapping[str, Any]) -> None:
+        self.function, self.captured = function, captured
+        self.arrays: dict[str, np.ndarray] = {}
+        self._keys: dict[int, tuple[str, Any]] = {}
+        """Each holds on to its object, so that no other gets the same `id`."""
+
+    def describe(self, signatures: Sequence[Signature]) -> dict[str, Any]:
+        parameters = [p for p in self.function.parameters.parameters.values() if p.name not in self.captured]
+        described = [self._signature(signature) for signature in signatures]
+        # An array and a `Tensor` are told apart only where the function was traced for both.
+        calls = [(x["arguments"], x["guards"], x["inputs"]) for x in described]
+        for position, (signature, call) in enumerate(zip(signatures, calls, strict=True)):
+            if signature.tensors is not None and call in calls[position + 1 :]:
+                described[position]["tensors"] = sorted(signature.tensors)
+        return {
+            "name": self.function.__name__,
+            "parameters": [self._parameter(parameter) for parameter in parameters],
+            "signatures": described,
+            "complex_arrays": [key for key, array in self.arrays.items() if array.dtype.kind == "c"],
+            "arrays_sha256": None,
+        }
+
+    def refusal(self, cause: str, fix: str) -> CompileError:
+        return CompileError(f"`{self.function.__name__}` cannot be saved: {cause}\nhelp: {fix}")
+
+    def _is_captured(self, source: Any) -> bool:
+        return isinstance(source, Source) and is_captured(source, self.captured)
+
+    def _constant(self, value: Any, what: object) -> Any:
+        if (fields := fields_of(value)) is not None:
+            class_ = {"name": fields[0], "fields": fields[1:]}
+            return ["named", None, class_, *(self._constant(item, what) for item in value)]
+        if type(value) in (tuple, list, dict):
+            items = [x for entry in value.items() for x in entry] if type(value) is dict else value
+            return [type(value).__name__, *(self._constant(item, what) for item in items)]
+        if isinstance(value, type) and value in PYTHON_TYPES.values():
+            return ["python_type", value.__name__]
+        if (template := constant_template(value)) is NotImplemented:
+            is_error = isinstance(value, type) and issubclass(value, BaseException)
+            raise self.refusal(
+                f"`{what}` is a live Python object ({type(value).__name__})",
+                "if no caller catches it by its class, raise a built-in exception"
+                if is_error
+                else "close over it, and pass and return only arrays, numbers, strings and containers of them",
+            )
+        return template
+
+    def _parameter(self, parameter: inspect.Parameter) -> dict[str, Any]:
+        described: dict[str, Any] = {"name": parameter.name, "kind": parameter.kind.name}
+        if parameter.default is not parameter.empty:
+            described["default"] = self._frozen(self.function.default(parameter.name), parameter.name)
+        return described
+
+    def _frozen(self, source: Source, name: str) -> list[Any]:
+        value = source.fetch(self.captured)
+        stored = value if isinstance(value, np.ndarray) else storage_of(value)
+        if stored is None:
+            return ["constant", self._constant(value, name)]
+        if id(value) not in self._keys:
+            on_host = stored if isinstance(stored, np.ndarray) else stored.numpy()
+            array, key = np.array(on_host, copy=None, order="C"), name
+            if constant_template(array.dtype) is NotImplemented or array.dtype.char in "gG":
+                raise self.refusal(
+                    f"`{name}` has the dtype {array.dtype}",
+                    "if no value would change, convert it with `astype` where it is made",
+                )
+            while key in self.arrays or key in ("", "__metadata__"):
+                key += f"#{len(self.arrays)}"
+            self._keys[id(value)], self.arrays[key] = (key, value), array
+        key, _ = self._keys[id(value)]
+        return ["tensor", key, value.name, value.lod] if isinstance(value, Tensor) else ["array", key]
+
+    def _source(self, source: Source) -> list[Any]:
+        if self._is_captured(source):
+            return self._frozen(source, _parameter_name(source))
+        if source.parent is None:
+            return ["argument", source.key]
+        if isinstance(source.key, Packer):
+            return ["packed", self._constant(source.key.kind, source), self._source(source.parent)]
+        if source.step == "item" or source.key in ("start", "stop", "step"):
+            return [source.step, self._constant(source.key, source), self._source(source.parent)]
+        raise self.refusal(
+            f"the argument `{source.origin}` is a live Python object",
+            "close over it, or pass its arrays and numbers",
+        )
+
+    def _guard(self, guard: Guard) -> list[Any]:
+        test, expected = guard.test, guard.expected
+        if guard.source.key is fields_of and guard.source.parent:
+            return ["has_fields", self._source(guard.source.parent), ["tuple", *expected]]
+        source = self._source(guard.source)
+        if test in ("same", "distinct"):
+            return [test, source, self._source(expected)]
+        if test == "has_length":
+            return [test, source, expected]
+        if test != "has_type":
+            return ["equal" if test == "identical" else test, source, self._constant(expected, guard.source)]
+        if (fields := _class_fields(expected)) is not None:
+            return ["has_fields", source, ["tuple", *fields]]
+        if expected not in CONTAINERS.values():
+            raise self.refusal(
+                f"`{guard.source}` is a live Python object ({expected.__name__})",
+                "close over it, or pass a tuple, a list or a dict",
+            )
+        return [test, source, expected.__name__]
+
+    def _object(self, source: Source, result: Any, number: int) -> list[Any]:
+        if not self._is_captured(source):
+            return self._source(source)
+        for kind in ("set_entry", "set_items", "extend_items", "set_attribute"):
+            for update in mentioned(result, kind):
+                if update[1] == ["object", number]:
+                    raise self.refusal(
+                        f"it writes to `{str(source) or update[2]}`, which is outside it",
+                        "take the value as an argument, and return the new one",
+                    )
+        value = source.fetch(self.captured)
+        if _class_fields(value):
+            return ["constant", None]  # The template describes the named tuple's fields.
+        return self._frozen(source, _parameter_name(source) or getattr(value, "__name__", "a result"))
+
+    def _signature(self, signature: Signature) -> dict[str, Any]:
+        for source in (signature.inputs[number].source for number in signature.written):
+            if self._is_captured(source):
+                raise self.refusal(
+                    f"it writes to the captured array `{source}`", "pass that array as an argument"
+                )
+        guards = []
+        for guard in signature.guards:
+            sides = self._is_captured(guard.source), self._is_captured(guard.expected)
+            if guard.test == "same" and sides[0] != sides[1]:
+                raise self.refusal(
+                    f"`{guard.source}` is both an argument and a captured object", "pass it only one way"
+                )
+            if not any(sides) and guard.source.key != "__dict__":  # Only a named tuple's fields are saved.
+                guards.append(self._guard(guard))
+        return {
+            "arguments": [name for name in signature.arguments if name not in self.captured],
+            "guards": guards,
+            "inputs": [[self._source(x.source), x.kind, x.dtype.name, x.shape] for x in signature.inputs],
+            "tensors": None,
+            "objects": [
+                self._object(source, signature.result, number)
+                for number, source in enumerate(signature.objects)
+            ],
+            "result": signature.result,
+        }
+
+
+class _ConstantFiller(Filler):
+    def fill_python_type(self, name: str) -> type:
+        return PYTHON_TYPES[name]
+
+
+class Reader:
+    """The inverse of `Describer`, for a description that has been checked."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._arrays, self._constant = arrays, _ConstantFiller((), {}, {})
+        self._tensors: dict[str, Tensor] = {}
+
+    def parameters(self, described: Sequence[Mapping[str, Any]]) -> inspect.Signature:
+        def default(parameter: Mapping[str, Any]) -> Any:
+            if "default" not in parameter:
+                return inspect.Parameter.empty
+            return self._source(parameter["default"]).fetch({})
+
+        return inspect.Signature(
+            [inspect.Parameter(p["name"], _KINDS[p["kind"]], default=default(p)) for p in described]
+        )
+
+    def _source(self, described: Sequence[Any]) -> Source:
+        match described:
+            case ["argument", name]:
+                return Source.argument(name)
+            case ["item", key, parent]:
+                return self._source(parent).item(self._constant(key))
+            case ["packed", kind, parent]:
+                return self._source(parent).result_of(Packer(self._constant(kind)))
+            case ["attribute", name, parent]:
+                return self._source(parent).attribute(name)
+            case ["constant", template]:
+                return Source.root(self._constant(template))
+            case ["array", key] if key in self._arrays:
+                return Source.root(self._arrays).item(key)
+            case ["tensor", key, name, lod] if key in self._arrays:
+                self._tensors.setdefault(key, Tensor(self._arrays[key], name, lod))
+                return Source.root(self._tensors).item(key)
+        raise ValueError(f"the parameter `{described[1]}` is missing")
+
+    def _guard(self, test: str, described: Sequence[Any], expected: Any) -> Guard:
+        source = self._source(described)
+        if test == "has_fields":
+            return Guard("equal", source.result_of(fields_of), self._constant(expected))
+        if test == "has_type":
+            return Guard(test, source, CONTAINERS[expected])
+        return Guard(
+            test, source, (self._source if test in ("same", "distinct") else self._constant)(expected)
+        )
+
+    def signature(self, described: Mapping[str, Any], position: int, bytecode: bytes) -> Signature:
+        inputs = [
+            Input(self._source(source), kind, np.dtype(dtype), tuple(shape))
+            for source, kind, dtype, shape in described["inputs"]
+        ]
+        for given in inputs:
+            hash(given.source)  # A list cannot be a key.
+            if is_captured(given.source, {}) and (error := given.mismatch(given.source.fetch({}))):
+                raise ValueError(f"the parameter {error}")
+        objects = [self._source(source) for source in described["objects"]]
+        return Signature(
+            tuple(described["arguments"]),
+            [self._guard(*guard) for guard in described["guards"]],
+            inputs,
+            described["written"],
+            objects,
+            described["result"],
+            bytecode,
+            program_name(position),
+            None if described["tensors"] is None else frozenset(described["tensors"]),
+            self._changes(described["result"], objects),
+        )
+
+    def _changes(self, result: Any, objects: Sequence[Source]) -> dict[tuple[int, Any], Change]:
+        """A file does not say which entries its program reads, so each is taken to be read."""
+        changes = {}
+        for _, (_, number), described, _ in mentioned(result, "set_entry"):
+            key = self._constant(described)
+            changes[number, key] = Change(key, objects[number].item(key))
+        for kind in ("extend_items", "set_items"):
+            for _, (_, number), _ in mentioned(result, kind):
+                changes[number, ALL_ITEMS] = Change(ALL_ITEMS, objects[number], is_read=kind == "set_items")
+        return changes
