@@ -57,11 +57,11 @@ def test_every_entry_has_a_sample():
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.code)
 def test_matches_numpy(sample, round_, tmp_path):
     dtypes = [dtype for dtype in DTYPES if dtype.kind in sample.kinds]
-    turn = zlib.crc32(sample.code.encode()) + round_
-    dtype, is_open = dtypes[turn % len(dtypes)], (turn // len(dtypes) + turn % len(dtypes)) % 2
-    function, fixed_sizes = sample.function(tmp_path), (3 + turn % 2, 4 + turn % 7)
+    variant = zlib.crc32(sample.code.encode()) + round_
+    dtype, is_open = dtypes[variant % len(dtypes)], (variant // len(dtypes) + variant % len(dtypes)) % 2
+    function, fixed_sizes = sample.function(tmp_path), (3 + variant % 2, 4 + variant % 7)
     compiled = oarlock.jit.to_static(function, input_spec=sample.specs(dtype) if is_open else None)
-    layouts = ["packed"] if turn % 3 == 0 else list(LAYOUTS)
+    layouts = ["packed"] if variant % 3 == 0 else list(LAYOUTS)
 
     @settings(
         max_examples=10 + len(ROUNDS), phases=[Phase.explicit, Phase.generate], report_multiple_bugs=False

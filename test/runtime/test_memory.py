@@ -17,12 +17,12 @@ from oracle import check
 
 
 def growth(action, times, measure=resident_megabytes):
-    """In megabytes, after a fifth as many turns have filled the caches."""
-    for turn in range(times // 5):
-        action(turn)
+    """In megabytes, after a fifth as many iterations have filled the caches."""
+    for iteration in range(times // 5):
+        action(iteration)
     before = measure()
-    for turn in range(times // 5, times // 5 + times):
-        action(turn)
+    for iteration in range(times // 5, times // 5 + times):
+        action(iteration)
     return measure() - before
 
 
@@ -41,7 +41,7 @@ def failing(x, i):
 def test_a_million_calls_leave_memory_flat():
     compiled, x = to_static(mixed_results), np.ones(5)
     references = sys.getrefcount(x), sys.getrefcount(x.dtype)
-    assert growth(lambda turn: compiled(x, turn % 3), 1_000_000) < 2
+    assert growth(lambda iteration: compiled(x, iteration % 3), 1_000_000) < 2
     assert sys.getrefcount(x) == references[0]
     assert sys.getrefcount(x.dtype) < references[1] + 1000
 
@@ -50,16 +50,16 @@ def test_a_million_calls_leave_memory_flat():
 def test_calls_that_raise_leave_memory_flat(size, times):
     compiled, x = to_static(failing), np.ones(size)
 
-    def call(turn):
-        with pytest.raises(ValueError if turn % 2 else IndexError):
-            compiled(x, turn)
+    def call(iteration):
+        with pytest.raises(ValueError if iteration % 2 else IndexError):
+            compiled(x, iteration)
 
     assert growth(call, times) < 1
 
 
 def test_a_long_loop_reuses_its_buffers():
-    def churn(x, turns):
-        for i in range(turns):
+    def churn(x, iterations):
+        for i in range(iterations):
             x = np.concatenate([x[i % 7 :], x[: i % 5]])[: 3000 + i % 2000]
             x = np.concatenate([x, x])
             try:
@@ -69,7 +69,7 @@ def test_a_long_loop_reuses_its_buffers():
         return x
 
     compiled = check(churn, (np.arange(9.0), 30))
-    assert growth(lambda turn: compiled(np.arange(9.0), 10_000 * turn), 5) < 2
+    assert growth(lambda iteration: compiled(np.arange(9.0), 10_000 * iteration), 5) < 2
 
 
 def test_a_thousand_dropped_functions_leave_memory_flat():

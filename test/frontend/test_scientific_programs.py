@@ -1,7 +1,7 @@
 import pytest
+from scientific_programs import PROGRAMS
 
 from oracle import check
-from scientific_programs import PROGRAMS
 
 
 @pytest.mark.parametrize("function", PROGRAMS, ids=lambda function: function.__name__)

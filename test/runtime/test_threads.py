@@ -24,8 +24,8 @@ def test_eight_threads_call_and_compile_at_once():
         own = oarlock.jit.to_static(polynomial(number))
         random = np.random.default_rng(number)
         together.wait()
-        for turn in range(40):
-            x = random.integers(0, 5, (30_000 if turn % 10 == 9 else 3 + turn, 9))
+        for iteration in range(40):
+            x = random.integers(0, 5, (30_000 if iteration % 10 == 9 else 3 + iteration, 9))
             x = x.astype(np.int32) if number % 2 else x
             for function in (shared, own):
                 np.testing.assert_array_equal(function(x), function.__wrapped__(x), strict=True)
@@ -221,10 +221,10 @@ def test_ctrl_c_during_a_compilation_leaves_the_compiler_usable():
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGPROF, lambda *given: signal.raise_signal(signal.SIGINT))
         stopped = 0
-        for turn in range(1, 25):
-            compiled, x = oarlock.jit.to_static(w.relax), np.arange(turn + 3.0)
+        for iteration in range(1, 25):
+            compiled, x = oarlock.jit.to_static(w.relax), np.arange(iteration + 3.0)
             try:
-                signal.setitimer(signal.ITIMER_PROF, turn * 0.004)
+                signal.setitimer(signal.ITIMER_PROF, iteration * 0.004)
                 compiled(x.copy())
                 signal.setitimer(signal.ITIMER_PROF, 0)
             except KeyboardInterrupt:

@@ -17,8 +17,8 @@ def poked(a):
 
 def through_a_list(a):
     kept = []
-    for turn in range(int(a[0, 2])):
-        kept.append(a.T * turn)
+    for iteration in range(int(a[0, 2])):
+        kept.append(a.T * iteration)
     return poked(kept[-1])
 
 

@@ -13,7 +13,7 @@ from oarlock import jit
 
 @pytest.fixture
 def interrupted():
-    """Calls a function, and interrupts it after 0.1 s of its work. It is compiled by a call with no turns."""
+    """Calls a function, and interrupts it after 0.1 s of its work. It is compiled by a call with no iterations."""
 
     def call(function, *arguments):
         function(*arguments, 0)
@@ -45,10 +45,10 @@ def with_an_inner_loop(x):
 
 @pytest.mark.parametrize("work", [with_kernels, with_a_routine, with_a_print, with_an_inner_loop])
 def test_changes_to_outside_objects_are_kept(interrupted, work):
-    def train(state, history, counts, x, turns):
-        for turn in range(turns):
+    def train(state, history, counts, x, iterations):
+        for iteration in range(iterations):
             state.steps += 1
-            history.append(turn)
+            history.append(iteration)
             counts[0] += 1
             work(x)
 
@@ -58,10 +58,10 @@ def test_changes_to_outside_objects_are_kept(interrupted, work):
     assert 0 < counts[0] == state.steps and history == list(range(state.steps))
 
 
-def until_stopped(x, turns):
+def until_stopped(x, iterations):
     done = 0
     try:
-        while done < turns:
+        while done < iterations:
             x[0] += 1
             done += 1
     except KeyboardInterrupt:
@@ -82,15 +82,15 @@ def test_compiled_code_catches_it(interrupted, is_saved, tmp_path):
 
 
 def test_finally_runs_around_a_loaded_programs_loop(interrupted, tmp_path):
-    def spin(x, turns):
-        while x[0] < turns:
+    def spin(x, iterations):
+        while x[0] < iterations:
             x[0] += 1
 
-    def guarded(x, turns):
+    def guarded(x, iterations):
         try:
-            loaded(x, turns)
+            loaded(x, iterations)
         finally:
-            x[1] = turns
+            x[1] = iterations
 
     (compiled := jit.to_static(spin))(x := np.zeros(2), 0)
     jit.save(compiled, tmp_path / "spin")
@@ -105,9 +105,9 @@ def test_an_interrupt_that_no_loop_meets_comes_after_the_changes():
         def write(self, text):
             raise KeyboardInterrupt
 
-    def last_words(history, turns):
-        for turn in range(turns):
-            history.append(turn)
+    def last_words(history, iterations):
+        for iteration in range(iterations):
+            history.append(iteration)
         print("done")
         history.append(-1)
 

@@ -160,11 +160,11 @@ def test_a_loaded_function_can_be_called_from_a_compiled_one(tmp_path, n):
 
 def test_more_ops_that_may_fail_after_a_change_than_a_value_has_options(monkeypatch):
     def divided(state, divisor):
-        state["turns"] += 1
+        state["iterations"] += 1
         for _ in (abs, float) * 6:
             divisor = 1 // divisor
         return divisor
 
     monkeypatch.setattr(merging, "MAX_PROBES", 4)
     monkeypatch.setattr(merging, "MAX_OPTIONS", 8)
-    check(divided, ({"turns": 0}, 1), ({"turns": 0}, 0))
+    check(divided, ({"iterations": 0}, 1), ({"iterations": 0}, 0))

@@ -56,11 +56,11 @@ def test_ranges_with_run_time_steps(start, stop, step):
 
 @agrees(2.0, 1e6)
 def test_walrus_in_a_while(a):
-    x, turns = a, 0
+    x, iterations = a, 0
     while abs(step := (x * x - a) / (2 * x)) > 1e-9:
         x -= step
-        turns += 1
-    return x, turns, step < 1e-9
+        iterations += 1
+    return x, iterations, step < 1e-9
 
 
 @agrees(MIXED.astype(np.float32), EMPTY.astype(np.float32))
@@ -215,10 +215,10 @@ def test_none_is_ruled_out_by_another_variable(x):
 
 @agrees(0.3 + 0.6j)
 def test_a_complex_constant_starts_a_loop(c):
-    z, turns = 0j, 0
-    while turns < 50 and z.real**2 + z.imag**2 < 4:
-        z, turns = z * z + c, turns + 1
-    return turns, (3).real, (2.5).imag
+    z, iterations = 0j, 0
+    while iterations < 50 and z.real**2 + z.imag**2 < 4:
+        z, iterations = z * z + c, iterations + 1
+    return iterations, (3).real, (2.5).imag
 
 
 def halved(x, axis):
