@@ -38,7 +38,7 @@ def test_the_message_shows_the_line_the_calls_and_a_fix(tmp_path):
 def test_no_compiler_frames_are_shown():
     with pytest.raises(oarlock.CompileError) as raised:
         oarlock.jit.to_static(lambda: time.time())()
-    assert not any("frontend" in str(entry.path) for entry in raised.traceback)
+    assert not any("oarlock/frontend" in str(entry.path) for entry in raised.traceback)
 
 
 @functools.cache

@@ -14,7 +14,8 @@ from oarlock.jit import to_static
 def start(script, **environment):
     imports = "import numpy as np, oarlock, workloads as w\nif True:\n"
     folder = Path(__file__).parent
-    return processes.start(imports + script, folder, PYTHONPATH=folder.parent, **environment)
+    path = os.pathsep.join(filter(None, [str(folder.parent), os.environ.get("PYTHONPATH")]))
+    return processes.start(imports + script, folder, PYTHONPATH=path, **environment)
 
 
 def run(script, **environment):

@@ -1,7 +1,7 @@
 """Loops whose end depends on outside state, as `while not stop:` does.
 
 A first trace takes that state for constant, and notes such loops. A second gives each of them a rarely taken
-branch, in which it publishes its changes and reads its flags again. See `runtime.following`.
+branch, in which it publishes its changes and reads its flags again. See `runtime.shared_state.following`.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The core of dicts, whose keys are constants. `standard.mappings` builds the rest on it."""
+"""The core of dicts, whose keys are constants. `library.standard.mappings` builds the rest on it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The core of lists, tuples and strings. `library.containers` builds the rest on it."""
+"""The core of lists, tuples and strings. `library.builtin.containers` builds the rest on it."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ PY_EQ = 2
 
 
 class Plan(Record):
-    """The table that `oarlock.runtime.plans.plan` writes for one way of calling one compiled program."""
+    """The table that `oarlock.runtime.plans` writes for one way of calling one compiled program."""
 
     fallback = Field(0)
     """What to call instead, if the arguments do not fit."""

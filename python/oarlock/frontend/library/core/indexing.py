@@ -1,4 +1,4 @@
-"""`array[index]`, read and written. Indices that are arrays are handed on to `library.selection`."""
+"""`array[index]`, read and written. Indices that are arrays are handed on to `selection`."""
 
 from __future__ import annotations
 
