@@ -40,7 +40,7 @@ def in_place(x, y):
 
 
 def best_nanoseconds(functions, arguments):
-    """The calls are spelt out and take turns, so that neither the timer nor a drifting clock counts."""
+    """The calls are spelt out and alternate, so that neither the timer nor a drifting clock counts."""
     timers = []
     for function, given in zip(functions, arguments, strict=True):
         names = {f"a{position}": value for position, value in enumerate(given)}

@@ -5,11 +5,10 @@ import re
 import tempfile
 import time
 
-import engines
-import processes
-import results
+from harness import engines, processes, results
+from harness.measure import check
+from harness.timing import readable
 from programs import CASES
-from timing import readable
 
 ENGINES = ("oarlock", "jax")
 SMALL = [case for case in CASES if re.match("(loops|fused)/.*/small/float32", case.name)]
@@ -21,8 +20,10 @@ def measure(engine, case):
     start = time.perf_counter()
     function, arguments = prepare(case, arguments)
     decorated = time.perf_counter()
-    function(*arguments)
-    return decorated - start, time.perf_counter() - decorated
+    result = function(*arguments)
+    called = time.perf_counter()
+    check(engine, case, result)
+    return decorated - start, called - decorated
 
 
 def kept():
@@ -52,7 +53,7 @@ def main():
         for engine in options.engines:
             with tempfile.TemporaryDirectory() as empty:
                 processes.run(
-                    "first_call.py",
+                    "first_call",
                     case.name,
                     "--here",
                     engine,

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 import oarlock
-from timing import best_seconds, readable
+from harness.timing import best_seconds, readable
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
 from numpy_samples import SAMPLES, operand
@@ -94,8 +94,8 @@ def measure(sample, *functions):
     return timing
 
 
-def run_share(samples, all_compiled, turn):
-    """The processes compile side by side, and then take turns to time."""
+def run_share(samples, all_compiled, timing_lock):
+    """The processes compile side by side, and then time their calls one process at a time."""
     ready, failures = {}, []
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for sample in samples:
@@ -104,7 +104,7 @@ def run_share(samples, all_compiled, turn):
             except Exception as error:
                 failures.append(f"{sample.code}: {' '.join(str(error).split())[:200]}")
         all_compiled.wait()
-        with turn:
+        with timing_lock:
             return [measure(sample, *functions) for sample, functions in ready.items()], failures
 
 

@@ -19,15 +19,17 @@ sys.path += [str(TESTS), str(TESTS / "gpu")]
 
 import gpu_cases  # noqa: E402
 
-import gpu_programs  # noqa: E402
+from programs import gpu as gpu_programs  # noqa: E402
 
 SOURCES = {
-    "__main__.py": HERE / "gpu_run.py",
+    "__main__.py": HERE / "harness" / "gpu_run.py",
     "oracle.py": TESTS / "oracle.py",
     "gpu_cases.py": TESTS / "gpu" / "gpu_cases.py",
-    **{name: HERE / name for name in ("gpu_programs.py", "gpu_peers.py", "timing.py")},
+    "harness/timing.py": HERE / "harness" / "timing.py",
     # Without the package's `__init__.py`, whose other programs need SciPy.
-    **{f"programs/{name}.py": HERE / "programs" / f"{name}.py" for name in ("cases", "dense", "loops")},
+    **{
+        f"programs/{name}.py": HERE / "programs" / f"{name}.py" for name in ("cases", "dense", "gpu", "loops")
+    },
 }
 
 

@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
 
-import results
+from harness import results
 from programs import CASES
 
 ALLOWED = os.sched_getaffinity(0)
@@ -25,22 +25,25 @@ WORD, VECTOR = ir.IntType(64), ir.VectorType(ir.FloatType(), LANES)
 
 
 def _native_loop(step):
-    """`f(address, turns, mask)`: on each turn, `step(builder, total, place)` updates each of `CHAINS` totals."""
+    """`f(address, iterations, mask)`: in each iteration, `step(builder, total, place)` updates each of `CHAINS` totals."""
     module = ir.Module()
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [VECTOR.as_pointer(), WORD, WORD]), "loop")
-    (data, turns, mask), (entry, body, end) = function.args, (function.append_basic_block() for _ in range(3))
+    (data, iterations, mask), (entry, body, end) = (
+        function.args,
+        (function.append_basic_block() for _ in range(3)),
+    )
     builder = ir.IRBuilder(entry)
     starts = [builder.load(builder.gep(data, [WORD(k)]), align=4) for k in range(CHAINS)]
     builder.branch(body)
     builder.position_at_end(body)
-    turn, totals = builder.phi(WORD), [builder.phi(VECTOR) for _ in starts]
-    row = builder.gep(data, [builder.mul(builder.and_(turn, mask), WORD(CHAINS))])
+    counter, totals = builder.phi(WORD), [builder.phi(VECTOR) for _ in starts]
+    row = builder.gep(data, [builder.mul(builder.and_(counter, mask), WORD(CHAINS))])
     after = [step(builder, total, builder.gep(row, [WORD(k)])) for k, total in enumerate(totals)]
-    following = builder.add(turn, WORD(1))
-    for phi, first, later in zip((turn, *totals), (WORD(0), *starts), (following, *after), strict=True):
+    following = builder.add(counter, WORD(1))
+    for phi, first, later in zip((counter, *totals), (WORD(0), *starts), (following, *after), strict=True):
         phi.add_incoming(first, entry)
         phi.add_incoming(later, body)
-    builder.cbranch(builder.icmp_signed("<", following, turns), body, end)
+    builder.cbranch(builder.icmp_signed("<", following, iterations), body, end)
     builder.position_at_end(end)
     for k, total in enumerate(after):
         builder.store(total, builder.gep(data, [WORD(k)]), align=4)
@@ -56,13 +59,13 @@ def _native_loop(step):
     return loop
 
 
-def _vectors_a_second(loop, rows, turns, rounds=7):
+def _vectors_a_second(loop, rows, iterations, rounds=7):
     """Over all cores, each of which has `rows` rows of its own."""
     arrays = [np.full((rows + 1) * CHAINS * LANES, 0, np.float32) for _ in range(CORES)]
 
     def on_core(core, array):
         os.sched_setaffinity(0, [core])  # Of this thread alone.
-        loop(-(-array.ctypes.data // 64) * 64, turns, rows - 1)
+        loop(-(-array.ctypes.data // 64) * 64, iterations, rows - 1)
 
     def once(pool):
         start = time.perf_counter()
@@ -70,7 +73,7 @@ def _vectors_a_second(loop, rows, turns, rounds=7):
         return time.perf_counter() - start
 
     with ThreadPoolExecutor(CORES) as pool:
-        return CORES * turns * CHAINS / min(once(pool) for _ in range(rounds))
+        return CORES * iterations * CHAINS / min(once(pool) for _ in range(rounds))
 
 
 def machine_limits():

@@ -12,9 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-import processes
-import results
-from timing import best_seconds, readable
+from harness import processes, results
+from harness.timing import best_seconds, readable
 
 ENGINES = ("onnx", "numpy", "oarlock")
 PROMPT = np.array([464, 8848, 1364, 262, 39078, 290])
@@ -99,7 +98,7 @@ def main():
                 results.update(results.file_of(f"models-{options.here}"), {name: measure(options.here, name)})
         return
     for engine in options.engines:
-        processes.run("models.py", options.pattern, "--here", engine, among_peers=engine == "onnx")
+        processes.run("models", options.pattern, "--here", engine, among_peers=engine == "onnx")
     print(results.markdown(table()))
 
 

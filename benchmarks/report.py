@@ -10,15 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 
-import chart
 import first_call
 import models
-import results
 import scaling
-from engines import PEERS, TITLES
+from harness import chart, results
+from harness.engines import PEERS, TITLES
+from harness.ratios import FAMILIES, rows_of, summary
+from harness.timing import readable
 from programs import CASES
-from ratios import FAMILIES, rows_of, summary
-from timing import readable
 
 PAGE = results.ROOT / "docs" / "performance.md"
 LIMITS, DEMANDS = (results.read(results.file_of(name)) for name in ("limits", "demands"))

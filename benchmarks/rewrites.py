@@ -5,9 +5,9 @@ import time
 import numpy as np
 
 import oarlock
-import results
+from harness import results
+from harness.timing import readable
 from oarlock import ir
-from timing import readable
 
 OPS_PER_MATCH, ROUNDS = 10, 15
 

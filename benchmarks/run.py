@@ -7,12 +7,11 @@ import argparse
 import re
 import sys
 
-import processes
-import results
-from engines import TITLES, takes_part
+from harness import processes, results
+from harness.engines import TITLES, takes_part
+from harness.ratios import FAMILIES, rows_of, summary
+from harness.timing import readable
 from programs import CASES
-from ratios import FAMILIES, rows_of, summary
-from timing import readable
 
 
 def show(rows):
@@ -40,7 +39,7 @@ def main():
         if names := [case.name for case in cases if takes_part(engine, case)]:
             print(f"{TITLES[engine]}: {len(names)} cases", flush=True)
             processes.run(
-                "measure.py",
+                "harness.measure",
                 engine,
                 results.file_of(engine),
                 *names,

@@ -7,8 +7,8 @@ import types
 
 import numpy as np
 
-import results
-from timing import readable
+from harness import results
+from harness.timing import readable
 
 
 def differing_steps(x, weights):

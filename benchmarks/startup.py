@@ -8,9 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import results
-from processes import PEERS_PYTHON
-from timing import readable
+from harness import results
+from harness.processes import PEERS_PYTHON
+from harness.timing import readable
 
 ROUNDS = 7
 

@@ -29,7 +29,7 @@ def driven_from_python(loop, namespace, compile_step):
 
     def counted(*arguments):
         state = start(*arguments)
-        for _ in range(loop.turns(*arguments)):
+        for _ in range(loop.iterations(*arguments)):
             state = step(*state, *arguments)
         return state[0]
 
@@ -39,4 +39,4 @@ def driven_from_python(loop, namespace, compile_step):
             *state, going = step(*state, *arguments)
         return state[0]
 
-    return counted if loop.turns else conditional
+    return counted if loop.iterations else conditional

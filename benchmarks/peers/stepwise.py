@@ -1,7 +1,7 @@
 """The Loops programs without mutation, split into a start and a step, for JAX, PyTorch and Paddle.
 
 `np` is rebound to the peer's namespace. `start` takes the program's arguments and gives the state. `step`
-takes the state and then the arguments, and gives the next state, whose first item is the result. With `turns`,
+takes the state and then the arguments, and gives the next state, whose first item is the result. With `iterations`,
 the loop is counted. Otherwise the step also gives whether to go on.
 """
 
@@ -9,7 +9,7 @@ import numpy as np
 
 
 class Loop:
-    turns = None
+    iterations = None
 
 
 class conjugate_gradient(Loop):
@@ -54,7 +54,7 @@ class jacobi(Loop):
 
 
 class Counted(Loop):
-    def turns(*arguments):
+    def iterations(*arguments):
         return arguments[-1]
 
 
@@ -97,7 +97,7 @@ class recurrent(Loop):
 
 
 class viterbi(Loop):
-    def turns(transitions, emissions):
+    def iterations(transitions, emissions):
         return emissions.shape[0] - 1
 
     def start(transitions, emissions):

@@ -34,14 +34,14 @@ def _in_lax(loop):
     start, step = rebound(loop.start, NAMESPACE), rebound(loop.step, NAMESPACE)
 
     def counted(*arguments):
-        turns = loop.turns(*arguments)
-        return lax.fori_loop(0, turns, lambda _, state: step(*state, *arguments), start(*arguments))[0]
+        iterations = loop.iterations(*arguments)
+        return lax.fori_loop(0, iterations, lambda _, state: step(*state, *arguments), start(*arguments))[0]
 
     def conditional(*arguments):
         first = (*start(*arguments), True)
         return lax.while_loop(lambda state: state[-1], lambda state: step(*state[:-1], *arguments), first)[0]
 
-    return counted if loop.turns else conditional
+    return counted if loop.iterations else conditional
 
 
 def prepare(case, arguments):

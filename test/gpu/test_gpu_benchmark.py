@@ -48,7 +48,8 @@ def test_the_exported_folder_runs_with_only_numpy_and_llvmlite(gpu, tmp_path):
         sys.path[:0] = ["for gpu", {str(HERE)!r}]
         absent = "mlir oarlock_dialect oarlock_transforms gast scipy safetensors cloudpickle torch jax cupy"
         sys.modules |= dict.fromkeys(absent.split())
-        import oarlock, simulator, timing
+        import oarlock, simulator
+        from harness import timing
         assert "for gpu" in oarlock.__file__
         timing.best_seconds.__kwdefaults__["seconds"] = 0.01
         gpu = simulator.Simulator().install(types.SimpleNamespace(setattr=setattr))

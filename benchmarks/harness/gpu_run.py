@@ -12,13 +12,13 @@ from unittest import mock
 import gpu_cases
 import numpy as np
 
-import gpu_programs
 import oarlock
-from gpu_peers import PEERS
+from harness.timing import best_seconds, readable
 from oarlock.runtime.cuda import blas
 from oarlock.runtime.cuda.device import Allocation, the_device
 from oracle import check
-from timing import best_seconds, readable
+from peers.on_gpu import PEERS
+from programs import gpu as gpu_programs
 
 FOLDER = Path(__file__).parent
 CONTENTS = json.loads((FOLDER / "contents.json").read_text())

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-import results
-from engines import PEERS, TITLES
+from harness import results
+from harness.engines import PEERS, TITLES
 from programs import Case
 
 FAMILIES = ("loops", "fused", "dense", "calls")

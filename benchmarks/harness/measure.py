@@ -1,4 +1,4 @@
-"""Measures one engine in this process: `python measure.py ENGINE RESULTS.json CASE...`. `run.py` starts it."""
+"""Measures one engine in this process: `run.py` starts it with the engine, a results file and the cases."""
 
 import argparse
 import time
@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-import engines
-import results
-from memory import peak_bytes
+from harness import engines, results
+from harness.memory import peak_bytes
+from harness.timing import best_seconds
 from programs import CASES
-from timing import best_seconds
 
 TOLERANCES = {"float32": 1e-3, "float64": 1e-6, "int64": 0}
 """The largest error allowed, as a share of the result's largest element. Solvers stop at 1e-5."""
