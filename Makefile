@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 PEERS := .venv-bench
 
-.PHONY: demo test test-models test-install lint fuzz bench
+.PHONY: demo test test-models test-install lint fuzz bench compare
 
 demo: $(VENV)/.dev
 	$(BIN)/python examples/demo.py
@@ -33,6 +33,11 @@ fuzz: $(VENV)/.dev
 # Measures everything, and writes the figures into docs/performance.md.
 bench: $(VENV)/.models $(PEERS)/.installed
 	$(BIN)/python benchmarks/everything.py
+
+# Times the working tree against BASE=<commit>, and fails if it is more than 5% slower.
+# ONLY='dense|distilgpt2' picks cases by a regex.
+compare: $(VENV)/.models
+	$(BIN)/python benchmarks/compare.py '$(or $(BASE),$(error name a commit: make compare BASE=<commit>))' '$(value ONLY)'
 
 $(PEERS)/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv $(PEERS)

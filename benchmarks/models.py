@@ -56,13 +56,19 @@ def runner(engine, model):
         return jit.load(Path(folder) / model)
 
 
+def checked_difference(name, result, expected):
+    assert result.shape == expected.shape, f"{name} has the shape {result.shape}, not {expected.shape}"
+    difference = float(np.abs(result - expected).max())
+    assert difference <= TOLERANCES[CASES[name][0]], f"{name} is off by {difference}"
+    return difference
+
+
 def measure(engine, name):
     model, *arguments = CASES[name]
     run, reference = runner(engine, model), results.FOLDER / f"{name}.npy"
     if engine == "onnx":
         np.save(reference, run(*arguments))
-    difference = float(np.abs(run(*arguments) - np.load(reference)).max())
-    assert difference <= TOLERANCES[model], f"{name} under {engine} is off by {difference}"
+    difference = checked_difference(name, run(*arguments), np.load(reference))
     rounds = 2 if engine == "numpy" else 15
     return {
         "seconds": best_seconds(run, *arguments, seconds=0.1 * rounds, rounds=rounds),

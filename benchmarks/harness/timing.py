@@ -3,7 +3,7 @@
 import time
 
 
-def _wait_for_idle_threads():
+def wait_for_idle_threads():
     """Pools spin for a while after their last task, and would take a core from whatever is timed next."""
     for _ in range(30):
         before = time.process_time()
@@ -14,7 +14,7 @@ def _wait_for_idle_threads():
 
 def best_seconds(function, *args, seconds=0.3, rounds=7):
     """The time of one call: the mean over a batch, in the fastest of several batches."""
-    _wait_for_idle_threads()
+    wait_for_idle_threads()
     function(*args)
     start, warm_up = time.perf_counter(), 0
     while not warm_up or time.perf_counter() - start < seconds / rounds / 2:

@@ -1,0 +1,1 @@
+"""The parts of `compare.py`, which times the working tree against a commit."""
