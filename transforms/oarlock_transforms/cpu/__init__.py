@@ -1,1 +1,1 @@
-"""The CPU back end: vector loops for kernels, the runtime's native half, and machine code."""
+"""The CPU back end: turns each kernel into vector loops, and divides those between threads."""

@@ -30,23 +30,26 @@ State = Sequence[Lanes]
 
 REGISTER_ALIGNMENT = 64
 SHORT_ROW = 32
-"""After this many registers of a row, what is done once for the row no longer shows in the time."""
+"""In a row longer than this many registers, the work done once for each row is negligible."""
 
 LONG_ROW = 32
-"""From this many registers, a row repays the time that it takes to compile a wider loop."""
+"""A row of at least this many registers repays the time that it takes to compile a wider loop."""
 
-HEAVY = 40
+HIGH_COST = 40
+"""An expression whose `element_cost` reaches this is unrolled less, to save registers and compile time."""
 
 _POSITIONS = (lowered.axis, lowered.polynomial)
-"""Loads need these for one lane only, so they are not computed ahead."""
+"""The ops of index arithmetic. A vector load needs only its first lane's index, so these are not hoisted."""
 
 
 @dataclass(frozen=True)
 class Point:
-    """The loop counters so far, and all that has been computed from them."""
+    """A place in a loop nest: the induction variables of the enclosing loops, and the values emitted so far."""
 
     fold: Callable[[Point, Node], Lanes]
+    """Emits the loops of a reduction."""
     known: ChainMap[Node, Any]
+    """The value of each node that has been emitted, with a scope for each enclosing loop."""
     lanes: int
     """How many elements one register holds."""
     has_masks: bool
@@ -58,7 +61,7 @@ class Point:
     mask: Lanes | None = None
 
     def at(self, axis: Node, counter: Lanes, width: int = 1, active: Lanes | None = None) -> Point:
-        """One loop further in. With a `width`, `axis` becomes the vector axis."""
+        """The point inside one more loop. With a `width`, `axis` becomes the vector axis."""
         inner = replace(self, known=self.known.new_child(), counters={**self.counters, axis: counter})
         if width == 1:
             return inner
@@ -66,14 +69,14 @@ class Point:
         return replace(inner, vector_axis=axis, width=width, active=active, mask=mask)
 
     def hoist(self, roots: Iterable[Node]) -> None:
-        """Compute here what the loops still to come do not affect."""
+        """Emit here the parts of `roots` that are invariant in the loops further in."""
         for node in nodes.graph(*roots, into=lambda node: node not in self.known):
             if node.op not in _POSITIONS and node.axes <= self.counters.keys():
                 self.value(node)
 
     @contextlib.contextmanager
     def each_lane(self, root: Node) -> Iterator[tuple[Point, Lanes]]:
-        """A loop over the lanes, whose points have no vector axis, and know their lane of what `root` needs."""
+        """Emit a scalar loop over the lanes. Vectors that `root` needs are spilled, and read back by lane."""
         axis = self.vector_axis
         assert axis is not None
         shared = {node: value for node, value in self.known.items() if axis not in node.axes}
@@ -155,7 +158,7 @@ class Point:
         with when(stride.ne(1)):
             (start + lane_numbers(self.width) * stride).store(value, self.mask)
 
-    def sweep(
+    def vector_loop(
         self,
         axis: Node,
         start: Lanes,
@@ -170,11 +173,11 @@ class Point:
         Unless `masked`, the range must be a whole number of vectors.
         """
 
-        def turn(counter: Lanes, *state: Lanes) -> State:
+        def iteration(counter: Lanes, *state: Lanes) -> State:
             active = lesser(stop - counter, width) if masked and width > 1 else None
             return body(self.at(axis, counter, width, active), *state)
 
-        return accumulate(start, stop, width, state, turn)
+        return accumulate(start, stop, width, state, iteration)
 
 
 def _reverse(x: Lanes) -> Lanes:
@@ -194,7 +197,7 @@ def widths(extent: Poly, lanes: int, unroll: int) -> tuple[int, int]:
 
 
 def rows_at_once(root: Node, axis: Node, lanes: int) -> int:
-    """How many rows along `axis` to take together, so that what each needs once is done in vectors."""
+    """How many rows along `axis` to take together, so that the work done once for each row is vectorised."""
     folds = inner_folds(root, axis)
     if any(axis in bound.extent.axes for fold in folds for bound in fold.bound_axes):
         return 1
@@ -202,19 +205,19 @@ def rows_at_once(root: Node, axis: Node, lanes: int) -> int:
     return 1 if max(lengths, default=0) > SHORT_ROW * lanes else widths(axis.extent, lanes, 1)[1]
 
 
-def interleaving(root: Node, extent: Poly, lanes: int) -> int:
-    """How many registers to compute `root` in at once. One alone waits on the latency of a math function."""
-    size = weight(root)
+def interleave_factor(root: Node, extent: Poly, lanes: int) -> int:
+    """How many independent vectors of `root` an iteration computes, to hide the latency of math functions."""
+    size = element_cost(root)
     if (extent.known or LONG_ROW * lanes) < LONG_ROW * lanes or not has_costly_op(root):
-        return 2 if size < HEAVY else 1
-    return 8 if size < HEAVY else 4 if size < 4 * HEAVY else 2
+        return 2 if size < HIGH_COST else 1
+    return 8 if size < HIGH_COST else 4 if size < 4 * HIGH_COST else 2
 
 
 def has_costly_op(root: Node) -> bool:
     return any(node.is_costly for node in nodes.kernel_graph(root) if node.in_kernel)
 
 
-def weight(root: Node) -> int:
+def element_cost(root: Node) -> int:
     """Roughly how many instructions one element of `root` takes, leaving inner loops aside."""
     inside = [
         node for node in nodes.kernel_graph(root) if node.in_kernel and node.op is not lowered.polynomial

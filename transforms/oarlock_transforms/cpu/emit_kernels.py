@@ -12,7 +12,7 @@ from oarlock_dialect.lanes import Lanes, greater, lesser, machine_type
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import walk
 from oarlock_dialect.types import FLOAT32, INT64, Buffer, real_dtype, type_of, working_dtype
-from oarlock_transforms.cpu.elements import Point, weight
+from oarlock_transforms.cpu.elements import Point, element_cost
 from oarlock_transforms.cpu.folds import emit_fold
 from oarlock_transforms.cpu.loops import LoopNest
 from oarlock_transforms.cpu.products import ProductNest
@@ -25,13 +25,14 @@ from oarlock_transforms.native.core.builder import Pointer, Unit, finish, pointe
 from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.target import Target
 
-SHARE_WORK = 20_000
-"""The vector instructions that repay a thread's share of a fork and a join."""
+WORK_PER_THREAD = 20_000
+"""How many vector instructions a thread must be given to repay the cost of a fork and a join."""
 
-LEAST_SHARED = 4096
-"""A kernel with fewer elements does not follow its neighbours onto other threads."""
+MIN_PARALLEL_SIZE = 4096
+"""A cheap kernel with fewer elements stays on one thread, even if its data is in other cores' caches."""
 
 INLINE_WORK = 512
+"""A kernel with less work is inlined into its caller, and does not count towards the next poll for signals."""
 
 
 def launcher_name(kernel_name: str) -> str:
@@ -43,24 +44,24 @@ def emit_cpu_kernels(module: ir.Module, target: Target) -> None:
 
     The kernel itself stays behind as a declaration, for `lower-host` to redirect its calls.
     """
-    unit, alone = Unit(module), _starts_of_tables(module)
+    unit, initialisers = Unit(module), _table_initialisers(module)
     for function in kernels(module):
         with function.location:
             kernel, parameters = read_kernel(function)
-            # A fill or a copy on other cores would leave the table in their caches.
-            is_alone = name_of(function) in alone and weight(kernel.value) <= 1
-            _Emitter(unit, target, kernel, parameters).emit(launcher_name(name_of(function)), is_alone)
+            # Filling or copying a table on other cores would leave it in their caches, away from the loop.
+            stays_serial = name_of(function) in initialisers and element_cost(kernel.value) <= 1
+            _Emitter(unit, target, kernel, parameters).emit(launcher_name(name_of(function)), stays_serial)
 
 
-def _starts_of_tables(module: ir.Module) -> set[str]:
-    """The kernels that only ever write arrays which the host's loops then update element by element."""
-    starts: dict[str, bool] = {}
+def _table_initialisers(module: ir.Module) -> set[str]:
+    """The kernels whose every call writes an array that a scalar loop then updates element by element."""
+    only_initialises: dict[str, bool] = {}
     for call in (x for function in programs(module) for x in walk(function) if x.name == "func.call"):
         stores = (use.owner for output in list(call.operands)[:1] for use in output.uses)
-        is_start = any(x.name == "oar.store" and x.operation.block != call.block for x in stores)
+        initialises = any(x.name == "oar.store" and x.operation.block != call.block for x in stores)
         callee = call.attributes["callee"].value
-        starts[callee] = starts.get(callee, True) and is_start
-    return {name for name, is_start in starts.items() if is_start}
+        only_initialises[callee] = only_initialises.get(callee, True) and initialises
+    return {name for name, initialises in only_initialises.items() if initialises}
 
 
 def _nest_for(kernel: Kernel, unit: Unit, target: Target) -> LoopNest | ProductNest | TransposingNest:
@@ -81,18 +82,22 @@ class _Emitter:
         data = [working_dtype(real_dtype(node.dtype)) for node in moved]
         self.lanes = target.lanes(FLOAT32 if FLOAT32 in data else max(data, key=lambda dtype: dtype.itemsize))
         self.work, self.size = _work(kernel), _size(kernel)
-        self.share_work = SHARE_WORK * self.lanes
+        self.work_per_thread = WORK_PER_THREAD * self.lanes
 
     def _point(self, arguments: Sequence[Any]) -> Point:
         known = ChainMap(dict(zip(self.parameters, arguments, strict=True)))
         return Point(emit_fold, known, self.lanes, self.target.has_masks)
 
-    def emit(self, name: str, is_alone: bool) -> None:
+    def emit(self, name: str, stays_serial: bool) -> None:
         pairs = list(zip(self.parameters, self.is_buffer, strict=True))
         types = [pointer_type() if is_buffer else machine_type(node.dtype) for node, is_buffer in pairs]
         known = self.work.known
-        is_small = known is not None and known < 2 * self.share_work and (self.size.known or 0) < LEAST_SHARED
-        serial = not self.kernel.axes or is_small or is_alone
+        is_small = (
+            known is not None
+            and known < 2 * self.work_per_thread
+            and (self.size.known or 0) < MIN_PARALLEL_SIZE
+        )
+        serial = not self.kernel.axes or is_small or stays_serial
         if not serial:
             self._emit_part(f"{name}_part")
         with self.unit.define(
@@ -109,7 +114,7 @@ class _Emitter:
             if serial:
                 self.nest.emit(point, word(0), self.nest.tasks(point))
             else:
-                self._share(frame, point, f"{name}_part", arguments)
+                self._emit_launch(frame, point, f"{name}_part", arguments)
             finish()
 
     def _emit_part(self, name: str) -> None:
@@ -124,25 +129,35 @@ class _Emitter:
             self.nest.emit(self._point(arguments), begin, end)
             finish()
 
-    def _share(self, frame: Frame, point: Point, part: str, arguments: Sequence[Any]) -> None:
+    def _emit_launch(self, frame: Frame, point: Point, part: str, arguments: Sequence[Any]) -> None:
+        """Decide at run time whether to call `part` on this thread or to hand it to the thread pool."""
         words = stack(2 * len(arguments))
         for k, argument in enumerate(arguments):
             value = argument.address if isinstance(argument, Pointer) else argument
             (words + 2 * k).to(value.dtype).store(value)
         tasks, size = self.nest.tasks(point), point.value(self.size.node)
-        earned = point.value(self.work.node) // self.share_work
-        with when(earned > 1):
-            frame.share_size = size // lesser(earned, self.unit.call("oar_thread_count"))
-        # Data that the kernel before left in other cores' caches is best worked on there, however lightly.
-        follows = (
-            (frame.share_size > 0) & (size >= LEAST_SHARED) & (size + (size >> 3) >= 2 * frame.share_size)
+        useful_threads = point.value(self.work.node) // self.work_per_thread
+        with when(useful_threads > 1):
+            frame.share_size = size // lesser(useful_threads, self.unit.call("oar_thread_count"))
+        # The previous parallel kernel left its data in other cores' caches, so even a cheap kernel of
+        # about that size is faster on the same threads.
+        reuses_caches = (
+            (frame.share_size > 0)
+            & (size >= MIN_PARALLEL_SIZE)
+            & (size + (size >> 3) >= 2 * frame.share_size)
         )
-        is_shared = (earned > 1) | follows
-        with when(~is_shared & (tasks > 0)):
+        is_parallel = (useful_threads > 1) | reuses_caches
+        with when(~is_parallel & (tasks > 0)):
             self.unit.call(part, words.address, 0, tasks)
-        with when(is_shared):
-            wanted = greater(earned, (size + (size >> 3)) // greater(frame.share_size, 1))
-            arguments = [self.unit.address_of(part), words.address, tasks, self.nest.granule(point), wanted]
+        with when(is_parallel):
+            wanted = greater(useful_threads, (size + (size >> 3)) // greater(frame.share_size, 1))
+            arguments = [
+                self.unit.address_of(part),
+                words.address,
+                tasks,
+                self.nest.grain_size(point),
+                wanted,
+            ]
             self.unit.call("oar_parallel", frame.address, *arguments)
 
 
@@ -165,8 +180,8 @@ def _work(kernel: Kernel) -> Poly:
     for node in kernel.graph():
         if node.bound_axes:
             total += _points(node.axes | {*node.bound_axes}) * (
-                weight(node.operands[0]) if node.op is lowered.fold else 1
+                element_cost(node.operands[0]) if node.op is lowered.fold else 1
             )
-        if node.op is lowered.product:  # A skinny one takes as long as reading its operands does.
+        if node.op is lowered.product:  # A product with few rows or columns is bound by reading its operands.
             total += (_points(node.operands[0].axes) + _points(node.operands[1].axes)) * 4
     return total

@@ -12,9 +12,9 @@ from oarlock_transforms.cpu.elements import (
     REGISTER_ALIGNMENT,
     Point,
     State,
-    interleaving,
+    element_cost,
+    interleave_factor,
     rows_at_once,
-    weight,
     widths,
 )
 from oarlock_transforms.kernel_ir import sums
@@ -47,7 +47,7 @@ class _Fold:
             return self.narrowed(self.partial_totals(point), 1)
         if wants_own_vector(self.node, outer):
             return self.row_by_row(point)
-        # Each lane reduces for itself.
+        # Each lane has an accumulator of its own, for a different result.
         return self.nest(point, self.node.bound_axes, [self.start(point.width)], self.add_term)[0]
 
     def row_by_row(self, point: Point) -> Lanes:
@@ -78,7 +78,7 @@ class _Fold:
         return widths(
             inner.extent,
             point.lanes,
-            4 if weight(self.term) < 10 else interleaving(self.term, inner.extent, point.lanes),
+            4 if element_cost(self.term) < 10 else interleave_factor(self.term, inner.extent, point.lanes),
         )
 
     def partial_totals(self, point: Point) -> Lanes:
@@ -98,17 +98,19 @@ class _Fold:
         if not axes:
             return body(point, *state)
 
-        def turn(point: Point, *state: Lanes) -> State:
+        def iteration(point: Point, *state: Lanes) -> State:
             return self.nest(point, axes[1:], state, body)
 
-        return point.sweep(axes[0], word(0), point.extent(axes[0]), 1, state, turn)
+        return point.vector_loop(axes[0], word(0), point.extent(axes[0]), 1, state, iteration)
 
     def row(self, point: Point, axis: Node, wide: int, narrow: int, total: State) -> State:
         count, known = point.extent(axis), axis.extent.known
         whole = count - count % wide
 
         def part(start: Lanes, stop: Lanes, width: int, total: State, masked: bool = False) -> State:
-            (partial,) = point.sweep(axis, start, stop, width, [self.start(width)], self.add_term, masked)
+            (partial,) = point.vector_loop(
+                axis, start, stop, width, [self.start(width)], self.add_term, masked
+            )
             return sums.accumulated(self.node, self.narrowed(partial, narrow), *total)
 
         if len(total) > 1:
@@ -131,13 +133,15 @@ class _Fold:
         elif self.reduction.is_ordered(total.dtype):
             after = self.reduction.combine.emit(total, point.value(self.term).splat(total.width))
         else:
-            # The term is first: `maximum` tests that operand for NaN, which then holds up no later turn.
+            # `maximum` tests its first operand for NaN. With the term first, that test is not part of the
+            # dependence that one iteration carries to the next.
             after = self.reduction.combine.emit(point.value(self.term).splat(total.width), total)
         self.visit(point)
         own_mask = point.mask is not None and point.vector_axis in self.node.bound_axes
         return [select(point.mask, after, total) if own_mask and point.mask is not None else after]
 
     def narrowed(self, x: Lanes, width: int) -> Lanes:
+        """Combine the halves of `x` until `width` lanes are left."""
         while x.width > width:
             half = x.width // 2
             x = self.reduction.combine.emit(shuffle(x, x, range(half)), shuffle(x, x, range(half, x.width)))

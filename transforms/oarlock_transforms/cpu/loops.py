@@ -10,16 +10,16 @@ from collections.abc import Sequence
 from oarlock_dialect.lanes import Lanes, greater, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu.elements import (
-    HEAVY,
+    HIGH_COST,
     SHORT_ROW,
     Point,
     State,
-    interleaving,
+    element_cost,
+    interleave_factor,
     rows_at_once,
-    weight,
     widths,
 )
-from oarlock_transforms.cpu.saved_terms import parking_for
+from oarlock_transforms.cpu.saved_terms import saved_term_for
 from oarlock_transforms.cpu.shuffles import store_interleaved
 from oarlock_transforms.kernel_ir import access
 from oarlock_transforms.kernel_ir.kernel import Kernel
@@ -44,17 +44,17 @@ def count_points(point: Point, axes: Sequence[Node]) -> Lanes:
 
 
 class LoopNest:
-    """A task is one turn of the outer loops. In a kernel of one axis, it is one element.
+    """A task is one iteration of the outer loops. In a kernel of one axis, it is one element.
 
     Lanes run along the last axis. Where rows are short, they first run across a block of rows.
     """
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel, self.axes = kernel, kernel.axes
-        self.parking = parking_for(kernel)
+        self.saved_term = saved_term_for(kernel)
 
-    def _shared(self, point: Point) -> tuple[Node, ...]:
-        """The outer axes, whose turns are the tasks."""
+    def _task_axes(self, point: Point) -> tuple[Node, ...]:
+        """The outer axes, whose iterations are the tasks."""
         axes = self.axes
         if self._block_height(point) > 1:
             return axes[:-1]
@@ -67,10 +67,10 @@ class LoopNest:
         return axes[: max(count, 1)]
 
     def tasks(self, point: Point) -> Lanes:
-        return count_points(point, self._shared(point))
+        return count_points(point, self._task_axes(point))
 
-    def granule(self, point: Point) -> Lanes | int:
-        """A thread's range starts at a multiple of this, so that only the last one has a ragged end."""
+    def grain_size(self, point: Point) -> Lanes | int:
+        """A thread's range starts at a multiple of this, so that only the last one ends in a partial vector."""
         width = self._block_height(point)
         if len(self.axes) == 1:
             width, tail = self._widths(point)
@@ -84,7 +84,7 @@ class LoopNest:
         if not self.axes:
             self._store(point)
             return
-        *outer, last = self._shared(point)
+        *outer, last = self._task_axes(point)
         if not outer:
             return self._loop(point, 0, begin, end)
         extent = point.extent(last)
@@ -98,11 +98,11 @@ class LoopNest:
             return self.innermost(point, begin, end)
         point.hoist([self.kernel.value])
         if len(inner) == 1 and (height := self._block_height(point)) > 1:
-            point.sweep(axis, begin, end, height, [], self._block, masked=True)
+            point.vector_loop(axis, begin, end, height, [], self._block, masked=True)
             return
         with for_(begin, end) as counter:
-            turn = point.at(axis, counter)
-            self._loop(turn, depth + 1, word(0), turn.extent(inner[0]))
+            inside = point.at(axis, counter)
+            self._loop(inside, depth + 1, word(0), inside.extent(inner[0]))
 
     def _block_height(self, point: Point) -> int:
         if len(self.axes) < 2 or access.inner_folds(self.kernel.value, self.axes[-1]):
@@ -139,8 +139,8 @@ class LoopNest:
         return []
 
     def _before_row(self, point: Point) -> None:
-        if self.parking:
-            self.parking.run_fold(point)
+        if self.saved_term:
+            self.saved_term.run_fold(point)
         point.hoist([self.kernel.value])
 
     def innermost(self, point: Point, begin: Lanes, end: Lanes) -> None:
@@ -151,7 +151,7 @@ class LoopNest:
         axis, (wide, narrow) = self.axes[-1], self._widths(point)
         known, whole = axis.extent.known, end - (end - begin) % wide if wide else begin
         if wide and (known is None or known >= wide):
-            point.sweep(axis, begin, whole, wide, [], self._store)
+            point.vector_loop(axis, begin, whole, wide, [], self._store)
         if wide and known and self._has_long_fold():
             if rest := known % wide:  # One pass, under a constant mask, whose idle registers LLVM drops.
                 with when(whole < end):
@@ -159,7 +159,7 @@ class LoopNest:
         elif wide != 1 and (not wide or known is None or known % wide):
             if wide and known:  # The next row's loads wait for a store whose idle lanes overlap them.
                 narrow = widths(Poly.of(known % wide), narrow, 1)[1]
-            point.sweep(axis, whole, end, narrow, [], self._store, masked=True)
+            point.vector_loop(axis, whole, end, narrow, [], self._store, masked=True)
 
     def _has_long_fold(self) -> bool:
         inner = access.inner_folds(self.kernel.value, self.axes[-1])
@@ -173,19 +173,23 @@ class LoopNest:
         # Several registers at once hide the latency of an accumulator, or of a long polynomial.
         if self._has_long_fold():
             registers = (
-                ACCUMULATORS if weight(value) < 10 else ACCUMULATORS // 2 if weight(value) < HEAVY else 1
+                ACCUMULATORS
+                if element_cost(value) < 10
+                else ACCUMULATORS // 2
+                if element_cost(value) < HIGH_COST
+                else 1
             )
             if axis.extent.known is None and point.has_masks:
                 return 0, point.lanes * min(registers, ACCUMULATORS // 2)
             return point.lanes * registers, point.lanes
-        wide, narrow = widths(axis.extent, point.lanes, interleaving(value, axis.extent, point.lanes))
-        if weight(value) >= HEAVY and point.has_masks and axis.extent.known:
-            return 0, wide  # A second copy would only take longer to compile.
+        wide, narrow = widths(axis.extent, point.lanes, interleave_factor(value, axis.extent, point.lanes))
+        if element_cost(value) >= HIGH_COST and point.has_masks and axis.extent.known:
+            return 0, wide  # One masked loop is as fast here, and compiles sooner than two loops.
         return wide, narrow
 
     def _store(self, point: Point) -> State:
         kernel = self.kernel
-        if self.parking:
-            self.parking.fetch(point)
+        if self.saved_term:
+            self.saved_term.reload(point)
         point.store(point.value(kernel.buffer), Poly.of(kernel.offset), point.value(kernel.value))
         return []

@@ -1,4 +1,7 @@
-"""Keeps a costly term from a row's fold for the row's last loop, which needs it too: softmax's `exp`, for one."""
+"""Saves a costly term that both a row's reduction and its output need, such as softmax's `exp`.
+
+The reduction's loop stores each term, and the output's loop loads it, so that it is computed once.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +17,12 @@ from oarlock_transforms.native.core.builder import stack
 
 
 @dataclass
-class Parking:
+class SavedTerm:
     kernel: Kernel
     fold: Node
     term: Node
-    twin: Node
-    """The same term, as the output has it."""
+    output_term: Node
+    """The same term, indexed by the output's column instead of the reduction's axis."""
 
     def run_fold(self, point: Point) -> None:
         """Run the fold, leaving each term in the output or on the stack."""
@@ -34,19 +37,21 @@ class Parking:
             buffer, position = nodes.leaf(None, self.term.dtype), Poly.of(row) * pitch + column
             room = stack(pitch * point.width, self.term.dtype, REGISTER_ALIGNMENT)
             point.known[buffer] = room + point.counters[row] * -pitch
-        self._parked = nodes.load(buffer, position)
+        self._saved = nodes.load(buffer, position)
         along_fold = position.rewritten(lambda x: Poly.of(self.fold.bound_axes[0] if x is column else x))
 
-        def park(inner: Point) -> None:
+        def save(inner: Point) -> None:
             inner.store(inner.value(buffer), along_fold, inner.value(self.term))
 
-        point.known[self.fold] = emit_fold(point, self.fold, park)
+        point.known[self.fold] = emit_fold(point, self.fold, save)
 
-    def fetch(self, point: Point) -> None:
-        point.known[self.twin] = point.value(self._parked)
+    def reload(self, point: Point) -> None:
+        """Make the output use the saved term, instead of computing it again."""
+        point.known[self.output_term] = point.value(self._saved)
 
 
-def parking_for(kernel: Kernel) -> Parking | None:
+def saved_term_for(kernel: Kernel) -> SavedTerm | None:
+    """The term to save, if there is one. The output is the scratch space, so the kernel must not read it."""
     graph = kernel.graph()
     if len(kernel.axes) < 2 or any(
         node.op is lowered.load and node.operands[0] is kernel.buffer for node in graph
@@ -64,8 +69,8 @@ def parking_for(kernel: Kernel) -> Parking | None:
         ):
             (axis,) = fold.bound_axes
             terms = [node for node in nodes.kernel_graph(fold.operands[0]) if axis in node.axes]
-            twins = nodes.substitute(terms, {axis: Poly.of(column)}, {})
-            for term, twin in reversed(list(zip(terms, twins, strict=True))):
-                if twin in in_output and term.dtype == kernel.value.dtype and term.is_costly:
-                    return Parking(kernel, fold, term, twin)
+            output_terms = nodes.substitute(terms, {axis: Poly.of(column)}, {})
+            for term, output_term in reversed(list(zip(terms, output_terms, strict=True))):
+                if output_term in in_output and term.dtype == kernel.value.dtype and term.is_costly:
+                    return SavedTerm(kernel, fold, term, output_term)
     return None

@@ -51,7 +51,7 @@ class TransposingNest:
     def tasks(self, point: Point) -> Lanes:
         return count_points(point, self.outer) * ceiling(point.extent(self.row), BAND)
 
-    def granule(self, point: Point) -> int:
+    def grain_size(self, point: Point) -> int:
         return 1
 
     def emit(self, point: Point, begin: Lanes, end: Lanes) -> None:
@@ -65,7 +65,7 @@ class TransposingNest:
 
     def _square(self, point: Point, side: int, top: Lanes, height: Lanes, left: Lanes, width: Lanes) -> None:
         kernel, down = self.kernel, point.at(self.row, top, side, height)
-        # Past the last column, it is read again.
+        # A square that overhangs the last column repeats that column, so that no load is out of bounds.
         columns = [down.at(self.column, left + lesser(width - 1, k)) for k in range(side)]
         squares = {
             x: stack(side * side, x.dtype, REGISTER_ALIGNMENT) for x in _crossed_loads(kernel, self.row)

@@ -1,4 +1,4 @@
-"""The two ways to compute one block of a product: some rows by one panel's width of columns."""
+"""The two unroll to compute one block of a product: some rows by one panel's width of columns."""
 
 from __future__ import annotations
 
@@ -29,12 +29,12 @@ from oarlock_transforms.target import Target
 
 PANEL_DEPTH = 512
 DOT_DEPTH = 2048
-MOST_DOT_ROWS = 40
-CHAINS = 8
-CLOSE_BYTES = 24 << 10
-"""An operand of this size stays in the nearest cache as it lies, so copying it gains nothing."""
+MAX_DOT_ROWS = 40
+INDEPENDENT_SUMS = 8
+L1_BYTES = 24 << 10
+"""An operand of this size stays in the first-level cache, so packing it gains nothing."""
 CACHED_BYTES = 256 << 10
-"""A larger operand is fetched ahead of its use."""
+"""A larger operand is prefetched."""
 
 Finish = Callable[[Pointer, Integer, Integer], None]
 """Takes sums that are complete, their first row and how many rows they are."""
@@ -53,21 +53,21 @@ class Tiling:
     @property
     def depths_at_once(self) -> int:
         """A small tile has too few sums to hide the latency of an FMA, so it keeps several of each."""
-        return max(CHAINS // (self.height * self.width // self.lanes), 1)
+        return max(INDEPENDENT_SUMS // (self.height * self.width // self.lanes), 1)
 
     @staticmethod
     def of(target: Target, dtype: np.dtype, rows: int | None, columns: int | None) -> Tiling:
         """The sums, one row of the panel and a broadcast element must fit the registers."""
         lanes, spare = target.lanes(dtype), target.vector_registers - 1
-        vectors = _evened(spare // 7, columns and ceiling(columns, lanes))
+        vectors = _balanced(spare // 7, columns and ceiling(columns, lanes))
         vectors += vectors * lanes % DOT_COLUMNS // lanes
-        height = _evened(min(spare // vectors - 1, 8), rows)
+        height = _balanced(min(spare // vectors - 1, 8), rows)
         return Tiling(
-            lanes, height, vectors * lanes, _evened(spare // DOT_COLUMNS - 1, rows), target.has_masks
+            lanes, height, vectors * lanes, _balanced(spare // DOT_COLUMNS - 1, rows), target.has_masks
         )
 
 
-def _evened(size: int, count: int | None) -> int:
+def _balanced(size: int, count: int | None) -> int:
     """The least size that covers `count` in as few parts as `size` does."""
     return ceiling(count, ceiling(count, size)) if count else size
 
@@ -126,28 +126,31 @@ class Block:
                 self._outer_products(finish, self.sums, self.tiling.width, is_exact=False)
 
     def _suits_dots(self) -> Condition:
-        """Adding up lanes costs for each sum, and transposing the right operand for each of its elements."""
-        rows, lanes, is_deep = self.left.count, self.tiling.lanes, equal(self.right.depth_step, 1)
-        few_rows = all_of(is_deep, rows <= MOST_DOT_ROWS, rows * lanes // 2 <= self.depth)
+        """Whether dot products are cheaper than outer products.
+
+        The first pay for a horizontal sum for each result, and the second for packing the right operand.
+        """
+        rows, lanes, is_contiguous = self.left.count, self.tiling.lanes, equal(self.right.depth_step, 1)
+        few_rows = all_of(is_contiguous, rows <= MAX_DOT_ROWS, rows * lanes // 2 <= self.depth)
         few_columns = all_of(
             self.right.count <= lanes // 2,
             self.depth >= 4 * lanes,
             self.right.depth_step is not None,
-            any_of(is_deep, rows >= 2 * lanes),
+            any_of(is_contiguous, rows >= 2 * lanes),
         )
         return all_of(equal(self.left.depth_step, 1), any_of(few_rows, few_columns))
 
     def _bytes(self, operand: Operand) -> Integer:
         return operand.count * self.depth * operand.dtype.itemsize
 
-    def _is_far(self, operand: Operand) -> bool:
+    def _may_exceed_cache(self, operand: Operand) -> bool:
         return (self._bytes(operand) > CACHED_BYTES) is not False
 
     def _dots(self) -> None:
         left, right, tiling = self.left, self.right, self.tiling
         for done, steps in pieces(most(self.depth, 1), DOT_DEPTH):
             steps = least(steps, self.depth)
-            place_of = self._deep_columns(done, steps)
+            place_of = self._contiguous_columns(done, steps)
             with for_(0, self.columns, DOT_COLUMNS) as column:
                 start = self.first + column
                 # A column past the end repeats the last one, into spare room.
@@ -160,11 +163,11 @@ class Block:
                 for row, rows in pieces(self.rows, tiling.dot_height):
                     ahead: tuple = ()
                     if (
-                        self._is_far(right)
+                        self._may_exceed_cache(right)
                         and right.line_step is not None
                         and equal(right.line_step, 1) is not True
                     ):
-                        # The first two tiles fetch two columns each, for the turn after the next.
+                        # The first two tiles prefetch two columns each, for the iteration after the next.
                         line = start + 2 * DOT_COLUMNS + 2 * least(row, 1)
                         ahead = tuple(
                             (right.start + (right.line_offset(line + k) + done)).address for k in (0, 1)
@@ -190,23 +193,23 @@ class Block:
                             ahead,
                         )
 
-    def _deep_columns(self, done: Integer, steps: Integer) -> Callable[[Integer], Integer]:
-        """The address of each of the block's columns, as neighbouring elements. A few columns are copied to be so."""
-        right, is_deep = self.right, equal(self.right.depth_step, 1)
+    def _contiguous_columns(self, done: Integer, steps: Integer) -> Callable[[Integer], Integer]:
+        """The address of each of the block's columns, with its elements contiguous. Strided ones are copied."""
+        right, is_contiguous = self.right, equal(self.right.depth_step, 1)
         assert right.depth_step is not None
         start = right.start + done * right.depth_step
 
         def own(column: Integer) -> Pointer:
             return start + right.line_offset(self.first + column)
 
-        if is_deep is True:
+        if is_contiguous is True:
             return lambda column: own(column).address
         room = steps if isinstance(steps, int) else DOT_DEPTH
         copies = stack(self.tiling.lanes // 2 * room, right.dtype, alignment=64)
-        for _ in only_if(opposite(is_deep)):
+        for _ in only_if(opposite(is_contiguous)):
             with for_(0, self.columns) as column, for_(0, steps) as k:
                 copies[column * room + k] = own(column)[k * right.depth_step]
-        return lambda column: chosen(is_deep, own(column).address, (copies + column * room).address)
+        return lambda column: chosen(is_contiguous, own(column).address, (copies + column * room).address)
 
     def _outer_products(self, finish: Finish | None, kept: Pointer, pitch: Integer, is_exact: bool) -> None:
         left, right, tiling, depth = self.left, self.right, self.tiling, self.depth
@@ -216,7 +219,7 @@ class Block:
         in_place = all_of(
             equal(right.line_step, 1),
             right.depth_step is not None,
-            any_of(left.count <= 2 * tiling.height, self._bytes(right) <= CLOSE_BYTES),
+            any_of(left.count <= 2 * tiling.height, self._bytes(right) <= L1_BYTES),
             self._has_exact_tiles or equal(self.columns, tiling.width),
         )
         for done, steps in pieces(some, length):
@@ -226,7 +229,7 @@ class Block:
             for row, rows in pieces(self.rows, tiling.height):
                 # Sums that are finished at once reuse the same few cache lines.
                 sums = kept + chosen(finish is None or depth > length, row * pitch, 0)
-                sweeps = self._sweeps(row, done, chosen(is_last, 0, done + length), is_last)
+                prefetches = self._prefetches(row, done, chosen(is_last, 0, done + length), is_last)
                 for within, height in _exact_tiles(left.count, tiling.height, rows):
                     base, offsets = left.line_offsets(self.top + row + within, height)
                     lefts = (left.start + (base + deep)).address, offsets, depths
@@ -242,7 +245,7 @@ class Block:
                             tiling.depths_at_once,
                             lefts,
                             (start, columns, *right_steps),
-                            sweeps if height == tiling.height else (),
+                            prefetches if height == tiling.height else (),
                         )
                 if finish:
                     for _ in only_if(is_last):
@@ -278,20 +281,20 @@ class Block:
             for _ in only_if(all_of(self.columns <= size, size == lanes or self.columns > size // 2)):
                 yield (size // 2, size, self.columns) if self._has_exact_tiles else (size, size, size)
 
-    def _sweeps(
+    def _prefetches(
         self, row: Integer, done: Integer, next_depth: Integer, is_last: Condition
-    ) -> tuple[tiles.Sweep, ...]:
-        """While a tile is computed, the next tile's rows and a part of the next panel are on their way."""
+    ) -> tuple[tiles.Prefetch, ...]:
+        """What to prefetch while a tile is computed: the next tile's rows, and a part of the next panel."""
         left, right, tiling = self.left, self.right, self.tiling
-        sweeps: list[tiles.Sweep] = []
-        if self._is_far(left) and left.line_step is not None and equal(left.depth_step, 1) is True:
+        prefetches: list[tiles.Prefetch] = []
+        if self._may_exceed_cache(left) and left.line_step is not None and equal(left.depth_step, 1) is True:
             below = left.start + (left.line_offset(self.top + row + tiling.height) + done)
-            sweeps.append((below.address, 8, left.line_step, 1))
-        if self._is_far(left) and equal(left.line_step, 1) is True and left.depth_step is not None:
+            prefetches.append((below.address, 8, left.line_step, 1))
+        if self._may_exceed_cache(left) and equal(left.line_step, 1) is True and left.depth_step is not None:
             beside = left.start + (self.top + row + 2 * tiling.lanes + done * left.depth_step)
-            sweeps.append((beside.address, 1, 0, left.depth_step))
-        if self._is_far(right) and right.line_step is not None and right.depth_step is not None:
-            # Memory is slow, so where there are tiles enough, each fetches half as much.
+            prefetches.append((beside.address, 1, 0, left.depth_step))
+        if self._may_exceed_cache(right) and right.line_step is not None and right.depth_step is not None:
+            # Memory is slow, so the prefetches are spread over twice as many tiles if there are enough.
             has_few = (left.count < 2 * tiling.width // tiling.lanes * tiling.height) is True
             lines = tiling.lanes if has_few else tiling.lanes // 2
             column = row // tiling.height * lines
@@ -300,5 +303,5 @@ class Block:
             start = right.start + (right.line_offset(column) + next_depth * right.depth_step)
             across = chosen(equal(right.depth_step, 1), right.line_step, right.depth_step)
             across, deep = chosen(is_wanted, across, 0), chosen(is_wanted, right.depth_step, 0)
-            sweeps.append((start.address, lines, across, deep))
-        return tuple(sweeps)
+            prefetches.append((start.address, lines, across, deep))
+        return tuple(prefetches)

@@ -20,12 +20,13 @@ from oarlock_transforms.native.core.builder import Integer, Pointer, for_, stack
 
 
 def staged(point: Point, size: Poly) -> Integer:
+    """`size` as a Python int if it is known at compile time, and otherwise as a run-time value."""
     return point.value(size.node) if size.known is None else size.known
 
 
 @dataclass(frozen=True)
 class Sides:
-    """A kernel's axes by their part in its product. Rows move the left operand alone, and columns the right."""
+    """A kernel's axes by their role in its product. Rows index only the left operand, and columns only the right."""
 
     left: Node
     right: Node
@@ -43,7 +44,7 @@ class Sides:
         columns = [*(x for x in axes[:-1] if x in right.axes - left.axes), axes[-1]]
         return Sides(left, right, rows, columns, [x for x in axes if x not in (*rows, *columns)], depth)
 
-    def turned(self) -> Sides:
+    def transposed(self) -> Sides:
         """The sides of the transposed product."""
         return Sides(self.right, self.left, self.columns, self.rows, self.batch, self.depth)
 

@@ -61,10 +61,10 @@ class Panel:
             with for_(0, self.width) as column:  # A column past the end repeats the last one.
                 offsets[column] = right.line_offset(first + least(column, used - 1))
             scattered = (job, source.address, offsets.address)
-            is_deep = all_of(equal(right.depth_step, 1), steps >= self.lanes // 2)
-            for _ in only_if(is_deep):
+            is_contiguous = all_of(equal(right.depth_step, 1), steps >= self.lanes // 2)
+            for _ in only_if(is_contiguous):
                 call_specialised(self.unit, pack_transposed, *scattered)
-            for _ in only_if(opposite(is_deep)):
+            for _ in only_if(opposite(is_contiguous)):
                 if isinstance(step, int) and 1 <= step <= LONGEST_RUN_STEP:
                     call_specialised(self.unit, pack_runs, *scattered, step)
                 else:

@@ -1,4 +1,7 @@
-"""Integers and conditions that are Python's own where they are known, so that only the code that can run is made."""
+"""Integers and conditions that are Python values where they are known at compile time, and IR values otherwise.
+
+Operations on them fold constants, so no code is emitted for a branch that cannot be taken.
+"""
 
 from __future__ import annotations
 
@@ -74,13 +77,13 @@ def call_specialised(unit: Unit, body: Callable[..., None], *arguments: Any) -> 
     """
     given: list[Lanes] = []
 
-    def spelled(x: Any) -> str:
+    def mangled(x: Any) -> str:
         if isinstance(x, Lanes):
             given.append(x)
             return "v"
-        return f"[{','.join(map(spelled, x))}]" if type(x) is tuple else str(x)
+        return f"[{','.join(map(mangled, x))}]" if type(x) is tuple else str(x)
 
-    name = body.__name__ + spelled(arguments)
+    name = body.__name__ + mangled(arguments)
     if not unit.has(name):
         # Inside a larger function, LLVM spills some of a tile's sums.
         with unit.define(name, [machine_type(INT64)] * len(given), inline=False) as values:

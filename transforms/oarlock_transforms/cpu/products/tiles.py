@@ -29,15 +29,15 @@ the columns that exist may be written."""
 Widths = tuple[int, int, Integer]
 """How many columns a tile is sure to have, how many it has room for, and how many it has."""
 
-Sweep = tuple[Lanes, int, Integer, Integer]
-"""Memory to fetch meanwhile: at step `k`, `start + k % lines * line_step + (k - k % lines) * depth_step`."""
+Prefetch = tuple[Lanes, int, Integer, Integer]
+"""Memory to prefetch: at step `k`, `start + k % lines * line_step + (k - k % lines) * depth_step`."""
 
 
-def _fetch(place: Pointer) -> None:
+def _prefetch(place: Pointer) -> None:
     llvm.intr_prefetch(place.value, 0, 2, 1)  # For reading, into the second-level cache, as data.
 
 
-def _keep(
+def _store_sums(
     sums: Sums, dtype: np.dtype, rows: Sequence[Sequence[Lanes]], masks: Sequence[Lanes | None] = ()
 ) -> None:
     address, row_step, adds, is_exact = sums
@@ -69,23 +69,23 @@ def outer_tile(
     lanes: int,
     sums: Sums,
     steps: Integer,
-    ways: int,
+    unroll: int,
     left: tuple[Lanes, tuple[Integer, ...], Depths],
     right: tuple[Lanes, Widths, Integer, Integer],
-    sweeps: tuple[Sweep, ...],
+    prefetches: tuple[Prefetch, ...],
 ) -> None:
-    """At each depth, one element of each left row times a row of neighbouring right columns, `ways` depths at once."""
+    """At each depth, one element of each left row times a row of neighbouring right columns, `unroll` depths an iteration."""
     (left_start, row_offsets, depths), (right_start, (sure, room, columns), right_step, spread) = left, right
     rows = [Pointer.at(left_start, dtype) + offset for offset in row_offsets]
     starts = range(0, room, lanes)
     masks = [first_lanes(word(columns - at), lanes) if at + lanes > sure else None for at in starts]
 
     def step(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
-        for start, lines, line_step, depth_step in sweeps:
-            _fetch(Pointer.at(start, dtype) + ((k & lines - 1) * line_step + (k & -lines) * depth_step))
+        for start, lines, line_step, depth_step in prefetches:
+            _prefetch(Pointer.at(start, dtype) + ((k & lines - 1) * line_step + (k & -lines) * depth_step))
         line, deep = Pointer.at(right_start, dtype) + k * right_step, depth_offset(depths, k)
-        if depths[1] is not None:  # The processor cannot foresee a walk by table.
-            _fetch(rows[-1] + (deep + AHEAD_BYTES // dtype.itemsize))
+        if depths[1] is not None:  # The hardware prefetcher cannot predict offsets from a table.
+            _prefetch(rows[-1] + (deep + AHEAD_BYTES // dtype.itemsize))
         vectors = [(line + at * spread).load(lanes, mask) for at, mask in zip(starts, masks, strict=True)]
         factors = [(a, b) for row in rows for a in [row[deep].splat(lanes)] for b in vectors]
         return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
@@ -93,14 +93,14 @@ def outer_tile(
     count = len(rows) * len(starts)
 
     def several_steps(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
-        return [x for way, own in enumerate(_in_rows(totals, count)) for x in step(k + way, *own)]
+        return [x for copy, own in enumerate(_in_rows(totals, count)) for x in step(k + copy, *own)]
 
-    whole = steps - steps % ways
-    totals = accumulate(0, whole, ways, [constant(0, dtype, lanes)] * (count * ways), several_steps)
+    whole = steps - steps % unroll
+    totals = accumulate(0, whole, unroll, [constant(0, dtype, lanes)] * (count * unroll), several_steps)
     totals = [functools.reduce(operator.add, totals[k::count]) for k in range(count)]
-    if ways > 1:
+    if unroll > 1:
         totals = accumulate(whole, steps, 1, totals, step)
-    _keep(sums, dtype, _in_rows(totals, len(starts)), masks)
+    _store_sums(sums, dtype, _in_rows(totals, len(starts)), masks)
 
 
 def dot_tile(
@@ -112,13 +112,13 @@ def dot_tile(
     right: tuple[Lanes, ...],
     ahead: tuple[Lanes, ...],
 ) -> None:
-    """Each row times each column, with vectors along the depth. The lines at `ahead` are fetched meanwhile."""
+    """Each row times each column, with vectors along the depth. The lines at `ahead` are prefetched."""
     rows = [Pointer.at(left[0], dtype) + offset for offset in left[1]]
     columns = [Pointer.at(address, dtype) for address in right]
 
     def step(k: Lanes, *totals: Lanes, mask: Lanes | None = None) -> Sequence[Lanes]:
         for start in ahead:
-            _fetch(Pointer.at(start, dtype) + k)
+            _prefetch(Pointer.at(start, dtype) + k)
         vectors = [(column + k).load(lanes, mask) for column in columns]
         factors = [(a, b) for row in rows for a in [(row + k).load(lanes, mask)] for b in vectors]
         return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
@@ -130,7 +130,9 @@ def dot_tile(
     totals = accumulate(0, whole, lanes, [constant(0, dtype, lanes)] * (len(rows) * len(columns)), step)
     if equal(steps % lanes, 0) is not True:
         totals = accumulate(whole, steps, lanes, totals, last_step)
-    _keep(sums, dtype, _in_rows(_lane_sums(totals, min(lanes, len(columns))), max(len(columns) // lanes, 1)))
+    _store_sums(
+        sums, dtype, _in_rows(_lane_sums(totals, min(lanes, len(columns))), max(len(columns) // lanes, 1))
+    )
 
 
 def _lane_sums(vectors: Sequence[Lanes], width: int) -> list[Lanes]:
