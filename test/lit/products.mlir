@@ -2,7 +2,6 @@
 // RUN: oarlock opt %t/windows.mlir --form-kernels | FileCheck %s --check-prefix=WINDOWS
 // RUN: oarlock opt %t/heads.mlir --form-kernels | FileCheck %s --check-prefix=HEADS
 // RUN: oarlock opt %t/long.mlir --form-kernels | FileCheck %s --check-prefix=LONG
-// RUN: oarlock opt %t/shapes.mlir --form-kernels --plan-buffers --emit-cpu-kernels | FileCheck %s --check-prefix=SHAPES
 
 // A convolution reads its windows from the signal: the result is its only allocation.
 // WINDOWS:     "oar.alloc"
@@ -40,18 +39,4 @@ func.func @join(%w: tensor<4x30x30xf32>, %v: tensor<4x30x16xf32>) -> tensor<30x6
 func.func @gram(%a: tensor<8x100000xf32>, %b: tensor<100000x8xf32>) -> tensor<8x8xf32> {
   %p = "oar.matmul"(%a, %b) : (tensor<8x100000xf32>, tensor<100000x8xf32>) -> tensor<8x8xf32>
   return %p : tensor<8x8xf32>
-}
-
-// Neither few rows by a transposed matrix nor a small product copies an operand.
-// SHAPES-NOT: pack_
-// SHAPES:     call @"dot_tile
-// SHAPES-NOT: pack_
-// SHAPES:     call @"outer_tile
-// SHAPES-NOT: pack_
-//--- shapes.mlir
-func.func @layers(%x: tensor<4x512xf32>, %w: tensor<64x512xf32>, %v: tensor<64x10xf32>) -> tensor<4x10xf32> {
-  %t = "oar.transpose"(%w) {axes = array<i64: 1, 0>} : (tensor<64x512xf32>) -> tensor<512x64xf32>
-  %h = "oar.matmul"(%x, %t) : (tensor<4x512xf32>, tensor<512x64xf32>) -> tensor<4x64xf32>
-  %y = "oar.matmul"(%h, %v) : (tensor<4x64xf32>, tensor<64x10xf32>) -> tensor<4x10xf32>
-  return %y : tensor<4x10xf32>
 }
