@@ -28,7 +28,7 @@ from oracle import TOLERANCES, check
 TOLERANCES[8] = 1e-6  # `tan.at` and its like feed on their own results, and so amplify a last bit.
 SMALL, LARGE = 100, 1_000_000
 SECONDS = {SMALL: 0.001, LARGE: 0.008}
-TARGET, CLOSE_CALL = 0.8, 1.1
+SLOW, CLOSE_CALL = 0.8, 1.1
 TOUCHES_DATA = 20e-6
 """A call that NumPy finishes sooner at the large size, such as a view, costs the same at any size."""
 
@@ -118,19 +118,19 @@ def report(timings, everything):
             means = (
                 f"{statistics.geometric_mean(x.speed_up(n) for x in group):.2f}x at {n:,}" for n in SECONDS
             )
-            slow = sum(timing.speed_up(LARGE) < TARGET for timing in group)
-            print(f"{len(group)} calls {title}: geometric mean {', '.join(means)}; {slow} below {TARGET}x")
+            slow = sum(timing.speed_up(LARGE) < SLOW for timing in group)
+            print(f"{len(group)} calls {title}: geometric mean {', '.join(means)}; {slow} below {SLOW}x")
     print(f"\n{'100 elements':^27}{'1,000,000 elements':^27}")
     print(f"{'NumPy':>9}{'Oarlock':>9}{'speed-up':>9}" * 2)
     for timing in sorted(timings, key=lambda timing: (timing not in on_data, timing.speed_up(LARGE))):
-        if everything or timing.speed_up(LARGE) < TARGET:
+        if everything or timing.speed_up(LARGE) < SLOW:
             print(timing)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="only the calls that this regex matches")
-    parser.add_argument("--all", action="store_true", help=f"list every call, not only those below {TARGET}x")
+    parser.add_argument("--all", action="store_true", help=f"list every call, not only those below {SLOW}x")
     options, start = parser.parse_args(), time.perf_counter()
     calls = {part.code: part for sample in SAMPLES for part in sample.parts}
     chosen = [call for code, call in calls.items() if re.search(options.pattern, code)]

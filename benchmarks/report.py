@@ -22,13 +22,12 @@ from programs import CASES
 PAGE = results.ROOT / "docs" / "performance.md"
 LIMITS, DEMANDS = (results.read(results.file_of(name)) for name in ("limits", "demands"))
 NAMES = {"loops": "Loops", "fused": "Fused", "dense": "Dense", "calls": "Call"}
-TARGETS = {"loops": "3x", "fused": "2x", "dense": "1.2x", "calls": "1x"}
-OVER_NUMPY = {
-    "fused/softmax/large/float32": "4x",
-    "loops/conjugate_gradient/small/float64": "5x",
-    "dense/product/large/float32": "0.9x",
-    "calls/tanh/decorated/float32": "0.5x",
-}
+BASIC_CASES = (
+    "fused/softmax/large/float32",
+    "loops/conjugate_gradient/small/float64",
+    "dense/product/large/float32",
+    "calls/tanh/decorated/float32",
+)
 
 
 def times(ratio):
@@ -79,20 +78,16 @@ def hardware():
 
 
 def overview(rows):
-    def line(name, target, ratios):
-        return name, target, times(geometric_mean(ratios)), times(min(ratios))
+    def line(name, ratios):
+        return name, times(geometric_mean(ratios)), times(min(ratios))
 
-    yield "Family", "Target", "Geometric mean", "Least"
+    yield "Family", "Geometric mean", "Least"
     for family in FAMILIES:
-        yield NAMES[family], TARGETS[family], *map(times, summary(rows, family))
-    yield "**These four together**", "2x, and none below 0.9x", *map(times, summary(rows, *FAMILIES))
+        yield NAMES[family], *map(times, summary(rows, family))
+    yield "**These four together**", *map(times, summary(rows, *FAMILIES))
     onnx, _, ours = models.kept()
-    yield line(
-        "Models, over ONNX Runtime", "1.2x", [onnx[name]["seconds"] / ours[name]["seconds"] for name in ours]
-    )
-    yield line(
-        "First call, over JAX", "1x", [theirs[1] / ours[1] for ours, theirs in first_call.kept().values()]
-    )
+    yield line("Models, over ONNX Runtime", [onnx[name]["seconds"] / ours[name]["seconds"] for name in ours])
+    yield line("First call, over JAX", [theirs[1] / ours[1] for ours, theirs in first_call.kept().values()])
 
 
 def family_table(rows, family):
@@ -114,10 +109,10 @@ def updates(rows):
 
 
 def over_numpy(rows):
-    yield "Program", "Target over NumPy", "Over NumPy", "Over JAX"
+    yield "Program", "Over NumPy", "Over JAX"
     for row in rows:
-        if row.case.name in OVER_NUMPY:
-            yield label(row), OVER_NUMPY[row.case.name], times(row.over("numpy")), times(row.over("jax"))
+        if row.case.name in BASIC_CASES:
+            yield label(row), times(row.over("numpy")), times(row.over("jax"))
 
 
 def memory(rows):
