@@ -12,9 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-import processes
-import results
-from timing import best_seconds, readable
+from harness import processes, results
+from harness.timing import best_seconds, readable
 
 ENGINES = ("onnx", "numpy", "oarlock")
 PROMPT = np.array([464, 8848, 1364, 262, 39078, 290])
@@ -57,13 +56,19 @@ def runner(engine, model):
         return jit.load(Path(folder) / model)
 
 
+def checked_difference(name, result, expected):
+    assert result.shape == expected.shape, f"{name} has the shape {result.shape}, not {expected.shape}"
+    difference = float(np.abs(result - expected).max())
+    assert difference <= TOLERANCES[CASES[name][0]], f"{name} is off by {difference}"
+    return difference
+
+
 def measure(engine, name):
     model, *arguments = CASES[name]
     run, reference = runner(engine, model), results.FOLDER / f"{name}.npy"
     if engine == "onnx":
         np.save(reference, run(*arguments))
-    difference = float(np.abs(run(*arguments) - np.load(reference)).max())
-    assert difference <= TOLERANCES[model], f"{name} under {engine} is off by {difference}"
+    difference = checked_difference(name, run(*arguments), np.load(reference))
     rounds = 2 if engine == "numpy" else 15
     return {
         "seconds": best_seconds(run, *arguments, seconds=0.1 * rounds, rounds=rounds),
@@ -99,7 +104,7 @@ def main():
                 results.update(results.file_of(f"models-{options.here}"), {name: measure(options.here, name)})
         return
     for engine in options.engines:
-        processes.run("models.py", options.pattern, "--here", engine, among_peers=engine == "onnx")
+        processes.run("models", options.pattern, "--here", engine, among_peers=engine == "onnx")
     print(results.markdown(table()))
 
 
