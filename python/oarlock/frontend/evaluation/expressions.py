@@ -56,8 +56,9 @@ _COMPARISONS = {
 
 
 def evaluate(t: Tracer, node: Any) -> Any:
-    frame, outer = t.frame, t.frame.node
-    frame.move_to(node)
+    frame = t.path.frame
+    outer = frame.node
+    frame.node = node
     try:
         handler = _HANDLERS.get(type(node), _unknown)
         if frame.is_users and (test := frame.code.definition.exit_tests.get(node)):
@@ -65,9 +66,9 @@ def evaluate(t: Tracer, node: Any) -> Any:
         else:
             value = handler(node, t)
     except Leave:
-        frame.move_to(outer)
+        frame.node = outer
         raise
-    frame.move_to(outer)  # A refusal leaves it where it is, for the caret.
+    frame.node = outer  # A refusal leaves it where it is, for the caret.
     return value
 
 
@@ -76,9 +77,9 @@ def condition(t: Tracer, node: Any) -> Any:
     if isinstance(node, gast.BoolOp):
         return _short_circuit(t, node, lambda operand: condition(t, operand))
     value, outer = evaluate(t, node), t.frame.node
-    t.frame.move_to(node)
+    t.frame.node = node
     truth = t.truth(value)
-    t.frame.move_to(outer)
+    t.frame.node = outer
     return truth
 
 

@@ -91,7 +91,7 @@ def _run_after(t: Tracer, body: Sequence[Any], at: Any) -> None:
     """Run what follows the `yield` at the node `at`, if that is in `body`."""
     for position, statement in enumerate(body):
         if at in _pausing(statement):
-            t.frame.move_to(statement)
+            t.frame.node = statement
             _finish(t, statement, at)
             return statements.run(t, body[position + 1 :])
 
@@ -99,7 +99,7 @@ def _run_after(t: Tracer, body: Sequence[Any], at: Any) -> None:
 def _finish(t: Tracer, statement: Any, at: Any) -> None:
     match statement:
         case gast.Expr(value=gast.YieldFrom()) if statement.value is at:
-            t.frame.move_to(at)
+            t.frame.node = at
             t.each(t.read(t.frame.iterators[at]), t.frame.on_yield)
         case gast.Expr() if statement.value is at:
             pass

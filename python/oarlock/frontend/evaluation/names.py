@@ -10,18 +10,19 @@ import gast
 
 from oarlock.frontend.control import flow
 from oarlock.frontend.model import values as v
+from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
 
 
-def _variable(t: Tracer, name: str) -> v.Variable | None:
-    frame = t.frame
+def _variable(frame: Frame, name: str) -> v.Variable | None:
     return None if name in frame.code.definition.globals else frame.scope.find(name)
 
 
 def load(t: Tracer, name: str) -> Any:
-    code = t.frame.code
-    if (variable := _variable(t, name)) is not None:
+    frame = t.path.frame
+    code = frame.code
+    if (variable := _variable(frame, name)) is not None:
         value = t.read(variable)
         if value is not v.UNBOUND and type(value) is not v.Choice:
             return value
@@ -52,7 +53,8 @@ def bound_value(t: Tracer, value: Any, otherwise: flow.Body) -> Any:
 
 
 def bind(t: Tracer, name: str, value: Any) -> None:
-    t.assign(_variable(t, name) or t.inputs.entry_of(t.frame.code.namespace, name), value)
+    frame = t.path.frame
+    t.assign(_variable(frame, name) or t.inputs.entry_of(frame.code.namespace, name), value)
 
 
 def assign(t: Tracer, target: Any, value: Any, evaluate: Any) -> None:

@@ -31,15 +31,16 @@ from oarlock_dialect.schema import Unsupported
 
 
 def run(t: Tracer, statements: Sequence[Any]) -> None:
-    frame, outer = t.frame, t.frame.node
+    frame = t.path.frame
+    outer = frame.node
     variables, dying = frame.scope.variables, frame.code.definition.liveness.dying
     for statement in statements:
         t.budget.spend()
-        frame.move_to(statement)
+        frame.node = statement
         _HANDLERS.get(type(statement), _unknown)(statement, t)
         if dead := dying[statement]:
             _forget(t, [name for name in sorted(dead) if name in variables])
-    frame.move_to(outer)
+    frame.node = outer
 
 
 def _forget_dead(t: Tracer, statement: Any) -> None:
@@ -52,9 +53,8 @@ def forget_all_but(t: Tracer, live: frozenset[str]) -> None:
 
 def _forget(t: Tracer, dead: Iterable[str]) -> None:
     # Paths on which a resumable generator has got to different lines may meet, so it forgets nothing.
-    if not t.frame.iterators:
-        for name in dead:
-            t.path.set(t.frame.scope.variables[name], v.DEAD)
+    if not (frame := t.path.frame).iterators:
+        t.path.set_all(map(frame.scope.variables.__getitem__, dead), v.DEAD)
 
 
 @contextlib.contextmanager
@@ -168,7 +168,7 @@ def _import(node: Any, t: Tracer) -> None:
 def _if(node: Any, t: Tracer) -> None:
     def arm(holds: bool) -> None:
         run(t, node.body if holds else node.orelse)
-        t.frame.move_to(node)
+        t.frame.node = node
         _forget_dead(t, node)
 
     flow.branch(t, condition(t, node.test), lambda: arm(True), lambda: arm(False))

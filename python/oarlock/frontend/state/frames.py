@@ -20,7 +20,7 @@ class Frame:
     scope: v.Scope
     caller: Frame | None
     node: Any
-    """The syntax that is being traced."""
+    """The syntax that is being traced. The evaluator moves it at each node, too often to go through a method."""
     on_return: Label = field(default_factory=Label)
     loop: tuple[Label, Label] | None = None
     """The labels of the innermost loop's `break` and `continue`."""
@@ -43,9 +43,6 @@ class Frame:
         self.depth: int = caller.depth + 1 if caller else 0
         self._outer_site: tuple[Any, ...] = caller.site if caller else ()
         self._locations: dict[Any, ir.Location] = {}
-
-    def move_to(self, node: Any) -> None:
-        self.node = node
 
     @property
     def site(self) -> tuple[Any, ...]:

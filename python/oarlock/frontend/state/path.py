@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,6 +58,9 @@ class PathState:
     def set(self, box: v.Box, value: Any) -> None:
         """For the tracer's own bookkeeping. An assignment that the program makes goes through `Tracer.assign`."""
         self.state[box] = value
+
+    def set_all(self, boxes: Iterable[v.Box], value: Any) -> None:
+        self.state |= dict.fromkeys(boxes, value)
 
     def pop(self, box: v.Box) -> Any:
         return self.state.pop(box)
