@@ -41,7 +41,8 @@ def _classified(function: Any) -> Callee:
     if entry is None and isinstance(function, types.FunctionType) and is_ours(function):
         entry = table.Entry(function, is_intrinsic=False)
     is_numpys = entry is not None and not entry.is_intrinsic and _is_numpys(function)
-    return Callee(function, entry, table.is_pure(function), is_numpys)
+    has_numpys_hooks = entry is not None and numpy_hooks.belongs_to_numpy(function)
+    return Callee(function, entry, table.is_pure(function), is_numpys, has_numpys_hooks)
 
 
 def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
@@ -78,7 +79,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
             t.throw(TypeError(f"'{v.python_type(function).__name__}' object is not callable"))
         t.calls.remember(callee := _classified(function))
 
-    _, entry, is_pure, is_numpys = callee
+    _, entry, is_pure, is_numpys, has_numpys_hooks = callee
     everything = (*args, *kwargs.values()) if kwargs else tuple(args)
     is_foldable = is_pure or (id(function) in _FOLDABLE and not kwargs and range not in map(type, args))
     if is_foldable and v.is_constant(everything) and not _runs_users_code(t, function, everything):
@@ -95,7 +96,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
         deep, receivers = entry is None or entry.splits(args), hasattr(function, "__objclass__")
         if (narrowed := _split_first(t, everything, again, deep, receivers)) is not _NO_CHOICE:
             return narrowed
-        if entry is not None and numpy_hooks.belongs_to_numpy(function):
+        if has_numpys_hooks:
             if (converted := numpy_hooks.converted(t, function, everything)) is not everything:
                 return again(converted)
     if entry is None:

@@ -18,6 +18,8 @@ class Callee(NamedTuple):
     entry: table.Entry | None
     is_pure: bool
     is_numpys: bool
+    has_numpys_hooks: bool
+    """Whether an instance among its arguments may stand for an array."""
 
 
 class CallContext:
