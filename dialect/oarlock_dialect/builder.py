@@ -54,18 +54,21 @@ class Instruction:
         return operands, attributes
 
     def create(self, result: ir.Type | None = None) -> Any:
-        """Insert the op. Its result has the type that the rule gives, unless `result` is set."""
-        if result is None and (inferred := self.infer()) is not None:
-            result = types.to_mlir(inferred)
+        """Insert the op, and give its result or a tuple of them. The rule gives the types, unless `result` is set."""
+        results = list(map(types.to_mlir, result_types(self.infer()))) if result is None else [result]
         operands, attributes = self.encode()
         if self.op.operands and self.op.operands[-1].startswith("*"):
             unused = len(self.op.operands) - 1 + ROW_LENGTH - len(operands)
             if unused < 0:
                 raise Unsupported(f"one operation can take at most {ROW_LENGTH} run-time values")
             attributes["operandSegmentSizes"] = ir.DenseI32ArrayAttr.get([1] * len(operands) + [0] * unused)
-        results = [] if result is None else [result]
         created = ir.Operation.create(f"oar.{self.op.name}", results, operands, attributes)
-        return created.result if results else None
+        return tuple(created.results) if len(results) > 1 else created.result if results else None
+
+
+def result_types(inferred: Any) -> tuple[types.Type, ...]:
+    """What a type rule has given, as one type for each result."""
+    return inferred if isinstance(inferred, tuple) else () if inferred is None else (inferred,)
 
 
 def build(op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:

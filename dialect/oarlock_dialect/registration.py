@@ -57,7 +57,8 @@ def _declare(op: Op) -> None:
         kinds = [_BUILTIN_ATTRIBUTES.get(kind) for kind in op.attributes.values()]
         irdl.attributes_([irdl.base(base_name=k) if k else irdl.any() for k in kinds], list(op.attributes))
     if op.has_result:
-        irdl.results_([irdl.any()], ["result"], [irdl.Variadicity.single])
+        count = len(op.results)
+        irdl.results_([irdl.any() for _ in range(count)], list(op.results), [irdl.Variadicity.single] * count)
 
 
 @functools.cache

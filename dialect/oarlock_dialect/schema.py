@@ -62,6 +62,8 @@ class Op:
     """Attributes that may be left out. IRDL cannot declare those."""
     effect = Effect.PURE
     has_result = True
+    results: tuple[str, ...] = ("result",)
+    """Their names, if it has any. The type rule of an op with several gives a tuple."""
     lowered = False
     """Lowered ops are made by the back end and never appear in a saved program."""
     first_format: int | None = 1

@@ -21,9 +21,10 @@ from oarlock_transforms.levels import Level, set_level
 from oarlock_transforms.lowering.form_kernels import form_kernels
 from oarlock_transforms.native.core.to_llvm import convert_to_llvm
 from oarlock_transforms.program.check_types import check_types
-from oarlock_transforms.program.cleanup import merge_duplicates, remove_dead_code
 from oarlock_transforms.program.inline_composites import inline_composites
+from oarlock_transforms.program.merge_duplicates import merge_duplicates
 from oarlock_transforms.program.promote_references import promote_references
+from oarlock_transforms.program.remove_dead_code import remove_dead_code
 from oarlock_transforms.target import Target
 
 

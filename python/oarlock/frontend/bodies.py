@@ -25,9 +25,9 @@ from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import Array, Number, to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import alias_classes
 from oarlock_transforms.functions import body_of, name_of, new_function, retype
-from oarlock_transforms.program.cleanup import remove_dead_code
 from oarlock_transforms.program.inline_composites import errors_of
 from oarlock_transforms.program.promote_references import promote_references
+from oarlock_transforms.program.remove_dead_code import remove_dead_code
 
 MAX_BODIES = 2048
 

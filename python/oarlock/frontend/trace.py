@@ -28,8 +28,8 @@ from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.analysis.aliasing import written_arguments
 from oarlock_transforms.functions import body_of, new_function, retype
-from oarlock_transforms.program.cleanup import remove_dead_code
 from oarlock_transforms.program.promote_references import promote_references
+from oarlock_transforms.program.remove_dead_code import remove_dead_code
 
 _TOO_DEEP = Unsupported(
     "this code, or a value that it builds, is too large or too deeply nested to compile",

@@ -23,7 +23,7 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import walk
 from oarlock_dialect.types import to_mlir
 from oarlock_transforms.functions import programs
-from oarlock_transforms.program.cleanup import remove_dead_code
+from oarlock_transforms.program.remove_dead_code import remove_dead_code
 
 if TYPE_CHECKING:
     from oarlock.frontend.bodies import Body

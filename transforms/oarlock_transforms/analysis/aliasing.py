@@ -1,7 +1,13 @@
-"""Which references may share memory."""
+"""Which references may share memory, and which are written.
+
+Facts cross a call in both directions. A callee's summary tells its callers what it does to their operands, and
+a callee allows for all that any caller may pass it.
+"""
 
 from __future__ import annotations
 
+import functools
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from mlir import ir
@@ -10,7 +16,17 @@ from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.regions import flows, walk
 from oarlock_dialect.types import Array, List, type_of
-from oarlock_transforms.functions import body_of
+from oarlock_transforms.functions import (
+    Kind,
+    body_of,
+    callee_name,
+    callees,
+    callers_first,
+    calls_in,
+    kind_of,
+    name_of,
+    returned_by,
+)
 
 DISJOINT = "oar.disjoint"
 """A function attribute: the caller has tested that no written argument overlaps another, or itself."""
@@ -21,6 +37,7 @@ class AliasClass:
     """References, and lists of them, that may share memory. No two classes do."""
 
     members: list[ir.Value] = field(default_factory=list)
+    read: bool = False
     written: bool = False
     escapes: bool = False
     """Whether something depends on the references as objects, beyond the elements that they hold."""
@@ -35,51 +52,133 @@ def is_reference(value: ir.Value) -> bool:
     return isinstance(type_, Array) and type_.ref
 
 
-def alias_classes(function: ir.Operation, disjoint: bool | None = None) -> dict[ir.Value, AliasClass]:
-    """The class of each reference in `function`. The analysis ignores the order of ops."""
-    classes: dict[ir.Value, AliasClass] = {}
+@dataclass(frozen=True)
+class Summary:
+    """What a function does to the memory of its arguments, by their positions."""
 
-    def class_of(value: ir.Value) -> AliasClass:
-        if value not in classes:
-            classes[value] = AliasClass([value], escapes=isinstance(type_of(value), List))
-        return classes[value]
+    reads: frozenset[int]
+    writes: frozenset[int]
+    aliases: tuple[tuple[int, ...], ...]
+    """The groups that it may make share memory. The positions of its results follow those of its arguments."""
 
-    def unite(*values: ir.Value) -> None:
-        largest, *others = sorted({*map(class_of, values)}, key=lambda group: -len(group.members))
+
+class _Classes(dict[ir.Value, AliasClass]):
+    def of(self, value: ir.Value) -> AliasClass:
+        if value not in self:
+            self[value] = AliasClass([value], escapes=isinstance(type_of(value), List))
+        return self[value]
+
+    def unite(self, *values: ir.Value) -> None:
+        largest, *others = sorted({*map(self.of, values)}, key=lambda group: -len(group.members))
         for other in others:
             largest.members += other.members
+            largest.read |= other.read
             largest.written |= other.written
             largest.escapes |= other.escapes
-            classes.update(dict.fromkeys(other.members, largest))
+            self.update(dict.fromkeys(other.members, largest))
 
-    for operation in walk(function):
-        op = definition(operation)
-        touched = [value for value in (*operation.operands, *operation.results) if is_reference(value)]
-        for value in touched:
-            group = class_of(value)
-            group.written |= op is effects.write
-            # The interpreter tells an array of rank 0 from a scalar, and a tensor of rank 0 is a scalar.
-            shown = op in (effects.host, effects.raise_) and getattr(type_of(value), "shape", None) == ()
-            group.escapes |= (
-                shown or operation.name == "func.return" or op in (effects.probe, arrays.is_packed)
-            )
-        if touched and isinstance(op, views.View | effects.ListAccess):
-            unite(*touched)
-        for given, taken in flows(operation):
-            if is_reference(given):
-                unite(given, taken)
+    def summary(self, values: list[ir.Value], arguments: int) -> Summary:
+        groups: dict[AliasClass, list[int]] = defaultdict(list)
+        for position, value in enumerate(values):
+            if value in self:
+                groups[self[value]].append(position)
+        given = [(k, group) for group, positions in groups.items() for k in positions if k < arguments]
+        return Summary(
+            frozenset(k for k, group in given if group.read),
+            frozenset(k for k, group in given if group.written),
+            tuple(tuple(positions) for positions in groups.values() if len(positions) > 1),
+        )
 
-    arguments = [argument for argument in body_of(function).arguments if is_reference(argument)]
-    for argument in arguments:
-        class_of(argument).escapes |= type_of(argument).shape == ()
-    some_written = any(classes[argument].written for argument in arguments)
-    if some_written and not (DISJOINT in function.attributes if disjoint is None else disjoint):
-        unite(*arguments)
-    return classes
+    def apply(self, summary: Summary, values: list[ir.Value]) -> None:
+        """A summary outlives the promotion of a reference to a tensor, which it then says nothing about."""
+        references = {position: value for position, value in enumerate(values) if is_reference(value)}
+        for position, value in references.items():
+            self.of(value).read |= position in summary.reads
+            self.of(value).written |= position in summary.writes
+        for positions in summary.aliases:
+            if together := [references[position] for position in positions if position in references]:
+                self.unite(*together)
+
+
+class Aliasing:
+    """The analysis of one module. It ignores the order of ops."""
+
+    def __init__(self, module: ir.Module | ir.Operation, disjoint: bool | None = None) -> None:
+        """`disjoint` overrides each program's `DISJOINT` attribute."""
+        self._module, self._disjoint = module, disjoint
+        self._summaries: dict[str, Summary] = {}
+        self._contexts: dict[str, set[Summary]] | None = None
+
+    @functools.cached_property
+    def _callees(self) -> dict[str, ir.Operation]:
+        return callees(self._module)
+
+    def summary(self, function: ir.Operation) -> Summary:
+        if (name := name_of(function)) not in self._summaries:
+            arguments, classes = list(body_of(function).arguments), self._local_classes(function)
+            self._summaries[name] = classes.summary(arguments + returned_by(function), len(arguments))
+        return self._summaries[name]
+
+    def classes(self, function: ir.Operation) -> _Classes:
+        """The class of each reference in `function`."""
+        classes, arguments = self._local_classes(function), list(body_of(function).arguments)
+        references = list(filter(is_reference, arguments))
+        for argument in references:
+            classes.of(argument).escapes |= type_of(argument).shape == ()
+        if kind_of(function) is Kind.CALLEE:
+            for context in self._contexts_of(function):
+                classes.apply(context, arguments)
+        elif any(classes[argument].written for argument in references):
+            if not (DISJOINT in function.attributes if self._disjoint is None else self._disjoint):
+                classes.unite(*references)
+        return classes
+
+    def _contexts_of(self, callee: ir.Operation) -> set[Summary]:
+        """For each call of `callee`, what the caller does to the operands."""
+        if self._contexts is None:
+            self._contexts = defaultdict(set)
+            for caller in callers_first(self._module):
+                if calls := [call for call in calls_in(caller) if callee_name(call) in self._callees]:
+                    classes = self.classes(caller)
+                    for call in calls:
+                        self._contexts[callee_name(call)].add(
+                            classes.summary(list(call.operands), len(call.operands))
+                        )
+        return self._contexts[name_of(callee)]
+
+    def _local_classes(self, function: ir.Operation) -> _Classes:
+        """As if no two arguments shared memory."""
+        classes = _Classes()
+        for operation in walk(function):
+            values = [*operation.operands, *operation.results]
+            if touched := list(filter(is_reference, values)):
+                _note_uses(classes, operation, touched)
+                if operation.name == "func.call":
+                    classes.apply(self.summary(self._callees[callee_name(operation)]), values)
+            for given, taken in flows(operation):
+                if is_reference(given):
+                    classes.unite(given, taken)
+        return classes
+
+
+def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.Value]) -> None:
+    op = definition(operation)
+    is_shown = op in (effects.host, effects.raise_)
+    escapes = operation.name in ("func.return", "func.call") or op in (effects.probe, arrays.is_packed)
+    for value in references:
+        group = classes.of(value)
+        group.read |= is_shown or op in (effects.read, effects.probe)
+        group.written |= op is effects.write
+        # The interpreter tells an array of rank 0 from a scalar, and a tensor of rank 0 is a scalar.
+        group.escapes |= escapes or (is_shown and getattr(type_of(value), "shape", None) == ())
+    if isinstance(op, views.View | effects.ListAccess):
+        classes.unite(*references)
+
+
+def alias_classes(function: ir.Operation) -> dict[ir.Value, AliasClass]:
+    return Aliasing(function.parent).classes(function)
 
 
 def written_arguments(function: ir.Operation) -> list[int]:
     """The positions of the arguments through which `function` may write."""
-    classes = alias_classes(function, disjoint=True)
-    arguments = enumerate(body_of(function).arguments)
-    return [position for position, value in arguments if value in classes and classes[value].written]
+    return sorted(Aliasing(function.parent).summary(function).writes)

@@ -15,8 +15,7 @@ from oarlock_dialect.lanes import Lanes, machine_type
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.types import INT64, Buffer, type_of
-from oarlock_transforms.cpu.emit_kernels import launcher_name
-from oarlock_transforms.functions import ON_GPU, body_of, kernels, name_of, programs
+from oarlock_transforms.functions import ON_GPU, body_of, kernels, launcher_name, name_of, programs
 from oarlock_transforms.gpu.device_code.c_library import replace_library_calls
 from oarlock_transforms.gpu.device_code.device import DeviceFunction
 from oarlock_transforms.gpu.driver_calls import DriverCalls

@@ -16,8 +16,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import walk
 from oarlock_dialect.schema import Op, Unsupported
 from oarlock_dialect.types import INT64, UINT8, real_dtype
-from oarlock_transforms.cpu.emit_kernels import launcher_name
-from oarlock_transforms.functions import body_of, kernels, programs
+from oarlock_transforms.functions import body_of, kernels, launcher_name, programs
 from oarlock_transforms.gpu.driver_calls import LEGACY_STREAM, DriverCalls
 from oarlock_transforms.host.lower_host import FAILED, TIMED, HostLowering
 from oarlock_transforms.native.core.builder import Pointer, Unit, return_if, word

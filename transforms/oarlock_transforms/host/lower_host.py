@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,23 @@ from mlir.dialects import llvm
 
 from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.lanes import Lanes, machine_type, seldom
-from oarlock_dialect.locations import source_lines
+from oarlock_dialect.locations import from_location, source_lines
 from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
 from oarlock_dialect.types import BOOL, INT32, INT64, is_buffer, real_dtype, type_of
-from oarlock_transforms.cpu.emit_kernels import launcher_name
-from oarlock_transforms.functions import body_of, kernels, name_of, programs
+from oarlock_transforms.functions import (
+    RESULTS,
+    body_of,
+    callee_name,
+    callees,
+    kernels,
+    launcher_name,
+    name_of,
+    programs,
+    returned_by,
+)
 from oarlock_transforms.fusion.host import word_count
-from oarlock_transforms.lowering.form_kernels import RESULTS
 from oarlock_transforms.lowering.routine_calls import is_lapack
 from oarlock_transforms.native.core.builder import (
     Pointer,
@@ -57,13 +66,14 @@ def lower_host(module: ir.Module) -> None:
 
     Expects `plan-buffers` and `emit-cpu-kernels`. Arguments are read from `inputs`, one word each,
     except that a buffer is a two-word block header and then its data. Results go to the frame.
+    A callee becomes `status(frame, callers, results, arguments...)`: see `HostLowering._call_callee`.
     """
     unit = Unit(module)
     for function in programs(module):
         with function.location:
             HostLowering(unit, function).lower()
-    for kernel in kernels(module):
-        kernel.erase()
+    for function in (*kernels(module), *callees(module).values()):
+        function.erase()
 
 
 def _checks(function: ir.Operation) -> set[ir.Operation]:
@@ -79,14 +89,32 @@ def _checks(function: ir.Operation) -> set[ir.Operation]:
     return found
 
 
+@dataclass
+class _Program:
+    """What a program shares with the callees that it leads to."""
+
+    name: str
+    callees: dict[str, ir.Operation]
+    takes_interrupts: bool
+    sites: list[Any] = field(default_factory=list)
+    kernels: list[Any] = field(default_factory=list)
+    routines: dict[str, None] = field(default_factory=dict)
+    output_words: int = 1
+
+
 class HostLowering:
-    def __init__(self, unit: Unit, source: ir.Operation) -> None:
+    def __init__(self, unit: Unit, source: ir.Operation, program: _Program | None = None) -> None:
+        """`program` is given for a callee."""
         self.unit, self.source = unit, source
+        if program is None:
+            called = callees(unit.module)
+            nested = (x for function in (source, *called.values()) for x in walk(function))
+            program = _Program(name_of(source), called, any(x.name == "oar.interrupted" for x in nested))
+        self.program = program
         self.pair = llvm.StructType.get_literal([machine_type(INT64), pointer_type()])
-        self.sites: list[Any] = []
-        self.kernels: list[Any] = []
-        self.routines: dict[str, None] = {}
-        self.output_words = 1
+        self.callers: Lanes | None = None
+        """In a callee: the address of the record of the call that is running it."""
+        self.staged_words = 0
         self.types: dict[ir.Value, Any] = {}
         self.turn_work: dict[ir.Operation, int] = {}
         """For each poll, what one turn of its loop is charged, in the units of a kernel's work."""
@@ -95,7 +123,6 @@ class HostLowering:
         self.regions = dict.fromkeys(body_of(source).arguments, 0)
         """Each allocation is apart from the others, and from the arguments."""
         self.checks = _checks(source)
-        self.takes_interrupts = any(definition(x) is effects.interrupted for x in walk(source))
         for operation in walk(source):
             if definition(operation) is lowered.alloc:
                 self.regions[operation.result] = len(self.regions) + 1
@@ -109,35 +136,59 @@ class HostLowering:
                     value.set_type(self.pair)
 
     def lower(self) -> None:
-        name, body, steps = name_of(self.source), body_of(self.source), walk(self.source)[1:]
-        interface = {"results": json.loads(self.source.attributes[RESULTS].value), "sites": self.sites}
-        with self.unit.define(f"program_{name}", [machine_type(INT64)] * 2, export=True) as (frame, inputs):
-            self.frame, position = Frame(Lanes(frame, INT64)), 0
-            self.outputs, words = Pointer.at(self.frame.outputs), Pointer.at(Lanes(inputs, INT64))
-            self.uncharged = Variable(0)
-            for argument in body.arguments:
+        program, position = self.program, 0
+        signature = [machine_type(INT64)] * 2
+        with self.unit.define(f"program_{program.name}", signature, export=True) as (frame, inputs):
+            self._enter(frame)
+            self.results, words = self.outputs, Pointer.at(Lanes(inputs, INT64))
+            for argument in body_of(self.source).arguments:
                 if argument in self.types:
                     value = self._buffer((words + position).address, Pointer.at(words[position + 2]))
                     position += 3
                 else:
-                    value = (words + position).to(type_of(argument).dtype).load().value
+                    value = self._read(words + position, argument)
                     position += word_count(argument)
                 self._replace(argument, value)
-            here = ir.InsertionPoint.current.block
-            for operation in operations(body):
-                here.append(operation)
-            replaced = [operation for operation in steps if self._lower(operation)]
-            for operation in reversed(replaced):
-                operation.erase()
+            program.output_words = max(program.output_words, self._words_of(returned_by(self.source)))
+            function = ir.InsertionPoint.current.block.owner.operation
+            self._lower_body()
             finish()
-        interface |= {
+        interface = {
+            "results": json.loads(self.source.attributes[RESULTS].value),
+            "sites": program.sites,
             "input_words": position,
-            "output_words": self.output_words,
-            "kernels": self.kernels,
-            "routines": [*self.routines],
+            "output_words": program.output_words,
+            "kernels": program.kernels,
+            "routines": [*program.routines],
         }
-        here.owner.operation.attributes[INTERFACE] = ir.StringAttr.get(json.dumps(interface))
+        function.attributes[INTERFACE] = ir.StringAttr.get(json.dumps(interface))
         self.source.erase()
+
+    def lower_callee(self, name: str) -> None:
+        """LLVM must not inline it: each function numbers its `regions` for itself."""
+        arguments = list(body_of(self.source).arguments)
+        signature = [machine_type(INT64)] * 3 + [argument.type for argument in arguments]
+        with self.unit.define(name, signature, inline=False) as (frame, callers, results, *given):
+            self._enter(frame)
+            self.callers, self.results = Lanes(callers, INT64), Pointer.at(Lanes(results, INT64))
+            for argument, value in zip(arguments, given, strict=True):
+                self._replace(argument, value)
+            self._lower_body()
+            self.frame.budget -= self.uncharged.get()
+            finish()
+        self.source.erase()
+
+    def _enter(self, frame: ir.Value) -> None:
+        self.frame = Frame(Lanes(frame, INT64))
+        self.outputs, self.uncharged = Pointer.at(self.frame.outputs), Variable(0)
+
+    def _lower_body(self) -> None:
+        steps, here = walk(self.source)[1:], ir.InsertionPoint.current.block
+        for operation in operations(body_of(self.source)):
+            here.append(operation)
+        replaced = [operation for operation in steps if self._lower(operation)]
+        for operation in reversed(replaced):
+            operation.erase()
 
     def _replace(self, old: ir.Value, new: ir.Value) -> None:
         if old in self.types:
@@ -155,14 +206,16 @@ class HostLowering:
             return False
         with ir.InsertionPoint(operation), operation.location:
             operands = list(operation.operands)
-            if operation.name == "func.call":
+            if operation.name == "func.call" and callee_name(operation) in self.program.callees:
+                self._call_callee(operation)
+            elif operation.name == "func.call":
                 arguments = [self._data(x) if x in self.types else Lanes(x, INT64) for x in operands]
-                with self._kernel(name := operation.attributes["callee"].value):
+                with self._kernel(name := callee_name(operation)):
                     self.unit.call(launcher_name(name), self.frame.address, *arguments)
             elif op is None:
                 position = 0
                 for value in operands:
-                    position = self._stage(value, position)
+                    position += self._write(self.results + position, value)
             else:
                 self.operation = operation
                 self.result = operation.result if op.has_result else None
@@ -171,16 +224,39 @@ class HostLowering:
                     self._replace(operation.result, result)
         return True
 
+    def _call_callee(self, call: ir.Operation) -> None:
+        """The results come back in words on this function's stack, and a status that is not 0 ends it too.
+
+        `callers` is a linked list on the stack, from which an error gets its traceback. Each record has the
+        address of the call's source lines, as JSON, and then that of the record before it.
+        """
+        source = self.program.callees[callee_name(call)]
+        # Each program numbers its callback sites for itself, so it needs a copy of its own.
+        if not self.unit.has(name := f"callee_{self.program.name}_{name_of(source)}"):
+            with source.location:
+                copy = source.clone(ir.InsertionPoint(source)).operation
+                HostLowering(self.unit, copy, self.program).lower_callee(name)
+        lines = np.frombuffer(json.dumps(from_location(call.location)).encode() + b"\0", np.uint8)
+        record, results = stack(2), stack(max(self._words_of(call.results), 1))
+        record[0], record[1] = self.unit.literal(lines).address, 0 if self.callers is None else self.callers
+        arguments = (Lanes(operand, INT64) for operand in call.operands)
+        status = self.unit.call(name, self.frame.address, record.address, results.address, *arguments)
+        return_if(seldom(status.ne(0)), FAILED)
+        position = 0
+        for result in call.results:
+            self._replace(result, self._read(results + position, result))
+            position += self._words_of([result])
+
     @contextlib.contextmanager
     def _kernel(self, name: str) -> Iterator[None]:
         """List the kernel or routine that the body calls, and time it if that is wanted."""
         start = now(self.unit) if TIMED in self.unit.module.operation.attributes else None
         yield
         if start is not None:
-            counters = Pointer.at(self.unit.address_of("oar_kernel_counters")) + 2 * len(self.kernels)
+            counters = Pointer.at(self.unit.address_of("oar_kernel_counters")) + 2 * len(self.program.kernels)
             counters[0] += 1
             counters[1] += now(self.unit) - start
-        self.kernels.append([name, source_lines(ir.Location.current)])
+        self.program.kernels.append([name, source_lines(ir.Location.current)])
 
     def _buffer(self, block: Lanes, data: Pointer) -> ir.Value:
         return llvm.insertvalue(
@@ -209,10 +285,18 @@ class HostLowering:
         place[0], place[1] = self._block(value).address, self._data(value).address
         return 2
 
-    def _stage(self, value: ir.Value, word: int) -> int:
-        end = word + self._write(self.outputs + word, value)
-        self.output_words = max(self.output_words, end)
-        return end
+    def _read(self, place: Pointer, like: ir.Value) -> ir.Value:
+        """What `_write` has put there."""
+        if like in self.types:
+            return self._buffer(place[0], Pointer.at(place[1]))
+        return place.to(type_of(like).dtype).load().value
+
+    def _words_of(self, values: Iterable[ir.Value]) -> int:
+        return sum(2 if value in self.types else word_count(value) for value in values)
+
+    def _stage(self, value: ir.Value, word: int) -> None:
+        self.staged_words = word + self._write(self.outputs + word, value)
+        self.program.output_words = max(self.program.output_words, self.staged_words)
 
     def _alloc(self, count: ir.Value) -> ir.Value:
         size = size_in_bytes(Lanes(count, INT64), self.types[self.result].dtype)
@@ -242,10 +326,9 @@ class HostLowering:
 
     def _records_get(self, records: ir.Value, position: ir.Value, word: int) -> ir.Value:
         place = self._records(records).record(Lanes(position, INT64)) + word
-        if self.result not in self.types:
-            return place.to(type_of(self.result).dtype).load().value
-        Block(place[0]).count += 1
-        return self._buffer(place[0], Pointer.at(place[1]))
+        if self.result in self.types:
+            Block(place[0]).count += 1
+        return self._read(place, self.result)
 
     def _records_set(self, records: ir.Value, position: ir.Value, value: ir.Value, word: int) -> None:
         place = self._records(records).record(Lanes(position, INT64)) + word
@@ -261,15 +344,20 @@ class HostLowering:
         return_if(status.ne(0), FAILED)
 
     def _callback(self, site: str) -> None:
-        self.sites.append(json.loads(site))
-        status = self.unit.call("oar_callback", self.frame.address, len(self.sites) - 1)
-        action = self.sites[-1].get("action")
+        described = json.loads(site)
+        if self.callers is not None:
+            self._stage(self.callers.value, self.staged_words)
+            described |= {"leaves": [*described["leaves"], ["number", "int64"]], "in_callee": True}
+        self.staged_words = 0
+        self.program.sites.append(described)
+        status = self.unit.call("oar_callback", self.frame.address, len(self.program.sites) - 1)
+        action = described.get("action")
         self._fail_on(status, may_defer=isinstance(action, list) and action[0] != "keep")
 
     def _fail_on(self, status: Lanes, may_defer: bool) -> None:
         """A program that has something to do about Ctrl-C goes on to its next `oar.interrupted`."""
         with when(status.ne(0)):
-            if may_defer and self.takes_interrupts:
+            if may_defer and self.program.takes_interrupts:
                 return_if(self.unit.call("oar_defer_interrupt", self.frame.address).ne(0), FAILED)
             else:
                 leave(FAILED)
@@ -285,7 +373,7 @@ class HostLowering:
             (self._data(x) + Lanes(next(operands), INT64)).address if x in self.types else Lanes(x, INT64)
             for x in operands
         ]
-        self.routines[routine] = None
+        self.program.routines[routine] = None
         if is_lapack(routine):
             # Before every call, since threadpoolctl sets the thread count of each OpenBLAS that it finds.
             self.unit.call("oar_set_lapack_threads", 1, returns=None)
@@ -293,7 +381,7 @@ class HostLowering:
             return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
 
     def _routine_address(self, routine: str) -> ir.Value:
-        self.routines[routine] = None
+        self.program.routines[routine] = None
         return self.unit.address_of(f"oar_routine_{routine}").value
 
     def _after_loops(self, *buffers: ir.Value) -> None:
@@ -363,6 +451,6 @@ _RULES: dict[Op, Callable[..., Any]] = {
     effects.interrupted: _Lower._interrupted,
     effects.due: _Lower._due,
     effects.serial: _Lower._serial,
-    lowered.answer: lambda self: self.outputs.to(type_of(self.result).dtype).load().value,
+    lowered.answer: lambda self: self._read(self.outputs, self.result),
     lowered.poll_turns: _Lower._poll_turns,
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 
 from mlir import ir
 
@@ -10,7 +11,7 @@ from oarlock_dialect.builder import Instruction, build, definition
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.types import Buffer, is_buffer, type_of
-from oarlock_transforms.functions import body_of, programs
+from oarlock_transforms.functions import body_of, callee_name, callees, host_functions
 
 STACK_BUFFER_BYTES, STACK_TOTAL_BYTES = 4096, 32768
 
@@ -22,15 +23,21 @@ def plan_buffers(module: ir.Module) -> None:
     """Release each buffer after its last use, so that the next allocation gets it back while it is in cache.
 
     Whoever defines a buffer value owns one count of it, and an `scf` op takes over the counts of the
-    values that it carries. Small buffers of fixed size that stay in their block go on the stack. A
+    values that it carries. A function borrows its arguments. Small buffers of fixed size that stay in their block go on the stack. A
     path that fails releases nothing: the runtime frees all that a call still holds when it ends.
     """
-    for function in programs(module):
-        _move_to_stack(function)
+    called = callees(module)
+    for function in host_functions(module):
+        _move_to_stack(function, called)
         _count_references(body_of(function), owned=[])
 
 
-def _move_to_stack(function: ir.Operation) -> None:
+def _only_borrows(user: ir.Operation, called: Container[str]) -> bool:
+    """Unlike a kernel, a callee may return the buffer or put it in a list."""
+    return user.name in _BORROWERS and not (user.name == "func.call" and callee_name(user) in called)
+
+
+def _move_to_stack(function: ir.Operation, called: Container[str]) -> None:
     room = STACK_TOTAL_BYTES
     for operation in walk(function):
         if definition(operation) is not lowered.alloc:
@@ -39,7 +46,7 @@ def _move_to_stack(function: ir.Operation) -> None:
         if (
             count is None
             or count.name != "arith.constant"
-            or any(use.owner.name not in _BORROWERS for use in buffer.uses)
+            or not all(_only_borrows(use.owner.operation, called) for use in buffer.uses)
         ):
             continue
         buffer_type: Buffer = type_of(buffer)

@@ -13,6 +13,7 @@ from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import DISJOINT, AliasClass
 from oarlock_transforms.functions import (
     ON_GPU,
+    RESULTS,
     body_of,
     name_of,
     new_function,
@@ -33,6 +34,7 @@ from oarlock_transforms.lowering import (
     number_rules,  # noqa: F401  (rules)
     sort_rules,  # noqa: F401  (rules)
 )
+from oarlock_transforms.lowering.call_rules import Callees, LoweringWithCalls
 from oarlock_transforms.lowering.carrying import is_scalar
 from oarlock_transforms.lowering.effect_rules import all_words, describe
 from oarlock_transforms.lowering.lowering import Lowered, Lowering
@@ -48,9 +50,6 @@ A field is an argument's position, and a position among its sizes and then its s
 """
 
 Field = tuple[int, int]
-
-RESULTS = "oar.results"
-"""A function attribute: how the runtime makes Python objects of the returned words."""
 
 
 def assume_fields(function: ir.Operation, known: Mapping[Field, int], equal: Mapping[Field, Field]) -> None:
@@ -70,21 +69,25 @@ def form_kernels(module: ir.Module) -> None:
     offset, whether it is writable, sizes and strides. Every check that NumPy makes is explicit.
     """
     kernel_names: dict[Hashable, str] = {}
+    called = Callees(module)
     for source in programs(module):
         with source.location:
             function = new_function(module, name_of(source))
             if ON_GPU in source.attributes:
                 function.attributes[ON_GPU] = ir.UnitAttr.get()
             with ir.InsertionPoint(body_of(function)):
-                _lower_function(source, function, Host(module, body_of(function), kernel_names))
+                host = Host(module, body_of(function), kernel_names)
+                _lower_function(source, function, LoweringWithCalls(source, host, called))
         retype(function)
+        source.erase()
+    for source in called.sources.values():
         source.erase()
     # A kernel loses its call when it is merged into another, or when a loop is lowered again.
     remove_unused_kernels(module)
 
 
-def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) -> None:
-    lowering, arguments = Lowering(source, host), list(body_of(source).arguments)
+def _lower_function(source: ir.Operation, function: ir.Operation, lowering: Lowering) -> None:
+    host, arguments = lowering.host, list(body_of(source).arguments)
     declared = _Arguments(source, body_of(function), lowering)
     refuse_unknown_orders(source, declared.strided)
     for position in () if DISJOINT in source.attributes else declared.strided:

@@ -2,23 +2,37 @@
 
 from __future__ import annotations
 
+import graphlib
 from collections.abc import Iterable, Mapping
 
 from mlir import ir
 
-from oarlock_dialect.builder import Instruction, decode, decode_parts, definition
+from oarlock_dialect.builder import Instruction, decode, decode_parts, definition, result_types
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.schema import OPS, ROW_LENGTH, Invalid, Unsupported
 from oarlock_dialect.types import PY_INT, PYTHON_NUMBERS, Array, Buffer, List, Number, to_mlir, type_of
-from oarlock_transforms.functions import body_of, name_of
-from oarlock_transforms.program.inline_composites import bodies, errors_of
+from oarlock_transforms.functions import (
+    Kind,
+    body_of,
+    callee_name,
+    callees,
+    callers_first,
+    calls_in,
+    composite_bodies,
+    kind_of,
+    name_of,
+)
+from oarlock_transforms.program.inline_composites import errors_of
 
 _STRUCTURE = {"func.return", "scf.if", "scf.for", "scf.while", "scf.yield", "scf.condition"}
-_FUNCTION_ATTRIBUTES = ("sym_name", "function_type", "sym_visibility")
+_FUNCTION_ATTRIBUTES = ("sym_name", "function_type", "sym_visibility", Kind.CALLEE.value)
 _SEGMENTS = "operandSegmentSizes"
 _MALFORMED = (Invalid, Unsupported, ValueError, TypeError, AttributeError, LookupError, MemoryError)
+
+MOST_INLINED_OPS, DEEPEST_CALLS = 2_000_000, 200
+"""No traced program comes near these. A small file could otherwise grow without bound as it is inlined."""
 
 
 class MalformedProgram(Exception):
@@ -31,16 +45,22 @@ def check_types(module: ir.Module) -> None:
     for function in functions:
         if function.name != "func.func" or len(blocks(function)) != 1:
             raise MalformedProgram(f"{function.name} is not a function with one block")
-    shared = bodies(module)
+    shared, called = composite_bodies(module), callees(module)
     for function in sorted(functions, key=lambda function: name_of(function) not in shared):
         is_body = name_of(function) in shared
         for position, operation in enumerate(walk(function)):
             try:
                 _check_values(operation)
-                if position:
+                if operation.name == "func.call":
+                    _check_call(operation, {} if is_body else called)
+                elif operation.name == "func.return" and kind_of(function) is Kind.CALLEE:
+                    _check_defined(operation.operands)
+                if position and operation.name != "func.call":
                     _check_op(operation, None if is_body else shared)
             except _MALFORMED as error:
                 raise MalformedProgram(f"{operation.name}: {error}") from None
+    if called:
+        _check_call_graph(module)
 
 
 def check_saved(module: ir.Module) -> None:
@@ -53,6 +73,28 @@ def check_saved(module: ir.Module) -> None:
                 raise ValueError(f"{live[0]} is not allowed in a saved program")
         except ValueError as error:
             raise MalformedProgram(f"{name_of(function)}: {error}") from None
+
+
+def _check_call(call: ir.Operation, called: Mapping[str, ir.Operation]) -> None:
+    """MLIR's verifier has compared the types."""
+    _require_only(call, ["callee"])
+    if callee_name(call) not in called:
+        raise ValueError(f"`{callee_name(call)}` is not a callee that this function may call")
+    _check_defined(call.operands)
+
+
+def _check_call_graph(module: ir.Module) -> None:
+    try:
+        order = callers_first(module)
+    except graphlib.CycleError as error:
+        raise MalformedProgram(f"`{name_of(error.args[1][0])}` is recursive") from None
+    sizes, depths = dict[str, int](), dict[str, int]()
+    for function in reversed(order):
+        name, inner = name_of(function), list(map(callee_name, calls_in(function)))
+        sizes[name] = len(walk(function)) + sum(sizes[x] for x in inner)
+        depths[name] = max((depths[x] + 1 for x in inner), default=0)
+        if sizes[name] > MOST_INLINED_OPS or depths[name] > DEEPEST_CALLS:
+            raise MalformedProgram(f"the calls in `{name}` are too many or too deeply nested")
 
 
 def _check_values(operation: ir.Operation) -> None:
@@ -91,9 +133,10 @@ def _check_op(operation: ir.Operation, shared: Mapping[str, ir.Operation] | None
     _check_integers(operation.attributes[name] for name in op.attributes)
     instruction = decode(operation)
     expected = instruction.infer()
-    if op.has_result and expected != type_of(operation.result):
-        raise ValueError(f"the result should be {expected}, not {type_of(operation.result)}")
-    _check_defined(instruction)
+    for wanted, result in zip(result_types(expected), operation.results, strict=True):
+        if wanted != type_of(result):
+            raise ValueError(f"the result should be {wanted}, not {type_of(result)}")
+    _check_defined(instruction.operands[:1] if isinstance(op, effects.ListAccess) else instruction.operands)
     if op is effects.probe:
         _check_probe(instruction)
     elif isinstance(op, Composite) and shared is not None:
@@ -118,10 +161,9 @@ def _check_bounds(loop: ir.Operation) -> None:
         raise ValueError("the step must be a positive constant")
 
 
-def _check_defined(instruction: Instruction) -> None:
-    """An `oar.undefined` array or list has no memory. It may be stored or passed on, but not used."""
-    only_stores = isinstance(instruction.op, effects.ListAccess)
-    for operand in instruction.operands[:1] if only_stores else instruction.operands:
+def _check_defined(operands: Iterable[ir.Value]) -> None:
+    """An `oar.undefined` array or list has no memory. It may be stored or yielded, but not used."""
+    for operand in operands:
         type_, source = type_of(operand), producer(operand)
         has_memory = isinstance(type_, List) or (isinstance(type_, Array) and (type_.ref or type_.shape))
         if has_memory and source is not None and definition(source) is arrays.undefined:

@@ -19,7 +19,8 @@ from oarlock_dialect.regions import flows, producer, reached, walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.analysis.aliasing import is_reference
-from oarlock_transforms.functions import body_of
+from oarlock_transforms.functions import body_of, callee_name, callees, calls_in
+from oarlock_transforms.program.inlining import inline
 
 Edges = dict[ir.Value, list[ir.Value]]
 
@@ -29,12 +30,31 @@ _HAVE_OWN_ORDER = (routines.Sort, routines.OnSquareMatrix, routines.Factorisatio
 
 def refuse_unknown_orders(function: ir.Operation, strided: Collection[int]) -> None:
     """`strided` lists the arguments that may not be in C order."""
-    steps = walk(function)
-    tests = [x for x in steps if definition(x) in (views.reshape, arrays.is_packed)]
-    if not (tests := [x for x in tests if is_reference(x.operands[0]) and _depends_on_order(x)]):
+    found = callees(function.parent)
+    if not any(map(_order_tests, (function, *found.values()))):
         return
-    graph = _Graph(steps, [body_of(function).arguments[position] for position in strided])
-    for test in tests:
+    if not found:
+        return _check(function, strided)
+    # What a write can show depends on where a callee is called from, so the check runs on an inlined copy.
+    copy = function.clone(ir.InsertionPoint(function)).operation
+    try:
+        while calls := calls_in(copy):
+            for call in calls:
+                inline(call, found[callee_name(call)], keep_lines=True)
+        _check(copy, strided)
+    finally:
+        copy.erase()
+
+
+def _order_tests(function: ir.Operation) -> list[ir.Operation]:
+    """The ops whose result depends on the order in memory of a reference."""
+    tests = [x for x in walk(function) if x.name in ("oar.reshape", "oar.is_packed")]
+    return [x for x in tests if is_reference(x.operands[0]) and _depends_on_order(x)]
+
+
+def _check(function: ir.Operation, strided: Collection[int]) -> None:
+    graph = _Graph(walk(function), [body_of(function).arguments[position] for position in strided])
+    for test in _order_tests(function):
         if test.operands[0] in graph.unknown and any(map(graph.can_tell, _forks(test) or [test])):
             raise Unsupported(
                 "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
@@ -113,7 +133,7 @@ class _Graph:
             if decode(step).attributes.get("order") != "C":
                 self.made.append(step.result)
                 self._link(operands[0], step.result, self.copies, self.feeds)
-        elif op is not None and op.has_result and isinstance(type_of(step.result), Array):
+        elif op is not None and len(step.results) == 1 and isinstance(type_of(step.result), Array):
             # NumPy gives the matrices of a product C order, but not their batch.
             if isinstance(op, _HAVE_OWN_ORDER) or (op is arrays.matmul and type_of(step.result).rank < 4):
                 return
@@ -148,7 +168,7 @@ class _Graph:
         )
 
     def _is_live(self, value: ir.Value, step: ir.Operation) -> bool:
-        """Whether `value` exists at `step`, and may be used after it, if only on a later turn of a loop."""
+        """Whether `value` exists at `step`, and may be used after it, if only on a later iteration of a loop."""
         made = self.positions[producer(value) or value.owner.owner.operation]
         since = self.positions[step]
         while (step := step.parent).name != "func.func":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from mlir import ir
@@ -11,43 +12,58 @@ from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.regions import operations, producer, walk
 from oarlock_dialect.schema import Effect
 from oarlock_dialect.types import to_mlir, type_of
-from oarlock_transforms.analysis.aliasing import alias_classes
-from oarlock_transforms.functions import programs, retype
+from oarlock_transforms.analysis.aliasing import AliasClass, Aliasing
+from oarlock_transforms.functions import body_of, callee_name, callees, callers_first, calls_in, retype
 
 
-def promote_references(module: ir.Module) -> None:
+def promote_references(module: ir.Module, disjoint: bool | None = None) -> None:
     """Make tensors of the arrays that are never written.
 
     One that is returned or kept in a list stays a reference, but those who read it get the tensor
-    that it was made from.
+    that it was made from. A callee takes a tensor where no caller writes to what it passes.
     """
-    for function in programs(module):
-        classes = alias_classes(function)
-        promoted = {value for value, group in classes.items() if not group.written and not group.escapes}
-        constant = {value for value, group in classes.items() if not group.written}
-        for value in promoted:
-            tensor = to_mlir(replace(type_of(value), ref=False))
-            value.set_type(tensor)
-            if (source := producer(value)) is not None and definition(source) is arrays.undefined:
-                source.attributes["type"] = ir.TypeAttr.get(tensor)
+    aliasing, order = Aliasing(module, disjoint), callers_first(module)
+    for function in reversed(order):
+        if len(order) > 1:
+            _read_promoted_operands(function, callees(module))
+        _promote(function, aliasing.classes(function))
 
-        forwarded = []
-        for operation in walk(function):
-            op = definition(operation)
-            if op is effects.new and operation.result in promoted:
-                forwarded.append((operation, None))
-            elif op is effects.read and (source := operation.operands[0]) in constant:
-                with ir.InsertionPoint(operation), operation.location:
-                    contents = None if source in promoted else _contents(source)
-                forwarded.append((operation, contents))
-        # Last first, so that no replacement has been erased before its turn.
-        for operation, contents in reversed(forwarded):
-            operation.result.replace_all_uses_with(operation.operands[0] if contents is None else contents)
-            operation.erase()
-        for product in [operation for operation in walk(function) if definition(operation) is arrays.matmul]:
-            for position in (0, 1):
-                _read_before_reshaping(product.operands[position])
-        retype(function)
+
+def _read_promoted_operands(caller: ir.Operation, found: Mapping[str, ir.Operation]) -> None:
+    """Pass the contents of a reference where the callee now takes a tensor."""
+    for call in calls_in(caller):
+        for position, argument in enumerate(body_of(found[callee_name(call)]).arguments):
+            if (operand := call.operands[position]).type != argument.type:
+                with ir.InsertionPoint(call), call.location:
+                    call.operands[position] = build(effects.read, operand)
+
+
+def _promote(function: ir.Operation, classes: Mapping[ir.Value, AliasClass]) -> None:
+    promoted = {value for value, group in classes.items() if not group.written and not group.escapes}
+    constant = {value for value, group in classes.items() if not group.written}
+    for value in promoted:
+        tensor = to_mlir(replace(type_of(value), ref=False))
+        value.set_type(tensor)
+        if (source := producer(value)) is not None and definition(source) is arrays.undefined:
+            source.attributes["type"] = ir.TypeAttr.get(tensor)
+
+    forwarded = []
+    for operation in walk(function):
+        op = definition(operation)
+        if op is effects.new and operation.result in promoted:
+            forwarded.append((operation, None))
+        elif op is effects.read and (source := operation.operands[0]) in constant:
+            with ir.InsertionPoint(operation), operation.location:
+                contents = None if source in promoted else _contents(source)
+            forwarded.append((operation, contents))
+    # Last first, so that no replacement has been erased before it is used.
+    for operation, contents in reversed(forwarded):
+        operation.result.replace_all_uses_with(operation.operands[0] if contents is None else contents)
+        operation.erase()
+    for product in [operation for operation in walk(function) if definition(operation) is arrays.matmul]:
+        for position in (0, 1):
+            _read_before_reshaping(product.operands[position])
+    retype(function)
 
 
 def _read_before_reshaping(operand: ir.Value) -> None:
