@@ -44,9 +44,18 @@ func.func @main(%x: tensor<?x6xf32>) -> !oar.ref<tensor<?xf32>> {{
 
 Elements are `i1`, `i8` to `i64`, `ui8` to `ui64`, `f16`, `f32`, `f64`, `complex<f32>` and `complex<f64>`.
 
+## Functions
+
+| Kind | Declared by | Is |
+| --- | --- | --- |
+| Program | Being public | What the runtime calls |
+| Callee | `oar.callee` | What `func.call` calls. It may raise and have several results, but not be recursive. |
+| Composite | `oar.composite` | The body of a [composite](#composites). A private function that declares no kind is one too. |
+| Kernel | `oar.kernel` | A fused loop nest. It appears once kernels are formed. |
+
 ## Operands and attributes
 
-An op has at most one result, whose type follows from its operands and attributes. An operand marked `*` stands for
+The types of an op's results follow from its operands and attributes. An operand marked `*` stands for
 up to {ROW_LENGTH} operands of any types, and the op then has `operandSegmentSizes`: a one for each operand that is
 there, and a zero for each that is not. Axes count from 0.
 
@@ -128,6 +137,10 @@ def meaning(op):
             return f"`{op.combine.spelling}.reduce`"
         case python_numbers.PythonArithmetic():
             return f"`operator.{op.function.__name__}`"
+        case routines.Packed():
+            return (
+                f"`{op.unpacked.name}`, as older files have it: one vector of the results, column by column."
+            )
         case Composite():
             function = DEFINITIONS[op].function
             home = next(
@@ -142,6 +155,7 @@ def op_cells(op):
     attributes += [f"`{name}`: {KINDS[kind]}, optional" for name, kind in op.optional.items()]
     return {
         "Op": f"`{op.name}({', '.join(op.operands)})`",
+        "Results": ", ".join(f"`{name}`" for name in op.results) if len(op.results) > 1 else "",
         "Attributes": ", ".join(attributes[: len(op.options)] if isinstance(op, Composite) else attributes),
         "Effect": "" if op.effect is Effect.PURE else op.effect.name.lower(),
         "Meaning": meaning(op),

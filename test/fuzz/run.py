@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import contextlib
 import itertools
 import os
 import sys
@@ -16,6 +17,8 @@ import objects.comparing
 import objects.generator
 from judging import FAULTS, Judge
 from reducing import reduce
+
+import call_modes
 
 GRAMMARS = {
     "arrays": (generator.generate, comparing.compare, 5000),
@@ -59,11 +62,13 @@ def main():
     parser.add_argument("--refusals", action="store_true", help="treat refusals as faults")
     parser.add_argument("--grammar", choices=GRAMMARS, help="take only this one")
     parser.add_argument("--machine", choices=dict(generator.MACHINES), help="take only array programs for it")
+    parser.add_argument("--calls", choices=call_modes.MODES, help="outline every function that can be")
     options = parser.parse_args()
     if options.machine and options.grammar == "objects":
         parser.error("--machine applies only to the array grammar")
     chosen = "arrays" if options.machine else options.grammar
-    found = [fuzz(grammar, options) for grammar in GRAMMARS if chosen in (None, grammar)]
+    with call_modes.outlining_everything(options.calls) if options.calls else contextlib.nullcontext():
+        found = [fuzz(grammar, options) for grammar in GRAMMARS if chosen in (None, grammar)]
     return any(found)
 
 

@@ -208,3 +208,34 @@ def shared_rows(x):
         if value > 0:
             positive.append(row)
     return everything, positive
+
+
+@golden((np.array([[4.0, 1.0], [1.0, 3.0], [0.5, -2.0]]), np.array([2.0, 1.0, -1.0])))
+def factors(a, b):
+    u, values, vh = np.linalg.svd(a, full_matrices=False)
+    q, r = np.linalg.qr(a)
+    eigenvalues, vectors = np.linalg.eigh(a.T @ a)
+    return values, u @ vh, q @ r, np.linalg.lstsq(a, b), vectors * eigenvalues @ vectors.T
+
+
+def smooth(x, limit):
+    out, largest = np.zeros(len(x)), 0.0
+    for i in range(len(x)):
+        for k in range(3):
+            for weight in (0.5, 0.25, 0.125, 0.125):
+                out[i] += weight * x[(i + k) % len(x)]
+        x[i] *= 0.5
+        largest = max(largest, float(out[i]))
+    if largest > limit:
+        raise ValueError("too large")
+    return out, largest
+
+
+@golden((np.arange(70.0), 1e6), (np.arange(70.0), 500.0))
+def calls(x, limit):
+    x, _ = smooth(x, limit)
+    x, _ = smooth(x, limit)
+    x, _ = smooth(x, limit)
+    x, _ = smooth(x, limit)
+    x, _ = smooth(x, limit)
+    return smooth(x, limit)

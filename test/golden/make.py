@@ -25,7 +25,8 @@ exec(compile(Path("golden_programs.py").read_text(), "golden_programs.py", "exec
 for function, calls in namespace["CALLS"].items():
     if not any(Path().glob(f"format*/{function.__name__}.mlirbc")):
         path = Path(f"format{VERSION}", function.__name__)
-        compiled = jit.to_static(function, passes=[through_parts])
+        # Any pass inlines every call.
+        compiled = jit.to_static(function, passes=[] if function.__name__ == "calls" else [through_parts])
         for call in copy.deepcopy(calls):
             with contextlib.suppress(ValueError, ZeroDivisionError):
                 compiled(*call)

@@ -54,6 +54,7 @@ def contents():
 
 def test_every_op_has_a_golden_file(contents):
     wanted = {f"oar.{name}" for name, op in OPS.items() if op.first_format and not op.lowered} | {
+        "func.call",
         "scf.if",
         "scf.for",
         "scf.while",

@@ -84,6 +84,11 @@ def callee_name(call: ir.Operation) -> str:
     return str(call.attributes["callee"].value)
 
 
+def is_callee_argument(value: ir.Value) -> bool:
+    block = value.owner
+    return isinstance(block, ir.Block) and Kind.CALLEE.value in block.owner.attributes
+
+
 def callers_first(module: ir.Module | ir.Operation) -> list[ir.Operation]:
     """The host functions, each before those that it calls. Recursion raises `graphlib.CycleError`."""
     functions = host_functions(module)
@@ -152,6 +157,16 @@ def remove_unused_functions(module: ir.Module) -> None:
                 reached += [unused.pop(name)] if name in unused else []
     for function in unused.values():
         function.erase()
+
+
+def rename_callees(module: ir.Module, prefix: str) -> None:
+    """Number the callees after `prefix`, so that they can share a module with those of other programs."""
+    if found := callees(module):
+        names = {old: f"{prefix}.callee_{position}" for position, old in enumerate(found)}
+        for call in calls_in(module.operation):
+            call.attributes["callee"] = ir.FlatSymbolRefAttr.get(names[callee_name(call)])
+        for old, function in found.items():
+            function.attributes["sym_name"] = ir.StringAttr.get(names[old])
 
 
 def replace_exits(root: ir.Operation, create_return: Callable[[ir.Operation], object]) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from oarlock_dialect.ops.arrays import require_tensors
@@ -52,14 +54,14 @@ def _require_matrices(*operands: Array) -> None:
 class OnSquareMatrix(Op):
     operands: tuple[str, ...] = ("a",)
 
-    def infer(self, *operands: Array) -> Array:
+    def infer(self, *operands: Array) -> Any:
         _require_matrices(*operands)
         a = operands[0]
         if None not in a.shape and a.shape[0] != a.shape[1]:
             raise Invalid(np.linalg.LinAlgError(NOT_SQUARE))
         return self.result(*operands)
 
-    def result(self, *operands: Array) -> Array:
+    def result(self, *operands: Array) -> Any:
         return operands[-1]
 
     def raises(self, *operands: Array) -> Errors:
@@ -98,7 +100,7 @@ pivots = register(Pivots())
 
 
 class Eigh(OnSquareMatrix):
-    """From the lower triangle: each eigenvector as a row, and then a row of the eigenvalues, ascending."""
+    """`eigenpairs`, as older files have it: each eigenvector as a row, and then a row of the eigenvalues."""
 
     name = "eigh"
 
@@ -108,6 +110,20 @@ class Eigh(OnSquareMatrix):
 
 
 eigh = register(Eigh())
+
+
+class Eigenpairs(OnSquareMatrix):
+    """From the lower triangle: the eigenvalues, ascending, and the eigenvectors as columns."""
+
+    name = "eigenpairs"
+    results = ("values", "vectors")
+    first_format = 3
+
+    def result(self, *operands: Array) -> tuple[Array, Array]:
+        return Array(operands[0].shape[:1], FLOAT64), operands[0]
+
+
+eigenpairs = register(Eigenpairs())
 
 
 class Eigvalsh(OnSquareMatrix):
@@ -123,51 +139,91 @@ eigvalsh = register(Eigvalsh())
 
 
 class Factorisation(Op):
-    """Of a matrix of any shape. The result is one vector of all the factors, each matrix column by column."""
+    """Of a matrix of any shape."""
 
     operands: tuple[str, ...] = ("a",)
+    first_format = 3
 
-    def infer(self, *operands: Array, **attributes: int) -> Array:
+    def infer(self, *operands: Array, **attributes: int) -> Any:
         _require_matrices(*operands[:2])
         require(all(0 <= x <= COMPLETE for x in attributes.values()), "`vectors` must be 0, 1 or 2")
-        return operands[0].with_shape((None,))
+        rows, columns = operands[0].shape
+        least = None if rows is None or columns is None else min(rows, columns)
+        return self.factors(operands, least, *attributes.values())
+
+    def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
+        """The types of the results. `least` is the length of the shorter side."""
+        raise NotImplementedError
 
     def raises(self, *operands: Array, **attributes: int) -> Errors:
         return (np.linalg.LinAlgError,)
 
 
-class Svd(Factorisation):
-    """The singular values, `U` and `Vh`, each by columns, in one vector. `vectors` is 0, 1 if reduced, or 2 if complete."""
+class SvdFactors(Factorisation):
+    """The singular values, `U` and `Vh`. `vectors` is 0 for empty matrices, 1 for reduced ones, or 2 for complete ones."""
 
-    name = "svd"
+    name = "svd_factors"
     attributes = {"vectors": int}
+    results = ("values", "u", "vh")
+
+    def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
+        (a,), (vectors,) = operands, attributes
+        lefts, rights = ((0, 0), (least, least), a.shape)[vectors]
+        return Array((least,), FLOAT64), a.with_shape((a.shape[0], lefts)), a.with_shape((rights, a.shape[1]))
 
 
-svd = register(Svd())
+svd_factors = register(SvdFactors())
 
 
-class Qr(Factorisation):
-    """A matrix whose upper triangle is `R`, and `Q`, each by columns, in one vector. `vectors` is as for `svd`."""
+class QrFactors(Factorisation):
+    """A matrix whose upper triangle is `R`, and `Q`. `vectors` is as for `svd_factors`."""
 
-    name = "qr"
+    name = "qr_factors"
     attributes = {"vectors": int}
+    results = ("r", "q")
+
+    def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
+        (a,), (vectors,) = operands, attributes
+        return a, a.with_shape((a.shape[0], (0, least, a.shape[0])[vectors]))
 
 
-qr = register(Qr())
+qr_factors = register(QrFactors())
 
 
-class LeastSquares(Factorisation):
-    """The singular values, and for each column of `b` the solution and then its residuals, in one vector."""
+class LeastSquaresFit(Factorisation):
+    """The singular values, the solution, and further rows whose squares sum to each column's residual."""
 
-    name = "least_squares"
+    name = "least_squares_fit"
     operands = ("a", "b", "rcond")
+    results = ("values", "solution", "remainder")
+
+    def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
+        a, b, rcond = operands
+        require(rcond == Array((), FLOAT64), "`rcond` must be a float64 tensor of rank 0")
+        (rows, columns), count = a.shape, b.shape[1]
+        spare = None if rows is None or least is None else rows - least
+        return Array((least,), FLOAT64), a.with_shape((columns, count)), a.with_shape((spare, count))
+
+
+least_squares_fit = register(LeastSquaresFit())
+
+
+class Packed(Factorisation):
+    """A factorisation as older files have it: its results in one vector, each matrix column by column."""
+
+    first_format = 1
+
+    def __init__(self, name: str, unpacked: Factorisation) -> None:
+        self.name, self.unpacked = name, unpacked
+        self.operands, self.attributes = unpacked.operands, unpacked.attributes
 
     def infer(self, *operands: Array, **attributes: int) -> Array:
-        require(operands[2] == Array((), FLOAT64), "`rcond` must be a float64 tensor of rank 0")
-        return super().infer(*operands)
+        self.unpacked.infer(*operands, **attributes)
+        return operands[0].with_shape((None,))
 
 
-least_squares = register(LeastSquares())
+svd, qr = register(Packed("svd", svd_factors)), register(Packed("qr", qr_factors))
+least_squares = register(Packed("least_squares", least_squares_fit))
 
 
 class Fourier(Op):

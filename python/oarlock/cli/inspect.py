@@ -65,9 +65,11 @@ def _contents(signature: Signature) -> list[str]:
     from oarlock_dialect.regions import operations, walk
     from oarlock_dialect.registration import mlir_session
     from oarlock_transforms.functions import body_of, programs
+    from oarlock_transforms.program.inline_calls import inline_all_calls
 
     with mlir_session():
-        (function,) = programs(_module := module_of(signature))
+        inline_all_calls(module := module_of(signature))
+        (function,) = programs(module)
         results = [str(value.type) for value in operations(body_of(function))[-1].operands]
         names = [operation.name for operation in walk(function)]
     counted = collections.Counter(

@@ -23,6 +23,9 @@ MAX_CALL_DEPTH = 200
 DEEP_CALLS = 48
 """Calls that are nested this deep are taken for a recursion that needs its arguments to end."""
 
+OUTLINE_AFTER_STEPS, SMALL_HELPER_STEPS = 400, 40
+"""A helper becomes a callee once inlining it has taken this many steps for one set of types, unless it is small."""
+
 MAX_UNROLLED = 1024
 """The iterations of a range or an array that are unrolled because the body needs its index."""
 

@@ -13,7 +13,7 @@ from oarlock.ir.pass_desc import PassDesc
 from oarlock.ir.passes import RegisterPass
 from oarlock.ir.rule import Rule
 from oarlock_dialect.regions import producer, walk
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 
 OP = PassDesc.OP
 
@@ -158,7 +158,7 @@ _WATCHED = {f"oar.{node.name}" for rewrite in PASSES for rule in rewrite.rules f
 def _edges(module: ir.Module) -> set[tuple[str, str]]:
     """The names of each op and its first operands' producers. `shared` means that two ops have one first operand."""
     edges, seen = set(), set()
-    for operation in (operation for function in programs(module) for operation in walk(function)):
+    for operation in (operation for function in host_functions(module) for operation in walk(function)):
         if (name := operation.name) in _WATCHED:
             operands = list(operation.operands)
             edges |= {(name, source.name) for source in map(producer, operands) if source is not None}

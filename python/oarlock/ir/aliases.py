@@ -99,6 +99,8 @@ def alias_for(op: Op | None) -> Alias:
 def named_alias(name: str) -> Alias:
     if name in ALIASES:
         return ALIASES[name]
+    if name in OPS and len(OPS[name].results) > 1:
+        raise RewriteError(f"`{name}` has several results, and a pattern's ops must have one each")
     if name in OPS and not OPS[name].lowered:
         return alias_for(OPS[name])
     close = difflib.get_close_matches(

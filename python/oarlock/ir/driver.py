@@ -22,7 +22,7 @@ from oarlock_dialect.builder import encode_attribute
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import walk
 from oarlock_dialect.types import to_mlir
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 from oarlock_transforms.program.remove_dead_code import remove_dead_code
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Driver:
         return patterns.freeze()
 
     def run(self, module: ir.Module, tolerance: Tolerance | None) -> int:
-        functions = programs(module)
+        functions = host_functions(module)
         limit = SPARE_REWRITES + REWRITES_PER_OP * sum(len(walk(function)) for function in functions)
         run = self._run = _Run({rule: Planner(rule, tolerance) for rule in self.rules}, limit)
         config = rewrite.GreedyRewriteConfig()

@@ -29,7 +29,14 @@ from oarlock.runtime.signatures import (
     same_constant,
 )
 from oarlock.runtime.storage import ABSENT
-from oarlock.runtime.templates import Filler, builtin_exception, kept_exceptions, located, mentioned
+from oarlock.runtime.templates import (
+    Filler,
+    builtin_exception,
+    callers_at,
+    kept_exceptions,
+    located,
+    mentioned,
+)
 from oarlock.runtime.write_back import WriteBack, same_items
 from oarlock.tensor import Tensor
 
@@ -359,7 +366,7 @@ class Plan:
         return self._recipe("object", 0, self._keep(template))
 
     def _through_template(
-        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False
+        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False, in_callee: bool = False
     ) -> tuple[Recipe, Callable[..., Any]]:
         """A recipe for the leaves and the live objects of `template`, and the function that fills it."""
         live = self.signature.objects
@@ -373,7 +380,9 @@ class Plan:
         def fill(values: tuple[Any, ...], changes: WriteBack | None = None) -> Any:
             extra = iter(values[count:])
             found = dict(zip(objects, extra, strict=False)), dict(zip(tensors, extra, strict=False))
-            return Filler(values, *found, changes=changes)(template)
+            return Filler(values, *found, changes=changes, callers=values[count - 1] if in_callee else 0)(
+                template
+            )
 
         def fill_with_changes(values: tuple[Any, ...]) -> Any:
             changes = values[-1]
@@ -395,7 +404,9 @@ class Plan:
         if "message" in site:
             return self._tuple(leaves), functools.partial(_fail_check, site)
         return self._through_template(
-            site["action"] if "action" in site else ["raise", site["raise"]], leaves
+            site["action"] if "action" in site else ["raise", site["raise"]],
+            leaves,
+            in_callee="in_callee" in site,
         )
 
 
@@ -408,7 +419,8 @@ def _is_scalar_of(dtype: np.dtype, kind: type) -> bool:
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
-    error = located(builtin_exception(site["error"])(site["message"].format(*values)), site["where"])
+    where = [*callers_at(values[-1] if "in_callee" in site else 0), *site["where"]]
+    error = located(builtin_exception(site["error"])(site["message"].format(*values)), where)
     if "slot" not in site:
         raise error
     kept_exceptions()[site["slot"],] = error

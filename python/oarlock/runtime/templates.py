@@ -9,7 +9,9 @@ from __future__ import annotations
 import builtins
 import collections
 import contextlib
+import ctypes
 import functools
+import json
 import sys
 import threading
 import types
@@ -134,6 +136,15 @@ def located(error: BaseException, where: Sequence[Sequence[Any]]) -> BaseExcepti
     return error.with_traceback(traceback)
 
 
+def callers_at(address: int) -> list[Any]:
+    """The lines of the native calls that are under way, outermost first, from the records on their stack."""
+    lines: list[Any] = []
+    while address:
+        text, address = (ctypes.c_size_t * 2).from_address(address)
+        lines[:0] = json.loads(ctypes.string_at(text))
+    return lines
+
+
 def _capture_frame() -> Iterator[None]:
     yield
 
@@ -168,9 +179,13 @@ class Filler:
         tensors: Mapping[int, Tensor],
         built: dict[Any, Any] | None = None,
         changes: Any = None,
+        callers: int = 0,
     ) -> None:
-        """`changes` is the call's `WriteBack`, if the program changes outside objects or waits on them."""
-        self.values, self.objects, self.tensors = values, objects, tensors
+        """`changes` is the call's `WriteBack`, if the program changes outside objects or waits on them.
+
+        In a callee, `callers` is an address for `callers_at`.
+        """
+        self.values, self.objects, self.tensors, self._callers = values, objects, tensors, callers
         self._changes: WriteBack = changes
         self._built = {} if built is None else built
 
@@ -297,7 +312,7 @@ class Filler:
         vars(error).update(self(attributes) or {})
         if cause is not False:
             error.__cause__ = cause
-        return located(error, where["calls"])
+        return located(error, [*callers_at(self._callers), *where["calls"]])
 
     def fill_caught(self, slot: int, class_: Any, *numbers: Any) -> BaseException:
         """The class is for a compiled caller, whose `except` must know it beforehand."""

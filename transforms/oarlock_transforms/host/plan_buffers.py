@@ -23,8 +23,9 @@ def plan_buffers(module: ir.Module) -> None:
     """Release each buffer after its last use, so that the next allocation gets it back while it is in cache.
 
     Whoever defines a buffer value owns one count of it, and an `scf` op takes over the counts of the
-    values that it carries. A function borrows its arguments. Small buffers of fixed size that stay in their block go on the stack. A
-    path that fails releases nothing: the runtime frees all that a call still holds when it ends.
+    values that it carries. A function borrows its arguments. Small buffers of fixed size that stay in
+    their block go on the stack. A path that fails releases nothing: the runtime frees all that a call
+    still holds when it ends.
     """
     called = callees(module)
     for function in host_functions(module):

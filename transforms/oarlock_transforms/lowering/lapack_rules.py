@@ -14,7 +14,7 @@ from oarlock_transforms.fusion.memory import IndexMap, Strided
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Index, Node, Poly
-from oarlock_transforms.lowering.lowering import Lowering, rule
+from oarlock_transforms.lowering.lowering import Lowering, Rule, rule
 from oarlock_transforms.lowering.routine_calls import Argument, call_routine
 
 LONGEST_SIDE = 2**31 - 1
@@ -43,20 +43,28 @@ def _sides(lowering: Lowering, a: Tensor) -> tuple[Poly, Poly, Poly]:
     return a.shape[0], a.shape[1], nodes.at_most(*a.shape)
 
 
-def _laid_out(lowering: Lowering, like: Tensor, *shapes: Index) -> tuple[Strided, ...]:
-    """A new vector, and then each of its parts. A matrix lies column by column."""
-    counts = [Poly.product(shape) for shape in shapes]
-    whole = lowering.host.allocate((sum(counts, ZERO),), like.dtype)
-    return whole, *(
-        replace(whole, offset=sum(counts[:k], ZERO), shape=shape, strides=(ONE, shape[0])[: len(shape)])
-        for k, shape in enumerate(shapes)
+def _matrix(lowering: Lowering, like: Tensor, shape: Index) -> Strided:
+    """A new matrix that lies column by column."""
+    return replace(
+        lowering.host.allocate((Poly.product(shape),), like.dtype), shape=shape, strides=(ONE, shape[0])
     )
 
 
 def _by_columns(lowering: Lowering, a: Tensor) -> Strided:
-    matrix = _laid_out(lowering, a, a.shape)[1]
+    matrix = _matrix(lowering, a, a.shape)
     _fill(lowering, matrix, a)
     return matrix
+
+
+def _end_to_end(lowering: Lowering, like: Tensor, *parts: Strided) -> Strided:
+    """One new vector of all the parts, as the ops of older files give them."""
+    counts = [Poly.product(part.shape) for part in parts]
+    whole = lowering.host.allocate((sum(counts, ZERO),), like.dtype)
+    for k, part in enumerate(parts):
+        strides = (ONE, part.shape[0])[: len(part.shape)]
+        place = replace(whole, offset=sum(counts[:k], ZERO), shape=part.shape, strides=strides)
+        _fill(lowering, place, Tensor.in_memory(part).converted(like.dtype))
+    return whole
 
 
 def _fill(lowering: Lowering, matrix: Strided, a: Tensor) -> None:
@@ -110,61 +118,84 @@ def _pivots(lowering: Lowering, a: Tensor) -> Tensor:
     return Tensor((n,), a.dtype, element, Cost.CHEAP, (factors, rows))
 
 
-@rule(routines.eigh, routines.eigvalsh)
-def _eigh(lowering: Lowering, a: Tensor) -> Strided:
-    (n, a), has_vectors = _square(lowering, a), lowering.instruction.op is routines.eigh
-    whole, matrix, values = _laid_out(lowering, a, a.shape, (n,))
-    _fill(lowering, matrix, a)
-    reals, name = lowering.host.allocate((n,), FLOAT64), "heevd" if a.dtype.kind == "c" else "syevd"
-    arguments = WITH_VECTORS if has_vectors else WITHOUT_VECTORS, LOWER, n, *_with_pitch(matrix), reals
-    failed = _lapack(lowering, name, a.dtype, n * n * n, *arguments)
+@rule(routines.eigenpairs)
+def _eigenpairs(lowering: Lowering, a: Tensor, job: int = WITH_VECTORS) -> tuple[Strided, Strided]:
+    n, a = _square(lowering, a)
+    matrix, values = _by_columns(lowering, a), lowering.host.allocate((n,), FLOAT64)
+    name = "heevd" if a.dtype.kind == "c" else "syevd"
+    failed = _lapack(lowering, name, a.dtype, n * n * n, job, LOWER, n, *_with_pitch(matrix), values)
     lowering.host.check(failed, LinAlgError, "Eigenvalues did not converge")
-    if not has_vectors:
-        return reals
-    lowering.scheduler.write(values, Tensor.in_memory(reals).converted(a.dtype))
-    return Strided.packed(whole.memory, (n + 1, n))
+    return values, matrix
 
 
-@rule(routines.svd)
-def _svd(lowering: Lowering, a: Tensor, vectors: int) -> Strided:
+@rule(routines.eigvalsh)
+def _eigenvalues(lowering: Lowering, a: Tensor) -> Strided:
+    return _eigenpairs(lowering, a, WITHOUT_VECTORS)[0]
+
+
+@rule(routines.svd_factors)
+def _svd(lowering: Lowering, a: Tensor, vectors: int) -> tuple[Strided, ...]:
     m, n, least = _sides(lowering, a)
     lefts, rights = ((ZERO, ZERO), (least, least), (m, n))[vectors]
-    whole, values, u, vh = _laid_out(lowering, a, (least,), (m, lefts), (rights, n))
-    matrix, reals = _by_columns(lowering, a), lowering.host.allocate((least,), FLOAT64)
-    arguments = ord("NSA"[vectors]), m, n, *_with_pitch(matrix), reals, *_with_pitch(u), *_with_pitch(vh)
+    u, vh = _matrix(lowering, a, (m, lefts)), _matrix(lowering, a, (rights, n))
+    matrix, values = _by_columns(lowering, a), lowering.host.allocate((least,), FLOAT64)
+    arguments = ord("NSA"[vectors]), m, n, *_with_pitch(matrix), values, *_with_pitch(u), *_with_pitch(vh)
     failed = _lapack(lowering, "gesdd", a.dtype, m * n * least, *arguments)
     lowering.host.check(failed, LinAlgError, routines.NO_SVD)
-    lowering.scheduler.write(values, Tensor.in_memory(reals).converted(a.dtype))
-    return whole
+    return values, u, vh
 
 
-@rule(routines.qr)
-def _qr(lowering: Lowering, a: Tensor, vectors: int) -> Strided:
+@rule(routines.qr_factors)
+def _qr(lowering: Lowering, a: Tensor, vectors: int) -> tuple[Strided, ...]:
     m, n, least = _sides(lowering, a)
-    whole, factors, q = _laid_out(lowering, a, a.shape, (m, (ZERO, least, m)[vectors]))
+    factors, q = _by_columns(lowering, a), _matrix(lowering, a, (m, (ZERO, least, m)[vectors]))
     scales, work = lowering.host.allocate((least,), a.dtype), m * m * least
-    _fill(lowering, factors, a)
     _lapack(lowering, "geqrf", a.dtype, work, m, n, *_with_pitch(factors), scales)
     if vectors:
         _fill(lowering, q, Tensor.in_memory(replace(factors, shape=(m, least))))
         name = "ungqr" if a.dtype.kind == "c" else "orgqr"
         _lapack(lowering, name, a.dtype, work, *q.shape, least, *_with_pitch(q), scales)
-    return whole
+    return factors, q
 
 
-@rule(routines.least_squares)
-def _least_squares(lowering: Lowering, a: Tensor, b: Tensor, rcond: Tensor) -> Strided:
+def _solved_sides(lowering: Lowering, a: Tensor, b: Tensor, rcond: Tensor) -> tuple[Strided, Strided]:
+    """The singular values, and the matrix that LAPACK leaves in place of `b`."""
     (m, n, least), (rows, count, _) = _sides(lowering, a), _sides(lowering, b)
     lowering.host.check(rows.differs(m), LinAlgError, "Incompatible dimensions")
     # Under a probe the program goes on after a failed check, so `b` must fit all the same. LAPACK needs a column.
     shape = nodes.at_least(nodes.at_least(m, n), rows), nodes.at_least(count, 1)
-    whole, values, sides = _laid_out(lowering, a, (least,), shape)
-    lowering.scheduler.write(whole, Tensor(whole.shape, a.dtype, lambda *_: nodes.constant(0, a.dtype)))
+    sides = _matrix(lowering, a, shape)
+    _fill(lowering, sides, Tensor(shape, a.dtype, lambda *_: nodes.constant(0, a.dtype)))
     _fill(lowering, sides, b)
-    matrix, reals = _by_columns(lowering, a), lowering.host.allocate((least,), FLOAT64)
+    matrix, values = _by_columns(lowering, a), lowering.host.allocate((least,), FLOAT64)
     cutoff, rank = lowering.scheduler.scalar(rcond), lowering.host.allocate((), INT64)
-    arguments = m, n, shape[1], *_with_pitch(matrix), *_with_pitch(sides), reals, cutoff, rank
+    arguments = m, n, shape[1], *_with_pitch(matrix), *_with_pitch(sides), values, cutoff, rank
     failed = _lapack(lowering, "gelsd", a.dtype, m * n * least, *arguments)
     lowering.host.check(failed, LinAlgError, routines.NO_SVD)
-    lowering.scheduler.write(values, Tensor.in_memory(reals).converted(a.dtype))
-    return whole
+    return values, sides
+
+
+@rule(routines.least_squares_fit)
+def _least_squares(lowering: Lowering, a: Tensor, b: Tensor, rcond: Tensor) -> tuple[Strided, ...]:
+    (values, sides), (m, n), count = _solved_sides(lowering, a, b, rcond), a.shape, b.shape[1]
+    return (
+        values,
+        replace(sides, shape=(n, count)),
+        replace(sides, offset=n, shape=(m - values.shape[0], count)),
+    )
+
+
+# The ops of older files, which have one result.
+
+
+@rule(routines.eigh)
+def _packed_eigenpairs(lowering: Lowering, a: Tensor) -> Strided:
+    values, vectors = _eigenpairs(lowering, a)
+    (n,) = values.shape
+    return Strided.packed(_end_to_end(lowering, a, vectors, values).memory, (n + 1, n))
+
+
+@rule(routines.Packed)
+def _packed_factors(lowering: Lowering, a: Tensor, *others: Tensor, **attributes: int) -> Strided:
+    factorise: Rule = {"svd": _svd, "qr": _qr, "least_squares": _solved_sides}[lowering.instruction.op.name]
+    return _end_to_end(lowering, a, *factorise(lowering, a, *others, **attributes))

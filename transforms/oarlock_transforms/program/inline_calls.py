@@ -34,7 +34,7 @@ Calls = list[ir.Operation]
 def inline_calls(module: ir.Module) -> None:
     """Inline the calls that would cost run time: to small callees, to array code, and in tight loops."""
     if found := callees(module):
-        _inline_chosen(module, _CostModel(module, found).worth_inlining)
+        _inline_chosen(module, CostModel(module, found).worth_inlining)
 
 
 def inline_all_calls(module: ir.Module) -> None:
@@ -109,7 +109,7 @@ class _Profile:
     has_long_loop: bool = False
 
 
-class _CostModel:
+class CostModel:
     def __init__(self, module: ir.Module, found: Mapping[str, ir.Operation]) -> None:
         self.module, self.callees = module, found
         self.profiles: dict[str, _Profile] = {}

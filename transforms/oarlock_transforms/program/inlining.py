@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import json
+from collections.abc import Callable
 from typing import Any
 
 from mlir import ir
 
-from oarlock_dialect.locations import Place, from_location
+from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import operations, walk
 from oarlock_transforms.functions import body_of
 
@@ -33,9 +34,7 @@ def inline(call: ir.Operation, function: ir.Operation, keep_lines: bool) -> list
 
     for operation in walk(copy):
         operation.location = called_from_site(operation.location.attr) if keep_lines else site
-        if name := _TEMPLATES.get(operation.name):
-            template = _with_callers(operation.attributes[name].value, from_location(site), keep_lines)
-            operation.attributes[name] = ir.StringAttr.get(template)
+        edit_tracebacks(operation, lambda calls: from_location(site) + calls * keep_lines)
     *inner, end = operations(block)
     for operation in inner:
         operation.move_before(call)
@@ -46,8 +45,12 @@ def inline(call: ir.Operation, function: ir.Operation, keep_lines: bool) -> list
     return inner
 
 
-def _with_callers(template: str, callers: list[Place], keep_lines: bool) -> str:
-    def extended(entries: dict[str, Any]) -> dict[str, Any]:
-        return {"calls": callers + entries["calls"] * keep_lines} if "calls" in entries else entries
+def edit_tracebacks(operation: ir.Operation, edit: Callable[[list[Any]], list[Any]]) -> None:
+    """Change the lines of each exception that the op's template describes, if it has one."""
 
-    return json.dumps(json.loads(template, object_hook=extended))
+    def edited(entries: dict[str, Any]) -> dict[str, Any]:
+        return {"calls": edit(entries["calls"])} if "calls" in entries else entries
+
+    if name := _TEMPLATES.get(operation.name):
+        template = json.loads(operation.attributes[name].value, object_hook=edited)
+        operation.attributes[name] = ir.StringAttr.get(json.dumps(template))

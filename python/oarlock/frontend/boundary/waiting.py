@@ -27,6 +27,7 @@ from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Effect
+from oarlock_transforms.functions import callee_name, callees, is_callee_argument, returned_by
 
 _BOOLS, _FLOATS = (bool, np.bool_), (float, np.floating)
 
@@ -122,12 +123,25 @@ def _has_known_length(t: Tracer, container: v.Object) -> bool:
     return held not in t.path.state
 
 
-def _is_steady(t: Tracer, value: ir.Value) -> bool:
-    """Whether a number is computed from the program's number inputs alone."""
+def _is_steady(t: Tracer, value: ir.Value, calls: tuple[ir.Operation, ...] = ()) -> bool:
+    """Whether a number is computed from the program's number inputs alone, if `calls` lead to its function.
+
+    The arguments of a callee that is still being traced may be. It is not outlined if that makes a loop wait.
+    """
     if (operation := producer(value)) is None:
-        return value in t.emitter.entry.arguments and not types.type_of(value).shape
+        if calls and is_callee_argument(value):
+            return _is_steady(t, calls[-1].operands[ir.BlockArgument(value).arg_number], calls[:-1])
+        is_input = value in t.emitter.entry.arguments or is_callee_argument(value)
+        return is_input and not types.type_of(value).shape
+    if operation.name == "func.call":
+        callee = callees(t.emitter.entry.owner.operation.parent)[callee_name(operation)]
+        return _is_steady(t, returned_by(callee)[ir.OpResult(value).result_number], (*calls, operation))
     op = definition(operation)
-    return op is not None and op.effect is Effect.PURE and all(_is_steady(t, x) for x in operation.operands)
+    return (
+        op is not None
+        and op.effect is Effect.PURE
+        and all(_is_steady(t, x, calls) for x in operation.operands)
+    )
 
 
 def keep_up(t: Tracer) -> None:

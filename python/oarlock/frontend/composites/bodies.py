@@ -25,7 +25,7 @@ from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import Array, Number, to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import alias_classes
-from oarlock_transforms.functions import body_of, name_of, new_function, retype
+from oarlock_transforms.functions import Kind, body_of, declare_kind, name_of, new_function, retype
 from oarlock_transforms.program.inline_composites import errors_of
 from oarlock_transforms.program.promote_references import promote_references
 from oarlock_transforms.program.remove_dead_code import remove_dead_code
@@ -117,7 +117,7 @@ def _trace(
     # Named by content, so that equal bodies from different programs can share a file.
     name = f"{op.name}_{hashlib.sha256(function.get_asm().encode()).hexdigest()[:16]}"
     function.attributes["sym_name"] = ir.StringAttr.get(name)
-    function.attributes["sym_visibility"] = ir.StringAttr.get("private")
+    declare_kind(function, Kind.COMPOSITE)
     return Body(
         module, function, {"body": name, "errors": errors_of(function), **attributes}, result.type.ref
     )

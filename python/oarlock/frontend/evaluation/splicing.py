@@ -31,6 +31,7 @@ from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.regions import blocks, operations, producer
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.functions import body_of, name_of
+from oarlock_transforms.program.inline_calls import inline_all_calls
 
 _ARITHMETIC = (elementwise.Elementwise, arrays.Matmul, arrays.Reduction)
 
@@ -141,7 +142,7 @@ class _Splice:
         return ValueError(", and ".join(dict.fromkeys(wanted)))
 
     def _run(self) -> Any:
-        module = ir.Module.parse(self.signature.bytecode)
+        inline_all_calls(module := ir.Module.parse(self.signature.bytecode))
         self.functions = {name_of(function): function for function in operations(module.body)}
         body = body_of(self.functions[self.signature.function])
         given = [self.fetch(x.source) for x in self.signature.inputs]
@@ -207,7 +208,7 @@ class _Splice:
                     (v.Number if isinstance(x.type, types.Number) else v.Array)(x.value) for x in given
                 ]
                 t.call(float_checks.check, op.name, v.Array(result), tuple(numbers), self.traps)
-        return () if result is None else (v.Runtime(result),)
+        return [*map(v.Runtime, result if isinstance(result, tuple) else () if result is None else [result])]
 
     def _attribute(self, value: Any) -> Any:
         if not isinstance(value, tuple):

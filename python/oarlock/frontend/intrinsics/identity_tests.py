@@ -64,4 +64,7 @@ def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:
     made_by = producer(max(a, b, key=lambda array: array.born).value)
     op = None if made_by is None else definition(made_by)
     is_new = op is effects.new or (isinstance(op, views.View) and op is not views.relax)
+    is_new |= (
+        made_by is not None and made_by.name == "func.call"
+    )  # Only helpers that return new arrays are outlined.
     return False if is_new else t.inputs.are_same(a, b)

@@ -87,9 +87,12 @@ def take(t: Tracer, x: Any, indices: Any, axis: int, clip: bool = False) -> v.Ar
 
 
 @primitive
-def apply(t: Tracer, name: str, /, *given: Any, **attributes: int) -> v.Array:
-    """An op that has no NumPy spelling, such as those of `oarlock_dialect.ops.routines`."""
-    return operands.result(t, t.emit(OPS[name], *(operands.tensor(t, x) for x in given), **attributes), given)
+def apply(t: Tracer, name: str, /, *given: Any, **attributes: int) -> Any:
+    """An op that has no NumPy spelling, such as those of `oarlock_dialect.ops.routines`. Several results are a tuple."""
+    emitted = t.emit(OPS[name], *(operands.tensor(t, x) for x in given), **attributes)
+    if isinstance(emitted, tuple):
+        return tuple(operands.result(t, value, given) for value in emitted)
+    return operands.result(t, emitted, given)
 
 
 @primitive

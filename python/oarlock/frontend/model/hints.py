@@ -134,6 +134,13 @@ class FindRepeats(Hint):
 
 
 @dataclass(frozen=True)
+class InlineHelper(Hint):
+    """Inline every call of a function, because it could not be traced apart from its caller."""
+
+    definition: Hashable
+
+
+@dataclass(frozen=True)
 class InterpretText(Hint):
     """Leave the formatting of a class's instances to the interpreter."""
 

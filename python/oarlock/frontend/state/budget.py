@@ -7,14 +7,14 @@ from oarlock.frontend.limits import MANY_ITERATIONS, MANY_OPS, MANY_STEPS, MAX_S
 
 class Budget:
     def __init__(self, limit: int | None = None) -> None:
-        self.steps = 0
+        self.steps = self.ops = 0
         self._limit = MAX_STEPS if limit is None else limit
         self._optional_iterations = 0
-        self._ops = 0
-        """Those since the first optional iteration."""
+        self._ops_before_unrolling = 0
 
-    def spend(self, steps: int = 1) -> None:
+    def spend(self, steps: int = 1, ops: int = 0) -> None:
         self.steps += steps
+        self.ops += ops
         if self.steps > self._limit:
             raise TooLarge(
                 f"the program has more than {MAX_STEPS} steps once its calls are inlined and its loops unrolled",
@@ -22,15 +22,19 @@ class Budget:
             )
 
     def spend_on_op(self) -> None:
-        self.spend()
-        self._ops += 1
+        self.spend(1, 1)
+
+    def refund(self, steps: int, ops: int) -> None:
+        """For work that is thrown away, and will be done again in another way."""
+        self.spend(-steps, -ops)
 
     def count_optional_iteration(self) -> None:
         """Note an iteration that need not have been unrolled."""
         if not self._optional_iterations:
-            self._ops = 0
+            self._ops_before_unrolling = self.ops
         self._optional_iterations += 1
 
     def is_unrolling_costly(self, open_branches: int) -> bool:
-        is_large = self._ops > MANY_OPS or self.steps > MANY_STEPS or open_branches > MANY_ITERATIONS
+        ops = self.ops - self._ops_before_unrolling
+        is_large = ops > MANY_OPS or self.steps > MANY_STEPS or open_branches > MANY_ITERATIONS
         return self._optional_iterations > MANY_ITERATIONS and is_large

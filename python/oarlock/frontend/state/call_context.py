@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import Hints
+from oarlock.frontend.state.helpers import Helper
 
 
 class Callee(NamedTuple):
@@ -30,6 +31,11 @@ class CallContext:
         """Whether the call being traced got `None` from a value that is something else on other paths."""
         self.array_likes: Mapping[v.Object, Hints] = {}
         """The lists given to the NumPy function that is being inlined, and how to have each converted first."""
+        self._helpers: dict[Hashable, Helper] = {}
+
+    def helper(self, key: Hashable) -> Helper:
+        """`key` names a user's function and the types of its arguments."""
+        return self._helpers.setdefault(key, Helper())
 
     def remember(self, callee: Callee) -> None:
         self.callees[id(callee.function)] = callee

@@ -37,7 +37,9 @@ class Emitter:
     def add(self, instruction: Instruction, result: Any) -> Any:
         """Add an op whose result type is known, and whose errors have been seen to."""
         with ir.InsertionPoint(self.block), self.location():
-            return instruction.create(None if result is None else types.to_mlir(result))
+            return instruction.create(
+                None if result is None or type(result) is tuple else types.to_mlir(result)
+            )
 
     def integer(self, value: int) -> ir.Value:
         """A Python `int` or `bool`. Each is made once, at the start of the program."""

@@ -29,6 +29,7 @@ from oarlock.runtime.signatures import Input, Source
 from oarlock.tensor import Tensor, storage_of
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported, supported
+from oarlock_transforms.functions import is_callee_argument
 
 STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
 
@@ -350,6 +351,8 @@ class Inputs:
 
     def are_same(self, a: v.Array, b: v.Array) -> bool | None:
         """Whether two arrays are one object, or `None` unless both are inputs as they came."""
+        if is_callee_argument(a.value) or is_callee_argument(b.value):
+            raise Unsupported("only the caller can tell whether these two arrays are the same one")
         sources = dict(zip(self._entry.arguments, (given.source for given in self.inputs), strict=True))
         first, second = sources.get(a.value), sources.get(b.value)
         if first is None or first not in self._arrays or second not in self._arrays:

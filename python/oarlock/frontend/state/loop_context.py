@@ -51,6 +51,10 @@ class LoopContext:
         yield
         self.in_long_loop = outer
 
+    def count_begun(self, loops: int) -> None:
+        """For the loops of a callee, which is not traced again."""
+        self.begun += loops
+
     def known_forms(self, site: Hashable) -> Mapping[Hashable, Form]:
         """By name, the forms that an earlier attempt found for the variables that a loop carries."""
         return self._forms.get(site, {})

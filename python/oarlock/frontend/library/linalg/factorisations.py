@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.linalg._linalg import QRResult, SVDResult
 
 from oarlock.frontend.library.common import conjugated
-from oarlock.frontend.library.linalg.lapack import dtypes_for, matrices, stacked
+from oarlock.frontend.library.linalg.lapack import dtypes_for, matrices, stacked_factors
 from oarlock.frontend.library.numerics.statistics import squared_magnitude
 from oarlock.frontend.library.primitives import apply, known, refuse
 from oarlock.frontend.model.table import implements
@@ -18,14 +17,7 @@ from oarlock_dialect.ops.routines import COMPLETE, NO_SVD, NO_VECTORS, REDUCED
 
 
 def _factors(name: str, a: Any, vectors: int, *shapes: tuple[int, ...]) -> tuple[Any, ...]:
-    """Views of the vectors and matrices, of these shapes, that the op lays end to end."""
-    working, total = a.astype(dtypes_for(a)[1], copy=False), sum([math.prod(shape) for shape in shapes])
-    packed, start = stacked(name, (total,), working, vectors=vectors), 0
-    parts: tuple[Any, ...] = ()
-    for shape in shapes:
-        part = packed[..., start : start + math.prod(shape)].reshape(*a.shape[:-2], *shape[::-1])
-        parts, start = (*parts, part.mT if len(shape) == 2 else part), start + math.prod(shape)
-    return parts
+    return stacked_factors(name, a.astype(dtypes_for(a)[1], copy=False), *shapes, vectors=vectors)
 
 
 def _finite(a: Any) -> Any:
@@ -42,8 +34,10 @@ def _rounded(x: Any, dtype: np.dtype) -> Any:
 @implements(np.linalg.svdvals)
 def _singular_values(x: Any, /) -> Any:
     a = _finite(matrices(x))
-    (values,) = _factors("svd", a, NO_VECTORS, (min(a.shape[-2:]),))
-    return values.real.astype(np.finfo(dtypes_for(a)[0]).dtype)
+    m, n = a.shape[-2:]
+    return _factors("svd_factors", a, NO_VECTORS, (min(m, n),), (m, 0), (0, n))[0].astype(
+        np.finfo(dtypes_for(a)[0]).dtype
+    )
 
 
 @implements(np.linalg.svd)
@@ -53,10 +47,10 @@ def _svd(a: Any, full_matrices: Any = True, compute_uv: Any = True) -> Any:
     a, is_complete = _finite(matrices(a)), known(full_matrices, "`full_matrices`")
     (m, n), least, dtype = a.shape[-2:], min(a.shape[-2:]), dtypes_for(a)[0]
     shapes = ((m, m), (n, n)) if is_complete else ((m, least), (least, n))
-    values, u, vh = _factors("svd", a, COMPLETE if is_complete else REDUCED, (least,), *shapes)
+    values, u, vh = _factors("svd_factors", a, COMPLETE if is_complete else REDUCED, (least,), *shapes)
     if is_complete and least == 0:  # LAPACK has left them as they were.
         u[...], vh[...] = np.eye(m), np.eye(n)
-    return SVDResult(_rounded(u, dtype), values.real.astype(np.finfo(dtype).dtype), _rounded(vh, dtype))
+    return SVDResult(_rounded(u, dtype), values.astype(np.finfo(dtype).dtype), _rounded(vh, dtype))
 
 
 @implements(np.linalg.qr)
@@ -67,8 +61,10 @@ def _qr(a: Any, mode: Any = "reduced") -> Any:
     (m, n), dtype = a.shape[-2:], dtypes_for(a)[0]
     rows = m if mode == "complete" else min(m, n)
     if mode == "r":
-        return _rounded(np.triu(_factors("qr", a, NO_VECTORS, (m, n))[0][..., :rows, :]), dtype)
-    upper, q = _factors("qr", a, COMPLETE if mode == "complete" else REDUCED, (m, n), (m, rows))
+        return _rounded(
+            np.triu(_factors("qr_factors", a, NO_VECTORS, (m, n), (m, 0))[0][..., :rows, :]), dtype
+        )
+    upper, q = _factors("qr_factors", a, COMPLETE if mode == "complete" else REDUCED, (m, n), (m, rows))
     return QRResult(_rounded(q, dtype), _rounded(np.triu(upper[..., :rows, :]), dtype))
 
 
@@ -80,12 +76,13 @@ def _least_squares(a: Any, b: Any, rcond: Any = None) -> tuple[Any, ...]:
     (m, n), (dtype, working), sides = a.shape, dtypes_for(a, b), b[:, None] if b.ndim == 1 else b
     epsilon, real = np.finfo(working).eps, np.finfo(dtype).dtype
     cutoff = np.float64(epsilon * max(m, n) if rcond is None else rcond)
-    packed = apply("least_squares", _finite(a).astype(working), sides.astype(working), cutoff)
-    values, columns = packed[: min(m, n)].real, packed[min(m, n) :].reshape(max(sides.shape[1], 1), max(m, n))
+    values, solved, rest = apply(
+        "least_squares_fit", _finite(a).astype(working), sides.astype(working), cutoff
+    )
     used = cutoff if 0 < cutoff < 1 else epsilon / 2  # LAPACK's own rule.
-    rank, solved = np.int32((values > used * values.max(initial=0)).sum()), columns[: sides.shape[1]]
-    residuals = squared_magnitude(solved[: len(solved) if rank == n and m > n else 0, n:]).sum(1)
-    x = solved[0, :n] if b.ndim == 1 else solved[:, :n].T
+    rank = np.int32((values > used * values.max(initial=0)).sum())
+    residuals = squared_magnitude(rest.T[: sides.shape[1] if rank == n and m > n else 0]).sum(1)
+    x = solved[:, 0] if b.ndim == 1 else solved
     return _rounded(x, dtype), residuals.astype(real), rank, values.astype(real)
 
 

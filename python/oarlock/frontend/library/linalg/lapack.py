@@ -47,6 +47,19 @@ def stacked(name: str, shape: tuple[int, ...], *stacks: Any, **attributes: int) 
     return results
 
 
+def stacked_factors(name: str, a: Any, *shapes: tuple[int, ...], **attributes: int) -> tuple[Any, ...]:
+    """As `stacked`, for a routine with a result of each of `shapes`. Its vectors are real."""
+    if a.ndim == 2:
+        return apply(name, a, **attributes)
+    results = tuple([np.empty((*a.shape[:-2], *x), a.dtype if len(x) == 2 else np.float64) for x in shapes])
+    for position in range(len(a)):
+        for result, factor in zip(
+            results, stacked_factors(name, a[position], *shapes, **attributes), strict=True
+        ):
+            result[position] = factor
+    return results
+
+
 @implements(np.linalg.solve)
 def _solve(a: Any, b: Any) -> Any:
     a, b = _square(a), np.asarray(b)
@@ -108,9 +121,8 @@ def _hermitian(a: Any, triangle: Any) -> tuple[Any, np.dtype]:
 @implements(np.linalg.eigh)
 def _eigh(a: Any, UPLO: Any = "L") -> Any:
     a, dtype = _hermitian(a, UPLO)
-    rows = stacked("eigh", (a.shape[-1] + 1, a.shape[-1]), a)
-    vectors = np.swapaxes(rows[..., :-1, :], -1, -2).astype(dtype).copy()
-    return EighResult(rows[..., -1, :].real.astype(np.finfo(dtype).dtype), vectors)
+    values, vectors = stacked_factors("eigenpairs", a, a.shape[-1:], a.shape[-2:])
+    return EighResult(values.astype(np.finfo(dtype).dtype), vectors.astype(dtype).copy())
 
 
 @implements(np.linalg.eigvalsh)
