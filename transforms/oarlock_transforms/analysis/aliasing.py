@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mlir import ir
@@ -21,8 +22,8 @@ from oarlock_transforms.functions import (
     body_of,
     callee_name,
     callees,
-    callers_first,
     calls_in,
+    host_functions,
     kind_of,
     name_of,
     returned_by,
@@ -107,7 +108,7 @@ class Aliasing:
         """`disjoint` overrides each program's `DISJOINT` attribute."""
         self._module, self._disjoint = module, disjoint
         self._summaries: dict[str, Summary] = {}
-        self._contexts: dict[str, set[Summary]] | None = None
+        self._callers: dict[str, _Classes] = {}
 
     @functools.cached_property
     def _callees(self) -> dict[str, ir.Operation]:
@@ -133,18 +134,21 @@ class Aliasing:
                 classes.unite(*references)
         return classes
 
-    def _contexts_of(self, callee: ir.Operation) -> set[Summary]:
+    @functools.cached_property
+    def _calls(self) -> dict[str, list[tuple[ir.Operation, ir.Operation]]]:
+        """By the callee's name, each call and the function that it is in."""
+        calls = defaultdict(list)
+        for caller in host_functions(self._module):
+            for call in calls_in(caller):
+                calls[callee_name(call)].append((call, caller))
+        return calls
+
+    def _contexts_of(self, callee: ir.Operation) -> Iterator[Summary]:
         """For each call of `callee`, what the caller does to the operands."""
-        if self._contexts is None:
-            self._contexts = defaultdict(set)
-            for caller in callers_first(self._module):
-                if calls := [call for call in calls_in(caller) if callee_name(call) in self._callees]:
-                    classes = self.classes(caller)
-                    for call in calls:
-                        self._contexts[callee_name(call)].add(
-                            classes.summary(list(call.operands), len(call.operands))
-                        )
-        return self._contexts[name_of(callee)]
+        for call, caller in self._calls[name_of(callee)]:
+            if (name := name_of(caller)) not in self._callers:
+                self._callers[name] = self.classes(caller)
+            yield self._callers[name].summary(list(call.operands), len(call.operands))
 
     def _local_classes(self, function: ir.Operation) -> _Classes:
         """As if no two arguments shared memory."""
