@@ -73,9 +73,10 @@ class _Words:
         assert value is not None, "`check-types` lets no undefined value cross a call"
         if isinstance(value, Node):
             return self._slot(value)
+        buffer = self._slot(value.memory.buffer)
         offset, writable, *shape = (self._slot(x.node) for x in (value.offset, value.writable, *value.shape))
         strides = None if value.is_packed else tuple(self._slot(x.node) for x in value.strides)
-        return _ArrayLayout(self._slot(value.memory.buffer), offset, writable, tuple(shape), strides)
+        return _ArrayLayout(buffer, offset, writable, tuple(shape), strides)
 
     def rebuilt_all(
         self, layouts: Sequence[Layout], values: Sequence[ir.Value], side: Lowering

@@ -31,4 +31,30 @@ func.func @small_and_local(%x: !buffer) {
   func.call @kernel(%temporary, %x) : (!buffer, !buffer) -> ()
   return
 }
+
+// A callee may return the buffer that it borrows, so that cannot be on the stack. It gives the caller a count.
+// CHECK-LABEL: func.func @passed_to_a_callee
+// CHECK:         %[[NEW:.+]] = "oar.alloc"
+// CHECK-NEXT:    %[[SAME:.+]] = call @identity(%[[NEW]])
+// CHECK-NEXT:    "oar.release"(%[[NEW]])
+// CHECK-NEXT:    return %[[SAME]]
+// CHECK-LABEL: func.func private @identity
+// CHECK-NEXT:    "oar.retain"
+func.func @passed_to_a_callee() -> !buffer {
+  %count = arith.constant 16 : i64
+  %new = "oar.alloc"(%count) : (i64) -> !buffer
+  %same = func.call @identity(%new) : (!buffer) -> !buffer
+  return %same : !buffer
+}
+func.func private @identity(%x: !buffer) -> !buffer attributes {oar.callee} {
+  return %x : !buffer
+}
+
+// CHECK-LABEL: func.func @only_borrows
+// CHECK-NEXT:    call @kernel
+// CHECK-NEXT:    return
+func.func @only_borrows(%x: !buffer, %y: !buffer) {
+  func.call @kernel(%x, %y) : (!buffer, !buffer) -> ()
+  return
+}
 }

@@ -1,0 +1,31 @@
+// RUN: oarlock opt %s --form-kernels | FileCheck %s --check-prefix=FORMED
+// RUN: oarlock opt %s --form-kernels --plan-buffers --emit-cpu-kernels --lower-host | FileCheck %s
+!value = tensor<?xf32>
+
+// The packed arrays share a callee, which gets only a buffer, a size and the index. The strided one needs its own.
+// FORMED-LABEL: func.func @main
+// FORMED:         call @[[PACKED:element[.0-9]+]]({{.+}}) : (!oar.buffer<f32>, i64, i64) -> f32
+// FORMED:         call @[[PACKED]](
+// FORMED:         call @{{element[.0-9]+}}({{.+}}) : (!oar.buffer<f32>, i64, i64, i64) -> f32
+
+// A failure in the callee ends the program, and its site says that the traceback has further lines.
+// CHECK-LABEL: func.func @program_main
+// CHECK-SAME:    IndexError
+// CHECK-SAME:    in_callee
+// CHECK:         %[[STATUS:.+]] = {{.*}}call @[[CALLEE:callee_main_element[.0-9]+]](
+// CHECK:         arith.cmpi ne, %[[STATUS]]
+// CHECK:         "oar.exit"
+// CHECK:         llvm.load {{.+}} -> f32
+// CHECK:       func.func private @[[CALLEE]]({{.+}}) -> i64 {{.+}}noinline
+// CHECK:         call @oar_callback
+func.func @main(%x: !value, %y: !value, %z: !value, %i: i64) -> (tensor<f32>, tensor<f32>, tensor<f32>)
+    attributes {oar.strided = array<i64: 2>} {
+  %a = func.call @element(%x, %i) : (!value, i64) -> tensor<f32>
+  %b = func.call @element(%y, %i) : (!value, i64) -> tensor<f32>
+  %c = func.call @element(%z, %i) : (!value, i64) -> tensor<f32>
+  return %a, %b, %c : tensor<f32>, tensor<f32>, tensor<f32>
+}
+func.func private @element(%x: !value, %i: i64) -> tensor<f32> attributes {oar.callee} {
+  %r = "oar.pick"(%x, %i) {axes = array<i64: 0>, indices = array<i64: -9223372036854775808>} : (!value, i64) -> tensor<f32>
+  return %r : tensor<f32>
+}
