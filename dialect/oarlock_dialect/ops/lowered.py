@@ -1,4 +1,4 @@
-"""The ops that remain once kernels are formed: flat buffers, kernel bodies and calls to the runtime.
+"""The ops that remain once kernels are formed: flat buffers, checks, kernel bodies and calls to the runtime.
 
 Their scalars are machine values, not Python numbers, and their creator gives their result types.
 """
@@ -11,64 +11,146 @@ import numpy as np
 
 from oarlock_dialect.schema import Effect, Op, Sizes, register
 
+UNWRITTEN = 0
+"""The alias class of memory that nothing writes once it has been filled."""
+
 
 class Lowered(Op):
     lowered = True
 
     def __init__(
-        self, name: str, operands: str, effect: Effect, has_result: bool, attributes: Mapping[str, type]
+        self,
+        signature: str,
+        description: str,
+        effect: Effect,
+        has_result: bool,
+        attributes: Mapping[str, type],
     ) -> None:
-        self.name, self.operands, self.attributes = name, tuple(operands.split()), attributes
+        self.name, *operands = signature.split()
+        self.operands, self.attributes, self.description = tuple(operands), attributes, description
         self.effect, self.has_result = effect, has_result
 
 
-def _value(name: str, operands: str = "", effect: Effect = Effect.PURE, **attributes: type) -> Op:
-    return register(Lowered(name, operands, effect, True, attributes))
+def _value(signature: str, description: str, effect: Effect = Effect.PURE, **attributes: type) -> Op:
+    """`signature` is the op's name, and then those of its operands."""
+    return register(Lowered(signature, description, effect, True, attributes))
 
 
-def _action(name: str, operands: str = "", **attributes: type) -> Op:
-    return register(Lowered(name, operands, Effect.WRITES, False, attributes))
+def _action(signature: str, description: str, **attributes: type) -> Op:
+    return register(Lowered(signature, description, Effect.WRITES, False, attributes))
 
 
 # Buffers. Whoever defines a buffer value owns one count of it.
-alloc = _value("alloc", "count", Effect.ALLOCATES)
-stack_alloc = _value("stack_alloc", effect=Effect.ALLOCATES, count=int)
-literal = _value("literal", value=np.ndarray)
-no_buffer = _value("no_buffer")
-reinterpret = _value("reinterpret", "buffer", Effect.ALLOCATES)
-address = _value("address", "buffer")
-retain = _action("retain", "buffer")
-release = _action("release", "buffer")
-load = _value("load", "buffer offset", Effect.READS)
-store = _action("store", "buffer offset value")
+alloc = _value("alloc count", "A new buffer of `count` elements, which are not set.", Effect.ALLOCATES)
+stack_alloc = _value(
+    "stack_alloc", "A buffer on the stack. Its references are not counted.", Effect.ALLOCATES, count=int
+)
+literal = _value("literal", "A constant buffer that holds `value`.", value=np.ndarray)
+no_buffer = _value("no_buffer", "A null buffer, for a path that never uses it.")
+reinterpret = _value(
+    "reinterpret buffer", "The same memory, as elements of the result's type.", Effect.ALLOCATES
+)
+address = _value("address buffer", "The address of the first element, as an `i64`.")
+retain = _action("retain buffer", "Adds one to the buffer's reference count.")
+release = _action("release buffer", "Takes one from the buffer's reference count, and frees it at zero.")
+load = _value(
+    "load buffer offset",
+    "The element at `offset`. Accesses with different `alias_class` numbers never meet, "
+    f"class {UNWRITTEN} is no longer written, and an access with no class may meet any other.",
+    Effect.READS,
+)
+store = _action("store buffer offset value", "Sets the element at `offset`. `alias_class` is as for `load`.")
+load.optional = store.optional = {"alias_class": int}
 
-# Lists, as buffers of fixed-size records. A `counted` record starts with a buffer.
-records_new = _value("records_new", effect=Effect.ALLOCATES, words=int, counted=int)
-records_length = _value("records_length", "records", Effect.READS)
-records_get = _value("records_get", "records position", Effect.READS, word=int)
-records_set = _action("records_set", "records position value", word=int)
-records_insert = _action("records_insert", "records position")
-records_remove = _action("records_remove", "records position")
+# Checks, and what the loop passes need to reason about them. `expand-scalars` removes all of these.
+check = _action(
+    "check failed",
+    "Raises `error` if `failed` is true. `values` fill the `{}` fields of `message`.",
+    error=str,
+    message=str,
+    values=Sizes,
+)
+check_index = _value(
+    "check_index index size",
+    "The position that `index` names along `axis`, or else an `IndexError`. "
+    "If `wraps` is 1, a negative index counts from the end.",
+    Effect.WRITES,
+    axis=int,
+    wraps=int,
+)
+fails = _value(
+    "fails first second third",
+    "Whether the Python operator `op` fails in its way number `test`, such as by overflow. "
+    "A test that takes fewer than three values ignores the rest.",
+    op=str,
+    test=int,
+)
+size = _value("size value", "`value`, which is known from here on to be the length of an axis.")
+
+# Lists, as buffers of fixed-size records.
+records_new = _value(
+    "records_new",
+    "An empty list of records that have `words` words each. A `counted` record starts with a buffer.",
+    Effect.ALLOCATES,
+    words=int,
+    counted=int,
+)
+records_length = _value("records_length records", "The number of records.", Effect.READS)
+records_get = _value(
+    "records_get records position", "The value that starts at `word` of one record.", Effect.READS, word=int
+)
+records_set = _action(
+    "records_set records position value", "Sets the value that starts at `word` of one record.", word=int
+)
+records_insert = _action("records_insert records position", "Makes room for a record at `position`.")
+records_remove = _action("records_remove records position", "Removes the record at `position`.")
 
 # Kernel bodies. A value stands for itself at every point of the axes that it depends on.
-axis = _value("axis", "extent", Effect.ALLOCATES)
-polynomial = _value("polynomial", terms=tuple, variables=Sizes)
-fold = _value("fold", "value", reduction=str, axes=Sizes)
-product = _value("product", "left right axis")
-also = _value("also", "buffer offset stored value", Effect.WRITES)  # `value`, and a store after every load.
-output = _action("output", "buffer offset value", axes=Sizes)
+axis = _value("axis extent", "A kernel's loop index, which runs from 0 up to `extent`.", Effect.ALLOCATES)
+polynomial = _value(
+    "polynomial",
+    "An integer polynomial in `variables`. "
+    "Each of `terms` is a coefficient, a degree, and the positions of that many variables.",
+    terms=tuple,
+    variables=Sizes,
+)
+fold = _value("fold value", "`value` reduced over `axes` by the op `reduction`.", reduction=str, axes=Sizes)
+product = _value(
+    "product left right axis", "The sum of `left * right` over `axis`, to be tiled as a matrix product."
+)
+also = _value(
+    "also buffer offset stored value",
+    "`value`. It also stores `stored`, after all the loads at that point of the kernel.",
+    Effect.WRITES,
+)
+output = _action(
+    "output buffer offset value",
+    "Ends a kernel: stores `value` at every point of `axes`, in any order.",
+    axes=Sizes,
+)
 
-# Calls to libraries. `foreign` takes its work, and then integers and (buffer, offset) pairs.
-foreign = _value("foreign", "*argument", Effect.WRITES, routine=str)
-routine_address = _value("routine_address", routine=str)
-# NumPy's inner loops get their buffers in a table, and return no status. This holds those, and fails if one raised.
-after_loops = _action("after_loops", "*buffer")
+# Calls to libraries.
+foreign = _value(
+    "foreign *argument",
+    "Calls `routine`, and gives its status. "
+    "The operands are an estimate of its work, and then integers and pairs of a buffer and an offset.",
+    Effect.WRITES,
+    routine=str,
+)
+routine_address = _value("routine_address", "The address of `routine`, as an `i64`.", routine=str)
+after_loops = _action(
+    "after_loops *buffer",
+    "Fails if one of NumPy's inner loops has raised. "
+    "Those get their buffers in a table, so this keeps the buffers alive.",
+)
 
-# Calls to the interpreter: `stage` each word, then `callback`. `exit` returns from any depth.
-stage = _action("stage", "value", word=int)
-callback = _action("callback", site=str)
-answer = _value(
-    "answer", effect=Effect.WRITES
-)  # The first staged word, which the callback may have replaced.
-poll_turns = _action("poll_turns", "turns")  # One poll for so many turns of the loop that follows.
-exit_ = _action("exit", "result")
+# Calls to the interpreter.
+stage = _action("stage value", "Puts `value` at `word` of the next callback's arguments.", word=int)
+callback = _action(
+    "callback", "Has the interpreter print, raise or do what else the JSON in `site` describes.", site=str
+)
+answer = _value("answer", "The first staged word, which the callback may have replaced.", Effect.WRITES)
+poll_iterations = _action(
+    "poll_iterations count", "One poll for Ctrl-C on behalf of `count` iterations of the loop that follows."
+)
+exit_ = _action("exit result", "Returns the status `result` from the function, at any depth.")

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from oarlock_transforms.fusion.host import Host, Scope
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.merging import Launch, is_elementwise, merged
-from oarlock_transforms.fusion.relayout import with_operands_turned
+from oarlock_transforms.fusion.relayout import with_transposed_operands
 from oarlock_transforms.fusion.splitting import launch_in_parts
+from oarlock_transforms.kernel_ir.emitter import Scope
+from oarlock_transforms.kernel_ir.scalars import PURE
 
 MAX_BETWEEN = 200
 
@@ -21,7 +23,7 @@ class _Launched(NamedTuple):
 
 
 class Launcher:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostEmitter) -> None:
         self.host = host
         self._last: _Launched | None = None
 
@@ -36,7 +38,7 @@ class Launcher:
             if host.on_gpu:  # Its launcher splits the work, for many more threads.
                 host.launch(kernel)
             else:
-                launch_in_parts(host, with_operands_turned(host, kernel))
+                launch_in_parts(host, with_transposed_operands(host, kernel))
         if is_elementwise(launch.kernel):
             self._last = _Launched(launch, host.scope, host.scope.block.operations[-1].operation)
 
@@ -47,6 +49,6 @@ def _can_wait(call: ir.Operation, block: ir.Block) -> bool:
     for back in range(1, min(len(steps), MAX_BETWEEN) + 1):
         if (step := steps[-back].operation) == call:
             return True
-        if step.name != "oar.alloc" and not step.name.startswith(("arith.", "math.")):
+        if step.name != "oar.alloc" and step.name not in PURE:
             break
     return False

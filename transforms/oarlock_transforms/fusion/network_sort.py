@@ -7,14 +7,14 @@ from dataclasses import replace
 from oarlock_dialect.ops import complex_numbers
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import INT64
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.kernel import Kernel
 from oarlock_transforms.kernel_ir.nodes import ONE, Node, Poly
 
 
-def stable_order(host: Host, keys: Strided) -> Strided:
+def stable_order(host: HostEmitter, keys: Strided) -> Strided:
     """The positions that sort each row of `keys`, which is packed. Each layer reads one half of a buffer and writes the other."""
     rows, length, count = Poly.product(keys.shape[:-1]), keys.shape[-1], Poly.product(keys.shape)
     buffer = host.allocate((count * 2,), INT64).memory.buffer

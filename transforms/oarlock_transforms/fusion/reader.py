@@ -8,7 +8,7 @@ from collections.abc import Callable
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.ops.arrays import Reduction
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.tensors import Cost, Tensor
 from oarlock_transforms.kernel_ir import access, nodes
@@ -26,7 +26,7 @@ class NeedsMemory(Exception):
 class KernelReader:
     """Expands tensors into one kernel's expression, and objects to those that do not belong in it."""
 
-    def __init__(self, host: Host, root: Tensor) -> None:
+    def __init__(self, host: HostEmitter, root: Tensor) -> None:
         self.host, self.root = host, root
         self.index = _loop_index(root.shape)
         self.axes = tuple(i.node for i in self.index if i != 0)
@@ -87,16 +87,14 @@ class KernelReader:
     def _load(self, stored: Strided, index: Index) -> Node:
         position = stored.position(index)
         if not position.axes:
-            loaded = self.host.emit(lowered.load, stored.memory.buffer, position, result=stored.dtype)
-            self.host.note_access(stored.memory, position, writes=False, value=loaded)
-            return loaded
+            return self.host.load(stored.memory, position)
         load = nodes.load(stored.memory.buffer, position)
         self.loads[load] = stored.memory
         return load
 
     def _fits(self, tensor: Tensor, index: Index) -> bool:
         used = _axes_in(index)
-        # Inside a loop that its index ignores, an element would be computed again on every turn.
+        # Inside a loop that its index ignores, an element would be computed again in every iteration.
         if used != set(self.loops[: len(used)]):
             return False
         if tensor.cost is Cost.PRODUCT:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.kernel_ir import access, nodes
 from oarlock_transforms.kernel_ir.kernel import Kernel
 from oarlock_transforms.kernel_ir.nodes import Node, Poly, points
@@ -19,22 +19,22 @@ MAX_DEPTH = 32
 LEAST_READS, LEAST_COLUMNS, LEAST_WORK = 16, 4, 20_000
 
 
-def with_operands_turned(host: Host, kernel: Kernel) -> Kernel:
+def with_transposed_operands(host: HostEmitter, kernel: Kernel) -> Kernel:
     """Launch the copies, and return the kernel that reads them."""
     if len(kernel.axes) < 2:
         return kernel
-    column, turned = kernel.axes[-1], {}
+    column, transposed = kernel.axes[-1], {}
     for fold in access.inner_folds(kernel.value, column):
-        for load in _worth_turning(kernel, fold):
+        for load in _worth_transposing(kernel, fold):
             (depth,) = fold.bound_axes
             copy = host.allocate((depth.extent, column.extent), load.dtype)
             position = copy.position((Poly.of(depth), Poly.of(column))).node
             host.launch(Kernel((depth, column), copy.memory.buffer, position, load))
-            turned[load] = nodes.load(copy.memory.buffer, position)
-    return replace(kernel, value=nodes.substitute([kernel.value], turned, {})[0])
+            transposed[load] = nodes.load(copy.memory.buffer, position)
+    return replace(kernel, value=nodes.substitute([kernel.value], transposed, {})[0])
 
 
-def _worth_turning(kernel: Kernel, fold: Node) -> list[Node]:
+def _worth_transposing(kernel: Kernel, fold: Node) -> list[Node]:
     (*rows, column), (depth, *others) = kernel.axes, fold.bound_axes
     reads = points(rows)
     limits = [

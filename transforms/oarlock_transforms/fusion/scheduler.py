@@ -10,7 +10,7 @@ from mlir import ir
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
 from oarlock_transforms.analysis.aliasing import AliasClass
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.launching import Launcher
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.merging import Launch
@@ -26,7 +26,7 @@ MAX_DEPTH = 40
 
 
 class Scheduler:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostEmitter) -> None:
         self.host = host
         self.now: float = 0
         """The position of the op being lowered. Tensors that a later op uses are live."""
@@ -205,7 +205,8 @@ class Scheduler:
         if any(size == 0 for size in target.shape):
             return
         position = target.position(reader.index).node
-        self.host.note_access(target.memory, Poly.of(position), writes=True, value=reader.value)
+        if not reader.axes and not reader.value.in_kernel:
+            return self.host.store(target.memory, Poly.of(position), reader.value)
         memories = {memory.buffer: memory for memory in (*reader.loads.values(), target.memory)}
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
         kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).along_its_output()

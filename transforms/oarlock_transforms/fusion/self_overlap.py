@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import BOOL
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, at_least, choose
@@ -35,7 +35,7 @@ class _Loop(NamedTuple):
     source_step: Poly
 
 
-def copy_in_order(host: Host, source: Strided, target: Strided, mask: Strided | None = None) -> None:
+def copy_in_order(host: HostEmitter, source: Strided, target: Strided, mask: Strided | None = None) -> None:
     """Copy as NumPy's assignment does, which decides the value that a shared element keeps.
 
     It walks each axis towards higher addresses of the target, with the longest stride outermost.

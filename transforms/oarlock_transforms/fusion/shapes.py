@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from oarlock_dialect.ops.views import cannot_stretch
 from oarlock_dialect.types import INT64
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import IndexMap
 from oarlock_transforms.fusion.size_limits import SizeLimits
 from oarlock_transforms.kernel_ir import nodes
@@ -22,10 +23,16 @@ def shape_fields(shape: Index) -> str:
 
 
 class Shapes:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostEmitter) -> None:
         self.host, self.limits = host, SizeLimits(host)
         self._parts: dict[Poly, frozenset[Poly]] = {}
         """For the size that broadcasting gave: the open sizes that it came from."""
+
+    def through(self, host: HostEmitter) -> Shapes:
+        """A copy that checks through `host`. What it learns stays its own, since a probe goes on after a failure."""
+        other = copy.copy(self)
+        other.host, other.limits = host, self.limits.through(host)
+        return other
 
     def broadcast(self, *shapes: Index) -> Index:
         rank = max(map(len, shapes))

@@ -13,7 +13,7 @@ import numpy as np
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import MOST_BYTES, TOO_BIG
 from oarlock_dialect.types import FLOAT64
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import ZERO, Index, Node, Poly
 
@@ -22,10 +22,15 @@ MOST_ELEMENTS = 2**47
 
 
 class SizeLimits:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HostEmitter) -> None:
         self.host = host
         self._fitting: set[Hashable] = set()
         """The shapes that need no check at this point of the program."""
+
+    def through(self, host: HostEmitter) -> SizeLimits:
+        other = SizeLimits(host)
+        other._fitting = set(self._fitting)
+        return other
 
     def fits(self, shape: Index) -> bool:
         sizes = [size.known for size in shape]
@@ -34,8 +39,8 @@ class SizeLimits:
         return math.prod(size or 1 for size in sizes) < MOST_ELEMENTS
 
     def note_fitting(self, shape: Index) -> None:
-        """To the end of the block. A probe goes on after a failed check, so it proves nothing."""
-        if not self.host.probe and (key := _in_any_order(shape)) not in self._fitting:
+        """It holds to the end of the block."""
+        if (key := _in_any_order(shape)) not in self._fitting:
             self._fitting.add(key)
             self.host.scope.on_exit.append(lambda: self._fitting.remove(key))
 

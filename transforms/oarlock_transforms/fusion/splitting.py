@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.kernel_ir import access, nodes
 from oarlock_transforms.kernel_ir.kernel import Kernel
 from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, points
@@ -23,7 +23,7 @@ MIN_ROWS = 64
 FEW_RESULTS = 1024
 
 
-def launch_in_parts(host: Host, kernel: Kernel) -> None:
+def launch_in_parts(host: HostEmitter, kernel: Kernel) -> None:
     """Launch `kernel`, after one for the parts of each of its reductions that is worth splitting."""
     folds = _candidates(kernel)
     worth_it = nodes.either(*(_is_long(kernel, fold) for fold in folds))
@@ -59,7 +59,7 @@ def _is_long(kernel: Kernel, fold: Node) -> Node:
     return nodes.negate(nodes.either(rows.below(4 * MIN_ROWS), (rows * points(kernel.axes)).below(MIN_SPLIT)))
 
 
-def _launch_split(host: Host, kernel: Kernel) -> None:
+def _launch_split(host: HostEmitter, kernel: Kernel) -> None:
     slot = kernel.axes[0] if kernel.axes else ZERO.node
     folds, value = _candidates(kernel), kernel.value
     while folds:
@@ -73,7 +73,7 @@ def _launch_split(host: Host, kernel: Kernel) -> None:
     host.launch(replace(kernel, value=value))
 
 
-def _launch_parts(host: Host, kernel: Kernel, fold: Node, slot: Node) -> Node:
+def _launch_parts(host: HostEmitter, kernel: Kernel, fold: Node, slot: Node) -> Node:
     """Returns the fold over the parts' results."""
     first, *others = fold.bound_axes
     results, rest = points(kernel.axes), nodes.at_least(points(others), 1)

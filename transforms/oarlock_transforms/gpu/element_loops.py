@@ -19,7 +19,7 @@ from oarlock_transforms.gpu.words import count_words, from_words, to_words
 from oarlock_transforms.native.core.builder import when, word
 
 _ACCESSES = (lowered.load, lowered.store)
-_POLLS = (effects.poll, lowered.poll_turns)
+_POLLS = (effects.poll, lowered.poll_iterations)
 _PORTABLE = (*_ACCESSES, *_POLLS, lowered.address, lowered.literal, lowered.exit_)
 
 

@@ -20,7 +20,7 @@ from oarlock_dialect.schema import Op
 from oarlock_dialect.types import BOOL, INT32, INT64, is_buffer, real_dtype, type_of
 from oarlock_transforms.cpu.emit_kernels import launcher_name
 from oarlock_transforms.functions import body_of, kernels, name_of, programs
-from oarlock_transforms.fusion.host import word_count
+from oarlock_transforms.kernel_ir.scalars import word_count
 from oarlock_transforms.lowering.form_kernels import RESULTS
 from oarlock_transforms.lowering.routine_calls import is_lapack
 from oarlock_transforms.native.core.builder import (
@@ -99,7 +99,7 @@ class HostLowering:
         for operation in walk(source):
             if definition(operation) is lowered.alloc:
                 self.regions[operation.result] = len(self.regions) + 1
-            if definition(operation) in (effects.poll, effects.interrupted, lowered.poll_turns):
+            if definition(operation) in (effects.poll, effects.interrupted, lowered.poll_iterations):
                 self.turn_work[operation] = len(turn := walk(operation.parent))
                 if not any(x.name in ("func.call", "oar.foreign") for x in turn):
                     self.scalar_polls.add(operation)
@@ -364,5 +364,5 @@ _RULES: dict[Op, Callable[..., Any]] = {
     effects.due: _Lower._due,
     effects.serial: _Lower._serial,
     lowered.answer: lambda self: self.outputs.to(type_of(self.result).dtype).load().value,
-    lowered.poll_turns: _Lower._poll_turns,
+    lowered.poll_iterations: _Lower._poll_turns,
 }

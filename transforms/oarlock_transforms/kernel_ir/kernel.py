@@ -126,7 +126,7 @@ class Kernel:
                 used += node.operands[: len(node.operands) - len(node.bound_axes)]
         for node in used:
             if node.op in (lowered.polynomial, lowered.axis):
-                # Variables that merely depend on the axes are checked in their own turn.
+                # Variables that merely depend on the axes are checked by themselves.
                 direct = Poly(term for term in Poly.of(node).terms if outer in term[0] or inner in term[0])
                 slow, fast = direct.slope(outer), direct.slope(inner)
                 if slow is None or fast is None or slow != fast * inner.extent:

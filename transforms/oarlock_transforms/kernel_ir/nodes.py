@@ -352,7 +352,7 @@ ZERO, ONE = Poly.of(0), Poly.of(1)
 
 
 def points(axes: Iterable[Node]) -> Poly:
-    """How many turns loops over all of `axes` take."""
+    """How many iterations loops over all of `axes` take."""
     return Poly.product(axis.extent for axis in axes)
 
 
@@ -365,6 +365,11 @@ def choose(condition: Node, if_true: Poly | int, if_false: Poly | int) -> Poly:
     chosen = apply(ew.where, condition, if_true, if_false)
     chosen.is_size |= Poly.of(if_true).is_size and Poly.of(if_false).is_size
     return Poly.of(chosen)
+
+
+def from_either_end(index: Poly, size: Poly) -> Poly:
+    """The position that `index` names, if a negative one counts from the end."""
+    return choose(index.below(0), index + size, index)
 
 
 def at_least(x: Poly, bound: Poly | int) -> Poly:

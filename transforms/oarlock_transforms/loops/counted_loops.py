@@ -1,97 +1,142 @@
-"""Makes the `scf.for` for a lowered body, so that Ctrl-C can stop it and a loop of scalars stays tight."""
+"""The `unroll-short-loops`, `peel-loops` and `strip-mine-loops` passes.
+
+They work on the program's own `for` loops, which `form-kernels` begins with a poll for Ctrl-C. Their limits
+count machine instructions, so they come after `expand-scalars`.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from mlir import ir
+from mlir.dialects import scf
 
 from oarlock_dialect.builder import build
 from oarlock_dialect.lanes import Lanes, lesser, select
-from oarlock_dialect.ops import effects, lowered
-from oarlock_dialect.regions import Draft, assemble, blocks, operations, producer
+from oarlock_dialect.ops import lowered
+from oarlock_dialect.regions import blocks, producer, walk
 from oarlock_dialect.types import INT64, UINT64
+from oarlock_transforms.functions import ON_GPU, programs
+from oarlock_transforms.kernel_ir.scalars import constant_of
 
-STRIP_TURNS = 4096
+STRIP_ITERATIONS = 4096
 PEELED_OPS, UNROLLED_OPS = 400, 120
-FEW_TURNS, STRAIGHT_OPS = 5, 1000
-"""A loop of so few turns and ops in all, as over a cell's neighbours, becomes straight code."""
+FEW_ITERATIONS, STRAIGHT_OPS = 5, 1000
 
 
-def _straight_size(block: ir.Block) -> float:
-    """How many ops `block` has once its short loops are unrolled. With any other loop, or a kernel, it is infinite."""
-    size = 0.0
-    for step in operations(block):
-        inside = (
-            math.inf if step.name in ("scf.while", "func.call") else sum(map(_straight_size, blocks(step)))
-        )
-        size += 1 + (_unrolled_size(list(step.operands)[:3], inside) if step.name == "scf.for" else inside)
-    return size
+def unroll_short_loops(module: ir.Module) -> None:
+    """Have LLVM make straight code of a loop with few iterations and ops, as over a cell's neighbours."""
+    for loop in _polled_loops(module, on_gpu_too=False):
+        if _unrolled_size(loop) < math.inf:
+            _poll_of(loop).erase()
+            annotate(loop, "unroll = <full = true>")
 
 
-def _unrolled_size(limits: list[ir.Value], size: float) -> float:
-    known = [x.attributes["value"].value for x in map(producer, limits) if x and x.name == "arith.constant"]
-    turns = len(range(*known)[: FEW_TURNS + 1]) if len(known) == 3 else math.inf
-    return turns * size if turns <= FEW_TURNS and max(turns, 1) * size <= STRAIGHT_OPS else math.inf
+def peel_loops(module: ir.Module) -> None:
+    """Run a loop's first iteration apart, where a carried value is a constant after it.
+
+    `total = 0.0` is a Python float only until then, and the other iterations need not test its tag.
+    """
+    for loop in _polled_loops(module, on_gpu_too=False):
+        ends = map(producer, blocks(loop)[0].operations[-1].operands)
+        settled = {k: end for k, end in enumerate(ends) if end is not None and end.name == "arith.constant"}
+        if settled and _straight_size(loop) <= PEELED_OPS:
+            with ir.InsertionPoint(loop), loop.location:
+                _peel(loop, settled)
 
 
-def counted_loop(body: Draft, carried: list[ir.Value], *limits: Lanes, on_cpu: bool) -> list[ir.Value]:
-    """`limits` are the start, the stop and the positive step."""
-    size = _straight_size(body.block)
-    if on_cpu and _unrolled_size([x.value for x in limits], size) < math.inf:
-        results = _loop(body, carried, *limits)
-        annotate_last_loop("unroll = <full = true>")
-        return results
-    if size == math.inf:
-        with ir.InsertionPoint.at_block_begin(body.block):
-            build(effects.poll)
-        return _loop(body, carried, *limits)
-    ends = [producer(value) for value in operations(body.block)[-1].operands]
-    settled = {k: end for k, end in enumerate(ends) if end is not None and end.name == "arith.constant"}
-    is_unrolled = on_cpu and size <= UNROLLED_OPS
-    if on_cpu and settled and size <= PEELED_OPS:
-        return _peeled(body, carried, settled, *limits, is_unrolled=is_unrolled)
-    return _in_strips(body, carried, *limits, is_unrolled=is_unrolled)
+def strip_mine_loops(module: ir.Module) -> None:
+    """Poll for Ctrl-C only between strips of iterations, in a loop that has no kernel or other loop in it."""
+    for loop in _polled_loops(module, on_gpu_too=True):
+        if (size := _straight_size(loop)) < math.inf:
+            with ir.InsertionPoint(loop), loop.location:
+                _strip_mine(loop)
+            # An iteration of a few instructions spends much of its time on the jump back.
+            if size <= UNROLLED_OPS and not _is_on_gpu(loop):
+                annotate(loop, "unroll = <count = 2 : i32>")
 
 
-def annotate_last_loop(hint: str) -> None:
-    """Give LLVM a hint about the loop that has just been made."""
-    loop = operations(ir.InsertionPoint.current.block)[-1]
+def annotate(loop: ir.Operation, hint: str) -> None:
+    """Give LLVM a hint about `loop`. The bindings have no builder for the attribute."""
     loop.attributes["loop_annotation"] = ir.Attribute.parse(f"#llvm.loop_annotation<{hint}>")
 
 
-def _loop(body: Draft, carried: list[ir.Value], *limits: Lanes) -> list[ir.Value]:
-    return assemble("scf.for", [*(x.value for x in limits), *carried], [x.type for x in carried], body)
+def _polled_loops(module: ir.Module, on_gpu_too: bool) -> Iterator[ir.Operation]:
+    """Inner loops come before those that hold them."""
+    for function in programs(module):
+        if on_gpu_too or ON_GPU not in function.attributes:
+            loops = [step for step in reversed(walk(function)) if step.name == "scf.for"]
+            yield from filter(_is_polled, loops)
 
 
-def _in_strips(body: Draft, carried: list[ir.Value], *limits: Lanes, is_unrolled: bool) -> list[ir.Value]:
-    """It polls only between strips of turns."""
-    start, stop, step = limits
-    strips, stride = Draft(), step * STRIP_TURNS
-    first = Lanes(strips.argument(start.value.type), INT64)
-    with ir.InsertionPoint(strips.block):
-        length = lesser((stop - first).bitcast(UINT64), stride.bitcast(UINT64))
-        build(lowered.poll_turns, (length // step.bitcast(UINT64)).value)
-        results = _loop(body, [strips.argument(x.type) for x in carried], first, first + length, step)
-        if is_unrolled:  # A turn of a few instructions spends much of its time on the jump back.
-            annotate_last_loop("unroll = <count = 2 : i32>")
-        strips.end(results)
-    return _loop(strips, carried, start, stop, stride)
+def _is_on_gpu(operation: ir.Operation) -> bool:
+    return ON_GPU in operation.attributes if operation.name == "func.func" else _is_on_gpu(operation.parent)
 
 
-def _peeled(
-    body: Draft, carried: list[ir.Value], settled: dict[int, ir.Operation], *limits: Lanes, is_unrolled: bool
-) -> list[ir.Value]:
-    """The first turn apart, since after it the `settled` variables are constants.
+def _poll_of(loop: ir.Operation) -> ir.Operation:
+    return blocks(loop)[0].operations[0].operation
 
-    `total = 0.0` is a Python float only until then, and the other turns need not test its tag.
-    """
-    start, stop, step = limits
+
+def _is_polled(loop: ir.Operation) -> bool:
+    return _poll_of(loop).name == "oar.poll"
+
+
+def _straight_size(operation: ir.Operation) -> float:
+    """How many ops are in `operation` once its short loops are unrolled. Any other loop or a call is infinite."""
+    size = 0.0
+    for step in (step for block in blocks(operation) for step in block.operations):
+        name = step.name
+        if name in ("scf.while", "func.call"):
+            return math.inf
+        if name == "scf.for":
+            size += math.inf if _is_polled(step) else _unrolled_size(step)
+        elif name == "scf.if":
+            size += _straight_size(step)
+        if (size := size + 1) == math.inf:
+            break
+    return size
+
+
+def _unrolled_size(loop: ir.Operation) -> float:
+    limits = [constant_of(limit) for limit in list(loop.operands)[:3]]
+    if None in limits or (count := len(range(*limits)[: FEW_ITERATIONS + 1])) > FEW_ITERATIONS:
+        return math.inf
+    size = _straight_size(loop)
+    return count * size if max(count, 1) * size <= STRAIGHT_OPS else math.inf
+
+
+def _limits(loop: ir.Operation) -> list[Lanes]:
+    """The start, the stop and the positive step."""
+    return [Lanes(limit, INT64) for limit in list(loop.operands)[:3]]
+
+
+def _peel(loop: ir.Operation, settled: dict[int, ir.Operation]) -> None:
+    start, stop, step = _limits(loop)
     has_more = (start < stop) & ((stop - start).bitcast(UINT64) > step.bitcast(UINT64))
-    second = select(has_more, start + step, stop)
-    firsts = _loop(body.copy(), carried, start, second, step)
-    constants = {k: constant.clone().operation.result for k, constant in settled.items()}
-    lasts = _in_strips(
-        body, [constants.get(k, x) for k, x in enumerate(firsts)], second, stop, step, is_unrolled=is_unrolled
-    )
-    return [firsts[k] if k in settled else x for k, x in enumerate(lasts)]
+    second = select(has_more, start + step, stop).value
+    first = loop.clone().operation
+    _poll_of(first).erase()
+    first.operands[1] = loop.operands[0] = second
+    for k, result in enumerate(first.results):
+        loop.operands[3 + k] = settled[k].clone().operation.result if k in settled else result
+        if k in settled:  # With no iteration at all, it keeps its start.
+            loop.results[k].replace_all_uses_with(result)
+
+
+def _strip_mine(loop: ir.Operation) -> None:
+    _poll_of(loop).erase()
+    start, stop, step = _limits(loop)
+    stride = step * STRIP_ITERATIONS
+    strips = scf.ForOp(start.value, stop.value, stride.value, list(loop.operands)[3:])
+    for result, replacement in zip(loop.results, strips.results, strict=True):
+        result.replace_all_uses_with(replacement)
+    with ir.InsertionPoint(strips.body):
+        first = Lanes(strips.induction_variable, INT64)
+        length = lesser((stop - first).bitcast(UINT64), stride.bitcast(UINT64))
+        build(lowered.poll_iterations, (length // step.bitcast(UINT64)).value)
+        operands = (first.value, (first + length).value, step.value, *strips.inner_iter_args)
+        for position, operand in enumerate(operands):
+            loop.operands[position] = operand
+        strips.body.append(loop)
+        scf.YieldOp(list(loop.results))

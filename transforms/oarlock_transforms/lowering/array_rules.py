@@ -14,11 +14,11 @@ from oarlock_dialect.types import INT64, Array, Buffer, Number, working_dtype
 from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided, packed_strides
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.kernel_ir import nodes
-from oarlock_transforms.kernel_ir.nodes import ZERO, Index, Node, Poly
+from oarlock_transforms.kernel_ir.nodes import ZERO, Index, Node, Poly, from_either_end
 from oarlock_transforms.lowering import product_rules, reshaping
 from oarlock_transforms.lowering.carrying import Carrier, conditional
 from oarlock_transforms.lowering.lowering import Lowered, Lowering, rule
-from oarlock_transforms.lowering.view_rules import READ_ONLY_VIEWS, VIEW_RULES, from_either_end
+from oarlock_transforms.lowering.view_rules import READ_ONLY_VIEWS, VIEW_RULES
 
 
 @rule(arrays.constant)
@@ -38,7 +38,7 @@ def _undefined(lowering: Lowering, type: Any) -> None:
 @rule(arrays.empty)
 def _empty(lowering: Lowering, shape: Index, dtype: np.dtype) -> Lowered:
     shape = lowering.shapes.checked_sizes(shape, dtype)
-    return None if lowering.host.probe else lowering.host.allocate(shape, dtype)
+    return None if lowering.host.is_probe else lowering.host.allocate(shape, dtype)
 
 
 @rule(arrays.iota)
@@ -49,6 +49,7 @@ def _iota(lowering: Lowering, shape: Index) -> Tensor:
 
 @rule(arrays.dim)
 def _dim(lowering: Lowering, x: Tensor | Strided, axis: int) -> Node:
+    lowering.host.note_size(x.shape[axis])
     return x.shape[axis].node
 
 
@@ -97,7 +98,7 @@ def _component(lowering: Lowering, x: Tensor | Strided, part: int) -> Lowered:
 @rule(views.reshape)
 def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
     scheduler, shape = lowering.scheduler, reshaping.resolved_shape(lowering.shapes, x.shape, shape, x.dtype)
-    if lowering.host.probe:
+    if lowering.host.is_probe:
         return None
     if isinstance(x, Tensor):
         if view := reshaping.splitting_view(x.shape, shape):
@@ -115,7 +116,7 @@ def _reshape(lowering: Lowering, x: Tensor | Strided, shape: Index) -> Lowered:
         return shared if possible.known else copy()[0]
     return conditional(
         lowering.host,
-        lambda: possible,
+        possible,
         [Carrier(lowering.result_type, x.memory.aliases)],
         lambda: [shared],
         copy,
@@ -165,7 +166,7 @@ def _concat(lowering: Lowering, *parts: Tensor, axis: int) -> Strided | None:
     ]
     shape[axis] = lowering.shapes.limits.checked_sum([part.shape[axis] for part in parts])
     lowering.shapes.limits.check_view(tuple(shape), lowering.result_type.dtype)
-    if lowering.host.probe:
+    if lowering.host.is_probe:
         return None
     whole = lowering.host.allocate(tuple(shape), lowering.result_type.dtype)
     offset = ZERO

@@ -16,7 +16,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.types import INT64, Array, Buffer, List, Type, to_mlir
 from oarlock_transforms.analysis.aliasing import AliasClass
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Node, Poly
@@ -74,7 +74,7 @@ class Carrier:
             return [machine_type(self.type.dtype)]
         return [to_mlir(Buffer(self.type.dtype)), *(machine_type(INT64) for _ in self._carried())]
 
-    def send(self, host: Host, value: Settled) -> list[ir.Value]:
+    def send(self, host: HostEmitter, value: Settled) -> list[ir.Value]:
         if isinstance(value, Strided):
             return [host.value(value.memory.buffer), *(host.value(value.fields[k]) for k in self._carried())]
         first = host.value(value or placeholder(host, self.type))
@@ -99,7 +99,7 @@ def blank_fields(type_: Array) -> list[Poly]:
     return [ZERO, ONE, *shape, *packed_strides(shape)]
 
 
-def placeholder(host: Host, type_: Type) -> Node:
+def placeholder(host: HostEmitter, type_: Type) -> Node:
     """A scalar or a buffer for a path that never uses it."""
     if isinstance(type_, List):
         return host.emit(lowered.no_buffer, result=RECORDS)
@@ -112,7 +112,7 @@ def admit_all(carriers: Sequence[Carrier], values: Sequence[Settled]) -> bool:
     return any([carrier.admit(value) for carrier, value in zip(carriers, values, strict=True)])  # noqa: C419
 
 
-def send_all(host: Host, carriers: Sequence[Carrier], values: Sequence[Settled]) -> list[ir.Value]:
+def send_all(host: HostEmitter, carriers: Sequence[Carrier], values: Sequence[Settled]) -> list[ir.Value]:
     return [x for carrier, value in zip(carriers, values, strict=True) for x in carrier.send(host, value)]
 
 
@@ -126,26 +126,24 @@ def types_of_all(carriers: Sequence[Carrier]) -> list[ir.Type]:
 
 
 def conditional(
-    host: Host,
-    condition: Callable[[], Node],
+    host: HostEmitter,
+    condition: Node,
     carriers: Sequence[Carrier],
     *arms: Callable[[], Sequence[Settled]],
 ) -> list[Node | Strided]:
-    """An `scf.if` whose two blocks `arms` fill. The condition is asked for afterwards."""
+    """An `scf.if` whose two blocks `arms` fill."""
     filled = []
     for carrier in carriers:
         carrier.restart()
     for arm in arms:
         draft = Draft()
-        with host.inside(scope := host.inner_scope(draft)):
+        with host.inside(scope := host.inner_scope(draft.block)):
             admit_all(carriers, values := arm())
         filled.append((draft, scope, values))
     for draft, scope, values in filled:
         with host.inside(scope):
             draft.end(send_all(host, carriers, values))
-    results = assemble(
-        "scf.if", [host.value(condition())], types_of_all(carriers), *(arm[0] for arm in filled)
-    )
+    results = assemble("scf.if", [host.value(condition)], types_of_all(carriers), *(arm[0] for arm in filled))
     # Blocks that differ only in a Python type often compute the same number, which then needs no branch.
     return [
         first if isinstance(first, Node) and first is second and is_scalar(carrier.type) else result

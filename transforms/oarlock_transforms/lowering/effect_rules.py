@@ -13,7 +13,7 @@ from oarlock_dialect.ops import effects, lowered
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import BOOL, INT64, Array, Buffer, List, Number, Type, type_of
-from oarlock_transforms.fusion.host import Host, Probe
+from oarlock_transforms.fusion.host_emitter import HostEmitter, ProbeEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Tensor
@@ -37,7 +37,7 @@ def _read(lowering: Lowering, source: Strided) -> Tensor:
 def _write(lowering: Lowering, target: Strided, value: Tensor) -> None:
     lowering.host.check(target.writable.same(0), ValueError, "assignment destination is read-only")
     lowering.shapes.check_stretch(value.shape, target.shape)
-    if lowering.host.probe:
+    if lowering.host.is_probe:
         return
     stretched = value.converted(target.dtype).viewed(stretch(value.shape, target.shape))
     lowering.scheduler.before_writing({lowering.aliases[lowering.instruction.operands[0]]})
@@ -65,7 +65,7 @@ def describe(type_: Type) -> list[Any]:
     return ["number" if isinstance(type_, Number) else "scalar", str(type_.dtype)]
 
 
-def words(host: Host, value: Settled, type_: Type) -> list[Node]:
+def words(host: HostEmitter, value: Settled, type_: Type) -> list[Node]:
     """A value as the runtime reads it, in a result, a record or a call to the interpreter."""
     if isinstance(value, Strided):
         return [value.memory.buffer, *(field.node for field in value.fields)]
@@ -91,9 +91,8 @@ def _call_interpreter(lowering: Lowering, *given: Lowered, **template: str) -> N
 @rule(effects.probe)
 def _probe(lowering: Lowering, *given: Lowered, op: str, arguments: dict, slot: int) -> Node:
     probed = decode_parts(OPS[op], list(lowering.instruction.operands), arguments)
-    lowering.host.probe = probe = Probe(probed.raises(), slot)
-    lowering.apply(probed)
-    lowering.host.probe = None
+    probe = ProbeEmitter(lowering.host, probed.raises(), slot)
+    lowering.through(probe).apply(probed)
     return probe.code.node
 
 

@@ -20,7 +20,7 @@ from oarlock_transforms.functions import (
     remove_unused_kernels,
     retype,
 )
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir import nodes
@@ -76,14 +76,14 @@ def form_kernels(module: ir.Module) -> None:
             if ON_GPU in source.attributes:
                 function.attributes[ON_GPU] = ir.UnitAttr.get()
             with ir.InsertionPoint(body_of(function)):
-                _lower_function(source, function, Host(module, body_of(function), kernel_names))
+                _lower_function(source, function, HostEmitter(module, body_of(function), kernel_names))
         retype(function)
         source.erase()
     # A kernel loses its call when it is merged into another, or when a loop is lowered again.
     remove_unused_kernels(module)
 
 
-def _lower_function(source: ir.Operation, function: ir.Operation, host: Host) -> None:
+def _lower_function(source: ir.Operation, function: ir.Operation, host: HostEmitter) -> None:
     lowering, arguments = Lowering(source, host), list(body_of(source).arguments)
     declared = _Arguments(source, body_of(function), lowering)
     refuse_unknown_orders(source, declared.strided)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import lowered, routines
 from oarlock_dialect.types import INT64
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir import nodes
@@ -20,7 +20,7 @@ from oarlock_transforms.lowering.routine_calls import call_routine
 def _fourier(lowering: Lowering, x: Tensor, scale: Tensor, axis: int, sizes: Index) -> Strided | None:
     host, op, (points,) = lowering.host, lowering.instruction.op, sizes
     host.check(points.below(1), ValueError, routines.Fourier.MESSAGE, points)
-    if host.probe:
+    if host.is_probe:
         return None
     length = nodes.quotient(points, 2) + 1 if op is routines.rfft else points
     shape = lowering.shapes.checked_sizes(
@@ -68,7 +68,9 @@ class _Lines:
         return (size * self.length, size) if self.abreast is None else (size, size * self.abreast)
 
 
-def _call_loop(host: Host, ufunc: str, count: Poly, source: _Lines, factor: Strided, target: _Lines) -> None:
+def _call_loop(
+    host: HostEmitter, ufunc: str, count: Poly, source: _Lines, factor: Strided, target: _Lines
+) -> None:
     """A ufunc's loop takes three tables, of addresses, sizes and steps, and its own state."""
     addresses = [
         x.offset * x.dtype.itemsize + host.emit(lowered.address, x.memory.buffer, result=INT64)

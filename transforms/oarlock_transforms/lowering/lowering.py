@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,13 +13,12 @@ from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.schema import Op, Sizes
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.analysis.aliasing import AliasClass, alias_classes
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.scheduler import Scheduler
 from oarlock_transforms.fusion.shapes import Shapes
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
-from oarlock_transforms.loops.counters import counters
 from oarlock_transforms.lowering.carrying import Carrier, Settled, is_scalar
 
 Lowered = Tensor | Strided | Node | None
@@ -42,7 +42,7 @@ def rule(*subjects: Op | type | str) -> Callable[[Rule], Rule]:
 
 
 class Lowering:
-    def __init__(self, function: ir.Operation, host: Host) -> None:
+    def __init__(self, function: ir.Operation, host: HostEmitter) -> None:
         self.host, self.scheduler, self.shapes = host, Scheduler(host), Shapes(host)
         self.aliases = alias_classes(function)
         self.values: dict[ir.Value, Lowered] = {}
@@ -50,20 +50,20 @@ class Lowering:
         self.last_uses = {
             x: position for operation, position in self.positions.items() for x in operation.operands
         }
-        self.counters = counters(self.positions)
         self.loop_plans: dict[ir.Operation, list[Carrier]] = {}
         self.instruction: Instruction
         self.operation: ir.Operation
 
+    def through(self, host: HostEmitter) -> Lowering:
+        """A lowering of the same values, whose rules emit their checks through `host`."""
+        other = copy.copy(self)
+        other.host, other.shapes = host, self.shapes.through(host)
+        return other
+
     def lower_block(self, block: ir.Block) -> list[ir.Value]:
         """Lower all but the terminator, and return that one's operands."""
         *body, terminator = operations(block)
-        self.lower_operations(body)
-        self.scheduler.now = self.positions[terminator]
-        return list(terminator.operands)
-
-    def lower_operations(self, steps: Sequence[ir.Operation]) -> None:
-        for operation in steps:
+        for operation in body:
             self.scheduler.now, self.operation = self.positions[operation], operation
             with operation.location:
                 if definition(operation) is None:
@@ -71,6 +71,8 @@ class Lowering:
                 else:
                     result = self.apply(decode(operation))
                     self.bind_all(operation.results, [result] * len(operation.results))
+        self.scheduler.now = self.positions[terminator]
+        return list(terminator.operands)
 
     def apply(self, instruction: Instruction) -> Lowered:
         op, self.instruction = instruction.op, instruction

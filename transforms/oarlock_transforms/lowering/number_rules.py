@@ -8,13 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from oarlock_dialect import c_library
-from oarlock_dialect.ops import arrays, python_numbers
+from oarlock_dialect.ops import arrays, lowered, python_numbers
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.complex_numbers import fused_multiply
 from oarlock_dialect.ops.powers import is_multiplied, power
 from oarlock_dialect.ops.python_numbers import TOO_LARGE, PythonArithmetic
 from oarlock_dialect.types import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Array, Number
-from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.kernel_ir import nodes
@@ -125,11 +124,9 @@ def _python_arithmetic(lowering: Lowering, *given: Tensor) -> Node:
     dtype = op.working_dtype(*types)
     operands = [nodes.cast(lowering.scheduler.scalar(operand), dtype) for operand in given]
     result = _scalar(lowering, op.computed_by, operands)
-    only_counts = lowering.operation.result in lowering.counters
-    if not only_counts and (dtype != INT64 or not _cannot_overflow(lowering.host, op, operands)):
-        for failure in op.failures(*types):
-            failed = nodes.make(failure, operands + [result] * failure.takes_result, BOOL)
-            lowering.host.check(failed, failure.error, failure.message)
+    for test, failure in enumerate(op.failures(*types)):
+        failed = nodes.make(lowered.fails, operands + [result] * failure.takes_result, BOOL, (op, test))
+        lowering.host.check(failed, failure.error, failure.message)
     if dtype == INT64 and op.function in (operator.add, operator.sub, operator.mul, operator.neg):
         # Sizes that users compute stay polynomials, so that they can be proved equal to others.
         polynomial = op.function(*map(Poly.of, operands))
@@ -151,20 +148,6 @@ def _python_comparison(lowering: Lowering, *given: Tensor) -> Node:
     is_beyond = nodes.apply(ew.equal, a, nodes.constant(2.0**63, dtype))
     wholes = [nodes.apply(ew.where, is_beyond, int(x.dtype != INT64), nodes.cast(x, INT64)) for x in operands]
     return nodes.apply(ew.where, nodes.apply(ew.equal, a, b), nodes.apply(op.computed_by, *wholes), rounded)
-
-
-def _cannot_overflow(host: Host, op: PythonArithmetic, operands: list[Node]) -> bool:
-    """Whether the operands of a sum, or of a multiple, are modest: as constants, or by a test before the loop."""
-    factors = [abs(x.known) for x in operands if x.known is not None]
-    if op.function in (operator.add, operator.sub):
-        limit = 2**61
-    elif op.function is operator.mul and len(factors) == 1:
-        limit, operands = 2**61 // max(factors[0], 1), [x for x in operands if x.known is None]
-    else:
-        return False
-    shifted = [Poly.of(x) + limit for x in operands]
-    large = nodes.either(*(nodes.beyond(x, Poly.of(2 * limit)) for x in shifted))
-    return large.known is False or (large.known is None and host.rules_out(large, *shifted))
 
 
 @rule(python_numbers.item)

@@ -60,7 +60,7 @@ def _matmul(lowering: Lowering, *given: Tensor) -> Tensor | None:
     batch = lowering.shapes.broadcast(a.shape[:-2], b.shape[:-2])
     dtype, columns = lowering.result_type.dtype, b.shape[-1:] if len(b.shape) > 1 else ()
     lowering.shapes.limits.check_array((*batch, *a.shape[-2:-1], *columns), dtype)
-    if lowering.host.probe:
+    if lowering.host.is_probe:
         return None
     for x in given:
         lowering.shapes.limits.check_array(x.shape, x.dtype)

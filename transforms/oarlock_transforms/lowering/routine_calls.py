@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
@@ -18,7 +18,7 @@ def is_lapack(routine: str) -> bool:
 
 
 def call_routine(
-    host: Host, routine: str, work: Poly, *arguments: Argument, out_of_memory: int | None = None
+    host: HostEmitter, routine: str, work: Poly, *arguments: Argument, out_of_memory: int | None = None
 ) -> Poly:
     """Gives the routine's status, which from `out_of_memory` down raises `MemoryError`."""
     operands: list[Node | Poly] = []

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from oarlock_dialect.ops import views
 from oarlock_dialect.ops.views import FAR
 from oarlock_dialect.schema import Op
-from oarlock_transforms.fusion.host import Host
 from oarlock_transforms.fusion.memory import IndexMap
 from oarlock_transforms.fusion.shapes import Shapes, stretch
 from oarlock_transforms.kernel_ir import nodes
@@ -72,23 +71,9 @@ def _is_modest(*bounds: Poly) -> bool:
     return all(abs(c) < 2**40 and all(x.is_size for x in factors) for b in bounds for factors, c in b.terms)
 
 
-def _checked_position(host: Host, index: Poly, axis: int, size: Poly) -> Poly:
-    is_unusual = nodes.beyond(index, size)
-    if index.known is None and host.rules_out(is_unusual, index, size):
-        return index
-    position = from_either_end(index, size)
-    failure = nodes.beyond(position, size), IndexError, views.pick.MESSAGE, index, Poly.of(axis), size
-    if index.below(0).known is not None or host.probe or host.on_gpu:
-        host.check(*failure)
-        return position
-    with host.exceptionally(is_unusual, position.node, usually=index.node):
-        host.check(*failure)
-    return position
-
-
 def _pick(shapes: Shapes, old: Index, axes: tuple[int, ...], indices: Index) -> IndexMap:
     fixed = {
-        axis: _checked_position(shapes.host, index, axis, old[axis])
+        axis: shapes.host.checked_position(index, axis, old[axis])
         for axis, index in zip(axes, indices, strict=True)
     }
 
@@ -97,10 +82,6 @@ def _pick(shapes: Shapes, old: Index, axes: tuple[int, ...], indices: Index) -> 
         return tuple(fixed[axis] if axis in fixed else next(free) for axis in range(len(old)))
 
     return IndexMap(tuple(size for axis, size in enumerate(old) if axis not in fixed), source)
-
-
-def from_either_end(index: Poly, size: Poly) -> Poly:
-    return choose(index.below(0), index + size, index)
 
 
 def _broadcast_to(shapes: Shapes, old: Index, shape: Index) -> IndexMap:

@@ -1,0 +1,64 @@
+"""Gives a loop a faster version, which runs if a test before it passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Sequence
+
+from mlir import ir
+from mlir.dialects import scf
+
+from oarlock_dialect.regions import walk
+from oarlock_transforms.analysis.loop_nests import counts_by_one
+from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.emitter import Emitter
+from oarlock_transforms.kernel_ir.nodes import Node
+
+FALLBACK = "oar.fallback"
+"""The attribute of a loop that already has a faster version."""
+
+TIGHT_OPS = 500
+
+
+def is_tight(loop: ir.Operation) -> bool:
+    """Whether it is an innermost loop over array elements, small enough to be worth having twice."""
+    if not counts_by_one(loop) or FALLBACK in loop.attributes or len(nested := walk(loop)[1:]) > TIGHT_OPS:
+        return False
+    names = [step.name for step in nested]
+    # A callback that neither raises nor asks for a value, such as a print, costs more than any check.
+    has_output = names.count("oar.callback") > names.count("oar.exit") + names.count("oar.answer")
+    has_elements = "oar.load" in names or "oar.store" in names
+    return has_elements and not has_output and {"scf.for", "scf.while", "func.call"}.isdisjoint(names)
+
+
+def copy_without(loop: ir.Operation, removed: Container[ir.Operation]) -> ir.Operation:
+    """A copy of `loop` at the insertion point, without some checks or polls. An index check becomes its index."""
+    copy = loop.clone().operation
+    for original, step in zip(walk(loop), walk(copy), strict=True):
+        if original in removed:
+            for result in step.results:
+                result.replace_all_uses_with(step.operands[0])
+            step.erase()
+    return copy
+
+
+def replace_unless(
+    emitter: Emitter, loop: ir.Operation, refused: Node, emit_faster: Callable[[], Sequence[ir.Value]]
+) -> None:
+    """Run what `emit_faster` emits in place of `loop`, unless `refused` holds. It emits just before `loop`."""
+    if refused.known is False:
+        _replace_results(loop, emit_faster())
+        loop.erase()
+        return
+    types = [result.type for result in loop.results]
+    choice = scf.IfOp(emitter.value(nodes.negate(refused)), types, has_else=True)
+    with emitter.inside(emitter.inner_scope(choice.then_block)):
+        scf.YieldOp(list(emit_faster()))
+    _replace_results(loop, list(choice.results))
+    loop.attributes[FALLBACK] = ir.UnitAttr.get()
+    choice.else_block.append(loop)
+    scf.YieldOp(list(loop.results), ip=ir.InsertionPoint(choice.else_block))
+
+
+def _replace_results(loop: ir.Operation, values: Sequence[ir.Value]) -> None:
+    for result, value in zip(loop.results, values, strict=True):
+        result.replace_all_uses_with(value)
