@@ -102,7 +102,11 @@ SECTIONS = {
     ),
     "Lowered ops": (
         Lowered,
-        "The back end makes these. They are never saved, and may change in any release.",
+        "`form-kernels` and later passes make these. They are never saved, and may change in any release.\n\n"
+        "Between kernels, constants and index arithmetic are `arith` ops, and other scalars are elementwise ops on\n"
+        "signless types. There `unsigned` (ints) lists the unsigned operands, with the result counted last, and\n"
+        "`c_library` asks for the C library's function. `expand-scalars` turns those into machine code, and removes\n"
+        "`check`, `check_index`, `fails`, `size` and `alias_class`.",
     ),
     "Other ops": (Op, "These make, measure, convert and combine values."),
 }
@@ -119,12 +123,12 @@ def section_of(op):
 
 
 def meaning(op):
-    if op.lowered:
-        return ""
     match op:
+        case Lowered() if op.description:
+            return op.description
         case elementwise.Elementwise():
             return f"`{op.spelling}`"
-        case arrays.Reduction():
+        case arrays.Reduction() if not op.lowered:
             return f"`{op.combine.spelling}.reduce`"
         case python_numbers.PythonArithmetic():
             return f"`operator.{op.function.__name__}`"

@@ -1,4 +1,4 @@
-"""A loop whose first turn is peeled gives the same values and types after any number of turns."""
+"""A loop whose first iteration is peeled gives the same values and types after any number of iterations."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def smoothed(x, start, stop, step):
     return total, last, seen
 
 
-def test_no_turn_one_turn_and_many():
+def test_no_iteration_one_iteration_and_many():
     x = normal(9000, dtype=np.float32)
     ranges = [
         (0, 0, 1),
@@ -42,7 +42,7 @@ def neighbours(a, margin):
     return totals
 
 
-def test_short_loops_are_unrolled_and_raise_on_the_right_turn():
+def test_short_loops_are_unrolled_and_raise_on_the_right_iteration():
     compiled = check(neighbours, *((np.arange(630.0).reshape(9, 70), margin) for margin in (2, 0)))
     with mlir_session():
         module, _ = backend.lowered(compiled.signatures[0], Layout(), backend.host_target())

@@ -139,13 +139,13 @@ def doubles(start, x):
     return count
 
 
-def counts_turns(start, x):
-    for turn in range(start - 1, start):
-        last = turn + 2
+def counts_iterations(start, x):
+    for i in range(start - 1, start):
+        last = i + 2
     return last
 
 
-@pytest.mark.parametrize("function", [counts_from, takes_over, doubles, counts_turns])
+@pytest.mark.parametrize("function", [counts_from, takes_over, doubles, counts_iterations])
 def test_an_int_that_only_looks_like_a_counter_still_overflows(function):
     compiled = check(function, (5, np.array([-1, 1])))
     with pytest.raises(OverflowError):

@@ -20,24 +20,26 @@ class Lowered(Op):
 
     def __init__(
         self,
-        signature: str,
-        description: str,
+        name: str,
+        operands: str,
         effect: Effect,
         has_result: bool,
         attributes: Mapping[str, type],
+        description: str = "",
     ) -> None:
-        self.name, *operands = signature.split()
-        self.operands, self.attributes, self.description = tuple(operands), attributes, description
-        self.effect, self.has_result = effect, has_result
+        self.name, self.operands, self.attributes = name, tuple(operands.split()), attributes
+        self.effect, self.has_result, self.description = effect, has_result, description
 
 
 def _value(signature: str, description: str, effect: Effect = Effect.PURE, **attributes: type) -> Op:
     """`signature` is the op's name, and then those of its operands."""
-    return register(Lowered(signature, description, effect, True, attributes))
+    name, _, operands = signature.partition(" ")
+    return register(Lowered(name, operands, effect, True, attributes, description))
 
 
 def _action(signature: str, description: str, **attributes: type) -> Op:
-    return register(Lowered(signature, description, Effect.WRITES, False, attributes))
+    name, _, operands = signature.partition(" ")
+    return register(Lowered(name, operands, Effect.WRITES, False, attributes, description))
 
 
 # Buffers. Whoever defines a buffer value owns one count of it.

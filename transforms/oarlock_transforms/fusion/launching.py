@@ -1,4 +1,4 @@
-"""The last steps before a kernel is called: merging it with the one before, and reshaping it for the CPU."""
+"""Launches the scheduler's kernels, each merged with the one before it where that saves a pass over memory."""
 
 from __future__ import annotations
 
@@ -8,8 +8,6 @@ from mlir import ir
 
 from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.merging import Launch, is_elementwise, merged
-from oarlock_transforms.fusion.relayout import with_transposed_operands
-from oarlock_transforms.fusion.splitting import launch_in_parts
 from oarlock_transforms.kernel_ir.emitter import Scope
 from oarlock_transforms.kernel_ir.scalars import PURE
 
@@ -33,12 +31,8 @@ class Launcher:
             if both := merged(last.launch, launch):
                 launch = both
                 last.call.erase()
-        kernel = launch.kernel.with_merged_axes()
         with ir.Location.fused(launch.locations):
-            if host.on_gpu:  # Its launcher splits the work, for many more threads.
-                host.launch(kernel)
-            else:
-                launch_in_parts(host, with_transposed_operands(host, kernel))
+            host.launch(launch.kernel.with_merged_axes())
         if is_elementwise(launch.kernel):
             self._last = _Launched(launch, host.scope, host.scope.block.operations[-1].operation)
 

@@ -1,15 +1,15 @@
-"""Transposes a small operand that every row of a kernel reads again, as the points of pairwise distances are.
-
-Lanes then run across the points, and each adds up its own few coordinates with no shuffle.
-"""
+"""The `transpose-operands` pass."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from mlir import ir
+
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion.host_emitter import HostEmitter
+from oarlock_transforms.fusion.kernel_calls import replace_launches
 from oarlock_transforms.kernel_ir import access, nodes
+from oarlock_transforms.kernel_ir.emitter import KernelEmitter
 from oarlock_transforms.kernel_ir.kernel import Kernel
 from oarlock_transforms.kernel_ir.nodes import Node, Poly, points
 
@@ -19,19 +19,28 @@ MAX_DEPTH = 32
 LEAST_READS, LEAST_COLUMNS, LEAST_WORK = 16, 4, 20_000
 
 
-def with_transposed_operands(host: HostEmitter, kernel: Kernel) -> Kernel:
-    """Launch the copies, and return the kernel that reads them."""
-    if len(kernel.axes) < 2:
-        return kernel
+def transpose_operands(module: ir.Module) -> None:
+    """Transpose a small operand that every row of a kernel reads again, as the points of pairwise distances are.
+
+    Lanes then run across the points, and each adds up its own few coordinates with no shuffle.
+    """
+    replace_launches(module, lambda kernel: bool(_candidates(kernel)), _launch_transposed)
+
+
+def _launch_transposed(host: KernelEmitter, kernel: Kernel) -> None:
     column, transposed = kernel.axes[-1], {}
-    for fold in access.inner_folds(kernel.value, column):
-        for load in _worth_transposing(kernel, fold):
-            (depth,) = fold.bound_axes
-            copy = host.allocate((depth.extent, column.extent), load.dtype)
-            position = copy.position((Poly.of(depth), Poly.of(column))).node
-            host.launch(Kernel((depth, column), copy.memory.buffer, position, load))
-            transposed[load] = nodes.load(copy.memory.buffer, position)
-    return replace(kernel, value=nodes.substitute([kernel.value], transposed, {})[0])
+    for load, depth in _candidates(kernel):
+        copy = host.new_buffer(depth.extent * column.extent, load.dtype)
+        position = (column.extent * depth + column).node
+        host.launch(Kernel((depth, column), copy, position, load))
+        transposed[load] = nodes.load(copy, position)
+    host.launch(replace(kernel, value=nodes.substitute([kernel.value], transposed, {})[0]))
+
+
+def _candidates(kernel: Kernel) -> list[tuple[Node, Node]]:
+    """Each load to transpose, and the axis of its fold."""
+    folds = access.inner_folds(kernel.value, kernel.axes[-1]) if len(kernel.axes) >= 2 else []
+    return [(load, fold.bound_axes[0]) for fold in folds for load in _worth_transposing(kernel, fold)]
 
 
 def _worth_transposing(kernel: Kernel, fold: Node) -> list[Node]:

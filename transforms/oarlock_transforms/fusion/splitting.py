@@ -1,15 +1,15 @@
-"""Long reductions with few results, cut into parts that threads can take.
-
-The parts depend on the sizes alone, so the thread count never changes a result.
-"""
+"""The `split-reductions` pass."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from mlir import ir
+
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion.host_emitter import HostEmitter
+from oarlock_transforms.fusion.kernel_calls import replace_launches
 from oarlock_transforms.kernel_ir import access, nodes
+from oarlock_transforms.kernel_ir.emitter import KernelEmitter
 from oarlock_transforms.kernel_ir.kernel import Kernel
 from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, points
 
@@ -23,21 +23,31 @@ MIN_ROWS = 64
 FEW_RESULTS = 1024
 
 
-def launch_in_parts(host: HostEmitter, kernel: Kernel) -> None:
-    """Launch `kernel`, after one for the parts of each of its reductions that is worth splitting."""
-    folds = _candidates(kernel)
-    worth_it = nodes.either(*(_is_long(kernel, fold) for fold in folds))
+def split_reductions(module: ir.Module) -> None:
+    """Cut each long reduction with few results into parts that threads can take.
+
+    The parts depend on the sizes alone, so the thread count never changes a result.
+    """
+    replace_launches(module, lambda kernel: bool(_candidates(kernel)), _launch_in_parts)
+
+
+def _launch_in_parts(host: KernelEmitter, kernel: Kernel) -> None:
+    worth_it = nodes.either(*(_is_long(kernel, fold) for fold in _candidates(kernel)))
     # With one part, the split costs a second kernel and a copy of the results, but one version less to compile.
-    is_harmless = (points(kernel.axes).known or FEW_RESULTS + 1) <= FEW_RESULTS and not host.scope.in_loop
-    if worth_it.known is False:
-        host.launch(kernel)
-    elif worth_it.known or is_harmless:
+    has_few_results = (points(kernel.axes).known or FEW_RESULTS + 1) <= FEW_RESULTS
+    if worth_it.known or (has_few_results and not _is_repeated(host.scope.block.owner.operation)):
         _launch_split(host, kernel)
     else:
         with host.when(worth_it):
             _launch_split(host, kernel)
         with host.when(nodes.negate(worth_it)):
             host.launch(kernel)
+
+
+def _is_repeated(owner: ir.Operation) -> bool:
+    return owner.name in ("scf.for", "scf.while") or (
+        owner.name != "func.func" and _is_repeated(owner.parent)
+    )
 
 
 def _candidates(kernel: Kernel) -> list[Node]:
@@ -59,21 +69,21 @@ def _is_long(kernel: Kernel, fold: Node) -> Node:
     return nodes.negate(nodes.either(rows.below(4 * MIN_ROWS), (rows * points(kernel.axes)).below(MIN_SPLIT)))
 
 
-def _launch_split(host: HostEmitter, kernel: Kernel) -> None:
+def _launch_split(host: KernelEmitter, kernel: Kernel) -> None:
     slot = kernel.axes[0] if kernel.axes else ZERO.node
     folds, value = _candidates(kernel), kernel.value
     while folds:
         fold = folds.pop(0)
         total = _launch_parts(host, kernel, fold, slot)
         if any(fold in nodes.kernel_graph(later) for later in folds):  # Each of its parts would add these up.
-            totals = host.allocate((points(kernel.axes),), fold.dtype).memory.buffer
+            totals = host.new_buffer(points(kernel.axes), fold.dtype)
             host.launch(Kernel(kernel.axes, totals, slot, total))
             total = nodes.load(totals, slot)
         value, *folds = nodes.substitute([value, *folds], {fold: total}, {})
     host.launch(replace(kernel, value=value))
 
 
-def _launch_parts(host: HostEmitter, kernel: Kernel, fold: Node, slot: Node) -> Node:
+def _launch_parts(host: KernelEmitter, kernel: Kernel, fold: Node, slot: Node) -> Node:
     """Returns the fold over the parts' results."""
     first, *others = fold.bound_axes
     results, rest = points(kernel.axes), nodes.at_least(points(others), 1)
@@ -89,7 +99,7 @@ def _launch_parts(host: HostEmitter, kernel: Kernel, fold: Node, slot: Node) -> 
     (partial,) = nodes.substitute([fold], {first: start + within}, {first: (within,)})
     # A fixed size lets the buffer go on the stack.
     room = Poly.of(MAX_PARTS) if results == 1 else count * results
-    parts = host.allocate((room,), fold.dtype).memory.buffer
+    parts = host.new_buffer(room, fold.dtype)
     host.launch(Kernel((part, *kernel.axes), parts, (results * part + slot).node, partial))
     loaded = nodes.load(parts, (results * every_part + slot))
     return nodes.make(lowered.fold, (loaded, every_part), fold.dtype, fold.detail)

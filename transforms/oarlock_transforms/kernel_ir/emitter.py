@@ -20,6 +20,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.schema import Op
 from oarlock_dialect.types import INT64, Buffer, to_mlir
+from oarlock_transforms.functions import kernels, name_of
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.kernel import Kernel, write_kernel
 from oarlock_transforms.kernel_ir.nodes import LEAF, Node, Poly
@@ -32,7 +33,6 @@ class Scope:
 
     block: ir.Block
     computed: ChainMap[Node, ir.Value] = field(default_factory=ChainMap)
-    in_loop: bool = False
     on_exit: list[Callable[[], None]] = field(default_factory=list)
 
 
@@ -46,8 +46,8 @@ class Emitter:
     def scope(self) -> Scope:
         return self.scopes[-1]
 
-    def inner_scope(self, block: ir.Block, repeats: bool = False) -> Scope:
-        return Scope(block, self.scope.computed.new_child(), self.scope.in_loop or repeats)
+    def inner_scope(self, block: ir.Block) -> Scope:
+        return Scope(block, self.scope.computed.new_child())
 
     @contextlib.contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:
@@ -102,19 +102,25 @@ class Emitter:
 
 
 class KernelEmitter(Emitter):
-    """Can also launch kernels. `kernel_names` has those that are in the module, so that equal ones are shared."""
+    """Can also launch kernels. `kernel_names` has those that the pass has written, so that equal ones are shared."""
 
     def __init__(
-        self, module: ir.Module, block: ir.Block, kernel_names: dict[Hashable, str], prefix: str = "kernel"
+        self, module: ir.Module, block: ir.Block, kernel_names: dict[Hashable, str], first_number: int = 0
     ) -> None:
         super().__init__(block)
-        self.module, self.kernel_names, self.prefix = module, kernel_names, prefix
+        self.module, self.kernel_names, self.first_number = module, kernel_names, first_number
 
     def launch(self, kernel: Kernel) -> None:
         if (identity := kernel.identity()) not in self.kernel_names:
-            self.kernel_names[identity] = f"{self.prefix}_{len(self.kernel_names)}"
+            self.kernel_names[identity] = f"kernel_{self.first_number + len(self.kernel_names)}"
             write_kernel(self.module, self.kernel_names[identity], kernel)
         func.CallOp([], self.kernel_names[identity], [self.value(node) for node in kernel.parameters()])
+
+
+def unused_kernel_number(module: ir.Module) -> int:
+    """A number above those in the names of all the module's kernels."""
+    numbers = (name_of(kernel).removeprefix("kernel_") for kernel in kernels(module))
+    return 1 + max((int(number) for number in numbers if number.isdecimal()), default=-1)
 
 
 def error_site(error: str, message: str, fields: int) -> dict[str, Any]:

@@ -89,7 +89,7 @@ class Kernel:
             else (
                 _parameter_type(node),
                 node.dtype,
-                node.is_size,
+                node.is_size and node.known is None,
                 None if node.known is None else node.detail.tobytes(),
             )
             for node in numbers

@@ -17,7 +17,7 @@ from oarlock_transforms.analysis.loop_nests import LoopNest
 from oarlock_transforms.analysis.ranges import CheckRanges
 from oarlock_transforms.functions import programs
 from oarlock_transforms.kernel_ir import nodes
-from oarlock_transforms.kernel_ir.emitter import KernelEmitter
+from oarlock_transforms.kernel_ir.emitter import KernelEmitter, unused_kernel_number
 from oarlock_transforms.kernel_ir.kernel import Kernel, Store
 from oarlock_transforms.kernel_ir.nodes import LEAF, ONE, ZERO, Node, Poly
 from oarlock_transforms.loops.versioning import is_tight, replace_unless
@@ -37,12 +37,14 @@ def parallelise_loops(module: ir.Module) -> None:
     store one element in each iteration, and may add to integers that it carries. If any check would fail, nothing
     is stored, and the loop runs in order to raise the error in the right iteration.
     """
-    kernel_names: dict[Hashable, str] = {}
+    kernel_names, first_number = dict[Hashable, str](), unused_kernel_number(module)
     for function in programs(module):
         for loop in list(filter(is_tight, walk(function))):
             if body := _parallel_body(LoopNest(loop)):
                 with ir.InsertionPoint(loop), loop.location:
-                    _Launches(KernelEmitter(module, loop.block, kernel_names, "parallel"), body).replace(loop)
+                    _Launches(KernelEmitter(module, loop.block, kernel_names, first_number), body).replace(
+                        loop
+                    )
 
 
 @dataclass

@@ -87,7 +87,7 @@ def _for(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
     carriers = _loop_plan(lowering, loop, loop.results, starts)
     while True:
         body = Draft()
-        with host.inside(host.inner_scope(body.block, repeats=True)):
+        with host.inside(host.inner_scope(body.block)):
             counter = nodes.leaf(body.argument(machine_type(INT64)), INT64, Poly.of(bounds[0]).is_size)
             build(effects.poll)
             ends = _lower_body(lowering, blocks(loop)[0], [counter, *_enter(body, carriers)])
@@ -109,12 +109,12 @@ def _while(lowering: Lowering, loop: ir.Operation) -> Sequence[Lowered]:
         before, after, passed = Draft(), Draft(), lowering.carriers(loop.results)
         for carrier in passed:
             carrier.restart()
-        with host.inside(host.inner_scope(before.block, repeats=True)):
+        with host.inside(host.inner_scope(before.block)):
             condition, *values = _lower_body(lowering, test, _enter(before, carriers))
             assert isinstance(condition, Node)
             admit_all(passed, values)
             before.end([host.value(condition), *send_all(host, passed, values)], "scf.condition")
-        with host.inside(host.inner_scope(after.block, repeats=True)):
+        with host.inside(host.inner_scope(after.block)):
             ends = _lower_body(lowering, body, _enter(after, passed))
             if not admit_all(carriers, ends):
                 after.end(send_all(host, carriers, ends))
