@@ -158,3 +158,13 @@ def test_division_by_a_power_of_two_rounds_down(dtype):
         return x // 1, x % 1, x // 64, x % 64, divmod(int(x[3]), 4), divmod(x[5], 2)
 
     check(divided, (np.arange(-128, 128).astype(dtype),))
+
+
+def test_an_index_that_wraps_back_into_range_is_still_checked():
+    def strided_sum(x, stride, count):
+        total = 0.0
+        for i in range(count):
+            total += x[i * stride]
+        return total
+
+    check(strided_sum, (normal(40), 2, 17), (normal(40), -2, 17), (normal(40), 2**60, 17))

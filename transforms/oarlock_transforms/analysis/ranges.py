@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mlir import ir
@@ -22,6 +22,9 @@ CHECKS = ("oar.check", "oar.check_index")
 
 MODEST = 2**61
 """The sum and the difference of two ints of this magnitude fit in 64 bits."""
+
+SHORT = 2**30
+"""So do the sums of a few products of ints of this magnitude."""
 
 LARGEST_START, LONGEST_STEP = 2**60, 4
 """A counter starts within the first and moves by at most the second, so it needs 10**18 steps to overflow."""
@@ -82,7 +85,16 @@ class CheckRanges:
 
         corners = itertools.product(*nest.ranges.values())
         found = [at(dict(zip(nest.ranges, corner, strict=True))) for corner in corners]
-        return found if all(map(nest.is_invariant, found)) else None
+        if not all(map(nest.is_invariant, found)):
+            return None
+        return found + [condition for value in moving for condition in self._may_wrap(value)]
+
+    def _may_wrap(self, value: Poly) -> Iterator[Node]:
+        """A long stride can wrap all the way around, so that both ends are in range and the middle is not."""
+        for slope, (first, last) in zip(self.nest.slopes(value), self.nest.ranges.values(), strict=True):
+            if slope.known is None or abs(slope.known) > LONGEST_STEP:
+                yield nodes.beyond(slope + SHORT, Poly.of(2 * SHORT))
+                yield nodes.beyond(last - first + 1, Poly.of(SHORT))
 
 
 def _risk_of_overflow(failed: Node) -> Risk | None:

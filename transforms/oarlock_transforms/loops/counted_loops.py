@@ -27,7 +27,7 @@ FEW_ITERATIONS, STRAIGHT_OPS = 5, 1000
 
 def unroll_short_loops(module: ir.Module) -> None:
     """Have LLVM make straight code of a loop with few iterations and ops, as over a cell's neighbours."""
-    for loop in _polled_loops(module, on_gpu_too=False):
+    for loop in _polled_loops(module):
         if _unrolled_size(loop) < math.inf:
             _poll_of(loop).erase()
             annotate(loop, "unroll = <full = true>")
@@ -38,7 +38,7 @@ def peel_loops(module: ir.Module) -> None:
 
     `total = 0.0` is a Python float only until then, and the other iterations need not test its tag.
     """
-    for loop in _polled_loops(module, on_gpu_too=False):
+    for loop in _polled_loops(module):
         ends = map(producer, blocks(loop)[0].operations[-1].operands)
         settled = {k: end for k, end in enumerate(ends) if end is not None and end.name == "arith.constant"}
         if settled and _straight_size(loop) <= PEELED_OPS:
@@ -48,7 +48,7 @@ def peel_loops(module: ir.Module) -> None:
 
 def strip_mine_loops(module: ir.Module) -> None:
     """Poll for Ctrl-C only between strips of iterations, in a loop that has no kernel or other loop in it."""
-    for loop in _polled_loops(module, on_gpu_too=True):
+    for loop in _polled_loops(module):
         if (size := _straight_size(loop)) < math.inf:
             with ir.InsertionPoint(loop), loop.location:
                 _strip_mine(loop)
@@ -62,12 +62,11 @@ def annotate(loop: ir.Operation, hint: str) -> None:
     loop.attributes["loop_annotation"] = ir.Attribute.parse(f"#llvm.loop_annotation<{hint}>")
 
 
-def _polled_loops(module: ir.Module, on_gpu_too: bool) -> Iterator[ir.Operation]:
+def _polled_loops(module: ir.Module) -> Iterator[ir.Operation]:
     """Inner loops come before those that hold them."""
     for function in programs(module):
-        if on_gpu_too or ON_GPU not in function.attributes:
-            loops = [step for step in reversed(walk(function)) if step.name == "scf.for"]
-            yield from filter(_is_polled, loops)
+        loops = [step for step in reversed(walk(function)) if step.name == "scf.for"]
+        yield from filter(_is_polled, loops)
 
 
 def _is_on_gpu(operation: ir.Operation) -> bool:
