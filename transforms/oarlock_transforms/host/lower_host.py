@@ -30,7 +30,7 @@ from oarlock_transforms.functions import (
     programs,
     returned_by,
 )
-from oarlock_transforms.fusion.host import word_count
+from oarlock_transforms.kernel_ir.scalars import word_count
 from oarlock_transforms.lowering.routine_calls import is_lapack
 from oarlock_transforms.native.core.builder import (
     Pointer,
@@ -62,7 +62,7 @@ UNCHARGED_WORK = 1 << 16
 
 
 def lower_host(module: ir.Module) -> None:
-    """Give each program the C signature `status(frame, inputs)`, and turn buffers into pointers.
+    """Give each program the C signature `status(frame, inputs)`, and nested buffers into pointers.
 
     Expects `plan-buffers` and `emit-cpu-kernels`. Arguments are read from `inputs`, one word each,
     except that a buffer is a two-word block header and then its data. Results go to the frame.
@@ -116,8 +116,8 @@ class HostLowering:
         """In a callee: the address of the record of the call that is running it."""
         self.staged_words = 0
         self.types: dict[ir.Value, Any] = {}
-        self.turn_work: dict[ir.Operation, int] = {}
-        """For each poll, what one turn of its loop is charged, in the units of a kernel's work."""
+        self.iteration_work: dict[ir.Operation, int] = {}
+        """For each poll, what one iteration of its loop is charged, in the units of a kernel's work."""
         self.scalar_polls: set[ir.Operation] = set()
         """Those whose loops run no kernel or routine, which would charge the frame themselves."""
         self.regions = dict.fromkeys(body_of(source).arguments, 0)
@@ -126,9 +126,9 @@ class HostLowering:
         for operation in walk(source):
             if definition(operation) is lowered.alloc:
                 self.regions[operation.result] = len(self.regions) + 1
-            if definition(operation) in (effects.poll, effects.interrupted, lowered.poll_turns):
-                self.turn_work[operation] = len(turn := walk(operation.parent))
-                if not any(x.name in ("func.call", "oar.foreign") for x in turn):
+            if definition(operation) in (effects.poll, effects.interrupted, lowered.poll_iterations):
+                self.iteration_work[operation] = len(nested := walk(operation.parent))
+                if not any(x.name in ("func.call", "oar.foreign") for x in nested):
                     self.scalar_polls.add(operation)
             for value in (*operation.results, *(x for block in blocks(operation) for x in block.arguments)):
                 if is_buffer(value):
@@ -388,8 +388,8 @@ class HostLowering:
         acquire_gil(self.unit, self.frame)
         return_if(self.unit.call("PyErr_Occurred").ne(0), FAILED)
 
-    def _poll_turns(self, turns: ir.Value | None = None) -> None:
-        work = (1 if turns is None else Lanes(turns, INT64)) * self.turn_work[self.operation]
+    def _poll_iterations(self, iterations: ir.Value | None = None) -> None:
+        work = (1 if iterations is None else Lanes(iterations, INT64)) * self.iteration_work[self.operation]
         if self.operation not in self.scalar_polls:
             return self._poll(work)
         self.uncharged.set(total := self.uncharged.get() + work)
@@ -404,7 +404,7 @@ class HostLowering:
             self._fail_on(self.unit.call("oar_pause", self.frame.address), may_defer)
 
     def _interrupted(self) -> ir.Value:
-        self._poll_turns()
+        self._poll_iterations()
         with when(has_come := seldom(self.frame.interrupted.ne(0))):
             self.frame.interrupted = 0
         return has_come.value
@@ -447,10 +447,10 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.callback: _Lower._callback,
     # The test keeps what follows reachable, which the conversion to LLVM expects.
     lowered.exit_: lambda self, status: return_if(word(0).eq(0), Lanes(status, INT64)),
-    effects.poll: _Lower._poll_turns,
+    effects.poll: _Lower._poll_iterations,
     effects.interrupted: _Lower._interrupted,
     effects.due: _Lower._due,
     effects.serial: _Lower._serial,
     lowered.answer: lambda self: self._read(self.outputs, self.result),
-    lowered.poll_turns: _Lower._poll_turns,
+    lowered.poll_iterations: _Lower._poll_iterations,
 }

@@ -25,7 +25,7 @@ from oarlock_transforms.functions import (
     returned_by,
     retype,
 )
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
@@ -105,7 +105,7 @@ class _Words:
         return tuple(Poly.of(self._node(slot)) for slot in slots)
 
 
-def _word(host: Host, node: Node, is_result: bool) -> _Word:
+def _word(host: HostEmitter, node: Node, is_result: bool) -> _Word:
     """Only a result can be an allocation that is newer than all that the other side holds."""
     is_size = node.dtype == INT64 and Poly.of(node).is_size
     return _Word(
@@ -136,7 +136,7 @@ class Callees:
 
 
 class LoweringWithCalls(Lowering):
-    def __init__(self, function: ir.Operation, host: Host, called: Callees) -> None:
+    def __init__(self, function: ir.Operation, host: HostEmitter, called: Callees) -> None:
         super().__init__(function, host)
         self.callees = called
 
@@ -169,7 +169,7 @@ def _specialised(request: _Request, caller: LoweringWithCalls) -> _Specialisatio
     name, arguments = f"{name_of(source)}.{len(callees(module))}", list(body_of(source).arguments)
     function = new_function(module, name, [word.type for word in request.words], kind=Kind.CALLEE)
     with ir.InsertionPoint(body := body_of(function)):
-        host = Host(module, body, caller.host.kernel_names)
+        host = HostEmitter(module, body, caller.host.kernel_names)
         lowering, results = LoweringWithCalls(source, host, caller.callees), returned_by(source)
         for position in request.self_overlapping:
             lowering.aliases[arguments[position]].self_overlapping = True

@@ -21,7 +21,7 @@ from oarlock_transforms.functions import (
     remove_unused_kernels,
     retype,
 )
-from oarlock_transforms.fusion.host import Host
+from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir import nodes
@@ -76,7 +76,7 @@ def form_kernels(module: ir.Module) -> None:
             if ON_GPU in source.attributes:
                 function.attributes[ON_GPU] = ir.UnitAttr.get()
             with ir.InsertionPoint(body_of(function)):
-                host = Host(module, body_of(function), kernel_names)
+                host = HostEmitter(module, body_of(function), kernel_names)
                 _lower_function(source, function, LoweringWithCalls(source, host, called))
         retype(function)
         source.erase()

@@ -93,7 +93,7 @@ def _contents(reference: ir.Value) -> ir.Value:
     op, here = None if source is None else definition(source), ir.InsertionPoint.current.block
     if source is not None and op is effects.new:
         return source.operands[0]
-    # A reshape may have to copy, which a loop must not do on every turn.
+    # A reshape may have to copy, which a loop must not do in every iteration.
     if (
         source is not None
         and isinstance(op, views.View)
