@@ -64,7 +64,7 @@ def _gcd(a: Lanes, b: Lanes) -> Lanes:
         lambda divisor, rest: rest.ne(0).any(),
         lambda divisor, rest: (select(rest.eq(0), divisor, rest), divisor % greater(rest, 1)),
         _magnitude(b),
-        _magnitude(a),  # In a reduction this is the smaller, which saves a turn.
+        _magnitude(a),  # In a reduction this is the smaller, which saves an iteration.
     )[0].bitcast(a.dtype)
 
 

@@ -1,6 +1,9 @@
 // RUN: oarlock opt %s --form-kernels | FileCheck %s --check-prefix=FORMED
 // RUN: oarlock opt %s --form-kernels --plan-buffers --emit-cpu-kernels --lower-host | FileCheck %s
+// RUN: not oarlock opt %s --place-on-gpu --form-kernels 2>&1 | FileCheck %s --check-prefix=GPU
 !value = tensor<?xf32>
+
+// GPU: run --inline-all-calls first
 
 // The packed arrays share a callee, which gets only a buffer, a size and the index. The strided one needs its own.
 // FORMED-LABEL: func.func @main

@@ -108,8 +108,8 @@ class HostLowering:
         self.unit, self.source = unit, source
         if program is None:
             called = callees(unit.module)
-            nested = (x for function in (source, *called.values()) for x in walk(function))
-            program = _Program(name_of(source), called, any(x.name == "oar.interrupted" for x in nested))
+            steps = (x for function in (source, *called.values()) for x in walk(function))
+            program = _Program(name_of(source), called, any(x.name == "oar.interrupted" for x in steps))
         self.program = program
         self.pair = llvm.StructType.get_literal([machine_type(INT64), pointer_type()])
         self.callers: Lanes | None = None

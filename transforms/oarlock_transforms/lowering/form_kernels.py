@@ -9,6 +9,7 @@ from mlir import ir
 from mlir.dialects import func
 
 from oarlock_dialect.lanes import machine_type
+from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import DISJOINT, AliasClass
 from oarlock_transforms.functions import (
@@ -74,6 +75,8 @@ def form_kernels(module: ir.Module) -> None:
         with source.location:
             function = new_function(module, name_of(source))
             if ON_GPU in source.attributes:
+                if called.sources:
+                    raise Unsupported("a program for the GPU cannot make calls: run --inline-all-calls first")
                 function.attributes[ON_GPU] = ir.UnitAttr.get()
             with ir.InsertionPoint(body_of(function)):
                 host = HostEmitter(module, body_of(function), kernel_names)

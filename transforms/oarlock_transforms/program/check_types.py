@@ -27,7 +27,13 @@ from oarlock_transforms.functions import (
 from oarlock_transforms.program.inline_composites import errors_of
 
 _STRUCTURE = {"func.return", "scf.if", "scf.for", "scf.while", "scf.yield", "scf.condition"}
-_FUNCTION_ATTRIBUTES = ("sym_name", "function_type", "sym_visibility", Kind.CALLEE.value)
+_FUNCTION_ATTRIBUTES = (
+    "sym_name",
+    "function_type",
+    "sym_visibility",
+    Kind.CALLEE.value,
+    Kind.COMPOSITE.value,
+)
 _SEGMENTS = "operandSegmentSizes"
 _MALFORMED = (Invalid, Unsupported, ValueError, TypeError, AttributeError, LookupError, MemoryError)
 
@@ -54,7 +60,7 @@ def check_types(module: ir.Module) -> None:
                 if operation.name == "func.call":
                     _check_call(operation, {} if is_body else called)
                 elif operation.name == "func.return" and kind_of(function) is Kind.CALLEE:
-                    _check_defined(operation.operands)
+                    _check_defined(operation.operands, scalars_too=True)
                 if position and operation.name != "func.call":
                     _check_op(operation, None if is_body else shared)
             except _MALFORMED as error:
@@ -80,7 +86,7 @@ def _check_call(call: ir.Operation, called: Mapping[str, ir.Operation]) -> None:
     _require_only(call, ["callee"])
     if callee_name(call) not in called:
         raise ValueError(f"`{callee_name(call)}` is not a callee that this function may call")
-    _check_defined(call.operands)
+    _check_defined(call.operands, scalars_too=True)
 
 
 def _check_call_graph(module: ir.Module) -> None:
@@ -161,12 +167,12 @@ def _check_bounds(loop: ir.Operation) -> None:
         raise ValueError("the step must be a positive constant")
 
 
-def _check_defined(operands: Iterable[ir.Value]) -> None:
+def _check_defined(operands: Iterable[ir.Value], scalars_too: bool = False) -> None:
     """An `oar.undefined` array or list has no memory. It may be stored or yielded, but not used."""
     for operand in operands:
         type_, source = type_of(operand), producer(operand)
         has_memory = isinstance(type_, List) or (isinstance(type_, Array) and (type_.ref or type_.shape))
-        if has_memory and source is not None and definition(source) is arrays.undefined:
+        if (has_memory or scalars_too) and source is not None and definition(source) is arrays.undefined:
             raise ValueError("an operand is undefined")
 
 

@@ -44,7 +44,7 @@ def inline_all_calls(module: ir.Module) -> None:
 
 
 def _inline_chosen(module: ir.Module, choose: Callable[[Calls], Calls]) -> None:
-    """Callers go first, so all the places that call a function are known when its turn comes."""
+    """Callers go first, so all the places that call a function are known before it is reached."""
     order, found = callers_first(module), callees(module)
     sites: dict[str, Calls] = {name: [] for name in found}
     constants: dict[ir.Operation, _Constants] = {}

@@ -6,7 +6,7 @@ That is exact only if nothing but arrays and numbers cross the call. Any other c
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -78,7 +78,7 @@ def _may_outline(t: Tracer, code: v.Code) -> bool:
 # Values that cross the call.
 
 
-def _described(t: Tracer, value: Any, given: list[v.Runtime]) -> Hashable:
+def _described(t: Tracer, value: Any, given: list[v.Runtime]) -> Any:
     """All that a trace can learn of an argument. Its run-time values are added to `given`, each once."""
     if type(value) in (bool, int, float, str, type(None)):
         return type(value), repr(value) if type(value) is float else value
