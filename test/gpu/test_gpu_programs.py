@@ -93,7 +93,7 @@ def multiplied_at(x, positions):
         (multiplied_at, False),
     ],
 )
-def test_turns_run_at_once_only_where_their_order_does_not_matter(gpu, function, at_once):
+def test_iterations_run_at_once_only_where_their_order_does_not_matter(gpu, function, at_once):
     check(function, (gpu_cases.integers(9, 701), gpu_cases.integers(601, 701)), compiled=on_gpu(function))
     assert any(name.startswith("loop") for name, _, _ in gpu.launches) != at_once
 
