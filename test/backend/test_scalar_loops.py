@@ -168,3 +168,7 @@ def test_an_index_that_wraps_back_into_range_is_still_checked():
         return total
 
     check(strided_sum, (normal(40), 2, 17), (normal(40), -2, 17), (normal(40), 2**60, 17))
+
+
+def test_a_complex_product_of_one_element_needs_no_kernel():
+    check(lambda z, w: z * w, (np.array([1 + 2j]), np.array([3 - 1j])))

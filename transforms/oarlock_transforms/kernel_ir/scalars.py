@@ -19,6 +19,7 @@ from oarlock_dialect.builder import Instruction, decode, encode_attribute
 from oarlock_dialect.lanes import Lanes, machine_type
 from oarlock_dialect.ops import arrays, lowered
 from oarlock_dialect.ops import elementwise as ew
+from oarlock_dialect.ops.complex_numbers import fused_multiply
 from oarlock_dialect.ops.python_numbers import Failure, PythonArithmetic
 from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import INT64, Buffer, Number, type_of
@@ -33,7 +34,7 @@ C_LIBRARY = "c_library"
 SYMBOLIC = frozenset(
     f"oar.{name}"
     for name, op in OPS.items()
-    if isinstance(op, ew.Elementwise) or op in (ew.cast, arrays.constant, lowered.fails)
+    if isinstance(op, ew.Elementwise) or op in (ew.cast, arrays.constant, lowered.fails, fused_multiply)
 )
 """The names of the ops that `read_scalar` takes."""
 
