@@ -135,13 +135,26 @@ def test_what_crosses_a_call_keeps_its_identity(every_call, function):
 
 
 def test_each_result_is_a_tensor_only_if_its_own_argument_was(every_call):
-    def both(x, y):
-        return scaled(x, 2)[0], scaled(y, 2)[0]
+    def grown(x, n):
+        total = np.zeros(4)
+        for _ in range(n):
+            total = total + x
+        return total
+
+    def shown(x, n):
+        total = grown(x, n)
+        for _ in range(n):
+            total = total * x
+        print(n)
+        return total
+
+    def both(x, y, n):
+        return grown(x, n), grown(y, n), shown(y, n)
 
     plain, tensor = normal(4), oarlock.to_tensor(normal(4))
     compiled = jit.to_static(both)
     for pair in ((plain, plain + 1), (plain, tensor), (tensor, plain)):
-        assert_same(compiled(*pair), both(*pair))
+        assert_same(compiled(*pair, 2), both(*pair, 2))
     assert traced_calls(compiled)
 
 

@@ -15,9 +15,10 @@ from mlir.dialects import func
 
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluation import inlining
-from oarlock.frontend.limits import OUTLINE_AFTER_STEPS, SMALL_HELPER_STEPS
+from oarlock.frontend.limits import OUTLINE_AFTER_STEPS, SMALL_HELPER_STEPS, TooLarge
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import InlineHelper
+from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.helpers import Outlined
 from oarlock.frontend.state.labels import NEXT
 from oarlock.frontend.state.tracer import Tracer
@@ -178,9 +179,21 @@ def _traced_in(t: Tracer, function: ir.Operation, code: v.Code, arguments: dict[
     """The helper's result, or `UNBOUND` if it never returns or has changed something that was there before it."""
     result, began, block, state = v.Variable(), v.tick(), t.emitter.block, t.path.state
     version = t.outside.version
+
+    def body() -> None:
+        # What loops and lists learn is kept by site, and has a callee's numbers for the inputs. A frame
+        # that tracebacks leave out keeps those sites apart from the ones of inlined calls.
+        infos = tuple(
+            x.tensor_info for x in v.contained(tuple(arguments.values())) if isinstance(x, v.Runtime)
+        )
+        t.path.enter_frame(Frame(replace(code, trusted=True), v.Scope({}), t.frame, infos))
+        t.assign(result, inlining.run(t, code, arguments))
+
     t.resume_at(body_of(function), {})
     try:
-        ends = flow.scope(t, lambda: t.assign(result, inlining.run(t, code, arguments))).states
+        ends = flow.scope(t, body).states
+    except TooLarge:
+        raise
     except Unsupported:
         # It may have needed to know where an argument came from. If not, the inlined call is refused too.
         t.hints.apply(InlineHelper(code.definition))
