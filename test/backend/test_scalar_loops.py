@@ -139,13 +139,13 @@ def doubles(start, x):
     return count
 
 
-def counts_turns(start, x):
-    for turn in range(start - 1, start):
-        last = turn + 2
+def counts_iterations(start, x):
+    for i in range(start - 1, start):
+        last = i + 2
     return last
 
 
-@pytest.mark.parametrize("function", [counts_from, takes_over, doubles, counts_turns])
+@pytest.mark.parametrize("function", [counts_from, takes_over, doubles, counts_iterations])
 def test_an_int_that_only_looks_like_a_counter_still_overflows(function):
     compiled = check(function, (5, np.array([-1, 1])))
     with pytest.raises(OverflowError):
@@ -158,3 +158,17 @@ def test_division_by_a_power_of_two_rounds_down(dtype):
         return x // 1, x % 1, x // 64, x % 64, divmod(int(x[3]), 4), divmod(x[5], 2)
 
     check(divided, (np.arange(-128, 128).astype(dtype),))
+
+
+def test_an_index_that_wraps_back_into_range_is_still_checked():
+    def strided_sum(x, stride, count):
+        total = 0.0
+        for i in range(count):
+            total += x[i * stride]
+        return total
+
+    check(strided_sum, (normal(40), 2, 17), (normal(40), -2, 17), (normal(40), 2**60, 17))
+
+
+def test_a_complex_product_of_one_element_needs_no_kernel():
+    check(lambda z, w: z * w, (np.array([1 + 2j]), np.array([3 - 1j])))

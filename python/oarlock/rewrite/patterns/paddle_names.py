@@ -106,6 +106,8 @@ def paddle_op_for(op: Op | None) -> PaddleOp:
 def paddle_op_named(name: str) -> PaddleOp:
     if name in PADDLE_OPS:
         return PADDLE_OPS[name]
+    if name in OPS and len(OPS[name].results) > 1:
+        raise RewriteError(f"`{name}` has several results, and a pattern's ops must have one each")
     if name in OPS and not OPS[name].lowered:
         return paddle_op_for(OPS[name])
     close = difflib.get_close_matches(

@@ -13,7 +13,14 @@ from oarlock.runtime.shared_state.write_back import WriteBack
 from oarlock.runtime.signatures import (
     Signature,
 )
-from oarlock.runtime.templates import Filler, builtin_exception, kept_exceptions, located, mentioned
+from oarlock.runtime.templates import (
+    Filler,
+    builtin_exception,
+    callers_at,
+    kept_exceptions,
+    located,
+    mentioned,
+)
 
 _NUMBER_BOXES = {"b": "bool", "i": "int", "u": "int", "f": "float", "c": "complex"}
 
@@ -45,7 +52,9 @@ class Boxer:
         if "message" in site:
             return self.table.tuple_of(leaves), functools.partial(_fail_check, site)
         return self._through_template(
-            site["action"] if "action" in site else ["raise", site["raise"]], leaves
+            site["action"] if "action" in site else ["raise", site["raise"]],
+            leaves,
+            in_callee="in_callee" in site,
         )
 
     def _leaf_recipes(self, leaves: Sequence[list[Any]], array_box: str) -> list[Recipe]:
@@ -84,9 +93,12 @@ class Boxer:
         return self.table.recipe("object", 0, self.table.keep(template))
 
     def _through_template(
-        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False
+        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False, in_callee: bool = False
     ) -> tuple[Recipe, Callable[..., Any]]:
-        """A recipe for the leaves and the live objects of `template`, and the function that fills it."""
+        """A recipe for the leaves and the live objects of `template`, and the function that fills it.
+
+        In a callee, the last leaf is the address of the calls that led there.
+        """
         live = self.signature.objects
         objects = sorted({part[1] for part in mentioned(template, "object") if part[1] < len(live)})
         tensors, count = sorted(self.tensors), len(leaves)
@@ -98,7 +110,9 @@ class Boxer:
         def fill(values: tuple[Any, ...], changes: WriteBack | None = None) -> Any:
             extra = iter(values[count:])
             found = dict(zip(objects, extra, strict=False)), dict(zip(tensors, extra, strict=False))
-            return Filler(values, *found, changes=changes)(template)
+            return Filler(values, *found, changes=changes, callers=values[count - 1] if in_callee else 0)(
+                template
+            )
 
         def fill_with_changes(values: tuple[Any, ...]) -> Any:
             changes = values[-1]
@@ -116,7 +130,8 @@ class Boxer:
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
-    error = located(builtin_exception(site["error"])(site["message"].format(*values)), site["where"])
+    where = [*callers_at(values[-1] if "in_callee" in site else 0), *site["where"]]
+    error = located(builtin_exception(site["error"])(site["message"].format(*values)), where)
     if "slot" not in site:
         raise error
     kept_exceptions()[site["slot"],] = error
