@@ -9,6 +9,8 @@ from mlir import ir
 
 from oarlock_dialect.lanes import saturating_casts
 from oarlock_transforms.cpu.emit_kernels import emit_cpu_kernels
+from oarlock_transforms.fusion.relayout import transpose_operands
+from oarlock_transforms.fusion.splitting import split_reductions
 from oarlock_transforms.gpu.element_loops import offload_element_loops
 from oarlock_transforms.gpu.emit_kernels import emit_gpu_kernels, place_on_gpu
 from oarlock_transforms.gpu.interface import serialise_device_code
@@ -18,9 +20,17 @@ from oarlock_transforms.gpu.to_ptx import convert_to_nvvm
 from oarlock_transforms.host.lower_host import lower_host
 from oarlock_transforms.host.plan_buffers import plan_buffers
 from oarlock_transforms.levels import Level, set_level
+from oarlock_transforms.loops.counted_loops import peel_loops, strip_mine_loops, unroll_short_loops
+from oarlock_transforms.loops.counters import remove_counter_checks
+from oarlock_transforms.loops.hoist_checks import hoist_checks
+from oarlock_transforms.loops.parallel_loops import parallelise_loops
+from oarlock_transforms.loops.select_branches import select_branches
+from oarlock_transforms.loops.wavefronts import form_wavefronts
+from oarlock_transforms.lowering.expand_scalars import expand_scalars
 from oarlock_transforms.lowering.form_kernels import form_kernels
 from oarlock_transforms.native.core.to_llvm import convert_to_llvm
 from oarlock_transforms.program.check_types import check_types
+from oarlock_transforms.program.inline_calls import inline_all_calls, inline_calls
 from oarlock_transforms.program.inline_composites import inline_composites
 from oarlock_transforms.program.merge_duplicates import merge_duplicates
 from oarlock_transforms.program.promote_references import promote_references
@@ -37,6 +47,8 @@ class Pass:
     gives: Level | None = None
     """The module's level afterwards, if the pass lowers it."""
     takes_target: bool = False
+    needs_expansion: bool = False
+    """Whether `expand-scalars` must run first. It then does, so that a user's list of passes may leave it out."""
 
     @property
     def name(self) -> str:
@@ -48,6 +60,8 @@ class Pass:
 
     def run(self, module: ir.Module, target: Target) -> None:
         with saturating_casts(target.saturates_casts):
+            if self.needs_expansion:
+                expand_scalars(module)
             self.function(module, *[target] * self.takes_target)
         if self.gives:
             set_level(module, self.gives)
@@ -62,24 +76,39 @@ _TO_KERNELS = (
     Pass(merge_duplicates, Level.PROGRAM),
     Pass(remove_dead_code, Level.PROGRAM),
     Pass(form_kernels, Level.PROGRAM, Level.KERNELS),
+    Pass(remove_counter_checks, Level.KERNELS),
 )
-_PLAN_BUFFERS = Pass(plan_buffers, Level.KERNELS)
+_PLAN_BUFFERS = Pass(plan_buffers, Level.KERNELS, needs_expansion=True)
 _TO_LLVM = Pass(convert_to_llvm, Level.NATIVE, Level.LLVM)
 
 _CPU = (
     *_TO_KERNELS,
+    Pass(transpose_operands, Level.KERNELS),
+    Pass(split_reductions, Level.KERNELS),
+    Pass(form_wavefronts, Level.KERNELS),
+    Pass(hoist_checks, Level.KERNELS),
+    Pass(select_branches, Level.KERNELS),
+    Pass(expand_scalars, Level.KERNELS),
+    Pass(unroll_short_loops, Level.KERNELS),
+    Pass(peel_loops, Level.KERNELS),
+    Pass(strip_mine_loops, Level.KERNELS),
     _PLAN_BUFFERS,
-    Pass(emit_cpu_kernels, Level.KERNELS, Level.LOOPS, takes_target=True),
+    Pass(emit_cpu_kernels, Level.KERNELS, Level.LOOPS, takes_target=True, needs_expansion=True),
     Pass(lower_host, Level.LOOPS, Level.NATIVE),
     _TO_LLVM,
 )
 _GPU = (
     Pass(place_on_gpu, Level.PROGRAM),
     *_TO_KERNELS,
-    Pass(offload_element_loops, Level.KERNELS),
-    Pass(offload_scalars, Level.KERNELS),
+    Pass(parallelise_loops, Level.KERNELS),
+    Pass(hoist_checks, Level.KERNELS),
+    Pass(select_branches, Level.KERNELS),
+    Pass(expand_scalars, Level.KERNELS),
+    Pass(strip_mine_loops, Level.KERNELS),
+    Pass(offload_element_loops, Level.KERNELS, needs_expansion=True),
+    Pass(offload_scalars, Level.KERNELS, needs_expansion=True),
     _PLAN_BUFFERS,
-    Pass(emit_gpu_kernels, Level.KERNELS, Level.LOOPS),
+    Pass(emit_gpu_kernels, Level.KERNELS, Level.LOOPS, needs_expansion=True),
     Pass(lower_gpu_host, Level.LOOPS, Level.NATIVE),
     Pass(convert_to_nvvm, Level.NATIVE),
     Pass(serialise_device_code, Level.NATIVE),
@@ -92,4 +121,5 @@ def pipeline(rewrites: Callable[[ir.Module], object], on_gpu: bool = False) -> t
 
     The built-in `rewrites` are an argument because the front end traces their patterns, and it imports this package.
     """
-    return (Pass(rewrites, Level.PROGRAM), *(_GPU if on_gpu else _CPU))
+    inlining = Pass(inline_all_calls if on_gpu else inline_calls, Level.PROGRAM)
+    return (inlining, Pass(rewrites, Level.PROGRAM), *(_GPU if on_gpu else _CPU))

@@ -24,12 +24,24 @@ from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.compile import assume_layout, compile_library, interface_of
-from oarlock_transforms.functions import body_of, name_of, programs
+from oarlock_transforms.functions import (
+    Kind,
+    body_of,
+    callees,
+    composite_bodies,
+    name_of,
+    programs,
+    remove_unused_functions,
+    rename_callees,
+)
 from oarlock_transforms.host.lower_host import TIMED
 from oarlock_transforms.lowering.form_kernels import assume_fields
 from oarlock_transforms.native.core.to_llvm import object_code
 from oarlock_transforms.pipeline import Pass, pipeline
+from oarlock_transforms.program.inline_calls import inline_all_calls
 from oarlock_transforms.target import NAMED_TARGETS, Target, host_target
+
+FIRST_FORMAT_WITH_CALLS = 3
 
 
 def to_bytecode(module: ir.Module) -> bytes:
@@ -40,6 +52,11 @@ def to_bytecode(module: ir.Module) -> bytes:
 
 def sealed_bytecode(module: ir.Module) -> bytes:
     version = max((op.first_format or 1 for op in map(definition, walk(module.operation)) if op), default=1)
+    if callees(module):
+        version = max(version, FIRST_FORMAT_WITH_CALLS)
+    for body in composite_bodies(module).values():
+        if Kind.COMPOSITE.value in body.attributes:  # Earlier releases refuse a file that declares this.
+            del body.attributes[Kind.COMPOSITE.value]
     module.operation.attributes[SEAL] = ir.StringAttr.get(seal := placeholder_seal(version))
     return sealed(to_bytecode(module), seal)
 
@@ -99,7 +116,8 @@ def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:
     """The program once its kernels are formed, or emitted `on_gpu`, for packed arguments that do not overlap."""
     steps = passes("cuda" if on_gpu else "cpu")
     end = [step.name for step in steps].index("lower-gpu-host" if on_gpu else "plan-buffers")
-    _lower(module := module_of(signature), Layout(), host_target(), steps[:end])
+    inline_all_calls(module := module_of(signature))
+    _lower(module, Layout(), host_target(), steps[:end])
     return module
 
 
@@ -140,6 +158,8 @@ def combined(signatures: Sequence[Signature], description: str) -> ir.Module:
     for position, signature in enumerate(signatures):
         (function,) = programs(part := module_of(signature))
         function.attributes["sym_name"] = ir.StringAttr.get(program_name(position))
+        remove_unused_functions(part)
+        rename_callees(part, program_name(position))
         for operation in operations(part.body):
             # The bodies of composite ops are named by their contents, so one of each name will do.
             if name_of(operation) not in ir.SymbolTable(whole.operation):

@@ -17,7 +17,7 @@ from oarlock_transforms.cpu.folds import emit_fold
 from oarlock_transforms.cpu.loops import LoopNest
 from oarlock_transforms.cpu.products import ProductNest
 from oarlock_transforms.cpu.transposing import TransposingNest, crossing_axis
-from oarlock_transforms.functions import kernels, name_of, programs
+from oarlock_transforms.functions import host_functions, kernels, launcher_name, name_of
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.kernel import Kernel, read_kernel
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
@@ -33,10 +33,6 @@ MIN_PARALLEL_SIZE = 4096
 
 INLINE_WORK = 512
 """A kernel with less work is inlined into its caller, and does not count towards the next poll for signals."""
-
-
-def launcher_name(kernel_name: str) -> str:
-    return f"run_{kernel_name}"
 
 
 def emit_cpu_kernels(module: ir.Module, target: Target) -> None:
@@ -56,7 +52,7 @@ def emit_cpu_kernels(module: ir.Module, target: Target) -> None:
 def _table_initialisers(module: ir.Module) -> set[str]:
     """The kernels whose every call writes an array that a scalar loop then updates element by element."""
     only_initialises: dict[str, bool] = {}
-    for call in (x for function in programs(module) for x in walk(function) if x.name == "func.call"):
+    for call in (x for function in host_functions(module) for x in walk(function) if x.name == "func.call"):
         stores = (use.owner for output in list(call.operands)[:1] for use in output.uses)
         initialises = any(x.name == "oar.store" and x.operation.block != call.block for x in stores)
         callee = call.attributes["callee"].value

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from mlir import ir
 
 from oarlock_dialect.regions import walk
-from oarlock_transforms.functions import kernels, name_of, programs, remove_unused_kernels
+from oarlock_transforms.functions import host_functions, kernels, name_of, remove_unused_kernels
 from oarlock_transforms.kernel_ir.emitter import KernelEmitter, unused_kernel_number
 from oarlock_transforms.kernel_ir.kernel import Kernel, read_kernel
 
@@ -36,5 +36,5 @@ def replace_launches(
 
 
 def _calls(module: ir.Module) -> Iterator[ir.Operation]:
-    for function in programs(module):
+    for function in host_functions(module):
         yield from [step for step in walk(function) if step.name == "func.call"]

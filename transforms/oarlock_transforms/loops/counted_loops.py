@@ -17,7 +17,7 @@ from oarlock_dialect.lanes import Lanes, lesser, select
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import blocks, producer, walk
 from oarlock_dialect.types import INT64, UINT64
-from oarlock_transforms.functions import ON_GPU, programs
+from oarlock_transforms.functions import ON_GPU, host_functions
 from oarlock_transforms.kernel_ir.scalars import constant_of
 
 STRIP_ITERATIONS = 4096
@@ -64,7 +64,7 @@ def annotate(loop: ir.Operation, hint: str) -> None:
 
 def _polled_loops(module: ir.Module) -> Iterator[ir.Operation]:
     """Inner loops come before those that hold them."""
-    for function in programs(module):
+    for function in host_functions(module):
         loops = [step for step in reversed(walk(function)) if step.name == "scf.for"]
         yield from filter(_is_polled, loops)
 

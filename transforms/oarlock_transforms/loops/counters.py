@@ -6,12 +6,12 @@ from mlir import ir
 
 from oarlock_dialect.regions import walk
 from oarlock_transforms.analysis.ranges import counters_among, is_short_step
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 
 
 def remove_counter_checks(module: ir.Module) -> None:
     """Drop the overflow check of a Python int that only counts, since no run is long enough to fail it."""
-    for function in programs(module):
+    for function in host_functions(module):
         stepped = [
             (test, value)
             for test in walk(function)

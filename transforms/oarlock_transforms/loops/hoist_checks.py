@@ -7,7 +7,7 @@ from mlir import ir
 from oarlock_dialect.regions import walk
 from oarlock_transforms.analysis.loop_nests import LoopNest
 from oarlock_transforms.analysis.ranges import CheckRanges
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 from oarlock_transforms.kernel_ir.emitter import Emitter
 from oarlock_transforms.loops.versioning import copy_without, is_tight, replace_unless
 
@@ -17,7 +17,7 @@ def hoist_checks(module: ir.Module) -> None:
 
     If the test fails, the loop runs with all its checks, so that an error comes in the right iteration.
     """
-    for function in programs(module):
+    for function in host_functions(module):
         for loop in list(filter(is_tight, walk(function))):
             _hoist(loop)
 

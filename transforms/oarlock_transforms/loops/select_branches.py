@@ -9,7 +9,7 @@ from oarlock_dialect.builder import Instruction, definition
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.types import INT64, is_buffer, type_of
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 from oarlock_transforms.kernel_ir.scalars import PURE, constant_of
 
 MOST_OPS = 6
@@ -25,7 +25,7 @@ def select_branches(module: ir.Module) -> None:
     LLVM does that itself, but not past a check. The jump that it would leave depends on the data, and is
     often mispredicted.
     """
-    for function in programs(module):
+    for function in host_functions(module):
         for branch in list(filter(_is_worth_selecting, walk(function))):
             with ir.InsertionPoint(branch), branch.location:
                 _select(branch)

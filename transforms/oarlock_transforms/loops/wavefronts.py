@@ -16,7 +16,7 @@ from oarlock_dialect.types import INT64
 from oarlock_transforms.analysis.dependences import Dependence, accesses_in, dependences
 from oarlock_transforms.analysis.loop_nests import LoopNest, counts_by_one
 from oarlock_transforms.analysis.ranges import CheckRanges
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.emitter import Emitter
 from oarlock_transforms.kernel_ir.nodes import Node
@@ -34,7 +34,7 @@ def form_wavefronts(module: ir.Module) -> None:
     In Gauss-Seidel or an edit distance the processor idles, but cells on a diagonal do not wait for each other.
     Every cell gets the operands that it would have got, so no bit of the result changes.
     """
-    for function in programs(module):
+    for function in host_functions(module):
         for rows, columns in [(x, inner) for x in walk(function) if (inner := _inner_loop(x))]:
             if (nest := LoopNest(rows, columns)).is_rectangular:
                 _form_wavefront(nest)

@@ -12,7 +12,7 @@ from oarlock_dialect.lanes import Lanes, branch, constant, seldom, select
 from oarlock_dialect.ops import lowered, views
 from oarlock_dialect.regions import walk
 from oarlock_dialect.types import INT64, UINT64
-from oarlock_transforms.functions import ON_GPU, programs
+from oarlock_transforms.functions import ON_GPU, host_functions
 from oarlock_transforms.kernel_ir.emitter import call_interpreter, error_site
 from oarlock_transforms.kernel_ir.scalars import PURE, SYMBOLIC, compute, constant_of, read_scalar
 
@@ -30,7 +30,7 @@ def expand_scalars(module: ir.Module) -> None:
     if IS_EXPANDED in module.operation.attributes:
         return
     module.operation.attributes[IS_EXPANDED] = ir.UnitAttr.get()
-    for function in programs(module):
+    for function in host_functions(module):
         on_gpu = ON_GPU in function.attributes
         # Backwards, each op still sees its constant operands, and has already lost its dead users.
         for operation in reversed(walk(function)):

@@ -70,11 +70,12 @@ class Lowering:
                     self.bind_all(operation.results, RULES[operation.name](self, operation))
                 else:
                     result = self.apply(decode(operation))
-                    self.bind_all(operation.results, [result] * len(operation.results))
+                    results = result if type(result) is tuple else [result] * len(operation.results)
+                    self.bind_all(operation.results, results)
         self.scheduler.now = self.positions[terminator]
         return list(terminator.operands)
 
-    def apply(self, instruction: Instruction) -> Lowered:
+    def apply(self, instruction: Instruction) -> Any:
         op, self.instruction = instruction.op, instruction
         lower = RULES.get(op) or next(RULES[family] for family in type(op).__mro__ if family in RULES)
         attributes = {
