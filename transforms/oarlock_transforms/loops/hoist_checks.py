@@ -30,5 +30,5 @@ def _hoist(loop: ir.Operation) -> None:
                 Emitter(loop.block),
                 loop,
                 checks.may_fail,
-                lambda: list(copy_without(loop, checks.hoistable).results),
+                lambda: list(copy_without(checks.nest, checks.hoistable).results),
             )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from mlir import ir
 from mlir.dialects import scf
 
-from oarlock_dialect.regions import walk
-from oarlock_transforms.analysis.loop_nests import counts_by_one
+from oarlock_dialect.regions import blocks, walk
+from oarlock_transforms.analysis.loop_nests import LoopNest, counts_by_one
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.emitter import Emitter
 from oarlock_transforms.kernel_ir.nodes import Node
@@ -30,15 +30,29 @@ def is_tight(loop: ir.Operation) -> bool:
     return has_elements and not has_output and {"scf.for", "scf.while", "func.call"}.isdisjoint(names)
 
 
-def copy_without(loop: ir.Operation, removed: Container[ir.Operation]) -> ir.Operation:
-    """A copy of `loop` at the insertion point, without some checks or polls. An index check becomes its index."""
-    copy = loop.clone().operation
-    for original, step in zip(walk(loop), walk(copy), strict=True):
-        if original in removed:
-            for result in step.results:
-                result.replace_all_uses_with(step.operands[0])
-            step.erase()
+def copy_without(nest: LoopNest, removed: Container[ir.Operation]) -> ir.Operation:
+    """A copy of the nest at the insertion point, without some checks or polls. An index check becomes its index."""
+    copy = nest.loops[0].clone().operation
+    copies = dict(zip((nest.loops[0], *nest.steps), walk(copy), strict=True))
+    _flatten_positions(nest, copies)
+    for step in (copies[original] for original in nest.steps if original in removed):
+        for result in step.results:
+            result.replace_all_uses_with(step.operands[0])
+        step.erase()
     return copy
+
+
+def _flatten_positions(nest: LoopNest, copies: Mapping[ir.Operation, ir.Operation]) -> None:
+    """Write each linear position in the counters themselves, so that LLVM steps one pointer for all neighbours."""
+    bodies = [blocks(copies[loop])[0] for loop in nest.loops]
+    counters = {counter: body.arguments[0] for counter, body in zip(nest.ranges, bodies, strict=True)}
+    for step in (step for step in nest.steps if step.name in ("oar.load", "oar.store")):
+        position, access = nest.polynomial(step.operands[1]), copies[step]
+        if nest.is_linear(position) and not nest.is_invariant(position.node):
+            emitter = Emitter(access.block)
+            emitter.scope.computed.update(counters)
+            with ir.InsertionPoint(access), access.location:
+                access.operands[1] = emitter.value(position)
 
 
 def replace_unless(

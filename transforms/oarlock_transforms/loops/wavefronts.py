@@ -64,7 +64,7 @@ def _form_wavefront(nest: LoopNest) -> None:
     def emit_bands() -> list[ir.Value]:
         polls = (step for step in nest.steps if step.name == "oar.poll")
         across = (Lanes(emitter.value(x), INT64) for x in (first, last - first + 1))
-        _skew(copy_without(rows, {*checks.hoistable, *polls}), *across)
+        _skew(copy_without(nest, {*checks.hoistable, *polls}), *across)
         return []
 
     with ir.InsertionPoint(rows), rows.location:
