@@ -24,6 +24,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 # Compares generated programs of both grammars with CPython.
 # FUZZ="--grammar objects --start 7000 --count 100" picks one grammar, and other seeds.

@@ -47,7 +47,7 @@ def test_links_lead_somewhere(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
 
 
-@pytest.mark.parametrize("generator", sorted(ROOT.glob("docs/generate_*.py")), ids=name_of)
+@pytest.mark.parametrize("generator", sorted(ROOT.glob("docs/generators/*.py")), ids=name_of)
 def test_a_generated_page_is_current(generator):
     script = runpy.run_path(str(generator))
     assert script["PAGE"].read_text() == script["page"](), f"run `python docs/{generator.name}`"

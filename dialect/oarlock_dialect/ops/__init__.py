@@ -4,16 +4,18 @@ from oarlock_dialect.ops import (  # noqa: F401
     arrays,
     complex_numbers,
     composites,
-    digits,
     effects,
     elementwise,
-    exponentials,
-    logarithms,
     lowered,
-    powers,
     python_numbers,
     routines,
+    views,
+)
+from oarlock_dialect.ops.math_functions import (  # noqa: F401
+    digits,
+    exponentials,
+    logarithms,
+    powers,
     special,
     trigonometry,
-    views,
 )

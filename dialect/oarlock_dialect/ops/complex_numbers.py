@@ -11,9 +11,10 @@ from mlir.dialects import llvm, vector
 
 from oarlock_dialect import c_library
 from oarlock_dialect.lanes import Lanes, branch, fma, from_parts, machine_type, repeat_while, select, shuffle
-from oarlock_dialect.ops import arrays, exponentials, logarithms, powers, trigonometry  # noqa: F401  (define the real ops)
+from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.lowered import Lowered
+from oarlock_dialect.ops.math_functions import exponentials, logarithms, powers, trigonometry  # noqa: F401  (likewise)
 from oarlock_dialect.schema import OPS, Effect, register, require
 from oarlock_dialect.types import COMPLEX128, FLOAT64, INT32, real_dtype
 

@@ -15,7 +15,7 @@ from mlir.dialects import llvm
 
 from oarlock_dialect.lanes import Lanes, instruction, machine_type
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops.powers import power
+from oarlock_dialect.ops.math_functions.powers import power
 from oarlock_dialect.schema import Errors, Invalid, Op, errors_if, register, require
 from oarlock_dialect.types import (
     BOOL,

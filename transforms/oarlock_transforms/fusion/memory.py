@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oarlock_transforms.analysis.aliasing import AliasClass
+from oarlock_transforms.kernel_ir.access import packed_strides
 from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Index, Node, Poly, new_axis
 
 
@@ -78,7 +79,3 @@ class Strided:
         return replace(
             self, offset=self.position(view.source((ZERO,) * len(axes))), shape=view.shape, strides=strides
         )
-
-
-def packed_strides(shape: Index) -> Index:
-    return tuple(Poly.product(shape[axis + 1 :]) for axis in range(len(shape)))

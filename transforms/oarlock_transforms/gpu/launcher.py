@@ -11,7 +11,6 @@ import numpy as np
 from mlir import ir
 
 from oarlock_dialect.ops import lowered
-from oarlock_transforms.fusion.memory import packed_strides
 from oarlock_transforms.gpu.blas import Gemm
 from oarlock_transforms.gpu.device_code import device
 from oarlock_transforms.gpu.device_code.elements import Point
@@ -21,6 +20,7 @@ from oarlock_transforms.gpu.device_code.teams import MIN_PARTS, TeamKernel
 from oarlock_transforms.gpu.driver_calls import DriverCalls
 from oarlock_transforms.gpu.work import Work
 from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import packed_strides
 from oarlock_transforms.kernel_ir.kernel import Store
 from oarlock_transforms.kernel_ir.nodes import ZERO, Node, Poly, points
 from oarlock_transforms.native.core.builder import when

@@ -31,7 +31,6 @@ from oarlock_transforms.functions import (
     returned_by,
 )
 from oarlock_transforms.kernel_ir.scalars import word_count
-from oarlock_transforms.lowering.routine_calls import is_lapack
 from oarlock_transforms.native.core.builder import (
     Pointer,
     Unit,
@@ -374,7 +373,7 @@ class HostLowering:
             for x in operands
         ]
         self.program.routines[routine] = None
-        if is_lapack(routine):
+        if "_" not in routine:  # It is LAPACK's: the names of NumPy's routines have several parts.
             # Before every call, since threadpoolctl sets the thread count of each OpenBLAS that it finds.
             self.unit.call("oar_set_lapack_threads", 1, returns=None)
         with self._kernel(routine):

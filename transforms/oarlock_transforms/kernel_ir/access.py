@@ -1,6 +1,8 @@
-"""Along which axis a kernel's loads are neighbours in memory. Lanes of any target should run along it."""
+"""Strides, and along which axis a kernel's loads are neighbours in memory. Lanes should run along that axis."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.kernel_ir import nodes
@@ -8,6 +10,10 @@ from oarlock_transforms.kernel_ir.nodes import Node, Poly
 
 SHORT = 8
 """A reduction over fewer elements is not worth a vector of its own."""
+
+
+def packed_strides(shape: Sequence[Poly]) -> tuple[Poly, ...]:
+    return tuple(Poly.product(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def may_be_unit(slope: Poly | None) -> bool:

@@ -17,8 +17,9 @@ from oarlock_dialect.regions import Draft, assemble
 from oarlock_dialect.types import INT64, Array, Buffer, List, Type, to_mlir
 from oarlock_transforms.analysis.aliasing import AliasClass
 from oarlock_transforms.fusion.host_emitter import HostEmitter
-from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
+from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import packed_strides
 from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Node, Poly
 
 Settled = Node | Strided | None

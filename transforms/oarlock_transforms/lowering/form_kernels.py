@@ -23,22 +23,23 @@ from oarlock_transforms.functions import (
     retype,
 )
 from oarlock_transforms.fusion.host_emitter import HostEmitter
-from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
+from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import packed_strides
 from oarlock_transforms.kernel_ir.nodes import ZERO, Poly
-from oarlock_transforms.lowering import (
-    array_rules,  # noqa: F401  (rules)
-    control_rules,  # noqa: F401  (rules)
-    fourier_rules,  # noqa: F401  (rules)
-    lapack_rules,  # noqa: F401  (rules)
-    number_rules,  # noqa: F401  (rules)
-    sort_rules,  # noqa: F401  (rules)
-)
-from oarlock_transforms.lowering.call_rules import Callees, LoweringWithCalls
 from oarlock_transforms.lowering.carrying import is_scalar
-from oarlock_transforms.lowering.effect_rules import all_words, describe
 from oarlock_transforms.lowering.lowering import Lowered, Lowering
+from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register their rules.)
+    array_rules,
+    control_rules,
+    fourier_rules,
+    lapack_rules,
+    number_rules,
+    sort_rules,
+)
+from oarlock_transforms.lowering.rules.call_rules import Callees, LoweringWithCalls
+from oarlock_transforms.lowering.rules.effect_rules import all_words, describe
 from oarlock_transforms.program.memory_order import refuse_unknown_orders
 
 STRIDED, READ_ONLY = "oar.strided", "oar.read_only"

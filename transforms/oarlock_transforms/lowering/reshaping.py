@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from oarlock_transforms.fusion.memory import IndexMap, Strided, packed_strides
+from oarlock_transforms.fusion.memory import IndexMap, Strided
 from oarlock_transforms.fusion.shapes import Shapes, shape_fields
 from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import packed_strides
 from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Index, Node, Poly, choose
 
 

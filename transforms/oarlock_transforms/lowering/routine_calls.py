@@ -12,11 +12,6 @@ from oarlock_transforms.kernel_ir.nodes import Node, Poly
 Argument = Strided | Node | Poly | int
 
 
-def is_lapack(routine: str) -> bool:
-    """The names of NumPy's routines have several parts."""
-    return "_" not in routine
-
-
 def call_routine(
     host: HostEmitter, routine: str, work: Poly, *arguments: Argument, out_of_memory: int | None = None
 ) -> Poly:

@@ -20,7 +20,7 @@ from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops.special import Special
+from oarlock_dialect.ops.math_functions.special import Special
 from oarlock_dialect.schema import OPS, Op, Unsupported, supported
 from oarlock_dialect.types import Number, type_of
 

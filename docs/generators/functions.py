@@ -12,13 +12,13 @@ from oarlock.frontend.composites.bodies import SOURCES
 from oarlock.frontend.model.table import TABLE, Entry
 from oarlock_dialect.ops.composites import reduce_mean
 
-PAGE = Path(__file__).with_name("functions.md")
+PAGE = Path(__file__).parents[1] / "functions.md"
 
 INTRODUCTION = """\
 # NumPy and SciPy functions
 
 These can be called in compiled code. Any other, and any parameter that is not listed, raises
-`CompileError` at your line. `python docs/generate_functions.py` writes this page from the compiler's table.
+`CompileError` at your line. `python docs/generators/functions.py` writes this page from the compiler's table.
 
 The dtypes are bool, the signed and unsigned integers, float16, float32, float64, complex64 and complex128.
 Axes, dtypes and modes must be known at compile time: constants, or arguments, which are specialised for.

@@ -11,14 +11,16 @@ import numpy as np
 from oarlock_dialect.ops import arrays, complex_numbers, lowered, views
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import INT64, Array, Buffer, Number, working_dtype
-from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided, packed_strides
+from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import packed_strides
 from oarlock_transforms.kernel_ir.nodes import ZERO, Index, Node, Poly, from_either_end
-from oarlock_transforms.lowering import product_rules, reshaping
+from oarlock_transforms.lowering import reshaping
 from oarlock_transforms.lowering.carrying import Carrier, conditional
 from oarlock_transforms.lowering.lowering import Lowered, Lowering, rule
-from oarlock_transforms.lowering.view_rules import READ_ONLY_VIEWS, VIEW_RULES
+from oarlock_transforms.lowering.rules import product_rules
+from oarlock_transforms.lowering.rules.view_rules import READ_ONLY_VIEWS, VIEW_RULES
 
 
 @rule(arrays.constant)

@@ -14,13 +14,13 @@ from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.ops.lowered import Lowered
 from oarlock_dialect.schema import OPS, ROW_LENGTH, Effect, Op, Sizes
 
-PAGE = Path(__file__).with_name("dialect.md")
+PAGE = Path(__file__).parents[1] / "dialect.md"
 
 INTRODUCTION = f"""\
 # The `oar` dialect
 
 A program is a `func.func` of `oar` ops, with `scf.if`, `scf.for` and `scf.while` for control flow. Ops print in
-MLIR's generic form. `python docs/generate_dialect.py` writes this page from the op table, which also generates
+MLIR's generic form. `python docs/generators/dialect.py` writes this page from the op table, which also generates
 the dialect's IRDL.
 
 ```mlir

@@ -11,15 +11,15 @@ from oarlock_dialect import c_library
 from oarlock_dialect.ops import arrays, lowered, python_numbers
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.complex_numbers import fused_multiply
-from oarlock_dialect.ops.powers import is_multiplied, power
+from oarlock_dialect.ops.math_functions.powers import is_multiplied, power
 from oarlock_dialect.ops.python_numbers import TOO_LARGE, PythonArithmetic
 from oarlock_dialect.types import BOOL, FLOAT32, FLOAT64, INT64, UINT64, Array, Number
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import Index, Node, Poly
-from oarlock_transforms.lowering.array_rules import reduced
 from oarlock_transforms.lowering.lowering import Lowering, rule
+from oarlock_transforms.lowering.rules.array_rules import reduced
 
 
 def _is_costly(op: ew.Elementwise, operands: list[Tensor]) -> bool:

@@ -21,7 +21,7 @@ from oarlock_dialect.ops.approximation import (
     split_constant,
 )
 from oarlock_dialect.ops.elementwise import elementwise
-from oarlock_dialect.ops.exponentials import exp, exp2
+from oarlock_dialect.ops.math_functions.exponentials import exp, exp2
 
 # With s = (m - 1) / (m + 1), log(m) is 2 * atanh(s). Both tables are in s**2, for |s| <= 3 - sqrt(8).
 # (log(m) - 2 * s) / s**3:

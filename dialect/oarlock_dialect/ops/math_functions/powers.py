@@ -19,8 +19,8 @@ from oarlock_dialect.ops.approximation import (
     round_product,
 )
 from oarlock_dialect.ops.elementwise import Elementwise, Operand, elementwise, multiply, not_equal
-from oarlock_dialect.ops.exponentials import exp_of_sum
-from oarlock_dialect.ops.logarithms import precise_log
+from oarlock_dialect.ops.math_functions.exponentials import exp_of_sum
+from oarlock_dialect.ops.math_functions.logarithms import precise_log
 from oarlock_dialect.schema import Errors, errors_if
 
 # cbrt(m) to 16 bits, for m in [sqrt(1/2), sqrt(2)].

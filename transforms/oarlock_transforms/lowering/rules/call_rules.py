@@ -26,8 +26,9 @@ from oarlock_transforms.functions import (
     retype,
 )
 from oarlock_transforms.fusion.host_emitter import HostEmitter
-from oarlock_transforms.fusion.memory import Memory, Strided, packed_strides
+from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.kernel_ir import nodes
+from oarlock_transforms.kernel_ir.access import packed_strides
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
 from oarlock_transforms.lowering.carrying import Settled
 from oarlock_transforms.lowering.lowering import Lowered, Lowering, rule

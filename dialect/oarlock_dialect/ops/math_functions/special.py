@@ -7,7 +7,7 @@ import numpy as np
 from oarlock_dialect.lanes import Lanes, fma, lesser
 from oarlock_dialect.ops.approximation import Polynomial, copysign
 from oarlock_dialect.ops.elementwise import Elementwise, Operand
-from oarlock_dialect.ops.exponentials import exp, rough_expm1
+from oarlock_dialect.ops.math_functions.exponentials import exp, rough_expm1
 from oarlock_dialect.schema import Unsupported, register
 
 # log(erfc(x)) / x + 1, from 0 to where erf rounds to 1: 4 in float32, and 6 in float64.

@@ -1,0 +1,1 @@
+"""Elementwise ops whose element code is a numerical method, by family."""
