@@ -22,7 +22,7 @@ from programs import gpu as gpu_programs
 
 FOLDER = Path(__file__).parent
 CONTENTS = json.loads((FOLDER / "contents.json").read_text())
-TARGETS = {"fused": (0.8, "copy bandwidth"), "loops": (2, "the fastest peer"), "dense": (0.9, "cuBLAS")}
+YARDSTICKS = {"fused": "copy bandwidth", "loops": "the fastest peer", "dense": "cuBLAS"}
 
 
 def loaded(name):
@@ -125,16 +125,16 @@ def run_benchmark():
         ["Oarlock", "Own tiles", *PEERS],
     )
     print(f"\nCopy bandwidth: {bandwidth / 1e9:.4g} GB/s\n")
-    print(f"| Case | {' | '.join(engines)} | Ratio | Target |\n{'| --- ' * (len(engines) + 3)}|")
+    print(f"| Case | {' | '.join(engines)} | Ratio | To |\n{'| --- ' * (len(engines) + 3)}|")
     for case in gpu_programs.cases(CONTENTS["small"]):
         if case.name in CONTENTS["names"]:
-            (seconds, moved), (target, yardstick) = measure(case), TARGETS[case.family]
+            (seconds, moved), yardstick = measure(case), YARDSTICKS[case.family]
             # The peers' products are cuBLAS's.
             best_peer = min((seconds[name] for name in PEERS if name in seconds), default=None)
             reference = moved / bandwidth if case.family == "fused" else best_peer
             times = " | ".join(readable(seconds[name]) if name in seconds else "-" for name in engines)
             ratio = f"{reference / seconds['Oarlock']:.2f}x" if reference else "-"
-            print(f"| {case.program}, {case.dtype} | {times} | {ratio} | {target}x {yardstick} |", flush=True)
+            print(f"| {case.program}, {case.dtype} | {times} | {ratio} | {yardstick} |", flush=True)
 
 
 def main():

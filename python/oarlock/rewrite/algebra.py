@@ -143,7 +143,10 @@ PASSES = (merge_transposes, fold_transposes_into_products, merge_narrow_products
 
 
 def simplify(module: ir.Module, check: bool = False) -> dict[str, int]:
-    """Apply each of `PASSES` that could match, and return how many rewrites it made."""
+    """Apply the built-in rewrites.
+
+    Returns how many rewrites each of `PASSES` made.
+    """
     counts, edges = {}, _edges(module)
     for rewrite in PASSES:
         if any(_could_match(rule, edges) for rule in rewrite.rules):
