@@ -20,3 +20,10 @@ def chase(successors, steps):
     for _ in range(steps):
         at = int(successors[at])
     return at
+
+
+def chase_aloud(successors, steps):
+    at = 0
+    for _ in range(steps):
+        at = int(successors[at])
+        print(at)
