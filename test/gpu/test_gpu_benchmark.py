@@ -59,6 +59,6 @@ def test_the_exported_folder_runs_with_only_numpy_and_llvmlite(gpu, tmp_path):
     printed = processes.run(runner, tmp_path)
     assert "simulated GPU, without cuBLAS\n1 tests passed, 0 failed" in printed
     assert re.search(
-        r"\| swish, float32 \| [\d.]+ [mu]?s \| - \| - \| - \| - \| [\d.]+x \| 0.8x copy", printed
+        r"\| swish, float32 \| [\d.]+ [mu]?s \| - \| - \| - \| - \| [\d.]+x \| copy bandwidth", printed
     )
     assert re.search(r"\| product, float32( \| [\d.]+ [mu]?s){2}", printed)
