@@ -10,16 +10,21 @@ from mlir import ir
 from oarlock_dialect.regions import walk
 from oarlock_transforms.functions import host_functions, kernels, name_of, remove_unused_kernels
 from oarlock_transforms.kernel_ir.emitter import KernelEmitter, unused_kernel_number
-from oarlock_transforms.kernel_ir.kernel import Kernel, read_kernel
+from oarlock_transforms.kernel_ir.kernel import Kernel, count_axes, read_kernel
 
 
 def replace_launches(
     module: ir.Module,
+    takes_axes: Callable[[int], bool],
     applies_to: Callable[[Kernel], bool],
     launch_instead: Callable[[KernelEmitter, Kernel], None],
 ) -> None:
-    """Replace each call of a kernel that has a fold and that `applies_to` accepts."""
-    reducing = {name_of(x): x for x in kernels(module) if any(step.name == "oar.fold" for step in walk(x))}
+    """Replace each call of a kernel that has a fold, if `takes_axes` accepts its rank and `applies_to` the whole."""
+    reducing = {
+        name_of(x): x
+        for x in kernels(module)
+        if takes_axes(count_axes(x)) and any(step.name == "oar.fold" for step in walk(x))
+    }
     read = functools.cache(lambda name: read_kernel(reducing[name]))
     if not (chosen := {name for name in reducing if applies_to(read(name)[0])}):
         return

@@ -24,7 +24,9 @@ def transpose_operands(module: ir.Module) -> None:
 
     Lanes then run across the points, and each adds up its own few coordinates with no shuffle.
     """
-    replace_launches(module, lambda kernel: bool(_candidates(kernel)), _launch_transposed)
+    replace_launches(
+        module, lambda rank: rank >= 2, lambda kernel: bool(_candidates(kernel)), _launch_transposed
+    )
 
 
 def _launch_transposed(host: KernelEmitter, kernel: Kernel) -> None:
@@ -39,7 +41,7 @@ def _launch_transposed(host: KernelEmitter, kernel: Kernel) -> None:
 
 def _candidates(kernel: Kernel) -> list[tuple[Node, Node]]:
     """Each load to transpose, and the axis of its fold."""
-    folds = access.inner_folds(kernel.value, kernel.axes[-1]) if len(kernel.axes) >= 2 else []
+    folds = access.inner_folds(kernel.value, kernel.axes[-1])
     return [(load, fold.bound_axes[0]) for fold in folds for load in _worth_transposing(kernel, fold)]
 
 

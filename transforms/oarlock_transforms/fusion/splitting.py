@@ -28,7 +28,9 @@ def split_reductions(module: ir.Module) -> None:
 
     The parts depend on the sizes alone, so the thread count never changes a result.
     """
-    replace_launches(module, lambda kernel: bool(_candidates(kernel)), _launch_in_parts)
+    replace_launches(
+        module, lambda rank: rank <= 1, lambda kernel: bool(_candidates(kernel)), _launch_in_parts
+    )
 
 
 def _launch_in_parts(host: KernelEmitter, kernel: Kernel) -> None:

@@ -172,6 +172,12 @@ def _instruction(node: Node, operands: list[ir.Value]) -> Instruction:
     return Instruction(node.op, operands, {"dtype": node.dtype})
 
 
+def count_axes(function: ir.Operation) -> int:
+    """How many axes the kernel in `function` has, which is much quicker to find than the kernel."""
+    _buffer, _offset, _value, *axes = operations(body_of(function))[-2].operands
+    return len(axes)
+
+
 def read_kernel(function: ir.Operation) -> tuple[Kernel, list[Node]]:
     """The kernel that `function` holds, and the leaves that stand for its arguments."""
     body = body_of(function)
