@@ -138,7 +138,10 @@ class Core:
         self.library = link(code, symbols, [], {**imports, "oarlock_memory_handler": id(self._capsule)})
         functions = [self[f"handler_{name}"] for name in ("malloc", "calloc", "realloc", "free")]
         self._handler.context_and_functions[1:] = functions
-        self._method = _MethodDefinition(b"compiled", self["entry"], _METH_FASTCALL_KEYWORDS, None)
+        self._methods = {
+            name: _MethodDefinition(b"compiled", self[name], _METH_FASTCALL_KEYWORDS, None)
+            for name in ("entry", "forward")
+        }
         self.call("reset_threads", threads)
         os.register_at_fork(after_in_child=self._after_fork)
 
@@ -150,10 +153,17 @@ class Core:
 
     def entry(self, plan_address: int, keep_alive: object) -> Callable[..., Any]:
         """A builtin function that carries out the plan."""
+        return self._builtin("entry", (plan_address, keep_alive))
+
+    def forwarder(self, choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
+        """A builtin function that gives its arguments to `choose`, and then to what that returns."""
+        return self._builtin("forward", choose)
+
+    def _builtin(self, name: str, holder: object) -> Callable[..., Any]:
         new_function = _python_api(
             "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
         )
-        return new_function(ctypes.addressof(self._method), (plan_address, keep_alive), None)
+        return new_function(ctypes.addressof(self._methods[name]), holder, None)
 
     def chunks_by_thread(self) -> list[int]:
         """How many pieces of parallel kernels each thread has run so far, the caller's first."""

@@ -32,7 +32,7 @@ class CallForm:
 class Plan:
     """`entry` runs the program if a call fits, and otherwise calls the fallback.
 
-    Without a program the plan only tests the guards, and returns `True`.
+    Without a program the plan only tests the guards, and returns `verdict`.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class Plan:
         core: linker.Core,
         layout: Layout | None = None,
         program: Program | None = None,
+        verdict: object = True,
     ) -> None:
         argument_count = form.positional + len(form.keywords)
         self._writer = table = self._new_writer(core, places, argument_count)
@@ -62,7 +63,9 @@ class Plan:
             program.interface if program else {"results": [], "sites": [], "output_words": 1}
         )
         result, finish = (
-            boxer.result(interface["results"]) if program else (table.recipe("object", 0, id(True)), None)
+            boxer.result(interface["results"])
+            if program
+            else (table.recipe("object", 0, table.keep(verdict)), None)
         )
         sites = [boxer.site(site) for site in interface["sites"]]
         self._words = table.words(
