@@ -1,5 +1,8 @@
 """The smallest case of each kind of fault that generated programs have found. See also test_memory_order.py."""
 
+import collections
+import copy
+
 import numpy as np
 import pytest
 
@@ -106,3 +109,27 @@ def test_a_loop_does_not_flatten_a_strided_array_on_every_turn():
 
     a = np.arange(120.0).reshape(10, 12)[:, 3:]
     assert {kernel.runs for kernel in check(total, (a,), lambda: (a,)).profile(a).kernels} == {1}
+
+
+@pytest.mark.parametrize("kind", [dict, collections.OrderedDict])
+@pytest.mark.parametrize("keys", ["a", "ab"])
+def test_a_key_that_is_added_at_the_last_item(kind, keys):
+    def in_a_loop(table):
+        for _ in table.items():
+            table["z"] = 1
+
+    def by_hand(table):
+        next(walk := iter(table))
+        table["z"] = 1
+        return next(walk, None)
+
+    for function in (in_a_loop, by_hand):
+        check(function, (kind.fromkeys(keys, 0),))
+
+
+def test_the_copy_of_a_named_tuple_that_takes_attributes_is_another_object():
+    class Pair(collections.namedtuple("Fields", "a b")):
+        pass
+
+    copied = oarlock.jit.to_static(lambda pair: copy.copy(pair))(pair := Pair(1, 2))
+    assert copied == pair and type(copied) is Pair and copied is not pair

@@ -233,9 +233,11 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             return _indexed(t, t.call(dict.keys, iterable))
         case v.Object():
             size, item = t.call(len, iterable), classes.special(t, iterable, "__item_at__")
+            check = functools.partial(t.call, protocols.same_size, iterable, size)
+            is_checked_by_item = t.call(protocols.ends_unchecked, iterable)
             return _Indexed(
-                lambda: t.call(protocols.same_size, iterable, size),
-                functools.partial(t.call, item),
+                lambda: size if is_checked_by_item else check(),
+                lambda k: (is_checked_by_item and check(), t.call(item, k))[1],
                 lambda: isinstance(size, int),
                 True,
             )

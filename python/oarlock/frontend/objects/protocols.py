@@ -63,6 +63,8 @@ class Cursor:
         return self
 
     def __next__(self) -> Any:
+        if self.size is not None and self.position >= self.size and ends_unchecked(self.items):
+            self.position = _ENDED
         if self.size is not None and self.position != _ENDED:
             same_size(self.items, self.size)
         if self.position >= len(self.items):
@@ -72,6 +74,12 @@ class Cursor:
         if self.size is not None:
             return self.items.__item_at__(self.position - 1)
         return self.items[self.position - 1]
+
+
+def ends_unchecked(collection: Any) -> bool:
+    """An `OrderedDict`'s iterator knows its last item when it gives it, and takes no further look."""
+    is_view = hasattr(collection, "__viewed__")
+    return isinstance(collection.__viewed__() if is_view else collection, collections.OrderedDict)
 
 
 def same_size(collection: Any, size: int) -> int:

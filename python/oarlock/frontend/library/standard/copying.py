@@ -56,7 +56,9 @@ def _copy(t: Tracer, x: Any) -> Any:
     if isinstance(x, v.Object | tuple | enum.Enum) and classes.defines(t, kind, "__copy__"):
         return t.call(classes.special(t, x, "__copy__"))
     _require_plain_copy(t, x)
-    return classes.new_record(t, x.kind, classes.entries(t, x)) if isinstance(x, v.Object) else x
+    if isinstance(x, v.Object):
+        return classes.new_record(t, x.kind, classes.entries(t, x))
+    return v.with_parts(x, x) if isinstance(x, tuple) and kind is not tuple else x
 
 
 @intrinsic(copy.deepcopy)

@@ -12,6 +12,9 @@ class _View:
     def __init__(self, data: Any) -> None:
         self.data = data
 
+    def __viewed__(self) -> Any:
+        return self.data
+
     def __len__(self) -> int:
         return len(self.data)
 
