@@ -1,10 +1,30 @@
 """The ways in which Oarlock refuses."""
 
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Refusal(NamedTuple):
+    """What a `CompileError` says of one place, for the code that leaves that place to the interpreter."""
+
+    file: str
+    line: int
+    cause: str
+    fix: str
+    entered_at: tuple[int, int] | None = None
+    """The line and the column, from 0, in the outermost function, if a statement of it is to blame."""
+    package: str | None = None
+    """The package whose function or object is to blame."""
+    variable: str | None = None
+    """The variable whose value cannot be handed to the interpreter."""
+
 
 class CompileError(Exception):
     """The code is valid Python that Oarlock cannot compile. The message shows where, why and a fix."""
 
     __module__ = "oarlock"
+    refusal: Refusal | None = None
 
 
 class DeviceError(RuntimeError):

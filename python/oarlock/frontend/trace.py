@@ -14,13 +14,14 @@ from mlir import ir
 from mlir.dialects import func
 
 from oarlock.errors import CompileError
+from oarlock.frontend import fragments
 from oarlock.frontend.boundary import waiting
 from oarlock.frontend.boundary.encoding import Encoder
 from oarlock.frontend.boundary.write_back import changes_of, with_changes
 from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its entries to the table)
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
-from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
+from oarlock.frontend.limits import BUDGET_STEPS, MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import refusal_at
 from oarlock.frontend.state.labels import NEXT, RAISE
@@ -46,21 +47,23 @@ Traced = tuple[ir.Module, Signature]
 
 @np.errstate(all="ignore")  # For what is computed at compile time.
 def trace(
-    function: Callable[..., Any],
+    function: Callable[..., Any] | fragments.Fragment,
     name: str,
     parameters: inspect.Signature,
     arguments: Mapping[str, Any],
     hints: AppliedHints,
     declared: Mapping[Source, Input],
     follows: bool = False,
+    can_interpret: bool = False,
 ) -> list[Traced]:
     """The program that reads outside state once. If it `follows` and a loop waits on that state, a second one does.
 
     Each signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value.
+    With `can_interpret`, a refusal is no failure, so the trace keeps to a smaller budget.
     """
 
     def traced(hints: AppliedHints, following: Following) -> tuple[Tracer, Traced]:
-        return _settled(function, name, parameters, arguments, hints, declared, following)
+        return _settled(function, name, parameters, arguments, hints, declared, following, can_interpret)
 
     hints.begin_program()
     t, plain = traced(hints, Following())
@@ -78,13 +81,14 @@ def trace(
 
 
 def _settled(
-    function: Callable[..., Any],
+    function: Callable[..., Any] | fragments.Fragment,
     name: str,
     parameters: inspect.Signature,
     arguments: Mapping[str, Any],
     hints: AppliedHints,
     declared: Mapping[Source, Input],
     following: Following,
+    can_interpret: bool,
 ) -> tuple[Tracer, Traced]:
     """Trace until the hints stop changing."""
     spent, spent_rolled, refusal_when_rolled = 0, 0, None
@@ -95,6 +99,8 @@ def _settled(
         # A trace with its loops rolled is only worth a try while it stays small.
         step_limit = MAX_STEPS // 2 - spent_rolled if was_rolled else None
         t = Evaluator(body_of(program), hints, declared, following, step_limit)
+        if can_interpret:
+            t.budget.leave_rest_to_interpreter(BUDGET_STEPS - spent)
         try:
             template = _trace_call(t, function, parameters, arguments)
             changes = changes_of(t)
@@ -104,7 +110,7 @@ def _settled(
             if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 continue
             error = _located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
-            if not hints.is_rolled:
+            if not hints.is_rolled or (can_interpret and spent > BUDGET_STEPS):
                 raise (isinstance(stop, TooLarge) and refusal_when_rolled) or error from None
             hints.undo_rolling()
             refusal_when_rolled = None if isinstance(stop, TooLarge) else error
@@ -138,19 +144,18 @@ def _settled(
 def _located(t: Tracer, function: Any, refusal: Unsupported) -> Exception:
     """What concerns the arguments or the result is reported at the function's first line."""
     if frames := t.frame.users_frames():
-        return refusal_at(
-            t.emitter.call_stack(), refusal.cause, refusal.fix, [frame.node for frame in frames]
-        )
+        return refusal_at(t.emitter.call_stack(), refusal, [frame.node for frame in frames])
     code = getattr(inspect.unwrap(getattr(function, "forward", function)), "__code__", None)
     places = [Place(code.co_name, code.co_filename, code.co_firstlineno, 1)] if code else []
-    return refusal_at(places, refusal.cause, refusal.fix)
+    return refusal_at(places, refusal)
 
 
-def _trace_call(
-    t: Tracer, function: Callable[..., Any], parameters: inspect.Signature, arguments: Mapping[str, Any]
-) -> Any:
-    """Fill the entry block, and return the template of the call's result."""
-    args, kwargs, result = [], {}, v.Variable()
+def _call_of(
+    t: Tracer, function: Any, parameters: inspect.Signature, arguments: Mapping[str, Any]
+) -> flow.Body:
+    if isinstance(function, fragments.Fragment):
+        return lambda: fragments.run(t, function, arguments)
+    args, kwargs = [], {}
     for name, value in arguments.items():
         traced = t.inputs.load(Source.argument(name), value)
         if name.startswith("**") or (
@@ -160,9 +165,15 @@ def _trace_call(
         else:
             args.append(traced)
     callee = t.inputs.load(Source.root(function), function)
+    return lambda: t.call(callee, *args, **kwargs)
+
+
+def _trace_call(t: Tracer, function: Any, parameters: inspect.Signature, arguments: Mapping[str, Any]) -> Any:
+    """Fill the entry block, and return the template of the call's result."""
+    call, result = _call_of(t, function, parameters, arguments), v.Variable()
 
     def finish() -> None:
-        outcomes = flow.scope(t, lambda: t.assign(result, t.call(callee, *args, **kwargs)))
+        outcomes = flow.scope(t, lambda: t.assign(result, call()))
         flow.handle(t, outcomes, {RAISE: lambda: t.assign(result, v.Unwinding(None, (t.path.pop(RAISE),)))})
 
     encode, template = Encoder(t), None

@@ -109,7 +109,7 @@ def _lower(module: ir.Module, layout: Layout, target: Target, steps: Sequence[Pa
             step.run(module, target)
     except Unsupported as refusal:
         where = [place._replace(file=full_name(place.file)) for place in refusal.where]
-        raise refusal_at(where, refusal.cause, refusal.fix) from None
+        raise refusal_at(where, refusal) from None
 
 
 def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:

@@ -54,14 +54,20 @@ class Version:
 
 @dataclass(frozen=True)
 class Interpreted:
-    """Code that the interpreter has run in place of compiled code."""
+    """A step that the interpreter runs in place of compiled code."""
 
     line: int
     reason: str
     fix: str
+    file: str = ""
+    seconds: float = 0.0
+    """The time spent in it. A step that takes only microseconds is timed for its first runs alone."""
+    is_numerical: bool = True
+    """False for a log line, a clock, a progress bar and the like."""
 
     def __str__(self) -> str:
-        return f"interpreted from line {self.line}: {self.reason}\n  help: {self.fix}"
+        place = f"{os.path.basename(self.file)}:{self.line}".encode(errors="backslashreplace").decode()
+        return f"interpreted at {place}, {self.seconds * 1e3:.3f} ms: {self.reason}\n  help: {self.fix}"
 
 
 @dataclass(frozen=True)

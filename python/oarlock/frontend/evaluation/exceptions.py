@@ -27,7 +27,11 @@ from oarlock_dialect.schema import Unsupported
 @on(gast.Raise)
 def _raise(node: Any, t: Tracer) -> None:
     if node.exc is None:
-        return flow.split(t, t.frame.handling or RuntimeError("No active exception to reraise"), t.throw)
+        if t.frame.handling is None:
+            raise Unsupported(
+                "a bare `raise` needs an exception that compiled code has caught", "raise it by its name"
+            )
+        return flow.split(t, t.frame.handling, t.throw)
     error = evaluate(t, node.exc)
     cause = False if node.cause is None else evaluate(t, node.cause)
     cause = t.call(cause) if isinstance(cause, type) else cause

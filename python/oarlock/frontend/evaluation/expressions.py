@@ -98,47 +98,47 @@ def _unknown(node: Any, t: Tracer) -> Any:
 
 
 _HANDLERS: Handlers = {}
-_on = functools.partial(on_nodes, _HANDLERS)
+on = functools.partial(on_nodes, _HANDLERS)
 
 
-@_on(gast.Constant)
+@on(gast.Constant)
 def _constant(node: Any, t: Tracer) -> Any:
     return node.value
 
 
-@_on(gast.Name)
+@on(gast.Name)
 def _name(node: Any, t: Tracer) -> Any:
     return names.load(t, node.id)
 
 
-@_on(gast.NamedExpr)
+@on(gast.NamedExpr)
 def _walrus(node: Any, t: Tracer) -> Any:
     names.bind(t, node.target.id, value := evaluate(t, node.value))
     return value
 
 
-@_on(gast.Attribute)
+@on(gast.Attribute)
 def _attribute(node: Any, t: Tracer) -> Any:
     return t.call(getattr, evaluate(t, node.value), t.frame.code.definition.mangled(node.attr))
 
 
-@_on(gast.Subscript)
+@on(gast.Subscript)
 def _subscript(node: Any, t: Tracer) -> Any:
     return t.call(operator.getitem, evaluate(t, node.value), evaluate(t, node.slice))
 
 
-@_on(gast.Slice)
+@on(gast.Slice)
 def _slice(node: Any, t: Tracer) -> Any:
     return slice(*(part and evaluate(t, part) for part in (node.lower, node.upper, node.step)))
 
 
-@_on(gast.BinOp)
+@on(gast.BinOp)
 def _binary(node: Any, t: Tracer) -> Any:
     function = getattr(operator, f"__{BINARY_OPERATORS[type(node.op)]}__")
     return t.call(function, evaluate(t, node.left), evaluate(t, node.right))
 
 
-@_on(gast.UnaryOp)
+@on(gast.UnaryOp)
 def _unary(node: Any, t: Tracer) -> Any:
     if isinstance(node.op, gast.Not):
         return _negated(t, condition(t, node.operand))
@@ -152,7 +152,7 @@ def _negated(t: Tracer, truth: Any) -> Any:
     return opposite
 
 
-@_on(gast.BoolOp)
+@on(gast.BoolOp)
 def _boolean(node: Any, t: Tracer) -> Any:
     return _short_circuit(t, node, lambda operand: evaluate(t, operand))
 
@@ -177,7 +177,7 @@ def _known_to_be(value: Any, truth: bool) -> Any:
     )
 
 
-@_on(gast.Compare)
+@on(gast.Compare)
 def _compare(node: Any, t: Tracer) -> Any:
     def from_position(position: int, left: Any) -> Any:
         kind, right = type(node.ops[position]), evaluate(t, node.comparators[position])
@@ -197,7 +197,7 @@ def _compare(node: Any, t: Tracer) -> Any:
     return from_position(0, evaluate(t, node.left))
 
 
-@_on(gast.IfExp)
+@on(gast.IfExp)
 def _conditional(node: Any, t: Tracer) -> Any:
     return flow.branch(
         t, condition(t, node.test), lambda: evaluate(t, node.body), lambda: evaluate(t, node.orelse)
@@ -220,14 +220,14 @@ def _spread_mapping(t: Tracer, node: Any) -> dict[Any, Any]:
     return {t.constant(key, "a keyword"): value for key, value in t.items(t.call(dict.items, mapping))}
 
 
-@_on(gast.Tuple)
+@on(gast.Tuple)
 def _tuple(node: Any, t: Tracer) -> Any:
     if any(isinstance(part, gast.Starred) for part in node.elts):
         return t.call(tuple, _spread_into_list(t, node.elts))
     return tuple([evaluate(t, part) for part in node.elts])
 
 
-@_on(gast.List)
+@on(gast.List)
 def _list(node: Any, t: Tracer) -> Any:
     return _spread_into_list(t, node.elts)
 
@@ -242,12 +242,12 @@ def _spread_into_list(t: Tracer, nodes: Sequence[Any]) -> v.Object:
     return made
 
 
-@_on(gast.Set)
+@on(gast.Set)
 def _set(node: Any, t: Tracer) -> Any:
     return t.call(set, _spread_into_list(t, node.elts))
 
 
-@_on(gast.Dict)
+@on(gast.Dict)
 def _dict(node: Any, t: Tracer) -> Any:
     made = instances.new_mapping(t)
     for key, value in zip(node.keys, node.values, strict=True):
@@ -258,7 +258,7 @@ def _dict(node: Any, t: Tracer) -> Any:
     return made
 
 
-@_on(gast.Call)
+@on(gast.Call)
 def _call(node: Any, t: Tracer) -> Any:
     function = evaluate(t, node.func)
     if any(isinstance(x, gast.Starred) for x in node.args) and any(function is x for x in _SPREADING):
@@ -283,7 +283,7 @@ def _call(node: Any, t: Tracer) -> Any:
     return t.call(function, *args, **kwargs)
 
 
-@_on(gast.Lambda)
+@on(gast.Lambda)
 def _lambda(node: Any, t: Tracer) -> Any:
     return closure(t, node)
 
@@ -295,12 +295,12 @@ def closure(t: Tracer, node: Any) -> v.Function:
     return v.Function(code, tuple([evaluate(t, default) for default in definition.defaults.values()]))
 
 
-@_on(gast.JoinedStr)
+@on(gast.JoinedStr)
 def _formatted_string(node: Any, t: Tracer) -> Any:
     return t.call(str.join, "", tuple(evaluate(t, part) for part in node.values))
 
 
-@_on(gast.FormattedValue)
+@on(gast.FormattedValue)
 def _formatted_value(node: Any, t: Tracer) -> Any:
     value = evaluate(t, node.value)
     if node.conversion != -1:
@@ -308,7 +308,7 @@ def _formatted_value(node: Any, t: Tracer) -> Any:
     return t.call(format, value, evaluate(t, node.format_spec) if node.format_spec else "")
 
 
-@_on(gast.Yield, gast.YieldFrom)
+@on(gast.Yield, gast.YieldFrom)
 def _yield(node: Any, t: Tracer) -> Any:
     """The loop that uses the generator has its body traced here."""
     value = node.value and evaluate(t, node.value)
@@ -328,7 +328,7 @@ def kept_iterator(t: Tracer, node: Any, iterable: Any) -> Any:
 _COLLECTED = {gast.ListComp: list, gast.DictComp: dict, gast.SetComp: set}
 
 
-@_on(gast.GeneratorExp, *_COLLECTED)
+@on(gast.GeneratorExp, *_COLLECTED)
 def _comprehension(node: Any, t: Tracer) -> Any:
     items = t.call(closure(t, node), t.frame.first_argument, evaluate(t, node.generators[0].iter))
     return t.call(_COLLECTED[type(node)], items) if type(node) in _COLLECTED else items

@@ -7,7 +7,7 @@ from typing import Any
 
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluation import statements
-from oarlock.frontend.limits import DEEP_CALLS, MAX_CALL_DEPTH, MAX_RECURSIVE_CALLS
+from oarlock.frontend.limits import BUDGET_RECURSIVE_CALLS, DEEP_CALLS, MAX_CALL_DEPTH, MAX_RECURSIVE_CALLS
 from oarlock.frontend.model import values as v
 from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.tracer import Tracer
@@ -44,8 +44,9 @@ def run(
 ) -> Any:
     if not code.trusted and any(frame.code.definition is code.definition for frame in t.frame.users_frames()):
         t.calls.count_recursive()
-    if t.frame.depth >= DEEP_CALLS or t.calls.recursive > MAX_RECURSIVE_CALLS:
-        _limit_recursion(t)
+    most = BUDGET_RECURSIVE_CALLS if t.budget.can_interpret else MAX_RECURSIVE_CALLS
+    if t.frame.depth >= DEEP_CALLS or t.calls.recursive > most:
+        _limit_recursion(t, most)
     definition, scope = code.definition, new_scope(t, code, arguments, code.scope)
     frame = new_frame(t, code, scope, on_yield)
     frame.arguments = tuple(arguments.values())
@@ -56,19 +57,19 @@ def run(
     return result
 
 
-def _limit_recursion(t: Tracer) -> None:
+def _limit_recursion(t: Tracer, most: int) -> None:
     """Making arguments constant may end a recursion. Counts and sizes are tried first, and other numbers last."""
     given = v.contained(tuple(frame.arguments for frame in t.frame.users_frames()[-8:]))
     if t.emitter.block != t.emitter.entry:
         t.hints.restart_with(
             v.hints_of(*(x for x in given if isinstance(x, v.Runtime) and _is_count_or_array(x)))
         )
-    if t.frame.depth >= MAX_CALL_DEPTH or t.calls.recursive > MAX_RECURSIVE_CALLS:
+    if t.frame.depth >= MAX_CALL_DEPTH or t.calls.recursive > most:
         t.hints.restart_with(v.hints_of(*given))
         raise Unsupported(
             f"calls are nested more than {MAX_CALL_DEPTH} deep: recursion must end at a depth known at compile time"
             if t.frame.depth >= MAX_CALL_DEPTH
-            else f"calls are inlined, and this recursion makes more than {MAX_RECURSIVE_CALLS} of them",
+            else f"calls are inlined, and this recursion makes more than {most} of them",
             "write it as a loop, with a list as its stack",
         )
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
+import importlib.util
 import operator
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ from oarlock.frontend.evaluation.expressions import (
 )
 from oarlock.frontend.limits import MAX_UNROLLED
 from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import Foreign
 from oarlock.frontend.model.hints import UnrollLoop
 from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
@@ -150,8 +152,12 @@ def _define(node: Any, t: Tracer) -> None:
 @on(gast.Import, gast.ImportFrom)
 def _import(node: Any, t: Tracer) -> None:
     def imported(name: str) -> Any:
+        package = t.frame.code.namespace.get("__package__")
         try:
-            return importlib.import_module(name, t.frame.code.namespace.get("__package__"))
+            if t.budget.can_interpret and importlib.util.resolve_name(name, package) not in sys.modules:
+                # The line may never run, and the module's own code must run at its place if it does.
+                raise Foreign("importlib", f"`{name}` has not been imported yet", "import it beforehand")
+            return importlib.import_module(name, package)
         except ImportError as error:
             t.throw(error)
 

@@ -13,9 +13,10 @@ from typing import Any
 import gast
 import numpy as np
 
-from oarlock.errors import CompileError
+from oarlock.errors import CompileError, Refusal
 from oarlock.frontend.model import admission
 from oarlock.frontend.provenance import is_library
+from oarlock.frontend.syntax.tree import Handover
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
@@ -30,31 +31,48 @@ CALL_OUTSIDE = "call it outside the compiled function, and pass its result in"
 USE_OUTSIDE = "move the code that uses it out of the compiled function"
 
 
-def refusal_at(calls: Sequence[Place], cause: str, fix: str = "", nodes: Sequence[Any] = ()) -> CompileError:
+class Foreign(Unsupported):
+    """The refusal of a function or an object, which belongs to `package`."""
+
+    def __init__(self, module: str, cause: str, fix: str) -> None:
+        super().__init__(cause, fix)
+        self.package = module.partition(".")[0].lstrip("_")
+
+
+def refusal_at(calls: Sequence[Place], why: Unsupported, nodes: Sequence[Any] = ()) -> CompileError:
     """`calls` lists the outermost first, and `nodes` has the syntax at each of the first few."""
+    cause, fix, package = why.cause, why.fix or _GENERAL_FIX, getattr(why, "package", None)
     if not calls:
-        return CompileError(f"error: {cause}\nhelp: {fix or _GENERAL_FIX}")
+        return _error([f"error: {cause}"], Refusal("", 0, cause, fix, package=package))
     # The user can change their own code, and not that of a package which they have installed.
-    packages = [_installed_package(call.file) for call in calls]
-    last = max(depth for depth, package in enumerate(packages) if package in (None, packages[0]))
+    packages = [installed_package(call.file) for call in calls]
+    last = max(depth for depth, owner in enumerate(packages) if owner in (None, packages[0]))
     node, notes = nodes[last] if last < len(nodes) else None, []
     if last < len(calls) - 1:
         notes = _excerpt(calls[-1], f"note: inside it, {cause}")
         callee = _spelling(node) or f"{packages[last + 1]}.{calls[last + 1].function}"
-        cause, fix = (
-            f"`{callee}` cannot be compiled: it runs code of {packages[-1]} that cannot",
-            CALL_OUTSIDE,
-        )
+        cause = f"`{callee}` cannot be compiled: it runs code of {packages[-1]} that cannot"
+        fix, package = CALL_OUTSIDE, packages[last + 1]
     elif spelling := _spelling(node):
         cause = _respelt(cause, spelling, isinstance(node, gast.Call))
     end = node and (node.end_col_offset + 1 if node.end_lineno == node.lineno else sys.maxsize)
     lines = [*_excerpt(calls[last], f"error: {cause}", end), *notes]
     for call in dict.fromkeys(reversed(calls[:last])):  # Recursion repeats a call many times.
         lines += _excerpt(call, f"note: called from `{call.function}` here")
-    return CompileError("\n".join([*lines, f"help: {fix or _GENERAL_FIX}"]))
+    variable = nodes[0].id if nodes and isinstance(nodes[0], Handover) else None
+    entered_at = calls[0].line, calls[0].column - 1
+    return _error(
+        lines, Refusal(calls[last].file, calls[last].line, cause, fix, entered_at, package, variable)
+    )
 
 
-def _installed_package(file: str) -> str | None:
+def _error(lines: list[str], refusal: Refusal) -> CompileError:
+    error = CompileError("\n".join([*lines, f"help: {refusal.fix}"]))
+    error.refusal = refusal
+    return error
+
+
+def installed_package(file: str) -> str | None:
     found = re.search(r"/(?:site|dist)-packages/(\w+)", file)
     return found and found[1]
 
@@ -121,7 +139,7 @@ def _public_name(thing: Any) -> str:
 def _is_installed(module: str) -> bool:
     """Whether a module is Python's or an installed package's, and not one of the user's own files."""
     file = getattr(sys.modules[module], "__file__", None) or ""
-    return module.partition(".")[0] in sys.stdlib_module_names or _installed_package(file) is not None
+    return module.partition(".")[0] in sys.stdlib_module_names or installed_package(file) is not None
 
 
 def _module_of(function: Any) -> str:
@@ -131,22 +149,28 @@ def _module_of(function: Any) -> str:
 
 def unknown(function: Any) -> Unsupported:
     """The refusal of a function or a class that is neither the user's nor in the table."""
-    module, name = _module_of(function), name_of(function)
+    module = _module_of(function)
+    return Foreign(module, *_why_unknown(function, module))
+
+
+def _why_unknown(function: Any, module: str) -> tuple[str, str]:
+    name = name_of(function)
     if isinstance(function, np.ufunc) or (module.startswith(("numpy", "scipy")) and "random" not in module):
-        return Unsupported(f"{name} is not supported yet", CALL_OUTSIDE)
+        return f"{name} is not supported yet", CALL_OUTSIDE
     if hasattr(function, "cache_info"):
-        return Unsupported(f"{name} has a cache, which compiled code cannot keep up to date", CALL_OUTSIDE)
+        return f"{name} has a cache, which compiled code cannot keep up to date", CALL_OUTSIDE
     if getattr(function, "__globals__", None) is vars(contextlib) and hasattr(function, "__wrapped__"):
-        return Unsupported(
+        return (
             f"{name} is a context manager made from a generator, which cannot be compiled",
             "write it as a class with `__enter__` and `__exit__`",
         )
     if isinstance(function, type) and not is_library(function) and (why := admission.obstacle(function)):
-        return Unsupported(f"an instance of {name} cannot be made in compiled code: {why}", USE_OUTSIDE)
+        return f"an instance of {name} cannot be made in compiled code: {why}", USE_OUTSIDE
     if module in _PURE_MODULES and name.strip("`") not in _IMPURE_BUILTINS:
-        return Unsupported(f"{name} is not supported yet", CALL_OUTSIDE)
-    return Unsupported(
-        f"{name} cannot be compiled: it may have effects, or give another result on each call", CALL_OUTSIDE
+        return f"{name} is not supported yet", CALL_OUTSIDE
+    return (
+        f"{name} cannot be compiled: it may have effects, or give another result on each call",
+        CALL_OUTSIDE,
     )
 
 
@@ -160,6 +184,5 @@ def unusable(source: Source, target: Any, attribute: str | None = None) -> Unsup
             admission.obstacle(target if issubclass(kind, type) else kind) or "it holds what is not modelled"
         )
     cause = f"`{name}` has the type {name_of(kind)}, which compiled code cannot use: {why}"
-    return Unsupported(
-        f"`{name}.{attribute}` cannot be compiled. {cause}" if attribute else cause, USE_OUTSIDE
-    )
+    cause = f"`{name}.{attribute}` cannot be compiled. {cause}" if attribute else cause
+    return Foreign(str(kind.__module__), cause, USE_OUTSIDE)

@@ -5,21 +5,31 @@ from __future__ import annotations
 from oarlock.frontend.limits import MANY_ITERATIONS, MANY_OPS, MANY_STEPS, MAX_STEPS, TooLarge
 
 
+def too_large(can_interpret: bool) -> TooLarge:
+    size = "would take too long to compile" if can_interpret else f"has more than {MAX_STEPS} steps"
+    return TooLarge(
+        f"the program {size} once its calls are inlined and its loops unrolled",
+        "replace recursion, or a loop over a long Python list, by a loop over a range or an array",
+    )
+
+
 class Budget:
     def __init__(self, limit: int | None = None) -> None:
         self.steps = self.ops = 0
         self._limit = MAX_STEPS if limit is None else limit
         self._optional_iterations = 0
         self._ops_before_unrolling = 0
+        self.can_interpret = False
+        """Whether what is refused is left to the interpreter, so that it is better to refuse than to take long."""
+
+    def leave_rest_to_interpreter(self, steps: int) -> None:
+        self.can_interpret, self._limit = True, min(self._limit, steps)
 
     def spend(self, steps: int = 1, ops: int = 0) -> None:
         self.steps += steps
         self.ops += ops
         if self.steps > self._limit:
-            raise TooLarge(
-                f"the program has more than {MAX_STEPS} steps once its calls are inlined and its loops unrolled",
-                "replace recursion, or a loop over a long Python list, by a loop over a range or an array",
-            )
+            raise too_large(self.can_interpret)
 
     def spend_on_op(self) -> None:
         self.spend(1, 1)

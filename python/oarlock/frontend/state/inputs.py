@@ -302,7 +302,7 @@ class Inputs:
         for position, (name, cell) in enumerate(
             zip(target.__code__.co_freevars, target.__closure__ or (), strict=True)
         ):
-            cells[name] = self._cell(name, source.attribute("__closure__").item(position), cell, trusted)
+            cells[name] = self.cell(name, source.attribute("__closure__").item(position), cell, trusted)
         positional = reversed(target.__code__.co_varnames[: target.__code__.co_argcount])
         defaults = {
             name: v.Unread(source.attribute("__defaults__").item(-1 - k).spelt(name), x)
@@ -321,7 +321,7 @@ class Inputs:
             for name in ("__defaults__", "__kwdefaults__"):
                 self._outside.guard("identical", origin.source.attribute(name), getattr(origin.target, name))
 
-    def _cell(self, name: str, source: Source, cell: types.CellType, trusted: bool) -> v.Variable:
+    def cell(self, name: str, source: Source, cell: types.CellType, trusted: bool = False) -> v.Variable:
         held = next(iter(gc.get_referents(cell)), v.UNBOUND)
         if trusted:
             return v.Variable(name, held, born=0)

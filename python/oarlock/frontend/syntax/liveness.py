@@ -10,7 +10,7 @@ from typing import Any
 import gast
 
 Names = frozenset[str]
-_FUNCTIONS = (gast.FunctionDef, gast.Lambda)
+_FUNCTIONS = (gast.FunctionDef, gast.AsyncFunctionDef, gast.Lambda)
 
 
 def own_nodes(*roots: Any) -> list[Any]:
@@ -30,7 +30,7 @@ def assigned_names(nodes: Sequence[Any]) -> set[str]:
     for node in nodes:
         if isinstance(node, gast.Name) and not isinstance(node.ctx, gast.Load) and node not in private:
             names.add(node.id)
-        elif isinstance(node, gast.FunctionDef | gast.ClassDef):
+        elif isinstance(node, gast.FunctionDef | gast.AsyncFunctionDef | gast.ClassDef):
             names.add(node.name)
         elif isinstance(node, gast.MatchAs | gast.MatchStar | gast.MatchMapping):
             names.update(filter(None, [getattr(node, "name", None), getattr(node, "rest", None)]))
@@ -46,7 +46,8 @@ def _mentioned(node: Any) -> tuple[Names, Names]:
         own = frozenset([node.id])
         return (frozenset(), own) if isinstance(node.ctx, gast.Store) else (own, frozenset())
     children = [*gast.iter_child_nodes(node)]
-    return _read(*children), _written(*children)
+    updated = _written(node.target) if isinstance(node, gast.AugAssign) else frozenset()
+    return _read(*children) | updated, _written(*children)
 
 
 def _read(*nodes: Any) -> Names:
@@ -68,7 +69,10 @@ class _Exits:
 
 class Liveness:
     def __init__(self, body: Sequence[Any], nodes: Sequence[Any]) -> None:
+        self.before: dict[Any, Names] = {}
         self.after: dict[Any, Names] = {}
+        self.on_error: dict[Any, Names] = {}
+        """The names that may be read if a statement raises."""
         self.at_head: dict[Any, Names] = {}
         self.dying: dict[Any, Names] = {}
         """The names that a statement mentions, and that are not live after it."""
@@ -79,7 +83,8 @@ class Liveness:
 
     def _block(self, statements: Sequence[Any], live: Names, exits: _Exits) -> Names:
         for statement in reversed(statements):
-            live = self._statement(statement, live, exits) | exits.anywhere
+            self.before[statement] = live = self._statement(statement, live, exits) | exits.anywhere
+            self.on_error[statement] = exits.anywhere
         return live
 
     def _statement(self, node: Any, live: Names, exits: _Exits) -> Names:
@@ -115,8 +120,6 @@ class Liveness:
                 return (live - _written(node.target)) | _read(node.target, node.value)
             case gast.FunctionDef():
                 return (live - {node.name}) | _read(node)
-            case gast.AugAssign():
-                return live | _written(node.target) | _read(node)
         return live | _read(node)
 
     def _loop(self, node: Any, live: Names, exits: _Exits) -> Names:

@@ -16,6 +16,10 @@ _Kind = inspect.Parameter
 _YIELDS = (gast.Yield, gast.YieldFrom)
 
 
+class Handover(gast.Name):
+    """In a fragment: a variable's value as the interpreter is to get it back, even if it has none."""
+
+
 class Definition:
     """A `def` or a `lambda`, analysed."""
 

@@ -1,0 +1,61 @@
+"""Traces a fragment: some statements of a function that the interpreter is running, with its variables as arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from oarlock.frontend.boundary.encoding import Encoder
+from oarlock.frontend.evaluation import expressions, inlining, statements
+from oarlock.frontend.model import values as v
+from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.syntax.tree import Definition, Handover
+from oarlock.runtime.signatures import Source
+from oarlock.runtime.storage import ABSENT
+
+UNCHANGED = object()
+"""What a fragment hands over for a variable that it has not assigned to. For an unbound one, it is `ABSENT`."""
+
+CELLS = "_oarlock_cells"
+"""The parameter that takes the cells of the variables which the function shares with others."""
+
+
+@dataclass(frozen=True)
+class Fragment:
+    definition: Definition
+    namespace: dict[str, Any]
+    cells: tuple[str, ...]
+    """The names of the cells in `CELLS`."""
+    may_be_unbound: frozenset[str]
+    """The parameters that may be given `ABSENT`."""
+
+
+def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:
+    """An argument is loaded at its first use, so one that is only passed along may be anything."""
+
+    def variable(name: str) -> v.Variable:
+        if name not in arguments:
+            return v.Variable(name, UNCHANGED, born=0)
+        source, given = Source.argument(name), arguments[name]
+        if name in fragment.may_be_unbound:
+            t.outside.guard("same" if given is ABSENT else "distinct", source, Source.root(ABSENT))
+        return v.Variable(name, v.UNBOUND if given is ABSENT else v.Unread(source, given), born=0)
+
+    cells = {
+        name: t.inputs.cell(name, Source.argument(CELLS).item(position), arguments[CELLS][position])
+        for position, name in enumerate(fragment.cells)
+    }
+    definition = fragment.definition
+    code = v.Code(definition, fragment.namespace, v.Scope(cells), (), trusted=False)
+    scope = v.Scope({name: variable(name) for name in definition.locals}, code.scope)
+    frame = inlining.new_frame(t, code, scope, None)
+    return inlining.enter(t, frame, lambda: statements.run(t, definition.body))
+
+
+@expressions.on(Handover)
+def _hand_over(node: Handover, t: Tracer) -> Any:
+    variable = t.frame.scope.variables.get(node.id)
+    value = t.path.state.get(variable, UNCHANGED) if variable else UNCHANGED
+    Encoder(t)(value)  # What cannot leave compiled code is refused here, where it has a name.
+    return value
