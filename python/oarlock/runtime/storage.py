@@ -42,7 +42,7 @@ class _ClassDict(_InstanceDict):
             type.__delattr__(owner, key)
 
 
-class _Slot(Entries):
+class Slot(Entries):
     """A slot, or the contents of a cell."""
 
     def __init__(self, descriptor: Any) -> None:
@@ -61,15 +61,15 @@ class _Slot(Entries):
             self.descriptor.__delete__(owner)
 
 
-ENTRIES, _INSTANCE_DICT, CLASS_DICT = Entries(), _InstanceDict(), _ClassDict()
-CELL = _Slot(vars(types.CellType)["cell_contents"])
+ENTRIES, INSTANCE_DICT, CLASS_DICT = Entries(), _InstanceDict(), _ClassDict()
+CELL = Slot(vars(types.CellType)["cell_contents"])
 
 
 def of_attribute(kind: type, name: str) -> Entries:
     for base in kind.__mro__:
         if type(member := base.__dict__.get(name)) is types.MemberDescriptorType:
-            return _Slot(member)
-    return _INSTANCE_DICT
+            return Slot(member)
+    return INSTANCE_DICT
 
 
 def slots_of(kind: type) -> dict[str, types.MemberDescriptorType]:
@@ -81,6 +81,6 @@ def slots_of(kind: type) -> dict[str, types.MemberDescriptorType]:
     }
 
 
-def blank_instance(kind: type) -> Any:
-    base: Any = types.SimpleNamespace if issubclass(kind, types.SimpleNamespace) else object
-    return base.__new__(kind)
+def blank_base(kind: type) -> Any:
+    """The class whose `__new__` makes an instance of `kind` that has no attributes."""
+    return types.SimpleNamespace if issubclass(kind, types.SimpleNamespace) else object

@@ -272,7 +272,7 @@ class Filler:
         return COLLECTIONS[name][1](self(data), self(extra))
 
     def fill_instance(self, class_: Any, attributes: Any) -> Any:
-        made = storage.blank_instance(self(class_))
+        made = storage.blank_base(kind := self(class_)).__new__(kind)
         for name, value in self(attributes).items():
             storage.of_attribute(type(made), name).set(made, name, value)
         return made

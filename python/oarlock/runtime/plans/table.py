@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.runtime import storage
 from oarlock.runtime.linking import linker
 from oarlock.runtime.signatures import (
     Input,
@@ -83,7 +84,28 @@ class TableWriter:
         return [self._core[f"box_{name}"], position, first, second]
 
     def tuple_of(self, recipes: Sequence[Recipe]) -> Recipe:
-        return self.recipe("tuple", 0, self.address(*itertools.chain(*recipes)), len(recipes))
+        return self.recipe("tuple", 0, self.recipes(recipes), len(recipes))
+
+    def recipes(self, recipes: Sequence[Recipe]) -> int:
+        return self.address(*itertools.chain(*recipes))
+
+    def constant(self, thing: object) -> Recipe:
+        return self.recipe("object", 0, self.keep(thing))
+
+    def object_at(self, source: Source) -> Recipe:
+        """The object that is there as the call begins."""
+        if source.step == "root":
+            return self.constant(source.key)
+        return self.recipe("register", 0, self.register(source))
+
+    def called(self, function: Callable[..., Any], arguments: Sequence[Recipe]) -> Recipe:
+        return self.recipe("call", 0, self.keep(function), self.address(*self.tuple_of(arguments)))
+
+    def storage(self, kept_in: storage.Entries) -> int:
+        """As the native `storage` module numbers them."""
+        if isinstance(kept_in, storage.Slot):
+            return self.keep(kept_in.descriptor)
+        return [storage.ENTRIES, storage.INSTANCE_DICT].index(kept_in)
 
 
 def scalar_words(dtype: np.dtype) -> int:

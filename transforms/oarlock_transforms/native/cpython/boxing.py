@@ -19,7 +19,7 @@ from oarlock_transforms.native.core.builder import (
     stack,
     when,
 )
-from oarlock_transforms.native.core.frame import Block, Frame, Records
+from oarlock_transforms.native.core.frame import Block, Frame
 from oarlock_transforms.native.cpython.objects import (
     C_CONTIGUOUS,
     OWNS_DATA,
@@ -33,21 +33,25 @@ RECIPE_WORDS = 4
 MAX_RANK = 64
 
 
+def owned(unit: Unit, found: Lanes) -> Lanes:
+    unit.call("Py_IncRef", found)
+    return found
+
+
+def none_if(unit: Unit, condition: Lanes) -> None:
+    """A path that does not produce a value leaves a buffer without data."""
+    with when(condition):
+        leave(owned(unit, unit.address_of("_Py_NoneStruct")))
+
+
+def drop_if(unit: Unit, has_failed: Lanes, *held: Lanes) -> None:
+    with when(has_failed):
+        for thing in held:
+            unit.call("Py_DecRef", thing)
+        leave()
+
+
 def define(unit: Unit, target: Target) -> None:
-    def owned(found: Lanes) -> Lanes:
-        unit.call("Py_IncRef", found)
-        return found
-
-    def none_if(condition: Lanes) -> None:
-        """A path that does not produce a value leaves a buffer without data."""
-        with when(condition):
-            leave(owned(unit.address_of("_Py_NoneStruct")))
-
-    def drop_if_failed(made: Lanes, container: Lanes) -> None:
-        with when(made.eq(0)):
-            unit.call("Py_DecRef", container)
-            leave()
-
     @unit.function
     def box(frame: Lanes, address: Lanes, words: Lanes) -> Lanes:
         recipe = Pointer.at(address)
@@ -55,11 +59,11 @@ def define(unit: Unit, target: Target) -> None:
 
     @unit.function
     def box_object(frame: Lanes, words: Lanes, found: Lanes, unused: Lanes) -> Lanes:
-        return owned(found)
+        return owned(unit, found)
 
     @unit.function
     def box_register(frame: Lanes, words: Lanes, number: Lanes, unused: Lanes) -> Lanes:
-        return owned(Pointer.at(Frame(frame).registers)[number])
+        return owned(unit, Pointer.at(Frame(frame).registers)[number])
 
     @unit.function
     def box_bool(frame: Lanes, words: Lanes, unused: Lanes, spare: Lanes) -> Lanes:
@@ -83,34 +87,12 @@ def define(unit: Unit, target: Target) -> None:
     def box_scalar(frame: Lanes, words: Lanes, dtype: Lanes, unused: Lanes) -> Lanes:
         return unit.call("PyArray_Scalar", words, dtype, 0)
 
-    @unit.function
-    def box_tuple(frame: Lanes, words: Lanes, recipes: Lanes, count: Lanes) -> Lanes:
-        whole = unit.call("PyTuple_New", count)
-        return_if(whole.eq(0))
-        with for_(0, count) as position:
-            made = box(frame, recipes + position * (RECIPE_WORDS * WORD), words)
-            drop_if_failed(made, whole)
-            unit.call("PyTuple_SetItem", whole, position, made)
-        return whole
-
-    @unit.function
-    def box_list(frame: Lanes, words: Lanes, recipe: Lanes, unused: Lanes) -> Lanes:
-        records = Records(Pointer.at(words)[1])
-        none_if(records.address.eq(0))
-        whole = unit.call("PyList_New", records.length)
-        return_if(whole.eq(0))
-        with for_(0, records.length) as position:
-            made = box(frame, recipe, records.record(position).address)
-            drop_if_failed(made, whole)
-            unit.call("PyList_SetItem", whole, position, made)
-        return whole
-
     def new_array(
         dtype: Lanes, rank: Lanes | int, sizes: Lanes, strides: Lanes | int, data: Lanes, flags: Lanes | int
     ) -> NumpyArray:
         array_type = unit.address_of("PyArray_Type")
         made = unit.call(
-            "PyArray_NewFromDescr", array_type, owned(dtype), rank, sizes, strides, data, flags, 0
+            "PyArray_NewFromDescr", array_type, owned(unit, dtype), rank, sizes, strides, data, flags, 0
         )
         return NumpyArray(made)
 
@@ -129,7 +111,7 @@ def define(unit: Unit, target: Target) -> None:
 
     @unit.function
     def box_copy(frame: Lanes, words: Lanes, dtype: Lanes, rank: Lanes) -> Lanes:
-        none_if(Pointer.at(words)[1].eq(0))
+        none_if(unit, Pointer.at(words)[1].eq(0))
         view = loose_view(words, dtype, rank)
         return_if(view.eq(0))
         copy = unit.call("PyArray_NewCopy", view, 0)
@@ -138,7 +120,10 @@ def define(unit: Unit, target: Target) -> None:
 
     def hand_over(block: Block, array: NumpyArray) -> None:
         array.add_flag(OWNS_DATA)
-        array.memory_handler, block.owner = owned(unit.address_of("oarlock_memory_handler")), array.address
+        array.memory_handler, block.owner = (
+            owned(unit, unit.address_of("oarlock_memory_handler")),
+            array.address,
+        )
 
     def is_same_view(a: NumpyArray, b: NumpyArray) -> Lanes:
         same = Variable(
@@ -154,7 +139,7 @@ def define(unit: Unit, target: Target) -> None:
 
     def shared(address: Lanes, dtype: Lanes, rank: Lanes, may_be_owner: bool) -> Lanes:
         words = Pointer.at(address)
-        none_if(words[1].eq(0))
+        none_if(unit, words[1].eq(0))
         block, array = Block(words[0]), NumpyArray(loose_view(address, dtype, rank))
         return_if(array.address.eq(0))
         with when(block.owner.eq(0)):
@@ -162,17 +147,17 @@ def define(unit: Unit, target: Target) -> None:
                 plain = C_CONTIGUOUS | WRITEABLE
                 with when(words[2].eq(0) & (array.flags & plain).eq(plain)):
                     hand_over(block, array)
-                    leave(owned(array.address))
+                    leave(owned(unit, array.address))
             count = stack(1)
             count[0] = block.capacity // Descriptor(dtype).item_size
             whole = new_array(dtype, 1, count.address, 0, block.data, WRITEABLE)
-            drop_if_failed(whole.address, array.address)
+            drop_if(unit, whole.address.eq(0), array.address)
             hand_over(block, whole)
         if may_be_owner:
             with when(is_same_view(array, NumpyArray(block.owner))):
                 unit.call("Py_DecRef", array.address)
-                leave(owned(block.owner))
-        unit.call("PyArray_SetBaseObject", array.address, owned(block.owner))
+                leave(owned(unit, block.owner))
+        unit.call("PyArray_SetBaseObject", array.address, owned(unit, block.owner))
         return array.address
 
     @unit.function
