@@ -26,10 +26,12 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-# Compares generated programs of both grammars with CPython.
+# Compares generated programs of both grammars with CPython: compiled whole, and then with statements
+# that only the interpreter can run, which the GPU refuses.
 # FUZZ="--grammar objects --start 7000 --count 100" picks one grammar, and other seeds.
 fuzz: $(VENV)/.dev
 	$(BIN)/python test/fuzz/run.py --reduce $(FUZZ)
+	$(if $(findstring gpu,$(FUZZ)),,$(BIN)/python test/fuzz/run.py --reduce --interpreted $(FUZZ))
 
 # Measures everything, and writes the figures into docs/performance.md.
 bench: $(VENV)/.models $(PEERS)/.installed

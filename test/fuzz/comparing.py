@@ -10,7 +10,8 @@ from unittest import mock
 import numpy as np
 from generator import arguments_of
 from guard_pages import guarded
-from judging import CPYTHON_SECONDS, STATED_LIMITS, Verdict, at_most
+from interpreted.events import recording
+from judging import CPYTHON_SECONDS, STATED_LIMITS, Verdict, at_most, compiled_whole
 from machines import running_on
 from rounding import distance, shaken_programs
 
@@ -29,20 +30,41 @@ def _settled(x):
     return np.where(np.isfinite(x), x, np.nan) if isinstance(x, np.ndarray) and x.dtype.kind == "c" else x
 
 
+def _sharing(values):
+    arrays = [x for x in values if isinstance(x, np.ndarray) and x.size]
+    return {
+        "writable": tuple(x.flags.writeable for x in arrays),
+        "shared memory": tuple(itertools.starmap(np.shares_memory, itertools.combinations(arrays, 2))),
+    }
+
+
+def _copied(x):
+    if isinstance(x, list | tuple):
+        return type(x).__name__, *map(_copied, x)
+    if isinstance(x, np.ndarray):
+        return _settled(x.copy())
+    return x if np.isscalar(x) else type(x).__name__
+
+
+def _described(values):
+    """Numbers stay numbers, so that they are compared within rounding."""
+    return {**{name: _copied(x) for name, x in values.items()}, **_sharing(values.values())}
+
+
 def _aspects(function, call):
-    """All that a caller sees, by name."""
-    result, error, printed, arguments = observe(function, arguments_of(call))
+    """All that a caller sees, and all that the interpreter has seen, by name."""
+    with recording(_described) as log:
+        result, error, printed, arguments = observe(function, arguments_of(call))
     results = result if isinstance(result, tuple) else (result,)
-    arrays = [x for x in (*results, *arguments) if isinstance(x, np.ndarray) and x.size]
     return error, {
         "error": type(error).__name__,
         "read-only": "read-only" in str(error),
         "printed": printed.replace("-0", "0"),
+        **log.aspects(),
         "count": len(results),
         **{f"result {position}": _settled(x) for position, x in enumerate(results)},
         **{f"argument {position}": _settled(x) for position, x in enumerate(arguments)},
-        "writable": tuple(x.flags.writeable for x in arrays),
-        "shared memory": tuple(itertools.starmap(np.shares_memory, itertools.combinations(arrays, 2))),
+        **_sharing([*results, *arguments]),
     }
 
 
@@ -87,16 +109,17 @@ def _compare(case, function, call, want, label):
             if name == "error" and error is not None:
                 trace = "".join(traceback.format_exception(error)[-4:])
                 return Verdict("broke", f"{label} raised {got[name]}", f"{call}\n{trace}")
-            return Verdict("wrong", f"{label}: {name.rstrip('0123456789 ')}", f"{call}\n{difference}")
+            aspect = re.sub(r" \d.*", "", name)
+            return Verdict("wrong", f"{label}: {aspect}", f"{call}\n{difference}")
     return None
 
 
-def _versions(case, program, folder, device):
+def _versions(case, program, folder, device, decorate):
     spec = None
     if case.open_shapes:
         arrays = zip(case.open_shapes, arguments_of(case.calls[0]), strict=False)
         spec = [*(InputSpec(shape, given.dtype) for shape, given in arrays), int, float]
-    compiled = guarded(oarlock.jit.to_static(program, spec, device=device))
+    compiled = guarded(decorate(program, spec, device=device))
     if not case.assumes_sizes:
         compiled._sizes = None
     yield "compiled", compiled
@@ -105,7 +128,7 @@ def _versions(case, program, folder, device):
         yield "loaded", guarded(oarlock.jit.load(folder / "saved", device=device))
 
 
-def compare(case, folder):
+def compare(case, folder, decorate=compiled_whole):
     (path := folder / "generated.py").write_text(case.source)
     exec(compile(case.source, path, "exec"), names := {"np": np})
     program = names["program"]
@@ -116,7 +139,7 @@ def compare(case, folder):
         if not case.stack_buffers:  # The stack has no guard pages.
             patches.enter_context(mock.patch.object(plan_buffers, "STACK_BUFFER_BYTES", -1))
         device = patches.enter_context(running_on(case.machine))
-        for label, function in _versions(case, program, folder, device):
+        for label, function in _versions(case, program, folder, device, decorate):
             for call, want in calls.items():
                 if verdict := _compare(case, function, call, want, label):
                     return verdict

@@ -30,6 +30,16 @@ class Verdict:
     """The same for a case and for its reductions."""
     details: str = ""
 
+    @classmethod
+    def of_refusal(cls, refusal):
+        cause = str(refusal).partition("error: ")[2].partition("\n")[0]
+        return cls("broke" if "fault in Oarlock" in cause else "refused", cause, str(refusal))
+
+
+def compiled_whole(*args, **kwargs):
+    """The decorator under test. Without `full_graph`, the interpreter would cover for the compiler."""
+    return oarlock.jit.to_static(*args, **kwargs, full_graph=True)
+
 
 @contextlib.contextmanager
 def at_most(seconds):
@@ -92,7 +102,6 @@ class Judge:
             try:
                 return self.compare(case, Path(folder))
             except oarlock.CompileError as refusal:
-                cause = str(refusal).partition("error: ")[2].splitlines()[0]
-                return Verdict("broke" if "fault in Oarlock" in cause else "refused", cause, str(refusal))
+                return Verdict.of_refusal(refusal)
             except Exception as error:
                 return Verdict("broke", type(error).__name__, traceback.format_exc())

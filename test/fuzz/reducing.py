@@ -7,7 +7,7 @@ import functools
 import itertools
 import sys
 
-_MODULES = {"np", *sys.stdlib_module_names}
+_MODULES = {"np", "opaque", *sys.stdlib_module_names}
 """None may stand in for a call to it: a program that then set its attributes would spoil later verdicts."""
 
 

@@ -13,6 +13,7 @@ os.environ.setdefault("OARLOCK_NUM_THREADS", "3")
 
 import comparing
 import generator
+import interpreted.mode
 import objects.comparing
 import objects.generator
 from judging import FAULTS, Judge
@@ -25,11 +26,16 @@ GRAMMARS = {
     "objects": (objects.generator.generate, objects.comparing.compare, 2000),
 }
 """What writes a program, what compares it with CPython, and how many programs make a full run."""
+INTERPRETED = {
+    "arrays": (interpreted.mode.generate_arrays, interpreted.mode.compare, 1000),
+    "objects": (interpreted.mode.generate_objects, interpreted.mode.compare, 1000),
+}
+"""The same, for programs with statements that cannot be compiled."""
 
 
 def fuzz(grammar, options):
     """Whether it found a fault."""
-    generate, compare, count = GRAMMARS[grammar]
+    generate, compare, count = (INTERPRETED if options.interpreted else GRAMMARS)[grammar]
     count = options.count or count
     shown = FAULTS + ("refused",) * options.refusals
     counts, refusals = collections.Counter(), collections.defaultdict(list)
@@ -61,11 +67,14 @@ def main():
     parser.add_argument("--reduce", action="store_true", help="shrink each fault's program")
     parser.add_argument("--refusals", action="store_true", help="treat refusals as faults")
     parser.add_argument("--grammar", choices=GRAMMARS, help="take only this one")
+    parser.add_argument("--interpreted", action="store_true", help="drop in uncompilable statements")
     parser.add_argument("--machine", choices=dict(generator.MACHINES), help="take only array programs for it")
     parser.add_argument("--calls", choices=call_modes.MODES, help="outline every function that can be")
     options = parser.parse_args()
     if options.machine and options.grammar == "objects":
         parser.error("--machine applies only to the array grammar")
+    if options.machine == "gpu" and options.interpreted:
+        parser.error("--interpreted does not apply to the GPU, which refuses what cannot be compiled")
     chosen = "arrays" if options.machine else options.grammar
     with call_modes.outlining_everything(options.calls) if options.calls else contextlib.nullcontext():
         found = [fuzz(grammar, options) for grammar in GRAMMARS if chosen in (None, grammar)]

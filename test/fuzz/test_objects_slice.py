@@ -43,8 +43,8 @@ def test_a_stale_global_is_found():
     case = Case("LEVEL = 'low'\ndef program():\n    return LEVEL\n", ("call()", "LEVEL = 'high'", "call()"))
     to_static = oarlock.jit.to_static
 
-    def unguarded(function):
-        return functools.cache(to_static(function))
+    def unguarded(function, **options):
+        return functools.cache(to_static(function, **options))
 
     with Judge(compare) as judge:
         assert judge(case).kind == "right"

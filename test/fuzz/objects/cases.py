@@ -7,6 +7,8 @@ import sys
 import types
 from dataclasses import dataclass, replace
 
+from interpreted.events import recording
+
 from objects.snapshots import MODULE, Observer, without_addresses
 from oracle import observe
 
@@ -95,10 +97,15 @@ class Session:
                 return exec(step, self.names)
             args, kwargs = eval(step, self.names, {"call": lambda *args, **kwargs: (args, kwargs)})
             self.observer.snapshot(self.names, arguments=(args, kwargs))
-            result, error, printed, _ = observe(lambda: self.function(*args, **kwargs), ())
+            with recording(self._described) as log:
+                result, error, printed, _ = observe(lambda: self.function(*args, **kwargs), ())
         raised = error if type(error).__module__ == MODULE else None  # Python's own wording may differ.
         seen = self.observer.snapshot(self.names, arguments=(args, kwargs), result=result, raised=raised)
-        return error, {"error": type(error).__name__, "printed": without_addresses(printed), **seen}
+        outcome = {"error": type(error).__name__, "printed": without_addresses(printed)}
+        return error, {**outcome, **log.aspects(), **seen}
+
+    def _described(self, values):
+        return self.observer.snapshot(self.names, **{f"local {name}": x for name, x in values.items()})
 
     def calls(self, steps):
         """Takes the steps, and yields each call with what it shows."""

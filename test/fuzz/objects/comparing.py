@@ -3,7 +3,7 @@
 import traceback
 
 from guard_pages import guarded
-from judging import CPYTHON_SECONDS, STATED_LIMITS, Verdict, at_most
+from judging import CPYTHON_SECONDS, STATED_LIMITS, Verdict, at_most, compiled_whole
 
 import oarlock
 from objects.cases import Session
@@ -36,7 +36,7 @@ def _difference(label, call, error, got, want):
         return Verdict("broke", f"{label} raised {got['error']}", "\n".join([call, lines[0], "".join(trace)]))
     aspect = next(
         x
-        for x in ("error", "printed", "state", "arguments", "result", "raised", "earlier")
+        for x in ("error", "printed", "event", "state", "arguments", "result", "raised", "earlier")
         if paths[0].startswith(x)
     )
     return Verdict("wrong", f"{label}: {aspect}", "\n".join([call, *lines]))
@@ -65,11 +65,11 @@ def _compare_loaded(case, path, loaded):
     return None
 
 
-def compare(case, folder):
+def compare(case, folder, decorate=compiled_whole):
     (path := folder / "generated.py").write_text(case.source)
     if not (expected := _expected(case.source, path, case.steps)):
         return Verdict("skipped")
-    session = Session(case.source, path, lambda entry: guarded(oarlock.jit.to_static(entry)))
+    session = Session(case.source, path, lambda entry: guarded(decorate(entry)))
     is_saved = False
     for number, ((step, error, got), want) in enumerate(
         zip(session.calls(case.steps), expected, strict=True), 1

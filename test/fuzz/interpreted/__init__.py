@@ -1,0 +1,1 @@
+"""The mode that drops uncompilable statements into the programs of either grammar."""
