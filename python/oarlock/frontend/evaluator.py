@@ -12,13 +12,20 @@ from oarlock.frontend.evaluation import (
     exceptions,  # noqa: F401  (it registers its statements)
     raising,
 )
+from oarlock.frontend.limits import TooLarge
 from oarlock.frontend.objects import iteration
 from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.schema import Unsupported
 
 
 class Evaluator(Tracer):
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return calls.call(self, function, args, kwargs)
+        try:
+            return calls.call(self, function, args, kwargs)
+        except Unsupported as refusal:
+            if not isinstance(refusal, TooLarge):
+                self.hints.restart_with(frozenset(self.inputs.if_refused))
+            raise
 
     each = iteration.each
     items = iteration.fixed_items

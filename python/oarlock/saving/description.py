@@ -16,7 +16,7 @@ from oarlock.runtime.templates import Filler, constant_template, mentioned
 from oarlock.saving.grammar import PYTHON_TYPES
 from oarlock.tensor.core import Tensor, storage_of
 
-CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice)}
+CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice, str)}
 _KINDS = {kind.name: kind for kind in inspect._ParameterKind}
 
 

@@ -34,7 +34,7 @@ class Flattener:
         t = self.t
         if isinstance(form, Same | Outside):
             return []
-        value = t.inputs.resolved(value)
+        value = self.merger.resolved(value)
         if isinstance(form, OneOf):
             return self._flatten_choice(value, form)
         if isinstance(value, v.Choice):  # Objects of one class, of which only a copy goes on.
@@ -122,7 +122,7 @@ class Flattener:
             case OneOf():
                 tag = v.Number(next(given), form.hints)
                 options = {
-                    place: self.t.inputs.resolved(self.fill(option, given))
+                    place: self.merger.resolved(self.fill(option, given))
                     for place, option in form.with_holes.items()
                 }
                 for place, host in form.hosts.items():

@@ -48,6 +48,9 @@ class Merger:
         """Whether several copies may be made of one object of this class. None can then be changed."""
         return self.since == ALWAYS or self.t.hints.wants(ShareObjects(self.site, kind))
 
+    def resolved(self, value: Any) -> Any:
+        return (self.t.inputs.resolved if self.since == ALWAYS else self.t.inputs.merged)(value)
+
     def describe(self, value: Any) -> Form:
         if (
             self.copies
@@ -82,7 +85,7 @@ class Merger:
 
     def _opened(self, value: Any) -> Form:
         """A form for `value` and for others of its type."""
-        value = self.t.inputs.resolved(value)
+        value = self.resolved(value)
         if isinstance(value, v.Runtime):
             return Hole(type(value), value.type, value.tensor_info, value.hints | self.hints)
         if type(value) in types.PYTHON_NUMBERS and not v.is_long_integer(value):

@@ -9,7 +9,7 @@ from typing import Any
 
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.diagnostics import USE_OUTSIDE, unusable
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.table import intrinsic
 from oarlock.frontend.objects import classes
 from oarlock.frontend.objects.classes import MISSING
@@ -58,7 +58,7 @@ def _change(t: Tracer, owner: Any, name: str, method: str, *value: Any) -> None:
 
 def _require_instance(t: Tracer, owner: Any, name: str) -> None:
     if isinstance(owner, v.Opaque):
-        raise unusable(owner.source, owner.target, name)
+        raise classes.refusal_of(owner, name)
     is_instance = isinstance(owner, v.Object) and owner.kind not in (list, dict)
     if not is_instance or (t.frame.is_users and is_stand_in(owner.kind)) or name in ("__dict__", "__class__"):
         what = "class" if isinstance(owner, type) else v.public_type(owner).__name__

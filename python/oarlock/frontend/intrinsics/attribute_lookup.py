@@ -14,7 +14,7 @@ import numpy as np
 
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.diagnostics import USE_OUTSIDE, unusable
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.table import intrinsic, primitive
 from oarlock.frontend.objects import classes, instances
 from oarlock.frontend.objects.classes import MISSING
@@ -88,7 +88,7 @@ def find(t: Tracer, owner: Any, name: str) -> Any:
         case v.Opaque() if owner.source in STREAMS and name in ("write", "flush"):
             return v.Method(None, (_write if name == "write" else _flush, owner))
         case v.Opaque() if name != "__class__":
-            raise unusable(owner.source, owner.target, name)
+            raise classes.refusal_of(owner, name)
         case _ if owner is sys.float_info:
             return getattr(owner, name, MISSING)
         case enum.Enum() if (found := _in_member(t, owner, name)) is not MISSING:

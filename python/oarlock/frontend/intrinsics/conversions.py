@@ -7,6 +7,7 @@ import enum
 import functools
 import operator
 import types
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -154,8 +155,9 @@ def _is_librarys_generator(value: Any) -> bool:
 
 @intrinsic(isinstance)
 def _isinstance(t: Tracer, value: Any, kinds: Any) -> Any:
-    if isinstance(value, v.Opaque) and classes.defines(
-        t, type(value.target), "__class__", "__getattribute__"
+    if isinstance(value, v.Opaque) and (
+        type(value.target) in weakref.ProxyTypes
+        or classes.defines(t, type(value.target), "__class__", "__getattribute__")
     ):
         classes.bases_of(value)
     is_instance = _issubclass(t, v.public_type(value), kinds)
@@ -163,7 +165,7 @@ def _isinstance(t: Tracer, value: Any, kinds: Any) -> Any:
         x is not Iterator and issubclass(x, Iterator) for x in _listed(kinds)
     ):
         _type(t, value)
-    if not is_instance and isinstance(value, v.Object) and any(map(_is_protocol, _listed(kinds))):
+    if not is_instance and isinstance(value, v.Object | v.Opaque) and any(map(_is_protocol, _listed(kinds))):
         raise Unsupported(
             "an instance's own attributes may satisfy a protocol, which compiled code cannot test",
             "test for each member of the protocol with `hasattr`",

@@ -11,7 +11,7 @@ import numpy as np
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
-from oarlock.frontend.objects import identity
+from oarlock.frontend.objects import classes, identity
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.builder import definition
@@ -39,12 +39,12 @@ def are_identical(t: Tracer, a: Any, b: Any) -> Any:
         return a is b
     if kinds[0] is bool:
         return t.call(operator.eq, a, b)
-    if isinstance(a, v.Object):
+    if isinstance(a, v.Object) and isinstance(b, v.Object):
         return identity.are_one(t, a, b)
+    if isinstance(a, v.Opaque) or isinstance(b, v.Opaque):
+        return _are_one_outside(t, a, b)
     if kinds[0] is np.ndarray and (same := _are_one_array(t, a, b)) is not None:
         return same
-    if isinstance(a, v.Opaque):
-        return a.target is b.target
     if isinstance(a, v.Function) and isinstance(b, v.Function) and a.key.source and b.key.source:
         is_same = t.inputs.origins[a].target is t.inputs.origins[b].target
         t.outside.guard("same" if is_same else "distinct", a.key.source, b.key.source)
@@ -55,6 +55,14 @@ def are_identical(t: Tracer, a: Any, b: Any) -> Any:
         f"compiled code cannot tell whether these two {v.public_type(a).__name__} objects are the same one",
         USE_OUTSIDE,
     )
+
+
+def _are_one_outside(t: Tracer, a: Any, b: Any) -> bool:
+    """For two objects of one type, of which at least one can only be passed along."""
+    if not (isinstance(a, v.Opaque) and isinstance(b, v.Opaque)):
+        raise classes.refusal_of(a if isinstance(a, v.Opaque) else b)
+    t.outside.guard("same" if a.target is b.target else "distinct", a.source, b.source)
+    return a.target is b.target
 
 
 def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:

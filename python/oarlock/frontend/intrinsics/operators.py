@@ -45,6 +45,8 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         )  # A constant is far faster.
     if function is operator.add and t.loops.text_grows and all(v.python_type(x) is str for x in args):
         return text.joined_at_run_time(t, *args)
+    if v.Opaque in map(type, args):
+        return _on_opaque(t, function, args)
     if any(isinstance(x, tuple | enum.Enum) for x in args) and _is_overridden(t, _name_of(function), args):
         return _on_own_value(t, function, args)
     if v.is_constant(args):
@@ -68,6 +70,15 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         return t.call(_ufunc(function), *args)
     if is_numpy(args[0]) and isinstance(args[-1], v.Object) and not _outranks_numpy(t, args[-1]):
         return _numpy_with_instance(t, function, *args)
+    return through_methods(t, _name_of(function), args)
+
+
+def _on_opaque(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """What can only be passed along may be joined if it is text, or be handed to the other operand's method."""
+    if function is operator.add and all(v.python_type(x) is str for x in args):
+        return v.Text("join", args)
+    if any(map(is_numpy, args)):
+        raise classes.refusal_of(next(x for x in args if isinstance(x, v.Opaque)))
     return through_methods(t, _name_of(function), args)
 
 

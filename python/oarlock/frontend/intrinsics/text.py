@@ -15,6 +15,7 @@ from oarlock.frontend.control import columns, flow
 from oarlock.frontend.intrinsics import format_strings
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
+from oarlock.frontend.model.hints import FixInput
 from oarlock.frontend.model.table import implements, intrinsic, primitive
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.inputs import STREAMS
@@ -92,6 +93,10 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
         match value := flow.narrowed(t, value):
             case v.Text() if is_join:
                 return ""
+            case v.Opaque(target=str()) if is_join or _takes_any_string(operation, parts[0], value):
+                return ""
+            case v.Opaque():
+                t.hints.restart_with(frozenset([FixInput(value.source)]) & t.inputs.if_refused)
             case v.Choice() if t.path.handlers or (operation == "format" and not v.identical(parts[-1], "")):
                 raise _NoExample(value)
             case v.Object() if is_join and isinstance(items := t.read(value), v.Items):
@@ -115,6 +120,13 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
             flow.split(t, choice, lambda option: _check_format(t, operation, parts))
     except (TypeError, ValueError, LookupError) as error:
         t.throw(error)
+
+
+def _takes_any_string(operation: str, first: Any, string: v.Opaque) -> bool:
+    """Whether formatting fails for all strings in this place or for none. `first` is the first operand."""
+    if operation == "percent" and isinstance(first, str):
+        return all(conversion != "c" for _, conversion in format_strings.PERCENT_FIELD.findall(first))
+    return operation == "format" and string is first
 
 
 def _check_whole_numbers(t: Tracer, pattern: str, values: Any) -> None:

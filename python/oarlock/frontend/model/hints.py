@@ -24,7 +24,14 @@ Hints = frozenset[Hint]
 
 @dataclass(frozen=True)
 class FixInput(Hint):
-    """Make a number, or the sizes of an array or a list, constant."""
+    """Make a number or a string, or the sizes of an array or a list, constant."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class ReadOldValue(Hint):
+    """Take in what a location holds at first, since it is read after only some paths have overwritten it."""
 
     source: Source
 

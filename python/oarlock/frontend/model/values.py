@@ -112,7 +112,10 @@ class Unread:
 
 
 class Opaque(Unread):
-    """An object from outside that can only be passed along. Its state has no guards, so it cannot be read."""
+    """An object from outside that can only be passed along. Only its type has a guard, so it cannot be read."""
+
+    error: Exception | None = None
+    """What using it raises, if its type is one that compiled code can use otherwise."""
 
 
 @dataclass(eq=False)

@@ -30,11 +30,16 @@ MISSING = v.UNBOUND
 _IMMUTABLE_TYPE = 1 << 8
 
 
+def refusal_of(value: v.Opaque, attribute: str | None = None) -> Exception:
+    """The error for looking into an object that can only be passed along."""
+    return value.error or unusable(value.source, value.target, attribute)
+
+
 def bases_of(value: Any) -> Sequence[type]:
     """The classes in which to look. NumPy scalars and tensors share the array's methods."""
     kind = v.python_type(value)
     if isinstance(value, v.Opaque):
-        raise unusable(value.source, value.target)
+        raise refusal_of(value)
     if kind is Tensor:
         return Tensor, np.ndarray, object
     bases = (np.ndarray, *kind.__mro__) if issubclass(kind, np.generic) else kind.__mro__

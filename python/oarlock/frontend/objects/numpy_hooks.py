@@ -52,6 +52,9 @@ def belongs_to_numpy(function: Any) -> bool:
 
 def converted(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """`arguments` as NumPy takes those of the user's classes. It is the same tuple if that changes nothing."""
+    for argument in arguments:
+        if isinstance(argument, v.Opaque):
+            raise classes.refusal_of(argument)
     is_conversion = function in _CONVERSIONS and t.frame.is_users
     hooks = _CONVERSION_HOOKS if is_conversion else (*_CONVERSION_HOOKS, *_DISPATCH_HOOKS)
     members = _deferred_to(function) if t.frame.is_users else ()

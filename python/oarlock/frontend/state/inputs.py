@@ -18,8 +18,7 @@ from oarlock.frontend.limits import MAX_ITEMS
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
-from oarlock.frontend.model.diagnostics import unusable
-from oarlock.frontend.model.hints import FixInput
+from oarlock.frontend.model.hints import FixInput, Hint, ReadOldValue
 from oarlock.frontend.provenance import is_ours, is_stand_in
 from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attributes
 from oarlock.frontend.state.path import PathState
@@ -33,6 +32,8 @@ from oarlock_transforms.functions import is_callee_argument
 
 STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
 
+_MAX_OLD_VALUES = 3
+"""Each `ReadOldValue` costs a trace. After this many, all old values are taken in."""
 
 ListContents = Callable[[Source, Any], Any]
 """What an outside list holds if its length is left open, or else `None`."""
@@ -58,7 +59,10 @@ class Inputs:
         """Where each outside object or function came from."""
         self.records: dict[int, Source] = {}
         """By `id`, the same for named tuples that can be given attributes, and so must be returned as themselves."""
+        self.if_refused: set[Hint] = set()
+        """The hints that take in what is only being passed along. A trace tries them before it refuses anything."""
         self._loaded: dict[Source, Any] = {}
+        self._left_unread: set[Source] = set()
         self._boxes: dict[Hashable, Any] = {}
         self._own_functions: dict[types.FunctionType, v.Function] = {}
         self._arrays: dict[Any, Any] = {}
@@ -66,6 +70,9 @@ class Inputs:
 
     def resolved(self, value: Any) -> Any:
         if type(value) is not v.Unread:
+            if self._left_unread and type(value) is v.Choice:
+                unread = (x for x in value.options.values() if type(x) is v.Unread)
+                self._hints.restart_with(frozenset(ReadOldValue(x.source) for x in unread))
             return value
         loaded = self.load(value.source, value.target)
         return (
@@ -73,6 +80,22 @@ class Inputs:
             if self.followed and value.source in self.followed
             else loaded
         )
+
+    def merged(self, value: Any) -> Any:
+        """As `resolved`, where paths meet. What only some of them overwrite stays unread, so it may be anything."""
+        if type(value) is not v.Unread:
+            return value
+        if (source := value.source) not in self._left_unread:
+            if (
+                source in self._loaded
+                or (source.step == "item" and type(source.key) is int)  # The items of a list may move.
+                or self._hints.wants(ReadOldValue(source))
+                or self._hints.count_applied(ReadOldValue) >= _MAX_OLD_VALUES
+            ):
+                return self.resolved(value)
+            self._left_unread.add(source)
+            self._outside.guard("same", source, source)  # It must be there, to be written back.
+        return value
 
     def follow(self, first: v.Unread) -> v.Variable:
         if first.source not in self.followed:
@@ -95,6 +118,8 @@ class Inputs:
     def load(self, source: Source, target: Any) -> Any:
         self._outside.accesses.note_source(source)
         if source not in self._loaded:
+            if source in self._left_unread:
+                self._hints.apply(ReadOldValue(source))
             self._loaded[source] = loaded = self._load(source, target)
             if isinstance(loaded, v.Object | v.Function | v.Opaque):
                 self.origins.setdefault(loaded, v.Unread(source, target))
@@ -120,8 +145,7 @@ class Inputs:
             case Model.NUMBER:
                 return self._number(source, target)
             case Model.VALUE:
-                self._outside.guard("equal", source, target)
-                return target
+                return self._value(source, target)
             case Model.STRUCTURE:
                 return self._structure(source, target)
             case Model.COLLECTION:
@@ -130,12 +154,29 @@ class Inputs:
                 return self._object(source, target)
             case Model.FUNCTION:
                 return self.function(source, target)
+            case None:
+                return self._opaque(source, target)
         self._outside.guard("identical", source, target)
         if model is Model.COMPILED and hasattr(target, "__inlined__"):  # A loaded function is spliced.
             return self.load(Source.root(target.__inlined__), target.__inlined__)
-        if model is None and issubclass(kind, np.ndarray | Tensor):
-            raise unusable(source, target)
-        return v.Opaque(source, target) if model is None else target
+        return target
+
+    def _opaque(self, source: Source, target: Any, error: Exception | None = None) -> v.Opaque:
+        if source.step != "root":
+            self._outside.guard("has_type", source, type(target))
+        opaque = v.Opaque(source, target)
+        opaque.error = error
+        return opaque
+
+    def _value(self, source: Source, target: Any) -> Any:
+        """It is a constant, unless it is text that has varied and that the program does not look into."""
+        is_text = type(target) in (str, bytes) and self._hints.has_varied(source, target)
+        if is_text and not self._hints.wants(FixInput(source)):
+            self._hints.note_varying(source)
+            self.if_refused.add(FixInput(source))
+            return self._opaque(source, target)
+        self._outside.guard("equal", source, target)
+        return target
 
     def note_class(self, kind: type) -> None:
         """The trace relies on the bases of a class, and on its instances finding their attributes as usual."""
@@ -167,7 +208,7 @@ class Inputs:
         )
         return v.Array(value, hints, tensor_info, born=0)
 
-    def _array(self, source: Source, target: np.ndarray | Tensor) -> v.Runtime:
+    def _array(self, source: Source, target: np.ndarray | Tensor) -> v.Runtime | v.Opaque:
         try:
             array = storage_of(target)
         except (BufferError, RuntimeError, ValueError) as error:
@@ -175,15 +216,14 @@ class Inputs:
                 f"`{source}` cannot be taken through DLPack: {error}", "if nothing writes to it, pass a copy"
             ) from None
         assert array is not None
-        if not array.dtype.isnative:
-            raise Unsupported(
-                f"`{source}` is not in this machine's byte order",
-                f"convert it where it is made or read, with `.astype({array.dtype.name!r})`",
-            )
+        try:
+            dtype = _element_type(source, array)
+        except Unsupported as refusal:
+            return self._opaque(source, target, refusal.with_traceback(None))
         self._arrays[source], shape = target, array.shape
         if not self._hints.wants(FixInput(source)):
             shape = self._hints.open_shape(source, shape)
-        return self.take(Input(source, "array", supported(array.dtype), shape), isinstance(target, Tensor))
+        return self.take(Input(source, "array", dtype, shape), isinstance(target, Tensor))
 
     def _number(self, source: Source, target: Any) -> Any:
         """An argument is a run-time value. Any other number is a constant until it has varied."""
@@ -196,7 +236,7 @@ class Inputs:
             return self.take(Input(source, "scalar", target.dtype))
         given = Input(source, "number", oar.PYTHON_NUMBERS[type(target)].dtype)
         if (error := given.mismatch(target)) is not None:
-            raise error
+            return self._opaque(source, target, error)
         return self.take(given)
 
     def _structure(self, source: Source, target: Any) -> Any:
@@ -360,6 +400,15 @@ class Inputs:
         same = self._arrays[first] is self._arrays[second]
         self._outside.guard("same" if same else "distinct", first, second)
         return same
+
+
+def _element_type(source: Source, array: Any) -> np.dtype:
+    if not array.dtype.isnative:
+        raise Unsupported(
+            f"`{source}` is not in this machine's byte order",
+            f"convert it where it is made or read, with `.astype({array.dtype.name!r})`",
+        )
+    return supported(array.dtype)
 
 
 def _require_plain_keys(source: Source, keys: Any) -> None:

@@ -56,6 +56,9 @@ class AppliedHints:
     def note_varying(self, source: Source) -> None:
         self._history[source] = None
 
+    def count_applied(self, kind: type[Hint]) -> int:
+        return sum(type(hint) is kind for hint in self.applied)
+
     def count_lengths(self, source: Source, length: int) -> int:
         """How many lengths the list at `source` has been seen with, this one included."""
         (lengths := self._history.setdefault((source, len), set())).add(length)
