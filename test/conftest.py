@@ -3,6 +3,8 @@ import os
 import hypothesis
 import pytest
 
+from oarlock.jit import function
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -18,3 +20,10 @@ hypothesis.settings.load_profile("seeded")
 def own_cache(tmp_path_factory):
     """Tests start from an empty cache, and leave the user's alone."""
     os.environ["OARLOCK_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def whole_functions(request, monkeypatch):
+    """The interpreter would give the right result in place of a broken compiler, so only its own tests may use it."""
+    if not request.node.get_closest_marker("interpreter"):
+        monkeypatch.setitem(function.to_static.__kwdefaults__, "full_graph", True)

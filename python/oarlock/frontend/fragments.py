@@ -29,6 +29,8 @@ class Fragment:
     """The names of the cells in `CELLS`."""
     may_be_unbound: frozenset[str]
     """The parameters that may be given `ABSENT`."""
+    instance: str | None = None
+    """The variable that `super()` takes for the instance."""
 
 
 def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:
@@ -50,6 +52,12 @@ def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:
     code = v.Code(definition, fragment.namespace, v.Scope(cells), (), trusted=False)
     scope = v.Scope({name: variable(name) for name in definition.locals}, code.scope)
     frame = inlining.new_frame(t, code, scope, None)
+    if (
+        fragment.instance
+        and (instance := scope.find(fragment.instance))
+        and instance.initial is not UNCHANGED
+    ):
+        frame.arguments = (t.read(instance),)
     return inlining.enter(t, frame, lambda: statements.run(t, definition.body))
 
 

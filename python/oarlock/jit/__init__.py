@@ -7,7 +7,7 @@ from oarlock.jit import eager_kernels
 from oarlock.jit.compiled import Compiled
 from oarlock.jit.exported import ExportedFunction, load_exported
 from oarlock.jit.exporting import export
-from oarlock.jit.function import StaticFunction, to_static
+from oarlock.jit.function import StaticFunction, enable_to_static, to_static
 from oarlock.jit.loading import LoadedFunction, load
 from oarlock.jit.saving import save
 
@@ -15,6 +15,7 @@ __all__ = [
     "ExportedFunction",
     "LoadedFunction",
     "StaticFunction",
+    "enable_to_static",
     "export",
     "load",
     "load_exported",

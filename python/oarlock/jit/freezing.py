@@ -84,7 +84,10 @@ def _signatures(
     name = compiled.__name__
     if not all(signature.bytecode for signature in compiled.signatures):
         raise TypeError(f"`{name}` is an exported program, which holds only machine code; use its original")
-    savable = (signature.without_waits or signature for signature in compiled.signatures)
+    is_specified = input_spec is not None or getattr(compiled, "input_spec", None) is not None
+    is_as_called = isinstance(compiled, StaticFunction) and not is_specified
+    known = compiled.savable_signatures() if is_as_called else compiled.signatures  # type: ignore[attr-defined]
+    savable = (signature.without_waits or signature for signature in known)
     signatures = [signature for signature in savable if _is_current(signature, captured)]
     if not isinstance(compiled, StaticFunction):
         if input_spec is not None:

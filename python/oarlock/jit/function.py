@@ -6,19 +6,20 @@ import copy
 import functools
 import inspect
 import types
-import warnings
+import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
 
-from oarlock.errors import InterpreterWarning
 from oarlock.jit.compiled import Compiled, host
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.specs import Declaration, Spec
+from oarlock.jit.tracing import Judge, traced
 from oarlock.nn.layer import Layer
 from oarlock.places import Device, device_name
-from oarlock.runtime import float_errors, reports
+from oarlock.runtime import reports
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.linking import linker
 from oarlock.runtime.plans.table import Places
@@ -29,13 +30,20 @@ from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 if TYPE_CHECKING:
     from oarlock.frontend.state.restarts import AppliedHints
     from oarlock.jit.program import Program
+    from oarlock.jit.splitting.fallback import Fallback
     from oarlock.rewrite.passes import RewritePass
 
 _BUILT_IN = (np.ufunc, types.BuiltinFunctionType, type(np.sum))
 
+_is_enabled = True
+_functions: weakref.WeakSet[StaticFunction] = weakref.WeakSet()
+
 
 class StaticFunction(Compiled):
     """A function that is compiled at its first call, and again when a call does not fit what it has."""
+
+    is_switched: ClassVar[bool] = True
+    """Whether `enable_to_static` applies to it."""
 
     def __init__(
         self,
@@ -59,6 +67,7 @@ class StaticFunction(Compiled):
         self._hints: AppliedHints | None = None
         # Whoever declares open dimensions asks for one build that serves all sizes.
         self._sizes = SizeHistory(exact_builds=0 if self._declared.inputs else EXACT_BUILDS)
+        self._start_chain()
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -109,52 +118,86 @@ class StaticFunction(Compiled):
                 )
             Dispatcher.__init__(self, parameters, self.device)
             self._sizes = SizeHistory(EXACT_BUILDS)
+            self._start_chain()
         return super().bind_arguments(args, kwargs)
+
+    def _start_chain(self) -> None:
+        """With no plans yet, every call goes to the fallback, if there may be one."""
+        self._entry: Callable[..., Any] = self.__call__
+        self._fallback: Fallback | None = None
+        if not self.full_graph and self.device == "cpu":
+            self.end_chain_with(self.support.unstarted_core().forwarder(self.choose))
+        with linker.lock:
+            _functions.add(self)
+        self.follow_switch()
+
+    def _begin_chain_with(self, entry: Callable[..., Any]) -> None:
+        self._entry = entry
+        self.follow_switch()
+
+    def follow_switch(self) -> None:
+        self.__call__ = self.__inlined__ if self.is_switched and not _is_enabled else self._entry
+
+    def choose(self, /, *args: Any, **kwargs: Any) -> Callable[..., Any]:
+        """What is to make a call that fits no plan."""
+        from oarlock.jit.splitting.fallback import Fallback
+
+        places, arguments = self.bind_arguments(args, kwargs)
+        self._declared.require_fit(arguments)
+        with linker.lock:
+            if self._fallback is None:
+                self._fallback = Fallback(
+                    self, self.__inlined__, self._start, self._declared.inputs, self.passes
+                )
+        return self._fallback.target(args, kwargs, places, self.choose)
+
+    def _start(self) -> tuple[str, int]:
+        code = getattr(inspect.unwrap(_called(Source.root(None), self.__inlined__)[1]), "__code__", None)
+        return (code.co_filename, code.co_firstlineno) if code else (self.__name__, 0)
 
     def new_signature(self, arguments: dict[str, Any]) -> Signature:
         self._declared.require_fit(arguments)
-        signature = self.trace(arguments, follows=True)
-        if self.signatures:
-            self._reasons[signature] = str(mismatch(self.signatures[-1], arguments, "compiled"))
+        reason = str(mismatch(self.signatures[-1], arguments, "compiled")) if self.signatures else ""
+        trace = functools.partial(self.trace, arguments, True)
+        signature = self._fallback.bounded(trace, arguments, reason) if self._fallback else trace()
+        if reason:
+            self._reasons[signature] = reason
         return signature
 
-    def call_with_traps(self, traps: Mapping[str, str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Only NumPy knows which of its functions signal what, so the interpreter makes the call."""
-        if self.full_graph or self.device != "cpu":
-            raise float_errors.refusal(self.__name__, traps)
-        if not self._interpreted:
-            reason = float_errors.reason(traps)
-            code = getattr(inspect.unwrap(_called(Source.root(None), self.__inlined__)[1]), "__code__", None)
-            self._interpreted = (
-                reports.Interpreted(code.co_firstlineno if code else 0, reason, float_errors.FIX),
-            )
-            warnings.warn(
-                f"`{self.__name__}` runs in the interpreter: {reason}", InterpreterWarning, stacklevel=3
-            )
-        return self.__inlined__(*args, **kwargs)
-
-    def trace(self, arguments: dict[str, Any], follows: bool = False) -> Signature:
+    def trace(
+        self, arguments: dict[str, Any], follows: bool = False, judge: Judge | None = None
+    ) -> Signature:
         from oarlock.frontend.state.restarts import AppliedHints
 
         with linker.lock:
             self._hints = self._hints or AppliedHints()
-            return self._trace(arguments, self._hints, follows)
+            return self._trace(arguments, self._hints, follows, judge)
 
-    def _trace(self, arguments: dict[str, Any], hints: AppliedHints, follows: bool = False) -> Signature:
-        from oarlock.frontend.trace import trace
-        from oarlock.jit.backend import to_bytecode
-        from oarlock_dialect.registration import mlir_session
+    def _trace(
+        self,
+        arguments: dict[str, Any],
+        hints: AppliedHints,
+        follows: bool = False,
+        judge: Judge | None = None,
+    ) -> Signature:
+        declared = self._declared.inputs
+        return traced(
+            self.__inlined__, self.parameters, arguments, hints, declared, self.passes, follows, judge
+        )
 
-        with linker.lock, mlir_session():
-            traced = trace(
-                self.__inlined__, "main", self.parameters, arguments, hints, self._declared.inputs, follows
+    def report(self) -> reports.Report:
+        """Also the steps that are left to the interpreter, and the pieces that are compiled around them."""
+        with linker.lock:
+            report, fallback = super().report(), self._fallback
+            return (
+                replace(report, interpreted=fallback.steps.report(), pieces=fallback.pieces())
+                if fallback
+                else report
             )
-            for module, signature in traced:
-                for rewrite in self.passes:
-                    rewrite.apply_to_module(module)
-                signature.bytecode = to_bytecode(module)
-        signature.without_waits = traced[0][1] if traced[1:] else None
-        return signature
+
+    def savable_signatures(self) -> list[Signature]:
+        """Raises `CompileError` if some call so far has needed the interpreter."""
+        return self._fallback.savable_signatures() if self._fallback else self.signatures
 
     def program(self, /, *args: Any, **kwargs: Any) -> Program:
         """The program for these arguments, after `passes` and before the compiler's own optimisation.
@@ -179,11 +222,18 @@ class StaticFunction(Compiled):
             return self.trace(self.bind_arguments((*instance, *args), kwargs)[1])
 
 
+class OwnFunction(StaticFunction):
+    """One of Oarlock's own, which has no meaning uncompiled."""
+
+    is_switched = False
+
+
 @functools.cache
 def load_compiler() -> None:
     """Once in a process, where a function is decorated, so that no call waits for imports or the core library."""
     with linker.lock:  # A child that is forked during an import would wait for that module forever.
         import oarlock.frontend.trace
+        import oarlock.jit.splitting.fallback
         import oarlock.rewrite  # noqa: F401
         from oarlock_dialect.registration import mlir_session
 
@@ -277,5 +327,17 @@ def to_static(
             to_static, input_spec=input_spec, passes=passes, device=device, full_graph=full_graph
         )
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(StaticFunction(function.__func__, input_spec, passes, device, full_graph))
+        options: dict[str, Any] = {"passes": passes, "device": device, "full_graph": full_graph}
+        return type(function)(to_static(function.__func__, input_spec, **options))
     return StaticFunction(function, input_spec, passes, device, full_graph)
+
+
+def enable_to_static(enabled: bool) -> None:
+    """With `False`, every decorated function runs as it is written, with nothing compiled, until this is undone."""
+    global _is_enabled
+    if type(enabled) is not bool:
+        raise TypeError(f"enable_to_static takes True or False, not {enabled!r}")
+    with linker.lock:
+        _is_enabled = enabled
+        for function in list(_functions):
+            function.follow_switch()

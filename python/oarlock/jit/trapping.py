@@ -6,7 +6,7 @@ import weakref
 from typing import Any
 
 from oarlock.frontend.evaluation.splicing import spliced_with_checks
-from oarlock.jit.function import StaticFunction
+from oarlock.jit.function import OwnFunction, StaticFunction
 from oarlock.runtime.dispatch import Dispatcher
 
 
@@ -17,4 +17,4 @@ def checked_version(function: Dispatcher, kinds: tuple[str, ...]) -> StaticFunct
     def checked(*args: Any, **kwargs: Any) -> Any:
         return spliced_with_checks(loaded, kinds, args, kwargs)
 
-    return StaticFunction(checked, device=function.device)
+    return OwnFunction(checked, device=function.device, full_graph=True)

@@ -31,6 +31,10 @@ COMPILATIONS_IN_A_RACE = 8
 _NO_FIT = object()
 
 
+class WrongDevice(TypeError):
+    """A program for the CPU is given an array that is on the GPU."""
+
+
 def flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
     """Arguments by name. Those that `*args` collects are `*0`, `*1`, ..., and `**kwargs` gives `**name`."""
     flat: dict[str, Any] = {}
@@ -68,9 +72,9 @@ class Dispatcher:
         self._programs: dict[tuple[Signature, Layout], Program] = {}
         self._plans: dict[Any, Plan] = {}
         self._further_chains: list[Callable[..., Any]] = []
-        self._interpreted: tuple[reports.Interpreted, ...] = ()
         self._reasons: dict[Signature, str] = {}
         self.__call__: Callable[..., Any] = self._miss
+        self._tail: Callable[..., Any] = self._miss
         if self.device == "cuda":
             from oarlock.runtime.cuda.dispatch import DeviceCaller
 
@@ -103,7 +107,7 @@ class Dispatcher:
             return reports.Version(reports.taken_by(signature), self._reasons.get(signature), builds)
 
         with linker.lock:
-            return reports.Report(self.__name__, tuple(map(version, self.signatures)), self._interpreted)
+            return reports.Report(self.__name__, tuple(map(version, self.signatures)))
 
     def profile(self, /, *args: Any, **kwargs: Any) -> reports.Profile:
         """Make one call, through a build of its own that times each kernel."""
@@ -151,16 +155,39 @@ class Dispatcher:
             if (result := chain(*args, **kwargs)) is not _NO_FIT:
                 return result
         try:
-            with compiling(self.__name__) as progress:
-                signature = self._signature_for(args, kwargs)
-                progress.stage = BUILDING
-                plan = self._plan_for(signature, args, kwargs)
+            plan = self.plan_for_call(args, kwargs)
         except Exception as error:
             if type(error).__module__ != "oarlock":
                 raise
             raise error.with_traceback(None) from None  # A refusal says it all, without our frames.
         result = plan.entry(*args, **kwargs)
         return self._miss(*args, **kwargs) if result is _NO_FIT else result
+
+    def plan_for_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan:
+        with compiling(self.__name__) as progress:
+            signature = self._signature_for(args, kwargs)
+            progress.stage = BUILDING
+            return self._plan_for(signature, args, kwargs)
+
+    @property
+    def plan_count(self) -> int:
+        return len(self._plans)
+
+    def drop_unbuilt_signatures(self) -> None:
+        """Forget those that the back end has refused, so that such calls are traced again."""
+        built = {signature for signature, _ in self._programs}
+        self.signatures[:] = [signature for signature in self.signatures if signature in built]
+
+    def end_chain_with(self, tail: Callable[..., Any]) -> None:
+        """Send the calls that fit no plan there, and not to `_miss`. There must be no further chains."""
+        self._tail = tail
+        if self._plans:
+            next(reversed(self._plans.values())).fall_back_to(tail)
+        else:
+            self._begin_chain_with(tail)
+
+    def _begin_chain_with(self, entry: Callable[..., Any]) -> None:
+        self.__call__ = entry
 
     def _signature_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Signature:
         form, (places, arguments) = CallForm(len(args), tuple(kwargs)), self.bind_arguments(args, kwargs)
@@ -197,13 +224,13 @@ class Dispatcher:
     def _chain(self, plan: Plan) -> None:
         """Older plans stay in front: theirs are the exact sizes, which run faster than open ones."""
         chain, position = divmod(len(self._plans), CHAIN_LENGTH)
-        plan.fall_back_to((lambda *args, **kwargs: _NO_FIT) if chain else self._miss)
+        plan.fall_back_to((lambda *args, **kwargs: _NO_FIT) if chain else self._tail)
         if position:
             next(reversed(self._plans.values())).fall_back_to(plan.entry)
         elif chain:
             self._further_chains.append(plan.entry)
         else:
-            self.__call__ = plan.entry
+            self._begin_chain_with(plan.entry)
 
     def _layout_for(self, signature: Signature, arguments: Mapping[str, Any]) -> Layout:
         inputs = enumerate(signature.inputs)
@@ -257,4 +284,4 @@ def refuse_device_arrays(signature: Signature, arguments: Mapping[str, Any]) -> 
         except (LookupError, TypeError, AttributeError):
             continue
         if is_on_gpu(found):
-            raise TypeError(f'`{given.source}` is on the GPU: copy it to the host, or pass `device="cuda"`')
+            raise WrongDevice(f'`{given.source}` is on the GPU: copy it to the host, or pass `device="cuda"`')

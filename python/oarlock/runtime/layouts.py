@@ -13,6 +13,10 @@ from oarlock.runtime.signatures import (
 )
 
 
+class Misaligned(ValueError):
+    """Compiled code counts strides in whole elements."""
+
+
 def overlap_pairs(signature: Signature) -> list[tuple[int, int]]:
     """The inputs whose overlap a write could show. Each written one is paired with itself too."""
     arrays = [number for number, given in enumerate(signature.inputs) if given.kind == "array"]
@@ -33,7 +37,7 @@ def layout_of(signature: Signature, arrays: Mapping[int, np.ndarray]) -> Layout:
     for number, array in arrays.items():
         steps = (stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1)
         if not array.flags.aligned or any(step % array.itemsize for step in steps):
-            raise ValueError(
+            raise Misaligned(
                 f"`{signature.inputs[number].source}` is not aligned in memory; pass a copy of it"
             )
     return Layout(

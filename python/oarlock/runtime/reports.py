@@ -66,8 +66,18 @@ class Interpreted:
     """False for a log line, a clock, a progress bar and the like."""
 
     def __str__(self) -> str:
-        place = f"{os.path.basename(self.file)}:{self.line}".encode(errors="backslashreplace").decode()
+        place = _place(self.file, self.line)
         return f"interpreted at {place}, {self.seconds * 1e3:.3f} ms: {self.reason}\n  help: {self.fix}"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A part of a split function, or of a helper, that runs as native code."""
+
+    file: str
+    first_line: int
+    last_line: int
+    signatures: tuple[Version, ...]
 
 
 @dataclass(frozen=True)
@@ -75,16 +85,20 @@ class Report:
     name: str
     signatures: tuple[Version, ...]
     interpreted: tuple[Interpreted, ...] = ()
+    pieces: tuple[Piece, ...] = ()
 
     def __str__(self) -> str:
+        parts = [(self.name, self.signatures)]
+        parts += [(f"{_place(x.file, x.first_line)} to {x.last_line}", x.signatures) for x in self.pieces]
         sections = [
             _section(
-                f"{self.name}, signature {number}",
+                f"{name}, signature {number}",
                 *[f"recompiled because in signature {number - 1} {version.reason}"] * bool(version.reason),
                 *version.takes,
                 *version.builds,
             )
-            for number, version in enumerate(self.signatures)
+            for name, signatures in parts
+            for number, version in enumerate(signatures)
         ]
         return "\n".join([*sections, *map(str, self.interpreted)]) or f"{self.name} has not been compiled"
 
@@ -109,6 +123,10 @@ class Profile:
         return "\n".join([heading, *rows, row(rest, "", "scalar code, allocation and the call")])
 
     __repr__ = __str__
+
+
+def _place(file: str, line: int) -> str:
+    return f"{os.path.basename(file)}:{line}".encode(errors="backslashreplace").decode()
 
 
 def _section(heading: str, *items: object) -> str:

@@ -154,8 +154,9 @@ def _import(node: Any, t: Tracer) -> None:
     def imported(name: str) -> Any:
         package = t.frame.code.namespace.get("__package__")
         try:
-            if t.budget.can_interpret and importlib.util.resolve_name(name, package) not in sys.modules:
-                # The line may never run, and the module's own code must run at its place if it does.
+            is_new = importlib.util.resolve_name(name, package) not in sys.modules
+            if is_new and t.budget.can_interpret and t.emitter.block != t.emitter.entry:
+                # The line may never run, and then neither may the module's own code.
                 raise Foreign("importlib", f"`{name}` has not been imported yet", "import it beforehand")
             return importlib.import_module(name, package)
         except ImportError as error:

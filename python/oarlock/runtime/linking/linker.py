@@ -114,8 +114,20 @@ class Support:
 
     @functools.cached_property
     def core(self) -> Core:
+        _start_once(core := self.unstarted_core())
+        return core
+
+    def unstarted_core(self) -> Core:
+        """It can forward calls. The number of threads is not read until a program needs it."""
         code, symbols = self.code_of()
-        return _linked_once(code, tuple(symbols))
+        with lock:
+            return _linked_once(code, tuple(symbols))
+
+
+@functools.cache
+def _start_once(core: Core) -> None:
+    core.call("reset_threads", thread_count())
+    os.register_at_fork(after_in_child=core.after_fork)
 
 
 @functools.cache
@@ -127,7 +139,6 @@ class Core:
     """The core support library: the entry, the allocator and the thread pool."""
 
     def __init__(self, code: bytes, symbols: Sequence[str]) -> None:
-        threads = thread_count()
         self._handler = _MemoryHandler(b"oarlock", 1)
         self._handler_name = ctypes.c_char_p(b"mem_handler")
         new_capsule = _python_api(
@@ -142,8 +153,6 @@ class Core:
             name: _MethodDefinition(b"compiled", self[name], _METH_FASTCALL_KEYWORDS, None)
             for name in ("entry", "forward")
         }
-        self.call("reset_threads", threads)
-        os.register_at_fork(after_in_child=self._after_fork)
 
     def __getitem__(self, name: str) -> int:
         return self.library[f"oar_{name}"]
@@ -169,7 +178,7 @@ class Core:
         """How many pieces of parallel kernels each thread has run so far, the caller's first."""
         return [self.call("chunks_run", thread) for thread in range(self.call("thread_count"))]
 
-    def _after_fork(self) -> None:
+    def after_fork(self) -> None:
         self.call("reset_threads", self.call("thread_count"))
         self.call("reset_allocator")
 

@@ -1,0 +1,179 @@
+"""Decides what runs a call that a decorated function has no program for, and sends later such calls there natively."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from oarlock.errors import CompileError, Refusal
+from oarlock.jit.splitting import costs
+from oarlock.jit.splitting.attempts import Allowance, Declined, NotWorthIt, Unsettled, attempt
+from oarlock.jit.splitting.program import SplitProgram
+from oarlock.jit.splitting.split import Split
+from oarlock.jit.splitting.steps import Steps
+from oarlock.runtime import float_errors, reports
+from oarlock.runtime.dispatch import Dispatcher, tensor_inputs
+from oarlock.runtime.linking import linker
+from oarlock.runtime.plans.plan import CallForm, Plan
+from oarlock.runtime.plans.table import Places
+from oarlock.runtime.signatures import Guard, Input, Signature, Source
+
+if TYPE_CHECKING:
+    from oarlock.rewrite.passes import RewritePass
+
+REFUSED_TYPES = 16
+"""Once calls of so many sets of types have been refused, the whole function is not traced again."""
+ROUTES = 32
+"""The ways of calling that are sent to a skeleton natively. Others get there through Python."""
+
+
+class Fallback:
+    def __init__(
+        self,
+        decorated: Dispatcher,
+        original: Callable[..., Any],
+        start: Callable[[], tuple[str, int]],
+        declared: Mapping[Source, Input],
+        passes: Sequence[RewritePass],
+    ) -> None:
+        """`start` gives the function's file and first line."""
+        self._decorated, self._original, self._start = decorated, original, start
+        self._declared, self._passes = declared, passes
+        self.steps = Steps(decorated.__name__)
+        self._by_types: dict[tuple[Any, ...], SplitProgram] = {}
+        self._by_refusal: dict[Hashable, SplitProgram] = {}
+        self._routes: list[Plan] = []
+        self._allowance, self._is_attempting, self._was_refused = Allowance(), False, False
+        self._not_worth_it: list[Signature] = []
+
+    def target(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], places: Places, choose: Callable[..., Any]
+    ) -> Callable[..., Any]:
+        """What is to make this call: a program's entry, a skeleton or the function itself. `choose` has led here."""
+        if traps := float_errors.traps():  # Only NumPy knows which of its functions signal what.
+            self.steps.add(Refusal(*self._start(), float_errors.reason(traps), float_errors.FIX))
+            self.steps.warn()
+            return self._original
+        given = (*args, *kwargs.values())
+        key = tuple(kwargs), tuple((x.dtype,) if type(x) is np.ndarray else type(x) for x in given)
+        with linker.lock:
+            if (program := self._by_types.get(key)) is None:
+                if len(self._by_types) >= REFUSED_TYPES:
+                    program = next(reversed(self._by_types.values()))
+                elif isinstance(outcome := self._attempt(args, kwargs), Plan):
+                    return outcome.entry
+                else:
+                    program = self._by_types[key] = self._program_for(outcome)
+            entry = program.entry()
+            if len(self._routes) < ROUTES:
+                self._add_route(program, entry, CallForm(len(args), tuple(kwargs)), places, given, choose)
+        if not program.is_split:
+            self.steps.warn()
+        return entry
+
+    def _attempt(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan | Refusal | Declined:
+        self._is_attempting = True
+        try:
+            return attempt(self._decorated, args, kwargs)
+        finally:
+            self._is_attempting = False
+
+    def bounded(
+        self, trace: Callable[..., Signature], arguments: Mapping[str, Any], reason: str
+    ) -> Signature:
+        """The signature that `trace` gives, if one more is worth having. `reason` says why it is needed."""
+        if not self._is_attempting:  # `profile` needs a whole program at any price.
+            return trace()
+        if not self._allowance.has_room(arguments.values()):
+            raise Unsettled(reason)
+        verdicts: list[bool] = []
+        signature = trace(lambda module, made: verdicts.append(costs.is_clear_loss(module, made)))
+        self._allowance.spend(arguments.values())
+        if any(verdicts) and not self._passes:
+            self._not_worth_it.append(signature)
+            raise NotWorthIt
+        return signature
+
+    def savable_signatures(self) -> list[Signature]:
+        if self._was_refused:
+            lines = [f"{x.file}:{x.line}: error: {x.reason}\nhelp: {x.fix}" for x in self.steps.report()]
+            title = f"`{self._decorated.__name__}` needs the interpreter, which a saved program does not have"
+            raise CompileError("\n".join([title, *lines]))
+        return [*self._decorated.signatures, *self._not_worth_it]
+
+    def _program_for(self, outcome: Refusal | Declined) -> SplitProgram:
+        if isinstance(outcome, Refusal):
+            self._decorated.drop_unbuilt_signatures()
+            self._was_refused = True
+        refusal = outcome.refusal if isinstance(outcome, Declined) else outcome
+        if not refusal.line:
+            file, line = self._start()
+            refusal = refusal._replace(file=file, line=line)
+        # What cannot leave compiled code, or is not worth entering it, is no numerical work.
+        self.steps.explain_split(
+            refusal, refusal.entered_at is not None and not isinstance(outcome, NotWorthIt)
+        )
+        if (key := (refusal.file, refusal.line, refusal.cause)) not in self._by_refusal:
+            self._by_refusal[key] = SplitProgram(self._decorated, self._original, self.steps, self._passes)
+        return self._by_refusal[key]
+
+    def _add_route(
+        self,
+        program: SplitProgram,
+        entry: Callable[..., Any],
+        form: CallForm,
+        places: Places,
+        given: Sequence[Any],
+        choose: Callable[..., Any],
+    ) -> None:
+        """A plan that tests only the types of the arguments, and answers with what to call."""
+        decorated, core = self._decorated, self._decorated.support.core
+        passed = {name: at for name, at in places.items() if isinstance(at, int)}
+        guards = [
+            guard for name, at in passed.items() for guard in _type_guards(Source.argument(name), given[at])
+        ]
+        function = getattr(self._original, "__func__", self._original)
+        if type(function) is types.FunctionType:
+            parts = (
+                Source.root(function).attribute(x) for x in ("__code__", "__defaults__", "__kwdefaults__")
+            )
+            guards += [Guard("identical", part, part.fetch({})) for part in parts]
+        elif entry is not self._original:  # What an instance or a partial calls may change.
+            entry = core.forwarder(lambda *args, **kwargs: program.entry())
+        signature = Signature(tuple(places), guards, [*self._declared.values()], [], [], None, b"", "")
+        arguments = {name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()}
+        route = Plan(signature, form, places, tensor_inputs(signature, arguments), core, verdict=entry)
+        route.fall_back_to(self._routes[-1].entry if self._routes else choose)
+        self._routes.append(route)
+        decorated.end_chain_with(core.forwarder(route.entry))
+
+    def splits(self) -> Iterator[Split]:
+        for program in self._by_refusal.values():
+            yield from filter(None, program.splits.values())
+
+    def pieces(self) -> tuple[reports.Piece, ...]:
+        return tuple(
+            reports.Piece(split.outline.definition.file, lines[0], lines[-1], site.report().signatures)
+            for split in self.splits()
+            for site in split.sites
+            if site.signatures
+            for lines in [
+                sorted(line for x in site.held for line in x.lines) or [site.interface.first.node.lineno]
+            ]
+        )
+
+    def cheap_lines(self) -> dict[str, set[int]]:
+        """By file, those that compile and are not worth it."""
+        found: dict[str, set[int]] = {}
+        for split in self.splits():
+            found.setdefault(split.outline.definition.file, set()).update(x.node.lineno for x in split.cheap)
+        return found
+
+
+def _type_guards(source: Source, value: Any) -> Iterator[Guard]:
+    yield Guard("has_type", source, type(value))
+    if type(value) is np.ndarray:
+        yield Guard("equal", source.attribute("dtype"), value.dtype)

@@ -1,0 +1,125 @@
+"""The split functions under one decorated function: itself, and the helpers that its skeleton calls."""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from oarlock.errors import Refusal
+from oarlock.frontend.model.diagnostics import installed_package
+from oarlock.frontend.provenance import is_library, is_ours
+from oarlock.frontend.syntax.source import definition_of
+from oarlock.jit.splitting.outline import Outline
+from oarlock.jit.splitting.split import Split
+from oarlock.jit.splitting.steps import Steps
+from oarlock.jit.splitting.watches import CallHook
+from oarlock.nn.layer import Layer
+from oarlock.runtime.linking import linker
+from oarlock_dialect.schema import Unsupported
+
+if TYPE_CHECKING:
+    from oarlock.rewrite.passes import RewritePass
+
+
+class SplitProgram:
+    """A decorated function and its callees, split for the calls that were refused for one reason."""
+
+    def __init__(
+        self,
+        decorated: Callable[..., Any],
+        original: Callable[..., Any],
+        steps: Steps,
+        passes: Sequence[RewritePass],
+    ) -> None:
+        self.decorated, self._original, self.steps, self.passes = decorated, original, steps, passes
+        self.splits: dict[tuple[int, int], Split | None] = {}
+        """By the `id` of a function's code and of its globals."""
+        self._functions: list[tuple[types.CodeType, dict[str, Any]]] = []
+        self._root: Split | None = None
+        self._package: str | None = None
+
+    def entry(self) -> Callable[..., Any]:
+        """What to call in place of the decorated function."""
+        return self.stand_in(self._original, None) or self._original
+
+    def stand_in(self, callee: Any, hook: CallHook | None) -> Any:
+        """The callee with its function replaced by a skeleton, or as it is. `None` if it is nothing of the user's."""
+        kind = type(callee)
+        if kind is types.FunctionType:
+            key = id(callee.__code__), id(callee.__globals__)
+            split = self.splits[key] if key in self.splits else self._new_split(key, callee, hook is None)
+            if split is None:
+                return None
+            if hook is not None:
+                hook.callees.add(split)
+                split.count_entry()
+            return split.skeleton_of(callee) if split.is_wanted or split is self._root else callee
+        if kind is types.MethodType:
+            found = self.stand_in(callee.__func__, hook)
+            return found and (
+                callee if found is callee.__func__ else types.MethodType(found, callee.__self__)
+            )
+        if callee is self.decorated:
+            return self.entry()
+        if kind is functools.partial:
+            found = self.stand_in(callee.func, hook)
+            return found and (
+                callee if found is callee.func else kind(found, *callee.args, **callee.keywords)
+            )
+        method = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
+        if method is Layer.__call__:
+            return self.stand_in(callee.forward, hook)
+        if type(method) is not types.FunctionType:
+            return None
+        found = self.stand_in(method, hook)
+        return found and (callee if found is method else types.MethodType(found, callee))
+
+    def _new_split(self, key: tuple[int, int], function: types.FunctionType, is_root: bool) -> Split | None:
+        package = installed_package(function.__code__.co_filename)
+        if is_root:
+            self._package = package
+        split = None
+        with linker.lock:
+            if not (is_ours(function) or is_library(function)) and package in (None, self._package):
+                try:
+                    split = self._split(function)
+                except RecursionError:  # The stack is nearly full just now.
+                    return None
+            self._functions.append((function.__code__, function.__globals__))
+            self.splits[key] = split
+        if is_root and split is not None:
+            self._root, split.is_root = split, True
+        return split
+
+    def _split(self, function: types.FunctionType) -> Split | None:
+        code = function.__code__
+        try:
+            outline = Outline(definition_of(function), code)
+            if outline.shows_its_frame or outline.has_mangled_names:
+                raise Unsupported(
+                    f"`{code.co_name}` is interpreted whole, since it may look at its own frame"
+                    if outline.shows_its_frame
+                    else f"`{code.co_name}` is interpreted whole, since it has a variable with a mangled name",
+                    "move its loops into a helper",
+                )
+            return Split(self, outline, function.__globals__)
+        except Unsupported as why:
+            self.steps.explain_split(Refusal(code.co_filename, code.co_firstlineno, why.cause, why.fix))
+        except (AssertionError, AttributeError, LookupError, SyntaxError, TypeError, ValueError) as fault:
+            cause = f"`{code.co_name}` cannot be split, because of a fault in Oarlock ({fault!r})"
+            self.steps.add(Refusal(code.co_filename, code.co_firstlineno, cause, "report this"))
+        return None
+
+    def note_step(self) -> None:
+        if self._root is not None and self.steps.must_warn:
+            self._root.hooks.is_stale = True
+
+    def note_return(self, split: Split) -> None:
+        if split is self._root:
+            self.steps.warn()
+
+    @property
+    def is_split(self) -> bool:
+        return self._root is not None

@@ -1,0 +1,85 @@
+"""The iterables that a loop can resume at any position, described by tuples that compiled code can take.
+
+Those are ranges and arrays, and `enumerate` and `zip` of them. `item_at` runs both in the interpreter and compiled.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Sequence = tuple[Any, ...]
+
+
+def item_at(sequence: Sequence, position: int) -> Any:
+    kind = sequence[0]
+    if kind == "range":
+        return sequence[1] + position * sequence[2]
+    if kind == "array":
+        return sequence[1][position]
+    if kind == "enumerate":
+        return sequence[2] + position, item_at(sequence[1], position)
+    return tuple([item_at(part, position) for part in sequence[1:]])
+
+
+def length_of(sequence: Sequence) -> int:
+    match sequence:
+        case ("range", _, _, length):
+            return length
+        case ("array", array):
+            return len(array)
+        case ("enumerate", inner, _):
+            return length_of(inner)
+    return min(map(length_of, sequence[1:]))
+
+
+class Described(NamedTuple):
+    sequence: Sequence
+    bar: Any
+    """The progress bar that counts its items, if it has one."""
+    iterable: Callable[[], Any]
+    """Makes what the user's expression would have given."""
+
+
+def described(iterable: Any) -> Described | None:
+    kind = type(iterable)
+    if kind is Described:
+        return iterable
+    if kind is range and max(abs(iterable.start), abs(iterable.stop), abs(iterable.step)) < 2**62:
+        return Described(("range", iterable.start, iterable.step, len(iterable)), None, lambda: iterable)
+    if kind is np.ndarray and iterable.ndim:
+        return Described(("array", iterable), None, lambda: iterable)
+    if _is_progress_bar(kind) and (inner := described(iterable.iterable)) and inner.bar is None:
+        return Described(inner.sequence, None if iterable.disable else iterable, lambda: iterable)
+    return None
+
+
+def _is_progress_bar(kind: type) -> bool:
+    """One of tqdm's own, which only counts the items and closes at the end."""
+    base = getattr(sys.modules.get("tqdm.std"), "tqdm", None)
+    is_tqdms = base is not None and issubclass(kind, base) and kind.__module__.startswith("tqdm.")
+    return is_tqdms and kind.__iter__ is base.__iter__  # type: ignore[attr-defined, union-attr]
+
+
+def combined(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """`function(*args, **kwargs)`, or a description in place of an `enumerate` or a `zip`."""
+
+    def iterable() -> Any:
+        return function(*map(as_iterable, args), **kwargs)
+
+    if function is enumerate and args and (inner := described(args[0])):
+        match [*args[1:], *kwargs.values()] or [0]:
+            case [start] if type(start) is int and abs(start) < 2**62 and kwargs.keys() <= {"start"}:
+                return Described(("enumerate", inner.sequence, start), inner.bar, iterable)
+    if function is zip and args and not kwargs:
+        parts = [part.sequence for part in map(described, args) if part and part.bar is None]
+        if len(parts) == len(args):
+            return Described(("zip", *parts), None, iterable)
+    return iterable()
+
+
+def as_iterable(given: Any) -> Any:
+    return given.iterable() if type(given) is Described else given

@@ -1,0 +1,68 @@
+"""What a skeleton does around a statement that it runs itself: time it, and take the split into its callees.
+
+Both cost a few hundred nanoseconds, so each is switched off where it turns out to have no use.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+FIRST_RUNS, LONG_SECONDS = 16, 8e-6
+"""After so many runs, only a step that takes that long is still timed."""
+IDLE_CALLS = 8
+"""A call is left alone once that many callees in a row had nothing to compile."""
+
+
+class Timer:
+    __slots__ = ("_is_wanted", "_review_at", "_reviewed", "_runs", "_stop", "is_on", "seconds")
+
+    def __init__(self, is_wanted: Callable[[], bool], stop: Callable[[], None]) -> None:
+        self._is_wanted, self._stop = is_wanted, stop
+        self.is_on, self.seconds = True, 0.0
+        self._runs, self._review_at, self._reviewed = 0, 1, (0, 0.0)
+
+    def add(self, began: float, value: Any = None) -> Any:
+        """Gives `value` back, so that it can stand in an expression."""
+        self.seconds += perf_counter() - began
+        self._runs += 1
+        if self._runs >= self._review_at:
+            self._review()
+        return value
+
+    def _review(self) -> None:
+        runs, seconds = self._reviewed
+        is_long = self.seconds - seconds >= LONG_SECONDS * (self._runs - runs)
+        self._reviewed, self._review_at = (self._runs, self.seconds), self._runs * 4
+        if self.is_on and not (self._is_wanted() and (is_long or self._runs < FIRST_RUNS)):
+            self.is_on = False
+            self._stop()
+
+
+class CallHook:
+    __slots__ = ("_idle", "_stand_in", "_stop", "callees", "is_on", "was_reached")
+
+    def __init__(self, stand_in: Callable[[Any, CallHook], Any], stop: Callable[[], None]) -> None:
+        """`stand_in` gives what to call in place of a callee, or `None` if nothing like it can ever be split."""
+        self._stand_in, self._stop = stand_in, stop
+        self.is_on, self.was_reached, self._idle = True, False, 0
+        self.callees: set[Any] = set()
+        """The split functions that it has led to."""
+
+    def __call__(self, callee: Any) -> Any:
+        self.was_reached = True
+        if not self.is_on:
+            return callee
+        found = self._stand_in(callee, self)
+        if found is not callee and found is not None:
+            self._idle = 0
+            return found
+        self._idle += 1
+        if self._idle >= IDLE_CALLS or (found is None and not self.callees):
+            self.switch_off()
+        return callee
+
+    def switch_off(self) -> None:
+        self.is_on = False
+        self._stop()
