@@ -1,5 +1,6 @@
 """Makes and judges the cases of both grammars under the bare decorator."""
 
+import re
 import sys
 from dataclasses import replace
 
@@ -13,10 +14,16 @@ from objects.cases import Session
 import oarlock
 from interpreted.dropping import with_dropped_statements
 
+TRIES_FOR_A_LOOP = 3
+"""Few array programs have a loop, and leaving one and entering it again is the hardest case."""
+
 
 def generate_arrays(seed):
     """Saving and the GPU refuse what the interpreter would run, so neither is asked for."""
-    case = generator.generate(seed)
+    for attempt in range(TRIES_FOR_A_LOOP):
+        case = generator.generate(TRIES_FOR_A_LOOP * seed + attempt)
+        if re.search(r"^ *(for|while) ", case.source, re.MULTILINE):
+            break
     machine = "host" if case.machine == "gpu" else case.machine
     return replace(case, source=with_dropped_statements(case.source, seed), saved=False, machine=machine)
 
