@@ -25,6 +25,8 @@ class CompileError(Exception):
 
     __module__ = "oarlock"
     refusal: Refusal | None = None
+    refusals: tuple[Refusal, ...] = ()
+    """One for each line in the message. `refusal` is the first."""
 
 
 class DeviceError(RuntimeError):

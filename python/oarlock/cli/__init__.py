@@ -9,11 +9,11 @@ import sys
 from collections.abc import Sequence
 
 import oarlock
-from oarlock.cli import compile, export, inspect, opt, outputs, run
+from oarlock.cli import check, compile, export, inspect, opt, outputs, run
 from oarlock.cli.common import CommandError, named, names_source
 from oarlock.errors import CompileError
 
-_COMMANDS = {"opt": opt, "compile": compile, "inspect": inspect, "run": run, "export": export}
+_COMMANDS = {"opt": opt, "check": check, "compile": compile, "inspect": inspect, "run": run, "export": export}
 
 
 def _options(arguments: Sequence[str]) -> argparse.Namespace:

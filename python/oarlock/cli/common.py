@@ -35,10 +35,13 @@ class CommandError(Exception):
     """The command cannot do what it was asked. The message says it all."""
 
 
-def add_program(parser: argparse.ArgumentParser, takes_inputs: bool = True, **options: Any) -> None:
-    parser.add_argument(
-        "program", **options, metavar="PROGRAM", help="FILE.py:function, or the path of a saved program"
-    )
+def add_program(
+    parser: argparse.ArgumentParser,
+    takes_inputs: bool = True,
+    described: str = "FILE.py:function, or the path of a saved program",
+    **options: Any,
+) -> None:
+    parser.add_argument("program", **options, metavar="PROGRAM", help=described)
     if takes_inputs:
         parser.add_argument(
             "--input",
@@ -96,17 +99,17 @@ def spelled(given: Input) -> str:
 
 def names_source(program: str) -> bool:
     """Whether it has the form `FILE.py:name`."""
-    return _is_python(program.rpartition(":")[0])
+    return is_python(program.rpartition(":")[0])
 
 
-def _is_python(file: str) -> bool:
+def is_python(file: str) -> bool:
     return file.lower().endswith(".py")
 
 
 def function_named(program: str) -> Any:
     """What `FILE.py:name` names, or a saved or exported program."""
     file, _, name = program.rpartition(":")
-    if _is_python(program) or (names_source(program) and not name):
+    if is_python(program) or (names_source(program) and not name):
         raise CommandError(f"name the function too, as in {program.rstrip(':')}:function")
     if not names_source(program):
         return jit.load_exported(program) if program.endswith(EXPORT_SUFFIX) else jit.load(program)
@@ -183,8 +186,15 @@ def _inputs_for(function: Any, inputs: list[Any] | None) -> Iterator[list[Any] |
         raise CommandError("--input is for FILE.py:function; a saved program's types are fixed")
     compiled = getattr(function, "forward", function)
     has_types = getattr(compiled, "input_spec", None) or getattr(compiled, "signatures", None)
-    try:
+    with giving_inputs():
         yield inputs or (None if has_types else [])
+
+
+@contextlib.contextmanager
+def giving_inputs() -> Iterator[None]:
+    """What is wrong with an `input_spec` meanwhile is wrong with the command's `--input`."""
+    try:
+        yield
     except (TypeError, ValueError) as error:
         raise CommandError(
             f"{str(error).replace('input_spec', '--input')}; give one --input for each argument"

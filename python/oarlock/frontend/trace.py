@@ -23,13 +23,14 @@ from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
 from oarlock.frontend.limits import BUDGET_STEPS, MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.diagnostics import refusal_at
+from oarlock.frontend.model.diagnostics import all_of
+from oarlock.frontend.outermost import FAULTS, located, spread
 from oarlock.frontend.state.labels import NEXT, RAISE
 from oarlock.frontend.state.restarts import AppliedHints, Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.state.waits import Following
+from oarlock.frontend.survey import survey
 from oarlock.runtime.signatures import Input, Signature, Source
-from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.analysis.aliasing import written_arguments
 from oarlock_transforms.functions import body_of, new_function, retype
@@ -59,7 +60,8 @@ def trace(
     """The program that reads outside state once. If it `follows` and a loop waits on that state, a second one does.
 
     Each signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value.
-    With `can_interpret`, a refusal is no failure, so the trace keeps to a smaller budget.
+    With `can_interpret`, a refusal is no failure, so the trace keeps to a smaller budget. Without it, the
+    error lists every line that is refused.
     """
 
     def traced(hints: AppliedHints, following: Following) -> tuple[Tracer, Traced]:
@@ -91,6 +93,16 @@ def _settled(
     can_interpret: bool,
 ) -> tuple[Tracer, Traced]:
     """Trace until the hints stop changing."""
+
+    def with_the_others(first: CompileError) -> CompileError:
+        # Whoever asked for a program that follows outside state has another to fall back on.
+        if can_interpret or following.loops or isinstance(function, fragments.Fragment):
+            return first
+        others = survey(function, parameters, arguments, hints, declared)
+        if not t.frame.users_frames():  # The survey finds a result that is refused again, at its `return`.
+            others = [x for x in others if x.refusals[0].cause != first.refusals[0].cause]
+        return all_of([first, *others])
+
     spent, spent_rolled, refusal_when_rolled = 0, 0, None
     for attempt in itertools.count():
         module = ir.Module.create()
@@ -109,16 +121,19 @@ def _settled(
             spent, spent_rolled = spent + t.budget.steps, spent_rolled + t.budget.steps * was_rolled
             if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 continue
-            error = _located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
+            error = located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
             if not hints.is_rolled or (can_interpret and spent > BUDGET_STEPS):
+                if isinstance(stop, Unsupported) and not isinstance(stop, TooLarge):
+                    raise with_the_others(error) from None
                 raise (isinstance(stop, TooLarge) and refusal_when_rolled) or error from None
             hints.undo_rolling()
             refusal_when_rolled = None if isinstance(stop, TooLarge) else error
-        except (AssertionError, AttributeError, LookupError, StopIteration, TypeError, ValueError) as fault:
+        except FAULTS as fault:
             # It must not pass for an error of the user's program, which a caller might catch.
             place = traceback.extract_tb(fault.__traceback__)[-1]
             cause = f"this cannot be compiled, because of a fault in Oarlock ({fault!r} in `{place.name}`)"
-            raise _located(t, function, Unsupported(cause, "write it another way, and report this")) from None
+            error = located(t, function, Unsupported(cause, "write it another way, and report this"))
+            raise with_the_others(error) from None
     retype(program)
     written = written_arguments(program)
     promote_references(module)
@@ -141,29 +156,12 @@ def _settled(
     )
 
 
-def _located(t: Tracer, function: Any, refusal: Unsupported) -> Exception:
-    """What concerns the arguments or the result is reported at the function's first line."""
-    if frames := t.frame.users_frames():
-        return refusal_at(t.emitter.call_stack(), refusal, [frame.node for frame in frames])
-    code = getattr(inspect.unwrap(getattr(function, "forward", function)), "__code__", None)
-    places = [Place(code.co_name, code.co_filename, code.co_firstlineno, 1)] if code else []
-    return refusal_at(places, refusal)
-
-
 def _call_of(
     t: Tracer, function: Any, parameters: inspect.Signature, arguments: Mapping[str, Any]
 ) -> flow.Body:
     if isinstance(function, fragments.Fragment):
         return lambda: fragments.run(t, function, arguments)
-    args, kwargs = [], {}
-    for name, value in arguments.items():
-        traced = t.inputs.load(Source.argument(name), value)
-        if name.startswith("**") or (
-            name[0] != "*" and parameters.parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
-        ):
-            kwargs[name.lstrip("*")] = traced
-        else:
-            args.append(traced)
+    args, kwargs = spread(parameters, {x: t.inputs.load(Source.argument(x), arguments[x]) for x in arguments})
     callee = t.inputs.load(Source.root(function), function)
     return lambda: t.call(callee, *args, **kwargs)
 

@@ -38,7 +38,7 @@ def own_text(t: Tracer, value: Any, method: str, specification: Any = "") -> Any
         return None
     given = (specification,) if name == "__format__" else ()
     try:
-        text = t.call(_checked, t.call(classes.special(t, value, name), *given), name)
+        text = t.call(_checked, t.call_with_fallback(classes.special(t, value, name), *given), name)
     except Unsupported as refusal:
         if not isinstance(refusal, TooLarge):
             t.hints.apply(hint)

@@ -39,7 +39,7 @@ def run(t: Tracer, statements: Sequence[Any]) -> None:
     for statement in statements:
         t.budget.spend()
         frame.node = statement
-        _HANDLERS.get(type(statement), _unknown)(statement, t)
+        t.execute(_HANDLERS.get(type(statement), _unknown), statement)
         if dead := dying[statement]:
             _forget(t, [name for name in sorted(dead) if name in variables])
     frame.node = outer
@@ -203,7 +203,10 @@ def _match(node: Any, t: Tracer) -> None:
 
 @on(gast.Return)
 def _return(node: Any, t: Tracer) -> None:
-    value = node.value and evaluate(t, node.value)
+    leave_with(t, node, node.value and evaluate(t, node.value))
+
+
+def leave_with(t: Tracer, node: Any, value: Any) -> None:
     _forget_dead(t, node)
     flow.leave(t, t.frame.on_return, value)
 

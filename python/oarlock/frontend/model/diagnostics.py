@@ -68,8 +68,18 @@ def refusal_at(calls: Sequence[Place], why: Unsupported, nodes: Sequence[Any] = 
 
 def _error(lines: list[str], refusal: Refusal) -> CompileError:
     error = CompileError("\n".join([*lines, f"help: {refusal.fix}"]))
-    error.refusal = refusal
+    error.refusal, error.refusals = refusal, (refusal,)
     return error
+
+
+def all_of(errors: Sequence[CompileError]) -> CompileError:
+    """One error that has the first of `errors` at each line."""
+    by_line: dict[tuple[str, int], CompileError] = {}
+    for error in errors:
+        by_line.setdefault(error.refusals[0][:2], error)
+    joined = CompileError("\n\n".join(map(str, by_line.values())))
+    joined.refusal, joined.refusals = errors[0].refusal, tuple(x.refusals[0] for x in by_line.values())
+    return joined
 
 
 def installed_package(file: str) -> str | None:

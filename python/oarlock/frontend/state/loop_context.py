@@ -48,8 +48,10 @@ class LoopContext:
     @contextlib.contextmanager
     def counted(self, is_long: bool) -> Iterator[None]:
         outer, self.in_long_loop = self.in_long_loop, self.in_long_loop or is_long
-        yield
-        self.in_long_loop = outer
+        try:
+            yield
+        finally:
+            self.in_long_loop = outer
 
     def count_begun(self, loops: int) -> None:
         """For the loops of a callee, which is not traced again."""

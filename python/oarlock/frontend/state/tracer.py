@@ -105,6 +105,15 @@ class Tracer(abc.ABC):
     def follow_outside_state(self) -> None:
         """At the head of a run-time loop: if the loop waits on outside state, read that again."""
 
+    # What a survey does in its own way.
+
+    def execute(self, handler: Callable[[Any, Tracer], None], statement: Any) -> None:
+        handler(statement, self)
+
+    def call_with_fallback(self, function: Any, /, *args: Any) -> Any:
+        """As `call`, for a caller that has another way if this one is refused."""
+        return self.call(function, *args)
+
     # Where the trace is.
 
     @property
