@@ -72,7 +72,7 @@ class Observer:
     def _own_text(self, value):
         kind = type(value)
         if issubclass(kind, np.ndarray | np.generic):
-            return f"{value.dtype} {value.shape} {value.tolist()}"
+            return f"{value.dtype} {value.shape} {'' if value.dtype == object else value.tolist()}"
         if issubclass(kind, np.dtype):
             return str(value)
         if issubclass(kind, enum.Enum):
@@ -96,6 +96,8 @@ class Observer:
         for sequence in (tuple, list, collections.deque):
             if issubclass(kind, sequence):
                 yield from ((f"[{position}]", item) for position, item in enumerate(sequence.__iter__(value)))
+        if issubclass(kind, np.ndarray) and value.dtype == object:
+            yield from ((f".flat[{position}]", item) for position, item in enumerate(value.flat))
         for name in _PARTS.get(kind, ()):
             with contextlib.suppress(ValueError):  # An empty cell.
                 yield f".{name}", getattr(value, name)
