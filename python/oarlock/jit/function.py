@@ -22,6 +22,7 @@ from oarlock.places import Device, device_name
 from oarlock.runtime import reports
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.linking import linker
+from oarlock.runtime.linking.callables import binds_like_a_function
 from oarlock.runtime.plans.table import Places
 from oarlock.runtime.progress import compiling
 from oarlock.runtime.signatures import Signature, Source
@@ -39,6 +40,7 @@ _is_enabled = True
 _functions: weakref.WeakSet[StaticFunction] = weakref.WeakSet()
 
 
+@binds_like_a_function
 class StaticFunction(Compiled):
     """A function that is compiled at its first call, and again when a call does not fit what it has."""
 

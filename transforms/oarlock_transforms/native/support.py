@@ -12,12 +12,15 @@ from oarlock_transforms.native.core.builder import Unit
 from oarlock_transforms.native.cpython import (
     array_memory,
     boxing,
+    claims,
     composing,
     entry,
     forwarding,
     guards,
     pausing,
+    shortcuts,
     storage,
+    updates,
 )
 from oarlock_transforms.target import Target
 
@@ -25,7 +28,18 @@ from oarlock_transforms.target import Target
 def library(target: Target) -> ir.Module:
     module = ir.Module.create()
     unit = Unit(module)
-    recipes = boxing, storage, composing
-    for part in (allocator, array_memory, lists, pausing, threads, guards, *recipes, entry, forwarding):
+    steps, recipes = (guards, claims, shortcuts), (boxing, composing, updates)
+    for part in (
+        allocator,
+        array_memory,
+        lists,
+        pausing,
+        threads,
+        storage,
+        *steps,
+        *recipes,
+        entry,
+        forwarding,
+    ):
         part.define(unit, target)
     return module

@@ -7,6 +7,7 @@ import functools
 import itertools
 import logging  # noqa: F401  (see the fork hooks)
 import os
+import struct
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -56,6 +57,18 @@ class _MethodDefinition(ctypes.Structure):
         ("flags", ctypes.c_int),
         ("doc", ctypes.c_char_p),
     )
+
+
+class _Holder(float):
+    """An entry's `self`. Its bits are the plan's address, since a float's can be read without a call."""
+
+    __slots__ = ("kept",)
+    kept: object
+
+    def __new__(cls, address: int, kept: object) -> _Holder:
+        holder = super().__new__(cls, *struct.unpack("d", struct.pack("P", address)))
+        holder.kept = kept
+        return holder
 
 
 def _python_api(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
@@ -162,7 +175,7 @@ class Core:
 
     def entry(self, plan_address: int, keep_alive: object) -> Callable[..., Any]:
         """A builtin function that carries out the plan."""
-        return self._builtin("entry", (plan_address, keep_alive))
+        return self._builtin("entry", _Holder(plan_address, keep_alive))
 
     def forwarder(self, choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
         """A builtin function that gives its arguments to `choose`, and then to what that returns."""
@@ -181,6 +194,7 @@ class Core:
     def after_fork(self) -> None:
         self.call("reset_threads", self.call("thread_count"))
         self.call("reset_allocator")
+        self.call("reset_claims")
 
 
 @dataclass(frozen=True)

@@ -1,72 +1,144 @@
-"""The steps that prepare for a call which changes outside objects."""
+"""The steps that prepare for a call which changes outside objects, and the recipes that write the changes."""
 
 from __future__ import annotations
 
 import functools
-from typing import Any
+import sys
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from oarlock.runtime.plans.guards import add_guard
-from oarlock.runtime.plans.table import TableWriter
-from oarlock.runtime.shared_state.claims import Lease
+from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.following import Follower
 from oarlock.runtime.shared_state.write_back import WriteBack, same_items
-from oarlock.runtime.signatures import (
-    ALL_ITEMS,
-    Signature,
-    Source,
-)
+from oarlock.runtime.signatures import ALL_ITEMS, Guard, Signature, Source
 from oarlock.runtime.storage import ABSENT
+from oarlock.runtime.templates import mentioned
+
+UPDATES = ("set_entry", "set_attribute", "set_items", "extend_items", "published")
+_UNSEEN, _SEEN_ABSENT = -1, -2
+_FOLDS_GLOBALS = sys.version_info >= (3, 13)
+"""Whether CPython's optimiser may rely on a global's value, without counting a reference to it."""
 
 
-def take_lease(table: TableWriter, signature: Signature) -> list[int]:
-    """Wait for other calls that read and change the same things, and copy the lists among those."""
+class PlainNumber(NamedTuple):
+    """A new value that is a Python `float` or `int` on every path."""
+
+    kind: type
+    position: int
+    keeper: int
+    """The register that keeps its object for its other uses, or -1."""
+
+
+def take_claim(table: TableWriter, signature: Signature) -> list[Guard]:
+    """Wait for other calls that read and change the same things, and copy the lists among those.
+
+    Gives the guards that it has tested for good.
+    """
     places = [place for place, change in signature.changes.items() if change.is_read]
     if not places:
         return []
     targets = [signature.objects[number] for number, _ in places]
     on_the_way = {source for target in targets for source in target.path}
-    for guard in signature.guards:
-        if guard.test in ("has_type", "has_keys") and guard.source in on_the_way:
-            add_guard(table, guard)
-    lease = table.call(functools.partial(Lease, [key for _, key in places]), [*map(table.register, targets)])
+    tested = [x for x in signature.guards if x.test in ("has_type", "has_keys") and x.source in on_the_way]
+    for guard in tested:
+        add_guard(table, guard)
+    locations = [
+        (table.register(target), hash(key)) for (_, key), target in zip(places, targets, strict=True)
+    ]
+    table.step("claim", len(places), table.address(*(word for location in locations for word in location)))
     table.forget_registers()  # What was fetched before the wait may have been replaced.
     for (_, key), target in zip(places, targets, strict=True):
         if key is ALL_ITEMS:
             table.register(target.result_of(list))
-    return [lease]
+    return [x for x in tested if x.test == "has_type" and x.source.parent is None]
 
 
-def open_write_back(table: TableWriter, signature: Signature, lease: list[int]) -> int:
-    """The `WriteBack` starts from the very objects that the guards and the inputs saw."""
-    changes = signature.changes
-    seen = {
-        place: table.registers[source]
-        for place, change in changes.items()
-        if (source := change.source.result_of(list) if change.key is ALL_ITEMS else change.source)
-        in table.registers
-    }
-    absent = {place: ABSENT for place, change in changes.items() if change.is_new}
-    waits = signature.watched is not None
-    checked = [place for place in changes if (place in seen if place[1] is ALL_ITEMS else waits)]
-    names = [*table.places] if waits else []
-    sources = [
-        *(signature.objects[number] for number, _ in checked),
-        *map(Source.argument, names),
-        *(x for x in signature.watched or () if isinstance(x, Source)),
-    ]
+class Changes:
+    """Writes a call's changes natively. The `WriteBack` that merges them with others is made only on demand.
 
-    def opened(values: tuple[Any, ...]) -> WriteBack | None:
-        given = iter(values)
-        found: dict[Any, Any] = dict(zip(seen, given, strict=False)) | absent
-        for place, target in zip(checked, given, strict=False):
+    That starts from the very objects that the guards and the inputs saw.
+    """
+
+    def __init__(self, table: TableWriter, signature: Signature, sites: Iterable[dict[str, Any]]) -> None:
+        self._table, self._signature, changes = table, signature, signature.changes
+        self._seen = {
+            place: table.registers[source]
+            for place, change in changes.items()
+            if (source := change.source.result_of(list) if change.key is ALL_ITEMS else change.source)
+            in table.registers
+        }
+        self._waits = signature.watched is not None
+        self._checked = [x for x in changes if (x in self._seen if x[1] is ALL_ITEMS else self._waits)]
+        publishes = any(any(mentioned(site.get("action"), kind)) for site in sites for kind in UPDATES)
+        self.is_native = not (self._waits or self._checked or publishes)
+        """Otherwise the `WriteBack` is made as the call begins, and writes everything."""
+        if self.is_native:
+            self._register = table.new_register()
+            opening = table.called(self._opened, [table.tuple_of(self._ingredients())])
+            self.write_back = table.recipe("once", 0, table.address(*opening), self._register)
+        else:
+            self._register = table.call(self._opened, self._ingredients())
+            (self.write_back,) = table.in_registers([self._register])
+
+    def _ingredients(self) -> list[Recipe]:
+        table, signature = self._table, self._signature
+        sources = [
+            *(signature.objects[number] for number, _ in self._checked),
+            *map(Source.argument, table.places if self._waits else ()),
+            *(x for x in signature.watched or () if isinstance(x, Source)),
+        ]
+        return [
+            table.recipe("claim", 0),
+            *table.in_registers([*self._seen.values(), *map(table.register, sources)]),
+        ]
+
+    def _opened(self, values: tuple[Any, ...]) -> WriteBack | None:
+        changes, claim, given = self._signature.changes, values[0], iter(values[1:])
+        found: dict[Any, Any] = dict(zip(self._seen, given, strict=False))
+        found |= {place: ABSENT for place, change in changes.items() if change.is_new}
+        for place, target in zip(self._checked, given, strict=False):
             if place[1] is not ALL_ITEMS:
                 found.setdefault(place, changes[place].storage.get(target, place[1]))
             elif not same_items(found[place], target):  # It changed while the guards were reading it.
                 return None
-        write_back = WriteBack(changes, found)
-        if waits:
-            arguments, claim = dict(zip(names, given, strict=False)), values[-1].claim if lease else None
-            write_back.follower = Follower(signature, arguments, [*given], write_back, claim)
+        write_back = WriteBack(changes, found, is_last=self.is_native)
+        if self._waits:
+            arguments = dict(zip(self._table.places, given, strict=False))
+            give_way = functools.partial(self._table.core.call, "give_way", claim) if claim else None
+            write_back.follower = Follower(self._signature, arguments, [*given], write_back, give_way)
         return write_back
 
-    return table.call(opened, [*seen.values(), *map(table.register, sources), *lease])
+    def set(self, number: int, key: Any, value: Recipe, plain: PlainNumber | None) -> Recipe:
+        table, objects, place = self._table, self._signature.objects, (number, key)
+        change, owner = self._signature.changes[place], objects[number]
+        seen = _SEEN_ABSENT if change.is_new else self._seen.get(place, _UNSEEN)
+        may_reuse = (
+            seen >= 0 and change.source not in objects and (owner.step != "root" or not _FOLDS_GLOBALS)
+        )
+
+        def merge(write_back: WriteBack, target: Any, value: Any) -> None:
+            write_back.set(number, target, key, value)
+
+        location = table.address(
+            *table.key(key),
+            table.register(owner),
+            table.storage(change.storage),
+            seen,
+            id(ABSENT),
+            table.address(*self.write_back),
+            table.keep(merge),
+            *((table.keep(plain.kind(1)), plain.position, plain.keeper) if plain and may_reuse else (0,)),
+        )
+        return table.recipe("set", 0, table.address(*value), location)
+
+    def extend(self, number: int, items: Recipe) -> Recipe:
+        table = self._table
+        return table.recipe(
+            "extend", 0, table.address(*items), table.register(self._signature.objects[number])
+        )
+
+    def end(self) -> Recipe:
+        """Raises if some change could not be merged."""
+        ending = self._table.called(WriteBack.end_publication, [self.write_back])
+        return self._table.recipe("if_set", 0, self._table.address(*ending), self._register)

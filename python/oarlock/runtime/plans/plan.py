@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from oarlock.runtime import float_errors
 from oarlock.runtime.linking import linker
 from oarlock.runtime.linking.linker import Program
-from oarlock.runtime.plans.changes import open_write_back, take_lease
+from oarlock.runtime.plans.changes import Changes, take_claim
+from oarlock.runtime.plans.classes import add_class_guards, storage_of_attributes
 from oarlock.runtime.plans.guards import add_guard
 from oarlock.runtime.plans.inputs import take_inputs
 from oarlock.runtime.plans.results import Boxer
@@ -49,24 +50,27 @@ class Plan:
         argument_count = form.positional + len(form.keywords)
         self._writer = table = self._new_writer(core, places, argument_count)
         table.keep(program)
+        self._sizes = (
+            [given.shape for given in signature.inputs if given.kind == "array"],
+            layout and ([size for _, size in layout.known], len(layout.equal)),
+        )
+        self._has_changes = bool(signature.changes)
         if program:
             table.step("context_passes", *float_errors.STEP_OPERANDS)
-        lease = take_lease(table, signature) if program else []
-        for guard in signature.guards:
-            add_guard(table, guard)
+        tested = take_claim(table, signature) if program else []
+        for guard in add_class_guards(table, signature.guards):
+            if guard not in tested:
+                add_guard(table, guard)
+            if guard.test == "has_type":
+                table.kept_in[guard.source] = storage_of_attributes(guard, signature.guards)
         input_words = take_inputs(table, signature, tensors, layout)
-        has_changes = program and (signature.changes or signature.watched is not None)
-        boxer = Boxer(
-            table, signature, tensors, [open_write_back(table, signature, lease)] if has_changes else []
-        )
         interface: dict[str, Any] = (
             program.interface if program else {"results": [], "sites": [], "output_words": 1}
         )
-        result, finish = (
-            boxer.result(interface["results"])
-            if program
-            else (table.recipe("object", 0, table.keep(verdict)), None)
-        )
+        has_changes = program and (signature.changes or signature.watched is not None)
+        changes = Changes(table, signature, interface["sites"]) if has_changes else None
+        boxer = Boxer(table, signature, tensors, changes)
+        result = boxer.result(interface["results"]) if program else table.constant(verdict)
         sites = [boxer.site(site) for site in interface["sites"]]
         self._words = table.words(
             0,
@@ -76,12 +80,14 @@ class Plan:
             table.register_count,
             input_words + 1,
             interface["output_words"],
-            table.address(*table.steps, 0),
+            table.steps(),
             program.library[interface["symbol"]] if program else 0,
             table.address(*result),
-            table.keep(finish) if finish else 0,
             table.address(*(word for recipe, _ in sites for word in recipe)),
             table.address(*(table.keep(handler) for _, handler in sites)),
+            len(table.roots),
+            table.address(*reversed(table.roots), *[0] * table.register_count),
+            0,
         )
         self.entry = core.entry(ctypes.addressof(self._words), table.kept)
 
@@ -90,3 +96,14 @@ class Plan:
 
     def fall_back_to(self, function: Callable[..., Any]) -> None:
         self._words[0] = self._writer.keep(function)
+
+    def overtake(self, earlier: Collection[Plan]) -> None:
+        """Be tried before the `earlier` plans of the chain, if those are likely to fit no more.
+
+        A function that changes outside numbers leaves behind plans that took them for constants. Plans for
+        other sizes are not overtaken, since exact sizes run faster than open ones.
+        """
+        if earlier and self._has_changes and all(plan._sizes == self._sizes for plan in earlier):  # noqa: SLF001
+            first = next(iter(earlier))
+            first._writer.keep(self.entry)  # noqa: SLF001
+            first._words[-1] = ctypes.addressof(self._words)  # noqa: SLF001

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from oarlock.runtime import storage
+from oarlock.runtime.plans.changes import UPDATES, Changes, PlainNumber
 from oarlock.runtime.plans.leaves import Leaf, columns_recipe, row_of
 from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.signatures import Signature, Source
@@ -18,7 +19,7 @@ from oarlock.runtime.templates import Filler, mentioned
 _CONSTANTS = ("absent", "dtype", "scalar_type", "ufunc", "error_type")
 _IMMUTABLE = ("tuple", "scalar", "complex", "range", "slice")
 _CONSTRUCTORS = {"complex": complex, "range": range, "slice": slice}
-_TAG = ["number", "int64"]
+_INT, _FLOAT = ["number", "int64"], ["number", "float64"]
 
 
 class Inseparable(Exception):
@@ -52,8 +53,10 @@ class Translator:
         tensors: frozenset[int],
         template: Any,
         leaves: Sequence[Leaf],
+        changes: Changes | None,
     ) -> None:
         self.table, self.signature, self._tensors, self.leaves = table, signature, tensors, leaves
+        self._changes, self._parts_for_filler = changes, 0
         self._leaf_uses = collections.Counter(_positions(template, set()))
         self._shared_uses = collections.Counter(part[1] for part in mentioned(template, "shared"))
         self._keepers: dict[Any, int] = collections.defaultdict(table.new_register)
@@ -81,8 +84,18 @@ class Translator:
                 return self._filled(table.recipe("empty_dict", 0), each(parts), kept_in)
             case ["columns", positions, item]:
                 columns = [self._column(position, leaves) for position in positions]
-                return columns_recipe(table, columns, self.recipe(item, row_of(columns)))
-            case ["choice", position, *parts] if leaves[position].description == _TAG:
+                filled = self._parts_for_filler
+                made = columns_recipe(table, columns, self.recipe(item, row_of(columns)))
+                runs_python = self._parts_for_filler > filled or any(x.holds_arrays for x in columns)
+                if (
+                    leaves is not self.leaves
+                    or runs_python
+                    or not isinstance(item, list)
+                    or item[0] in ("value", "array")
+                ):
+                    return made
+                return table.recipe("uncollected", 0, table.address(*made))
+            case ["choice", position, *parts] if leaves[position].description == _INT:
                 tags = table.address(leaves[position].position, len(parts) // 2, *parts[::2])
                 return table.recipe("choice", 0, table.recipes(each(parts[1::2])), tags)
             case ["shared", number, inner]:
@@ -93,17 +106,39 @@ class Translator:
                 known = self._once("serials", table.recipe("empty_dict", 0))
                 parts = [known, self._leaf(position, leaves), self.recipe(inner, leaves)]
                 return table.recipe("identified", 0, table.recipes(parts))
-            case ["instance", class_, ["dict", *parts]] if kind := self._class_of(class_):
+            case ["instance", class_, ["dict", *parts]] if (kind := self._fixed_object(class_)) is not None:
                 if all(type(name) is str for name in parts[::2]):
                     blank = table.called(storage.blank_base(kind).__new__, [table.constant(kind)])
                     return self._filled(
                         blank, each(parts), [storage.of_attribute(kind, x) for x in parts[::2]]
                     )
-            case ["named", class_, _, *items] if kind := self._class_of(class_):
+            case ["named", class_, _, *items] if (kind := self._fixed_object(class_)) is not None:
                 return table.called(tuple.__new__, [table.constant(kind), table.tuple_of(each(items))])
             case [name, *parts] if name in _CONSTRUCTORS:
                 return table.called(_CONSTRUCTORS[name], each(parts))
+            case ["after", result, *updates] if self._changes:
+                parts = [*each(updates), self._changes.end(), self.recipe(result, leaves)]
+                return table.recipe("after", 0, table.recipes(parts), len(parts) - 1)
+            case ["set_entry" | "set_attribute", ["object", number], key, value] if self._changes:
+                made = self.recipe(value, leaves)
+                return self._changes.set(number, self._key(key), made, self._plain_number(value))
+            case ["extend_items", ["object", number], items] if self._changes:
+                return self._changes.extend(number, self.recipe(items, leaves))
         return self._through_filler(template, leaves)
+
+    def _plain_number(self, template: Any) -> PlainNumber | None:
+        match template:
+            case ["value", position] if (leaf := self.leaves[position]).description in (_INT, _FLOAT):
+                keeper = self._keepers.get(("leaf", position), -1)
+                return PlainNumber(int if leaf.description == _INT else float, leaf.position, keeper)
+        return None
+
+    def _key(self, template: Any) -> Any:
+        if _is_constant(template):
+            return Filler((), {}, {})(template)
+        if (key := self._fixed_object(template)) is None:
+            raise Inseparable
+        return key
 
     def _leaf(self, position: int, leaves: Sequence[Leaf]) -> Recipe:
         if leaves[position].is_list:
@@ -125,8 +160,8 @@ class Translator:
         storages = table.address(len(kept_in), *map(table.storage, kept_in))
         return table.recipe("filled", 0, table.recipes([empty, *parts]), storages)
 
-    def _class_of(self, template: Any) -> Any:
-        """The class that `template` stands for, if that is the same in every call."""
+    def _fixed_object(self, template: Any) -> Any:
+        """The object that `template` stands for, if that is the same in every call."""
         match template:
             case ["object", number] if number < len(live := self.signature.objects):
                 return live[number].key if live[number].step == "root" else None
@@ -135,8 +170,9 @@ class Translator:
     def _through_filler(self, template: Any, leaves: Sequence[Leaf]) -> Recipe:
         own = collections.Counter(part[1] for part in mentioned(template, "shared"))
         is_shared = any(leaves is not self.leaves or own[n] < self._shared_uses[n] for n in own)
-        if is_shared or any(mentioned(template, "identified")):
+        if is_shared or any(any(mentioned(template, kind)) for kind in ("identified", *UPDATES)):
             raise Inseparable
+        self._parts_for_filler += 1
         positions = sorted({*_positions(template, set())})
         live = LiveObjects(self.signature, self._tensors, template)
 

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from oarlock.runtime.plans.changes import Changes
 from oarlock.runtime.plans.leaves import leaves_of
 from oarlock.runtime.plans.recipes import Inseparable, LiveObjects, Translator
 from oarlock.runtime.plans.table import Recipe, TableWriter
@@ -24,20 +25,21 @@ from oarlock.runtime.templates import (
 
 
 class Boxer:
-    """`write_back` has the register of the call's `WriteBack`, if it has one."""
-
     def __init__(
-        self, table: TableWriter, signature: Signature, tensors: frozenset[int], write_back: list[int]
+        self, table: TableWriter, signature: Signature, tensors: frozenset[int], changes: Changes | None
     ) -> None:
-        self.table, self.signature, self.tensors, self._write_back = table, signature, tensors, write_back
+        self.table, self.signature, self.tensors, self._changes = table, signature, tensors, changes
 
-    def result(self, descriptions: Sequence[list[Any]]) -> tuple[Recipe, Callable[..., Any] | None]:
-        template, leaves = self.signature.result, leaves_of(descriptions)
-        if not self._write_back:
+    def result(self, descriptions: Sequence[list[Any]]) -> Recipe:
+        template, leaves, changes = self.signature.result, leaves_of(descriptions), self._changes
+        if changes is None or changes.is_native:
             with contextlib.suppress(Inseparable):
-                translator = Translator(self.table, self.signature, self.tensors, template, leaves)
-                return translator.recipe(template, leaves), None
-        return self._through_template(template, [leaf.recipe(self.table) for leaf in leaves], is_result=True)
+                translator = Translator(self.table, self.signature, self.tensors, template, leaves, changes)
+                return translator.recipe(template, leaves)
+        values, fill = self._through_template(
+            template, [x.recipe(self.table) for x in leaves], is_result=True
+        )
+        return self.table.called(fill, [values])
 
     def site(self, site: dict[str, Any]) -> tuple[Recipe, Callable[..., Any]]:
         leaves = [leaf.recipe(self.table, "copy") for leaf in leaves_of(site["leaves"])]
@@ -72,9 +74,10 @@ class Boxer:
                     changes.follower = None  # It holds the arguments, and is in a cycle.
                     changes.end_publication()
 
-        registers = [*map(self.table.register, live.sources), *self._write_back]
-        recipe = self.table.tuple_of([*leaves, *self.table.in_registers(registers)])
-        return recipe, fill_with_changes if self._write_back else fill
+        values = [*leaves, *map(self.table.object_at, live.sources)]
+        if self._changes and (is_result or not self._changes.is_native):
+            return self.table.tuple_of([*values, self._changes.write_back]), fill_with_changes
+        return self.table.tuple_of(values), fill
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:

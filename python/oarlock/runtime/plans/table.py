@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import sys
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +13,7 @@ import numpy as np
 
 from oarlock.runtime import storage
 from oarlock.runtime.linking import linker
+from oarlock.runtime.plans.batching import Fetch, Step, batched
 from oarlock.runtime.signatures import (
     Input,
     Source,
@@ -20,17 +23,24 @@ Recipe = list[int]
 Places = Mapping[str, int | Source]
 """Each argument's position in the call, or the source of its default."""
 
+_KEY_TAIL = 0, 0, 8 if sys.version_info >= (3, 13) else 0
+"""The words of a native `Key` after the key itself."""
+
 
 class TableWriter:
     """The arguments of a call are in the first registers."""
 
     def __init__(self, core: linker.Core, places: Places, argument_count: int) -> None:
-        self._core, self.places = core, places
+        self.core, self.places = core, places
         self.registers: dict[Source, int] = {}
         self.register_count = argument_count
-        self.steps: list[int] = []
+        self.roots: list[int] = []
+        """The objects that registers -1, -2 and so on hold from the start."""
+        self._steps: list[Step] = []
         self.kept: list[Any] = []
         """All that the table holds the address of."""
+        self.kept_in: dict[Source, Mapping[str, storage.Entries]] = {}
+        """For each instance, where the guards so far show some of its attributes to be."""
 
     def forget_registers(self) -> None:
         """Later steps fetch their sources again."""
@@ -48,17 +58,57 @@ class TableWriter:
         return ctypes.addressof(self.words(*words))
 
     def step(self, name: str, *operands: int) -> None:
-        self.steps += [self._core[f"step_{name}"], *operands]
+        self._steps.append((name, operands))
+
+    def steps(self) -> int:
+        """Their address."""
+        return self._written([*batched(self._steps, self._fetch_words), ("end", ())])
+
+    def _written(self, steps: Sequence[Step]) -> int:
+        return self.address(*(x for name, operands in steps for x in (self.core[f"step_{name}"], *operands)))
+
+    def _fetch_words(self, fetches: Sequence[Fetch]) -> tuple[int, int]:
+        """Where the records of `fetches` begin and end."""
+        words: list[int] = []
+        for x in fetches:
+            next_step = self._written([x.next_step]) if x.next_step else 0
+            words += [x.key, *_KEY_TAIL, x.target, x.kind, x.position, next_step, x.expected]
+        first = self.address(*words)
+        return first, first + 8 * len(words)
 
     def register(self, source: Source) -> int:
         if source.step == "argument":
             place = self.places[source.key]
             return place if isinstance(place, int) else self.register(place)
         if source not in self.registers:
-            parent = [] if source.parent is None else [self.register(source.parent)]
-            self.registers[source] = self.new_register()
-            self.step(source.step, self.registers[source], *parent, self.keep(source.key))
+            self.registers[source] = self._fetch(source)
         return self.registers[source]
+
+    def _fetch(self, source: Source) -> int:
+        parent, key = source.parent, source.key
+        if parent is None:
+            self.roots.append(self.keep(key))
+            return -len(self.roots)
+        kept_in = self.kept_in.get(parent, {}).get(key) if source.step == "attribute" else None
+        if kept_in is storage.INSTANCE_DICT and key != "__dict__":
+            return self._fetch(parent.attribute("__dict__").item(key))
+        holder = self.register(parent)
+        operands = self.new_register(), holder
+        if isinstance(kept_in, storage.Slot):
+            self.step("slots", *operands, self.keep(kept_in.descriptor))
+        elif kept_in:
+            self.step("dict_of", *operands)
+        else:
+            self.step(
+                "entries" if source.step == "item" and type(key) is str else source.step,
+                *operands,
+                self.keep(key),
+            )
+        return operands[0]
+
+    def key(self, key: Any) -> list[int]:
+        """A native `Key`, which remembers its position in a dict."""
+        return [self.keep(key), *_KEY_TAIL]
 
     def new_register(self) -> int:
         self.register_count += 1
@@ -67,9 +117,9 @@ class TableWriter:
     def in_registers(self, registers: Sequence[int]) -> list[Recipe]:
         return [self.recipe("register", 0, register) for register in registers]
 
-    def call(self, function: Callable[..., Any], registers: Sequence[int]) -> int:
-        """Add a step that calls `function` with a tuple of what `registers` hold. Gives the result's register."""
-        recipe = self.address(*self.tuple_of(self.in_registers(registers)))
+    def call(self, function: Callable[..., Any], values: Sequence[Recipe]) -> int:
+        """Add a step that calls `function` with a tuple of `values`. Gives the result's register."""
+        recipe = self.address(*self.tuple_of(values))
         self.step("call", result := self.new_register(), recipe, self.keep(function))
         return result
 
@@ -81,7 +131,7 @@ class TableWriter:
         )
 
     def recipe(self, name: str, position: int, first: int = 0, second: int = 0) -> Recipe:
-        return [self._core[f"box_{name}"], position, first, second]
+        return [self.core[f"box_{name}"], position, first, second]
 
     def tuple_of(self, recipes: Sequence[Recipe]) -> Recipe:
         return self.recipe("tuple", 0, self.recipes(recipes), len(recipes))
@@ -99,13 +149,14 @@ class TableWriter:
         return self.recipe("register", 0, self.register(source))
 
     def called(self, function: Callable[..., Any], arguments: Sequence[Recipe]) -> Recipe:
-        return self.recipe("call", 0, self.keep(function), self.address(*self.tuple_of(arguments)))
+        name = "interpreted" if isinstance(function, types.FunctionType | types.MethodType) else "call"
+        return self.recipe(name, 0, self.keep(function), self.address(*self.tuple_of(arguments)))
 
     def storage(self, kept_in: storage.Entries) -> int:
         """As the native `storage` module numbers them."""
         if isinstance(kept_in, storage.Slot):
             return self.keep(kept_in.descriptor)
-        return [storage.ENTRIES, storage.INSTANCE_DICT].index(kept_in)
+        return [storage.ENTRIES, storage.INSTANCE_DICT, storage.CLASS_DICT].index(kept_in)
 
 
 def scalar_words(dtype: np.dtype) -> int:

@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from oarlock.runtime.shared_state.claims import Claim
 from oarlock.runtime.shared_state.write_back import WriteBack
 from oarlock.runtime.signatures import Guard, Signature, Source, same_constant
 
@@ -32,10 +31,14 @@ class Follower:
         arguments: Mapping[str, Any],
         inputs: Sequence[Any],
         changes: WriteBack,
-        claim: Claim | None,
+        give_way: Callable[[], Any] | None,
     ) -> None:
-        """`inputs` are the objects that the call took for the sources in `signature.watched`."""
-        self._signature, self._arguments, self._changes, self._claim = signature, arguments, changes, claim
+        """`inputs` are the objects that the call took for the sources in `signature.watched`.
+
+        If the call has a claim, `give_way` lets one that waits for it go first.
+        """
+        self._signature, self._arguments, self._changes = signature, arguments, changes
+        self._give_way = give_way
         given = iter(inputs)
         self._watched = [(x, None if isinstance(x, Guard) else next(given)) for x in signature.watched or ()]
         self._changed: list[Source] = []
@@ -53,9 +56,9 @@ class Follower:
         """End the publication, and read the numbers."""
         self._drop_changed()  # The call's own changes did that.
         sources = [self._signature.objects[number] for _, number, _ in followed]
-        if self._claim and all(x.source in sources for x in self._signature.changes.values() if x.is_read):
+        if self._give_way and all(x.source in sources for x in self._signature.changes.values() if x.is_read):
             waiting_since = time.perf_counter()
-            self._claim.give_way()
+            self._give_way()
             self._began += time.perf_counter() - waiting_since
         # A flag may announce a number that was set before it, and that the first reading was too early for.
         for _ in range(2):

@@ -32,9 +32,14 @@ class WriteBack:
         "is_last",
     )
 
-    def __init__(self, changes: Mapping[tuple[int, Any], Change], seen: dict[tuple[int, Any], Any]) -> None:
+    def __init__(
+        self,
+        changes: Mapping[tuple[int, Any], Change],
+        seen: dict[tuple[int, Any], Any],
+        is_last: bool = False,
+    ) -> None:
         """Both are keyed by the number of the live object, and by the key in it."""
-        self._changes, self._seen, self.is_last = changes, seen, False
+        self._changes, self._seen, self.is_last = changes, seen, is_last
         self._published: dict[tuple[int, Any], tuple[Any, Any]] = {}
         """The target of each entry that is being published, and what it held before the call first wrote it."""
         self._earlier = self._published.copy()

@@ -79,7 +79,7 @@ class Records(Record):
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 15 + SIZE_CLASSES
+FRAME_WORDS = 16 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -104,10 +104,12 @@ class Frame(Record):
     last_serial = Field(11)
     outside = Field(12)
     """`NEVER_READ` until an `oar.due` has held, and then `CURRENT` until the interpreter next runs, which makes it `STALE`."""
+    claim = Field(13)
+    """The call's hold on the outside locations that it reads and changes, if it has one."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 13).address)
+        return Block((self.words + 14).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 15 + size_class
+        return self.words + 16 + size_class

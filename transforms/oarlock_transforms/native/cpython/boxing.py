@@ -26,6 +26,7 @@ from oarlock_transforms.native.cpython.objects import (
     WRITEABLE,
     Descriptor,
     NumpyArray,
+    owned,
 )
 from oarlock_transforms.target import Target
 
@@ -33,15 +34,10 @@ RECIPE_WORDS = 4
 MAX_RANK = 64
 
 
-def owned(unit: Unit, found: Lanes) -> Lanes:
-    unit.call("Py_IncRef", found)
-    return found
-
-
 def none_if(unit: Unit, condition: Lanes) -> None:
     """A path that does not produce a value leaves a buffer without data."""
     with when(condition):
-        leave(owned(unit, unit.address_of("_Py_NoneStruct")))
+        leave(owned(unit.address_of("_Py_NoneStruct")))
 
 
 def drop_if(unit: Unit, has_failed: Lanes, *held: Lanes) -> None:
@@ -59,11 +55,11 @@ def define(unit: Unit, target: Target) -> None:
 
     @unit.function
     def box_object(frame: Lanes, words: Lanes, found: Lanes, unused: Lanes) -> Lanes:
-        return owned(unit, found)
+        return owned(found)
 
     @unit.function
     def box_register(frame: Lanes, words: Lanes, number: Lanes, unused: Lanes) -> Lanes:
-        return owned(unit, Pointer.at(Frame(frame).registers)[number])
+        return owned(Pointer.at(Frame(frame).registers)[number])
 
     @unit.function
     def box_bool(frame: Lanes, words: Lanes, unused: Lanes, spare: Lanes) -> Lanes:
@@ -92,7 +88,7 @@ def define(unit: Unit, target: Target) -> None:
     ) -> NumpyArray:
         array_type = unit.address_of("PyArray_Type")
         made = unit.call(
-            "PyArray_NewFromDescr", array_type, owned(unit, dtype), rank, sizes, strides, data, flags, 0
+            "PyArray_NewFromDescr", array_type, owned(dtype), rank, sizes, strides, data, flags, 0
         )
         return NumpyArray(made)
 
@@ -121,7 +117,7 @@ def define(unit: Unit, target: Target) -> None:
     def hand_over(block: Block, array: NumpyArray) -> None:
         array.add_flag(OWNS_DATA)
         array.memory_handler, block.owner = (
-            owned(unit, unit.address_of("oarlock_memory_handler")),
+            owned(unit.address_of("oarlock_memory_handler")),
             array.address,
         )
 
@@ -147,7 +143,7 @@ def define(unit: Unit, target: Target) -> None:
                 plain = C_CONTIGUOUS | WRITEABLE
                 with when(words[2].eq(0) & (array.flags & plain).eq(plain)):
                     hand_over(block, array)
-                    leave(owned(unit, array.address))
+                    leave(owned(array.address))
             count = stack(1)
             count[0] = block.capacity // Descriptor(dtype).item_size
             whole = new_array(dtype, 1, count.address, 0, block.data, WRITEABLE)
@@ -156,8 +152,8 @@ def define(unit: Unit, target: Target) -> None:
         if may_be_owner:
             with when(is_same_view(array, NumpyArray(block.owner))):
                 unit.call("Py_DecRef", array.address)
-                leave(owned(unit, block.owner))
-        unit.call("PyArray_SetBaseObject", array.address, owned(unit, block.owner))
+                leave(owned(block.owner))
+        unit.call("PyArray_SetBaseObject", array.address, owned(block.owner))
         return array.address
 
     @unit.function

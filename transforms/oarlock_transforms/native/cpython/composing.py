@@ -17,7 +17,8 @@ from oarlock_transforms.native.core.builder import (
     while_,
 )
 from oarlock_transforms.native.core.frame import Frame, Records
-from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS, drop_if, none_if, owned
+from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS, drop_if, none_if
+from oarlock_transforms.native.cpython.objects import drop, owned
 from oarlock_transforms.target import Target
 
 
@@ -70,6 +71,15 @@ def define(unit: Unit, target: Target) -> None:
         return whole
 
     @unit.function
+    def box_uncollected(frame: Lanes, words: Lanes, recipe: Lanes, unused: Lanes) -> Lanes:
+        """For a recipe that runs no Python and makes many containers, which each collection would visit in vain."""
+        was_enabled = unit.call("PyGC_Disable", returns=INT32)
+        made = box(frame, recipe, words)
+        with when(was_enabled.ne(0)):
+            unit.call("PyGC_Enable", returns=INT32)
+        return made
+
+    @unit.function
     def box_filled(frame: Lanes, words: Lanes, recipes: Lanes, storages: Lanes) -> Lanes:
         """A dict or an instance: a recipe for the empty one, and then one for each key and each value.
 
@@ -84,7 +94,7 @@ def define(unit: Unit, target: Target) -> None:
             drop_if(unit, value.eq(0), whole, key)
             status = unit.call("oar_store", Pointer.at(storages)[number + 1], whole, key, value)
             for part in (key, value):
-                unit.call("Py_DecRef", part)
+                drop(unit, part)
             drop_if(unit, status.ne(0), whole)
         return whole
 
@@ -111,12 +121,19 @@ def define(unit: Unit, target: Target) -> None:
         return made
 
     @unit.function
+    def box_interpreted(frame: Lanes, words: Lanes, function: Lanes, arguments: Lanes) -> Lanes:
+        """As `box_call`, for a function that is written in Python."""
+        return_if(unit.call("oar_prepare_for_python", frame).ne(0))
+        return box_call(frame, words, function, arguments)
+
+    @unit.function
     def box_once(frame: Lanes, words: Lanes, recipe: Lanes, register: Lanes) -> Lanes:
         """One object, however often it is asked for. The register keeps it."""
         kept = Pointer.at(Frame(frame).registers) + register
         with when(kept[0].eq(0)):
             kept[0] = box(frame, recipe, words)
-        return owned(unit, kept[0])
+            return_if(kept[0].eq(0))
+        return owned(kept[0])
 
     @unit.function
     def box_identified(frame: Lanes, words: Lanes, recipes: Lanes, unused: Lanes) -> Lanes:
@@ -128,7 +145,7 @@ def define(unit: Unit, target: Target) -> None:
         return_if(serial.eq(0))
         with when((found := unit.call("PyDict_GetItemWithError", known, serial)).ne(0)):
             unit.call("Py_DecRef", serial)
-            leave(owned(unit, found))
+            leave(owned(found))
         made = box(frame, recipes, words, 2)
         drop_if(unit, made.eq(0), serial)
         status = unit.call("PyDict_SetItem", known, serial, made, returns=INT32)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from oarlock_dialect.lanes import Lanes, select
-from oarlock_dialect.types import INT32
+from oarlock_dialect.lanes import Lanes
+from oarlock_dialect.types import INT32, INT64
 from oarlock_transforms.native.core.builder import (
     WORD,
     Pointer,
     Unit,
     Variable,
     for_,
-    leave,
     return_if,
     stack,
     stack_here,
@@ -20,11 +19,13 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.frame import FRAME_WORDS, PERMANENT, Field, Frame, Record
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS
-from oarlock_transforms.native.cpython.objects import Object
+from oarlock_transforms.native.cpython.objects import PY_EQ, Builtin, Object, drop, owned
 from oarlock_transforms.native.cpython.pausing import PAUSE_WORK, acquire_gil
 from oarlock_transforms.target import Target
 
-PY_EQ = 2
+_NO_FIT = _FITS = 1
+"""No object and no step has this address."""
+_COUNT_BITS = 2**63 - 1
 
 
 class Plan(Record):
@@ -34,17 +35,26 @@ class Plan(Record):
     """What to call instead, if the arguments do not fit."""
     positional, keywords, arguments, registers, input_words, output_words = map(Field, range(1, 7))
     steps, program = Field(7), Field(8)
-    result, finish = Field(9), Field(10)
-    """A recipe, and the function to pass its object through, if any."""
-    site_recipes, site_handlers = Field(11), Field(12)
+    result = Field(9)
+    """A recipe."""
+    site_recipes, site_handlers = Field(10), Field(11)
+    roots, first_registers = Field(12), Field(13)
+    """How many registers lie below number 0, and what all registers hold at first."""
+    overtaken_by = Field(14)
+    """A later plan to try before this one, if any."""
+
+
+class Holder(Object):
+    """The `self` of an entry, which keeps its plan alive."""
+
+    plan = Field(2)
+
+
+class NativeCallable(Object):
+    called = Field(3)
 
 
 def define(unit: Unit, target: Target) -> None:
-    def pass_through(function: Lanes, argument: Lanes) -> Lanes:
-        result = unit.call("PyObject_CallOneArg", function, argument)
-        unit.call("Py_DecRef", argument)
-        return result
-
     @unit.function
     def callback(frame_address: Lanes, site: Lanes) -> Lanes:
         """Give the staged values to the site's handler, and stage an `int` that it returns. Returns 1 if it raised."""
@@ -55,7 +65,8 @@ def define(unit: Unit, target: Target) -> None:
             "oar_box", frame.address, plan.site_recipes + site * (RECIPE_WORDS * WORD), frame.outputs
         )
         return_if(values.eq(0), 1)
-        result = pass_through(Pointer.at(plan.site_handlers)[site], values)
+        result = unit.call("PyObject_CallOneArg", Pointer.at(plan.site_handlers)[site], values)
+        unit.call("Py_DecRef", values)
         return_if(result.eq(0), 1)
         with when(Object(result).type.eq(unit.address_of("PyLong_Type"))):
             Pointer.at(frame.outputs)[0] = unit.call("PyLong_AsLongLong", result)
@@ -69,42 +80,35 @@ def define(unit: Unit, target: Target) -> None:
         with when(plan.program.ne(0)):
             status.set(unit.call_address(plan.program, frame.address, frame.inputs))
         acquire_gil(unit, frame)
-        # A signal that is still waiting would strike `finish` while it hands the call's changes back.
-        with (
-            when(status.get().eq(0) & plan.finish.ne(0)),
-            when(unit.call("PyErr_CheckSignals", returns=INT32).ne(0)),
-        ):
-            status.set(unit.call("oar_defer_interrupt", frame.address))
         with when(status.get().eq(0)):
             result.set(unit.call("oar_box", frame.address, plan.result, frame.outputs))
         with when(status.get().ne(0)), when(unit.call("PyErr_Occurred").eq(0)):
             unit.call("PyErr_NoMemory")
         unit.call("oar_drop_held", frame.address)
-        with when(result.get().ne(0) & plan.finish.ne(0)):
-            result.set(pass_through(plan.finish, result.get()))
         return_if(frame.interrupted.eq(0), result.get())
         unit.call("Py_DecRef", result.get())
         return unit.call("oar_raise_interrupt", frame.address)
 
     @unit.function
-    def entry(holder: Lanes, arguments: Lanes, positional: Lanes, keywords: Lanes) -> Lanes:
-        """`holder` is a tuple: the plan's address, then what keeps the plan alive."""
-        plan = Plan(unit.call("PyLong_AsVoidPtr", unit.call("PyTuple_GetItem", holder, 0)))
+    def step_end(frame: Lanes, at: Lanes) -> int:
+        return _FITS
 
-        def fall_back() -> Lanes:
-            return unit.call("PyObject_Vectorcall", plan.fallback, arguments, positional, keywords)
-
-        fits = Variable((positional.eq(plan.positional) & keywords.eq(plan.keywords)).astype(holder.dtype))
+    @unit.function
+    def attempt(address: Lanes, arguments: Lanes, positional: Lanes, keywords: Lanes) -> Lanes:
+        """The call's result, or 0 if it raised, or `_NO_FIT`."""
+        plan = Plan(address)
+        fits = Variable((positional.eq(plan.positional) & keywords.eq(plan.keywords)).astype(INT64))
         with when(positional.eq(plan.positional) & keywords.ne(0) & plan.keywords.ne(0)):
             fits.set(
                 unit.call("PyObject_RichCompareBool", keywords, plan.keywords, PY_EQ, returns=INT32).astype(
-                    holder.dtype
+                    INT64
                 )
             )
-        with when(fits.get().ne(1)):
-            leave(fall_back())
+        return_if(fits.get().ne(1), _NO_FIT)
 
-        frame, registers = Frame(stack(FRAME_WORDS).address), stack_here(plan.registers)
+        frame, lowest = Frame(stack(FRAME_WORDS).address), stack_here(plan.roots + plan.registers)
+        unit.call("memcpy", lowest.address, plan.first_registers, (plan.roots + plan.registers) * WORD)
+        registers = lowest + plan.roots
         for position in range(FRAME_WORDS):
             frame.words[position] = 0
         frame.plan, frame.registers, frame.budget = plan.address, registers.address, PAUSE_WORK
@@ -115,21 +119,40 @@ def define(unit: Unit, target: Target) -> None:
         frame.permanent_block.count = PERMANENT
         with for_(0, plan.arguments) as number:
             registers[number] = Pointer.at(arguments)[number]
-        with for_(plan.arguments, plan.registers) as number:
-            registers[number] = 0
 
         step, result = Variable(plan.steps), Variable(0)
-        with while_(lambda: step.get().ne(0) & Pointer.at(_or_else(step.get(), plan.steps))[0].ne(0)):
+        with while_(lambda: step.get() > _FITS):
             step.set(unit.call_address(Pointer.at(step.get())[0], frame.address, step.get()))
         with when(step.get().ne(0)):
             result.set(run(frame.address))
-        with for_(plan.arguments, plan.registers) as number:
-            unit.call("Py_DecRef", registers[number])
+        with when(frame.claim.ne(0)):
+            unit.call("oar_end_claim", frame.claim)
+        with for_(plan.arguments, plan.registers) as number, when((held := registers[number]).ne(0)):
+            drop(unit, held)
         return_if(step.get().ne(0), result.get())
         return_if(unit.call("PyErr_Occurred").ne(0))
-        return fall_back()
+        return word(_NO_FIT)
 
+    @unit.function
+    def entry(holder: Lanes, arguments: Lanes, positional: Lanes, keywords: Lanes) -> Lanes:
+        plan = Plan(Holder(holder).plan)
+        with when(plan.overtaken_by.ne(0)):
+            result = attempt(plan.overtaken_by, arguments, positional, keywords)
+            return_if(result.ne(_NO_FIT), result)
+        result = attempt(plan.address, arguments, positional, keywords)
+        return_if(result.ne(_NO_FIT), result)
+        return unit.call("PyObject_Vectorcall", plan.fallback, arguments, positional, keywords)
 
-def _or_else(address: Lanes, other: Lanes) -> Lanes:
-    """Something safe to read, even where `address` is null."""
-    return select(address.ne(0), address, other)
+    @unit.function
+    def vectorcall(instance: Lanes, arguments: Lanes, count: Lanes, keywords: Lanes) -> Lanes:
+        """Calls what a `NativeCallable` has in its `__call__` slot."""
+        called = Builtin(owned(NativeCallable(instance).called))
+        is_entry, result = Variable(0), Variable(0)
+        with when(called.type.eq(unit.address_of("PyCFunction_Type"))):
+            is_entry.set(called.function.eq(unit.address_of("oar_entry")).astype(INT64))
+        with when(is_entry.get().ne(0)):
+            result.set(entry(called.holder, arguments, count & _COUNT_BITS, keywords))
+        with when(is_entry.get().eq(0)):
+            result.set(unit.call("PyObject_Vectorcall", called.address, arguments, count, keywords))
+        drop(unit, called.address)
+        return result.get()

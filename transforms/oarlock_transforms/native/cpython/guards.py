@@ -26,11 +26,11 @@ from oarlock_transforms.native.core.builder import (
     word,
 )
 from oarlock_transforms.native.core.frame import PERMANENT, Block, Frame
-from oarlock_transforms.native.cpython.objects import ALIGNED, Descriptor, NumpyArray, Object
+from oarlock_transforms.native.cpython.objects import ALIGNED, PY_EQ, Descriptor, NumpyArray, Object
 from oarlock_transforms.target import Target
 
 
-def _step(unit: Unit, body: Callable[..., None]) -> None:
+def define_step(unit: Unit, body: Callable[..., None]) -> None:
     """Define a step from `body(frame, *operands)`."""
     count = len(inspect.signature(body).parameters) - 1
 
@@ -46,16 +46,18 @@ def _register(frame: Frame, number: Lanes) -> Lanes:
     return Pointer.at(frame.registers)[number]
 
 
-def define(unit: Unit, target: Target) -> None:
-    step = functools.partial(_step, unit)
+def turn_down_if(unit: Unit, condition: Lanes) -> None:
+    """Whatever went wrong, the slow path will meet it again and report it. Only Ctrl-C would not come again."""
+    with when(condition):
+        ordinary = Pointer.at(unit.address_of("PyExc_Exception"))[0]
+        with when(unit.call("PyErr_ExceptionMatches", ordinary, returns=INT32).ne(0)):
+            unit.call("PyErr_Clear")
+        leave()
 
-    def fail_if(condition: Lanes) -> None:
-        """Whatever went wrong, the slow path will meet it again and report it. Only Ctrl-C would not come again."""
-        with when(condition):
-            ordinary = Pointer.at(unit.address_of("PyExc_Exception"))[0]
-            with when(unit.call("PyErr_ExceptionMatches", ordinary, returns=INT32).ne(0)):
-                unit.call("PyErr_Clear")
-            leave()
+
+def define(unit: Unit, target: Target) -> None:
+    step = functools.partial(define_step, unit)
+    fail_if = functools.partial(turn_down_if, unit)
 
     def require_true(test: Lanes, argument: Lanes) -> None:
         verdict = unit.call("PyObject_CallOneArg", test, argument)
@@ -65,11 +67,6 @@ def define(unit: Unit, target: Target) -> None:
     def fetched(frame: Frame, target: Lanes, found: Lanes) -> None:
         fail_if(found.eq(0))
         Pointer.at(frame.registers)[target] = found
-
-    @step
-    def root(frame: Frame, target: Lanes, found: Lanes) -> None:
-        unit.call("Py_IncRef", found)
-        fetched(frame, target, found)
 
     @step
     def item(frame: Frame, target: Lanes, source: Lanes, key: Lanes) -> None:
@@ -126,8 +123,18 @@ def define(unit: Unit, target: Target) -> None:
     @step
     def alike(frame: Frame, source: Lanes, expected: Lanes, test: Lanes) -> None:
         """The object is `expected`, or `test` gives True for it."""
-        with when(_register(frame, source).ne(expected)):
-            require_true(test, _register(frame, source))
+        with when((found := _register(frame, source)).ne(expected)):
+            kind = Object(expected).type
+            is_float, is_int, is_text = (
+                kind.eq(unit.address_of(f"Py{name}_Type")) for name in ("Float", "Long", "Unicode")
+            )
+            return_if((is_float | is_int | is_text) & Object(found).type.ne(kind))
+            with when(is_float):
+                return_if(Object(found).payload.ne(Object(expected).payload))
+            with when(is_int | is_text):
+                fail_if(unit.call("PyObject_RichCompareBool", found, expected, PY_EQ, returns=INT32).ne(1))
+            with when(~(is_float | is_int | is_text)):
+                require_true(test, found)
 
     @step
     def has_keys(frame: Frame, source: Lanes, expected: Lanes, test: Lanes) -> None:

@@ -1,4 +1,8 @@
-"""The layout of the CPython and NumPy 2 objects that the entry reads. Both promise to keep it."""
+"""The layout of the CPython and NumPy 2 objects that the entry reads.
+
+NumPy promises to keep its own. Those of types, ints and dicts are the same from Python 3.11 to 3.14, and
+`test/runtime/test_shortcuts.py` fails where they are not.
+"""
 
 from __future__ import annotations
 
@@ -6,16 +10,104 @@ import numpy as np
 
 from oarlock_dialect.lanes import Lanes
 from oarlock_dialect.types import INT32, INT64
-from oarlock_transforms.native.core.builder import Pointer
+from oarlock_transforms.native.core.builder import Pointer, Unit, when, word
 from oarlock_transforms.native.core.frame import Field, Record
 
 C_CONTIGUOUS, OWNS_DATA, ALIGNED, WRITEABLE = 0x1, 0x4, 0x100, 0x400
+PY_EQ = 2
+_DICT_SUBCLASS = 1 << 29
 
 
 class Object(Record):
     type = Field(1)
     payload = Field(2)
     """The value of a `float` or of a NumPy scalar."""
+
+    @property
+    def references(self) -> Lanes:
+        """The low half of the count, which is negative for an immortal object."""
+        return self.words.to(INT32).load()
+
+    @references.setter
+    def references(self, count: Lanes) -> None:
+        self.words.to(INT32).store(count)
+
+
+def owned(address: Lanes) -> Lanes:
+    """`Py_INCREF`."""
+    count = (thing := Object(address)).references
+    with when(count > 0):
+        thing.references = count + 1
+    return address
+
+
+def drop(unit: Unit, address: Lanes) -> None:
+    """`Py_DECREF`."""
+    count = (thing := Object(address)).references
+    with when(count > 1):
+        thing.references = count - 1
+    with when(count.eq(1)):
+        unit.call("Py_DecRef", address)
+
+
+class Type(Object):
+    set_attribute, flags, namespace, descriptor_get, descriptor_set, mro = map(
+        Field, (19, 21, 33, 34, 35, 43)
+    )
+
+    @property
+    def is_dict(self) -> Lanes:
+        return (self.flags & _DICT_SUBCLASS).ne(0)
+
+    @property
+    def version(self) -> Lanes:
+        """It is 0 after a change to the class or to a base, until the next lookup gives it one that is new."""
+        return (self.words + 48).to(np.dtype(np.uint32)).load().astype(INT64)
+
+
+class Int(Object):
+    size = Field(2)
+    """Its sign and how many digits it has, in a form that depends on the release."""
+
+    @property
+    def first_digit(self) -> Pointer:
+        return (self.words + 3).to(INT32)
+
+
+class Dict(Object):
+    keys, values = Field(4), Field(5)
+    """An instance's dict shares its keys with others, and has its values apart. Otherwise `values` is 0."""
+
+
+class DictKeys(Record):
+    count = Field(3)
+
+    @property
+    def are_strings(self) -> Lanes:
+        return Pointer.at(self.address, np.uint8)[10].ne(0)
+
+    def entry(self, position: Lanes) -> Pointer:
+        """If the keys are strings: one of them, and its value. The entries follow the hash table."""
+        table_bytes = word(1) << Pointer.at(self.address, np.uint8)[9].astype(INT64)
+        return Pointer.at(self.address + table_bytes) + 4 + 2 * position
+
+
+class SlotDescriptor(Object):
+    """That of a name in `__slots__`."""
+
+    definition = Field(5)
+
+    def value_in(self, instance: Lanes) -> Lanes:
+        """A borrowed reference, or 0."""
+        return Pointer.at(instance + Pointer.at(self.definition)[2])[0]
+
+
+class Builtin(Object):
+    definition, holder = Field(2), Field(3)
+
+    @property
+    def function(self) -> Lanes:
+        return Pointer.at(self.definition)[1]
 
 
 class NumpyArray(Object):

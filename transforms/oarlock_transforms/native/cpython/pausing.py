@@ -41,6 +41,12 @@ def define(unit: Unit, target: Target) -> None:
         frame.interrupted, frame.budget = 1, -1
 
     @unit.function
+    def prepare_for_python(frame_address: Lanes) -> Lanes:
+        """Run the handlers of waiting signals, which would strike amid the call's changes. Returns 1 if one raised."""
+        return_if(unit.call("PyErr_CheckSignals", returns=INT32).eq(0))
+        return defer_interrupt(frame_address)
+
+    @unit.function
     def raise_interrupt(frame_address: Lanes) -> None:
         acquire_gil(unit, frame := Frame(frame_address))
         frame.interrupted = 0

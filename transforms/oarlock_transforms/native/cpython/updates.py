@@ -1,0 +1,154 @@
+"""The recipes that write a call's changes to the objects outside it. Each gives `None`.
+
+They store a value only if the location still holds the very object that the call read. Otherwise someone else has
+changed it, and the runtime's `WriteBack` merges the two changes.
+"""
+
+from __future__ import annotations
+
+from oarlock_dialect.lanes import Lanes
+from oarlock_dialect.types import INT32
+from oarlock_transforms.native.core.builder import (
+    WORD,
+    Pointer,
+    Unit,
+    Variable,
+    for_,
+    leave,
+    return_if,
+    stack,
+    when,
+)
+from oarlock_transforms.native.core.frame import Field, Frame
+from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS, drop_if
+from oarlock_transforms.native.cpython.objects import Int, drop, owned
+from oarlock_transforms.native.cpython.storage import INSTANCE_DICT, Key, entry_of, instance_dict
+from oarlock_transforms.target import Target
+
+UNSEEN, SEEN_ABSENT = -1, -2
+_LARGEST_SHARED_INT, _DIGIT_BASE = 1024, 1 << 30
+
+
+class Location(Key):
+    owner, storage = Field(4), Field(5)
+    """The owner is in that register."""
+    seen = Field(6)
+    """The register of what the call read there, or `UNSEEN`, or `SEEN_ABSENT`."""
+    absent = Field(7)
+    """The value that asks for the entry to be removed."""
+    write_back, merge = Field(8), Field(9)
+    """The recipe for the `WriteBack`, and the function that takes it, the owner and the value."""
+    model = Field(10)
+    """1.0 or 1, if the value is of that type and the object that was read may take it. Otherwise the record ends."""
+    value_position, keeper = Field(11), Field(12)
+    """The value's word, and the register that keeps its object for other uses, or -1."""
+
+
+def define(unit: Unit, target: Target) -> None:
+    def none() -> Lanes:
+        return owned(unit.address_of("_Py_NoneStruct"))
+
+    def register(frame: Lanes, number: Lanes) -> Lanes:
+        return Pointer.at(Frame(frame).registers)[number]
+
+    def held_at(frame: Lanes, location: Location) -> Lanes:
+        return unit.call("oar_load", location.storage, register(frame, location.owner), location.address)
+
+    @unit.function
+    def merge(frame: Lanes, address: Lanes, value: Lanes) -> Lanes:
+        location, arguments = Location(address), stack(3)
+        drop_if(unit, unit.call("oar_prepare_for_python", frame).ne(0), value)
+        arguments[0] = unit.call("oar_box", frame, location.write_back, 0)
+        drop_if(unit, arguments[0].eq(0), value)
+        arguments[1], arguments[2] = register(frame, location.owner), value
+        result = unit.call("PyObject_Vectorcall", location.merge, arguments.address, 3, 0)
+        for given in (arguments[0], value):
+            drop(unit, given)
+        return result
+
+    @unit.function
+    def box_set(frame: Lanes, words: Lanes, recipe: Lanes, address: Lanes) -> Lanes:
+        location, value = Location(address), unit.call("oar_box", frame, recipe, words)
+        return_if(value.eq(0))
+
+        def merge_if(condition: Lanes) -> None:
+            with when(condition):
+                leave(merge(frame, address, value))
+
+        merge_if(value.eq(location.absent))
+        with when(location.seen >= 0):
+            merge_if(held_at(frame, location).ne(register(frame, location.seen)))
+        with when(location.seen.eq(SEEN_ABSENT)):
+            merge_if(held_at(frame, location).ne(0))
+        owner = register(frame, location.owner)
+        status = unit.call("oar_store", location.storage, owner, location.key, value)
+        drop(unit, value)
+        return_if(status.ne(0))
+        return none()
+
+    @unit.function
+    def box_extend(frame: Lanes, words: Lanes, recipe: Lanes, owner: Lanes) -> Lanes:
+        items = unit.call("oar_box", frame, recipe, words)
+        return_if(items.eq(0))
+        extended = unit.call("PySequence_InPlaceConcat", register(frame, owner), items)
+        drop(unit, items)
+        return_if(extended.eq(0))
+        drop(unit, extended)
+        return none()
+
+    @unit.function
+    def box_if_set(frame: Lanes, words: Lanes, recipe: Lanes, number: Lanes) -> Lanes:
+        """Follows the recipe only if something has been put in the register."""
+        with when(register(frame, number).ne(0)):
+            leave(unit.call("oar_box", frame, recipe, words))
+        return none()
+
+    def try_to_reuse(
+        frame: Lanes, words: Lanes, location: Location, owner: Variable, entries: Variable
+    ) -> Lanes:
+        """Put the new number into the object that the call read, if only its location and a register refer to it.
+
+        `entries` is the dict that `owner` keeps its attributes in, and the next location may have the same.
+        """
+        seen, model = Int(register(frame, location.seen)), Int(location.model)
+        new, held, is_done = Pointer.at(words)[location.value_position], Variable(0), Variable(0)
+        with when(seen.references.eq(2) & seen.type.eq(model.type)):
+            with when(is_attribute := location.storage.eq(INSTANCE_DICT)):
+                with when(owner.get().ne(register(frame, location.owner))):
+                    owner.set(register(frame, location.owner))
+                    entries.set(instance_dict(unit, owner.get()))
+                    return_if(entries.get().eq(0))
+                    drop(unit, entries.get())
+                held.set(entry_of(unit, entries.get(), location))
+            with when(~is_attribute):
+                held.set(held_at(frame, location))
+        with when(held.get().eq(seen.address)):
+            is_float = seen.type.eq(unit.address_of("PyFloat_Type"))
+            with when(is_float):
+                seen.payload = new
+                is_done.set(1)
+            with when(
+                ~is_float & seen.size.eq(model.size) & (new > _LARGEST_SHARED_INT) & (new < _DIGIT_BASE)
+            ):
+                seen.first_digit.store(new.astype(INT32))
+                is_done.set(1)
+        with when(is_done.get().ne(0) & (location.keeper >= 0)):
+            kept = Pointer.at(Frame(frame).registers) + location.keeper
+            with when(kept[0].eq(0)):
+                kept[0] = owned(seen.address)
+        return is_done.get()
+
+    @unit.function
+    def box_after(frame: Lanes, words: Lanes, recipes: Lanes, count: Lanes) -> Lanes:
+        """Follows the recipes of `count` updates, and gives what the one after them does."""
+        last, owner, entries = recipes + count * (RECIPE_WORDS * WORD), Variable(0), Variable(0)
+        with for_(recipes, last, RECIPE_WORDS * WORD) as address:
+            recipe, is_done = Pointer.at(address), Variable(0)
+            with when(recipe[0].eq(unit.address_of("oar_box_set"))), when(Location(recipe[3]).model.ne(0)):
+                is_done.set(try_to_reuse(frame, words, Location(recipe[3]), owner, entries))
+            with when(is_done.get().eq(0)):
+                owner.set(0)  # Any code may run now.
+                made = unit.call("oar_box", frame, address, words)
+                return_if(made.eq(0))
+                drop(unit, made)
+        return unit.call("oar_box", frame, last, words)
