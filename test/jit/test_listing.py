@@ -82,6 +82,16 @@ def test_a_result_that_cannot_be_returned_is_found():
     assert "cannot leave it" in found.reason and found.line == closure.__code__.co_firstlineno + 1
 
 
+def test_what_the_back_end_refuses_is_found():
+    def flattened(x):
+        y = x.T * 2
+        y.reshape(-1)[0] = 1
+        return y
+
+    (found,) = surveyed(to_static(flattened, input_spec=[np.ones((2, 3))]))
+    assert "another order" in found.reason and found.file == __file__
+
+
 async def waiting(x):
     return x
 

@@ -17,6 +17,7 @@ from typing import Any
 
 from oarlock.errors import CompileError, Refusal
 from oarlock.jit.specs import Declaration, Spec
+from oarlock.jit.tracing import traced
 from oarlock.nn.layer import Layer
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.linking import linker
@@ -49,7 +50,7 @@ def _refusals(
     from oarlock.frontend.state.restarts import AppliedHints
     from oarlock.frontend.survey import survey
     from oarlock.frontend.survey.unknowns import UNKNOWN
-    from oarlock.frontend.trace import trace
+    from oarlock.jit.backend import fused
     from oarlock_dialect.registration import mlir_session
 
     declared, arguments = Declaration(parameters, specs or ()), None
@@ -58,15 +59,10 @@ def _refusals(
     with linker.lock, mlir_session():
         errors = survey(function, parameters, arguments, AppliedHints(), declared.inputs, imports)
         if not errors and arguments is not None and not any(x is UNKNOWN for x in arguments.values()):
-            try:  # Only a whole trace meets the size limits, and the changes that cannot be written back.
-                trace(
-                    function,
-                    "main",
-                    parameters,
-                    arguments,
-                    AppliedHints(),
-                    declared.inputs,
-                    can_interpret=True,
+            try:  # Only a whole program meets the size limits, the write-back and the back end.
+                hints = AppliedHints()
+                fused(
+                    traced(function, parameters, arguments, hints, declared.inputs, (), judge=lambda *_: None)
                 )
             except CompileError as error:
                 errors = [error]
