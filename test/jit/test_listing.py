@@ -98,6 +98,7 @@ async def waiting(x):
 
 def test_a_function_that_cannot_be_entered_is_interpreted_throughout():
     assert marks(Listing(waiting, surveyed(to_static(waiting)))) == ["ii"]
+    assert marks(Listing(double, [step(double, 0)], has_pieces=True)) == ["in"]
 
 
 def test_a_program_that_is_too_large_is_found(monkeypatch):

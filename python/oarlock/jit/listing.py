@@ -99,12 +99,17 @@ class Listing:
     """The source of `function`, and of each helper that has an interpreted line.
 
     `cheap` has, by file, the lines that compile, but that the interpreter runs because that costs less.
+    A step at a function's first line stands for all of it, unless the function `has_pieces` that are native.
     """
 
     def __init__(
-        self, function: Any, steps: Sequence[Interpreted], cheap: Mapping[str, set[int]] = _NO_LINES
+        self,
+        function: Any,
+        steps: Sequence[Interpreted],
+        cheap: Mapping[str, set[int]] = _NO_LINES,
+        has_pieces: bool = False,
     ) -> None:
-        self._sections = list(_sections(_innermost(function), steps, cheap))
+        self._sections = list(_sections(_innermost(function), steps, cheap, has_pieces))
 
     def __str__(self) -> str:
         def text(row: _Row) -> str:
@@ -167,7 +172,7 @@ def _innermost(function: Any) -> Any:
 
 
 def _sections(
-    function: Any, steps: Sequence[Interpreted], cheap: Mapping[str, set[int]]
+    function: Any, steps: Sequence[Interpreted], cheap: Mapping[str, set[int]], has_pieces: bool
 ) -> Iterator[_Section]:
     """The function comes first. Steps whose source cannot be found come last."""
     code, source_of = getattr(function, "__code__", None), functools.cache(_SourceFile)
@@ -193,7 +198,9 @@ def _sections(
             unplaced += [*place, *map(_Row, at_line)]
     for node, file in shown.items():
         here = {line: at_line for (other, line), at_line in notes.items() if other == file}
-        yield _Section(f"{file}: {getattr(node, 'name', '<lambda>')}", list(source_of(file).rows(node, here)))
+        is_whole = here.get(_lines_of(node)[0], [_CHEAP]) != [_CHEAP] and not (has_pieces and node is own)
+        rows = source_of(file).rows(node, here, INTERPRETED if is_whole else NATIVE)
+        yield _Section(f"{file}: {getattr(node, 'name', '<lambda>')}", list(rows))
     if unplaced:
         name = getattr(function, "__name__", type(function).__name__)
         yield _Section("without source" if own else name, unplaced)
@@ -221,16 +228,14 @@ class _SourceFile:
                     return node
         return None
 
-    def rows(self, function: Any, notes: Mapping[int, list[str]]) -> Iterator[_Row]:
+    def rows(self, function: Any, notes: Mapping[int, list[str]], usual_mark: str) -> Iterator[_Row]:
         lines = _lines_of(function)
         spans = [lines] if isinstance(function, ast.Lambda) else [*_spans(function)]
-        marks = dict.fromkeys(filter(self._is_code, lines), NATIVE)
+        marks = dict.fromkeys(filter(self._is_code, lines), usual_mark)
         if not isinstance(function, ast.Lambda):
             work = function.body[ast.get_docstring(function) is not None :]
             begins = _lines_of(work[0])[0] if work else lines.stop
             marks = {line: mark for line, mark in marks.items() if line >= begins}
-        if notes.get(lines[0], [_CHEAP]) != [_CHEAP]:  # A step at the first line is the whole function.
-            marks = dict.fromkeys(marks, INTERPRETED)
         under: dict[int, list[str]] = {}
         for line in sorted(notes.keys() & lines):
             marked = {
