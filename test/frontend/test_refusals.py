@@ -184,7 +184,7 @@ def test_program_size_has_a_limit(monkeypatch):
 
 def test_a_long_list_of_arrays_has_a_limit():
     items = [MIXED] * (limits.MAX_ITEMS + 1)
-    assert f"more than {limits.MAX_ITEMS} items" in refusal(lambda arrays: arrays[0], items)
+    assert f"more than {limits.MAX_ITEMS} items" in refusal(lambda arrays: np.stack(arrays), items)
 
 
 def test_a_tree_in_a_list():
@@ -197,8 +197,8 @@ def test_a_tree_in_a_list():
     assert "nested more deeply on each iteration" in refusal(paired, np.zeros(2000))
 
 
-def test_a_set_from_outside_cannot_change():
-    assert "`seen` is a set from outside" in refusal(lambda seen: seen.add(3), {1})
+def test_a_set_from_outside_that_is_read_whole_cannot_change():
+    assert "`seen` is a set from outside" in refusal(lambda seen: seen.add(3 + len(sorted(seen))), {1})
 
 
 def test_a_finaliser():

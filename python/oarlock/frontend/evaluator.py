@@ -12,20 +12,13 @@ from oarlock.frontend.evaluation import (
     exceptions,  # noqa: F401  (it registers its statements)
     raising,
 )
-from oarlock.frontend.limits import TooLarge
 from oarlock.frontend.objects import iteration
 from oarlock.frontend.state.tracer import Tracer
-from oarlock_dialect.schema import Unsupported
 
 
 class Evaluator(Tracer):
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return calls.call(self, function, args, kwargs)
-        except Unsupported as refusal:
-            if not isinstance(refusal, TooLarge):
-                self.hints.restart_with(frozenset(self.inputs.if_refused))
-            raise
+        return calls.call(self, function, args, kwargs)
 
     each = iteration.each
     items = iteration.fixed_items
@@ -33,5 +26,5 @@ class Evaluator(Tracer):
     probe = raising.probe
     grown = columns.grown
     share_changes = columns.share_changes
-    outside_list_contents = outside_lists.contents
+    open_container = outside_lists.opened
     follow_outside_state = waiting.keep_up

@@ -20,7 +20,7 @@ def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved
             if isinstance(packer := part.source.key, Packer) and found is None:
                 return TypeError(f"`{part.source}` must hold only items of the type {packer.kind.__name__}")
             error = _broken(part, found, arguments, made) if isinstance(part, Guard) else part.mismatch(found)
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except (LookupError, TypeError, AttributeError, ValueError, ZeroDivisionError):
             error = ValueError(f"`{part.source}` is needed, but `{part.source.parent}` lacks it")
         if error is not None:
             return error
@@ -44,7 +44,7 @@ def _broken(guard: Guard, found: Any, arguments: dict[str, Any], made: str) -> E
         case "equal" if guard.source.key is fields_of and guard.source.parent:
             came = type(guard.source.parent.fetch(arguments)).__name__
             return TypeError(f"{must} be a named tuple {expected[0]}{expected[1:]}, but it is a {came}")
-        case "equal":
+        case "equal" | "identical" if guard.test == "equal" or type(expected) is bool:
             return ValueError(f"{must} be {expected!r}, as it was when {made}, but it is {found!r}")
         case "identical":
             return ValueError(f"{must} be the object that it was when {made}, but it is another")

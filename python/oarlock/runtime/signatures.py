@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.runtime import containers
 from oarlock.runtime.storage import ENTRIES, Entries
 from oarlock.tensor.core import storage_of
 
@@ -20,12 +21,14 @@ class Source:
     """How to reach an object, afresh on every call."""
 
     step: str
-    """`argument`, `root`, or what to take from the parent: an `item`, an `attribute`, or the `result_of` a function."""
+    """`argument`, `root`, or what to take from the parent: an `item`, an `attribute`, or the `result_of` a function.
+    Under `combined`, the function takes `operand` too."""
     key: Any = field(compare=False)
     parent: Source | None = None
     identity: Any = None
     spelling: str | None = field(default=None, compare=False)
     """What the user calls it, if that is not the path."""
+    operand: Source | None = None
 
     @staticmethod
     def argument(name: str) -> Source:
@@ -35,6 +38,14 @@ class Source:
     def root(target: object) -> Source:
         return Source("root", target, identity=id(target))
 
+    @staticmethod
+    def constant(value: object) -> Source:
+        """As `root`, for a key or a position, which is the same source in each trace."""
+        text = repr(value)
+        return Source(
+            "root", value, identity=(type(value), text, type(value) is slice or value), spelling=text
+        )
+
     def item(self, key: Any) -> Source:
         return Source("item", key, self, key)
 
@@ -43,6 +54,9 @@ class Source:
 
     def result_of(self, function: Callable[[Any], Any]) -> Source:
         return Source("result_of", function, self, function)
+
+    def combined(self, function: Callable[[Any, Any], Any], operand: Source) -> Source:
+        return Source("combined", function, self, function, operand=operand)
 
     def spelt(self, spelling: str) -> Source:
         return replace(self, spelling=spelling)
@@ -59,6 +73,8 @@ class Source:
     def fetch(self, arguments: Mapping[str, Any]) -> Any:
         if self.parent is None:
             return arguments[self.key] if self.step == "argument" else self.key
+        if self.operand is not None:
+            return self.key(self.parent.fetch(arguments), self.operand.fetch(arguments))
         return self.take_from(self.parent.fetch(arguments))
 
     def take_from(self, parent: Any) -> Any:
@@ -73,8 +89,10 @@ class Source:
         if self.parent is None:
             return self.key if self.step == "argument" else ""
         parent = str(self.parent)
+        if self.operand is not None:
+            return containers.SPELLINGS[self.key].format(parent, self.operand)
         if self.step == "result_of":
-            return parent
+            return f"len({parent})" if self.key is len else parent
         if not parent:
             return str(self.key)
         return f"{parent}[{self.key!r}]" if self.step == "item" else f"{parent}.{self.key}"
@@ -82,11 +100,11 @@ class Source:
 
 @dataclass(frozen=True)
 class Packer:
-    """Gives a list of any length as an array, or `None` unless all its items are numbers of one `kind`."""
+    """Gives a sequence of any length as an array, or `None` unless all its items are numbers of one `kind`."""
 
     kind: type
 
-    def __call__(self, items: list[Any]) -> np.ndarray | None:
+    def __call__(self, items: Any) -> np.ndarray | None:
         try:
             return np.array(items, self.kind) if {*map(type, items)} <= {self.kind} else None
         except OverflowError:
@@ -122,7 +140,7 @@ class Guard:
                 return same_constant(expected, found)
             case "identical":
                 return found is expected
-        return (found is expected.fetch(arguments)) == (self.test == "same")
+        return (expected == self.source or found is expected.fetch(arguments)) == (self.test == "same")
 
 
 ALL_ITEMS = ...
@@ -143,6 +161,8 @@ class Change:
     """Whether the call only adds to it."""
     is_new: bool = False
     """Whether the guards make sure that it is absent."""
+    is_edited: bool = False
+    """Whether it is a container of which only some parts are written."""
 
 
 @dataclass(frozen=True)
@@ -237,6 +257,12 @@ class Signature:
     """For a program with a loop that waits on outside state: the guards and inputs that must hold while it runs."""
     without_waits: Signature | None = None
     """For such a program: the one that reads all outside state once, which is what is saved."""
+
+    @property
+    def read_whole(self) -> list[Source]:
+        """The containers of open length that each call goes through, so that its entry costs more as they grow."""
+        packed = [given.source.parent for given in self.inputs if isinstance(given.source.key, Packer)]
+        return [x for x in packed if x and not (x.operand and isinstance(x.operand.key, slice))]
 
 
 def same_constant(a: Any, b: Any) -> bool:

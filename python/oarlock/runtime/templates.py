@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.runtime import storage
+from oarlock.runtime.shared_state import edits
 from oarlock.runtime.shared_state.write_back import WriteBack
 from oarlock.static import print_tensor
 from oarlock.tensor.core import Tensor, storage_of
@@ -344,6 +345,12 @@ class Filler:
 
     def fill_extend_items(self, target: Any, items: Any) -> None:
         self._changes.extend_items(target[1], self.objects[target[1]], self(items))
+
+    def fill_edit_items(self, *parts: Any) -> None:
+        edits.edit_items(*self._all(parts))
+
+    def fill_edit_entries(self, *parts: Any) -> None:
+        edits.edit_entries(*self._all(parts))
 
     def fill_set_entry(self, target: Any, key: Any, value: Any) -> None:
         self._changes.set(target[1], self.objects[target[1]], self(key), self(value))

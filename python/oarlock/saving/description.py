@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import inspect
 import re
 from collections.abc import Mapping, Sequence
@@ -10,13 +11,21 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import CompileError
+from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import ALL_ITEMS, Change, Guard, Input, Packer, Signature, Source
 from oarlock.runtime.templates import Filler, constant_template, mentioned
 from oarlock.saving.grammar import PYTHON_TYPES
 from oarlock.tensor.core import Tensor, storage_of
 
 CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice, str)}
+_NAMES = {function: name for name, function in (MEASURES | COMBINATIONS).items()}
+_PLAINER: dict[type, Any] = {
+    set: dict.fromkeys,
+    collections.deque: list,
+    **dict.fromkeys((collections.OrderedDict, collections.defaultdict, collections.Counter), dict),
+}
 _KINDS = {kind.name: kind for kind in inspect._ParameterKind}
 
 
@@ -36,6 +45,8 @@ def _class_fields(kind: Any) -> tuple[str, ...] | None:
 
 def is_captured(source: Source, captured: Mapping[str, Any]) -> bool:
     """Whether the object is the function's own, and not the caller's. `captured` has a method's instance."""
+    if not all(is_captured(x.operand, captured) for x in source.path if x.operand):
+        return False
     return source.origin.step == "root" or source.origin.key in captured
 
 
@@ -100,10 +111,11 @@ class Describer:
             described["default"] = self._frozen(self.function.default(parameter.name), parameter.name)
         return described
 
-    def _frozen(self, source: Source, name: str) -> list[Any]:
+    def _frozen(self, source: Source, name: str, is_searched: bool = False) -> list[Any]:
         value = source.fetch(self.captured)
         stored = value if isinstance(value, np.ndarray) else storage_of(value)
         if stored is None:
+            value = _PLAINER[type(value)](value) if is_searched and type(value) in _PLAINER else value
             return ["constant", self._constant(value, name)]
         if id(value) not in self._keys:
             on_host = stored if isinstance(stored, np.ndarray) else stored.numpy()
@@ -119,13 +131,17 @@ class Describer:
         key, _ = self._keys[id(value)]
         return ["tensor", key, value.name, value.lod] if isinstance(value, Tensor) else ["array", key]
 
-    def _source(self, source: Source) -> list[Any]:
+    def _source(self, source: Source, is_searched: bool = False) -> list[Any]:
+        """If it `is_searched`, only its length and its items matter."""
         if self._is_captured(source):
-            return self._frozen(source, _parameter_name(source))
+            return self._frozen(source, _parameter_name(source), is_searched)
         if source.parent is None:
             return ["argument", source.key]
         if isinstance(source.key, Packer):
             return ["packed", self._constant(source.key.kind, source), self._source(source.parent)]
+        if source.step in ("result_of", "combined") and source.key in _NAMES:
+            operand = [self._source(source.operand)] if source.operand else []
+            return [_NAMES[source.key], self._source(source.parent, is_searched=True), *operand]
         if source.step == "item" or source.key in ("start", "stop", "step"):
             return [source.step, self._constant(source.key, source), self._source(source.parent)]
         raise self.refusal(
@@ -156,7 +172,7 @@ class Describer:
     def _object(self, source: Source, result: Any, number: int) -> list[Any]:
         if not self._is_captured(source):
             return self._source(source)
-        for kind in ("set_entry", "set_items", "extend_items", "set_attribute"):
+        for kind in ("set_entry", "set_items", "extend_items", "set_attribute", *EDITS):
             for update in mentioned(result, kind):
                 if update[1] == ["object", number]:
                     raise self.refusal(
@@ -228,6 +244,10 @@ class Reader:
                 return self._source(parent).result_of(Packer(self._constant(kind)))
             case ["attribute", name, parent]:
                 return self._source(parent).attribute(name)
+            case [name, parent] if name in MEASURES:
+                return self._source(parent).result_of(MEASURES[name])
+            case [name, parent, operand] if name in COMBINATIONS:
+                return self._source(parent).combined(COMBINATIONS[name], self._source(operand))
             case ["constant", template]:
                 return Source.root(self._constant(template))
             case ["array", key] if key in self._arrays:
@@ -241,6 +261,10 @@ class Reader:
         source = self._source(described)
         if test == "has_fields":
             return Guard("equal", source.result_of(fields_of), self._constant(expected))
+        if (
+            test == "same" and expected == described
+        ):  # It only has to be there, and may be made anew each time.
+            return Guard(test, source, source)
         if test == "has_type":
             return Guard(test, source, CONTAINERS[expected])
         return Guard(
@@ -279,4 +303,7 @@ class Reader:
         for kind in ("extend_items", "set_items"):
             for _, (_, number), _ in mentioned(result, kind):
                 changes[number, ALL_ITEMS] = Change(ALL_ITEMS, objects[number], is_read=kind == "set_items")
+        for kind in EDITS:
+            for _, (_, number), *_ in mentioned(result, kind):
+                changes[number, ALL_ITEMS] = Change(ALL_ITEMS, objects[number], is_edited=True)
         return changes

@@ -24,8 +24,8 @@ CONSTANT_KINDS = frozenset(
 """What a description's constants are made of. They are built at load, and have no effects."""
 
 TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
-    """absent after array caught choice collection columns exception extend_items identified keep object print print_tensor raise
-    set_entry set_items shared stream text value""".split()
+    """absent after array caught choice collection columns edit_entries edit_items exception extend_items identified
+    keep object print print_tensor raise set_entry set_items shared stream text value""".split()
 )
 
 _COLLECTIONS = (
@@ -98,6 +98,10 @@ class Grammar:
             case ["tuple" | "list", *_] | ["after", _, *_]:
                 return template[1:]
             case ["set_items" | "extend_items", ["object", _], _] | ["set_entry", ["object", _], _, _]:
+                return template[1:]
+            case ["edit_entries", ["object", _], str(), *_]:
+                return template[1:]
+            case ["edit_items", ["object", _], str(), *parts] if len(parts) == 7:
                 return template[1:]
             case ["dict", *parts] if len(parts) % 2 == 0:
                 return parts

@@ -7,6 +7,7 @@ from typing import Any
 
 from mlir import ir
 
+from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.saving.description import CONTAINERS, program_name
 from oarlock.saving.file_format import DESCRIPTION, SEAL
 from oarlock.saving.grammar import CONSTANTS, TEMPLATE_KINDS, Grammar, is_count, is_levels, shown
@@ -88,6 +89,9 @@ def _check_source(source: Any, arguments: list[str]) -> None:
             _check_source(parent, arguments)
         case ["attribute", "start" | "stop" | "step", parent]:
             _check_source(parent, arguments)
+        case [str(name), *parts] if len(parts) == (name in MEASURES) + 2 * (name in COMBINATIONS) > 0:
+            for part in parts:
+                _check_source(part, arguments)
         case ["constant", constant]:
             CONSTANTS.check(constant)
         case ["array", str()]:

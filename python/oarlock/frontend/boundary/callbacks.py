@@ -8,7 +8,7 @@ from typing import Any
 
 from oarlock.frontend.boundary import write_back
 from oarlock.frontend.boundary.encoding import Encoder, PackingEncoder
-from oarlock.frontend.model.hints import ReadItems
+from oarlock.frontend.model.hints import RewriteItems
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import ROW_LENGTH, Op
@@ -27,8 +27,8 @@ def send(t: Tracer, op: Op, describe: Callable[[Encoder], Any], written_back: bo
 def publish(t: Tracer) -> None:
     """Let the interpreter see the changes so far. They stay pending, since the objects in them may change again."""
     for box in t.path.state:
-        if box.source is not None and t.outside.is_bounded_queue(box):
-            t.hints.apply(ReadItems(box.source))  # What was appended is known only in part.
+        if box.source is not None and not t.outside.can_publish(box):
+            t.hints.apply(RewriteItems(box.source))
     for update in write_back.updates(t):
         send(t, effects.host, update, written_back=True)
     if t.outside.has_pending_changes():

@@ -13,10 +13,12 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import NumberObjects
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.templates import COLLECTIONS, Filler
 from oarlock_dialect import types
 from oarlock_dialect.locations import Place
 from oarlock_dialect.ops import effects
+from oarlock_dialect.schema import Unsupported
 
 
 @dataclasses.dataclass
@@ -79,6 +81,11 @@ class Decoder:
                 return self(result)
             case ["list", *items]:
                 return t.new_list(map(self, items), str(template))
+            case [kind, _, name, *_] if kind in EDITS:
+                raise Unsupported(
+                    f"this loaded program edits `{name}` in place, so compiled code cannot call it",
+                    "call it outside the compiled function",
+                )
             case ["absent"]:
                 return v.UNBOUND
             case [kind, *parts] if kind in _BUILDERS:

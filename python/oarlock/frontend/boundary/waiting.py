@@ -120,7 +120,7 @@ def _has_known_length(t: Tracer, container: v.Object) -> bool:
     held = (
         t.read(container).as_dict()["data"] if container.kind is not v.public_type(container) else container
     )
-    return held not in t.path.state
+    return held not in t.path.state and held.edits not in t.path.state
 
 
 def _is_steady(t: Tracer, value: ir.Value, calls: tuple[ir.Operation, ...] = ()) -> bool:

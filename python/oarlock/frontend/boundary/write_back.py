@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from oarlock.frontend.boundary import dict_edits, list_edits
 from oarlock.frontend.boundary.encoding import Encoder
 from oarlock.frontend.model import values as v
 from oarlock.frontend.state.accesses import WHOLE
@@ -28,7 +29,9 @@ def changes_of(t: Tracer) -> dict[tuple[int, Any], Change]:
     outside.note_identities(dict.fromkeys(box for box, _ in outside.written.values()))
     for (number, key), (box, kept_in) in outside.written.items():
         assert box.source is not None
-        if isinstance(box, v.Object) and box.kind is list:
+        if isinstance(box.initial, v.Edits):
+            changes[number, key] = Change(key, box.source, is_edited=True)
+        elif isinstance(box, v.Object) and box.kind is list:
             changes[number, key] = Change(key, box.source, is_read=not outside.is_appended(box))
         else:
             own = key if isinstance(box, v.Object) else WHOLE
@@ -40,10 +43,12 @@ def changes_of(t: Tracer) -> dict[tuple[int, Any], Change]:
 
 
 def updates(t: Tracer) -> Iterator[Update]:
-    for box, value in list(t.path.state.items()):
-        if box.source is None:
-            continue
-        if not isinstance(box, v.Object):
+    # Edits come last, since they raise at once if another thread is in their way.
+    changed = [(box, value) for box, value in t.path.state.items() if box.source is not None]
+    for box, value in sorted(changed, key=lambda pair: isinstance(pair[0].initial, v.Edits)):
+        if isinstance(box, v.Object) and isinstance(box.initial, v.Edits):
+            yield functools.partial((dict_edits if box.kind is dict else list_edits).template, t, box, value)
+        elif not isinstance(box, v.Object):
             yield functools.partial(_set_variable, t, box, value)
         elif box.kind is list:
             yield functools.partial(_set_items, t, box, value)

@@ -22,8 +22,10 @@ def cell_hint(box: v.Object, key: Any) -> Hint | None:
 def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn:
     """An object with copies has changed. Trace again in such a way that the copies change with it, or refuse."""
     if box.name and box.source is None:
+        t.hints.restart_with(box.hints)
         raise Unsupported(
-            f"`{box.name}` is a set from outside, which compiled code cannot change",
+            f"`{box.name}` is a set from outside, which compiled code can change only by members that are arguments or"
+            " constants, and only if it reads no others",
             f"work on `set({box.name})` and return that, for the caller to make the same changes to its set",
         )
     if isinstance(before, v.Items):

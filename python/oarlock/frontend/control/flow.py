@@ -15,13 +15,14 @@ from mlir import ir
 
 from oarlock.frontend.control.exits import Exits
 from oarlock.frontend.control.merging import Merger
-from oarlock.frontend.limits import MAX_KEY_ORDERS
+from oarlock.frontend.limits import MAX_KEY_ORDERS, TooLarge
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.state.labels import NEXT, Label, Outcomes
 from oarlock.frontend.state.path import Arm, Fork, Leave
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.regions import assemble
+from oarlock_dialect.schema import Unsupported
 
 Body = Callable[[], Any]
 
@@ -39,6 +40,10 @@ def scope(t: Tracer, body: Body) -> Outcomes:
         outcomes = Outcomes.only(NEXT, t.path.state)
     except Leave as left:
         outcomes = left.outcomes
+    except Unsupported as refusal:
+        if not isinstance(refusal, TooLarge):
+            t.hints.restart_with(frozenset(t.inputs.if_refused))
+        raise
     t.path.restore(outer)
     while len(t.path.forks) > depth:
         fork = t.path.close_fork()

@@ -21,6 +21,7 @@ from oarlock.frontend.model.table import primitive
 from oarlock.frontend.objects import classes, operands
 from oarlock.frontend.state.labels import Label
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime.containers import MEASURES
 from oarlock.runtime.dispatch import Dispatcher, flattened
 from oarlock.runtime.signatures import Guard, Input, Packer, Signature, Source, has_keys, same_constant
 from oarlock_dialect import types
@@ -85,6 +86,12 @@ class _Splice:
 
     def fetch(self, source: Source) -> Any:
         t = self.t
+        for part in source.path:
+            if part.operand is not None or (part.step == "result_of" and part.key in MEASURES.values()):
+                raise Unsupported(
+                    "this loaded program leaves a container in place, so compiled code cannot call it",
+                    "call it outside the compiled function",
+                )
         if source.origin.step == "root":
             return t.inputs.load(source, source.fetch({}))
         if source.parent is None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.boundary import dict_edits, outside_lists
 from oarlock.frontend.control import flow, lookup_tables
 from oarlock.frontend.intrinsics.sequences import select
 from oarlock.frontend.limits import SMALL_LIST
@@ -65,8 +66,13 @@ def _place_in_table(t: Tracer, box: v.Object, key: Any) -> Any:
     return lookup_tables.entry(t, table, offset)
 
 
-def _look_up(t: Tracer, box: v.Object, key: Any, found: Any, missing: flow.Body) -> Any:
+def _look_up(
+    t: Tracer, box: v.Object, key: Any, found: Any, missing: flow.Body, needs_value: bool = True
+) -> Any:
     """`found(get)`, where `get()` gives the value, or `missing()`. A run-time key is compared with each in turn."""
+    if outside_lists.is_in_place(box):
+        return dict_edits.look_up(t, box, key, found, missing, needs_value)
+    dict_edits.prefer_in_place(t, box, key)
     if not v.is_constant(key) and _is_numeric(key):
         t.unroll_for(key)
         if (place := _place_in_table(t, box, key)) is not None:
@@ -106,24 +112,33 @@ def _get(t: Tracer, box: v.Object, key: Any, default: Any = None) -> Any:
 
 @intrinsic(dict.__contains__)
 def _contains(t: Tracer, box: v.Object, key: Any) -> Any:
-    return _look_up(t, box, key, lambda get: True, lambda: False)
+    return _look_up(t, box, key, lambda get: True, lambda: False, needs_value=False)
 
 
 @intrinsic(dict.__setitem__, keeps_choices=True)
 def _set_item(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
     if isinstance(key, v.Choice):
         return flow.split(t, key, lambda option: _set_item(t, box, option, value))
+    if outside_lists.is_in_place(box):
+        return dict_edits.store(t, box, key, value)
+    dict_edits.prefer_in_place(t, box, key, is_store=True)
     classes.set_entry(t, box, _known_key(t, key, box), value)
 
 
 @intrinsic(dict.__delitem__)
 def _delete_item(t: Tracer, box: v.Object, key: Any) -> None:
+    if outside_lists.is_in_place(box):
+        flow.when(t, t.call(operator.not_, _contains(t, box, key)), lambda: t.throw(t.call(KeyError, key)))
+        return dict_edits.store(t, box, key, MISSING)
+    dict_edits.prefer_in_place(t, box, key, is_store=True)
     _get_item(t, box, key := _known_key(t, key, box))
     classes.set_entry(t, box, key, MISSING)
 
 
 @intrinsic(dict.__len__)
-def _length(t: Tracer, box: v.Object) -> int:
+def _length(t: Tracer, box: v.Object) -> Any:
+    if outside_lists.is_in_place(box):
+        return dict_edits.length(t, box)
     t.outside.note_keys(box)
     return len(t.read(box).key)
 

@@ -35,6 +35,8 @@ def is_surely(t: Tracer, a: Any, b: Any) -> bool:
 @table.intrinsic(operator.is_)
 def are_identical(t: Tracer, a: Any, b: Any) -> Any:
     kinds = v.python_type(a), v.python_type(b)
+    if a is not b and any(isinstance(x, v.Object) and x.source and v.public_type(x) is tuple for x in (a, b)):
+        kinds = v.public_type(a), v.public_type(b)  # One outside tuple may have been taken in two ways.
     if a is b or kinds[0] is not kinds[1]:
         return a is b
     if kinds[0] is bool:

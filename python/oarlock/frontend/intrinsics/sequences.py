@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.boundary import outside_lists
+from oarlock.frontend.boundary import list_edits, outside_lists
 from oarlock.frontend.control import columns, flow, lookup_tables, merging, tabulation
 from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS, SMALL_LIST
@@ -122,9 +122,11 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     return among(0, len(values))
 
 
-def _growing(t: Tracer, box: v.Object) -> v.Growing:
-    """The list's contents as a run-time list, which is about to be changed."""
+def _growing(t: Tracer, box: v.Object, is_logged: bool = False) -> v.Growing:
+    """The list's contents as a run-time list, which is about to be changed, perhaps as its edits already say."""
     contents = t.read(box)
+    if box.edits and is_logged:
+        return contents
     t.assign(box, contents if isinstance(contents, v.Growing) else columns.grown(t, contents))
     return t.read(box)
 
@@ -135,6 +137,8 @@ def _set_items(t: Tracer, box: v.Object, items: Sequence[Any]) -> None:
 
 @intrinsic(list.__len__, tuple.__len__, keeps_choices=True)
 def _length(t: Tracer, sequence: Any) -> Any:
+    if outside_lists.is_in_place(sequence):
+        return list_edits.length(t, sequence)
     contents = sequence if isinstance(sequence, tuple) else t.read(sequence)
     if isinstance(contents, v.Growing):
         return v.Number(t.emit(effects.list_length, contents.parts[0].value), v.hints_of(contents))
@@ -164,10 +168,16 @@ def _get_from_tuple(t: Tracer, items: Any, index: Any) -> Any:
 @intrinsic(list.__getitem__)
 def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
     if isinstance(index, slice):
+        if outside_lists.is_in_place(box):
+            return list_edits.sliced(t, box, index)
         if isinstance(contents := t.read(box), v.Items) and v.is_constant(index):
             return t.new_list(evaluate_now(t, operator.getitem, contents.parts, index))
         return t.call(_sliced, box, *v.parts_of(index))
-    position, contents = _checked(t, box, index, "list index out of range"), t.read(box)
+    list_edits.prefer_in_place(t, box, index := t.call(operator.index, index))
+    position = _checked(t, box, index, "list index out of range")
+    if outside_lists.is_in_place(box):
+        return list_edits.item(t, box, index)
+    contents = t.read(box)
     if isinstance(contents, v.Items):
         is_long = len(contents.parts) > MAX_UNROLLED_NUMBERS and box.source is None and not box.copied
         if isinstance(position, int) or not (is_long and _are_alike(t, contents.parts)):
@@ -183,8 +193,13 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
 def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
     if isinstance(index, slice):
         return t.call(_set_slice, box, *v.parts_of(index), value)
-    position, contents = _checked(t, box, index, "list assignment index out of range"), t.read(box)
-    if isinstance(contents, v.Items) and (
+    list_edits.prefer_in_place(t, box, index := t.call(operator.index, index), is_store=True)
+    position = _checked(t, box, index, "list assignment index out of range")
+    if box.edits:
+        list_edits.store(t, box, index, value)
+    if outside_lists.is_in_place(box):
+        return None
+    if isinstance(contents := t.read(box), v.Items) and (
         isinstance(position, int) or len(contents.parts) <= MAX_UNROLLED_NUMBERS
     ):
 
@@ -196,7 +211,7 @@ def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
         if not _are_alike(t, contents.parts):
             t.hints.prefer(position.hints)
         return flow.split(t, v.Choice(position, {at: at for at in range(len(contents.parts))}), store)
-    columns.write_item(t, effects.list_set, _growing(t, box), position, value)
+    columns.write_item(t, effects.list_set, _growing(t, box, is_logged=True), position, value)
 
 
 item_at = table.primitive(iteration.list_item)
@@ -212,6 +227,10 @@ def set_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
 
 @intrinsic(list.insert)
 def _insert(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
+    if box.edits:
+        list_edits.insert(t, box, t.call(operator.index, index), value)
+    if outside_lists.is_in_place(box):
+        return
     length = _length(t, box)
     _insert_at(
         t,
@@ -223,8 +242,10 @@ def _insert(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
 
 @intrinsic(list.append, keeps_choices=True)
 def _append(t: Tracer, box: v.Object, value: Any) -> None:
-    box = _growing_end(t, box)
-    _insert_at(t, box, _length(t, box), value)
+    if (box := _growing_end(t, box)).edits:
+        list_edits.insert(t, box, None, value)
+    if not outside_lists.is_in_place(box):
+        _insert_at(t, box, _length(t, box), value)
 
 
 def _growing_end(t: Tracer, box: v.Object) -> v.Object:
@@ -240,17 +261,21 @@ growing_end = table.primitive(_growing_end)
 def _insert_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
     if isinstance(contents := t.read(box), v.Items) and isinstance(position, int):
         return _set_items(t, box, (*contents.parts[:position], value, *contents.parts[position:]))
-    columns.write_item(t, effects.list_insert, _growing(t, box), position, value)
+    columns.write_item(t, effects.list_insert, _growing(t, box, is_logged=True), position, value)
 
 
 @intrinsic(list.__delitem__)
 def _delete(t: Tracer, box: v.Object, index: Any) -> None:
     if isinstance(index, slice):
         return t.call(_delete_slice, box, *v.parts_of(index))
-    position, contents = _checked(t, box, index, "list assignment index out of range"), t.read(box)
-    if isinstance(contents, v.Items) and isinstance(position, int):
+    position = _checked(t, box, index := t.call(operator.index, index), "list assignment index out of range")
+    if box.edits:
+        list_edits.delete(t, box, index)
+    if outside_lists.is_in_place(box):
+        return None
+    if isinstance(contents := t.read(box), v.Items) and isinstance(position, int):
         return _set_items(t, box, (*contents.parts[:position], *contents.parts[position + 1 :]))
-    for column in _growing(t, box).parts:
+    for column in _growing(t, box, is_logged=True).parts:
         t.emit(effects.list_remove, column.value, t.ssa(position))
 
 

@@ -114,6 +114,11 @@ def model_of(target: Any) -> Model | None:
     return Model.ENTRIES
 
 
+def is_compiled_in(target: Any) -> bool:
+    """Whether a program that uses such an object is likely to serve no other."""
+    return model_of(target) in (Model.VALUE, Model.SINGLETON, Model.FUNCTION, Model.COMPILED)
+
+
 def is_named_tuple(kind: type) -> bool:
     return issubclass(kind, tuple) and any("_fields" in vars(base) for base in kind.__mro__)
 

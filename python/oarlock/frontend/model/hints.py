@@ -38,7 +38,21 @@ class ReadOldValue(Hint):
 
 @dataclass(frozen=True)
 class ReadItems(Hint):
-    """Take in the items of an outside list, which is not only appended to after all."""
+    """Take in all that an outside container holds, since it cannot be left in place after all."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class RewriteItems(Hint):
+    """Take in an outside list and write all of it back, since its changes cannot be kept as edits."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class LeaveInPlace(Hint):
+    """Fetch only the parts of an outside container that the program reads, whatever its length."""
 
     source: Source
 

@@ -29,7 +29,7 @@ Facts = Mapping["Number", frozenset[int]]
 class Marker(enum.Enum):
     UNBOUND = "has no value"
     DEAD = "will not be read again"
-    UNSEEN = "the items of an outside list that is only appended to"
+    UNSEEN = "what an outside container holds, if it is left in place"
 
 
 UNBOUND, DEAD, UNSEEN = Marker
@@ -146,9 +146,11 @@ class Object(Box):
     site: Hashable = None
     """Where a dict was made, if it could be made a hash table instead."""
     hints: Hints = frozenset()
-    """For a copy: what might make it the only one."""
+    """For a copy: what might make it the only one. For an outside container: the other ways to take it in."""
     appended: Object | None = None
     """For a list whose items are `UNSEEN`: the list of those that are added to it."""
+    edits: Object | None = None
+    """For an outside container of which only what has changed is written back: the box that holds its `Edits`."""
     serial: Box | None = None
     """Holds the number that tells its copies from those of other objects. See `identity`."""
 
@@ -194,6 +196,10 @@ class Entries(Compound):
     @staticmethod
     def of(entries: Mapping[Any, Any]) -> Entries:
         return Entries(tuple(entries), tuple(entries.values()))
+
+
+class Edits(Compound):
+    """The changes to an outside container. `boundary.list_edits` and `boundary.dict_edits` say what its parts are."""
 
 
 class Cell(Compound):

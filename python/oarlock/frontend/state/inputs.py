@@ -18,7 +18,7 @@ from oarlock.frontend.limits import MAX_ITEMS
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
-from oarlock.frontend.model.hints import FixInput, Hint, ReadOldValue
+from oarlock.frontend.model.hints import FixInput, Hint, Hints, LeaveInPlace, ReadOldValue
 from oarlock.frontend.provenance import is_ours, is_stand_in
 from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attributes
 from oarlock.frontend.state.path import PathState
@@ -35,8 +35,8 @@ STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
 _MAX_OLD_VALUES = 3
 """Each `ReadOldValue` costs a trace. After this many, all old values are taken in."""
 
-ListContents = Callable[[Source, Any], Any]
-"""What an outside list holds if its length is left open, or else `None`."""
+OpenContainer = Callable[[Source, Any], v.Object | None]
+"""The box for an outside container if its length is left open, or else `None`."""
 
 
 class Inputs:
@@ -47,13 +47,17 @@ class Inputs:
         hints: AppliedHints,
         path: PathState,
         outside: OutsideState,
-        list_contents: ListContents,
+        open_container: OpenContainer,
     ) -> None:
         self._entry, self._declared, self._hints = entry, declared, hints
-        self._path, self._outside, self._list_contents = path, outside, list_contents
+        self._path, self._outside, self._open_container = path, outside, open_container
         self.followed: dict[Source, v.Variable] = {}
         """What a waiting loop has last read at the locations that the program has not assigned to."""
         self.inputs: list[Input] = []
+        self.numbers: dict[ir.Value, v.Unread] = {}
+        """Where each input that is a number comes from."""
+        self.packed: dict[Source, v.Growing] = {}
+        """The run-time lists that are made of inputs."""
         self.tensors: set[int] = set()
         self.origins: dict[Any, v.Unread] = {}
         """Where each outside object or function came from."""
@@ -94,7 +98,7 @@ class Inputs:
             ):
                 return self.resolved(value)
             self._left_unread.add(source)
-            self._outside.guard("same", source, source)  # It must be there, to be written back.
+            self._outside.require(source)
         return value
 
     def follow(self, first: v.Unread) -> v.Variable:
@@ -151,7 +155,7 @@ class Inputs:
             case Model.COLLECTION:
                 return self._collection(source, target)
             case Model.ENTRIES:
-                return self._object(source, target)
+                return (kind is dict and self._opened(source, target)) or self._object(source, target)
             case Model.FUNCTION:
                 return self.function(source, target)
             case None:
@@ -168,9 +172,14 @@ class Inputs:
         opaque.error = error
         return opaque
 
+    def _varies(self, source: Source, target: Any) -> bool:
+        """An item of a container that is left in place is seldom the same twice."""
+        is_picked = any(x.operand is not None for x in source.path)
+        return self._hints.has_varied(source, target) or is_picked or self._hints.do_items_vary(source)
+
     def _value(self, source: Source, target: Any) -> Any:
         """It is a constant, unless it is text that has varied and that the program does not look into."""
-        is_text = type(target) in (str, bytes) and self._hints.has_varied(source, target)
+        is_text = type(target) in (str, bytes) and self._varies(source, target)
         if is_text and not self._hints.wants(FixInput(source)):
             self._hints.note_varying(source)
             self.if_refused.add(FixInput(source))
@@ -227,17 +236,30 @@ class Inputs:
 
     def _number(self, source: Source, target: Any) -> Any:
         """An argument is a run-time value. Any other number is a constant until it has varied."""
-        varies = source.step == "argument" or self._hints.has_varied(source, target)
+        varies = source.step == "argument" or self._varies(source, target)
         if not varies or self._hints.wants(FixInput(source)):
             self._outside.guard("equal", source, target)
             return target
         self._hints.note_varying(source)
+        return self._take_number(source, target)
+
+    def _take_number(self, source: Source, target: Any) -> Any:
         if isinstance(target, np.generic):
-            return self.take(Input(source, "scalar", target.dtype))
-        given = Input(source, "number", oar.PYTHON_NUMBERS[type(target)].dtype)
-        if (error := given.mismatch(target)) is not None:
-            return self._opaque(source, target, error)
-        return self.take(given)
+            given = Input(source, "scalar", target.dtype)
+        else:
+            given = Input(source, "number", oar.PYTHON_NUMBERS[type(target)].dtype)
+            if (error := given.mismatch(target)) is not None:
+                return self._opaque(source, target, error)
+        number = self.take(given)
+        self.numbers[number.value] = v.Unread(source, target)
+        return number
+
+    def measured(self, source: Source, target: int | bool, hints: Hints = frozenset()) -> v.Number:
+        """An input for what the entry finds out about a container."""
+        if source not in self._loaded:
+            self._loaded[source] = v.Number(self._take_number(source, target).value, hints, born=0)
+        self._outside.accesses.note_source(source)
+        return self._loaded[source]
 
     def _structure(self, source: Source, target: Any) -> Any:
         def attributes(*names: str) -> list[Any]:
@@ -249,16 +271,23 @@ class Inputs:
             instance = source.attribute("__self__").spelt(f"{source}.__self__" if str(source) else "self")
             return v.Method(None, (*attributes("__func__"), self.load(instance, target.__self__)))
         if isinstance(target, functools.partial):
-            return v.Partial(None, tuple(attributes("func", "args", "keywords")))
-        if not isinstance(target, tuple) and id(target) in self._boxes:
-            return self._known(id(target), source)
-        if not isinstance(target, tuple) and (contents := self._list_contents(source, target)) is not None:
-            box = v.Object(str(source), contents, source, born=0, kind=list)
+            function, keywords = attributes("func", "keywords")
+            return v.Partial(None, (function, self._fixed(source.attribute("args"), target.args), keywords))
+        if isinstance(target, tuple):
+            is_open = type(target) is tuple and self._opened(source, target)
+            return self._collection(source, target) if is_open else self._fixed(source, target)
+        return self._opened(source, target) or self._fixed(source, target)
+
+    def _opened(self, source: Source, target: Any) -> v.Object | None:
+        """The box of a container that has one already, or a new one if its length is left open."""
+        if id(target) not in self._boxes:
+            if (box := self._open_container(source, target)) is None:
+                return None
             self._remember(id(target), box, target)
-            if contents is v.UNSEEN:
-                box.appended = v.Object(box.name, v.Items(source, ()), source, born=0, kind=list)
-                self._outside.add_appended(box.appended, target)
-            return box
+        return self._known(id(target), source)
+
+    def _fixed(self, source: Source, target: Any) -> Any:
+        """A list, a deque or a tuple, under a guard on its length."""
         if len(target) > MAX_ITEMS:
             raise Unsupported(
                 f"`{source}` has more than {MAX_ITEMS} items, and is not a list of numbers of one type",
@@ -279,16 +308,18 @@ class Inputs:
         """An instance of the stand-in class, around a list or a dict whose changes go to `target`."""
         kind = table.STAND_INS[type(target)]
         if (key := (id(target), "stand-in")) not in self._boxes:
-            if isinstance(target, set):
+            if (data := self._opened(source, target)) is not None:
+                pass
+            elif isinstance(target, set):
                 _require_plain_keys(source, target)
                 self._outside.guard("equal", source.result_of(frozenset), frozenset(target))
                 members = v.Entries.of(dict.fromkeys(target))
                 data = v.Object(str(source), members, born=0, kind=dict, copied=True)
+                data.hints = frozenset([LeaveInPlace(source)])
             else:
-                data = (self._object if isinstance(target, dict) else self._structure)(source, target)
-                self._outside.note_keys(
-                    data
-                )  # First, since fetching a missing item would add it to a defaultdict.
+                data = (self._object if isinstance(target, dict) else self._fixed)(source, target)
+                # First, since fetching a missing item would add it to a defaultdict.
+                self._outside.note_keys(data)
             name = kind.__extra__
             extra = name and v.Unread(source.attribute(name), getattr(target, name))
             contents = v.Entries.of({"data": data, "extra": extra})
@@ -313,7 +344,9 @@ class Inputs:
                         for name, x in stored_attributes(target).items()
                     }
                 )
-            self._remember(id(target), v.Object(str(source), contents, source, born=0, kind=kind), target)
+            hints = frozenset([LeaveInPlace(source)] if kind in (list, dict) else [])
+            box = v.Object(str(source), contents, source, born=0, kind=kind, hints=hints)
+            self._remember(id(target), box, target)
         return self._known(id(target), source)
 
     def _remember(self, key: Hashable, box: v.Box, target: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import types
 from collections.abc import Iterable
@@ -31,6 +32,12 @@ class OutsideState:
         """By live object and key, the box that each update is for, and where its value is kept."""
         self.version = 0
         """How many assignments to outside boxes have been traced."""
+        self.edit_counts: dict[tuple[v.Box, Any], float] = collections.defaultdict(int)
+        """For a list that is left in place: how often, at most, each kind of edit has been made."""
+        self.keys: dict[Source, Any] = {}
+        """The keys that are used in the dicts which are left in place, as they are in this call."""
+        self.fetched: dict[Source, dict[Source, Source | None]] = collections.defaultdict(dict)
+        """For a container that is left in place: by its position or key, each item that is read, if it is there."""
         self._changed: set[v.Box] = set()
         """The boxes that some path has assigned to."""
         self._targets: dict[v.Box, Any] = {}
@@ -41,6 +48,14 @@ class OutsideState:
             self.guards[
                 Guard(test, source, expected, expected if test in ("lacks", "same", "distinct") else None)
             ] = v.tick()
+
+    def require(self, source: Source) -> None:
+        """A template names the object at `source`, so there must be one, whatever it is."""
+        self.guard("same", source, source)
+
+    def is_guarded(self, source: Source) -> bool:
+        """Whether a guard holds `source` to the object that it is now."""
+        return Guard("identical", source, None) in self.guards
 
     def live_object(self, source: Source) -> list[Any]:
         """The template for the object at `source`."""
@@ -55,6 +70,18 @@ class OutsideState:
     def add_box(self, box: v.Box, target: Any) -> None:
         """`box` stands for the real object `target`, or for an entry of it."""
         self._targets[box] = target
+
+    def target_of(self, box: v.Box) -> Any:
+        return self._targets[box]
+
+    def count_edit(self, box: v.Box, kind: Any, times: float) -> None:
+        self.edit_counts[box, kind] += times
+
+    def note_fetched(self, container: Source, key: Source, item: Source | None) -> None:
+        self.fetched[container][key] = item
+
+    def note_key(self, source: Source, key: Any) -> None:
+        self.keys[source] = key
 
     def add_appended(self, box: v.Box, target: Any) -> None:
         """`box` holds what is appended to the real list `target`, whose own items are not read."""
@@ -75,7 +102,7 @@ class OutsideState:
 
     def note_contents(self, box: v.Box, value: Any) -> None:
         """An outside variable or list has been read. The entries of a dict or an instance are noted singly."""
-        if not isinstance(box, v.Object) or (box.kind is list and not self.is_appended(box)):
+        if not isinstance(box, v.Object) or (box.kind is list and not self.is_log(box)):
             self.accesses.note_read(box, WHOLE, value, bool(self._loops.enclosing))
             self.accesses.note_source(self.source_of(box, WHOLE))
 
@@ -169,8 +196,18 @@ class OutsideState:
     def is_appended(self, box: v.Box) -> bool:
         return box in self._appended
 
-    def is_bounded_queue(self, box: v.Box) -> bool:
-        return self.is_appended(box) and getattr(self._targets[box], "maxlen", None) is not None
+    def is_log(self, box: v.Box) -> bool:
+        """Whether it holds only changes to a container."""
+        return self.is_appended(box) or isinstance(box.initial, v.Edits)
+
+    def can_publish(self, box: v.Box) -> bool:
+        """Whether the changes in `box` can be written back again and again."""
+        is_bounded = self.is_appended(box) and getattr(self._targets[box], "maxlen", None) is not None
+        return not (is_bounded or isinstance(box.initial, v.Edits))
+
+    def has_changed(self, box: v.Box | None) -> bool:
+        """Whether any path so far has assigned to it."""
+        return box in self._changed
 
     def is_cell(self, box: v.Box) -> bool:
         return isinstance(self._targets[box], types.CellType)

@@ -11,6 +11,8 @@ from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, Hint, Hints, UnrollLoop
 from oarlock.runtime.signatures import Source, same_constant
 
+_VARIED_ITEMS = 1
+
 
 class Restart(Exception):
     """The hints have changed, and the trace must begin again."""
@@ -49,18 +51,25 @@ class AppliedHints:
         )
         return self._history[key]
 
-    def has_varied(self, source: Source, number: Any) -> bool:
+    def has_varied(self, source: Hashable, number: Any) -> bool:
         """Whether the number at `source` has been seen with another value."""
         return not same_constant(self._history.setdefault(source, number), number)
 
     def note_varying(self, source: Source) -> None:
         self._history[source] = None
+        if source.step == "item" and type(source.key) is int:
+            self._history.setdefault((source.parent, "items"), set()).add(source.key)
+
+    def do_items_vary(self, source: Source) -> bool:
+        """Whether this is an item of a list of which several have varied, so that the others are likely to."""
+        is_item = source.step == "item" and type(source.key) is int
+        return is_item and len(self._history.get((source.parent, "items"), ())) > _VARIED_ITEMS
 
     def count_applied(self, kind: type[Hint]) -> int:
         return sum(type(hint) is kind for hint in self.applied)
 
-    def count_lengths(self, source: Source, length: int) -> int:
-        """How many lengths the list at `source` has been seen with, this one included."""
+    def count_lengths(self, source: Source, length: Hashable) -> int:
+        """How many lengths the container at `source` has been seen with, this one included."""
         (lengths := self._history.setdefault((source, len), set())).add(length)
         return len(lengths)
 

@@ -20,7 +20,7 @@ from oarlock.frontend.limits import (
 )
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form
-from oarlock.frontend.model.hints import GrowList, NumberObjects, ReadItems
+from oarlock.frontend.model.hints import GrowList, NumberObjects, ReadItems, RewriteItems
 from oarlock.frontend.state.budget import Budget
 from oarlock.frontend.state.call_context import CallContext
 from oarlock.frontend.state.emitter import Emitter
@@ -61,7 +61,7 @@ class Tracer(abc.ABC):
         self.path, self.loops, self.calls = PathState(), LoopContext(), CallContext()
         self.emitter = Emitter(entry, self.path)
         self.outside = OutsideState(self.path, self.loops)
-        self.inputs = Inputs(entry, declared, hints, self.path, self.outside, self.outside_list_contents)
+        self.inputs = Inputs(entry, declared, hints, self.path, self.outside, self.open_container)
         self.waits = Waits(following or Following())
         self.error_count = v.Variable(initial=0, born=0)
         """How many caught errors the program has numbered."""
@@ -98,8 +98,8 @@ class Tracer(abc.ABC):
         """An object with copies has changed. Trace again so that the copies change with it, or refuse."""
 
     @abc.abstractmethod
-    def outside_list_contents(self, source: Source, target: Any) -> Any:
-        """What an outside list holds if its length is left open, or else `None`."""
+    def open_container(self, source: Source, target: Any) -> v.Object | None:
+        """The box for an outside container if its length is left open, or else `None`."""
 
     @abc.abstractmethod
     def follow_outside_state(self) -> None:
@@ -148,6 +148,8 @@ class Tracer(abc.ABC):
         if isinstance(box, v.Object) and box.copied and value is not self.path.state.get(box):
             self.share_changes(box, self.read(box), value)
         if box.source is not None:
+            if isinstance(box, v.Object) and box.edits:
+                self.hints.apply(RewriteItems(box.source))
             self.outside.note_assignment(box, value)
         self.path.set(box, value)
 

@@ -48,8 +48,8 @@ def take_claim(table: TableWriter, signature: Signature) -> list[Guard]:
     ]
     table.step("claim", len(places), table.address(*(word for location in locations for word in location)))
     table.forget_registers()  # What was fetched before the wait may have been replaced.
-    for (_, key), target in zip(places, targets, strict=True):
-        if key is ALL_ITEMS:
+    for place, target in zip(places, targets, strict=True):
+        if place[1] is ALL_ITEMS and not signature.changes[place].is_edited:
             table.register(target.result_of(list))
     return [x for x in tested if x.test == "has_type" and x.source.parent is None]
 
@@ -65,6 +65,7 @@ class Changes:
         self._seen = {
             place: table.registers[source]
             for place, change in changes.items()
+            if not change.is_edited
             if (source := change.source.result_of(list) if change.key is ALL_ITEMS else change.source)
             in table.registers
         }

@@ -13,12 +13,13 @@ from oarlock.runtime import storage
 from oarlock.runtime.plans.changes import UPDATES, Changes, PlainNumber
 from oarlock.runtime.plans.leaves import Leaf, columns_recipe, row_of
 from oarlock.runtime.plans.table import Recipe, TableWriter
+from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.templates import Filler, mentioned
 
 _CONSTANTS = ("absent", "dtype", "scalar_type", "ufunc", "error_type")
 _IMMUTABLE = ("tuple", "scalar", "complex", "range", "slice")
-_CONSTRUCTORS = {"complex": complex, "range": range, "slice": slice}
+_CONSTRUCTORS: dict[str, Any] = {"complex": complex, "range": range, "slice": slice, **EDITS}
 _INT, _FLOAT = ["number", "int64"], ["number", "float64"]
 
 

@@ -16,6 +16,7 @@ from oarlock.runtime.linking import linker
 from oarlock.runtime.plans.batching import Fetch, Step, batched
 from oarlock.runtime.signatures import (
     Input,
+    Packer,
     Source,
 )
 
@@ -94,7 +95,11 @@ class TableWriter:
             return self._fetch(parent.attribute("__dict__").item(key))
         holder = self.register(parent)
         operands = self.new_register(), holder
-        if isinstance(kept_in, storage.Slot):
+        if source.operand is not None:
+            self.step("combined", *operands, self.register(source.operand), self.keep(key))
+        elif isinstance(key, Packer):
+            self.step("packed", *operands, self.keep(key.kind), self.keep(np.dtype(key.kind)))
+        elif isinstance(kept_in, storage.Slot):
             self.step("slots", *operands, self.keep(kept_in.descriptor))
         elif kept_in:
             self.step("dict_of", *operands)

@@ -81,6 +81,17 @@ def define(unit: Unit, target: Target) -> None:
         fetched(frame, target, unit.call("PyObject_CallOneArg", function, _register(frame, source)))
 
     @step
+    def combined(frame: Frame, target: Lanes, source: Lanes, operand: Lanes, function: Lanes) -> None:
+        given = stack(2)
+        given[0], given[1] = _register(frame, source), _register(frame, operand)
+        fetched(frame, target, unit.call("PyObject_Vectorcall", function, given.address, 2, 0))
+
+    @step
+    def packed(frame: Frame, target: Lanes, source: Lanes, kind: Lanes, dtype: Lanes) -> None:
+        """The native form of the runtime's `Packer`."""
+        fetched(frame, target, unit.call("oar_pack", _register(frame, source), kind, dtype))
+
+    @step
     def call(frame: Frame, target: Lanes, recipe: Lanes, function: Lanes) -> None:
         """Give a tuple of registers to `function`. Its error is the call's, and `None` turns the call down."""
         given = unit.call("oar_box", frame.address, recipe, 0)

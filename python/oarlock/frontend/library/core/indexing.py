@@ -86,6 +86,8 @@ def _bounds(t: Tracer, part: slice) -> list[Any]:
 
 
 def _select(t: Tracer, x: v.Array, index: Any) -> _Selection:
+    if isinstance(index, v.Object) and v.public_type(index) is tuple:
+        index = tuple(t.items(index))
     parts = [_index_part(t, part) for part in (index if isinstance(index, tuple) else (index,))]
     used, ellipses = sum(map(_axes_used, parts)), sum(part is Ellipsis for part in parts)
     if ellipses > 1:

@@ -30,6 +30,11 @@ class _Sequence:
     def __item_at__(self, position: int) -> Any:
         return self.data[position]
 
+    def _checked(self, index: Any, kind: str) -> int:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"{kind} index out of range")
+        return operator.index(index)
+
     def __contains__(self, item: Any) -> bool:
         return item in self.data
 
@@ -54,7 +59,9 @@ class _Tuple(_Sequence):
         self.data = items
 
     def __getitem__(self, index: Any) -> Any:
-        return tuple(self.data[index]) if isinstance(index, slice) else self.data[index]
+        return (
+            tuple(self.data[index]) if isinstance(index, slice) else self.data[self._checked(index, "tuple")]
+        )
 
     def __add__(self: Any, other: Any) -> Any:
         return _Tuple([*self, *other]) if isinstance(other, tuple) else NotImplemented
@@ -81,10 +88,10 @@ class _Deque(_Sequence):
         return self.extra
 
     def __getitem__(self, index: Any) -> Any:
-        return self.data[operator.index(index)]
+        return self.data[self._checked(index, "deque")]
 
     def __setitem__(self, index: Any, item: Any) -> None:
-        self.data[operator.index(index)] = item
+        self.data[self._checked(index, "deque")] = item
 
     def append(self, item: Any, /) -> None:
         items = growing_end(self.data)
