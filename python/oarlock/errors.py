@@ -18,6 +18,7 @@ class Refusal(NamedTuple):
     """The package whose function or object is to blame."""
     variable: str | None = None
     """The variable whose value cannot be handed to the interpreter."""
+    is_too_large: bool = False
 
 
 class CompileError(Exception):

@@ -10,10 +10,8 @@ class TooLarge(Unsupported):
 MAX_STEPS = 200_000
 """The statements and ops of one trace, unrolled loops and inlined calls included."""
 
-BUDGET_STEPS = 60_000
-"""Where the interpreter can take over: the steps of all the traces for one program."""
-
-BUDGET_RECURSIVE_CALLS = 128
+RATIONED_RECURSIVE_CALLS = 64
+"""In place of `MAX_RECURSIVE_CALLS`, where the interpreter can take over."""
 
 ENTRIES_PER_STEP = 256
 """Each change to a dict copies its entries, and this many take as long as a step."""

@@ -21,16 +21,19 @@ from oarlock.frontend.boundary.write_back import changes_of, with_changes
 from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its entries to the table)
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
-from oarlock.frontend.limits import BUDGET_STEPS, MAX_RESTARTS, MAX_STEPS, TooLarge
+from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.diagnostics import all_of
+from oarlock.frontend.model.diagnostics import all_of, refusal_at
 from oarlock.frontend.outermost import FAULTS, located, spread
+from oarlock.frontend.state.budget import Ration, too_large
 from oarlock.frontend.state.labels import NEXT, RAISE
 from oarlock.frontend.state.restarts import AppliedHints, Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.state.waits import Following
 from oarlock.frontend.survey import survey
-from oarlock.runtime.signatures import Input, Signature, Source
+from oarlock.runtime.signatures import Change, Input, Signature, Source
+from oarlock_dialect.locations import from_location
+from oarlock_dialect.regions import walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.analysis.aliasing import written_arguments
 from oarlock_transforms.functions import body_of, new_function, retype
@@ -55,17 +58,16 @@ def trace(
     hints: AppliedHints,
     declared: Mapping[Source, Input],
     follows: bool = False,
-    can_interpret: bool = False,
+    ration: Ration | None = None,
 ) -> list[Traced]:
     """The program that reads outside state once. If it `follows` and a loop waits on that state, a second one does.
 
     Each signature's `bytecode` is left empty. Arguments in `declared` get that type, whatever their value.
-    With `can_interpret`, a refusal is no failure, so the trace keeps to a smaller budget. Without it, the
-    error lists every line that is refused.
+    Without a `ration` a refusal is a failure, and the error lists every line that is refused.
     """
 
     def traced(hints: AppliedHints, following: Following) -> tuple[Tracer, Traced]:
-        return _settled(function, name, parameters, arguments, hints, declared, following, can_interpret)
+        return _settled(function, name, parameters, arguments, hints, declared, following, ration)
 
     hints.begin_program()
     t, plain = traced(hints, Following())
@@ -90,13 +92,13 @@ def _settled(
     hints: AppliedHints,
     declared: Mapping[Source, Input],
     following: Following,
-    can_interpret: bool,
+    ration: Ration | None,
 ) -> tuple[Tracer, Traced]:
     """Trace until the hints stop changing."""
 
     def with_the_others(first: CompileError) -> CompileError:
         # Whoever asked for a program that follows outside state has another to fall back on.
-        if can_interpret or following.loops or isinstance(function, fragments.Fragment):
+        if ration or following.loops or isinstance(function, fragments.Fragment):
             return first
         others = survey(function, parameters, arguments, hints, declared)
         if not t.frame.users_frames():  # The survey finds a result that is refused again, at its `return`.
@@ -111,18 +113,21 @@ def _settled(
         # A trace with its loops rolled is only worth a try while it stays small.
         step_limit = MAX_STEPS // 2 - spent_rolled if was_rolled else None
         t = Evaluator(body_of(program), hints, declared, following, step_limit)
-        if can_interpret:
-            t.budget.leave_rest_to_interpreter(BUDGET_STEPS - spent)
+        if ration:
+            t.budget.leave_rest_to_interpreter(ration.steps)
+            t.outside.vet_guards(ration.vet)
         try:
             template = _trace_call(t, function, parameters, arguments)
             changes = changes_of(t)
+            if ration:
+                _open_changed_numbers(t, changes)
             break
         except (Restart, RecursionError, Unsupported) as stop:
             spent, spent_rolled = spent + t.budget.steps, spent_rolled + t.budget.steps * was_rolled
             if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 continue
             error = located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
-            if not hints.is_rolled or (can_interpret and spent > BUDGET_STEPS):
+            if not hints.is_rolled or (ration and t.budget.steps > ration.steps):
                 if isinstance(stop, Unsupported) and not isinstance(stop, TooLarge):
                     raise with_the_others(error) from None
                 raise (isinstance(stop, TooLarge) and refusal_when_rolled) or error from None
@@ -134,10 +139,15 @@ def _settled(
             cause = f"this cannot be compiled, because of a fault in Oarlock ({fault!r} in `{place.name}`)"
             error = located(t, function, Unsupported(cause, "write it another way, and report this"))
             raise with_the_others(error) from None
+        finally:
+            if ration:
+                ration.steps, ration.statements = ration.steps - t.budget.steps, t.budget.statements
     retype(program)
     written = written_arguments(program)
     promote_references(module)
     remove_dead_code(module)
+    if ration:
+        _require_within(ration, module)
     return t, (
         module,
         Signature(
@@ -154,6 +164,29 @@ def _settled(
             watched=waiting.watched(t),
         ),
     )
+
+
+def _open_changed_numbers(t: Tracer, changes: Mapping[Any, Change]) -> None:
+    """A number that the program changes will have varied by the next call, so a program for its value is wasted."""
+    changed = {change.source for change in changes.values()}
+    fixed = [
+        x.source
+        for x in t.outside.guards
+        if x.test == "equal" and isinstance(x.expected, int | float | np.number)
+    ]
+    if fresh := [source for source in fixed if source in changed and not t.hints.is_varying(source)]:
+        for source in fresh:
+            t.hints.note_varying(source)
+        raise Restart
+
+
+def _require_within(ration: Ration, module: ir.Module) -> None:
+    """The refusal is at the op with which the ration runs out."""
+    operations = walk(module.operation)
+    if len(operations) > ration.ops:
+        places = (from_location(operation.location) for operation in operations[ration.ops :])
+        raise refusal_at(next(filter(None, places), []), too_large(True))
+    ration.ops -= len(operations)
 
 
 def _call_of(

@@ -16,7 +16,7 @@ import numpy as np
 from oarlock.jit.compiled import Compiled, host
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.specs import Declaration, Spec
-from oarlock.jit.tracing import Judge, traced
+from oarlock.jit.tracing import Terms, traced
 from oarlock.nn.layer import Layer
 from oarlock.places import Device, device_name
 from oarlock.runtime import reports
@@ -30,6 +30,7 @@ from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
 
 if TYPE_CHECKING:
     from oarlock.frontend.state.restarts import AppliedHints
+    from oarlock.jit.listing import Listing
     from oarlock.jit.program import Program
     from oarlock.jit.splitting.fallback import Fallback
     from oarlock.rewrite.passes import RewritePass
@@ -167,24 +168,24 @@ class StaticFunction(Compiled):
         return signature
 
     def trace(
-        self, arguments: dict[str, Any], follows: bool = False, judge: Judge | None = None
+        self, arguments: dict[str, Any], follows: bool = False, terms: Terms | None = None
     ) -> Signature:
         from oarlock.frontend.state.restarts import AppliedHints
 
         with linker.lock:
             self._hints = self._hints or AppliedHints()
-            return self._trace(arguments, self._hints, follows, judge)
+            return self._trace(arguments, self._hints, follows, terms)
 
     def _trace(
         self,
         arguments: dict[str, Any],
         hints: AppliedHints,
         follows: bool = False,
-        judge: Judge | None = None,
+        terms: Terms | None = None,
     ) -> Signature:
         declared = self._declared.inputs
         return traced(
-            self.__inlined__, self.parameters, arguments, hints, declared, self.passes, follows, judge
+            self.__inlined__, self.parameters, arguments, hints, declared, self.passes, follows, terms
         )
 
     def report(self) -> reports.Report:
@@ -196,6 +197,20 @@ class StaticFunction(Compiled):
                 if fallback
                 else report
             )
+
+    def _listing(self) -> Listing:
+        from oarlock.jit.listing import Listing, surveyed
+
+        if self._fallback is None and not self.signatures:
+            return Listing(self, surveyed(self))
+        report, cheap = self.report(), self._fallback.cheap_lines() if self._fallback else {}
+        return Listing(self, report.interpreted, cheap, has_pieces=bool(report.pieces))
+
+    def _repr_html_(self) -> str:
+        return self._listing().html()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self._listing()))
 
     def savable_signatures(self) -> list[Signature]:
         """Raises `CompileError` if some call so far has needed the interpreter."""
@@ -267,11 +282,12 @@ def _parameters(function: Callable[..., Any]) -> inspect.Signature:
         called = _taking_anything
     if isinstance(called, types.MethodType) and isinstance(called.__func__, StaticFunction):
         called = types.MethodType(called.__func__.__inlined__, called.__self__)
-    return (
-        called.parameters
-        if isinstance(called, Dispatcher)
-        else inspect.signature(called, follow_wrapped=False)
-    )
+    if isinstance(called, Dispatcher):
+        return called.parameters
+    try:
+        return inspect.signature(called, follow_wrapped=False)
+    except ValueError:  # It is written in C, as a cache's wrapper is.
+        return inspect.signature(_taking_anything)
 
 
 def _called(source: Source, function: Any) -> tuple[Source, Any]:

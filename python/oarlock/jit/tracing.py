@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oarlock.runtime.linking import linker
 from oarlock.runtime.signatures import Input, Signature, Source
@@ -12,10 +12,15 @@ from oarlock.runtime.signatures import Input, Signature, Source
 if TYPE_CHECKING:
     from mlir import ir
 
+    from oarlock.frontend.state.budget import Ration
     from oarlock.frontend.state.restarts import AppliedHints
     from oarlock.rewrite.passes import RewritePass
 
-Judge = Callable[["ir.Module", Signature], None]
+
+class Terms(NamedTuple):
+    ration: Ration
+    judge: Callable[[ir.Module, Signature], None]
+    """It sees the program before the user's passes, and may raise to turn it down."""
 
 
 def traced(
@@ -26,17 +31,19 @@ def traced(
     declared: Mapping[Source, Input],
     passes: Sequence[RewritePass],
     follows: bool = False,
-    judge: Judge | None = None,
+    terms: Terms | None = None,
 ) -> Signature:
-    """A `judge` means that the interpreter can take over. It sees the program first, and raises to turn it down."""
+    """There are `terms` where the interpreter can take over."""
     from oarlock.frontend.trace import trace
     from oarlock.jit.backend import to_bytecode
     from oarlock_dialect.registration import mlir_session
 
     with linker.lock, mlir_session():
-        programs = trace(function, "main", parameters, arguments, hints, declared, follows, judge is not None)
-        if judge is not None:
-            judge(*programs[-1])
+        programs = trace(
+            function, "main", parameters, arguments, hints, declared, follows, terms and terms.ration
+        )
+        if terms:
+            terms.judge(*programs[-1])
         for module, signature in programs:
             for rewrite in passes:
                 rewrite.apply_to_module(module)

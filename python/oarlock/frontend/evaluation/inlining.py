@@ -7,7 +7,7 @@ from typing import Any
 
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluation import statements
-from oarlock.frontend.limits import BUDGET_RECURSIVE_CALLS, DEEP_CALLS, MAX_CALL_DEPTH, MAX_RECURSIVE_CALLS
+from oarlock.frontend.limits import DEEP_CALLS, MAX_CALL_DEPTH, MAX_RECURSIVE_CALLS, RATIONED_RECURSIVE_CALLS
 from oarlock.frontend.model import values as v
 from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.tracer import Tracer
@@ -44,7 +44,7 @@ def run(
 ) -> Any:
     if not code.trusted and any(frame.code.definition is code.definition for frame in t.frame.users_frames()):
         t.calls.count_recursive()
-    most = BUDGET_RECURSIVE_CALLS if t.budget.can_interpret else MAX_RECURSIVE_CALLS
+    most = RATIONED_RECURSIVE_CALLS if t.budget.can_interpret else MAX_RECURSIVE_CALLS
     if t.frame.depth >= DEEP_CALLS or t.calls.recursive > most:
         _limit_recursion(t, most)
     definition, scope = code.definition, new_scope(t, code, arguments, code.scope)

@@ -37,8 +37,8 @@ def run(t: Tracer, statements: Sequence[Any]) -> None:
     outer = frame.node
     variables, dying = frame.scope.variables, frame.code.definition.liveness.dying
     for statement in statements:
-        t.budget.spend()
         frame.node = statement
+        t.budget.spend_on_statement(statement)
         t.execute(_HANDLERS.get(type(statement), _unknown), statement)
         if dead := dying[statement]:
             _forget(t, [name for name in sorted(dead) if name in variables])

@@ -14,6 +14,7 @@ import gast
 import numpy as np
 
 from oarlock.errors import CompileError, Refusal
+from oarlock.frontend.limits import TooLarge
 from oarlock.frontend.model import admission
 from oarlock.frontend.provenance import is_library
 from oarlock.frontend.syntax.tree import Handover
@@ -42,8 +43,9 @@ class Foreign(Unsupported):
 def refusal_at(calls: Sequence[Place], why: Unsupported, nodes: Sequence[Any] = ()) -> CompileError:
     """`calls` lists the outermost first, and `nodes` has the syntax at each of the first few."""
     cause, fix, package = why.cause, why.fix or _GENERAL_FIX, getattr(why, "package", None)
+    is_too_large = isinstance(why, TooLarge)
     if not calls:
-        return _error([f"error: {cause}"], Refusal("", 0, cause, fix, package=package))
+        return _error([f"error: {cause}"], Refusal("", 0, cause, fix, None, package, None, is_too_large))
     # The user can change their own code, and not that of a package which they have installed.
     packages = [installed_package(call.file) for call in calls]
     last = max(depth for depth, owner in enumerate(packages) if owner in (None, packages[0]))
@@ -62,7 +64,8 @@ def refusal_at(calls: Sequence[Place], why: Unsupported, nodes: Sequence[Any] = 
     variable = nodes[0].id if nodes and isinstance(nodes[0], Handover) else None
     entered_at = calls[0].line, calls[0].column - 1
     return _error(
-        lines, Refusal(calls[last].file, calls[last].line, cause, fix, entered_at, package, variable)
+        lines,
+        Refusal(calls[last].file, calls[last].line, cause, fix, entered_at, package, variable, is_too_large),
     )
 
 

@@ -2,7 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
 from oarlock.frontend.limits import MANY_ITERATIONS, MANY_OPS, MANY_STEPS, MAX_STEPS, TooLarge
+from oarlock.runtime.signatures import Guard
+
+
+@dataclass
+class Ration:
+    """What one program may take, where the interpreter can run whatever is refused."""
+
+    steps: int
+    """For all its traces. They count this down."""
+    ops: int
+    vet: Callable[[Guard], None]
+    """Raises `Unsupported` for a guard that would only lead to one more program."""
+    statements: set[Any] = field(default_factory=set)
+    """Those that were traced, and not ruled out by constants."""
 
 
 def too_large(can_interpret: bool) -> TooLarge:
@@ -19,6 +37,7 @@ class Budget:
         self._limit = MAX_STEPS if limit is None else limit
         self._optional_iterations = 0
         self._ops_before_unrolling = 0
+        self.statements: set[Any] = set()
         self.can_interpret = False
         """Whether what is refused is left to the interpreter, so that it is better to refuse than to take long."""
 
@@ -30,6 +49,10 @@ class Budget:
         self.ops += ops
         if self.steps > self._limit:
             raise too_large(self.can_interpret)
+
+    def spend_on_statement(self, node: Any) -> None:
+        self.statements.add(node)
+        self.spend()
 
     def spend_on_op(self) -> None:
         self.spend(1, 1)

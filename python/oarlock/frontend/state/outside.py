@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import types
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from oarlock.frontend.model import values as v
@@ -42,12 +42,16 @@ class OutsideState:
         """The boxes that some path has assigned to."""
         self._targets: dict[v.Box, Any] = {}
         self._appended: set[v.Box] = set()
+        self._vet: Callable[[Guard], None] = lambda guard: None
 
     def guard(self, test: str, source: Source, expected: Any) -> None:
         if not (test == "identical" and source.step == "root"):
-            self.guards[
-                Guard(test, source, expected, expected if test in ("lacks", "same", "distinct") else None)
-            ] = v.tick()
+            guard = Guard(test, source, expected, expected if test in ("lacks", "same", "distinct") else None)
+            self._vet(guard)
+            self.guards[guard] = v.tick()
+
+    def vet_guards(self, vet: Callable[[Guard], None]) -> None:
+        self._vet = vet
 
     def require(self, source: Source) -> None:
         """A template names the object at `source`, so there must be one, whatever it is."""

@@ -55,6 +55,9 @@ class AppliedHints:
         """Whether the number at `source` has been seen with another value."""
         return not same_constant(self._history.setdefault(source, number), number)
 
+    def is_varying(self, source: Source) -> bool:
+        return self._history.get(source, ...) is None
+
     def note_varying(self, source: Source) -> None:
         self._history[source] = None
         if source.step == "item" and type(source.key) is int:

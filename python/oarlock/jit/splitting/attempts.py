@@ -1,23 +1,18 @@
-"""Compiling where the interpreter can take over: any failure is a `Refusal`, and recompiling has an end."""
+"""Compiling where the interpreter can take over: any failure is an answer, and not an error."""
 
 from __future__ import annotations
 
-import collections
 import traceback
-from collections.abc import Hashable, Iterable
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from oarlock.errors import CompileError, Refusal
 from oarlock.frontend.model.diagnostics import installed_package
 from oarlock.frontend.provenance import is_library_module
+from oarlock.jit.splitting.outline import Statement
 from oarlock.runtime.dispatch import CHAIN_LENGTH, Dispatcher, WrongDevice
 from oarlock.runtime.layouts import Misaligned
 from oarlock.runtime.plans.plan import Plan
-
-SIGNATURES_FOR_TYPES, SIGNATURES = 8, 32
-"""How often one function or piece is compiled for the same types of arguments, and in all."""
 
 
 class Declined(Exception):
@@ -27,8 +22,14 @@ class Declined(Exception):
         self.refusal = Refusal("", 0, cause, fix)
 
 
-class NotWorthIt(Declined):
+class OverBudget(Declined):
     def __init__(self) -> None:
+        super().__init__("the call had used up its time for compiling", "decorate its helpers in place of it")
+
+
+class NotWorthIt(Declined):
+    def __init__(self, statements: Sequence[Statement] = ()) -> None:
+        self.statements = statements
         super().__init__(
             "entering native code would cost more than it saves", "compile the loop that calls this"
         )
@@ -39,23 +40,6 @@ class Unsettled(Declined):
         super().__init__(
             f"it kept compiling again, last because {why}", "pass what varies as numbers or arrays"
         )
-
-
-class Allowance:
-    """Counts the signatures of one dispatcher."""
-
-    def __init__(self) -> None:
-        self._counts: collections.Counter[Hashable] = collections.Counter()
-
-    def has_room(self, arguments: Iterable[Any]) -> bool:
-        return self._counts[_types_of(arguments)] < SIGNATURES_FOR_TYPES and self._counts.total() < SIGNATURES
-
-    def spend(self, arguments: Iterable[Any]) -> None:
-        self._counts[_types_of(arguments)] += 1
-
-
-def _types_of(arguments: Iterable[Any]) -> tuple[Any, ...]:
-    return tuple((x.dtype, x.ndim) if type(x) is np.ndarray else type(x) for x in arguments)
 
 
 def attempt(

@@ -6,33 +6,51 @@ They depend on the program alone and on no clock, so the same calls run the same
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mlir import ir
 
-from oarlock.runtime.signatures import Signature
+from oarlock.runtime.signatures import ALL_ITEMS, Signature
 from oarlock_dialect import types
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import arrays, effects, views
-from oarlock_dialect.regions import walk
+from oarlock_dialect.regions import operations, walk
+from oarlock_transforms.functions import body_of, programs
 
-PYTHON_NUMBER, NUMPY_SCALAR, VIEW, ARRAY = 20, 50, 100, 450
-"""What the interpreter takes for an op with such a result, at least."""
-ENTRY, GUARD, INPUT, CHANGE = 200, 12, 30, 60
-LEAST_SAVING = 800
+PYTHON_NUMBER, NUMPY_SCALAR, VIEW, ARRAY = 25, 60, 100, 450
+"""What the interpreter takes, at least, for an expression with such a result."""
+ARRAY_OPS_IN_A_CALL = 4
+"""A function of NumPy's that is several ops here, such as `mean`, is several steps there too."""
+ENTRY, GUARD, INPUT, CHANGE = 200, 10, 25, 40
+WHOLE_LIST = 20_000
+"""Copying a list of open length in or out. It may be of any length."""
+LEAST_SAVING = 600
 """A piece that saves less is not worth compiling."""
-CLEAR_LOSS = 1500
-ROUND_TRIP = 1200
-"""Leaving a loop's piece and entering it again."""
+ROUND_TRIP = 800
+"""The interpreter's part in leaving a loop's piece and entering it again."""
 
-_FREE = (arrays.constant, effects.new, effects.read, effects.poll, views.relax)
+_FREE = (
+    arrays.constant,
+    effects.new,
+    effects.read,
+    effects.poll,
+    effects.interrupted,
+    effects.probe,
+    views.relax,
+)
+_LOOPS = ("scf.for", "scf.while")
 
 
 @dataclass(frozen=True)
 class Work:
+    """What the interpreter would take in place of a program."""
+
     once: float
-    """The interpreter's time for one pass over each op."""
+    """For one pass over each of the user's expressions."""
     loops: int
+    """The user's own, whose trip counts may be anything."""
+    library_loops: int
 
     @property
     def in_all(self) -> float:
@@ -45,9 +63,36 @@ class Work:
 
 
 def work_in(module: ir.Module) -> Work:
-    operations = list(walk(module.operation))
-    loops = sum(operation.name in ("scf.for", "scf.while") for operation in operations)
-    return Work(sum(map(_interpreters_time, operations)), loops)
+    (program,) = programs(module)
+    loops = [x for x in walk(program) if x.name in _LOOPS]
+    own = sum(map(_is_users_loop, loops))
+    return Work(sum(_times(body_of(program)).values()), own, len(loops) - own)
+
+
+def _is_users_loop(loop: ir.Operation) -> bool:
+    """All the ops of a loop in our library are at the one expression that called it."""
+    return len({str(x.location) for x in walk(loop) if definition(x) not in (None, *_FREE)}) > 1
+
+
+def _times(block: ir.Block) -> dict[str, float]:
+    """By the user's expression, along the costliest path. One expression may have become many ops."""
+    times: dict[str, float] = {}
+    for place, time in _steps(block):
+        known = times.get(place, 0)
+        is_compound = min(known, time) >= ARRAY and known < ARRAY * ARRAY_OPS_IN_A_CALL
+        times[place] = known + time if is_compound else max(known, time)
+    return times
+
+
+def _steps(block: ir.Block) -> Iterator[tuple[str, float]]:
+    for operation in operations(block):
+        inner = [_times(x) for region in operation.regions for x in region.blocks]
+        if operation.name == "scf.if":
+            inner = [max(inner, key=lambda times: sum(times.values()))]
+        for times in inner:
+            yield from times.items()
+        if time := _interpreters_time(operation):
+            yield str(operation.location), time
 
 
 def _interpreters_time(operation: ir.Operation) -> float:
@@ -56,23 +101,37 @@ def _interpreters_time(operation: ir.Operation) -> float:
     if (op := definition(operation)) is None or op in _FREE:
         return 0
     shown = [types.type_of(x) for x in (*operation.results, *operation.operands)]
-    if shown and isinstance(shown[0], types.Array) and shown[0].ref and operation.results:
+    if operation.results and isinstance(shown[0], types.Array) and shown[0].ref:
         return VIEW if shown[0].shape else NUMPY_SCALAR
-    if not any(isinstance(x, types.Array) for x in shown) or op is arrays.dim:
+    if op is arrays.dim or not any(isinstance(x, types.Array) for x in shown):
         return PYTHON_NUMBER
     return ARRAY if any(isinstance(x, types.Array) and x.shape for x in shown) else NUMPY_SCALAR
 
 
 def entry_cost(signature: Signature) -> float:
-    return (
-        ENTRY
-        + GUARD * len(signature.guards)
-        + INPUT * len(signature.inputs)
-        + CHANGE * len(signature.changes)
-    )
+    rewritten = [
+        x for x in signature.changes.values() if x.key is ALL_ITEMS and x.is_read and not x.is_edited
+    ]
+    open_lists = {x.source for x in rewritten}.intersection(signature.read_whole)
+    parts = GUARD * len(signature.guards) + INPUT * len(signature.inputs) + CHANGE * len(signature.changes)
+    return ENTRY + parts + WHOLE_LIST * len(open_lists)
+
+
+def is_worth_compiling(work: Work, signature: Signature) -> bool:
+    """For a piece."""
+    return work.in_all >= entry_cost(signature) + LEAST_SAVING and not _reads_too_much(work, signature)
 
 
 def is_clear_loss(module: ir.Module, signature: Signature) -> bool:
     """For a whole function, which the user has asked to have compiled."""
     cost = entry_cost(signature)
-    return cost > CLEAR_LOSS and cost > CLEAR_LOSS + 2 * work_in(module).in_all
+    if cost < 2 * LEAST_SAVING and not signature.read_whole:
+        return False
+    work = work_in(module)
+    return cost > 2 * LEAST_SAVING + work.in_all or _reads_too_much(work, signature)
+
+
+def _reads_too_much(work: Work, signature: Signature) -> bool:
+    """Whether it takes in all of a list to use an item or two. Taking each in is a loop."""
+    lists = len(signature.read_whole)
+    return lists > 0 and work.in_all < ARRAY and work.library_loops <= lists

@@ -10,10 +10,12 @@ import numpy as np
 
 from oarlock.errors import CompileError, Refusal
 from oarlock.jit.splitting import costs
-from oarlock.jit.splitting.attempts import Allowance, Declined, NotWorthIt, Unsettled, attempt
+from oarlock.jit.splitting.attempts import Declined, NotWorthIt, Unsettled, attempt
 from oarlock.jit.splitting.program import SplitProgram
+from oarlock.jit.splitting.rations import WHOLE_FUNCTION, Account, Variety
 from oarlock.jit.splitting.split import Split
 from oarlock.jit.splitting.steps import Steps
+from oarlock.jit.tracing import Terms
 from oarlock.runtime import float_errors, reports
 from oarlock.runtime.dispatch import Dispatcher, tensor_inputs
 from oarlock.runtime.linking import linker
@@ -24,6 +26,8 @@ from oarlock.runtime.signatures import Guard, Input, Signature, Source
 if TYPE_CHECKING:
     from oarlock.rewrite.passes import RewritePass
 
+SHAPES = 5
+"""How many lengths the function is compiled for, of a short container whose length cannot be left open."""
 REFUSED_TYPES = 16
 """Once calls of so many sets of types have been refused, the whole function is not traced again."""
 ROUTES = 32
@@ -46,7 +50,8 @@ class Fallback:
         self._by_types: dict[tuple[Any, ...], SplitProgram] = {}
         self._by_refusal: dict[Hashable, SplitProgram] = {}
         self._routes: list[Plan] = []
-        self._allowance, self._is_attempting, self._was_refused = Allowance(), False, False
+        self._variety, self._account = Variety(SHAPES, set()), Account()
+        self._is_attempting = self._was_refused = False
         self._not_worth_it: list[Signature] = []
 
     def target(
@@ -75,7 +80,7 @@ class Fallback:
         return entry
 
     def _attempt(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan | Refusal | Declined:
-        self._is_attempting = True
+        self._is_attempting, self._account.milliseconds = True, 0
         try:
             return attempt(self._decorated, args, kwargs)
         finally:
@@ -87,11 +92,12 @@ class Fallback:
         """The signature that `trace` gives, if one more is worth having. `reason` says why it is needed."""
         if not self._is_attempting:  # `profile` needs a whole program at any price.
             return trace()
-        if not self._allowance.has_room(arguments.values()):
+        if not self._variety.has_room(arguments.values()):
             raise Unsettled(reason)
         verdicts: list[bool] = []
-        signature = trace(lambda module, made: verdicts.append(costs.is_clear_loss(module, made)))
-        self._allowance.spend(arguments.values())
+        with self._account.charged(WHOLE_FUNCTION, self._variety) as ration:
+            signature = trace(Terms(ration, lambda *program: verdicts.append(costs.is_clear_loss(*program))))
+        self._variety.note(signature, arguments.values())
         if any(verdicts) and not self._passes:
             self._not_worth_it.append(signature)
             raise NotWorthIt
@@ -101,7 +107,9 @@ class Fallback:
         if self._was_refused:
             lines = [f"{x.file}:{x.line}: error: {x.reason}\nhelp: {x.fix}" for x in self.steps.report()]
             title = f"`{self._decorated.__name__}` needs the interpreter, which a saved program does not have"
-            raise CompileError("\n".join([title, *lines]))
+            error = CompileError("\n".join([title, *lines]))
+            error.refusals = tuple(Refusal(x.file, x.line, x.reason, x.fix) for x in self.steps.report())
+            raise error
         return [*self._decorated.signatures, *self._not_worth_it]
 
     def _program_for(self, outcome: Refusal | Declined) -> SplitProgram:
@@ -117,7 +125,10 @@ class Fallback:
             refusal, refusal.entered_at is not None and not isinstance(outcome, NotWorthIt)
         )
         if (key := (refusal.file, refusal.line, refusal.cause)) not in self._by_refusal:
-            self._by_refusal[key] = SplitProgram(self._decorated, self._original, self.steps, self._passes)
+            made = SplitProgram(self._decorated, self._original, self.steps, self._passes, self._account)
+            made.entry()
+            made.blame(refusal)
+            self._by_refusal[key] = made
         return self._by_refusal[key]
 
     def _add_route(

@@ -12,6 +12,8 @@ from oarlock.frontend.model.diagnostics import installed_package
 from oarlock.frontend.provenance import is_library, is_ours
 from oarlock.frontend.syntax.source import definition_of
 from oarlock.jit.splitting.outline import Outline
+from oarlock.jit.splitting.rations import Account
+from oarlock.jit.splitting.sites import culprit_of
 from oarlock.jit.splitting.split import Split
 from oarlock.jit.splitting.steps import Steps
 from oarlock.jit.splitting.watches import CallHook
@@ -32,7 +34,9 @@ class SplitProgram:
         original: Callable[..., Any],
         steps: Steps,
         passes: Sequence[RewritePass],
+        account: Account,
     ) -> None:
+        self.account = account
         self.decorated, self._original, self.steps, self.passes = decorated, original, steps, passes
         self.splits: dict[tuple[int, int], Split | None] = {}
         """By the `id` of a function's code and of its globals."""
@@ -112,12 +116,21 @@ class SplitProgram:
             self.steps.add(Refusal(code.co_filename, code.co_firstlineno, cause, "report this"))
         return None
 
-    def note_step(self) -> None:
-        if self._root is not None and self.steps.must_warn:
+    def blame(self, refusal: Refusal) -> None:
+        """What the whole function was refused for need not be found again by its first piece."""
+        if (root := self._root) and not refusal.variable:
+            culprit = culprit_of(refusal, root.outline, root.outline.statements)
+            if culprit and (culprit.is_loop or not refusal.is_too_large):
+                root.leave(culprit, refusal)
+
+    def note_news(self) -> None:
+        """Have the decorated function's skeleton call `note_return`."""
+        if self._root is not None:
             self._root.hooks.is_stale = True
 
     def note_return(self, split: Split) -> None:
         if split is self._root:
+            self.account.milliseconds = 0
             self.steps.warn()
 
     @property

@@ -2,33 +2,39 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from mlir import ir
 
 from oarlock.errors import Refusal
 from oarlock.frontend.fragments import Fragment
+from oarlock.frontend.state.budget import Ration
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.syntax.liveness import assigned_names
 from oarlock.jit.compiled import Compiled
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.splitting import costs
-from oarlock.jit.splitting.attempts import Allowance, Declined, NotWorthIt, Unsettled, attempt
+from oarlock.jit.splitting.attempts import Declined, NotWorthIt, OverBudget, Unsettled, attempt
 from oarlock.jit.splitting.outline import Outline, Statement
 from oarlock.jit.splitting.pieces import Cutter, Interface
-from oarlock.jit.tracing import traced
+from oarlock.jit.splitting.rations import Account, Variety
+from oarlock.jit.tracing import Terms, traced
 from oarlock.runtime import float_errors
 from oarlock.runtime.linking import linker
 from oarlock.runtime.plans.plan import Plan
-from oarlock.runtime.signatures import Signature
+from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
+from oarlock_dialect.regions import walk
 
 if TYPE_CHECKING:
     from oarlock.rewrite.passes import RewritePass
 
-DECLINED_CALLS = 32
+SHAPES = 2
+"""How many lengths a piece is compiled for, of a short container whose length cannot be left open."""
+DECLINED_CALLS = 8
 """A call that a site turns down takes microseconds, so it closes after that many."""
 CREDIT = 200_000
 """The nanoseconds that a loop's piece may lose, by leaving too often, before its iterations are split in its place."""
@@ -40,6 +46,8 @@ class Owner(Protocol):
     outline: Outline
     namespace: dict[str, Any]
     passes: Sequence[RewritePass]
+    account: Account
+    unsettled: set[tuple[str, str]]
 
     @property
     def interpreted(self) -> Mapping[Statement, object]: ...
@@ -65,13 +73,14 @@ class Site(Compiled):
         self.__name__ = owner.outline.definition.name
         kind = inspect.Parameter.POSITIONAL_ONLY
         super().__init__(inspect.Signature([inspect.Parameter(name, kind) for name in interface.parameters]))
-        self._sizes, self._allowance = SizeHistory(EXACT_BUILDS), Allowance()
+        self._sizes, self._variety = SizeHistory(EXACT_BUILDS), Variety(SHAPES, owner.unsettled)
         self._statements = [interface.first] if interface.is_loop else interface.first.run
         self._cut: tuple[Fragment, AppliedHints] | None = None
         self.held: list[Statement] = []
         """The statements in its latest piece."""
         self.was_reached = False
         self._declined, self._credit, self._iteration = 0, float(CREDIT), 0.0
+        self._round_trip = 0.0
 
     def _begin_chain_with(self, entry: Callable[..., Any]) -> None:
         super()._begin_chain_with(entry)
@@ -83,7 +92,7 @@ class Site(Compiled):
 
     def tally(self, iterations: int) -> None:
         """A loop's piece has been left after that many iterations."""
-        self._credit = min(self._credit + iterations * self._iteration - costs.ROUND_TRIP, CREDIT)
+        self._credit = min(self._credit + iterations * self._iteration - self._round_trip, CREDIT)
         if self._credit < 0:
             self.close()
 
@@ -108,8 +117,12 @@ class Site(Compiled):
             match attempt(self, args, {}):
                 case Plan() as plan:
                     return plan
-                case NotWorthIt() if not self.signatures:
-                    self._owner.pass_over(self.held)
+                case NotWorthIt(statements=statements) if not self.signatures:
+                    self._owner.pass_over(statements)
+                    break
+                case OverBudget(refusal=refusal) if not self.signatures:
+                    self._owner.note(self.interface.first, refusal)
+                    break
                 case NotWorthIt():
                     self._decline(None)
                     return None
@@ -130,49 +143,72 @@ class Site(Compiled):
         cutter = Cutter(owner.outline, self.interface, owner.interpreted)
         is_loop, namespace = self.interface.is_loop, owner.namespace
         fragment = cutter.loop(namespace) if is_loop else cutter.run(self._statements, namespace)
-        self._cut, self.held = (fragment, AppliedHints()) if fragment else None, cutter.held
+        self._cut, self.held = (fragment, _PieceHints()) if fragment else None, cutter.held
         return fragment is not None
 
     def _blame(self, refusal: Refusal) -> None:
         owner, first = self._owner, self.interface.first
-        culprit = refusal.entered_at and owner.outline.statement_at(*refusal.entered_at)
-        if refusal.variable:
-            culprit = next(
-                (x for x in reversed(self.held) if refusal.variable in assigned_names(x.header)), None
-            )
         outermost = [x for x in self._statements if x in self.held]
-        if culprit not in self.held and len(outermost) > 1:  # Halving the run finds the statement.
+        culprit = culprit_of(refusal, owner.outline, self.held, first if self.interface.is_loop else None)
+        if culprit is None and len(outermost) > 1:  # Halving the run finds the statement.
             self._statements = outermost[: len(outermost) // 2]
-            return
-        if culprit not in self.held or refusal.variable:
-            refusal = refusal._replace(file="", line=0)
-        owner.leave(culprit if culprit and culprit in self.held else first, refusal)
-        if self.interface.is_loop and (culprit is first or culprit not in self.held):
-            self.close()
+        elif refusal.is_too_large and culprit in outermost[1:] and not culprit.is_loop:
+            self._statements = outermost[: outermost.index(culprit)]
+        else:
+            is_placed = culprit is not None and not refusal.variable
+            owner.leave(culprit or first, refusal if is_placed else refusal._replace(file="", line=0))
+            if self.interface.is_loop and culprit in (first, None):
+                self.close()
 
     def new_signature(self, arguments: dict[str, Any]) -> Signature:
         assert self._cut is not None
+        owner, (fragment, hints) = self._owner, self._cut
         reason = str(mismatch(self.signatures[-1], arguments, "compiled")) if self.signatures else ""
-        if not self._allowance.has_room(arguments.values()):
+        if not self._variety.has_room(arguments.values()):
             raise Unsettled(reason)
-        fragment, hints = self._cut
-        signature = traced(
-            fragment,
-            self.parameters,
-            arguments,
-            hints,
-            {},
-            self._owner.passes,
-            follows=True,
-            judge=self._judge,
-        )
-        self._allowance.spend(arguments.values())
+        if (size := owner.account.size_for_piece(any(x.is_loop for x in self.held))) is None:
+            raise OverBudget
+        with owner.account.charged(size, self._variety) as ration:
+            terms = Terms(ration, functools.partial(self._judge, ration))
+            signature = traced(fragment, self.parameters, arguments, hints, {}, owner.passes, True, terms)
+        self._variety.note(signature, arguments.values())
         if reason:
             self._reasons[signature] = reason
         return signature
 
-    def _judge(self, module: ir.Module, signature: Signature) -> None:
+    def _judge(self, ration: Ration, module: ir.Module, signature: Signature) -> None:
         work = costs.work_in(module)
-        if work.in_all < costs.entry_cost(signature) + costs.LEAST_SAVING:
-            raise NotWorthIt
+        if not costs.is_worth_compiling(work, signature):
+            ration.ops += len(walk(module.operation))  # It will not be built.
+            # A loop that is short today, and a branch that constants rule out, may be worth it another time.
+            places = {(node.lineno, node.col_offset) for node in ration.statements}
+            reached = [x for x in self.held if (x.node.lineno, x.node.col_offset) in places]
+            raise NotWorthIt([x for x in reached if not x.is_loop])
         self._iteration = min(work.per_iteration, CREDIT)
+        self._round_trip = costs.ROUND_TRIP + costs.entry_cost(signature)
+
+
+def culprit_of(
+    refusal: Refusal, outline: Outline, held: Sequence[Statement], own_loop: Statement | None = None
+) -> Statement | None:
+    """The statement to leave to the interpreter. A program is seldom too large but for a loop that was unrolled."""
+    if refusal.variable:
+        return next((x for x in reversed(held) if refusal.variable in assigned_names(x.header)), None)
+    found = outline.statement_at(*refusal.entered_at) if refusal.entered_at else None
+    if found is None or found not in held:
+        return None
+    if not refusal.is_too_large:
+        return found
+    around = [x for x in (found, *found.enclosing()) if x in held]
+    return next((x for x in reversed(around) if x.is_loop and x is not own_loop), around[-1])
+
+
+class _PieceHints(AppliedHints):
+    """A piece is entered in the midst of a computation, where floats and lengths seldom stay as they are."""
+
+    def has_varied(self, source: Hashable, number: Any) -> bool:
+        is_state = isinstance(source, Source) and source.origin.step == "argument"
+        return super().has_varied(source, number) or (is_state and isinstance(number, float))
+
+    def count_lengths(self, source: Source, length: Hashable) -> int:
+        return super().count_lengths(source, length) + 1

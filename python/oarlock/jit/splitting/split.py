@@ -21,6 +21,7 @@ from oarlock.jit.splitting import sequences, skeleton
 from oarlock.jit.splitting.cursors import Cursor
 from oarlock.jit.splitting.outline import Outline, Statement
 from oarlock.jit.splitting.pieces import can_resume, interface_at, suspends
+from oarlock.jit.splitting.rations import Account
 from oarlock.jit.splitting.sites import Site
 from oarlock.jit.splitting.steps import Step, Steps
 from oarlock.jit.splitting.watches import CallHook, Timer
@@ -48,12 +49,13 @@ class Program(Protocol):
     """What the split functions under one decorated function share."""
 
     steps: Steps
+    account: Account
     passes: Sequence[RewritePass]
     decorated: Callable[..., Any]
 
     def stand_in(self, callee: Any, hook: CallHook | None) -> Any: ...
 
-    def note_step(self) -> None: ...
+    def note_news(self) -> None: ...
 
     def note_return(self, split: Split) -> None: ...
 
@@ -86,6 +88,8 @@ def _trim(name: str) -> None:
 class Split:
     def __init__(self, program: Program, outline: Outline, namespace: dict[str, Any]) -> None:
         self._program, self.outline, self.namespace, self.passes = program, outline, namespace, program.passes
+        self.account = program.account
+        self.unsettled: set[tuple[str, str]] = set()
         self.hooks = Hooks(self._refresh, outline.definition.name, program.decorated)
         self._cell = types.CellType(self.hooks)
         self.interpreted: dict[Statement, Step | None] = dict.fromkeys(filter(suspends, outline.statements))
@@ -102,6 +106,7 @@ class Split:
         self._kept: tuple[types.FunctionType, Any, Any, types.FunctionType] | None = None
         self.is_root = False
         """Whether it is the decorated function."""
+        self._additions: skeleton.Additions | None = None
         self._write()
         self._rewrite_at: float | None = 0.0  # The first call settles most gates.
         self.hooks.is_stale = True
@@ -173,6 +178,7 @@ class Split:
             self.hooks, f"{'loop' if site.interface.is_loop else 'run'}_{site.interface.first.number}", entry
         )
         self.hooks.is_stale |= entry is None
+        self._program.note_news()
 
     def leave(self, statement: Statement, refusal: Refusal) -> None:
         if self.interpreted.get(statement) is None:
@@ -185,7 +191,7 @@ class Split:
             refusal = refusal._replace(file=self.outline.definition.file, line=statement.node.lineno)
         is_bookkeeping = refusal.variable is not None or isinstance(statement.node, _DECLARATIONS)
         step = self._program.steps.add(refusal, may_warn=not is_bookkeeping)
-        self._program.note_step()
+        self._program.note_news()
         return step
 
     def pass_over(self, statements: Sequence[Statement]) -> None:
@@ -193,14 +199,11 @@ class Split:
         for site in self.sites:
             if site.interface.first in statements and not site.signatures:
                 site.close()
-        for statement in statements:
-            for _, hook in self._calls[statement].values():
-                hook.switch_off()
 
     # The skeleton.
 
     def _write(self) -> None:
-        began, self.hooks.is_stale = time.perf_counter(), False
+        began = time.perf_counter()
         sites = [site.interface for site in self.sites if site.is_open]
         calls = {call: pair for found in self._calls.values() for call, pair in found.items()}
         additions = skeleton.Additions(
@@ -212,10 +215,12 @@ class Split:
             },
             recursive=set(self._recursive),
         )
-        self._code = skeleton.compiled(self.outline, additions)
+        if additions != self._additions:
+            self._code, self._additions = skeleton.compiled(self.outline, additions), additions
+            self._writing = time.perf_counter() - began
         if self._kept:
             self._kept[-1].__code__ = self._code
-        self._rewrite_at, self._writing = None, time.perf_counter() - began
+        self._rewrite_at, self.hooks.is_stale = None, False
 
     def _refresh(self) -> None:
         """The skeleton calls this as it returns, while `is_stale` is set."""
