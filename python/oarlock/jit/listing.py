@@ -17,7 +17,7 @@ from typing import Any
 
 from oarlock.errors import CompileError, Refusal
 from oarlock.jit.specs import Declaration, Spec
-from oarlock.jit.tracing import traced
+from oarlock.jit.tracing import Terms, traced
 from oarlock.nn.layer import Layer
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.linking import linker
@@ -47,10 +47,12 @@ def surveyed(
 def _refusals(
     function: Any, parameters: inspect.Signature, specs: Sequence[Spec] | None, imports: bool
 ) -> list[Refusal]:
+    from oarlock.frontend.state.budget import Ration
     from oarlock.frontend.state.restarts import AppliedHints
     from oarlock.frontend.survey import survey
     from oarlock.frontend.survey.unknowns import UNKNOWN
     from oarlock.jit.backend import fused
+    from oarlock.jit.splitting.rations import WHOLE_FUNCTION
     from oarlock_dialect.registration import mlir_session
 
     declared, arguments = Declaration(parameters, specs or ()), None
@@ -60,9 +62,9 @@ def _refusals(
         errors = survey(function, parameters, arguments, AppliedHints(), declared.inputs, imports)
         if not errors and arguments is not None and not any(x is UNKNOWN for x in arguments.values()):
             try:  # Only a whole program meets the size limits, the write-back and the back end.
-                hints = AppliedHints()
+                terms = Terms(Ration(*WHOLE_FUNCTION, vet=lambda guard: None), judge=lambda *program: None)
                 fused(
-                    traced(function, parameters, arguments, hints, declared.inputs, (), judge=lambda *_: None)
+                    traced(function, parameters, arguments, AppliedHints(), declared.inputs, (), terms=terms)
                 )
             except CompileError as error:
                 errors = [error]

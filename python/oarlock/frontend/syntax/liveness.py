@@ -68,7 +68,8 @@ class _Exits:
 
 
 class Liveness:
-    def __init__(self, body: Sequence[Any], nodes: Sequence[Any]) -> None:
+    def __init__(self, body: Sequence[Any], nodes: Sequence[Any], captured: Names | None = None) -> None:
+        """`captured` are the names that may be read at any time, if the caller knows better than by their looks."""
         self.before: dict[Any, Names] = {}
         self.after: dict[Any, Names] = {}
         self.on_error: dict[Any, Names] = {}
@@ -78,7 +79,7 @@ class Liveness:
         """The names that a statement mentions, and that are not live after it."""
         # A closure or a generator can run at any time.
         delayed = [node for node in nodes if isinstance(node, (*_FUNCTIONS, gast.GeneratorExp))]
-        self.captured = _read(*delayed) | _written(*delayed)
+        self.captured = _read(*delayed) | _written(*delayed) if captured is None else captured
         self._block(body, self.captured, _Exits(self.captured))
 
     def _block(self, statements: Sequence[Any], live: Names, exits: _Exits) -> Names:

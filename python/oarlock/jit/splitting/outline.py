@@ -7,13 +7,13 @@ import copy
 import functools
 import re
 import types
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import gast
 
-from oarlock.frontend.syntax.liveness import Names, assigned_names, own_nodes
+from oarlock.frontend.syntax.liveness import Liveness, Names, assigned_names, own_nodes
 from oarlock.frontend.syntax.tree import Definition
 
 LONGEST_RUN = 32
@@ -23,6 +23,8 @@ _FRAME_READERS = frozenset("locals eval exec breakpoint".split())
 _FRAME_ATTRIBUTES = frozenset("_getframe currentframe f_locals set_trace".split())
 _READ_BY_NAME = frozenset(["query", "eval", "evaluate"])
 """pandas and numexpr look the names in an expression up in their caller's frame."""
+_CONSUMERS = frozenset("all any dict frozenset list max min set sorted sum tuple".split())
+"""The builtins that keep no generator or `key` function that they are given."""
 _KINDS_WITH_SUITES = frozenset("If For While With Try Match".split())
 
 
@@ -134,14 +136,15 @@ def _names_at(node: Any) -> Iterable[Any]:
 
 
 class Outline:
-    def __init__(self, definition: Definition, code: types.CodeType) -> None:
-        self.definition, self.code, self.liveness = definition, code, definition.liveness
+    def __init__(self, definition: Definition, code: types.CodeType, namespace: Mapping[str, Any]) -> None:
+        self.definition, self.code = definition, code
         nodes = own_nodes(*definition.body)
         variables = frozenset(definition.locals) & {*code.co_varnames, *code.co_cellvars}
-        in_classes = {x.id for node in nodes if isinstance(node, gast.ClassDef) for x in _all_names(node)}
-        self.shared = frozenset(code.co_freevars) | (variables & (self.liveness.captured | in_classes))
+        consumers = _CONSUMERS - {*namespace, *definition.locals, *code.co_freevars}
+        self.shared = frozenset(code.co_freevars) | (_in_closures(nodes, consumers) & {*code.co_cellvars})
         """The variables that other functions can reach, which stay in their cells."""
         self.private = variables - self.shared
+        self.liveness = Liveness(definition.body, nodes, self.shared)
         self.always_live = self.private & _named_in_text(nodes, self.private)
         self.shows_its_frame = any(map(_shows_frame, nodes))
         """Whether it may list its own variables, and so would see the skeleton's."""
@@ -189,6 +192,18 @@ class Outline:
 
 def _all_names(node: Any) -> Iterator[Any]:
     return (x for x in gast.walk(node) if isinstance(x, gast.Name))
+
+
+def _in_closures(nodes: Sequence[Any], consumers: Names) -> Names:
+    """The names in the code that may run after the statement which holds it has ended."""
+    calls = [x for x in nodes if isinstance(x, gast.Call) and getattr(x.func, "id", None) in consumers]
+    used_up = {x.args[0] for x in calls if len(x.args) == 1 and isinstance(x.args[0], gast.GeneratorExp)}
+    used_up |= {x.value for call in calls for x in call.keywords if x.arg == "key" and call.func.id != "dict"}
+    kinds = gast.FunctionDef | gast.AsyncFunctionDef | gast.Lambda | gast.ClassDef | gast.GeneratorExp
+    closures = [x for x in nodes if isinstance(x, kinds) and x not in used_up]
+    inside = [x for closure in closures for x in gast.walk(closure)]
+    declared = [name for x in inside if isinstance(x, gast.Nonlocal) for name in x.names]
+    return frozenset([*declared, *(x.id for x in inside if isinstance(x, gast.Name))])
 
 
 def _plain_targets(*targets: Any) -> Names:

@@ -100,7 +100,7 @@ class SplitProgram:
     def _split(self, function: types.FunctionType) -> Split | None:
         code = function.__code__
         try:
-            outline = Outline(definition_of(function), code)
+            outline = Outline(definition_of(function), code, function.__globals__)
             if outline.shows_its_frame or outline.has_mangled_names:
                 raise Unsupported(
                     f"`{code.co_name}` is interpreted whole, since it may look at its own frame"

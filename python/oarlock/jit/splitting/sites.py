@@ -26,7 +26,7 @@ from oarlock.runtime import float_errors
 from oarlock.runtime.linking import linker
 from oarlock.runtime.plans.plan import Plan
 from oarlock.runtime.signatures import Signature, Source
-from oarlock.runtime.sizes import EXACT_BUILDS, SizeHistory
+from oarlock.runtime.sizes import SizeHistory
 from oarlock_dialect.regions import walk
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Site(Compiled):
         self.__name__ = owner.outline.definition.name
         kind = inspect.Parameter.POSITIONAL_ONLY
         super().__init__(inspect.Signature([inspect.Parameter(name, kind) for name in interface.parameters]))
-        self._sizes, self._variety = SizeHistory(EXACT_BUILDS), Variety(SHAPES, owner.unsettled)
+        self._sizes, self._variety = SizeHistory(exact_builds=0), Variety(SHAPES, owner.unsettled)
         self._statements = [interface.first] if interface.is_loop else interface.first.run
         self._cut: tuple[Fragment, AppliedHints] | None = None
         self.held: list[Statement] = []
