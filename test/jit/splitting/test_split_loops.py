@@ -139,7 +139,8 @@ def test_a_progress_bar_moves_while_the_loop_runs():
             total += i
         return total
 
-    assert oarlock.jit.to_static(run)(100_000, shown := io.StringIO()) == sum(range(100_000))
+    shown = io.StringIO()
+    assert oarlock.jit.to_static(run)(100_000, shown) == sum(range(100_000))
     counts = [int(text) for text in shown.getvalue().split(",") if text.strip()]
     assert counts == sorted(counts) and 10 < len({*counts}) < 1000 and counts[-1] == 100_000
 

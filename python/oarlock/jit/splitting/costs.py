@@ -71,7 +71,7 @@ def work_in(module: ir.Module) -> Work:
 
 def _is_users_loop(loop: ir.Operation) -> bool:
     """All the ops of a loop in our library are at the one expression that called it."""
-    return len({str(x.location) for x in walk(loop) if definition(x) not in (None, *_FREE)}) > 1
+    return any(x.location != loop.location for x in walk(loop) if definition(x) not in (None, *_FREE))
 
 
 def _times(block: ir.Block) -> dict[str, float]:
