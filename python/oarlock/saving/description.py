@@ -19,7 +19,7 @@ from oarlock.runtime.templates import Filler, constant_template, mentioned
 from oarlock.saving.grammar import PYTHON_TYPES
 from oarlock.tensor.core import Tensor, storage_of
 
-CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice, str)}
+CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice, range, str)}
 _NAMES = {function: name for name, function in (MEASURES | COMBINATIONS).items()}
 _PLAINER: dict[type, Any] = {
     set: dict.fromkeys,

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from oarlock.frontend import trace
 from oracle import observe
 from programs import module_from
 
@@ -217,7 +218,7 @@ LIST_STEPS = """
 xs.append(x) | xs.append(x + 1) | r.append(xs.pop()) | r.append(xs.pop(0)) | xs.insert(0, x) | del xs[0] | del xs[-1]
 r.append(xs[0]) | r.append(xs[-1]) | r.append(xs[-2]) | r.append(xs[2]) | r.append(xs[i]) | r.append(len(xs))
 xs[0] = x | xs[-1] += 1 | xs[i] = x | xs[-2] = x | r.append(xs[-2:]) | r.append(xs[1:3]) | r.append(xs[-20:-1])
-r.append(sum(xs))
+r.append(sum(xs)) | xs.clear() | r.append(xs[-i])
 """
 DEQUE_STEPS = """
 xs.append(x) | xs.append(x + 1) | xs.appendleft(x) | r.append(xs.pop()) | r.append(xs.popleft()) | r.append(xs[0])
@@ -270,3 +271,31 @@ def test_saving_and_loading(tmp_path):
         loaded(*ours, 1000)
     with pytest.raises(oarlock.CompileError, match="in place"):
         oarlock.jit.to_static(lambda history: loaded(history, {}, 1), full_graph=True)(floats(9))
+
+
+def test_a_range_that_varies():
+    total = oarlock.jit.to_static(lambda steps: (sum(k * k for k in steps), steps[1:]), full_graph=True)
+    for steps in (range(k % 3, k, 1 + k % 2) for k in range(40)):
+        assert total(steps) == (sum(k * k for k in steps), steps[1:])
+    assert len(total.signatures) <= 3
+
+
+def flushed(pending, x):
+    pending.append((x, "waiting"))
+    if (count := len(pending)) > 6:
+        pending.clear()
+    return count
+
+
+def test_clearing():
+    run(flushed, [], floats(30), at_most=2)
+
+
+def test_a_full_window_is_packed_at_once():
+    run(smoothed, deque(floats(50), 50), floats(9), at_most=1, is_whole=True)
+
+
+def test_many_rows_that_are_read_whole_do_not_each_cost_a_trace(monkeypatch):
+    monkeypatch.setattr(trace, "MAX_RESTARTS", 6)
+    rows = [set(range(k, k + 20)) for k in range(12)]
+    run(lambda rows, x: [len(sorted(row)) + x for row in rows], rows, [1], at_most=1)

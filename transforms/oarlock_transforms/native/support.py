@@ -14,6 +14,7 @@ from oarlock_transforms.native.cpython import (
     boxing,
     claims,
     composing,
+    edits,
     entry,
     forwarding,
     guards,
@@ -29,7 +30,7 @@ from oarlock_transforms.target import Target
 def library(target: Target) -> ir.Module:
     module = ir.Module.create()
     unit = Unit(module)
-    steps, recipes = (guards, claims, shortcuts), (boxing, composing, updates)
+    steps, recipes = (guards, claims, shortcuts), (boxing, composing, updates, edits)
     for part in (
         allocator,
         array_memory,

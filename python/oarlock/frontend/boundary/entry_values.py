@@ -19,10 +19,10 @@ from oarlock_dialect.ops import arrays, elementwise, python_numbers
 from oarlock_dialect.regions import producer
 from oarlock_dialect.types import PY_INT, type_of
 
-_ARITHMETIC = {
+_ARITHMETIC: dict[Any, Any] = {
     python_numbers.PYTHON_OPERATORS[getattr(operator, name)]: containers.COMBINATIONS[name]
     for name in ("add", "sub", "mul", "floordiv", "mod")
-}
+} | {python_numbers.PYTHON_OPERATORS[operator.neg]: int.__sub__}
 _MAX_DEPTH = 6
 
 
@@ -78,9 +78,10 @@ def _computed(t: Tracer, value: ir.Value, depth: int) -> EntryValue | None:
         return constant(int(decode(operation).attributes["value"]))
     if op is python_numbers.item:
         return _as_int(t, operation.operands[0])
-    if op not in _ARITHMETIC:
+    operands = [_computed(t, operand, depth - 1) for operand in operation.operands if op in _ARITHMETIC]
+    if not operands:
         return None
-    left, right = (_computed(t, operand, depth - 1) for operand in operation.operands)
+    left, right = (constant(0), *operands)[-2:]
     if left is None or right is None:
         return None
     try:

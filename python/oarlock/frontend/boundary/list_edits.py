@@ -99,6 +99,11 @@ class _Edited:
         else:
             del self.front[-1]
 
+    def clear(self) -> None:
+        self.first = self.size - self.last
+        self.front.clear()
+        self.back.clear()
+
     def around(self, old: list[Any]) -> list[Any]:
         """The list, if its old items were only those in `old`."""
         return [*self.front, *old[self.first : len(old) - self.last], *self.back]
@@ -263,6 +268,11 @@ def delete(t: Tracer, box: v.Object, index: Any) -> None:
     _edit(t, box, _Edited.remove_last if index else _Edited.remove_first, is_ample)
 
 
+def clear(t: Tracer, box: v.Object) -> None:
+    _edit(t, box, _Edited.clear)
+    t.outside.count_edit(box, _Edited.remove_first, math.inf)
+
+
 def _require_loggable(t: Tracer, box: v.Object, value: Any) -> None:
     """An object that is both in the list and in its edits would be two copies."""
     is_plain = not any(isinstance(x, v.Object) and x.source is None for x in v.contained(value))
@@ -287,5 +297,5 @@ def template(t: Tracer, box: v.Object, edits: v.Edits, encode: Encoder) -> Any:
         seen = found(source.result_of(list))
     else:
         fetched = t.outside.fetched[source].items()
-        seen = ["dict", *(entry_values.template(t, x) for pair in fetched for x in pair if x)]
+        seen = ["tuple", *(entry_values.template(t, x) for pair in fetched for x in pair if x)]
     return ["edit_items", target, str(source), found(source.result_of(len)), seen, *map(encode, edits.parts)]

@@ -39,23 +39,22 @@ def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
     It is first left in place. If all of it is read after all, it must be a sequence of numbers of one type, which
     come in as an array.
     """
-    is_open, wants = _is_open(t, source, target), t.hints.wants
-    can_be_fixed = len(target) <= MAX_ITEMS
-    hints = frozenset([FixInput(source)] * (can_be_fixed and not isinstance(target, dict | set)))
-    if hints and wants(FixInput(source)):
+    wants, kind = t.hints.wants, dict if isinstance(target, dict | set) else list
+    is_open = _is_open(t, source, target)
+    hints = frozenset([FixInput(source)] * (kind is list and len(target) <= MAX_ITEMS))
+    is_by_choice = not is_open and (wants(AppendOnly(source)) or wants(LeaveInPlace(source)))
+    if not (is_open or is_by_choice) or any(map(wants, hints)):
         return None
-    if not (wants(ReadItems(source)) or wants(RewriteItems(source))):
-        is_in_place = is_open or wants(AppendOnly(source)) or wants(LeaveInPlace(source))
-        contents: Any = v.UNSEEN if is_in_place else None
-    else:
-        contents = (
-            packed(t, source, target, hints) if is_open and not isinstance(target, dict | set) else None
-        )
-    if contents is None:
-        return None
-    kind = dict if isinstance(target, dict | set) else list
+    for hint in (ReadItems, RewriteItems):
+        t.hints.follow_siblings(hint, source)
+    contents: Any = v.UNSEEN
+    if wants(ReadItems(source)) or wants(RewriteItems(source)):
+        # The only gain in packing a list of steady length is that its edits are written back alone.
+        is_packed = kind is list and not (is_by_choice and wants(RewriteItems(source)))
+        if not is_packed or (contents := packed(t, source, target, hints)) is None:
+            return None
     box = v.Object(str(source), contents, source, born=0, kind=kind, hints=hints)
-    if isinstance(target, tuple):
+    if is_by_choice or isinstance(target, tuple):
         t.inputs.if_refused |= hints
     if not wants(RewriteItems(source)):
         box.edits = v.Object(box.name, _no_edits(source, kind), source, born=0, kind=kind)

@@ -281,6 +281,8 @@ def _delete(t: Tracer, box: v.Object, index: Any) -> None:
 
 @intrinsic(list.clear)
 def _clear(t: Tracer, box: v.Object) -> None:
+    if outside_lists.is_in_place(box):
+        return list_edits.clear(t, box)
     if isinstance(t.read(box), v.Growing):
         return t.call(_empty, box)
     _set_items(t, box, ())

@@ -178,12 +178,20 @@ class Inputs:
         return self._hints.has_varied(source, target) or is_picked or self._hints.do_items_vary(source)
 
     def _value(self, source: Source, target: Any) -> Any:
-        """It is a constant, unless it is text that has varied and that the program does not look into."""
+        """It is a constant, unless it has varied and is a range, or text that the program does not look into."""
         is_text = type(target) in (str, bytes) and self._varies(source, target)
         if is_text and not self._hints.wants(FixInput(source)):
             self._hints.note_varying(source)
             self.if_refused.add(FixInput(source))
             return self._opaque(source, target)
+        if type(target) is range and self._varies(source, target):
+            bounds = {name: getattr(target, name) for name in ("start", "stop", "step")}
+            if not any(map(v.is_long_integer, bounds.values())):
+                self._outside.guard("has_type", source, range)
+                self._hints.note_varying(source.attribute("stop"))
+                return v.Range(
+                    None, tuple(self.load(source.attribute(name), x) for name, x in bounds.items())
+                )
         self._outside.guard("equal", source, target)
         return target
 

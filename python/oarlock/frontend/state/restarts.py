@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,7 +12,7 @@ from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, Hint, Hints, UnrollLoop
 from oarlock.runtime.signatures import Source, same_constant
 
-_VARIED_ITEMS = 1
+_VARIED_ITEMS, _SIBLINGS = 1, 3
 
 
 class Restart(Exception):
@@ -67,6 +68,15 @@ class AppliedHints:
         """Whether this is an item of a list of which several have varied, so that the others are likely to."""
         is_item = source.step == "item" and type(source.key) is int
         return is_item and len(self._history.get((source.parent, "items"), ())) > _VARIED_ITEMS
+
+    def follow_siblings(self, kind: Any, source: Source) -> None:
+        """Give an item that is not yet in use the hint which several of its container's have, to save a trace each."""
+        if source.step == "item" and source.parent and source.parent.step != "root":
+            siblings = (
+                x for x in self.applied if type(x) is kind and vars(x)["source"].parent == source.parent
+            )
+            if sum(1 for _ in itertools.islice(siblings, _SIBLINGS)) == _SIBLINGS:
+                self.applied.add(kind(source))
 
     def count_applied(self, kind: type[Hint]) -> int:
         return sum(type(hint) is kind for hint in self.applied)

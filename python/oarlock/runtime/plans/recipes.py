@@ -19,7 +19,7 @@ from oarlock.runtime.templates import Filler, mentioned
 
 _CONSTANTS = ("absent", "dtype", "scalar_type", "ufunc", "error_type")
 _IMMUTABLE = ("tuple", "scalar", "complex", "range", "slice")
-_CONSTRUCTORS: dict[str, Any] = {"complex": complex, "range": range, "slice": slice, **EDITS}
+_CONSTRUCTORS = {"complex": complex, "range": range, "slice": slice}
 _INT, _FLOAT = ["number", "int64"], ["number", "float64"]
 
 
@@ -115,6 +115,9 @@ class Translator:
                     )
             case ["named", class_, _, *items] if (kind := self._fixed_object(class_)) is not None:
                 return table.called(tuple.__new__, [table.constant(kind), table.tuple_of(each(items))])
+            case [name, *parts] if name in EDITS:
+                operands = table.address(table.keep(EDITS[name]), id(storage.ABSENT))
+                return table.recipe(name, 0, operands, table.address(*table.tuple_of(each(parts))))
             case [name, *parts] if name in _CONSTRUCTORS:
                 return table.called(_CONSTRUCTORS[name], each(parts))
             case ["after", result, *updates] if self._changes:

@@ -15,7 +15,7 @@ def edit_items(
     target: Any,
     name: str,
     size: int,
-    seen: dict[int, Any] | list[Any],
+    seen: tuple[Any, ...] | list[Any],
     first: int,
     last: int,
     front: list[Any],
@@ -24,7 +24,8 @@ def edit_items(
 ) -> None:
     """Of the `size` items that the call began with, replace some and remove the `first` and the `last` few. Then add.
 
-    `seen` has those that the call has read, by position. Others may have appended to the list meanwhile.
+    `seen` is a copy of them all, or a tuple of each position that the call has read and its item. Others may have
+    appended to the list meanwhile.
     """
     if first or last or stores:
         touched = [*range(first), *range(size - last, size), *(place % size for place, _ in stores)]
@@ -51,9 +52,11 @@ def edit_items(
     target.extend(back)
 
 
-def _differs(target: Any, size: int, seen: dict[int, Any] | list[Any], places: list[int]) -> bool:
+def _differs(target: Any, size: int, seen: tuple[Any, ...] | list[Any], places: list[int]) -> bool:
+    pairs = enumerate(seen) if isinstance(seen, list) else zip(seen[::2], seen[1::2], strict=True)
+    known = {position % size: item for position, item in pairs}
     for place in places:
-        old = seen[place] if isinstance(seen, list) else seen.get(place, seen.get(place - size, ABSENT))
+        old = known.get(place, ABSENT)
         if old is not ABSENT and old is not target[place] and not same_constant(old, target[place]):
             return True
     return False

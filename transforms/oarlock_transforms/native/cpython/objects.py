@@ -74,6 +74,10 @@ class Int(Object):
         return (self.words + 3).to(INT32)
 
 
+class List(Object):
+    length, items = Field(2), Field(3)
+
+
 class Dict(Object):
     keys, values = Field(4), Field(5)
     """An instance's dict shares its keys with others, and has its values apart. Otherwise `values` is 0."""

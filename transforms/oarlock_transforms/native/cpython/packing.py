@@ -17,13 +17,8 @@ from oarlock_transforms.native.core.builder import (
     when,
     word,
 )
-from oarlock_transforms.native.core.frame import Field
-from oarlock_transforms.native.cpython.objects import Descriptor, NumpyArray, Object
+from oarlock_transforms.native.cpython.objects import Descriptor, List, NumpyArray, Object
 from oarlock_transforms.target import Target
-
-
-class List(Object):
-    length, items = Field(2), Field(3)
 
 
 def define(unit: Unit, target: Target) -> None:
