@@ -1,8 +1,10 @@
 """A call touches only the parts of a container that it uses, and their lengths and contents do not recompile it."""
 
 import collections
+import contextlib
 import copy
 import random
+import sys
 import types
 from collections import deque
 
@@ -299,3 +301,49 @@ def test_many_rows_that_are_read_whole_do_not_each_cost_a_trace(monkeypatch):
     monkeypatch.setattr(trace, "MAX_RESTARTS", 6)
     rows = [set(range(k, k + 20)) for k in range(12)]
     run(lambda rows, x: [len(sorted(row)) + x for row in rows], rows, [1], at_most=1)
+
+
+def interrupted_by(function, container, other_change):
+    """Make a call during which someone else, here the stream that it prints to, changes the container."""
+    stream = types.SimpleNamespace(write=lambda text: text == "now" and other_change(container))
+    with contextlib.redirect_stdout(stream):
+        return oarlock.jit.to_static(function, full_graph=True)(container)
+
+
+def take_first(xs):
+    print("now")
+    xs.append(-1.0)
+    return xs.pop(0)
+
+
+def add_one(counts):
+    print("now")
+    counts[5] += 1
+
+
+def test_edits_keep_what_others_have_done_meanwhile():
+    assert interrupted_by(take_first, xs := floats(300), lambda xs: xs.append(None)) == 0
+    assert xs == [*floats(300)[1:], None, -1.0]
+    interrupted_by(add_one, counts := dict.fromkeys(range(300), 0), lambda d: d.update({5: 10, 6: 1}))
+    assert (counts[5], counts[6]) == (11, 1)
+
+
+def test_an_item_that_another_has_taken_is_not_taken_twice():
+    with pytest.raises(RuntimeError, match="`xs`"):
+        interrupted_by(take_first, xs := floats(300), lambda xs: xs.append(xs.pop(0)))
+    assert xs == [*floats(300)[1:], 0.0]
+
+
+def test_edits_leave_no_references_behind():
+    def shuffled(queue, table, thing, key):
+        queue.append(thing)
+        queue[0], table[key] = queue[-2], table.get(key)
+        return queue.popleft()
+
+    compiled, thing = oarlock.jit.to_static(shuffled, full_graph=True), object()
+    arguments = deque([thing] * 300), {7: thing}, thing, 7
+    compiled(*arguments)
+    before = [*map(sys.getrefcount, arguments[:3])]
+    for _ in range(50):
+        compiled(*arguments)
+    assert [*map(sys.getrefcount, arguments[:3])] == before
