@@ -347,3 +347,19 @@ def test_edits_leave_no_references_behind():
     for _ in range(50):
         compiled(*arguments)
     assert [*map(sys.getrefcount, arguments[:3])] == before
+
+
+def test_numbers_that_begin_to_vary_one_after_another():
+    table, points = dict.fromkeys("abcdefghij", 0.0), [types.SimpleNamespace(x=0.0) for _ in range(10)]
+    total = oarlock.jit.to_static(lambda: sum(table.values()) + sum(p.x for p in points), full_graph=True)
+    for count, (key, point) in enumerate(zip(table, points, strict=True)):
+        assert total() == 3 * count
+        table[key], point.x = 1.0, 2.0
+    assert len(total.signatures) <= 5
+
+
+def test_many_strings_that_are_read_do_not_each_cost_a_trace(monkeypatch):
+    monkeypatch.setattr(trace, "MAX_RESTARTS", 6)
+    letters = oarlock.jit.to_static(lambda pairs: [len(word) for word, _ in pairs], full_graph=True)
+    for size in (1, 2):
+        assert letters([("a" * size, None)] * 12) == [size] * 12

@@ -43,10 +43,12 @@ def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
     is_open = _is_open(t, source, target)
     hints = frozenset([FixInput(source)] * (kind is list and len(target) <= MAX_ITEMS))
     is_by_choice = not is_open and (wants(AppendOnly(source)) or wants(LeaveInPlace(source)))
-    if not (is_open or is_by_choice) or any(map(wants, hints)):
+    if not (is_open or is_by_choice):
         return None
-    for hint in (ReadItems, RewriteItems):
+    for hint in (ReadItems, RewriteItems, FixInput):
         t.hints.follow_siblings(hint, source)
+    if any(map(wants, hints)):
+        return None
     contents: Any = v.UNSEEN
     if wants(ReadItems(source)) or wants(RewriteItems(source)):
         # The only gain in packing a list of steady length is that its edits are written back alone.

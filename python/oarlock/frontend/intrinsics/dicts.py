@@ -33,7 +33,7 @@ def _is_numeric(key: Any) -> bool:
 
 
 def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
-    if isinstance(key, v.Array | v.Object) and v.public_type(key).__hash__ is None:
+    if isinstance(key, v.Array | v.Object | slice) and v.public_type(key).__hash__ is None:
         t.throw(TypeError(f"unhashable type: '{v.public_type(key).__name__}'"))
     if not v.is_constant(key):
         t.unroll_for(key)

@@ -15,7 +15,7 @@ from oarlock.frontend.control import columns, flow
 from oarlock.frontend.intrinsics import format_strings
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
-from oarlock.frontend.model.hints import FixInput
+from oarlock.frontend.model.hints import FixText
 from oarlock.frontend.model.table import implements, intrinsic, primitive
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.inputs import STREAMS
@@ -96,7 +96,7 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
             case v.Opaque(target=str()) if is_join or _takes_any_string(operation, parts[0], value):
                 return ""
             case v.Opaque():
-                t.hints.restart_with(frozenset([FixInput(value.source)]) & t.inputs.if_refused)
+                t.hints.restart_with(frozenset([FixText(value.source)]) & t.inputs.if_refused)
             case v.Choice() if t.path.handlers or (operation == "format" and not v.identical(parts[-1], "")):
                 raise _NoExample(value)
             case v.Object() if is_join and isinstance(items := t.read(value), v.Items):

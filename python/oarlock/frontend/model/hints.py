@@ -24,7 +24,14 @@ Hints = frozenset[Hint]
 
 @dataclass(frozen=True)
 class FixInput(Hint):
-    """Make a number or a string, or the sizes of an array or a list, constant."""
+    """Make a number, or the sizes of an array or a list, constant."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
+class FixText(Hint):
+    """Make a string constant, since the program does more than pass it along."""
 
     source: Source
 

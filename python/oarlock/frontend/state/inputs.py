@@ -18,7 +18,7 @@ from oarlock.frontend.limits import MAX_ITEMS
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
-from oarlock.frontend.model.hints import FixInput, Hint, Hints, LeaveInPlace, ReadOldValue
+from oarlock.frontend.model.hints import FixInput, FixText, Hint, Hints, LeaveInPlace, ReadOldValue
 from oarlock.frontend.provenance import is_ours, is_stand_in
 from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attributes
 from oarlock.frontend.state.path import PathState
@@ -32,8 +32,8 @@ from oarlock_transforms.functions import is_callee_argument
 
 STREAMS = {Source.root(vars(sys)).item(name) for name in ("stdout", "stderr")}
 
-_MAX_OLD_VALUES = 3
-"""Each `ReadOldValue` costs a trace. After this many, all old values are taken in."""
+_MAX_RETRIES = 4
+"""Each `ReadOldValue` or `FixText` costs a trace. After this many of a kind, all other sources are taken to need it."""
 
 OpenContainer = Callable[[Source, Any], v.Object | None]
 """The box for an outside container if its length is left open, or else `None`."""
@@ -93,13 +93,15 @@ class Inputs:
             if (
                 source in self._loaded
                 or (source.step == "item" and type(source.key) is int)  # The items of a list may move.
-                or self._hints.wants(ReadOldValue(source))
-                or self._hints.count_applied(ReadOldValue) >= _MAX_OLD_VALUES
+                or self._needs(ReadOldValue(source))
             ):
                 return self.resolved(value)
             self._left_unread.add(source)
             self._outside.require(source)
         return value
+
+    def _needs(self, hint: Hint) -> bool:
+        return self._hints.wants(hint) or self._hints.count_applied(type(hint)) >= _MAX_RETRIES
 
     def follow(self, first: v.Unread) -> v.Variable:
         if first.source not in self.followed:
@@ -175,14 +177,14 @@ class Inputs:
     def _varies(self, source: Source, target: Any) -> bool:
         """An item of a container that is left in place is seldom the same twice."""
         is_picked = any(x.operand is not None for x in source.path)
-        return self._hints.has_varied(source, target) or is_picked or self._hints.do_items_vary(source)
+        return self._hints.has_varied(source, target) or is_picked or self._hints.do_siblings_vary(source)
 
     def _value(self, source: Source, target: Any) -> Any:
         """It is a constant, unless it has varied and is a range, or text that the program does not look into."""
         is_text = type(target) in (str, bytes) and self._varies(source, target)
-        if is_text and not self._hints.wants(FixInput(source)):
+        if is_text and not self._needs(FixText(source)):
             self._hints.note_varying(source)
-            self.if_refused.add(FixInput(source))
+            self.if_refused.add(FixText(source))
             return self._opaque(source, target)
         if type(target) is range and self._varies(source, target):
             bounds = {name: getattr(target, name) for name in ("start", "stop", "step")}

@@ -12,7 +12,17 @@ from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, Hint, Hints, UnrollLoop
 from oarlock.runtime.signatures import Source, same_constant
 
-_VARIED_ITEMS, _SIBLINGS = 1, 3
+_STAGGERED_PROGRAMS = 3
+"""Once this many programs have each found new parts of an object to vary, all its parts are taken to."""
+
+_SIBLINGS = 3
+"""Once this many items of a container have needed a hint, the others get it too."""
+
+
+def _family(source: Source) -> Hashable:
+    """The same for all the parts of one object, and for those of all the items of one list."""
+    steps = source.path[:-1]
+    return Source, *(int if x.step == "item" and type(x.key) is int else (x.step, x.identity) for x in steps)
 
 
 class Restart(Exception):
@@ -60,14 +70,14 @@ class AppliedHints:
         return self._history.get(source, ...) is None
 
     def note_varying(self, source: Source) -> None:
+        if source.parent is not None and not self.is_varying(source):
+            self._history.setdefault(_family(source), set()).add(self._programs)
         self._history[source] = None
-        if source.step == "item" and type(source.key) is int:
-            self._history.setdefault((source.parent, "items"), set()).add(source.key)
 
-    def do_items_vary(self, source: Source) -> bool:
-        """Whether this is an item of a list of which several have varied, so that the others are likely to."""
-        is_item = source.step == "item" and type(source.key) is int
-        return is_item and len(self._history.get((source.parent, "items"), ())) > _VARIED_ITEMS
+    def do_siblings_vary(self, source: Source) -> bool:
+        """Whether others beside it have begun to vary one after another, so that each would cost a program."""
+        is_in_list = source.step == "item" and type(source.key) is int  # Those are seldom sizes or settings.
+        return len(self._history.get(_family(source), ())) >= _STAGGERED_PROGRAMS - is_in_list
 
     def follow_siblings(self, kind: Any, source: Source) -> None:
         """Give an item that is not yet in use the hint which several of its container's have, to save a trace each."""

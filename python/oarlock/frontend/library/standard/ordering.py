@@ -10,6 +10,11 @@ from typing import Any
 from oarlock.frontend.model.table import implements
 
 
+def _require_list(heap: Any) -> None:
+    if not isinstance(heap, list):
+        raise TypeError("the heap must be a list")
+
+
 def _raise_item(heap: list[Any], item: Any, hole: int, top: int) -> None:
     while hole > top and item < heap[(hole - 1) // 2]:
         heap[hole] = heap[(hole - 1) // 2]
@@ -30,28 +35,33 @@ def _replace_top(heap: list[Any], item: Any, top: int) -> Any:
 
 @implements(heapq.heappush)
 def _push(heap: list[Any], item: Any, /) -> None:
+    _require_list(heap)
     heap.append(item)
     _raise_item(heap, item, len(heap) - 1, 0)
 
 
 @implements(heapq.heappop)
 def _pop(heap: list[Any], /) -> Any:
+    _require_list(heap)
     last = heap.pop()
     return _replace_top(heap, last, 0) if heap else last
 
 
 @implements(heapq.heapreplace)
 def _replace(heap: list[Any], item: Any, /) -> Any:
+    _require_list(heap)
     return _replace_top(heap, item, 0)
 
 
 @implements(heapq.heappushpop)
 def _push_pop(heap: list[Any], item: Any, /) -> Any:
+    _require_list(heap)
     return _replace_top(heap, item, 0) if heap and heap[0] < item else item
 
 
 @implements(heapq.heapify)
 def _heapify(heap: list[Any], /) -> None:
+    _require_list(heap)
     for top in reversed(range(len(heap) // 2)):
         _replace_top(heap, heap[top], top)
 
