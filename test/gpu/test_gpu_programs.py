@@ -190,3 +190,17 @@ def test_a_loop_follows_its_flag(gpu):
 
     threading.Thread(target=stop_once_it_runs).start()
     assert oarlock.jit.to_static(run, device="cuda")(np.zeros(2)).tolist() == [0, state.steps] != [0, 0]
+
+
+def test_an_error_leaves_the_changes_to_outside_objects(gpu):
+    def step(state, x, order):
+        state.calls += 1
+        state.doubled = x * 2
+        for i in range(len(order)):
+            state.total += x[order[i]]
+
+    def arguments(*order):
+        return types.SimpleNamespace(calls=0, doubled=None, total=0.0), np.arange(4.0), np.array(order)
+
+    compiled = check(step, arguments(1, 2, 3), arguments(3, 1, 9), arguments(9, 1, 2), compiled=on_gpu(step))
+    assert gpu.calls["cuMemAllocFromPoolAsync"] - gpu.calls["cuMemFreeAsync"] <= len(compiled._programs)

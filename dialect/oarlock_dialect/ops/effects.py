@@ -207,6 +207,24 @@ class Probe(Op):
 probe = register(Probe())
 
 
+class Checkpoint(Op):
+    """Says what to write to outside objects if the call fails before the next checkpoint. It is never saved.
+
+    `changes` is a JSON template that `values` fill, or `null` for nothing. Arrays and lists are taken as they
+    are at the failure.
+    """
+
+    name = "checkpoint"
+    operands = ("*value",)
+    attributes = {"changes": str}
+    effect = Effect.WRITES
+    has_result = False
+    first_format = None
+
+
+checkpoint = register(Checkpoint())
+
+
 class Poll(Op):
     """Lets Ctrl-C and other Python threads in. It also keeps an endless loop from being deleted."""
 

@@ -151,6 +151,11 @@ stage = _action("stage value", "Puts `value` at `word` of the next callback's ar
 callback = _action(
     "callback", "Has the interpreter print, raise or do what else the JSON in `site` describes.", site=str
 )
+set_checkpoint = _action(
+    "set_checkpoint *value",
+    "Keeps the values, for the callback that `site` describes, which is made if the call fails.",
+    site=str,
+)
 answer = _value("answer", "The first staged word, which the callback may have replaced.", Effect.WRITES)
 poll_iterations = _action(
     "poll_iterations count", "One poll for Ctrl-C on behalf of `count` iterations of the loop that follows."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock.frontend import intrinsics, library  # noqa: F401  (they fill the table)
-from oarlock.frontend.boundary import outside_lists, waiting
+from oarlock.frontend.boundary import checkpoints, outside_lists, waiting
 from oarlock.frontend.control import columns
 from oarlock.frontend.evaluation import (
     calls,
@@ -27,4 +27,6 @@ class Evaluator(Tracer):
     grown = columns.grown
     share_changes = columns.share_changes
     open_container = outside_lists.opened
+    fits_checkpoint = checkpoints.is_possible
+    set_checkpoint = checkpoints.emit
     follow_outside_state = waiting.keep_up

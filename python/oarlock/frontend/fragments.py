@@ -48,6 +48,7 @@ def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:
         name: t.inputs.cell(name, Source.argument(CELLS).item(position), arguments[CELLS][position])
         for position, name in enumerate(fragment.cells)
     }
+    t.checkpoints.note_never_saved()
     definition = fragment.definition
     code = v.Code(definition, fragment.namespace, v.Scope(cells), (), trusted=False)
     scope = v.Scope({name: variable(name) for name in definition.locals}, code.scope)

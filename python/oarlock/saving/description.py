@@ -169,16 +169,14 @@ class Describer:
             )
         return [test, source, expected.__name__]
 
-    def _object(self, source: Source, result: Any, number: int) -> list[Any]:
+    def _object(self, source: Source, signature: Signature, number: int) -> list[Any]:
         if not self._is_captured(source):
             return self._source(source)
-        for kind in ("set_entry", "set_items", "extend_items", "set_attribute", *EDITS):
-            for update in mentioned(result, kind):
-                if update[1] == ["object", number]:
-                    raise self.refusal(
-                        f"it writes to `{str(source) or update[2]}`, which is outside it",
-                        "take the value as an argument, and return the new one",
-                    )
+        for key in (key for changed, key in signature.changes if changed == number):
+            raise self.refusal(
+                f"it writes to `{str(source) or key}`, which is outside it",
+                "take the value as an argument, and return the new one",
+            )
         value = source.fetch(self.captured)
         if _class_fields(value):
             return ["constant", None]  # The template describes the named tuple's fields.
@@ -205,8 +203,7 @@ class Describer:
             "inputs": [[self._source(x.source), x.kind, x.dtype.name, x.shape] for x in signature.inputs],
             "tensors": None,
             "objects": [
-                self._object(source, signature.result, number)
-                for number, source in enumerate(signature.objects)
+                self._object(source, signature, number) for number, source in enumerate(signature.objects)
             ],
             "result": signature.result,
         }

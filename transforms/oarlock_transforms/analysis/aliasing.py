@@ -168,7 +168,8 @@ class Aliasing:
 def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.Value]) -> None:
     op = definition(operation)
     is_shown = op in (effects.host, effects.raise_)
-    escapes = operation.name in ("func.return", "func.call") or op in (effects.probe, arrays.is_packed)
+    is_handed_over = operation.name in ("func.return", "func.call") or op is effects.checkpoint
+    escapes = is_handed_over or op in (effects.probe, arrays.is_packed)
     for value in references:
         group = classes.of(value)
         group.read |= is_shown or op in (effects.read, effects.probe)

@@ -56,6 +56,9 @@ TIMED = "oar.timed"
 
 FAILED = 1
 
+_CHECKPOINT_REGION = -1
+"""No buffer is there, so LLVM may move a loop's checkpoint to after it."""
+
 UNCHARGED_WORK = 1 << 16
 """A loop of scalars counts its work in a register, and charges the frame only for this much at a time."""
 
@@ -122,6 +125,8 @@ class HostLowering:
         self.regions = dict.fromkeys(body_of(source).arguments, 0)
         """Each allocation is apart from the others, and from the arguments."""
         self.checks = _checks(source)
+        self.kept_blocks: list[Variable] = []
+        """Those that the last checkpoint refers to, and holds a count of."""
         for operation in walk(source):
             if definition(operation) is lowered.alloc:
                 self.regions[operation.result] = len(self.regions) + 1
@@ -183,6 +188,10 @@ class HostLowering:
 
     def _lower_body(self) -> None:
         steps, here = walk(self.source)[1:], ir.InsertionPoint.current.block
+        if checkpoints := [x for x in steps if definition(x) is lowered.set_checkpoint]:
+            most = max(sum(value in self.types for value in x.operands) for x in checkpoints)
+            self.kept_blocks = [Variable(self.frame.permanent_block.address) for _ in range(most)]
+            self.checkpoint = Pointer(Pointer.at(self.frame.checkpoint).value, INT64, _CHECKPOINT_REGION)
         for operation in operations(body_of(self.source)):
             here.append(operation)
         replaced = [operation for operation in steps if self._lower(operation)]
@@ -353,6 +362,23 @@ class HostLowering:
         action = described.get("action")
         self._fail_on(status, may_defer=isinstance(action, list) and action[0] != "keep")
 
+    def _set_checkpoint(self, *values: ir.Value, site: str) -> None:
+        """The first word is one more than the site's number, or 0 for none, and the values follow."""
+        if (described := json.loads(site))["changes"] is None:
+            self.checkpoint[0] = 0
+            return
+        self.program.sites.append(described)
+        self.checkpoint[0], position = len(self.program.sites), 1
+        for value in values:
+            position += self._write(self.checkpoint + position, value)
+        self.program.output_words = max(self.program.output_words, position)
+        held = [self._block(value) for value in values if value in self.types]
+        for kept, block in zip(self.kept_blocks, held, strict=False):
+            with when(seldom(kept.get().ne(block.address))):
+                block.count += 1
+                Block(kept.get()).release(self.unit, self.frame)
+                kept.set(block.address)
+
     def _fail_on(self, status: Lanes, may_defer: bool) -> None:
         """A program that has something to do about Ctrl-C goes on to its next `oar.interrupted`."""
         with when(status.ne(0)):
@@ -444,6 +470,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.records_remove: lambda self, *operands: self._edit_records("oar_records_remove", *operands),
     lowered.stage: _Lower._stage,
     lowered.callback: _Lower._callback,
+    lowered.set_checkpoint: _Lower._set_checkpoint,
     # The test keeps what follows reachable, which the conversion to LLVM expects.
     lowered.exit_: lambda self, status: return_if(word(0).eq(0), Lanes(status, INT64)),
     effects.poll: _Lower._poll_iterations,

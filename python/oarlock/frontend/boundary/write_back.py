@@ -58,6 +58,19 @@ def updates(t: Tracer) -> Iterator[Update]:
             yield from (functools.partial(_set_entry, t, box, *step) for step in _steps(box, value))
 
 
+def new_values(t: Tracer) -> Iterator[Any]:
+    """All that `updates` would encode."""
+    for box, value in t.path.state.items():
+        if box.source is None:
+            continue
+        if not isinstance(box, v.Object) or box.kind is list or isinstance(box.initial, v.Edits):
+            yield value
+        elif isinstance(value, v.Choice):
+            yield value.tag, *(new for entries in value.options.values() for _, new in _steps(box, entries))
+        else:
+            yield from (new for _, new in _steps(box, value))
+
+
 def _set_variable(t: Tracer, box: v.Box, value: Any, encode: Encoder) -> Any:
     assert box.source is not None
     kept_in: storage.Entries

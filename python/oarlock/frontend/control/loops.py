@@ -42,6 +42,10 @@ class _Loop:
         self.forms: dict[v.Box, Form] = {}
         self.changes: dict[v.Object, tuple[Any, Any]] = {}
         """What each object that the loop changes holds at the start and at the end of an iteration."""
+        self.is_checkpoint_current = t.checkpoints.is_current(self.parent, t.outside.moment())
+        self.keeps_checkpoint = False
+        """Whether the checkpoint holds all changes as each iteration begins."""
+        self.changes_outside = False
         # An inner loop is traced anew for each attempt at the outer one. It need not learn all this again.
         learnt = t.loops.known_forms(self.site)
         for box, value in self.entry.items() if learnt else ():
@@ -71,7 +75,7 @@ class _Loop:
             with t.emitter.location():
                 self.fill(iter([draft.argument(type_) for type_ in carried]))
             head = dict(t.path.state)
-            outcomes = flow.scope(t, body)
+            outcomes = self._iterate(body)
             widened = self._widen(head, outcomes.states.get(NEXT, {}))
             gives_up = not may_exit and [*outcomes.states] != [NEXT]
             if not widened and not gives_up:
@@ -91,6 +95,23 @@ class _Loop:
             f"the type of {names} keeps changing from one iteration of this loop to the next",
             "keep the same rank and structure; to collect values, append them to a list",
         )
+
+    def _iterate(self, body: Callable[[], Any]) -> Outcomes:
+        t = self.t
+        before = t.outside.moment()
+        self.keeps_checkpoint = t.outside.has_pending_changes() and t.fits_checkpoint()
+        with t.checkpoints.in_iteration(before if self.keeps_checkpoint else None):
+            outcomes = flow.scope(t, body)
+        self.changes_outside = t.outside.version != before.version
+        return outcomes
+
+    def set_checkpoint(self, carried: Sequence[ir.Value]) -> None:
+        """For the iteration that begins with these values. It may be interrupted before its first statement."""
+        if self.keeps_checkpoint:
+            self.t.path.switch_to(dict(self.entry))
+            with self.t.emitter.location():
+                self.fill(iter(carried))
+            self.t.set_checkpoint()
 
     def _widen(self, head: State, end: State) -> list[v.Box]:
         self.t.path.switch_to(end)
@@ -142,6 +163,9 @@ class _Loop:
             # A copy that is made after a change, or before the loop, would miss the next iteration's.
             if box.copied and not isinstance(first := self.entry.get(box, box.initial), v.Growing):
                 columns.share_changes(t, box, before if isinstance(before, v.Entries) else first, after)
+        if self.changes_outside or not self.is_checkpoint_current:
+            self.set_checkpoint(operands[len(bounds) :])
+        t.checkpoints.forget()
         with ir.InsertionPoint(t.emitter.block), t.emitter.location():
             return iter(assemble(name, operands, results, *drafts))
 
@@ -159,8 +183,12 @@ def _begin_iteration(t: Tracer) -> bool:
     """Where Ctrl-C must reach a handler, or must not lose changes, it is an error like any other. Says if it is."""
     t.follow_outside_state()
     if is_caught := t.catches(KeyboardInterrupt):
-        flow.when(t, v.Number(t.emit(effects.interrupted)), lambda: t.throw(KeyboardInterrupt()))
+        check_for_interrupt(t)
     return is_caught
+
+
+def check_for_interrupt(t: Tracer) -> None:
+    flow.when(t, v.Number(t.emit(effects.interrupted)), lambda: t.throw(KeyboardInterrupt()))
 
 
 def repeat(t: Tracer, iteration: Callable[[], Any], hints: Hints = frozenset()) -> None:
@@ -187,9 +215,12 @@ def repeat(t: Tracer, iteration: Callable[[], Any], hints: Hints = frozenset()) 
         t.emitter.move_to(loop.parent)
         carried = len(loop.types())
         after, passed = t.emitter.open_block(), loop.types() + exits.types()
+        handed_on = [after.argument(type_) for type_ in passed][:carried]
+        if loop.changes_outside:
+            loop.set_checkpoint(handed_on)
         if not has_polled:
             t.emit(effects.poll)
-        after.end([after.argument(type_) for type_ in passed][:carried])
+        after.end(handed_on)
     results = list(loop.close("scf.while", [], passed, before, after))
     flow.handle(t, exits.fill(iter(results[carried:])), {})
 
@@ -230,7 +261,10 @@ def count(
         t.resume_at(loop.parent, loop.entry)
         return _count_with_exits(t, start, stop, iteration, hints, untyped)
     with t.emitter.location():
-        body.end(loop.flatten(end))
+        handed_on = loop.flatten(end)
+        if loop.changes_outside:
+            loop.set_checkpoint(handed_on)
+        body.end(handed_on)
     results = loop.close("scf.for", [start, stop, 1], loop.types(), body)
     t.path.switch_to(dict(loop.entry))
     loop.fill(results)

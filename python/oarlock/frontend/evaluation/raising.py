@@ -34,6 +34,7 @@ def throw(t: Tracer, error: BaseException | v.Raised) -> NoReturn:
         throw(t, RuntimeError("generator raised StopIteration"))
     if t.catches(error.key[0]):
         flow.leave(t, RAISE, error)
+    t.update_checkpoint()
     callbacks.send(t, effects.raise_, lambda encode: encode(error))
     raise Leave(Outcomes())
 

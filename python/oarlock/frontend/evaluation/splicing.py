@@ -204,6 +204,10 @@ class _Splice:
                 values[:2] = self.slots[values[0]], self.slots[values[1]]
             callbacks.send(t, op, lambda encode: [action, *map(encode, values)])
             return ()
+        if op is effects.checkpoint:
+            raise Unsupported(
+                "this program changes outside objects", "call the function that it was made from"
+            )
         if op is effects.poll:  # The loop that is made of this one has its own.
             return ()
         if op is effects.probe:

@@ -22,7 +22,6 @@ from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.templates import TEXT_METHODS, TEXT_OPERATIONS
 from oarlock.tensor import core as tensor
-from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 
 _METHODS = {"str": "__str__", "repr": "__repr__", "ascii": "__repr__", "format": "__format__"}
@@ -275,7 +274,7 @@ def _print_all(
     given = v.Entries.of(
         {name: value for name, value in options.items() if value is not None and value is not False}
     )
-    callbacks.send(t, effects.host, lambda encode: ["print", encode(values), encode(given)])
+    callbacks.output(t, lambda encode: ["print", encode(values), encode(given)])
 
 
 _print_list, _printed = primitive(_print_all), primitive(formatting.printed)
@@ -289,7 +288,7 @@ def _all_printed(values: list[Any]) -> list[Any]:
 def _print_tensor(t: Tracer, *arguments: Any) -> None:
     place = next(reversed(t.emitter.call_stack()), None)
     line = (place.file, place.line) if place else ("", 0)
-    callbacks.send(t, effects.host, lambda encode: ["print_tensor", *map(encode, (*arguments, line))])
+    callbacks.output(t, lambda encode: ["print_tensor", *map(encode, (*arguments, line))])
 
 
 @intrinsic(tensor.tensor_over)

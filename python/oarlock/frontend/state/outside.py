@@ -6,7 +6,7 @@ import collections
 import contextlib
 import types
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from oarlock.frontend.model import values as v
 from oarlock.frontend.provenance import is_stand_in
@@ -16,6 +16,13 @@ from oarlock.frontend.state.path import PathState
 from oarlock.runtime.signatures import Guard, Source
 from oarlock.runtime.storage import Entries, slots_of
 from oarlock_dialect.schema import Unsupported
+
+
+class Moment(NamedTuple):
+    """Two that are equal have the same changes pending."""
+
+    version: int
+    contents: dict[v.Box, v.Exactly]
 
 
 class OutsideState:
@@ -103,6 +110,10 @@ class OutsideState:
     def has_pending_changes(self) -> bool:
         """Whether this path has changed something outside, which is still to be written back."""
         return not self._path.state.keys().isdisjoint(self._changed)
+
+    def moment(self) -> Moment:
+        state = self._path.state
+        return Moment(self.version, {box: v.Exactly(state[box]) for box in self._changed if box in state})
 
     def note_contents(self, box: v.Box, value: Any) -> None:
         """An outside variable or list has been read. The entries of a dict or an instance are noted singly."""

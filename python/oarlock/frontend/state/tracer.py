@@ -23,6 +23,7 @@ from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, NumberObjects, ReadItems, RewriteItems
 from oarlock.frontend.state.budget import Budget
 from oarlock.frontend.state.call_context import CallContext
+from oarlock.frontend.state.checkpoints import Checkpoints
 from oarlock.frontend.state.emitter import Emitter
 from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.inputs import Inputs
@@ -62,6 +63,7 @@ class Tracer(abc.ABC):
         self.emitter = Emitter(entry, self.path)
         self.outside = OutsideState(self.path, self.loops)
         self.inputs = Inputs(entry, declared, hints, self.path, self.outside, self.open_container)
+        self.checkpoints = Checkpoints()
         self.waits = Waits(following or Following())
         self.error_count = v.Variable(initial=0, born=0)
         """How many caught errors the program has numbered."""
@@ -104,6 +106,14 @@ class Tracer(abc.ABC):
     @abc.abstractmethod
     def follow_outside_state(self) -> None:
         """At the head of a run-time loop: if the loop waits on outside state, read that again."""
+
+    @abc.abstractmethod
+    def fits_checkpoint(self) -> bool:
+        """Whether the runtime can be told this path's changes, so that it writes them back if the call fails."""
+
+    @abc.abstractmethod
+    def set_checkpoint(self) -> None:
+        """Tell it them. They must fit."""
 
     # What a survey does in its own way.
 
@@ -199,11 +209,20 @@ class Tracer(abc.ABC):
             self.throw(invalid.error)
         if any(map(self.catches, errors)):
             self.probe(instruction, errors)
+        elif errors:
+            self.update_checkpoint()
         return self.emitter.add(instruction, result)
 
     def catches(self, error: type[BaseException]) -> bool:
-        """Whether `error` must travel as a value: to a handler, or past changes that are still to be written back."""
-        return issubclass(error, self.path.handlers) or self.outside.has_pending_changes()
+        """Whether `error` must travel as a value: to a handler, or past changes that fit no checkpoint."""
+        return issubclass(error, self.path.handlers) or not self.fits_checkpoint()
+
+    def update_checkpoint(self) -> None:
+        """As `set_checkpoint`, unless the last one is known to hold all the changes."""
+        if self.outside.has_pending_changes():
+            if not self.checkpoints.is_current(self.emitter.block, moment := self.outside.moment()):
+                self.set_checkpoint()
+                self.checkpoints.note_made(self.emitter.block, moment)
 
     def ssa(self, value: Any) -> ir.Value:
         """The SSA value of a run-time value, or of a constant number."""

@@ -42,6 +42,9 @@ class Boxer:
         return self.table.called(fill, [values])
 
     def site(self, site: dict[str, Any]) -> tuple[Recipe, Callable[..., Any]]:
+        if "changes" in site:
+            leaves = [leaf.recipe(self.table) for leaf in leaves_of(site["leaves"])]
+            return self._through_template(site["changes"], leaves, is_result=True)
         leaves = [leaf.recipe(self.table, "copy") for leaf in leaves_of(site["leaves"])]
         if "message" in site:
             return self.table.tuple_of(leaves), functools.partial(_fail_check, site)

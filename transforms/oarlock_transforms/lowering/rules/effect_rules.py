@@ -88,6 +88,14 @@ def _call_interpreter(lowering: Lowering, *given: Lowered, **template: str) -> N
         lowering.host.fail()
 
 
+@rule(effects.checkpoint)
+def _checkpoint(lowering: Lowering, *given: Lowered, changes: str) -> None:
+    operands = lowering.instruction.operands
+    site = {"changes": json.loads(changes), "leaves": [describe(type_of(operand)) for operand in operands]}
+    values = [lowering.host.value(word) for word in all_words(lowering, operands)]
+    build(lowered.set_checkpoint, *values, site=json.dumps(site))
+
+
 @rule(effects.probe)
 def _probe(lowering: Lowering, *given: Lowered, op: str, arguments: dict, slot: int) -> Node:
     probed = decode_parts(OPS[op], list(lowering.instruction.operands), arguments)

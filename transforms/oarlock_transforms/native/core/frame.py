@@ -79,7 +79,7 @@ class Records(Record):
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 16 + SIZE_CLASSES
+FRAME_WORDS = 17 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -106,10 +106,12 @@ class Frame(Record):
     """`NEVER_READ` until an `oar.due` has held, and then `CURRENT` until the interpreter next runs, which makes it `STALE`."""
     claim = Field(13)
     """The call's hold on the outside locations that it reads and changes, if it has one."""
+    checkpoint = Field(14)
+    """The address of the words that `oar.set_checkpoint` writes."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 14).address)
+        return Block((self.words + 15).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 16 + size_class
+        return self.words + 17 + size_class

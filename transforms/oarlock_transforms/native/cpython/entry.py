@@ -10,6 +10,7 @@ from oarlock_transforms.native.core.builder import (
     Unit,
     Variable,
     for_,
+    leave,
     return_if,
     stack,
     stack_here,
@@ -56,17 +57,34 @@ class NativeCallable(Object):
 
 def define(unit: Unit, target: Target) -> None:
     @unit.function
-    def callback(frame_address: Lanes, site: Lanes) -> Lanes:
-        """Give the staged values to the site's handler, and stage an `int` that it returns. Returns 1 if it raised."""
-        frame = Frame(frame_address)
-        plan = Plan(frame.plan)
-        acquire_gil(unit, frame)
-        values = unit.call(
-            "oar_box", frame.address, plan.site_recipes + site * (RECIPE_WORDS * WORD), frame.outputs
-        )
-        return_if(values.eq(0), 1)
+    def handle(frame_address: Lanes, site: Lanes, words: Lanes) -> Lanes:
+        """What the site's handler gives for the values in `words`."""
+        plan = Plan(Frame(frame_address).plan)
+        values = unit.call("oar_box", frame_address, plan.site_recipes + site * (RECIPE_WORDS * WORD), words)
+        return_if(values.eq(0))
         result = unit.call("PyObject_CallOneArg", Pointer.at(plan.site_handlers)[site], values)
         unit.call("Py_DecRef", values)
+        return result
+
+    @unit.function
+    def write_checkpoint(frame_address: Lanes) -> None:
+        """Write back the changes of a call that has failed. An error in doing so replaces the call's."""
+        checkpoint, error = Pointer.at(Frame(frame_address).checkpoint), stack(3)
+        parts = [(error + k).address for k in range(3)]
+        unit.call("PyErr_Fetch", *parts, returns=None)
+        with when(unit.call("oar_prepare_for_python", frame_address).eq(0)):
+            unit.call("Py_DecRef", handle(frame_address, checkpoint[0] - 1, (checkpoint + 1).address))
+        with when(unit.call("PyErr_Occurred").eq(0)):
+            unit.call("PyErr_Restore", error[0], error[1], error[2], returns=None)
+            leave()
+        for k in range(3):
+            unit.call("Py_DecRef", error[k])
+
+    @unit.function
+    def callback(frame_address: Lanes, site: Lanes) -> Lanes:
+        """Give the staged values to the site's handler, and stage an `int` that it returns. Returns 1 if it raised."""
+        acquire_gil(unit, frame := Frame(frame_address))
+        result = handle(frame_address, site, frame.outputs)
         return_if(result.eq(0), 1)
         with when(Object(result).type.eq(unit.address_of("PyLong_Type"))):
             Pointer.at(frame.outputs)[0] = unit.call("PyLong_AsLongLong", result)
@@ -82,8 +100,11 @@ def define(unit: Unit, target: Target) -> None:
         acquire_gil(unit, frame)
         with when(status.get().eq(0)):
             result.set(unit.call("oar_box", frame.address, plan.result, frame.outputs))
-        with when(status.get().ne(0)), when(unit.call("PyErr_Occurred").eq(0)):
-            unit.call("PyErr_NoMemory")
+        with when(status.get().ne(0)):
+            with when(unit.call("PyErr_Occurred").eq(0)):
+                unit.call("PyErr_NoMemory")
+            with when(Pointer.at(frame.checkpoint)[0].ne(0)):
+                write_checkpoint(frame.address)
         unit.call("oar_drop_held", frame.address)
         return_if(frame.interrupted.eq(0), result.get())
         unit.call("Py_DecRef", result.get())
@@ -116,7 +137,8 @@ def define(unit: Unit, target: Target) -> None:
             stack_here(plan.input_words).address,
             stack_here(plan.output_words).address,
         )
-        frame.permanent_block.count = PERMANENT
+        frame.checkpoint, frame.permanent_block.count = stack_here(plan.output_words).address, PERMANENT
+        Pointer.at(frame.checkpoint)[0] = 0
         with for_(0, plan.arguments) as number:
             registers[number] = Pointer.at(arguments)[number]
 

@@ -21,7 +21,7 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.frame import Field, Frame
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS, drop_if
-from oarlock_transforms.native.cpython.objects import Int, drop, owned
+from oarlock_transforms.native.cpython.objects import Int, Object, drop, owned
 from oarlock_transforms.native.cpython.storage import INSTANCE_DICT, Key, entry_of, instance_dict
 from oarlock_transforms.target import Target
 
@@ -88,9 +88,21 @@ def define(unit: Unit, target: Target) -> None:
 
     @unit.function
     def box_extend(frame: Lanes, words: Lanes, recipe: Lanes, owner: Lanes) -> Lanes:
+        given, target = Pointer.at(recipe), register(frame, owner)
+        is_list = Object(target).type.eq(unit.address_of("PyList_Type"))
+        with when(
+            is_list & given[0].eq(unit.address_of("oar_box_list"))
+        ):  # Its items need no list of their own.
+            with for_(0, given[3]) as position:
+                item = unit.call("oar_box", frame, given[2] + position * (RECIPE_WORDS * WORD), words)
+                return_if(item.eq(0))
+                status = unit.call("PyList_Append", target, item, returns=INT32)
+                drop(unit, item)
+                return_if(status.ne(0))
+            leave(none())
         items = unit.call("oar_box", frame, recipe, words)
         return_if(items.eq(0))
-        extended = unit.call("PySequence_InPlaceConcat", register(frame, owner), items)
+        extended = unit.call("PySequence_InPlaceConcat", target, items)
         drop(unit, items)
         return_if(extended.eq(0))
         drop(unit, extended)
