@@ -19,6 +19,8 @@ class Refusal(NamedTuple):
     variable: str | None = None
     """The variable whose value cannot be handed to the interpreter."""
     is_too_large: bool = False
+    path: tuple[tuple[object, ...], ...] = ()
+    """The syntax that led there, in each of the user's functions."""
 
 
 class CompileError(Exception):

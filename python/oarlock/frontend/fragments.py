@@ -31,6 +31,8 @@ class Fragment:
     """The parameters that may be given `ABSENT`."""
     instance: str | None = None
     """The variable that `super()` takes for the instance."""
+    has_retries: bool = False
+    """Whether it has a `retries.Checkpoint`."""
 
 
 def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:

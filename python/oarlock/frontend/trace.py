@@ -25,6 +25,7 @@ from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import all_of, refusal_at
 from oarlock.frontend.outermost import FAULTS, located, spread
+from oarlock.frontend.retries import RetryingEvaluator
 from oarlock.frontend.state.budget import Ration, too_large
 from oarlock.frontend.state.labels import NEXT, RAISE
 from oarlock.frontend.state.restarts import AppliedHints, Restart
@@ -112,7 +113,10 @@ def _settled(
         was_rolled = hints.is_rolled
         # A trace with its loops rolled is only worth a try while it stays small.
         step_limit = MAX_STEPS // 2 - spent_rolled if was_rolled else None
-        t = Evaluator(body_of(program), hints, declared, following, step_limit)
+        has_retries = isinstance(function, fragments.Fragment) and function.has_retries
+        t = (RetryingEvaluator if has_retries else Evaluator)(
+            body_of(program), hints, declared, following, step_limit
+        )
         if ration:
             t.budget.leave_rest_to_interpreter(ration.steps)
             t.outside.vet_guards(ration.vet)

@@ -203,3 +203,98 @@ def test_a_generator_has_native_loops():
     for made in (sums(np.arange(9.0), [3, 9, 4]), compiled(np.arange(9.0), [3, 9, 4])):
         assert [next(made), made.send(np.ones(9)), *made] == [3.0, 9.0, 4.0]
     assert pieces(compiled) == {(2, 4)}
+
+
+def test_a_rare_step_in_an_inner_loop_leaves_the_outer_one_whole():
+    def sweep(grid, seen):
+        total = 0.0
+        for i in range(len(grid)):
+            k = 3
+            while (k := k - 1) > 0:
+                for j in range(grid.shape[1] - 1, 0, -2):
+                    grid[i, j] += k
+                    if (i * j + k) % 97 == 0:
+                        unseen(seen.append)((i, j, k))
+                        if j == 3:
+                            break
+                    total += grid[i, j]
+                else:
+                    total += 1
+        return total, j
+
+    assert (2, 13) in pieces(check_split(sweep, (normal(300, 8), [])))
+
+
+class Counter:
+    def __init__(self):
+        self.count, self.seen = 0, []
+
+    def step(self, x, i):
+        self.count += 1
+        if i % 300 == 7:
+            self.seen.append(unseen(self.count))
+        return x[i] / 2
+
+    def writing_step(self, x, i):
+        x[i] += 1
+        return self.step(x, i)
+
+
+def in_a_helper(x, counter):
+    total = 0.0
+    for i in range(len(x)):
+        total += counter.step(x, i)
+    return total
+
+
+def in_a_test(x, counter):
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i]
+        if (total := total + 1) > 0 and i % 300 == 299 and unseen(i) > 500:
+            break
+    return total, i
+
+
+def in_a_handler(x, counter):
+    total = 0.0
+    for i in range(len(x)):
+        try:
+            counter.count += 1
+            total += 1 / (i % 300)
+        except ZeroDivisionError:
+            counter.seen.append(unseen(counter.count))
+    return total
+
+
+def after_a_write(x, counter):
+    total = 0.0
+    for i in range(len(x)):
+        total += counter.writing_step(x, i)
+    return total
+
+
+@pytest.mark.parametrize("function", [in_a_helper, in_a_test, in_a_handler, after_a_write])
+def test_a_statement_is_given_back_from_a_rare_path_only_if_it_has_done_nothing(function):
+    compiled = check_split(function, (normal(1000), Counter()))
+    assert any(first == 2 for first, _ in pieces(compiled)) == (function is not after_a_write)
+
+
+def test_a_loop_over_a_list_sees_its_changes():
+    def grows(items, changed):
+        total = 0.0
+        for k, item in enumerate(items):
+            total += item
+            if k % 200 == 150:
+                unseen(items)[k + 1] = 5.0
+                items.append(1.0)
+        for k, item in enumerate(items):
+            changed[(k + 1) % 900] += item / 4
+            if k == 500:
+                unseen()
+        return total
+
+    def arguments():
+        return (items := normal(900).tolist()), items
+
+    assert (2, 4) in pieces(check_split(grows, arguments, lambda: ([1, 2.5] * 450, [0.0] * 900)))

@@ -40,7 +40,8 @@ def own_text(t: Tracer, value: Any, method: str, specification: Any = "") -> Any
     try:
         text = t.call(_checked, t.call_with_fallback(classes.special(t, value, name), *given), name)
     except Unsupported as refusal:
-        if not isinstance(refusal, TooLarge):
+        # The method would run on a copy. Where the whole statement can be interpreted, that is exact.
+        if not (isinstance(refusal, TooLarge) or t.budget.can_interpret):
             t.hints.apply(hint)
         raise
     return text if given or v.identical(specification, "") else t.call(format, text, specification)

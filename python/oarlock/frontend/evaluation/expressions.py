@@ -61,6 +61,8 @@ def evaluate(t: Tracer, node: Any) -> Any:
     frame.node = node
     try:
         handler = _HANDLERS.get(type(node), _unknown)
+        if frame.is_users:
+            t.reach()
         if frame.is_users and (test := frame.code.definition.exit_tests.get(node)):
             value = waiting.evaluate_test(t, test, functools.partial(handler, node, t))
         else:

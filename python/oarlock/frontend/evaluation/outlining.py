@@ -65,6 +65,7 @@ def _may_outline(t: Tracer, code: v.Code) -> bool:
     """Whether the helper is one from outside, whose errors would end the program with nothing left to do."""
     return not (
         code.trusted
+        or not t.may_outline
         or code.source is None
         or t.path.handlers
         or t.frame.handling is not None

@@ -17,7 +17,7 @@ from oarlock.errors import CompileError, Refusal
 from oarlock.frontend.limits import TooLarge
 from oarlock.frontend.model import admission
 from oarlock.frontend.provenance import is_library
-from oarlock.frontend.syntax.tree import Handover
+from oarlock.frontend.syntax.tree import Handover, path_of
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.locations import Place
 from oarlock_dialect.schema import Unsupported
@@ -65,7 +65,17 @@ def refusal_at(calls: Sequence[Place], why: Unsupported, nodes: Sequence[Any] = 
     entered_at = calls[0].line, calls[0].column - 1
     return _error(
         lines,
-        Refusal(calls[last].file, calls[last].line, cause, fix, entered_at, package, variable, is_too_large),
+        Refusal(
+            calls[last].file,
+            calls[last].line,
+            cause,
+            fix,
+            entered_at,
+            package,
+            variable,
+            is_too_large,
+            path_of(nodes[: last + 1]),
+        ),
     )
 
 

@@ -115,10 +115,15 @@ class Tracer(abc.ABC):
     def set_checkpoint(self) -> None:
         """Tell it them. They must fit."""
 
-    # What a survey does in its own way.
+    # What a survey, or a fragment with retries, does in its own way.
+
+    may_outline = True
 
     def execute(self, handler: Callable[[Any, Tracer], None], statement: Any) -> None:
         handler(statement, self)
+
+    def reach(self) -> None:  # noqa: B027
+        """An expression of the user's is about to be evaluated."""
 
     def call_with_fallback(self, function: Any, /, *args: Any) -> Any:
         """As `call`, for a caller that has another way if this one is refused."""

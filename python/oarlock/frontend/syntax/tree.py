@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import gast
@@ -14,6 +14,14 @@ from oarlock.frontend.syntax.liveness import Liveness, assigned_names, own_nodes
 
 _Kind = inspect.Parameter
 _YIELDS = (gast.Yield, gast.YieldFrom)
+
+
+Path = tuple[tuple[Any, ...], ...]
+"""A point in a trace: the kind and the position of the node in each of the user's frames, outermost first."""
+
+
+def path_of(nodes: Iterable[Any]) -> Path:
+    return tuple((type(x).__name__, x.lineno, x.col_offset, x.end_lineno, x.end_col_offset) for x in nodes)
 
 
 class Handover(gast.Name):

@@ -27,6 +27,8 @@ WHOLE_LIST = 20_000
 """Copying a list of open length in or out. It may be of any length."""
 LEAST_SAVING = 600
 """A piece that saves less is not worth compiling."""
+NEW_CURSOR = 2500
+"""Beginning a `for` loop that a piece may take turns with."""
 ROUND_TRIP = 800
 """The interpreter's part in leaving a loop's piece and entering it again."""
 

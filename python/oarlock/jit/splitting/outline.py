@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import copy
 import functools
 import re
@@ -140,7 +141,8 @@ class Outline:
         self.definition, self.code = definition, code
         nodes = own_nodes(*definition.body)
         variables = frozenset(definition.locals) & {*code.co_varnames, *code.co_cellvars}
-        consumers = _CONSUMERS - {*namespace, *definition.locals, *code.co_freevars}
+        self._hiding_builtins = {*namespace, *definition.locals, *code.co_freevars} & {*vars(builtins)}
+        consumers = _CONSUMERS - self._hiding_builtins
         self.shared = frozenset(code.co_freevars) | (_in_closures(nodes, consumers) & {*code.co_cellvars})
         """The variables that other functions can reach, which stay in their cells."""
         self.private = variables - self.shared
@@ -180,6 +182,9 @@ class Outline:
         self._count += 1
         block.end = self._count
         return block, bound
+
+    def is_builtin(self, name: str) -> bool:
+        return name not in self._hiding_builtins
 
     def statement_at(self, line: int, column: int) -> Statement | None:
         """The innermost one."""

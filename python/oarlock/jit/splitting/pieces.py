@@ -7,16 +7,18 @@ goes on, or else `RETURNED` or `RAISED`, with the `value`. `progress` says how f
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import gast
 
 from oarlock.frontend.fragments import CELLS, UNCHANGED, Fragment
+from oarlock.frontend.retries import Checkpoint
 from oarlock.frontend.syntax.liveness import Names, assigned_names
-from oarlock.frontend.syntax.tree import Definition, Handover
+from oarlock.frontend.syntax.tree import Definition, Handover, Path
 from oarlock.jit.splitting import sequences
+from oarlock.jit.splitting.extents import Extent, can_enter
 from oarlock.jit.splitting.outline import Outline, Statement, with_suites
 from oarlock.runtime.storage import ABSENT
 
@@ -59,13 +61,16 @@ def interface_at(outline: Outline, first: Statement, is_loop: bool) -> Interface
     if "super" in mentioned:  # It takes the first argument from the frame.
         mentioned |= {"__class__", *_instance(outline)}
         inputs |= outline.private & {*_instance(outline)}
+    inner_loops = [
+        x for x in first.family[1:] if is_loop and isinstance(x.node, gast.For) and can_enter(x, outline)
+    ]
     return Interface(
         first,
         is_loop,
         tuple(sorted(inputs)),
         inputs - first.bound,
         tuple(sorted(outline.shared & (mentioned | frozenset().union(*(x.assigned for x in statements))))),
-        tuple(sorted(assigned)),
+        (*sorted(assigned), *map(rest_of, inner_loops)),
         not assigned.isdisjoint(liveness.on_error[first.node]),
     )
 
@@ -74,70 +79,50 @@ def _instance(outline: Outline) -> tuple[str, ...]:
     return outline.code.co_varnames[: min(outline.code.co_argcount, 1)]
 
 
-def can_resume(loop: Statement) -> bool:
-    """The interpreter and the piece both assign a `for` loop's target, so that must have no effect."""
-    parts = gast.walk(loop.node.target) if isinstance(loop.node, gast.For) else ()
-    return loop.is_loop and all(isinstance(x, gast.Name | gast.Tuple | gast.List | gast.Store) for x in parts)
-
-
-def suspends(statement: Statement) -> bool:
-    return any(isinstance(x, gast.Yield | gast.YieldFrom) for x in statement.header)
+def rest_of(loop: Statement) -> str:
+    """The output that has the bounds of an inner loop's remaining iterations, if the piece has left from inside it."""
+    return f"_oarlock_rest_{loop.number}"
 
 
 class Cutter:
-    """Cuts one piece around the `interpreted` statements. It may leave only from the branches of its `if`s."""
+    """Cuts one piece around the `interpreted` statements."""
 
-    def __init__(self, outline: Outline, interface: Interface, interpreted: Collection[Statement]) -> None:
-        self._outline, self._interface, self._interpreted = outline, interface, interpreted
+    def __init__(
+        self,
+        outline: Outline,
+        interface: Interface,
+        interpreted: Collection[Statement],
+        retries: Mapping[Statement, frozenset[Path]],
+    ) -> None:
+        """`retries` has the rare paths on which an interpreted statement is given back: see `frontend.retries`."""
+        self._outline, self._interface, self._retries = outline, interface, retries
         self._own_loop = interface.first if interface.is_loop else None
+        self._extent = Extent(outline, interpreted, self._own_loop, interface.is_guarded, retries)
         self.held: list[Statement] = []
         """The statements that are in the piece."""
 
-    def is_exit(self, statement: Statement) -> bool:
-        if isinstance(statement.node, gast.If):
-            return statement in self._interpreted
-        return any(x in self._interpreted or self._leaves(x, statement) for x in statement.family)
-
-    def _leaves(self, inner: Statement, outer: Statement) -> bool:
-        """Whether `inner` would have to end the piece from inside `outer`."""
-        match inner.node:
-            case gast.Break() | gast.Continue():
-                is_native = inner.loop is self._own_loop and isinstance(inner.node, gast.Continue)
-                return not is_native and inner.loop not in outer.family
-            case gast.Return():  # The outputs would be taken before a `finally` in the piece had run.
-                has_finally = any(getattr(x.node, "finalbody", None) for x in outer.family)
-                return self._interface.is_guarded and has_finally
-            case gast.Raise(exc=None):
-                return not any(isinstance(x.node, gast.Try) for x in outer.family)
-        return False
-
     def run(self, statements: Sequence[Statement], namespace: dict[str, Any]) -> Fragment | None:
         """`None` if the first statement is for the interpreter."""
-        if self.is_exit(statements[0]):
+        self.held = list(self._extent.held(statements))
+        if not self.held:
             return None
         last, liveness = statements[-1], self._outline.liveness
         number = last.following.number if last.following else last.block.end
-        self._note_held(statements)
         body = [*self._block(statements), self._exit(last, number, liveness.after[last.node])]
         return self._fragment(body, namespace)
 
     def loop(self, namespace: dict[str, Any]) -> Fragment | None:
         """`None` if every iteration would leave it."""
         loop, at = self._interface.first, functools.partial(_at, self._interface.first.node)
+        if self._extent.leaves_every_iteration(loop):
+            return None
         body, live = loop.blocks[0], self._outline.liveness.at_head[loop.node]
-        for statement in body.statements:
-            if self.is_exit(statement):
-                return None
-            if any(isinstance(x.node, gast.Continue) and x.loop is loop for x in statement.family):
-                break
-        self.held.append(loop)
-        self._note_held(body.statements)
+        self.held = [loop, *self._extent.held(body.statements)]
         iteration = self._block(body.statements)
         if isinstance(loop.node, gast.While):
-            count = gast.AugAssign(_name(_PROGRESS, gast.Store), gast.Add(), _constant(1))
             statements = [
                 at(gast.Assign([_name(_PROGRESS, gast.Store)], _constant(0), None)),
-                at(gast.While(loop.node.test, [at(count), *iteration], [])),
+                at(gast.While(loop.node.test, [at(_increment(_PROGRESS)), *iteration], [])),
                 self._exit(loop, loop.number, live),
             ]
         else:
@@ -149,17 +134,6 @@ class Cutter:
             ]
         return self._fragment(statements, namespace)
 
-    def _note_held(self, statements: Sequence[Statement]) -> None:
-        for statement in statements:
-            if self.is_exit(statement):
-                return
-            self.held.append(statement)
-            for block in statement.blocks:
-                if isinstance(statement.node, gast.If):
-                    self._note_held(block.statements)
-                else:
-                    self.held += [x for inner in block.statements for x in inner.family]
-
     @functools.cached_property
     def _assigned(self) -> Names:
         return frozenset().union(*(assigned_names(x.header) for x in self.held))
@@ -168,25 +142,35 @@ class Cutter:
         nodes: list[Any] = []
         liveness = self._outline.liveness
         for statement in statements:
-            node = statement.node
-            if may_exit and self.is_exit(statement):
-                return [*nodes, self._exit(statement, statement.number, liveness.before[node])]
+            node, leave = statement.node, functools.partial(self._exit, statement, statement.number)
+            if may_exit and self._extent.is_exit(statement):
+                return [*nodes, leave(liveness.before[node])]
+            is_open = may_exit and self._extent.is_open(statement)
+            retried = [statement] if is_open else statement.family if may_exit else []
+            if paths := frozenset().union(*(self._retries.get(x, ()) for x in retried)):
+                nodes.append(_at(node, checkpoint := Checkpoint(leave(liveness.before[node]).value)))
+                checkpoint.paths = paths
             if isinstance(node, gast.Return):
-                live = liveness.on_error[self._interface.first.node]
-                nodes.append(self._exit(statement, RETURNED, live, node.value))
-            elif statement.blocks:
-                is_open = may_exit and isinstance(node, gast.If)
-                nodes.append(
-                    with_suites(node, [self._block(x.statements, is_open) for x in statement.blocks])
+                node = self._exit(
+                    statement, RETURNED, liveness.on_error[self._interface.first.node], node.value
                 )
-            else:
-                nodes.append(node)
+            elif statement.blocks:
+                node = with_suites(node, [self._block(x.statements, is_open) for x in statement.blocks])
+            if is_open and isinstance(node, gast.For):
+                nodes.append(_at(node, gast.Assign([_name(rest_of(statement), gast.Store)], node.iter, None)))
+                node.iter = _at(node, _name(rest_of(statement)))
+            nodes.append(node)
         return nodes
 
     def _exit(self, at: Statement, number: int, live: Names, value: Any = None, progress: Any = None) -> Any:
         """A variable that is dead is unbound, since its old value would be wrong and its new one may cost a buffer."""
+        inside = (x for x in at.enclosing() if number > 0 and at.number < x.blocks[0].end)
+        rests = {rest_of(x): x for x in inside}
 
         def output(name: str) -> Any:
+            if name in rests:
+                bounds = (gast.Attribute(_name(name), part, gast.Load()) for part in ("stop", "step"))
+                return gast.Tuple([_name(rests[name].node.target.id), *bounds], gast.Load())
             if name not in self._assigned:
                 return _constant(UNCHANGED)
             is_wanted = name in live or (number >= 0 and name in self._outline.always_live)
@@ -208,7 +192,9 @@ class Cutter:
         node = gast.FunctionDef(original.name, parameters, [*declared, *body], [], None, None, [])
         definition = Definition(_at(original.node, node), original.file, original.class_name)
         instance = next(iter(_instance(self._outline)), None) if "__class__" in interface.cells else None
-        return Fragment(definition, namespace, interface.cells, interface.may_be_unbound, instance)
+        return Fragment(
+            definition, namespace, interface.cells, interface.may_be_unbound, instance, bool(self._retries)
+        )
 
 
 def _name(name: str, use: type = gast.Load) -> Any:
@@ -218,6 +204,10 @@ def _name(name: str, use: type = gast.Load) -> Any:
 def _constant(value: object) -> Any:
     """The front end takes any object for a constant."""
     return gast.Constant(value, None)
+
+
+def _increment(name: str) -> Any:
+    return gast.AugAssign(_name(name, gast.Store), gast.Add(), _constant(1))
 
 
 def _call(function: object, *names: str) -> Any:

@@ -59,7 +59,7 @@ class SplitProgram:
             if hook is not None:
                 hook.callees.add(split)
                 split.count_entry()
-            return split.skeleton_of(callee) if split.is_wanted or split is self._root else callee
+            return split.skeleton_of(callee) if split.is_wanted or hook is None else callee
         if kind is types.MethodType:
             found = self.stand_in(callee.__func__, hook)
             return found and (

@@ -1,6 +1,7 @@
 """The iterables that a loop can resume at any position, described by tuples that compiled code can take.
 
-Those are ranges and arrays, and `enumerate` and `zip` of them. `item_at` runs both in the interpreter and compiled.
+Those are ranges, arrays and lists of numbers, and `enumerate` and `zip` of them. `item_at` runs both in the
+interpreter and compiled.
 """
 
 from __future__ import annotations
@@ -20,17 +21,30 @@ def item_at(sequence: Sequence, position: int) -> Any:
         return sequence[1] + position * sequence[2]
     if kind == "array":
         return sequence[1][position]
+    if kind == "list":
+        return sequence[1][position - sequence[2]]
     if kind == "enumerate":
         return sequence[2] + position, item_at(sequence[1], position)
     return tuple([item_at(part, position) for part in sequence[1:]])
+
+
+def has_list(sequence: Sequence) -> bool:
+    return sequence[0] == "list" or any(has_list(part) for part in sequence[1:] if type(part) is tuple)
+
+
+def windowed(sequence: Sequence, start: int, stop: int) -> Sequence:
+    """With only those items of each list, since a piece takes in all that it is given."""
+    if sequence[0] == "list":
+        return "list", sequence[1][start:stop], start
+    return tuple([windowed(part, start, stop) if type(part) is tuple else part for part in sequence])
 
 
 def length_of(sequence: Sequence) -> int:
     match sequence:
         case ("range", _, _, length):
             return length
-        case ("array", array):
-            return len(array)
+        case ("array" | "list", items, *_):
+            return len(items)
         case ("enumerate", inner, _):
             return length_of(inner)
     return min(map(length_of, sequence[1:]))
@@ -52,6 +66,8 @@ def described(iterable: Any) -> Described | None:
         return Described(("range", iterable.start, iterable.step, len(iterable)), None, lambda: iterable)
     if kind is np.ndarray and iterable.ndim:
         return Described(("array", iterable), None, lambda: iterable)
+    if kind is list and iterable and isinstance(iterable[0], int | float | np.number):
+        return Described(("list", iterable, 0), None, lambda: iterable)
     if _is_progress_bar(kind) and (inner := described(iterable.iterable)) and inner.bar is None:
         return Described(inner.sequence, None if iterable.disable else iterable, lambda: iterable)
     return None

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import itertools
+import sys
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
+import gast
 from mlir import ir
 
 from oarlock.errors import Refusal
@@ -14,18 +17,20 @@ from oarlock.frontend.fragments import Fragment
 from oarlock.frontend.state.budget import Ration
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.syntax.liveness import assigned_names
+from oarlock.frontend.syntax.tree import Path
 from oarlock.jit.compiled import Compiled
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.splitting import costs
 from oarlock.jit.splitting.attempts import Declined, NotWorthIt, OverBudget, Unsettled, attempt
 from oarlock.jit.splitting.outline import Outline, Statement
-from oarlock.jit.splitting.pieces import Cutter, Interface
+from oarlock.jit.splitting.pieces import SEQUENCE, Cutter, Interface
 from oarlock.jit.splitting.rations import Account, Variety
+from oarlock.jit.splitting.sequences import has_list
 from oarlock.jit.tracing import Terms, traced
 from oarlock.runtime import float_errors
 from oarlock.runtime.linking import linker
 from oarlock.runtime.plans.plan import Plan
-from oarlock.runtime.signatures import Signature, Source
+from oarlock.runtime.signatures import ALL_ITEMS, Signature, Source
 from oarlock.runtime.sizes import SizeHistory
 from oarlock_dialect.regions import walk
 
@@ -36,6 +41,8 @@ SHAPES = 2
 """How many lengths a piece is compiled for, of a short container whose length cannot be left open."""
 DECLINED_CALLS = 8
 """A call that a site turns down takes microseconds, so it closes after that many."""
+RARE_PATHS = 4
+"""From how many places in one statement a loop's piece may leave."""
 CREDIT = 200_000
 """The nanoseconds that a loop's piece may lose, by leaving too often, before its iterations are split in its place."""
 
@@ -47,6 +54,7 @@ class Owner(Protocol):
     namespace: dict[str, Any]
     passes: Sequence[RewritePass]
     account: Account
+    refused_paths: dict[Statement, set[Path]]
     unsettled: set[tuple[str, str]]
 
     @property
@@ -81,6 +89,7 @@ class Site(Compiled):
         self.was_reached = False
         self._declined, self._credit, self._iteration = 0, float(CREDIT), 0.0
         self._round_trip = 0.0
+        self._not_retried: set[Statement] = set()
 
     def _begin_chain_with(self, entry: Callable[..., Any]) -> None:
         super()._begin_chain_with(entry)
@@ -90,9 +99,9 @@ class Site(Compiled):
         self.is_open = False
         self._owner.open_gate(self, None)
 
-    def tally(self, iterations: int) -> None:
-        """A loop's piece has been left after that many iterations."""
-        self._credit = min(self._credit + iterations * self._iteration - self._round_trip, CREDIT)
+    def tally(self, iterations: int, cost: float = 0) -> None:
+        """A loop's piece has been left after that many iterations. `cost` is beyond that of the round trip."""
+        self._credit = min(self._credit + iterations * self._iteration - self._round_trip - cost, CREDIT)
         if self._credit < 0:
             self.close()
 
@@ -140,7 +149,7 @@ class Site(Compiled):
         if self._cut is not None:
             return True
         owner = self._owner
-        cutter = Cutter(owner.outline, self.interface, owner.interpreted)
+        cutter = Cutter(owner.outline, self.interface, owner.interpreted, self._retries())
         is_loop, namespace = self.interface.is_loop, owner.namespace
         fragment = cutter.loop(namespace) if is_loop else cutter.run(self._statements, namespace)
         self._cut, self.held = (fragment, _PieceHints()) if fragment else None, cutter.held
@@ -150,15 +159,33 @@ class Site(Compiled):
         owner, first = self._owner, self.interface.first
         outermost = [x for x in self._statements if x in self.held]
         culprit = culprit_of(refusal, owner.outline, self.held, first if self.interface.is_loop else None)
-        if culprit is None and len(outermost) > 1:  # Halving the run finds the statement.
+        if culprit in (None, first) and (retried := self._retries()):
+            self._not_retried.update(retried)
+        elif culprit is None and len(outermost) > 1:  # Halving the run finds the statement.
             self._statements = outermost[: len(outermost) // 2]
         elif refusal.is_too_large and culprit in outermost[1:] and not culprit.is_loop:
             self._statements = outermost[: outermost.index(culprit)]
         else:
             is_placed = culprit is not None and not refusal.variable
+            if culprit and (
+                not is_placed or refusal.is_too_large or refusal.path in owner.refused_paths.get(culprit, ())
+            ):
+                self._not_retried.add(culprit)  # The piece could not leave from there.
             owner.leave(culprit or first, refusal if is_placed else refusal._replace(file="", line=0))
             if self.interface.is_loop and culprit in (first, None):
                 self.close()
+
+    def _retries(self) -> dict[Statement, frozenset[Path]]:
+        """The interpreted statements in a loop that may be so only on rare paths."""
+        first, paths = self.interface.first, self._owner.refused_paths
+        inside = first.family[1:] if self.interface.is_loop else []
+        return {
+            x: frozenset(paths[x])
+            for x in inside
+            if 0 < len(paths.get(x, ())) <= RARE_PATHS
+            and x not in self._not_retried
+            and _has_branches(x, paths[x], first)
+        }
 
     def new_signature(self, arguments: dict[str, Any]) -> Signature:
         assert self._cut is not None
@@ -171,6 +198,8 @@ class Site(Compiled):
         with owner.account.charged(size, self._variety) as ration:
             terms = Terms(ration, functools.partial(self._judge, ration))
             signature = traced(fragment, self.parameters, arguments, hints, {}, owner.passes, True, terms)
+        if self.interface.has_cursor and has_list(arguments[SEQUENCE]) and _changes_items(signature):
+            raise NotWorthIt  # It might be changing the list of which it has a copy.
         self._variety.note(signature, arguments.values())
         if reason:
             self._reasons[signature] = reason
@@ -186,6 +215,18 @@ class Site(Compiled):
             raise NotWorthIt([x for x in reached if not x.is_loop])
         self._iteration = min(work.per_iteration, CREDIT)
         self._round_trip = costs.ROUND_TRIP + costs.entry_cost(signature)
+
+
+def _changes_items(signature: Signature) -> bool:
+    return any(x.key is ALL_ITEMS and (x.is_read or x.is_edited) for x in signature.changes.values())
+
+
+def _has_branches(statement: Statement, paths: Iterable[Path], loop: Statement) -> bool:
+    """Whether it may branch between where a piece could leave before it, and where it is refused."""
+    around = itertools.takewhile(lambda x: x is not loop, statement.enclosing())
+    is_in_clause = any(isinstance(x.node, gast.Try | gast.Match) for x in around)
+    has_own = any(isinstance(x, gast.BoolOp | gast.IfExp) for x in statement.header)
+    return is_in_clause or has_own or all(len(path) > 1 for path in paths)
 
 
 def culprit_of(
@@ -211,4 +252,8 @@ class _PieceHints(AppliedHints):
         return super().has_varied(source, number) or (is_state and isinstance(number, float))
 
     def count_lengths(self, source: Source, length: Hashable) -> int:
-        return super().count_lengths(source, length) + 1
+        return (
+            sys.maxsize
+            if source.origin == Source.argument(SEQUENCE)
+            else super().count_lengths(source, length) + 1
+        )

@@ -18,11 +18,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from oarlock.jit.splitting.extents import can_enter
 from oarlock.jit.splitting.outline import Block, Outline, Statement, with_suites
-from oarlock.jit.splitting.pieces import FIRST_OUTPUT, RETURNED, Interface
+from oarlock.jit.splitting.pieces import FIRST_OUTPUT, RETURNED, Interface, rest_of
 
 HOOKS = "_oarlock"
 _AT, _CELLS, _RESULT, _ITEM, _BEGAN = (f"_oarlock_{x}" for x in ("at", "cells", "result", "item", "began"))
+_PIECE = "_oarlock_piece"
 _FUTURE_FLAGS = functools.reduce(
     operator.or_, (getattr(__future__, name).compiler_flag for name in ("annotations", "barry_as_FLUFL"))
 )
@@ -92,7 +94,7 @@ def compiled(outline: Outline, additions: Additions) -> types.CodeType:
         f"{name} = (lambda: ({', '.join(names)},)).__closure__\n" for names, name in writer.cells.items()
     )
     free = ", ".join([HOOKS, *code.co_freevars])
-    body = [*_quoted(f"{cells}if 0: {free}", start), *body]
+    body = [*_quoted(f"{cells}if 0: lambda: ({free})", start), *body]
     function = _quoted(f"def _oarlock_skeleton{definition.signature}:\n BODY", definition.node, BODY=body)
     function[0].lineno = code.co_firstlineno
     if definition.class_name:  # This mangles private names as they were.
@@ -130,11 +132,10 @@ class _Writer:
             at, interface = statement.syntax, self._additions.runs.get(statement)
             own = self._statement(statement, may_jump or interface is not None)
             if may_jump or interface:
-                arrive = f"if {_AT} == {statement.number}: " * isinstance(at, ast.If) + f"{_AT} = 0"
+                arrive = f"if {_AT} == {statement.number}: " * bool(statement.blocks) + f"{_AT} = 0"
                 own = _quoted(f"if {_AT} <= {statement.last}:\n {arrive}\n BODY", at, BODY=own)
             if interface:
-                gate = f"not {_AT} and {HOOKS}.run_{statement.number} is not None"
-                own = [*_quoted(f"if {gate}:\n BODY", at, BODY=self._piece(interface)), *own]
+                own = [*_quoted(f"if {_gate(interface)}:\n BODY", at, BODY=self._piece(interface)), *own]
             nodes += own
             may_jump = may_jump or interface is not None
         if may_jump:
@@ -146,30 +147,39 @@ class _Writer:
         if not statement.blocks:
             return self._simple(statement)
         enters = [may_jump and isinstance(node, ast.If)] * len(statement.blocks)
-        enters[0] |= resumed is not None
+        is_entered = may_jump and statement.is_loop and can_enter(statement, self._outline)
+        is_entered = is_entered and any(x in self._additions.loops for x in statement.enclosing())
+        enters[0] |= is_entered or resumed is not None
         node = with_suites(node, map(self.block, statement.blocks, enters))
         if resumed:
-            return (self._for if isinstance(node, ast.For) else self._while)(statement, node, resumed)
+            is_for = isinstance(node, ast.For)
+            return (
+                self._for(statement, node, resumed, is_entered)
+                if is_for
+                else self._while(statement, node, resumed)
+            )
         if isinstance(node, ast.With):
             node.items = [
                 ast.withitem(self._watched(statement, x.context_expr), x.optional_vars) for x in node.items
             ]
         elif header := _HEADERS.get(type(node)):
             setattr(node, header, self._watched(statement, getattr(node, header)))
-        if may_jump and isinstance(node, ast.If):
+        if is_entered and isinstance(node, ast.For):
+            node.iter = _entered(statement, node.iter)
+        elif is_entered or (may_jump and isinstance(node, ast.If)):
             node.test = _expression(
                 f"{_AT} <= {statement.blocks[0].end} if {_AT} else TEST", node, TEST=node.test
             )
         return [node]
 
-    def _for(self, statement: Statement, node: ast.For, interface: Interface) -> list[Any]:
+    def _for(self, statement: Statement, node: ast.For, interface: Interface, is_entered: bool) -> list[Any]:
         number, cursor = statement.number, f"_oarlock_cursor_{statement.number}"
-        described = self._watched(statement, node.iter, describes=True)
+        described, plain = (self._watched(statement, node.iter, describes) for describes in (True, False))
+        if is_entered:
+            described, plain = _entered(statement, described), _entered(statement, plain)
         text = f"({cursor} := {HOOKS}.open_{number}(DESCRIBED))[0] if {HOOKS}.loop_{number} is not None else PLAIN"
-        node.iter = _expression(
-            text, node.iter, DESCRIBED=described, PLAIN=self._watched(statement, node.iter)
-        )
-        gate = f"{cursor} and {HOOKS}.loop_{number} is not None"
+        node.iter = _expression(text, node.iter, DESCRIBED=described, PLAIN=plain)
+        gate = f"{cursor} and {_gate(interface)}"
         node.body = [*_quoted(f"if {gate}:\n BODY", node, BODY=self._piece(interface)), *node.body]
         # Only the loop may hold its iterator, which a `break` must finalise.
         text = f"{cursor} = None\ntry:\n LOOP\nfinally:\n {cursor} = None"
@@ -183,7 +193,7 @@ class _Writer:
         text = f"""
 {ended} = False
 while True:
- if {HOOKS}.loop_{number} is not None:
+ if {_gate(interface)}:
   PIECE
  if {_AT} == {number} or not ({_AT} or TEST):
   {_AT}, {ended} = 0, True
@@ -202,14 +212,11 @@ if {ended}:
         if interface.cells:
             arguments.append(self.cells.setdefault(interface.cells, f"{_CELLS}_{len(self.cells)}"))
         arguments += [f"{cursor}.{part}" for part in ("sequence", "start", "stop") if interface.has_cursor]
-        piece, given = (
-            f"{HOOKS}.{'loop' if interface.is_loop else 'run'}_{number}",
-            "".join(f"{x}, " for x in arguments),
-        )
+        given = "".join(f"{x}, " for x in arguments)
         # Python looks for signals after a call, and a Ctrl-C there would lose the outputs. It does not after this.
-        call = f"{_RESULT}, = {HOOKS}.starmap({piece}, (({given}),))"
+        call = f"{_RESULT}, = {HOOKS}.starmap({_PIECE}, (({given}),))"
         lines = [f"try: {kept} = {name}\nexcept: {kept} = {HOOKS}.absent" for name, kept in held.items()]
-        lines += [f"try: {call if interface.is_guarded else f'{_RESULT} = {piece}({given})'}"]
+        lines += [f"try: {call if interface.is_guarded else f'{_RESULT} = {_PIECE}({given})'}"]
         lines += [f"except:\n {HOOKS}.trim()\n raise", *(f"{kept} = None" for kept in held.values())]
         lines += [f"if {_RESULT} is not None:"]
         for position, name in enumerate(interface.outputs, FIRST_OUTPUT):
@@ -290,6 +297,20 @@ if {ended}:
                 f"{HOOKS}.call_{self._additions.hooked[node]}(CALLEE)", node.func, CALLEE=made.func
             )
         return made
+
+
+def _gate(interface: Interface) -> str:
+    return f"not {_AT} and ({_PIECE} := {HOOKS}.{gate_of(interface)}) is not None"
+
+
+def gate_of(interface: Interface) -> str:
+    """The attribute that holds a piece's entry, or `None`."""
+    return f"{'loop' if interface.is_loop else 'run'}_{interface.first.number}"
+
+
+def _entered(loop: Statement, iterable: Any) -> Any:
+    """A loop that is entered in the middle goes on with the iteration that the piece had got to."""
+    return _expression(f"{HOOKS}.range(*{rest_of(loop)}) if {_AT} else ITEMS", iterable, ITEMS=iterable)
 
 
 def _expression(text: str, place: Any, **parts: Any) -> Any:

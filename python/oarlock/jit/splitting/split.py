@@ -17,14 +17,17 @@ import gast
 from oarlock.errors import Refusal
 from oarlock.frontend.fragments import UNCHANGED
 from oarlock.frontend.provenance import is_library_module
-from oarlock.jit.splitting import sequences, skeleton
+from oarlock.frontend.syntax.tree import Path
+from oarlock.jit.splitting import costs, sequences, skeleton
 from oarlock.jit.splitting.cursors import Cursor
+from oarlock.jit.splitting.extents import can_resume, suspends
 from oarlock.jit.splitting.outline import Outline, Statement
-from oarlock.jit.splitting.pieces import can_resume, interface_at, suspends
+from oarlock.jit.splitting.pieces import interface_at
 from oarlock.jit.splitting.rations import Account
 from oarlock.jit.splitting.sites import Site
 from oarlock.jit.splitting.steps import Step, Steps
 from oarlock.jit.splitting.watches import CallHook, Timer
+from oarlock.runtime.linking import linker
 from oarlock.runtime.storage import ABSENT
 
 if TYPE_CHECKING:
@@ -70,6 +73,7 @@ class Hooks:
             sequences.combined,
             functools.partial(_trim, name),
         )
+        self.range = range
         self.is_stale, self.refresh = True, refresh
         self.decorated = self.itself = decorated
 
@@ -93,6 +97,7 @@ class Split:
         self.hooks = Hooks(self._refresh, outline.definition.name, program.decorated)
         self._cell = types.CellType(self.hooks)
         self.interpreted: dict[Statement, Step | None] = dict.fromkeys(filter(suspends, outline.statements))
+        self.refused_paths: dict[Statement, set[Path]] = {}
         self.cheap: set[Statement] = set()
         self.sites: list[Site] = []
         self._timers: dict[Statement, Timer] = {}
@@ -174,13 +179,13 @@ class Split:
     # What its sites tell it.
 
     def open_gate(self, site: Site, entry: Callable[..., Any] | None) -> None:
-        setattr(
-            self.hooks, f"{'loop' if site.interface.is_loop else 'run'}_{site.interface.first.number}", entry
-        )
+        setattr(self.hooks, skeleton.gate_of(site.interface), entry)
         self.hooks.is_stale |= entry is None
         self._program.note_news()
 
     def leave(self, statement: Statement, refusal: Refusal) -> None:
+        if refusal.path and not refusal.is_too_large and not refusal.variable:
+            self.refused_paths.setdefault(statement, set()).add(refusal.path)
         if self.interpreted.get(statement) is None:
             step = self.interpreted[statement] = self.note(statement, refusal)
             if statement in self._timers:
@@ -224,15 +229,17 @@ class Split:
 
     def _refresh(self) -> None:
         """The skeleton calls this as it returns, while `is_stale` is set."""
-        if self._rewrite_at is None:
-            self._rewrite_at = time.perf_counter() + PATIENCE * self._writing
-        if time.perf_counter() >= self._rewrite_at:
+        now = time.perf_counter()
+        self._rewrite_at = due = (
+            now + PATIENCE * self._writing if self._rewrite_at is None else self._rewrite_at
+        )
+        if now >= due and linker.lock.acquire(blocking=False):
             try:
                 self._write()
-            except (
-                RecursionError
-            ):  # The function may be deep in a recursion, and its result must not be lost.
-                self.hooks.is_stale = True
+            except RecursionError:
+                pass  # The function may be deep in a recursion, and its result must not be lost.
+            finally:
+                linker.lock.release()
         self._program.note_return(self)
 
     def skeleton_of(self, function: types.FunctionType) -> types.FunctionType:
@@ -289,5 +296,6 @@ def _open_loop(site: Site, iterable: Any) -> tuple[Any, Cursor | None]:
     if (described := sequences.described(iterable)) is None or not site.has_piece():
         site.close()
         return sequences.as_iterable(iterable), None
+    site.tally(0, costs.NEW_CURSOR)
     cursor = Cursor(described, site.tally)
     return cursor.items(lambda: site.is_open), cursor

@@ -16,16 +16,24 @@ IDLE_CALLS = 8
 
 
 class Timer:
-    __slots__ = ("_is_wanted", "_review_at", "_reviewed", "_runs", "_stop", "is_on", "seconds")
+    __slots__ = ("_ended", "_is_wanted", "_review_at", "_reviewed", "_runs", "_stop", "is_on", "seconds")
 
     def __init__(self, is_wanted: Callable[[], bool], stop: Callable[[], None]) -> None:
         self._is_wanted, self._stop = is_wanted, stop
-        self.is_on, self.seconds = True, 0.0
+        self.is_on, self.seconds, self._ended = True, 0.0, 0.0
         self._runs, self._review_at, self._reviewed = 0, 1, (0, 0.0)
 
     def add(self, began: float, value: Any = None) -> Any:
         """Gives `value` back, so that it can stand in an expression."""
-        self.seconds += perf_counter() - began
+        ended = perf_counter()
+        if (
+            began < self._ended
+        ):  # A recursion, whose inner runs have been counted. Its outermost run is the total.
+            self.seconds = max(self.seconds, ended - began)
+            self._switch_off()
+            return value
+        self.seconds += ended - began
+        self._ended = ended
         self._runs += 1
         if self._runs >= self._review_at:
             self._review()
@@ -35,7 +43,11 @@ class Timer:
         runs, seconds = self._reviewed
         is_long = self.seconds - seconds >= LONG_SECONDS * (self._runs - runs)
         self._reviewed, self._review_at = (self._runs, self.seconds), self._runs * 4
-        if self.is_on and not (self._is_wanted() and (is_long or self._runs < FIRST_RUNS)):
+        if not (self._is_wanted() and (is_long or self._runs < FIRST_RUNS)):
+            self._switch_off()
+
+    def _switch_off(self) -> None:
+        if self.is_on:
             self.is_on = False
             self._stop()
 
