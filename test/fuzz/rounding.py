@@ -38,6 +38,12 @@ def _shake(random, value, always):
         inexact = always | (leading != np.rint(leading)) | (np.abs(part) > 1 / precision.eps)
         moved = part + np.spacing(part) * random.choice([-2, -1, 1, 2], part.shape).astype(part.dtype)
         np.copyto(part, moved, where=inexact & np.isfinite(part) & (part != 0))
+        # The sign of a NaN differs between processors, and between NumPy's own routines.
+        np.copyto(
+            part,
+            np.copysign(part, random.choice([-1, 1], part.shape).astype(part.dtype)),
+            where=np.isnan(part),
+        )
     return values if isinstance(value, np.ndarray) else type(value)(values[()])
 
 

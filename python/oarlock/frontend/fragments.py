@@ -32,7 +32,7 @@ class Fragment:
     instance: str | None = None
     """The variable that `super()` takes for the instance."""
     has_retries: bool = False
-    """Whether it has a `retries.Checkpoint`."""
+    """Whether it has a `retries.Retry`."""
 
 
 def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:

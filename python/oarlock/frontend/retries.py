@@ -23,10 +23,10 @@ from oarlock.frontend.syntax.tree import Path, path_of
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Effect, Op
 
-_HARMLESS = (effects.poll, effects.interrupted, effects.probe)
+_HARMLESS = (effects.checkpoint, effects.poll, effects.interrupted, effects.probe)
 
 
-class Checkpoint(gast.stmt):
+class Retry(gast.stmt):
     """Stands before such a statement. `result` is what the fragment is to return if it gets to one of `paths`."""
 
     _fields = ("result",)
@@ -35,7 +35,7 @@ class Checkpoint(gast.stmt):
 
 @dataclass
 class _Saved:
-    node: Checkpoint
+    node: Retry
     frame: Frame
     state: State
     block: ir.Block
@@ -58,7 +58,7 @@ class RetryingEvaluator(Evaluator):
         return len(self.loops.enclosing), self.path.handlers.count(BaseException)
 
     def execute(self, handler: Callable[[Any, Tracer], None], statement: Any) -> None:
-        if isinstance(statement, Checkpoint):
+        if isinstance(statement, Retry):
             state = dict(self.path.state)
             self._saved = _Saved(
                 statement, self.frame, state, self.emitter.block, self._depth(), self._effects

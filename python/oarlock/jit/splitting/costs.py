@@ -37,6 +37,7 @@ _FREE = (
     effects.new,
     effects.read,
     effects.poll,
+    effects.checkpoint,
     effects.interrupted,
     effects.probe,
     views.relax,

@@ -14,7 +14,7 @@ from typing import Any
 import gast
 
 from oarlock.frontend.fragments import CELLS, UNCHANGED, Fragment
-from oarlock.frontend.retries import Checkpoint
+from oarlock.frontend.retries import Retry
 from oarlock.frontend.syntax.liveness import Names, assigned_names
 from oarlock.frontend.syntax.tree import Definition, Handover, Path
 from oarlock.jit.splitting import sequences
@@ -148,8 +148,8 @@ class Cutter:
             is_open = may_exit and self._extent.is_open(statement)
             retried = [statement] if is_open else statement.family if may_exit else []
             if paths := frozenset().union(*(self._retries.get(x, ()) for x in retried)):
-                nodes.append(_at(node, checkpoint := Checkpoint(leave(liveness.before[node]).value)))
-                checkpoint.paths = paths
+                nodes.append(_at(node, retry := Retry(leave(liveness.before[node]).value)))
+                retry.paths = paths
             if isinstance(node, gast.Return):
                 node = self._exit(
                     statement, RETURNED, liveness.on_error[self._interface.first.node], node.value
