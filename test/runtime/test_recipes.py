@@ -51,6 +51,8 @@ def picture(thing, seen):
         return thing.dtype, thing.tolist(), thing.flags.writeable
     if isinstance(thing, list | collections.deque):
         return kind, [picture(item, seen) for item in thing]
+    if kind is ValueError:
+        return kind, picture(thing.args, seen)
     entries = thing if kind is dict else {"x": thing.x, "y": thing.y} if kind is Slotted else vars(thing)
     return kind, [(key, picture(value, seen)) for key, value in entries.items()]
 
@@ -115,13 +117,18 @@ def shared_with_a_deque(x, n, token):
     return items, collections.deque([items], 5)
 
 
+def shared_with_an_exception(x, n, token):
+    items = [n]
+    return items, ValueError(items)
+
+
 def one_column_twice(x, n, token):
     views = [x[i:] for i in range(n)]
     return views, list(views)
 
 
 NATIVE = [choices, constants, rows, ragged, rows_of_arrays, twice, instances, rows_of_instances, identified]
-PARTLY_NATIVE = [text_beside_arrays, shared_with_a_deque]
+PARTLY_NATIVE = [text_beside_arrays, shared_with_a_deque, shared_with_an_exception]
 
 
 def calls():

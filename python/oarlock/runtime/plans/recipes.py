@@ -1,12 +1,12 @@
 """Translates a result's template into recipes, which the entry follows without running Python.
 
-`Filler` says what a template means. It still fills the parts that have no recipe, such as text and exceptions.
+`Filler` says what a template means. It still fills the parts that have no recipe, such as exceptions.
 """
 
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from oarlock.runtime import storage
@@ -15,7 +15,7 @@ from oarlock.runtime.plans.leaves import Leaf, columns_recipe, row_of
 from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import Signature, Source
-from oarlock.runtime.templates import Filler, mentioned
+from oarlock.runtime.templates import COLLECTIONS, TEXT_OPERATIONS, Filler, mentioned
 
 _CONSTANTS = ("absent", "dtype", "scalar_type", "ufunc", "error_type")
 _IMMUTABLE = ("tuple", "scalar", "complex", "range", "slice")
@@ -57,7 +57,7 @@ class Translator:
         changes: Changes | None,
     ) -> None:
         self.table, self.signature, self._tensors, self.leaves = table, signature, tensors, leaves
-        self._changes, self._parts_for_filler = changes, 0
+        self._changes, self._python_parts = changes, 0
         self._leaf_uses = collections.Counter(_positions(template, set()))
         self._shared_uses = collections.Counter(part[1] for part in mentioned(template, "shared"))
         self._keepers: dict[Any, int] = collections.defaultdict(table.new_register)
@@ -85,9 +85,9 @@ class Translator:
                 return self._filled(table.recipe("empty_dict", 0), each(parts), kept_in)
             case ["columns", positions, item]:
                 columns = [self._column(position, leaves) for position in positions]
-                filled = self._parts_for_filler
+                filled = self._python_parts
                 made = columns_recipe(table, columns, self.recipe(item, row_of(columns)))
-                runs_python = self._parts_for_filler > filled or any(x.holds_arrays for x in columns)
+                runs_python = self._python_parts > filled or any(x.holds_arrays for x in columns)
                 if (
                     leaves is not self.leaves
                     or runs_python
@@ -120,6 +120,10 @@ class Translator:
                 return table.recipe(name, 0, operands, table.address(*table.tuple_of(each(parts))))
             case [name, *parts] if name in _CONSTRUCTORS:
                 return table.called(_CONSTRUCTORS[name], each(parts))
+            case ["collection", name, *parts]:
+                return self._interpreted(COLLECTIONS[name][1], each(parts))
+            case ["text", operation, *parts] if operation != "method":
+                return self._interpreted(TEXT_OPERATIONS[operation], each(parts))
             case ["after", result, *updates] if self._changes:
                 parts = [*each(updates), self._changes.end(), self.recipe(result, leaves)]
                 return table.recipe("after", 0, table.recipes(parts), len(parts) - 1)
@@ -176,7 +180,6 @@ class Translator:
         is_shared = any(leaves is not self.leaves or own[n] < self._shared_uses[n] for n in own)
         if is_shared or any(any(mentioned(template, kind)) for kind in ("identified", *UPDATES)):
             raise Inseparable
-        self._parts_for_filler += 1
         positions = sorted({*_positions(template, set())})
         live = LiveObjects(self.signature, self._tensors, template)
 
@@ -186,7 +189,12 @@ class Translator:
             return Filler(values, *live.numbered(given))(template)
 
         values = [self._leaf(position, leaves) for position in positions]
-        return self.table.called(fill, [*values, *map(self.table.object_at, live.sources)])
+        return self._interpreted(fill, [*values, *map(self.table.object_at, live.sources)])
+
+    def _interpreted(self, function: Callable[..., Any], arguments: Sequence[Recipe]) -> Recipe:
+        """Even a builtin such as `repr` may run Python."""
+        self._python_parts += 1
+        return self.table.called(function, arguments, runs_python=True)
 
 
 def _is_constant(template: Any) -> bool:

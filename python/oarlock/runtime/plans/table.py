@@ -153,8 +153,14 @@ class TableWriter:
             return self.constant(source.key)
         return self.recipe("register", 0, self.register(source))
 
-    def called(self, function: Callable[..., Any], arguments: Sequence[Recipe]) -> Recipe:
-        name = "interpreted" if isinstance(function, types.FunctionType | types.MethodType) else "call"
+    def called(
+        self, function: Callable[..., Any], arguments: Sequence[Recipe], runs_python: bool = False
+    ) -> Recipe:
+        name = (
+            "interpreted"
+            if runs_python or isinstance(function, types.FunctionType | types.MethodType)
+            else "call"
+        )
         return self.recipe(name, 0, self.keep(function), self.address(*self.tuple_of(arguments)))
 
     def storage(self, kept_in: storage.Entries) -> int:

@@ -18,7 +18,7 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.frame import Frame, Records
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS, drop_if, none_if
-from oarlock_transforms.native.cpython.objects import drop, owned
+from oarlock_transforms.native.cpython.objects import List, drop, owned
 from oarlock_transforms.target import Target
 
 
@@ -32,7 +32,10 @@ def define(unit: Unit, target: Target) -> None:
         with for_(0, count) as position:
             made = box(frame, recipes, words, position)
             drop_if(unit, made.eq(0), whole)
-            unit.call(f"Py{kind}_SetItem", whole, position, made)
+            if kind == "List":
+                Pointer.at(List(whole).items)[position] = made
+            else:
+                unit.call("PyTuple_SetItem", whole, position, made)
         return whole
 
     @unit.function
@@ -67,7 +70,7 @@ def define(unit: Unit, target: Target) -> None:
                 filled.set(filled.get() + size)
             made = box(frame, item, row.address)
             drop_if(unit, made.eq(0), whole)
-            unit.call("PyList_SetItem", whole, position, made)
+            Pointer.at(List(whole).items)[position] = made
         return whole
 
     @unit.function

@@ -1,6 +1,6 @@
 """The layout of the CPython and NumPy 2 objects that the entry reads.
 
-NumPy promises to keep its own. Those of types, ints and dicts are the same from Python 3.11 to 3.14, and
+NumPy promises to keep its own. Those of types, ints, lists and dicts are the same from Python 3.11 to 3.14, and
 `test/runtime/test_shortcuts.py` fails where they are not.
 """
 

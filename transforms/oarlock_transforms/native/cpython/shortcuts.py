@@ -18,7 +18,7 @@ from oarlock_transforms.native.core.builder import (
 from oarlock_transforms.native.core.frame import Field, Frame
 from oarlock_transforms.native.cpython.guards import define_step, turn_down_if
 from oarlock_transforms.native.cpython.objects import Object, SlotDescriptor, Type, owned
-from oarlock_transforms.native.cpython.storage import Key, instance_dict, remembered_value
+from oarlock_transforms.native.cpython.storage import Key, instance_dict, remembered_place
 from oarlock_transforms.target import Target
 
 FETCH_WORDS = 9
@@ -86,7 +86,7 @@ def define(unit: Unit, target: Target) -> None:
         with for_(first, end, FETCH_WORDS * WORD) as address:
             field, found = Fetch(address), Variable(0)
             with when(Object(holder).type.eq(unit.address_of("PyDict_Type"))):
-                found.set(remembered_value(holder, Key(address)))
+                found.set(remembered_place(holder, Key(address))[0])
             with when(found.get().ne(0)):
                 owned(found.get())
             with when(seldom(found.get().eq(0))):

@@ -15,6 +15,7 @@ from oarlock_transforms.native.core.builder import (
     for_,
     leave,
     return_if,
+    stack,
     when,
 )
 from oarlock_transforms.native.core.frame import Field, Record
@@ -33,20 +34,21 @@ class Key(Record):
     """The bytes that this release has before the first of a `Dict`'s `values`."""
 
 
-def remembered_value(entries: Lanes, key: Key) -> Lanes:
-    """A borrowed reference to a dict's value, or 0 if the key is not where it was."""
-    given, found = Dict(entries), Variable(0)
+def remembered_place(entries: Lanes, key: Key) -> Pointer:
+    """Where a dict has the key's value. If the key is not where it was, a word that holds 0."""
+    nowhere = stack(1)
+    nowhere[0], given, place = 0, Dict(entries), Variable(nowhere.address)
     keys = DictKeys(given.keys)
     with when(keys.are_strings & (key.position < keys.count)):
         entry, apart = keys.entry(key.position), given.values + key.values_offset + key.position * WORD
         with when(entry[0].eq(key.key)):
-            found.set(Pointer.at(select(given.values.eq(0), (entry + 1).address, apart))[0])
-    return found.get()
+            place.set(select(given.values.eq(0), (entry + 1).address, apart))
+    return Pointer.at(place.get())
 
 
 def entry_of(unit: Unit, entries: Lanes, key: Key) -> Lanes:
     """A borrowed reference, or 0. No exception is left set."""
-    found = Variable(remembered_value(entries, key))
+    found = Variable(remembered_place(entries, key)[0])
     with when(seldom(found.get().eq(0))):
         found.set(unit.call("oar_search_entry", entries, key.address))
     return found.get()

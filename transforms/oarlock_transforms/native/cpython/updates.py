@@ -22,7 +22,7 @@ from oarlock_transforms.native.core.builder import (
 from oarlock_transforms.native.core.frame import Field, Frame
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS, drop_if
 from oarlock_transforms.native.cpython.objects import Int, Object, drop, owned
-from oarlock_transforms.native.cpython.storage import INSTANCE_DICT, Key, entry_of, instance_dict
+from oarlock_transforms.native.cpython.storage import INSTANCE_DICT, Key, instance_dict, remembered_place
 from oarlock_transforms.target import Target
 
 UNSEEN, SEEN_ABSENT = -1, -2
@@ -115,28 +115,12 @@ def define(unit: Unit, target: Target) -> None:
             leave(unit.call("oar_box", frame, recipe, words))
         return none()
 
-    def try_to_reuse(
-        frame: Lanes, words: Lanes, location: Location, owner: Variable, entries: Variable
-    ) -> Lanes:
-        """Put the new number into the object that the call read, if only its location and a register refer to it.
-
-        `entries` is the dict that `owner` keeps its attributes in, and the next location may have the same.
-        """
+    def reuse(frame: Lanes, words: Lanes, location: Location, is_done: Variable) -> None:
+        """Put the new number into the object that the call read, if only its location and a register refer to it."""
         seen, model = Int(register(frame, location.seen)), Int(location.model)
-        new, held, is_done = Pointer.at(words)[location.value_position], Variable(0), Variable(0)
+        new = Pointer.at(words)[location.value_position]
         with when(seen.references.eq(2) & seen.type.eq(model.type)):
-            with when(is_attribute := location.storage.eq(INSTANCE_DICT)):
-                with when(owner.get().ne(register(frame, location.owner))):
-                    owner.set(register(frame, location.owner))
-                    entries.set(instance_dict(unit, owner.get()))
-                    return_if(entries.get().eq(0))
-                    drop(unit, entries.get())
-                held.set(entry_of(unit, entries.get(), location))
-            with when(~is_attribute):
-                held.set(held_at(frame, location))
-        with when(held.get().eq(seen.address)):
-            is_float = seen.type.eq(unit.address_of("PyFloat_Type"))
-            with when(is_float):
+            with when(is_float := seen.type.eq(unit.address_of("PyFloat_Type"))):
                 seen.payload = new
                 is_done.set(1)
             with when(
@@ -148,6 +132,29 @@ def define(unit: Unit, target: Target) -> None:
             kept = Pointer.at(Frame(frame).registers) + location.keeper
             with when(kept[0].eq(0)):
                 kept[0] = owned(seen.address)
+
+    def try_to_set_number(
+        frame: Lanes, words: Lanes, recipe: Pointer, owner: Variable, entries: Variable
+    ) -> Lanes:
+        """`entries` is the dict that `owner` keeps its attributes in, and the next location may have the same."""
+        location, is_done = Location(recipe[3]), Variable(0)
+        seen = register(frame, location.seen)
+        with when(is_attribute := location.storage.eq(INSTANCE_DICT)):
+            with when(owner.get().ne(register(frame, location.owner))):
+                owner.set(register(frame, location.owner))
+                entries.set(instance_dict(unit, owner.get()))
+                return_if(entries.get().eq(0))
+                drop(unit, entries.get())
+            with when((place := remembered_place(entries.get(), location))[0].eq(seen)):
+                reuse(frame, words, location, is_done)
+                with when(is_done.get().eq(0)):
+                    made = unit.call("oar_box", frame, recipe[2], words)
+                    return_if(made.eq(0))
+                    place[0] = made
+                    drop(unit, seen)  # The register still holds it.
+                    is_done.set(1)
+        with when(~is_attribute), when(held_at(frame, location).eq(seen)):
+            reuse(frame, words, location, is_done)
         return is_done.get()
 
     @unit.function
@@ -157,7 +164,7 @@ def define(unit: Unit, target: Target) -> None:
         with for_(recipes, last, RECIPE_WORDS * WORD) as address:
             recipe, is_done = Pointer.at(address), Variable(0)
             with when(recipe[0].eq(unit.address_of("oar_box_set"))), when(Location(recipe[3]).model.ne(0)):
-                is_done.set(try_to_reuse(frame, words, Location(recipe[3]), owner, entries))
+                is_done.set(try_to_set_number(frame, words, recipe, owner, entries))
             with when(is_done.get().eq(0)):
                 owner.set(0)  # Any code may run now.
                 made = unit.call("oar_box", frame, address, words)
