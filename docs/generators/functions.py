@@ -17,8 +17,8 @@ PAGE = Path(__file__).parents[1] / "functions.md"
 INTRODUCTION = """\
 # NumPy and SciPy functions
 
-These can be called in compiled code. Any other, and any parameter that is not listed, raises
-`CompileError` at your line. `python docs/generators/functions.py` writes this page from the compiler's table.
+These can be called in compiled code. Any other, and any parameter that is not listed, is
+[left to the interpreter](interpreter.md). `python docs/generators/functions.py` writes this page from the compiler's table.
 
 The dtypes are bool, the signed and unsigned integers, float16, float32, float64, complex64 and complex128.
 Axes, dtypes and modes must be known at compile time: constants, or arguments, which are specialised for.
