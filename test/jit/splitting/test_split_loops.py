@@ -298,3 +298,20 @@ def test_a_loop_over_a_list_sees_its_changes():
         return (items := normal(900).tolist()), items
 
     assert (2, 4) in pieces(check_split(grows, arguments, lambda: ([1, 2.5] * 450, [0.0] * 900)))
+
+
+def test_the_split_goes_into_a_constructor():
+    class Base:
+        def __init__(self):
+            self.total = unseen(0.0)
+
+    class Fitted(Base):
+        def __init__(self, x, *, scale=2):
+            super().__init__()
+            for item in x:
+                self.total += item * scale
+
+    def run(x):
+        return Fitted(x), Fitted(x, scale=3).__init__(x)
+
+    assert pieces(check_split(run, (normal(30),), (None,)), Fitted.__init__) >= {(2, 3)}

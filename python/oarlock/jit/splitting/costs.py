@@ -18,14 +18,14 @@ from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.regions import operations, walk
 from oarlock_transforms.functions import body_of, programs
 
-PYTHON_NUMBER, NUMPY_SCALAR, VIEW, ARRAY = 25, 60, 100, 450
+PYTHON_NUMBER, NUMPY_SCALAR, VIEW, ARRAY = 25, 60, 100, 550
 """What the interpreter takes, at least, for an expression with such a result."""
 ARRAY_OPS_IN_A_CALL = 4
 """A function of NumPy's that is several ops here, such as `mean`, is several steps there too."""
 ENTRY, GUARD, INPUT, CHANGE = 200, 10, 25, 40
 WHOLE_LIST = 20_000
 """Copying a list of open length in or out. It may be of any length."""
-LEAST_SAVING = 600
+LEAST_SAVING, SAVING_FOR_EACH_STATEMENT = 600, 50
 """A piece that saves less is not worth compiling."""
 NEW_CURSOR = 2500
 """Beginning a `for` loop that a piece may take turns with."""
@@ -120,9 +120,10 @@ def entry_cost(signature: Signature) -> float:
     return ENTRY + parts + WHOLE_LIST * len(open_lists)
 
 
-def is_worth_compiling(work: Work, signature: Signature) -> bool:
-    """For a piece."""
-    return work.in_all >= entry_cost(signature) + LEAST_SAVING and not _reads_too_much(work, signature)
+def is_worth_compiling(work: Work, signature: Signature, statements: int) -> bool:
+    """For a piece of a function with so many statements. In a short one, even a small saving shows."""
+    least = min(LEAST_SAVING, statements * SAVING_FOR_EACH_STATEMENT)
+    return work.in_all >= entry_cost(signature) + least and not _reads_too_much(work, signature)
 
 
 def is_clear_loss(module: ir.Module, signature: Signature) -> bool:

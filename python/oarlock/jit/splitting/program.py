@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import functools
+import inspect
 import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import gast
+
 from oarlock.errors import Refusal
 from oarlock.frontend.model.diagnostics import installed_package
 from oarlock.frontend.provenance import is_library, is_ours
+from oarlock.frontend.syntax.liveness import assigned_names, own_nodes
 from oarlock.frontend.syntax.source import definition_of
+from oarlock.frontend.syntax.tree import Definition
 from oarlock.jit.splitting.outline import Outline
 from oarlock.jit.splitting.rations import Account
 from oarlock.jit.splitting.sites import culprit_of
@@ -38,8 +44,8 @@ class SplitProgram:
     ) -> None:
         self.account = account
         self.decorated, self._original, self.steps, self.passes = decorated, original, steps, passes
-        self.splits: dict[tuple[int, int], Split | None] = {}
-        """By the `id` of a function's code and of its globals."""
+        self.splits: dict[tuple[int, int, bool], Split | None] = {}
+        """By the `id` of a function's code and of its globals, and whether it stands for a class."""
         self._functions: list[tuple[types.CodeType, dict[str, Any]]] = []
         self._root: Split | None = None
         self._package: str | None = None
@@ -52,14 +58,9 @@ class SplitProgram:
         """The callee with its function replaced by a skeleton, or as it is. `None` if it is nothing of the user's."""
         kind = type(callee)
         if kind is types.FunctionType:
-            key = id(callee.__code__), id(callee.__globals__)
-            split = self.splits[key] if key in self.splits else self._new_split(key, callee, hook is None)
-            if split is None:
-                return None
-            if hook is not None:
-                hook.callees.add(split)
-                split.count_entry()
-            return split.skeleton_of(callee) if split.is_wanted or hook is None else callee
+            return self._skeleton(callee, hook)
+        if issubclass(kind, type) and kind.__call__ is type.__call__:
+            return self._constructor(callee, hook)
         if kind is types.MethodType:
             found = self.stand_in(callee.__func__, hook)
             return found and (
@@ -80,7 +81,30 @@ class SplitProgram:
         found = self.stand_in(method, hook)
         return found and (callee if found is method else types.MethodType(found, callee))
 
-    def _new_split(self, key: tuple[int, int], function: types.FunctionType, is_root: bool) -> Split | None:
+    def _skeleton(self, function: types.FunctionType, hook: CallHook | None, constructs: bool = False) -> Any:
+        key = id(function.__code__), id(function.__globals__), constructs
+        split = self.splits[key] if key in self.splits else self._new_split(key, function, hook is None)
+        if split is None:
+            return None
+        if hook is not None:
+            hook.callees.add(split)
+            split.count_entry()
+        return split.skeleton_of(function) if split.is_wanted or hook is None else function
+
+    def _constructor(self, kind: Any, hook: CallHook | None) -> Any:
+        """A skeleton of `__init__` that returns a new instance, if making that early has no effect."""
+        initialise = next(vars(base)["__init__"] for base in kind.__mro__ if "__init__" in vars(base))
+        is_plain = kind.__new__ is object.__new__ and not (
+            inspect.isabstract(kind) or hasattr(kind, "__del__")
+        )
+        if hook is None or not is_plain or type(initialise) is not types.FunctionType:
+            return None
+        found = self._skeleton(initialise, hook, constructs=True)
+        return found and (kind if found is initialise else types.MethodType(found, object.__new__(kind)))
+
+    def _new_split(
+        self, key: tuple[int, int, bool], function: types.FunctionType, is_root: bool
+    ) -> Split | None:
         package = installed_package(function.__code__.co_filename)
         if is_root:
             self._package = package
@@ -88,7 +112,7 @@ class SplitProgram:
         with linker.lock:
             if not (is_ours(function) or is_library(function)) and package in (None, self._package):
                 try:
-                    split = self._split(function)
+                    split = self._split(function, constructs=key[2])
                 except RecursionError:  # The stack is nearly full just now.
                     return None
             self._functions.append((function.__code__, function.__globals__))
@@ -97,10 +121,15 @@ class SplitProgram:
             self._root, split.is_root = split, True
         return split
 
-    def _split(self, function: types.FunctionType) -> Split | None:
+    def _split(self, function: types.FunctionType, constructs: bool) -> Split | None:
         code = function.__code__
         try:
-            outline = Outline(definition_of(function), code, function.__globals__)
+            definition = (
+                _returning_instance(definition_of(function)) if constructs else definition_of(function)
+            )
+            if definition is None:
+                return None
+            outline = Outline(definition, code, function.__globals__)
             if outline.shows_its_frame or outline.has_mangled_names:
                 raise Unsupported(
                     f"`{code.co_name}` is interpreted whole, since it may look at its own frame"
@@ -136,3 +165,17 @@ class SplitProgram:
     @property
     def is_split(self) -> bool:
         return self._root is not None
+
+
+def _returning_instance(initialise: Definition) -> Definition | None:
+    """`None` unless it always runs to its end, with its first parameter as it came."""
+    nodes, arguments = own_nodes(*initialise.body), initialise.node.args
+    first = next((x.id for x in (*arguments.posonlyargs, *arguments.args)), None)
+    if first in (None, *assigned_names(nodes)) or initialise.yields or gast.Return in map(type, nodes):
+        return None
+    end, node = gast.Return(instance := gast.Name(first, gast.Load(), None, None)), copy.copy(initialise.node)
+    for part in (end, instance):  # It takes up no room, so that no refusal is taken to be in it.
+        part.lineno = part.end_lineno = node.end_lineno
+        part.col_offset = part.end_col_offset = node.end_col_offset
+    node.body = [*node.body, end]
+    return Definition(node, initialise.file, initialise.class_name)

@@ -207,7 +207,7 @@ class Site(Compiled):
 
     def _judge(self, ration: Ration, module: ir.Module, signature: Signature) -> None:
         work = costs.work_in(module)
-        if not costs.is_worth_compiling(work, signature):
+        if not costs.is_worth_compiling(work, signature, len(self._owner.outline.statements)):
             ration.ops += len(walk(module.operation))  # It will not be built.
             # A loop that is short today, and a branch that constants rule out, may be worth it another time.
             places = {(node.lineno, node.col_offset) for node in ration.statements}
