@@ -108,12 +108,13 @@ class Site(Compiled):
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         self.was_reached = True
         if traps := float_errors.traps():
-            return self._decline(Refusal("", 0, float_errors.reason(traps), float_errors.FIX))
+            return self.decline(Refusal("", 0, float_errors.reason(traps), float_errors.FIX))
         with linker.lock:
             plan = self._plan(args)
         return plan and plan.entry(*args)
 
-    def _decline(self, refusal: Refusal | None) -> None:
+    def decline(self, refusal: Refusal | None = None) -> None:
+        """Leave this call to the interpreter."""
         if refusal is not None:
             self._owner.note(self.interface.first, refusal)
         self._declined += 1
@@ -133,10 +134,10 @@ class Site(Compiled):
                     self._owner.note(self.interface.first, refusal)
                     break
                 case NotWorthIt():
-                    self._decline(None)
+                    self.decline()
                     return None
                 case Declined(refusal=refusal):
-                    self._decline(refusal)
+                    self.decline(refusal)
                     return None
                 case Refusal() as refusal:
                     self.drop_unbuilt_signatures()
@@ -146,14 +147,18 @@ class Site(Compiled):
         return None
 
     def has_piece(self) -> bool:
-        if self._cut is not None:
-            return True
+        if self._cut is None:
+            with linker.lock:
+                self._cut = self._cut or self._cut_piece()
+        return self._cut is not None
+
+    def _cut_piece(self) -> tuple[Fragment, AppliedHints] | None:
         owner = self._owner
         cutter = Cutter(owner.outline, self.interface, owner.interpreted, self._retries())
         is_loop, namespace = self.interface.is_loop, owner.namespace
         fragment = cutter.loop(namespace) if is_loop else cutter.run(self._statements, namespace)
-        self._cut, self.held = (fragment, _PieceHints()) if fragment else None, cutter.held
-        return fragment is not None
+        self.held = cutter.held
+        return (fragment, _PieceHints()) if fragment else None
 
     def _blame(self, refusal: Refusal) -> None:
         owner, first = self._owner, self.interface.first
@@ -167,10 +172,9 @@ class Site(Compiled):
             self._statements = outermost[: outermost.index(culprit)]
         else:
             is_placed = culprit is not None and not refusal.variable
-            if culprit and (
-                not is_placed or refusal.is_too_large or refusal.path in owner.refused_paths.get(culprit, ())
-            ):
-                self._not_retried.add(culprit)  # The piece could not leave from there.
+            is_new_path = refusal.path and refusal.path not in owner.refused_paths.get(culprit or first, ())
+            if not (is_placed and is_new_path) or refusal.is_too_large:
+                self._not_retried.add(culprit or first)  # The piece could not leave from there.
             owner.leave(culprit or first, refusal if is_placed else refusal._replace(file="", line=0))
             if self.interface.is_loop and culprit in (first, None):
                 self.close()
@@ -252,8 +256,5 @@ class _PieceHints(AppliedHints):
         return super().has_varied(source, number) or (is_state and isinstance(number, float))
 
     def count_lengths(self, source: Source, length: Hashable) -> int:
-        return (
-            sys.maxsize
-            if source.origin == Source.argument(SEQUENCE)
-            else super().count_lengths(source, length) + 1
-        )
+        is_window = source.origin == Source.argument(SEQUENCE)
+        return sys.maxsize if is_window else super().count_lengths(source, length) + 1

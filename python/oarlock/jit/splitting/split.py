@@ -66,24 +66,24 @@ class Program(Protocol):
 class Hooks:
     """The one object that a skeleton reads. A `Split` adds a gate or a function for each addition."""
 
-    def __init__(self, refresh: Callable[[], None], name: str, decorated: Callable[..., Any]) -> None:
+    def __init__(
+        self, refresh: Callable[[], None], code: types.CodeType, decorated: Callable[..., Any]
+    ) -> None:
         self.absent, self.unchanged, self.clock = ABSENT, UNCHANGED, time.perf_counter
-        self.starmap, self.combined, self.trim = (
-            itertools.starmap,
-            sequences.combined,
-            functools.partial(_trim, name),
-        )
-        self.range = range
+        self.range, self.starmap, self.combined = range, itertools.starmap, sequences.combined
+        self.trim = functools.partial(_trim, code.co_name, code.co_filename)
         self.is_stale, self.refresh = True, refresh
         self.decorated = self.itself = decorated
 
 
-def _trim(name: str) -> None:
+def _trim(*function: str) -> None:
     """An error from a piece has a frame for the function at the very line, which replaces the skeleton's."""
     error = sys.exception()
     assert error is not None and error.__traceback__ is not None
     entry = error.__traceback__.tb_next
-    while entry is not None and entry.tb_frame.f_code.co_name != name:
+    while (
+        entry is not None and (entry.tb_frame.f_code.co_name, entry.tb_frame.f_code.co_filename) != function
+    ):
         entry = entry.tb_next
     if entry is not None:
         error.__traceback__ = entry
@@ -94,7 +94,7 @@ class Split:
         self._program, self.outline, self.namespace, self.passes = program, outline, namespace, program.passes
         self.account = program.account
         self.unsettled: set[tuple[str, str]] = set()
-        self.hooks = Hooks(self._refresh, outline.definition.name, program.decorated)
+        self.hooks = Hooks(self._refresh, outline.code, program.decorated)
         self._cell = types.CellType(self.hooks)
         self.interpreted: dict[Statement, Step | None] = dict.fromkeys(filter(suspends, outline.statements))
         self.refused_paths: dict[Statement, set[Path]] = {}
@@ -293,8 +293,10 @@ class Split:
 
 def _open_loop(site: Site, iterable: Any) -> tuple[Any, Cursor | None]:
     """What the interpreter's loop is to take its items from, and the cursor if a piece can take turns with it."""
-    if (described := sequences.described(iterable)) is None or not site.has_piece():
+    if not site.has_piece():
         site.close()
+    if not site.is_open or (described := sequences.described(iterable)) is None:
+        site.decline()
         return sequences.as_iterable(iterable), None
     site.tally(0, costs.NEW_CURSOR)
     cursor = Cursor(described, site.tally)
