@@ -16,6 +16,7 @@ from oarlock.runtime import float_errors, reports
 from oarlock.runtime.layouts import layout_of
 from oarlock.runtime.linking import linker, routines
 from oarlock.runtime.linking.cache import cached
+from oarlock.runtime.linking.callables import NativeCallable
 from oarlock.runtime.linking.linker import Program
 from oarlock.runtime.plans.plan import CallForm, Plan
 from oarlock.runtime.plans.table import Places
@@ -49,14 +50,12 @@ def flattened(bound: inspect.BoundArguments) -> dict[str, Any]:
     return flat
 
 
-class Dispatcher:
+class Dispatcher(NativeCallable):
     """A callable whose `__call__` is the first of a chain of native entries. The last calls `_miss`.
 
     A subclass supplies the compiler: `support`, `new_signature` and `_compile`.
     """
 
-    # As a slot, `__call__` belongs to the instance, and no Python frame stands before the entry.
-    __slots__ = ("__call__", "__dict__", "__weakref__")
     __name__: str
     support: linker.Support
 
@@ -218,6 +217,8 @@ class Dispatcher:
             program = self.build_for(signature, layout)
             plan = Plan(signature, form, places, tensors, self.support.core, layout, program)
             self._chain(plan)
+            plan.overtake(self._plans.values())
+            self.call_through(self.support.core)
             self._plans[key] = plan
         return self._plans[key]
 

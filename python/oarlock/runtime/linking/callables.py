@@ -7,7 +7,8 @@ method makes a bound method too, which together cost more than a small compiled 
 from __future__ import annotations
 
 import ctypes
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from oarlock.runtime.linking.linker import Core
 
@@ -48,10 +49,17 @@ def _class_with_a_spare_word() -> Any:
     return make(ctypes.addressof(spec))
 
 
-class NativeCallable(_class_with_a_spare_word()):  # type: ignore[misc]
+if TYPE_CHECKING:
+    _Base = object
+else:
+    _Base = _class_with_a_spare_word()
+
+
+class NativeCallable(_Base):
     """As a slot, `__call__` belongs to the instance, and no Python frame stands before what it holds."""
 
     __slots__ = ("__call__",)
+    __call__: Callable[..., Any]
 
     def __init_subclass__(cls) -> None:
         if cls.__call__ is NativeCallable.__call__:
