@@ -160,6 +160,7 @@ class Fallback:
         route.fall_back_to(self._routes[-1].entry if self._routes else choose)
         self._routes.append(route)
         decorated.end_chain_with(core.forwarder(route.entry))
+        decorated.call_through(core)
 
     def splits(self) -> Iterator[Split]:
         for program in self._by_refusal.values():
