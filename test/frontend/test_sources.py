@@ -177,7 +177,7 @@ def test_without_source_the_error_says_so(tmp_path):
 
 CELLS = [
     "import math, oarlock\n%precision 3\ndef helper(x):\n    return math.sqrt(x)",
-    "@oarlock.jit.to_static\ndef f(x):\n    print('gives', helper(x))\nf(4.0)",
+    "@oarlock.jit.to_static(full_graph=True)\ndef f(x):\n    print('gives', helper(x))\nf(4.0)",
     "def helper(x):\n    return -x",
     "f(4.0)",
     "def helper(x):\n    return open(x)\ntry:\n    f(4.0)\nexcept oarlock.CompileError as error:\n    print(error)",

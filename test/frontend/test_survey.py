@@ -156,7 +156,7 @@ def descend(n):
 
 @case(stamp, ticks, descend)
 def through_helpers(x):
-    y = stamp(x) + stamp(TOO_LONG)  # refused
+    y = stamp(x)
     z = functools.partial(stamp, quiet=True)(y)
     return sum(ticks(z)), max(ticks(3)), descend(z)
 
@@ -268,7 +268,8 @@ def test_every_refused_line_is_listed_and_no_other(name):
 @pytest.mark.parametrize("name", [name for name, (*_, needs_types) in CASES.items() if not needs_types])
 def test_most_need_no_types(name):
     function, helpers, _ = CASES[name]
-    assert sorted(x.line for x in surveyed(oarlock.jit.to_static(function))) == marked(function, *helpers)
+    found = surveyed(oarlock.jit.to_static(function), imports=True)
+    assert sorted(x.line for x in found) == marked(function, *helpers)
 
 
 def test_the_message_has_each_line_as_it_would_be_alone(tmp_path):
@@ -295,10 +296,11 @@ def test_saving_exporting_and_the_gpu_list_them_too(tmp_path):
 
 
 def test_an_argument_that_is_refused_hides_no_line():
-    def scaled(x):  # refused
-        return x * time.time()  # refused
+    def scaled(x):
+        y = x * 2  # refused
+        return y * time.time()  # refused
 
-    assert [x.line for x in error_of(scaled, TOO_LONG).refusals] == marked(scaled)
+    assert [x.line for x in error_of(scaled, np.ones(2, ">f8")).refusals] == marked(scaled)
 
 
 @pytest.mark.parametrize("fault", [RuntimeError, RecursionError, KeyError])

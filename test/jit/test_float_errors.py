@@ -10,6 +10,8 @@ import oarlock
 from oarlock import jit
 from oracle import assert_same
 
+pytestmark = pytest.mark.interpreter
+
 KINDS = ("divide", "over", "under", "invalid")
 CASES = [
     (lambda x: np.log(x), [np.array([value]) for value in (1.0, -1.0, 0.0, np.nan, np.inf)]),

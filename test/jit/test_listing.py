@@ -12,6 +12,7 @@ import pytest
 import oarlock
 from oarlock.jit import to_static
 from oarlock.jit.listing import Listing, surveyed
+from oarlock.jit.splitting import rations
 from oarlock.runtime.reports import Interpreted
 
 CALLS = []
@@ -107,7 +108,7 @@ def test_a_program_that_is_too_large_is_found(monkeypatch):
             x = x + x.sum(axis=k % 2, keepdims=True)
 
     monkeypatch.setattr("oarlock.frontend.survey.SURVEY_STEPS", 200)
-    monkeypatch.setattr("oarlock.frontend.trace.BUDGET_STEPS", 300)
+    monkeypatch.setattr(rations, "WHOLE_FUNCTION", rations.Size(300, 300))
     (found,) = surveyed(to_static(long, input_spec=[np.ones((2, 2))]))
     assert "too long" in found.reason
 
