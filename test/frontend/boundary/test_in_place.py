@@ -214,6 +214,14 @@ def test_an_entry_that_is_overwritten_in_one_call_and_new_in_the_next():
     compiled = oarlock.jit.to_static(reset, full_graph=True)
     compiled({"a": 0}), compiled(empty := {})
     assert list(empty) == ["b", "a"]
+    on_attributes = oarlock.jit.to_static(lambda thing: reset(vars(thing)), full_graph=True)
+    on_attributes(types.SimpleNamespace(a=0)), on_attributes(bare := types.SimpleNamespace())
+    assert list(vars(bare)) == ["b", "a"]
+
+
+def test_other_keys_of_the_same_number():
+    size = oarlock.jit.to_static(lambda d: len(d) + ("a" in d), full_graph=True)
+    assert [size({k: 0, "a": 0}) for k in range(20)] == [3] * 20 and len(size.signatures) == 3
 
 
 LIST_STEPS = """

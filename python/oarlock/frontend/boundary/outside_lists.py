@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import functools
 from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
@@ -29,8 +28,6 @@ FIXED_TUPLE_LENGTHS = 4
 
 MAX_PREFERRED = 8
 """Each container that is left in place by choice costs a trace, and the rows of a table are many."""
-
-_DICT_SUBCLASSES = (collections.OrderedDict, collections.defaultdict, collections.Counter)
 
 
 def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
@@ -70,10 +67,11 @@ def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
 def _is_open(t: Tracer, source: Source, target: Any) -> bool:
     if isinstance(target, tuple):
         return t.hints.count_lengths(source, len(target)) > FIXED_TUPLE_LENGTHS or len(target) > LONG
-    if not isinstance(target, set) and type(target) not in _DICT_SUBCLASSES:
+    if not isinstance(target, dict | set):
         return t.hints.count_lengths(source, len(target)) > FIXED_LENGTHS or len(target) > LONG
-    # The guard of one of these looks at all its keys, whichever the program uses.
-    return len(target) > SMALL_LIST or t.hints.count_lengths(source, tuple(map(_mark, target))) > 1
+    # Unless it is a plain dict, a guard looks at all its keys, whichever the program uses.
+    longest, key_sets = (LONG, FIXED_LENGTHS) if type(target) is dict else (SMALL_LIST, 1)
+    return len(target) > longest or t.hints.count_lengths(source, tuple(map(_mark, target))) > key_sets
 
 
 def _mark(key: Any) -> Hashable:

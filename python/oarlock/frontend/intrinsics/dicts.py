@@ -139,6 +139,10 @@ def _delete_item(t: Tracer, box: v.Object, key: Any) -> None:
 def _length(t: Tracer, box: v.Object) -> Any:
     if outside_lists.is_in_place(box):
         return dict_edits.length(t, box)
+    if (
+        box.source and t.frame.is_users and len(t.read(box).key) > SMALL_LIST
+    ):  # No guard need look at its keys.
+        outside_lists.leave_in_place(t, box.hints)
     t.outside.note_keys(box)
     return len(t.read(box).key)
 

@@ -253,8 +253,7 @@ def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
         changed[key] = value
     if box.source is not None:
         t.outside.accesses.note_write(box, key, value)
-        if box.kind is dict and isinstance(first := t.outside.first_held(box, key), v.Unread):
-            t.outside.require(first.source)  # A dict that lacked the key would get it in another place.
+        t.outside.note_overwritten(box, key, changed)
     t.assign(box, v.Entries.of(changed))
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import itertools
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from oarlock.frontend.model import values as v
@@ -162,6 +163,14 @@ class OutsideState:
             self.note_keys(box)
         elif box.kind.__dictoffset__:
             self.guard("lacks", box.source.attribute("__dict__"), key)
+
+    def note_overwritten(self, box: v.Object, key: Any, entries: Mapping[Any, Any]) -> None:
+        """Changes are written back in the order of `entries`, which shows if a later call finds `key` missing."""
+        if isinstance(first := self.first_held(box, key), v.Unread):
+            later = itertools.dropwhile(lambda other: other != key, entries)
+            is_overtaken = (x != key and entries[x] is not self.first_held(box, x) for x in later)
+            if type(key) is not str or any(is_overtaken):  # Other keys may be equal, and yet not the same.
+                self.require(first.source)
 
     def note_keys(self, box: v.Object) -> None:
         """The trace relies on all the keys of an outside dict or instance, and on their order."""
