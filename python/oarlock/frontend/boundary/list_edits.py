@@ -120,10 +120,16 @@ def _edited(t: Tracer, box: v.Object) -> v.Object:
     return t.new_object(_Edited, v.Entries.of(parts | {"size": entry_values.length_of(t, box)}))
 
 
+def _call(t: Tracer, method: Callable[..., Any], *args: Any) -> Any:
+    """The methods of `_Edited` get only indices that are in range, so their checks need no way to a handler."""
+    with t.calls.never_raising(IndexError, OverflowError):
+        return t.call(method, *args)
+
+
 def _edit(t: Tracer, box: v.Object, method: Callable[..., None], *args: Any) -> None:
     assert box.edits is not None
     outside_lists.note_read(t, box)
-    t.call(method, edited := _edited(t, box), *args)
+    _call(t, method, edited := _edited(t, box), *args)
     parts = map(t.read(edited).as_dict().get, _PARTS)
     t.assign(box.edits, v.Edits(None, tuple(t.read(x) if isinstance(x, v.Object) else x for x in parts)))
     t.outside.count_edit(box, method, math.inf if t.loops.enclosing else 1)
@@ -148,13 +154,13 @@ def length(t: Tracer, box: v.Object) -> Any:
     outside_lists.note_read(t, box)
     if box.edits not in t.path.state:
         return entry_values.length_of(t, box)
-    return t.call(_Edited.length, _edited(t, box))
+    return _call(t, _Edited.length, _edited(t, box))
 
 
 def item(t: Tracer, box: v.Object, index: Any) -> Any:
     """The item at an `int` that is in range."""
     is_edited = box.edits in t.path.state
-    found = t.call(_Edited.item, _edited(t, box), box, index) if is_edited else _fetched(t, box, index, 0)
+    found = _call(t, _Edited.item, _edited(t, box), box, index) if is_edited else _fetched(t, box, index, 0)
     outside_lists.note_read(t, box, found)
     return found
 
@@ -201,7 +207,7 @@ def sliced(t: Tracer, box: v.Object, part: slice) -> v.Object:
     outside_lists.note_read(t, box)
     old = _near_end(t, box, abs(reach) + removed, from_end=reach < 0)
     if box.edits in t.path.state:
-        old = t.call(_Edited.around, _edited(t, box), old)
+        old = _call(t, _Edited.around, _edited(t, box), old)
     return t.call(operator.getitem, old, part)
 
 

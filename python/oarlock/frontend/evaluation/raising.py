@@ -34,7 +34,8 @@ def throw(t: Tracer, error: BaseException | v.Raised) -> NoReturn:
         throw(t, RuntimeError("generator raised StopIteration"))
     if t.catches(error.key[0]):
         flow.leave(t, RAISE, error)
-    t.update_checkpoint()
+    if error.key[0] not in t.calls.impossible:
+        t.update_checkpoint()
     callbacks.send(t, effects.raise_, lambda encode: encode(error))
     raise Leave(Outcomes())
 

@@ -33,6 +33,8 @@ class CallContext:
         """Whether the call being traced got `None` from a value that is something else on other paths."""
         self.array_likes: Mapping[v.Object, Hints] = {}
         """The lists given to the NumPy function that is being inlined, and how to have each converted first."""
+        self.impossible: tuple[type[BaseException], ...] = ()
+        """The errors that the call being traced never raises, though its ops might."""
         self._helpers: dict[Hashable, Helper] = {}
 
     def helper(self, key: Hashable) -> Helper:
@@ -53,6 +55,14 @@ class CallContext:
             yield
         finally:
             self.none_is_one_option = outer
+
+    @contextlib.contextmanager
+    def never_raising(self, *errors: type[BaseException]) -> Iterator[None]:
+        outer, self.impossible = self.impossible, errors
+        try:
+            yield
+        finally:
+            self.impossible = outer
 
     @contextlib.contextmanager
     def in_numpy_function(self, array_likes: Mapping[v.Object, Hints]) -> Iterator[None]:

@@ -214,12 +214,14 @@ class Tracer(abc.ABC):
             self.throw(invalid.error)
         if any(map(self.catches, errors)):
             self.probe(instruction, errors)
-        elif errors:
+        elif any(error not in self.calls.impossible for error in errors):
             self.update_checkpoint()
         return self.emitter.add(instruction, result)
 
     def catches(self, error: type[BaseException]) -> bool:
         """Whether `error` must travel as a value: to a handler, or past changes that fit no checkpoint."""
+        if error in self.calls.impossible:
+            return False
         return issubclass(error, self.path.handlers) or not self.fits_checkpoint()
 
     def update_checkpoint(self) -> None:
