@@ -22,7 +22,10 @@ PYTHON_NUMBER, NUMPY_SCALAR, VIEW, ARRAY = 25, 60, 100, 550
 """What the interpreter takes, at least, for an expression with such a result."""
 ARRAY_OPS_IN_A_CALL = 4
 """A function of NumPy's that is several ops here, such as `mean`, is several steps there too."""
-ENTRY, GUARD, INPUT, CHANGE = 200, 10, 25, 40
+ENTRY, GUARD, FETCH, CALL, CHANGE, EDIT = 200, 8, 12, 45, 25, 150
+"""A piece's call, a test, a step on the way to an input, one that calls a function, and a change to outside state."""
+CALL_HOOK = 250
+"""Calling a helper's skeleton in its place."""
 WHOLE_LIST = 20_000
 """Copying a list of open length in or out. It may be of any length."""
 LEAST_SAVING, SAVING_FOR_EACH_STATEMENT = 600, 50
@@ -42,6 +45,7 @@ _FREE = (
     effects.probe,
     views.relax,
 )
+_ELEMENTS = (views.pick, arrays.take, arrays.take_clipped)
 _LOOPS = ("scf.for", "scf.while")
 
 
@@ -104,8 +108,9 @@ def _interpreters_time(operation: ir.Operation) -> float:
     if (op := definition(operation)) is None or op in _FREE:
         return 0
     shown = [types.type_of(x) for x in (*operation.results, *operation.operands)]
-    if operation.results and isinstance(shown[0], types.Array) and shown[0].ref:
-        return VIEW if shown[0].shape else NUMPY_SCALAR
+    if operation.results and isinstance(result := shown[0], types.Array):
+        if result.ref or (not result.shape and op in _ELEMENTS):
+            return VIEW if result.shape else NUMPY_SCALAR
     if op is arrays.dim or not any(isinstance(x, types.Array) for x in shown):
         return PYTHON_NUMBER
     return ARRAY if any(isinstance(x, types.Array) and x.shape for x in shown) else NUMPY_SCALAR
@@ -116,13 +121,19 @@ def entry_cost(signature: Signature) -> float:
         x for x in signature.changes.values() if x.key is ALL_ITEMS and x.is_read and not x.is_edited
     ]
     open_lists = {x.source for x in rewritten}.intersection(signature.read_whole)
-    parts = GUARD * len(signature.guards) + INPUT * len(signature.inputs) + CHANGE * len(signature.changes)
-    return ENTRY + parts + WHOLE_LIST * len(open_lists)
+    sources = [x.source for x in signature.guards] + [x.source for x in signature.inputs]
+    fetched = {step for source in sources for step in source.path[1:]}
+    parts = (
+        GUARD * len(sources),
+        sum(CALL if source.step in ("result_of", "combined") else FETCH for source in fetched),
+        sum(EDIT if change.is_edited else CHANGE for change in signature.changes.values()),
+    )
+    return ENTRY + sum(parts) + WHOLE_LIST * len(open_lists)
 
 
-def is_worth_compiling(work: Work, signature: Signature, statements: int) -> bool:
+def is_worth_compiling(work: Work, signature: Signature, statements: int, is_helper: bool) -> bool:
     """For a piece of a function with so many statements. In a short one, even a small saving shows."""
-    least = min(LEAST_SAVING, statements * SAVING_FOR_EACH_STATEMENT)
+    least = min(LEAST_SAVING, statements * SAVING_FOR_EACH_STATEMENT) + CALL_HOOK * is_helper
     return work.in_all >= entry_cost(signature) + least and not _reads_too_much(work, signature)
 
 

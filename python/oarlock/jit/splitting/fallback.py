@@ -148,9 +148,8 @@ class Fallback:
         ]
         function = getattr(self._original, "__func__", self._original)
         if type(function) is types.FunctionType:
-            parts = (
-                Source.root(function).attribute(x) for x in ("__code__", "__defaults__", "__kwdefaults__")
-            )
+            defaults = ("__defaults__", "__kwdefaults__") if len(passed) < len(places) else ()
+            parts = [Source.root(function).attribute(name) for name in ("__code__", *defaults)]
             guards += [Guard("identical", part, part.fetch({})) for part in parts]
         elif entry is not self._original:  # What an instance or a partial calls may change.
             entry = core.forwarder(lambda *args, **kwargs: program.entry())

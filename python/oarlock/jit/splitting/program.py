@@ -89,6 +89,7 @@ class SplitProgram:
         if hook is not None:
             hook.callees.add(split)
             split.count_entry()
+            hook.kept = split.kept if split.is_settled and not constructs else None
         return split.skeleton_of(function) if split.is_wanted or hook is None else function
 
     def _constructor(self, kind: Any, hook: CallHook | None) -> Any:

@@ -54,6 +54,7 @@ class Owner(Protocol):
     namespace: dict[str, Any]
     passes: Sequence[RewritePass]
     account: Account
+    is_root: bool
     refused_paths: dict[Statement, set[Path]]
     unsettled: set[tuple[str, str]]
 
@@ -211,7 +212,9 @@ class Site(Compiled):
 
     def _judge(self, ration: Ration, module: ir.Module, signature: Signature) -> None:
         work = costs.work_in(module)
-        if not costs.is_worth_compiling(work, signature, len(self._owner.outline.statements)):
+        if not costs.is_worth_compiling(
+            work, signature, len(self._owner.outline.statements), not self._owner.is_root
+        ):
             ration.ops += len(walk(module.operation))  # It will not be built.
             # A loop that is short today, and a branch that constants rule out, may be worth it another time.
             places = {(node.lineno, node.col_offset) for node in ration.statements}

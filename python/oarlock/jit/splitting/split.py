@@ -26,7 +26,7 @@ from oarlock.jit.splitting.pieces import interface_at
 from oarlock.jit.splitting.rations import Account
 from oarlock.jit.splitting.sites import Site
 from oarlock.jit.splitting.steps import Step, Steps
-from oarlock.jit.splitting.watches import CallHook, Timer
+from oarlock.jit.splitting.watches import CallHook, Kept, Timer
 from oarlock.runtime.linking import linker
 from oarlock.runtime.storage import ABSENT
 
@@ -108,7 +108,9 @@ class Split:
             self._add_sites(statement)
             self._add_watches(statement, numbers)
         self.is_wanted, self._entries, self._review_at = True, 0, 2
-        self._kept: tuple[types.FunctionType, Any, Any, types.FunctionType] | None = None
+        self.is_settled = False
+        """Whether its callers may go straight to its skeleton from now on."""
+        self.kept: Kept | None = None
         self.is_root = False
         """Whether it is the decorated function."""
         self._additions: skeleton.Additions | None = None
@@ -223,8 +225,8 @@ class Split:
         if additions != self._additions:
             self._code, self._additions = skeleton.compiled(self.outline, additions), additions
             self._writing = time.perf_counter() - began
-        if self._kept:
-            self._kept[-1].__code__ = self._code
+        if self.kept:
+            self.kept.skeleton.__code__ = self._code
         self._rewrite_at, self.hooks.is_stale = None, False
 
     def _refresh(self) -> None:
@@ -244,14 +246,8 @@ class Split:
 
     def skeleton_of(self, function: types.FunctionType) -> types.FunctionType:
         """`function` has this split's code and globals."""
-        kept = self._kept
-        if (
-            kept
-            and kept[0] is function
-            and kept[1] is function.__defaults__
-            and kept[2] is function.__kwdefaults__
-        ):
-            return kept[3]
+        if (kept := self.kept) and kept.function is function and kept.is_current():
+            return kept.skeleton
         cells = dict(zip(self.outline.code.co_freevars, function.__closure__ or (), strict=True))
         closure = tuple([cells.get(name, self._cell) for name in self._code.co_freevars])
         made = types.FunctionType(
@@ -264,7 +260,7 @@ class Split:
             or not cells.keys() - {"__class__"}
             or self.is_root
         ):
-            self._kept = function, function.__defaults__, function.__kwdefaults__, made
+            self.kept = Kept(function, made)
         return made
 
     def count_entry(self) -> None:
@@ -276,15 +272,20 @@ class Split:
             for split in reached:
                 reached += {x for hook in split.open_hooks() for x in hook.callees}.difference(reached)
             self.is_wanted = any(split.has_promise() for split in reached)
+            self.is_settled = self.has_piece()
 
     def open_hooks(self) -> list[CallHook]:
         return [hook for calls in self._calls.values() for _, hook in calls.values() if hook.is_on]
 
+    def has_piece(self) -> bool:
+        return any(site.is_open and site.signatures for site in self.sites)
+
     def has_promise(self) -> bool:
         """Whether it has a piece, or may yet get one."""
-        for site in self.sites:
-            if site.is_open and (site.signatures or (site.interface.first.is_loop and not site.was_reached)):
-                return True
+        if self.has_piece() or any(
+            x.is_open and x.interface.first.is_loop and not x.was_reached for x in self.sites
+        ):
+            return True
         is_unexplored = any(x.is_open and not x.was_reached for x in self.sites) or not all(
             hook.was_reached for hook in self.open_hooks()
         )

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from time import perf_counter
+from types import FunctionType, MethodType
 from typing import Any
 
 FIRST_RUNS, LONG_SECONDS = 16, 8e-6
@@ -52,8 +53,26 @@ class Timer:
             self._stop()
 
 
+class Kept:
+    """A function and its skeleton."""
+
+    __slots__ = ("_parts", "function", "skeleton")
+
+    def __init__(self, function: FunctionType, skeleton: FunctionType) -> None:
+        self.function, self.skeleton = function, skeleton
+        self._parts = function.__code__, function.__defaults__, function.__kwdefaults__
+
+    def is_current(self) -> bool:
+        function, (code, defaults, keywords) = self.function, self._parts
+        return (
+            function.__code__ is code
+            and function.__defaults__ is defaults
+            and function.__kwdefaults__ is keywords
+        )
+
+
 class CallHook:
-    __slots__ = ("_idle", "_stand_in", "_stop", "callees", "is_on", "was_reached")
+    __slots__ = ("_idle", "_stand_in", "_stop", "callees", "is_on", "kept", "was_reached")
 
     def __init__(self, stand_in: Callable[[Any, CallHook], Any], stop: Callable[[], None]) -> None:
         """`stand_in` gives what to call in place of a callee, or `None` if nothing like it can ever be split."""
@@ -61,8 +80,13 @@ class CallHook:
         self.is_on, self.was_reached, self._idle = True, False, 0
         self.callees: set[Any] = set()
         """The split functions that it has led to."""
+        self.kept: Kept | None = None
+        """The latest callee that is known to have a piece."""
 
     def __call__(self, callee: Any) -> Any:
+        function = callee.__func__ if type(callee) is MethodType else callee
+        if (kept := self.kept) is not None and function is kept.function and kept.is_current():
+            return kept.skeleton if function is callee else MethodType(kept.skeleton, callee.__self__)
         self.was_reached = True
         if not self.is_on:
             return callee
