@@ -12,13 +12,17 @@ from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.following import Follower
 from oarlock.runtime.shared_state.write_back import WriteBack, same_items
 from oarlock.runtime.signatures import ALL_ITEMS, Guard, Signature, Source
-from oarlock.runtime.storage import ABSENT
+from oarlock.runtime.storage import ABSENT, CLASS_DICT
 from oarlock.runtime.templates import mentioned
 
 UPDATES = ("set_entry", "set_attribute", "set_items", "extend_items", "published")
 _UNSEEN, _SEEN_ABSENT = -1, -2
-_FOLDS_GLOBALS = sys.version_info >= (3, 13)
-"""Whether CPython's optimiser may rely on a global's value, without counting a reference to it."""
+_HAS_WATCHERS = sys.version_info >= (3, 12)
+_WATCHER_BITS = 0xFF if _HAS_WATCHERS else 0
+_VERSION_STEP = 0x1_0000_0001 << 12 if sys.version_info < (3, 14) else 0
+"""It spares the watchers' bits, and takes a dict's version far from those that CPython's private counter gives out."""
+_MODEL_NUMBER = 1 << 20
+"""It has one digit. A small int would not do, since Python 3.14 marks those as immortal beside their size."""
 
 
 class PlainNumber(NamedTuple):
@@ -114,9 +118,13 @@ class Changes:
         table, objects, place = self._table, self._signature.objects, (number, key)
         change, owner = self._signature.changes[place], objects[number]
         seen = _SEEN_ABSENT if change.is_new else self._seen.get(place, _UNSEEN)
-        may_reuse = (
-            seen >= 0 and change.source not in objects and (owner.step != "root" or not _FOLDS_GLOBALS)
-        )
+        may_be_watched = (
+            _HAS_WATCHERS and change.storage is CLASS_DICT
+        )  # The entry tests only dicts for that.
+        in_place: tuple[int, ...] = (0,)
+        if plain and seen >= 0 and change.source not in objects and not may_be_watched:
+            model = table.keep(plain.kind(_MODEL_NUMBER))
+            in_place = model, plain.position, plain.keeper, _WATCHER_BITS, _VERSION_STEP
 
         def merge(write_back: WriteBack, target: Any, value: Any) -> None:
             write_back.set(number, target, key, value)
@@ -129,7 +137,7 @@ class Changes:
             id(ABSENT),
             table.address(*self.write_back),
             table.keep(merge),
-            *((table.keep(plain.kind(1)), plain.position, plain.keeper) if plain and may_reuse else (0,)),
+            *in_place,
         )
         return table.recipe("set", 0, table.address(*value), location)
 

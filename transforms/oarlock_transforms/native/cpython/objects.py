@@ -1,7 +1,8 @@
 """The layout of the CPython and NumPy 2 objects that the entry reads.
 
 NumPy promises to keep its own. Those of types, ints, lists and dicts are the same from Python 3.11 to 3.14, and
-`test/runtime/test_shortcuts.py` fails where they are not.
+`test/runtime/test_shortcuts.py` fails where they are not. What does differ is in the tables that the runtime writes,
+never in the code, because the disk cache and exported files take machine code from one release to another.
 """
 
 from __future__ import annotations
@@ -79,6 +80,8 @@ class List(Object):
 
 
 class Dict(Object):
+    tag = Field(3)
+    """Its version up to Python 3.13, and from 3.12 a bit for each of its watchers."""
     keys, values = Field(4), Field(5)
     """An instance's dict shares its keys with others, and has its values apart. Otherwise `values` is 0."""
 

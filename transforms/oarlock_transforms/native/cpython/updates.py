@@ -7,7 +7,7 @@ changed it, and the runtime's `WriteBack` merges the two changes.
 from __future__ import annotations
 
 from oarlock_dialect.lanes import Lanes
-from oarlock_dialect.types import INT32
+from oarlock_dialect.types import INT32, INT64
 from oarlock_transforms.native.core.builder import (
     WORD,
     Pointer,
@@ -21,8 +21,14 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.frame import Field, Frame
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS, drop_if
-from oarlock_transforms.native.cpython.objects import Int, Object, drop, owned
-from oarlock_transforms.native.cpython.storage import INSTANCE_DICT, Key, instance_dict, remembered_place
+from oarlock_transforms.native.cpython.objects import Dict, Int, Object, drop, owned
+from oarlock_transforms.native.cpython.storage import (
+    ENTRIES,
+    INSTANCE_DICT,
+    Key,
+    instance_dict,
+    remembered_place,
+)
 from oarlock_transforms.target import Target
 
 UNSEEN, SEEN_ABSENT = -1, -2
@@ -39,9 +45,11 @@ class Location(Key):
     write_back, merge = Field(8), Field(9)
     """The recipe for the `WriteBack`, and the function that takes it, the owner and the value."""
     model = Field(10)
-    """1.0 or 1, if the value is of that type and the object that was read may take it. Otherwise the record ends."""
+    """A float, or an int of one digit, if the object that was read may take such a value. Otherwise the record ends."""
     value_position, keeper = Field(11), Field(12)
     """The value's word, and the register that keeps its object for other uses, or -1."""
+    watcher_bits, version_step = Field(13), Field(14)
+    """The bits of a `Dict`'s tag that say it is watched in this release, and what to add to the tag for a change."""
 
 
 def define(unit: Unit, target: Target) -> None:
@@ -133,6 +141,14 @@ def define(unit: Unit, target: Target) -> None:
             with when(kept[0].eq(0)):
                 kept[0] = owned(seen.address)
 
+    def is_unwatched(entries: Lanes, location: Location) -> Lanes:
+        """Only CPython can tell a watcher of a change. Its own optimiser is one, which takes globals for constants."""
+        return (Dict(entries).tag & location.watcher_bits).eq(0)
+
+    def note_change(entries: Lanes, location: Location) -> None:
+        """Cython and PyTorch go on using what they found in a dict for as long as it has the same version."""
+        Dict(entries).tag += location.version_step
+
     def try_to_set_number(
         frame: Lanes, words: Lanes, recipe: Pointer, owner: Variable, entries: Variable
     ) -> Lanes:
@@ -145,7 +161,9 @@ def define(unit: Unit, target: Target) -> None:
                 entries.set(instance_dict(unit, owner.get()))
                 return_if(entries.get().eq(0))
                 drop(unit, entries.get())
-            with when((place := remembered_place(entries.get(), location))[0].eq(seen)):
+            place = remembered_place(entries.get(), location)
+            with when(place[0].eq(seen) & is_unwatched(entries.get(), location)):
+                note_change(entries.get(), location)
                 reuse(frame, words, location, is_done)
                 with when(is_done.get().eq(0)):
                     made = unit.call("oar_box", frame, recipe[2], words)
@@ -154,7 +172,12 @@ def define(unit: Unit, target: Target) -> None:
                     drop(unit, seen)  # The register still holds it.
                     is_done.set(1)
         with when(~is_attribute), when(held_at(frame, location).eq(seen)):
-            reuse(frame, words, location, is_done)
+            holder, is_free = register(frame, location.owner), Variable(1)
+            with when(location.storage.eq(ENTRIES)):
+                is_free.set(is_unwatched(holder, location).astype(INT64))
+                note_change(holder, location)
+            with when(is_free.get().ne(0)):
+                reuse(frame, words, location, is_done)
         return is_done.get()
 
     @unit.function
