@@ -28,6 +28,8 @@ from oarlock.tensor.core import Tensor, storage_of
 
 _caught = threading.local()
 """The latest exception of each `oar.probe`, for the `except` that it is on its way to."""
+_FRAMELESS = ("<listcomp>", "<setcomp>", "<dictcomp>") if sys.version_info >= (3, 12) else ()
+"""From Python 3.12, a comprehension runs in the frame of the function around it."""
 
 TEXT_OPERATIONS: dict[str, Callable[..., str]] = {
     "join": lambda *parts: "".join(parts),
@@ -130,8 +132,11 @@ def constant_template(value: Any) -> Any:
 
 def located(error: BaseException, where: Sequence[Sequence[Any]]) -> BaseException:
     """`error`, with a traceback through the user's lines, as if the interpreter had run them."""
+    frames: list[tuple[str, str, int]] = []
+    for function, file, line, _ in where:
+        frames.append((frames.pop()[0] if frames and function in _FRAMELESS else function, file, line))
     traceback = None
-    for function, file, line, _ in reversed(where):
+    for function, file, line in reversed(frames):
         code = _capture_frame.__code__.replace(co_name=function, co_filename=file, co_firstlineno=line)
         traceback = types.TracebackType(traceback, types.FunctionType(code, {})().gi_frame, -1, line)
     return error.with_traceback(traceback)
