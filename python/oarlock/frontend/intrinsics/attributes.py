@@ -75,7 +75,7 @@ def _really_has(owner: Any, name: str) -> bool:
     if isinstance(owner, v.Runtime):
         return hasattr(_example(owner), name)
     if isinstance(owner, v.Super):
-        return False
+        return name in vars(super)
     if isinstance(owner, type):
         return any(name in vars(base) for base in type(owner).__mro__)
     kind = v.public_type(owner)
