@@ -66,7 +66,7 @@ def test_saving_a_split_function_lists_its_steps(tmp_path):
 
 def test_the_switch_runs_everything_uncompiled():
     def where(x):
-        return x * 2, sys._getframe().f_locals.keys() == {"x"}
+        return x * 2, set(sys._getframe().f_locals) == {"x"}
 
     double = oarlock.jit.to_static(lambda x: x * 2, full_graph=True)
     double(1)

@@ -26,6 +26,14 @@ _READ_BY_NAME = frozenset(["query", "eval", "evaluate"])
 """pandas and numexpr look the names in an expression up in their caller's frame."""
 _CONSUMERS = frozenset("all any dict frozenset list max min set sorted sum tuple".split())
 """The builtins that keep no generator or `key` function that they are given."""
+_DELAYED = (
+    gast.FunctionDef
+    | gast.AsyncFunctionDef
+    | gast.Lambda
+    | gast.ClassDef
+    | gast.GeneratorExp
+    | gast.TypeAlias
+)
 _KINDS_WITH_SUITES = frozenset("If For While With Try Match".split())
 
 
@@ -204,8 +212,7 @@ def _in_closures(nodes: Sequence[Any], consumers: Names) -> Names:
     calls = [x for x in nodes if isinstance(x, gast.Call) and getattr(x.func, "id", None) in consumers]
     used_up = {x.args[0] for x in calls if len(x.args) == 1 and isinstance(x.args[0], gast.GeneratorExp)}
     used_up |= {x.value for call in calls for x in call.keywords if x.arg == "key" and call.func.id != "dict"}
-    kinds = gast.FunctionDef | gast.AsyncFunctionDef | gast.Lambda | gast.ClassDef | gast.GeneratorExp
-    closures = [x for x in nodes if isinstance(x, kinds) and x not in used_up]
+    closures = [x for x in nodes if isinstance(x, _DELAYED) and x not in used_up]
     inside = [x for closure in closures for x in gast.walk(closure)]
     declared = [name for x in inside if isinstance(x, gast.Nonlocal) for name in x.names]
     return frozenset([*declared, *(x.id for x in inside if isinstance(x, gast.Name))])

@@ -10,11 +10,13 @@ from __future__ import annotations
 import __future__
 
 import ast
+import contextlib
 import copy
 import functools
 import operator
 import types
-from collections.abc import Collection, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -102,10 +104,23 @@ def compiled(outline: Outline, additions: Additions) -> types.CodeType:
     # The class's name may be a global that the function reads.
     declared = f" global {definition.class_name}\n" * (definition.class_name not in ("", *code.co_freevars))
     module = ast.Module(_quoted(f"def outer({free}):\n{declared} BODY", definition.node, BODY=function), [])
-    found = compile(module, code.co_filename, "exec", code.co_flags & _FUTURE_FLAGS, dont_inherit=True)
+    with _syntax_warnings_ignored():
+        found = compile(module, code.co_filename, "exec", code.co_flags & _FUTURE_FLAGS, dont_inherit=True)
     while found.co_name != "_oarlock_skeleton":
         found = next(x for x in found.co_consts if isinstance(x, types.CodeType))
     return _requalified(found, found.co_qualname, code.co_qualname).replace(co_name=code.co_name)
+
+
+@contextlib.contextmanager
+def _syntax_warnings_ignored() -> Iterator[None]:
+    """The import has given them already. `catch_warnings` would make Python forget which others it has shown."""
+    filters: Any = warnings.filters
+    filters.insert(0, ignoring := ("ignore", None, SyntaxWarning, None, 0))
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):  # Another thread may have reset the filters.
+            filters.remove(ignoring)
 
 
 def _requalified(code: types.CodeType, old: str, new: str) -> types.CodeType:
