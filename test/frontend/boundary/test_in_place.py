@@ -371,3 +371,30 @@ def test_many_strings_that_are_read_do_not_each_cost_a_trace(monkeypatch):
     letters = oarlock.jit.to_static(lambda pairs: [len(word) for word, _ in pairs], full_graph=True)
     for size in (1, 2):
         assert letters([("a" * size, None)] * 12) == [size] * 12
+
+
+def failing_late(state, key, divisors):
+    state.queue.append(state.queue.popleft() + 1)
+    state.counts[key] = state.counts.get(key, 0) + 1
+    state.items[key] = state.items[-1]
+    total = 0
+    for k in range(len(divisors)):
+        total += 12 // int(divisors[k])
+        state.queue.append(total / 2)
+    return total
+
+
+def test_edits_are_made_when_a_later_loop_fails():
+    state = types.SimpleNamespace(queue=deque(floats(300)), counts={}, items=floats(300))
+    calls = [(k % 3, np.array([3, 2, k % 2, 1])) for k in range(8)]
+    compiled = run(failing_late, state, calls, at_most=2)
+    assert "oar.probe" not in str(compiled.program(state, *calls[0]))
+
+
+def replaced(d, key, removes):
+    old = d.pop(2) if removes else None
+    return old, d.setdefault(key, -1.0)
+
+
+def test_a_key_that_is_removed_and_set_again_under_another_name():
+    run(replaced, dict(enumerate(floats(300))), [(2, True), (2, False), (2, True)], at_most=1)

@@ -144,11 +144,11 @@ def template(t: Tracer, box: v.Object, edits: v.Edits | v.Choice, encode: Encode
     if isinstance(edits, v.Choice):
         options = ((tag, template(t, box, option, encode)) for tag, option in edits.options.items())
         return ["choice", encode(edits.tag)[1], *(part for option in options for part in option)]
-    rows, unchecked = [], dict(t.outside.fetched[box.source])
+    rows, fetched = [], t.outside.fetched[box.source]
     for (key, _), value in zip(edits.key, edits.parts, strict=True):
         rows.append(row := ["tuple", entry_values.template(t, key), encode(value)])
-        if key in unchecked:
-            seen = unchecked.pop(key)
+        if key in fetched:
+            seen = fetched[key]
             row += [
                 t.outside.live_object(seen) if seen else ["absent"],
                 t.outside.accesses.is_counter(box, key),

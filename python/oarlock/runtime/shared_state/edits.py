@@ -65,16 +65,18 @@ def _differs(target: Any, size: int, seen: tuple[Any, ...] | list[Any], places: 
 def edit_entries(target: Any, name: str, *edits: Sequence[Any]) -> None:
     """Each edit is a key and its value, or `ABSENT`. If the call read the entry, what it saw follows, and whether it
     only added to that."""
+    written = set()  # What the call saw there at first says nothing about others any more.
     for key, value, *read in edits:
         if type(target) is set:
             target.discard(key) if value is ABSENT else target.add(key)
-        elif not read or target.get(key, ABSENT) is read[0]:
+        elif not read or key in written or target.get(key, ABSENT) is read[0]:
             ENTRIES.set(target, key, value)
         else:
             change = Change(key, Source.argument(name).item(key), is_counter=read[1])
             write_back = WriteBack({(0, key): change}, {(0, key): read[0]})
             write_back.set(0, target, key, value)
             write_back.end_publication()
+        written.add(key)
 
 
 EDITS: dict[str, Callable[..., None]] = {"edit_items": edit_items, "edit_entries": edit_entries}
