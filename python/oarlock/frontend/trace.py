@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import itertools
+import time
 import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -32,7 +34,7 @@ from oarlock.frontend.state.restarts import AppliedHints, Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.state.waits import Following
 from oarlock.frontend.survey import survey
-from oarlock.runtime.signatures import Change, Input, Signature, Source
+from oarlock.runtime.signatures import Change, Guard, Input, Signature, Source
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import walk
 from oarlock_dialect.schema import Unsupported
@@ -118,8 +120,8 @@ def _settled(
             body_of(program), hints, declared, following, step_limit
         )
         if ration:
-            t.budget.leave_rest_to_interpreter(ration.steps)
-            t.outside.vet_guards(ration.vet)
+            t.budget.leave_rest_to_interpreter(ration.steps, ration.deadline)
+            t.outside.vet_guards(functools.partial(_vet, t, ration))
         try:
             template = _trace_call(t, function, parameters, arguments)
             changes = changes_of(t)
@@ -131,7 +133,9 @@ def _settled(
             if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 continue
             error = located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
-            if not hints.is_rolled or (ration and t.budget.steps > ration.steps):
+            if not hints.is_rolled or (
+                ration and (t.budget.steps > ration.steps or time.thread_time() > ration.deadline)
+            ):
                 if isinstance(stop, Unsupported) and not isinstance(stop, TooLarge):
                     raise with_the_others(error) from None
                 raise (isinstance(stop, TooLarge) and refusal_when_rolled) or error from None
@@ -168,6 +172,12 @@ def _settled(
             watched=waiting.watched(t),
         ),
     )
+
+
+def _vet(t: Tracer, ration: Ration, guard: Guard) -> None:
+    """One statement may look at any number of objects, so each new guard is a step."""
+    t.budget.spend(guard not in t.outside.guards)
+    ration.vet(guard)
 
 
 def _open_changed_numbers(t: Tracer, changes: Mapping[Any, Change]) -> None:

@@ -22,6 +22,15 @@ def refuse(t: Tracer, cause: str, fix: str = "") -> None:
 
 
 @primitive
+def slower_than_python(t: Tracer, what: str) -> None:
+    """`what` takes time in proportion to a container's size, where CPython's does not, so a loop may be quadratic."""
+    if t.budget.can_interpret and t.loops.enclosing:
+        raise Unsupported(
+            f"{what} in a loop is slower in compiled code than in the interpreter", "keep a list"
+        )
+
+
+@primitive
 def known(t: Tracer, value: Any, what: str) -> Any:
     """`value` as a constant. An argument that it depends on is specialised for; otherwise this refuses."""
     return t.constant(value, what)

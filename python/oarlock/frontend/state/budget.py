@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from oarlock.frontend.limits import MANY_ITERATIONS, MANY_OPS, MANY_STEPS, MAX_STEPS, TooLarge
 from oarlock.runtime.signatures import Guard
+
+STEPS_PER_LOOK = 64
+"""Reading the clock at every step would slow tracing."""
 
 
 @dataclass
@@ -19,6 +24,8 @@ class Ration:
     ops: int
     vet: Callable[[Guard], None]
     """Raises `Unsupported` for a guard that would only lead to one more program."""
+    deadline: float = math.inf
+    """By the thread's CPU clock. It is for the few programs whose steps take far longer than most."""
     statements: set[Any] = field(default_factory=set)
     """Those that were traced, and not ruled out by constants."""
 
@@ -38,16 +45,19 @@ class Budget:
         self._optional_iterations = 0
         self._ops_before_unrolling = 0
         self.statements: set[Any] = set()
+        self._deadline = math.inf
         self.can_interpret = False
         """Whether what is refused is left to the interpreter, so that it is better to refuse than to take long."""
 
-    def leave_rest_to_interpreter(self, steps: int) -> None:
-        self.can_interpret, self._limit = True, min(self._limit, steps)
+    def leave_rest_to_interpreter(self, steps: int, deadline: float = math.inf) -> None:
+        self.can_interpret, self._limit, self._deadline = True, min(self._limit, steps), deadline
 
     def spend(self, steps: int = 1, ops: int = 0) -> None:
         self.steps += steps
         self.ops += ops
-        if self.steps > self._limit:
+        if self.steps > self._limit or (
+            self.steps % STEPS_PER_LOOK == 0 and time.thread_time() > self._deadline
+        ):
             raise too_large(self.can_interpret)
 
     def spend_on_statement(self, node: Any) -> None:

@@ -24,7 +24,10 @@ class Declined(Exception):
 
 class OverBudget(Declined):
     def __init__(self) -> None:
-        super().__init__("the call had used up its time for compiling", "decorate its helpers in place of it")
+        super().__init__(
+            "the call had used up its time for compiling, so only loops are compiled from here on",
+            "decorate its helpers in place of it",
+        )
 
 
 class NotWorthIt(Declined):

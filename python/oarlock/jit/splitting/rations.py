@@ -1,12 +1,14 @@
 """Bounds on compiling: how large a program may be, how much one call may compile, and how often code compiles again.
 
 They count steps, ops and signatures, and not seconds, so that a busy machine runs the same code as an idle one.
+The one clock is a last resort, for a trace that takes twice what its steps should.
 """
 
 from __future__ import annotations
 
 import collections
 import contextlib
+import time
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -18,7 +20,8 @@ from oarlock_dialect.schema import Unsupported
 
 STEP_MS, OP_MS = 0.13, 1.3
 """About what tracing a step and building an op take, on one core."""
-CALL_MS, KEPT_FOR_LOOPS_MS = 4000, 1500
+LONGEST_TRACE_SECONDS = 4.0
+CALL_MS, KEPT_FOR_LOOPS_MS = 3500, 1000
 """What one call may spend on pieces. The last part of it goes only to those with a loop."""
 SIGNATURES_FOR_TYPES, SIGNATURES = 8, 32
 """How often one function or piece is compiled for the same types of arguments, and in all."""
@@ -54,7 +57,7 @@ class Account:
 
     @contextlib.contextmanager
     def charged(self, size: Size, variety: Variety) -> Iterator[Ration]:
-        ration = Ration(*size, variety.vet)
+        ration = Ration(*size, variety.vet, time.thread_time() + LONGEST_TRACE_SECONDS)
         try:
             yield ration
         finally:

@@ -70,6 +70,8 @@ class Owner(Protocol):
     def note(self, statement: Statement, refusal: Refusal) -> object:
         """Report why a statement is interpreted this time."""
 
+    def note_over_budget(self, statement: Statement) -> None: ...
+
     def pass_over(self, statements: Sequence[Statement]) -> None:
         """These compile, but are not worth it."""
 
@@ -110,6 +112,10 @@ class Site(Compiled):
         self.was_reached = True
         if traps := float_errors.traps():
             return self.decline(Refusal("", 0, float_errors.reason(traps), float_errors.FIX))
+        first = self.interface.first
+        if not (self.signatures or self._owner.account.size_for_piece(any(x.is_loop for x in first.family))):
+            self._owner.note_over_budget(first)
+            return self.close()
         with linker.lock:
             plan = self._plan(args)
         return plan and plan.entry(*args)
@@ -131,8 +137,8 @@ class Site(Compiled):
                 case NotWorthIt(statements=statements) if not self.signatures:
                     self._owner.pass_over(statements)
                     break
-                case OverBudget(refusal=refusal) if not self.signatures:
-                    self._owner.note(self.interface.first, refusal)
+                case OverBudget() if not self.signatures:
+                    self._owner.note_over_budget(self.interface.first)
                     break
                 case NotWorthIt():
                     self.decline()

@@ -19,6 +19,7 @@ from oarlock.frontend.fragments import UNCHANGED
 from oarlock.frontend.provenance import is_library_module
 from oarlock.frontend.syntax.tree import Path
 from oarlock.jit.splitting import costs, sequences, skeleton
+from oarlock.jit.splitting.attempts import OverBudget
 from oarlock.jit.splitting.cursors import Cursor
 from oarlock.jit.splitting.extents import can_resume, suspends
 from oarlock.jit.splitting.outline import Outline, Statement
@@ -98,6 +99,7 @@ class Split:
         self._cell = types.CellType(self.hooks)
         self.interpreted: dict[Statement, Step | None] = dict.fromkeys(filter(suspends, outline.statements))
         self.refused_paths: dict[Statement, set[Path]] = {}
+        self._over_budget: Step | None = None
         self.cheap: set[Statement] = set()
         self.sites: list[Site] = []
         self._timers: dict[Statement, Timer] = {}
@@ -200,6 +202,10 @@ class Split:
         step = self._program.steps.add(refusal, may_warn=not is_bookkeeping)
         self._program.note_news()
         return step
+
+    def note_over_budget(self, statement: Statement) -> None:
+        """It holds for the rest of the function, so only the first such statement is a step."""
+        self._over_budget = self._over_budget or self.note(statement, OverBudget().refusal)
 
     def pass_over(self, statements: Sequence[Statement]) -> None:
         self.cheap.update(statements)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.intrinsics.sequences import item_at, set_at
-from oarlock.frontend.library.primitives import refuse
+from oarlock.frontend.library.primitives import refuse, slower_than_python
 from oarlock.frontend.library.standard.mappings import Mapping, copied, merged
 from oarlock.frontend.model.table import stands_for
 
@@ -132,6 +132,7 @@ class HashTable(Mapping):
         self.slots[0] = -1
 
     def __delitem__(self, key: Any) -> None:
+        slower_than_python("removing a key")
         position, hole, _ = self._find(key)
         if position < 0:
             raise KeyError(key)

@@ -7,6 +7,7 @@ import operator
 from typing import Any
 
 from oarlock.frontend.intrinsics.sequences import growing_end
+from oarlock.frontend.library.primitives import slower_than_python
 from oarlock.frontend.model.table import stands_for
 
 
@@ -100,6 +101,8 @@ class _Deque(_Sequence):
             del items[0]
 
     def appendleft(self, item: Any, /) -> None:
+        if self.extra is None:
+            slower_than_python("`appendleft`")
         self.data.insert(0, item)
         if self.extra is not None and len(self) > self.extra:
             del self.data[-1]
