@@ -24,6 +24,8 @@ def name_of(path):
 
 
 # test/gpu runs the examples of gpu.md, on its simulator.
+@pytest.mark.interpreter
+@pytest.mark.filterwarnings("ignore::oarlock.InterpreterWarning")
 @pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python") and x.stem != "gpu"], ids=name_of)
 def test_examples_run(page, tmp_path, monkeypatch):
     """A page's Python is one script. Its `$ oarlock` lines follow, in the same folder."""

@@ -239,3 +239,12 @@ def calls(x, limit):
     x, _ = smooth(x, limit)
     x, _ = smooth(x, limit)
     return smooth(x, limit)
+
+
+@golden(*(([0.5 * k for k in range(n)], dict.fromkeys(range(n), 1), n // 2, n - 1) for n in (300, 400, 500)))
+def in_place(history, counts, position, key):
+    history[position + 1] = history[position] + history[-1]
+    history.append(history.pop() * 2)
+    if key in counts:
+        counts[key] += counts.get(key - 1, 0)
+    return len(history)

@@ -26,7 +26,8 @@ for function, calls in namespace["CALLS"].items():
     if not any(Path().glob(f"format*/{function.__name__}.mlirbc")):
         path = Path(f"format{VERSION}", function.__name__)
         # Any pass inlines every call.
-        compiled = jit.to_static(function, passes=[] if function.__name__ == "calls" else [through_parts])
+        passes = [] if function.__name__ == "calls" else [through_parts]
+        compiled = jit.to_static(function, passes=passes, full_graph=True)
         for call in copy.deepcopy(calls):
             with contextlib.suppress(ValueError, ZeroDivisionError):
                 compiled(*call)

@@ -14,6 +14,7 @@ from oarlock.frontend.model.diagnostics import refusal_at
 from oarlock.jit.returned_views import mark_as_view, returned_views
 from oarlock.rewrite.algebra import simplify
 from oarlock.runtime.signatures import Layout, Signature
+from oarlock.saving import grammar
 from oarlock.saving.description import program_name
 from oarlock.saving.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.saving.portable_paths import make_paths_portable, portable_json
@@ -54,6 +55,10 @@ def sealed_bytecode(module: ir.Module) -> bytes:
     version = max((op.first_format or 1 for op in map(definition, walk(module.operation)) if op), default=1)
     if callees(module):
         version = max(version, FIRST_FORMAT_WITH_CALLS)
+    if DESCRIPTION in module.operation.attributes:
+        version = max(
+            version, grammar.first_format(json.loads(module.operation.attributes[DESCRIPTION].value))
+        )
     for body in composite_bodies(module).values():
         if Kind.COMPOSITE.value in body.attributes:  # Earlier releases refuse a file that declares this.
             del body.attributes[Kind.COMPOSITE.value]

@@ -28,6 +28,24 @@ TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
     keep object print print_tensor raise set_entry set_items shared stream text value""".split()
 )
 
+_SINCE_FORMAT_3 = frozenset(
+    """add at_least contains copy edit_entries edit_items floordiv get has_position index is_same_key item_at length mod
+    mul sub with_item""".split()
+)
+
+
+def first_format(part: Any) -> int:
+    """Of the sources, guards and templates in a part of a description. An older reader would take newer ones for damage."""
+    match part:
+        case [str(kind), [*_], *_] if kind in _SINCE_FORMAT_3:
+            return 3
+        case ["has_type", [*_], "range" | "str"]:
+            return 3
+        case list() | dict():
+            return max(map(first_format, part.values() if isinstance(part, dict) else part), default=1)
+    return 1
+
+
 _COLLECTIONS = (
     "cell tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
 )

@@ -1,5 +1,6 @@
 """What a split function tells of itself, and the bounds on its compiling."""
 
+import collections
 import logging
 import signal
 import sys
@@ -142,6 +143,29 @@ def test_a_program_past_the_budget_is_split_at_its_unrolled_loop():
     compiled = check_split(run, ([np.ones(3) for _ in range(3000)],))
     assert (3, 4) in pieces(compiled) and not compiled.signatures
     assert "too long" in compiled.report().interpreted[0].reason
+
+
+def test_a_loop_over_many_objects_is_given_up_early():
+    def move(points):
+        for p in points:
+            p.x += 1.0
+
+    compiled = check_split(move, ([Point(float(k)) for k in range(1500)],))
+    assert not compiled.signatures and "too long" in compiled.report().interpreted[0].reason
+
+
+def test_what_would_be_quadratic_is_left_to_the_interpreter():
+    def drain(n):
+        table, queue, text = {k: k for k in range(n)}, collections.deque(), ""
+        for k in range(n):
+            del table[k]
+        for k in range(n):
+            queue.appendleft(k)
+        for k in range(n):
+            text += str(k)
+        return table, queue, text
+
+    assert interpreted(check_split(drain, (2000,))) >= {3, 5, 7}
 
 
 def test_recursion_is_left_to_the_interpreter():

@@ -17,7 +17,7 @@ from oarlock.frontend.intrinsics.special_methods import MIRRORED, first_answer, 
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import FORMATTING
-from oarlock.frontend.model.diagnostics import USE_OUTSIDE
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE, Foreign
 from oarlock.frontend.model.hints import HoldSteady
 from oarlock.frontend.objects import classes
 from oarlock.frontend.objects.numpy_hooks import is_integer_member
@@ -44,6 +44,9 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
             frozenset(x for x in v.hints_of(args[1]) if isinstance(x, HoldSteady))
         )  # A constant is far faster.
     if function is operator.add and t.loops.text_grows and all(v.python_type(x) is str for x in args):
+        if t.budget.can_interpret:  # Each addition copies all the pieces so far.
+            cause = "text that grows in a loop is slower in compiled code than in the interpreter"
+            raise Foreign("builtins", cause, "collect it in a list, and join that")
         return text.joined_at_run_time(t, *args)
     if v.Opaque in map(type, args):
         return _on_opaque(t, function, args)
