@@ -212,6 +212,12 @@ class StaticFunction(Compiled):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self._listing()))
 
+    def skeleton_for_recursion(self) -> Callable[..., Any] | None:
+        """What another split function calls in place of this one, if the two call each other."""
+        return (
+            self._fallback.skeleton_for_recursion() if self._fallback and not self._declared.inputs else None
+        )
+
     def savable_signatures(self) -> list[Signature]:
         """Raises `CompileError` if some call so far has needed the interpreter."""
         return self._fallback.savable_signatures() if self._fallback else self.signatures

@@ -142,6 +142,22 @@ def located(error: BaseException, where: Sequence[Sequence[Any]]) -> BaseExcepti
     return error.with_traceback(traceback)
 
 
+def hiding_our_frames(handler: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """For what native code calls. An error's traceback then goes from the caller straight to the user's lines."""
+
+    def called(values: Any) -> Any:
+        try:
+            return handler(values)
+        except BaseException as error:
+            entry = error.__traceback__
+            while entry is not None and entry.tb_frame.f_globals.get("__name__", "").startswith("oarlock."):
+                entry = entry.tb_next
+            error.__traceback__ = entry or error.__traceback__
+            raise  # Unlike `raise error`, this adds no entry for this frame.
+
+    return called
+
+
 def callers_at(address: int) -> list[Any]:
     """The lines of the native calls that are under way, outermost first, from the records on their stack."""
     lines: list[Any] = []

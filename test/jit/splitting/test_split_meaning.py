@@ -46,6 +46,22 @@ def test_the_traceback_is_cpythons(n):
     assert lines(compiled) == lines(compiled) == lines(through_a_helper)
 
 
+def test_the_traceback_of_a_whole_function_is_cpythons():
+    def fails(x, k, seen):
+        seen.append(k)
+        if k < 0:
+            raise ValueError(k)
+        return x[k]
+
+    def lines(function, k):
+        with pytest.raises((IndexError, ValueError)) as raised:
+            function(np.ones(3), k, [])
+        return [(x.name, x.lineno) for x in traceback.extract_tb(raised.tb)]
+
+    compiled = oarlock.jit.to_static(fails)
+    assert [lines(compiled, k) for k in (-1, 5)] == [lines(fails, k) for k in (-1, 5)]
+
+
 def test_a_warning_names_the_caller():
     def old(x):
         warnings.warn("old", DeprecationWarning, stacklevel=2)
@@ -288,7 +304,15 @@ def test_deep_recursion_needs_no_more_stack_than_cpython():
     def depth(n):
         return 0 if unseen(n) == 0 else depth(n - 1) + 1
 
-    assert depth(800) == depth(800) == 800
+    @oarlock.jit.to_static
+    def even(n):
+        return 0 if unseen(n) == 0 else odd(n - 1) + 1
+
+    @oarlock.jit.to_static
+    def odd(n):
+        return 0 if unseen(n) == 0 else even(n - 1) + 1
+
+    assert depth(800) == depth(800) == even(800) == even(800) == 800
     with pytest.raises(RecursionError):
         depth(-1)
 

@@ -161,6 +161,10 @@ class Fallback:
         decorated.end_chain_with(core.forwarder(route.entry))
         decorated.call_through(core)
 
+    def skeleton_for_recursion(self) -> Callable[..., Any] | None:
+        """Each call through the native entry takes some of the C stack, which a call of Python's does not."""
+        return next((x.entry() for x in self._by_refusal.values() if x.is_in_recursion()), None)
+
     def splits(self) -> Iterator[Split]:
         for program in self._by_refusal.values():
             yield from filter(None, program.splits.values())

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
+import itertools
+import traceback
 import types
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -24,11 +26,14 @@ from oarlock.jit.splitting.split import Split
 from oarlock.jit.splitting.steps import Steps
 from oarlock.jit.splitting.watches import CallHook
 from oarlock.nn.layer import Layer
+from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.linking import linker
 from oarlock_dialect.schema import Unsupported
 
 if TYPE_CHECKING:
     from oarlock.rewrite.passes import RewritePass
+
+NEAREST_CALLERS = 32
 
 
 class SplitProgram:
@@ -49,6 +54,7 @@ class SplitProgram:
         self._functions: list[tuple[types.CodeType, dict[str, Any]]] = []
         self._root: Split | None = None
         self._package: str | None = None
+        self._is_recursive = False
 
     def entry(self) -> Callable[..., Any]:
         """What to call in place of the decorated function."""
@@ -68,6 +74,8 @@ class SplitProgram:
             )
         if callee is self.decorated:
             return self.entry()
+        if issubclass(kind, Dispatcher):
+            return getattr(callee, "skeleton_for_recursion", lambda: None)() or callee
         if kind is functools.partial:
             found = self.stand_in(callee.func, hook)
             return found and (
@@ -145,6 +153,18 @@ class SplitProgram:
             cause = f"`{code.co_name}` cannot be split, because of a fault in Oarlock ({fault!r})"
             self.steps.add(Refusal(code.co_filename, code.co_firstlineno, cause, "report this"))
         return None
+
+    def is_in_recursion(self) -> bool:
+        """Whether its skeleton has ever been among the nearest callers of a call of it."""
+        if not self._is_recursive and self._root is not None:
+            code = self._root.outline.code
+            callers = (
+                frame.f_code for frame, _ in itertools.islice(traceback.walk_stack(None), NEAREST_CALLERS)
+            )
+            self._is_recursive = any(
+                (x.co_qualname, x.co_filename) == (code.co_qualname, code.co_filename) for x in callers
+            )
+        return self._is_recursive
 
     def blame(self, refusal: Refusal) -> None:
         """What the whole function was refused for need not be found again by its first piece."""

@@ -15,7 +15,7 @@ from oarlock.runtime.plans.leaves import Leaf, columns_recipe, row_of
 from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import Signature, Source
-from oarlock.runtime.templates import COLLECTIONS, TEXT_OPERATIONS, Filler, mentioned
+from oarlock.runtime.templates import COLLECTIONS, TEXT_OPERATIONS, Filler, hiding_our_frames, mentioned
 
 _CONSTANTS = ("absent", "dtype", "scalar_type", "ufunc", "error_type")
 _IMMUTABLE = ("tuple", "scalar", "complex", "range", "slice")
@@ -183,6 +183,7 @@ class Translator:
         positions = sorted({*_positions(template, set())})
         live = LiveObjects(self.signature, self._tensors, template)
 
+        @hiding_our_frames
         def fill(*found: Any) -> Any:
             given = iter(found)
             values: Any = dict(zip(positions, given, strict=False))

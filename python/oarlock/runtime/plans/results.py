@@ -19,6 +19,7 @@ from oarlock.runtime.templates import (
     Filler,
     builtin_exception,
     callers_at,
+    hiding_our_frames,
     kept_exceptions,
     located,
 )
@@ -47,7 +48,7 @@ class Boxer:
             return self._through_template(site["changes"], leaves, is_result=True)
         leaves = [leaf.recipe(self.table, "copy") for leaf in leaves_of(site["leaves"])]
         if "message" in site:
-            return self.table.tuple_of(leaves), functools.partial(_fail_check, site)
+            return self.table.tuple_of(leaves), hiding_our_frames(functools.partial(_fail_check, site))
         return self._through_template(
             site["action"] if "action" in site else ["raise", site["raise"]],
             leaves,
@@ -79,8 +80,10 @@ class Boxer:
 
         values = [*leaves, *map(self.table.object_at, live.sources)]
         if self._changes and (is_result or not self._changes.is_native):
-            return self.table.tuple_of([*values, self._changes.write_back]), fill_with_changes
-        return self.table.tuple_of(values), fill
+            return self.table.tuple_of([*values, self._changes.write_back]), hiding_our_frames(
+                fill_with_changes
+            )
+        return self.table.tuple_of(values), hiding_our_frames(fill)
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
