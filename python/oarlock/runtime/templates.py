@@ -142,12 +142,12 @@ def located(error: BaseException, where: Sequence[Sequence[Any]]) -> BaseExcepti
     return error.with_traceback(traceback)
 
 
-def hiding_our_frames(handler: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def hiding_our_frames(handler: Callable[..., Any]) -> Callable[..., Any]:
     """For what native code calls. An error's traceback then goes from the caller straight to the user's lines."""
 
-    def called(values: Any) -> Any:
+    def called(*values: Any) -> Any:
         try:
-            return handler(values)
+            return handler(*values)
         except BaseException as error:
             entry = error.__traceback__
             while entry is not None and entry.tb_frame.f_globals.get("__name__", "").startswith("oarlock."):
