@@ -1,6 +1,7 @@
 """Whole programs under the bare decorator, beside CPython, and then the cost of single interpreted steps."""
 
 import argparse
+import gc
 import re
 import sys
 import time
@@ -15,7 +16,8 @@ from harness.timing import readable, wait_for_idle_threads
 from whole_programs import small_costs
 from whole_programs.catalogue import PROGRAMS, Program, assert_agree
 
-WARM_UPS, ROUNDS, BATCH_SECONDS = 3, 7, 0.01
+WARM_UPS, ROUNDS, BATCH_SECONDS = 3, 11, 0.01
+"""CPython 3.11 specialises a function with a `while` loop only at its eighth call, so the rounds go well past that."""
 
 
 def timed(function):
@@ -57,7 +59,10 @@ def best_of_batches(timers):
 
 
 def checked_timers(function, make_arguments):
-    """For CPython and for Oarlock. The calls are spelt out, so that unpacking arguments is not timed."""
+    """For CPython and for Oarlock. The calls are spelt out, so that unpacking arguments is not timed.
+
+    The collector runs, as it does in a program.
+    """
     versions = [(f, make_arguments()) for f in (function, oarlock.jit.to_static(function))]
     for _ in range(WARM_UPS):
         want, got = (f(*given) for f, given in versions)
@@ -65,7 +70,7 @@ def checked_timers(function, make_arguments):
     timers = []
     for f, given in versions:
         names = {f"a{position}": value for position, value in enumerate(given)}
-        timers.append(timeit.Timer(f"f({', '.join(names)})", globals={"f": f, **names}))
+        timers.append(timeit.Timer(f"f({', '.join(names)})", gc.enable, globals={"f": f, **names}))
     return timers
 
 

@@ -345,6 +345,15 @@ class HostLowering:
             Block(place[0]).release(self.unit, self.frame)
         self._write(place, value)
 
+    def _records_insert(self, records: ir.Value, position: ir.Value) -> None:
+        """Most insertions append to a list that has room, which takes less than a call does."""
+        held, at = self._records(records), Lanes(position, INT64)
+        is_append = at.eq(held.length) & held.has_room
+        with when(is_append):
+            held.add_blank(at, self.frame)
+        with when(seldom(~is_append)):
+            self._edit_records("oar_records_insert", records, position)
+
     def _edit_records(self, function: str, records: ir.Value, position: ir.Value) -> None:
         status = self.unit.call(
             function, self.frame.address, self._records(records).address, Lanes(position, INT64)
@@ -466,7 +475,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.records_length: lambda self, records: self._records(records).length.value,
     lowered.records_get: _Lower._records_get,
     lowered.records_set: _Lower._records_set,
-    lowered.records_insert: lambda self, *operands: self._edit_records("oar_records_insert", *operands),
+    lowered.records_insert: _Lower._records_insert,
     lowered.records_remove: lambda self, *operands: self._edit_records("oar_records_remove", *operands),
     lowered.stage: _Lower._stage,
     lowered.callback: _Lower._callback,

@@ -140,7 +140,7 @@ class Fallback:
         given: Sequence[Any],
         choose: Callable[..., Any],
     ) -> None:
-        """A plan that tests only the types of the arguments, and answers with what to call."""
+        """A plan that tests only the types of the arguments, and hands the call to `entry`."""
         decorated, core = self._decorated, self._decorated.support.core
         passed = {name: at for name, at in places.items() if isinstance(at, int)}
         guards = [
@@ -155,10 +155,10 @@ class Fallback:
             entry = core.forwarder(lambda *args, **kwargs: program.entry())
         signature = Signature(tuple(places), guards, [*self._declared.values()], [], [], None, b"", "")
         arguments = {name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()}
-        route = Plan(signature, form, places, tensor_inputs(signature, arguments), core, verdict=entry)
-        route.fall_back_to(self._routes[-1].entry if self._routes else choose)
+        route = Plan(signature, form, places, tensor_inputs(signature, arguments), core, hands_to=entry)
+        route.fall_back_to(self._routes[-1].entry if self._routes else core.forwarder(choose))
         self._routes.append(route)
-        decorated.end_chain_with(core.forwarder(route.entry))
+        decorated.end_chain_with(route.entry)
         decorated.call_through(core)
 
     def skeleton_for_recursion(self) -> Callable[..., Any] | None:

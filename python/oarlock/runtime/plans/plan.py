@@ -33,7 +33,7 @@ class CallForm:
 class Plan:
     """`entry` runs the program if a call fits, and otherwise calls the fallback.
 
-    Without a program the plan only tests the guards, and returns `verdict`.
+    Without a program the plan only tests the guards. It then returns `True`, or `hands_to` makes the call.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Plan:
         core: linker.Core,
         layout: Layout | None = None,
         program: Program | None = None,
-        verdict: object = True,
+        hands_to: Callable[..., Any] | None = None,
     ) -> None:
         argument_count = form.positional + len(form.keywords)
         self._writer = table = self._new_writer(core, places, argument_count)
@@ -70,7 +70,7 @@ class Plan:
         has_changes = program and (signature.changes or signature.watched is not None)
         changes = Changes(table, signature, interface["sites"]) if has_changes else None
         boxer = Boxer(table, signature, tensors, changes)
-        result = boxer.result(interface["results"]) if program else table.constant(verdict)
+        result = boxer.result(interface["results"]) if program else table.constant(True)
         sites = [boxer.site(site) for site in interface["sites"]]
         self._words = table.words(
             0,
@@ -87,6 +87,7 @@ class Plan:
             table.address(*(table.keep(handler) for _, handler in sites)),
             len(table.roots),
             table.address(*reversed(table.roots), *[0] * table.register_count),
+            0 if hands_to is None else table.keep(hands_to),
             0,
         )
         self.entry = core.entry(ctypes.addressof(self._words), table.kept)

@@ -76,6 +76,15 @@ class Records(Record):
     def record(self, position: Lanes) -> Pointer:
         return Pointer.at(self.first + position * self.record_bytes)
 
+    @property
+    def has_room(self) -> Lanes:
+        return self.record(self.length + 1).address <= self.end
+
+    def add_blank(self, position: Lanes, frame: Frame) -> None:
+        """Count a record whose place is free. Until it is set, it refers to nothing that could be released."""
+        self.record(position)[0] = frame.permanent_block.address
+        self.length += 1
+
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9

@@ -25,7 +25,7 @@ def define(unit: Unit, target: Target) -> None:
         records = Records(address)
         size = records.record_bytes
         used = records.length * size
-        with when(records.first + used + size > records.end):
+        with when(~records.has_room):
             grown = Block(unit.call("oar_allocate", frame, 2 * (used + size)))
             return_if(grown.address.eq(0), 1)
             unit.call("memmove", grown.data, records.first, used)
@@ -38,8 +38,7 @@ def define(unit: Unit, target: Target) -> None:
         gap = records.record(position)
         with when(position < records.length):
             unit.call("memmove", gap.address + size, gap.address, used - position * size)
-        gap[0] = Frame(frame).permanent_block.address
-        records.length += 1
+        records.add_blank(position, Frame(frame))
 
     @unit.function
     def records_remove(frame: Lanes, address: Lanes, position: Lanes) -> None:

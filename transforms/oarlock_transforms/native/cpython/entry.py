@@ -41,7 +41,9 @@ class Plan(Record):
     site_recipes, site_handlers = Field(10), Field(11)
     roots, first_registers = Field(12), Field(13)
     """How many registers lie below number 0, and what all registers hold at first."""
-    overtaken_by = Field(14)
+    hands_to = Field(14)
+    """What to call, if anything, with arguments that do fit. Such a plan has no program."""
+    overtaken_by = Field(15)
     """A later plan to try before this one, if any."""
 
 
@@ -145,12 +147,14 @@ def define(unit: Unit, target: Target) -> None:
         step, result = Variable(plan.steps), Variable(0)
         with while_(lambda: step.get() > _FITS):
             step.set(unit.call_address(Pointer.at(step.get())[0], frame.address, step.get()))
-        with when(step.get().ne(0)):
+        with when(step.get().ne(0) & plan.hands_to.eq(0)):
             result.set(run(frame.address))
         with when(frame.claim.ne(0)):
             unit.call("oar_end_claim", frame.claim)
         with for_(plan.arguments, plan.registers) as number, when((held := registers[number]).ne(0)):
             drop(unit, held)
+        with when(step.get().ne(0) & plan.hands_to.ne(0)):
+            result.set(unit.call("PyObject_Vectorcall", plan.hands_to, arguments, positional, keywords))
         return_if(step.get().ne(0), result.get())
         return_if(unit.call("PyErr_Occurred").ne(0))
         return word(_NO_FIT)
