@@ -19,7 +19,7 @@ from oarlock.jit.specs import Declaration, Spec
 from oarlock.jit.tracing import Terms, traced
 from oarlock.nn.layer import Layer
 from oarlock.places import Device, device_name
-from oarlock.runtime import reports
+from oarlock.runtime import float_errors, reports
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.linking import linker
 from oarlock.runtime.linking.callables import binds_like_a_function
@@ -143,16 +143,21 @@ class StaticFunction(Compiled):
 
     def choose(self, /, *args: Any, **kwargs: Any) -> Callable[..., Any]:
         """What is to make a call that fits no plan."""
-        from oarlock.jit.splitting.fallback import Fallback
-
+        if traps := float_errors.traps():  # Only NumPy knows which of its functions signal what.
+            self._own_fallback().note_traps(traps)
+            return self.__inlined__
         places, arguments = self.bind_arguments(args, kwargs)
         self._declared.require_fit(arguments)
-        with linker.lock:
-            if self._fallback is None:
-                self._fallback = Fallback(
-                    self, self.__inlined__, self._start, self._declared.inputs, self.passes
-                )
-        return self._fallback.target(args, kwargs, places, self.choose)
+        return self._own_fallback().target(args, kwargs, places, self.choose)
+
+    def _own_fallback(self) -> Fallback:
+        if self._fallback is None:
+            from oarlock.jit.splitting.fallback import Fallback
+
+            with linker.lock:
+                parts = self.__inlined__, self._start, self._declared.inputs, self.passes
+                self._fallback = self._fallback or Fallback(self, *parts)
+        return self._fallback
 
     def _start(self) -> tuple[str, int]:
         code = getattr(inspect.unwrap(_called(Source.root(None), self.__inlined__)[1]), "__code__", None)

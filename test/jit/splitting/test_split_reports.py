@@ -110,6 +110,20 @@ def test_traps_inside_the_function_are_numpys():
     check_split(safe_log, *((np.array([sign, 2.0]),) for sign in (1, -1) * 6))
 
 
+def test_a_callers_traps_leave_the_pieces_for_later_calls():
+    def total(x):
+        y = unseen(x)
+        return np.log(y).sum() * 2
+
+    compiled = check_split(total, (np.ones(3),))
+    with np.errstate(all="raise"):
+        for _ in range(20):
+            with pytest.raises(FloatingPointError):
+                compiled(np.zeros(3))
+    with warnings.catch_warnings(action="error"):  # NumPy would warn, and compiled code does not.
+        assert compiled(np.zeros(3)) == -np.inf
+
+
 class Point:
     def __init__(self, x):
         self.x = x

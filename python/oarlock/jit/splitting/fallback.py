@@ -51,17 +51,13 @@ class Fallback:
         self._by_refusal: dict[Hashable, SplitProgram] = {}
         self._routes: list[Plan] = []
         self._variety, self._account = Variety(SHAPES, set()), Account()
-        self._is_attempting = self._was_refused = False
+        self._is_attempting = self._was_refused = self._has_met_traps = False
         self._not_worth_it: list[Signature] = []
 
     def target(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], places: Places, choose: Callable[..., Any]
     ) -> Callable[..., Any]:
         """What is to make this call: a program's entry, a skeleton or the function itself. `choose` has led here."""
-        if traps := float_errors.traps():  # Only NumPy knows which of its functions signal what.
-            self.steps.add(Refusal(*self._start(), float_errors.reason(traps), float_errors.FIX))
-            self.steps.warn()
-            return self._original
         given = (*args, *kwargs.values())
         key = tuple(kwargs), tuple((x.dtype,) if type(x) is np.ndarray else type(x) for x in given)
         with linker.lock:
@@ -78,6 +74,13 @@ class Fallback:
         if not program.is_split:
             self.steps.warn()
         return entry
+
+    def note_traps(self, traps: Mapping[str, str]) -> None:
+        """The whole of a call is about to be interpreted."""
+        if not self._has_met_traps:
+            self._has_met_traps = True
+            self.steps.add(Refusal(*self._start(), float_errors.reason(traps), float_errors.FIX))
+            self.steps.warn()
 
     def _attempt(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Plan | Refusal | Declined:
         self._is_attempting, self._account.milliseconds = True, 0

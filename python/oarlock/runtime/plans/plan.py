@@ -55,7 +55,7 @@ class Plan:
             layout and ([size for _, size in layout.known], len(layout.equal)),
         )
         self._has_changes = bool(signature.changes)
-        if program:
+        if program or hands_to is not None:
             table.step("context_passes", *float_errors.STEP_OPERANDS)
         tested = take_claim(table, signature) if program else []
         for guard in add_class_guards(table, signature.guards):
