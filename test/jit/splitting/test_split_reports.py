@@ -1,6 +1,7 @@
 """What a split function tells of itself, and the bounds on its compiling."""
 
 import collections
+import contextlib
 import logging
 import signal
 import sys
@@ -49,9 +50,14 @@ def test_one_warning_names_only_the_numerical_steps():
 
 
 def test_clocks_and_logs_do_not_warn():
+    @contextlib.contextmanager
+    def section():
+        yield
+
     def timed(x):
         began = time.time()
-        logging.info("%s", x)
+        with section():
+            logging.info("%s", x)
         return lambda: x * 2, time.time() - began
 
     with warnings.catch_warnings(action="error"):

@@ -172,8 +172,12 @@ def _module_of(function: Any) -> str:
 
 def unknown(function: Any) -> Unsupported:
     """The refusal of a function or a class that is neither the user's nor in the table."""
-    module = _module_of(function)
+    module = "contextlib" if _is_generator_manager(function) else _module_of(function)
     return Foreign(module, *_why_unknown(function, module))
+
+
+def _is_generator_manager(function: Any) -> bool:
+    return getattr(function, "__globals__", None) is vars(contextlib) and hasattr(function, "__wrapped__")
 
 
 def _why_unknown(function: Any, module: str) -> tuple[str, str]:
@@ -182,7 +186,7 @@ def _why_unknown(function: Any, module: str) -> tuple[str, str]:
         return f"{name} is not supported yet", CALL_OUTSIDE
     if hasattr(function, "cache_info"):
         return f"{name} has a cache, which compiled code cannot keep up to date", CALL_OUTSIDE
-    if getattr(function, "__globals__", None) is vars(contextlib) and hasattr(function, "__wrapped__"):
+    if _is_generator_manager(function):
         return (
             f"{name} is a context manager made from a generator, which cannot be compiled",
             "write it as a class with `__enter__` and `__exit__`",
