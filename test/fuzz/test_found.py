@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import types
 
 import numpy as np
 import pytest
@@ -133,3 +134,29 @@ def test_the_copy_of_a_named_tuple_that_takes_attributes_is_another_object():
 
     copied = oarlock.jit.to_static(lambda pair: copy.copy(pair))(pair := Pair(1, 2))
     assert copied == pair and type(copied) is Pair and copied is not pair
+
+
+def test_a_checkpoint_before_a_variable_has_a_number():
+    def last(x, state):
+        for item in x:
+            state.level = 0.0 if item > 0 else item
+
+    check(last, lambda: (np.array([1.0, -2.0]), types.SimpleNamespace()))
+
+
+@pytest.mark.interpreter
+@pytest.mark.filterwarnings("ignore::oarlock.InterpreterWarning")
+def test_host_code_with_many_equal_blocks_compiles():
+    unseen = eval("lambda: None")
+
+    def merged(n):
+        zero = 0.0
+        items = [zero, zero]
+        for i in range(n):
+            unseen()
+            items = items + [i]  # noqa: RUF005
+        ordered = sorted(items)  # noqa: F841
+        if zero:
+            items.append(0.5)
+
+    check(merged, (3,))

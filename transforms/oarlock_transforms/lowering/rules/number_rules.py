@@ -151,7 +151,9 @@ def _python_comparison(lowering: Lowering, *given: Tensor) -> Node:
 
 
 @rule(python_numbers.item)
-def _item(lowering: Lowering, x: Tensor) -> Node:
+def _item(lowering: Lowering, x: Tensor | None) -> Node | None:
+    if x is None:  # A checkpoint lists every option of a choice, those that are undefined too.
+        return None
     number = nodes.cast(lowering.scheduler.scalar(x), lowering.result_type.dtype)
     if x.dtype == UINT64:
         lowering.host.check(Poly.of(number).below(0), OverflowError, TOO_LARGE)

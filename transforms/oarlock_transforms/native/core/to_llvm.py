@@ -9,12 +9,13 @@ from mlir import ir
 from mlir.dialects import func
 from mlir.passmanager import PassManager
 
+from oarlock_dialect.regions import operations, walk
 from oarlock_transforms.functions import replace_exits
 from oarlock_transforms.native.core.llvm_text import llvm_text
 from oarlock_transforms.target import Target
 
 _CONVERSIONS = (
-    "convert-vector-to-llvm,convert-math-to-llvm,convert-arith-to-llvm,convert-func-to-llvm,"
+    "convert-math-to-llvm,convert-arith-to-llvm,convert-func-to-llvm,"
     "convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
 )
 
@@ -25,10 +26,20 @@ def run_upstream(module: ir.Module, passes: str, verify: bool = True) -> None:
     manager.run(module.operation)
 
 
+def _convert_vectors(module: ir.Module) -> None:
+    """Only in the functions that have any. The pass also merges equal blocks, and in host code that may never end."""
+    manager = PassManager.parse("func.func(strip-debuginfo,convert-vector-to-llvm)")
+    manager.enable_verifier(False)
+    for function in operations(module.body):
+        if any(operation.name.startswith("vector.") for operation in walk(function)):
+            manager.run(function)
+
+
 def convert_to_llvm(module: ir.Module) -> None:
     """Leave only the LLVM dialect."""
     run_upstream(module, "convert-scf-to-cf")
     replace_exits(module.operation, lambda leaving: func.ReturnOp(list(leaving.operands)))
+    _convert_vectors(module)
     run_upstream(module, f"strip-debuginfo,{_CONVERSIONS}", verify=False)  # Our own IR was verified above.
 
 
