@@ -160,3 +160,11 @@ def test_host_code_with_many_equal_blocks_compiles():
             items.append(0.5)
 
     check(merged, (3,))
+
+
+def test_a_deep_copy_of_a_queue_that_may_fail_half_way():
+    def copied(left, right):
+        left.append(right[-1])
+        return copy.deepcopy(right)
+
+    check(copied, lambda: (queue := collections.deque([1, 2]), queue))

@@ -92,7 +92,15 @@ class Encoder:
         if kind in (list, dict):
             return contents
         if real := getattr(kind, "__stands_for__", None):
+            if contents[0] == "choice":
+                options = zip(contents[2::2], contents[3::2], strict=True)
+                return [
+                    *contents[:2],
+                    *(x for tag, option in options for x in (tag, self._holding(kind, option))),
+                ]
             held = dict(zip(contents[1::2], contents[2::2], strict=True))
+            if not held:  # On this path an error came while it was being made, so nothing refers to it.
+                return None
             name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
             return ["collection", name, held["data"], held.get("extra")]
         if is_stand_in(kind):
