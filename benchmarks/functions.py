@@ -1,6 +1,6 @@
 """Times every NumPy and SciPy entry of the function table beside the real one, and checks the results.
 
-Each call in the samples of test/numpy_samples.py is compiled once, with open sizes, and timed by itself.
+Each call in the samples of test/samples is compiled once, with open sizes, and timed by itself.
 """
 
 import argparse
@@ -22,8 +22,9 @@ import oarlock
 from harness.timing import best_seconds, readable
 
 sys.path.append(str(Path(__file__).parents[1] / "test"))
-from numpy_samples import SAMPLES, operand
 from oracle import TOLERANCES, check
+from samples import all_samples
+from samples.sample import operand
 
 TOLERANCES[8] = 1e-6  # `tan.at` and its like feed on their own results, and so amplify a last bit.
 SMALL, LARGE = 100, 1_000_000
@@ -132,7 +133,7 @@ def main():
     parser.add_argument("pattern", nargs="?", default="", help="only the calls that this regex matches")
     parser.add_argument("--all", action="store_true", help=f"list every call, not only those below {SLOW}x")
     options, start = parser.parse_args(), time.perf_counter()
-    calls = {part.code: part for sample in SAMPLES for part in sample.parts}
+    calls = {part.code: part for sample in all_samples() for part in sample.parts}
     chosen = [call for code, call in calls.items() if re.search(options.pattern, code)]
     count, context = min(os.cpu_count(), 8), multiprocessing.get_context("spawn")
     with context.Manager() as manager, context.Pool(count) as pool:

@@ -1,9 +1,11 @@
-"""Saves each function of `golden_programs.py` that has no golden file yet. A released file is never made again."""
+"""Saves each function of the `*_programs.py` files that has no golden file yet. A released file is never made again."""
 
 import contextlib
 import copy
 import os
 from pathlib import Path
+
+from golden_calls import all_calls
 
 from oarlock import ir, jit
 from oarlock.saving.file_format import VERSION
@@ -18,11 +20,8 @@ def through_parts():
 
 
 os.chdir(Path(__file__).parent)
-namespace = {"__name__": "golden_programs"}
-# Under a relative name, because a saved program records where each of its lines came from.
-exec(compile(Path("golden_programs.py").read_text(), "golden_programs.py", "exec"), namespace)
 
-for function, calls in namespace["CALLS"].items():
+for function, calls in all_calls().items():
     if not any(Path().glob(f"format*/{function.__name__}.mlirbc")):
         path = Path(f"format{VERSION}", function.__name__)
         # Any pass inlines every call.

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from golden_programs import CALLS
+from golden_calls import all_calls
 from mlir import ir
 
 from oarlock import jit
@@ -17,6 +17,7 @@ from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import OPS
 from oracle import assert_same, observe
 
+CALLS = all_calls()
 FILES = sorted(Path(__file__).parent.glob("format*/*.mlirbc"), key=lambda path: path.stem)
 
 
@@ -59,7 +60,7 @@ def test_every_op_has_a_golden_file(contents):
         "scf.for",
         "scf.while",
     }
-    assert sorted(wanted - contents[0]) == [], "add a function to golden_programs.py, and run make.py"
+    assert sorted(wanted - contents[0]) == [], "add a function to a *_programs.py, and run make.py"
 
 
 def test_every_kind_of_template_has_a_golden_file(contents):

@@ -140,6 +140,12 @@ foreign = _value(
     routine=str,
 )
 routine_address = _value("routine_address", "The address of `routine`, as an `i64`.", routine=str)
+call_address = _value(
+    "call_address address *argument",
+    "Calls the C function at `address`, with scalars of any type, and a pointer for each pair of a buffer and an offset. "
+    "The result of a function that has none must not be used.",
+    Effect.WRITES,
+)
 after_loops = _action(
     "after_loops *buffer",
     "Fails if one of NumPy's inner loops has raised. "

@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import storage
+from oarlock.runtime import library_objects, storage
 from oarlock.runtime.shared_state import edits
 from oarlock.runtime.shared_state.write_back import WriteBack
 from oarlock.static import print_tensor
@@ -292,6 +292,9 @@ class Filler:
 
     def fill_collection(self, name: str, data: Any, extra: Any) -> Any:
         return COLLECTIONS[name][1](self(data), self(extra))
+
+    def fill_library_object(self, name: str, parts: Any) -> Any:
+        return library_objects.BUILDERS[name](**self(parts))
 
     def fill_instance(self, class_: Any, attributes: Any) -> Any:
         made = storage.blank_base(kind := self(class_)).__new__(kind)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import CompileError
+from oarlock.runtime import library_objects
 from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.shared_state.edits import EDITS
@@ -21,6 +22,7 @@ from oarlock.tensor.core import Tensor, storage_of
 
 CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice, range, str)}
 _NAMES = {function: name for name, function in (MEASURES | COMBINATIONS).items()}
+_PART_NAMES = {function: name for name, function in library_objects.PARTS.items()}
 _PLAINER: dict[type, Any] = {
     set: dict.fromkeys,
     collections.deque: list,
@@ -139,6 +141,8 @@ class Describer:
             return ["argument", source.key]
         if isinstance(source.key, Packer):
             return ["packed", self._constant(source.key.kind, source), self._source(source.parent)]
+        if source.step == "result_of" and source.key in _PART_NAMES:
+            return ["part", _PART_NAMES[source.key], self._source(source.parent)]
         if source.step in ("result_of", "combined") and source.key in _NAMES:
             operand = [self._source(source.operand)] if source.operand else []
             return [_NAMES[source.key], self._source(source.parent, is_searched=True), *operand]
@@ -162,6 +166,8 @@ class Describer:
             return ["equal" if test == "identical" else test, source, self._constant(expected, guard.source)]
         if (fields := _class_fields(expected)) is not None:
             return ["has_fields", source, ["tuple", *fields]]
+        if name := library_objects.name_of_class(expected):
+            return ["has_class", source, name]
         if expected not in CONTAINERS.values():
             raise self.refusal(
                 f"`{guard.source}` is a live Python object ({expected.__name__})",
@@ -241,6 +247,8 @@ class Reader:
                 return self._source(parent).result_of(Packer(self._constant(kind)))
             case ["attribute", name, parent]:
                 return self._source(parent).attribute(name)
+            case ["part", name, parent]:
+                return self._source(parent).result_of(library_objects.PARTS[name])
             case [name, parent] if name in MEASURES:
                 return self._source(parent).result_of(MEASURES[name])
             case [name, parent, operand] if name in COMBINATIONS:
@@ -262,6 +270,8 @@ class Reader:
             test == "same" and expected == described
         ):  # It only has to be there, and may be made anew each time.
             return Guard(test, source, source)
+        if test == "has_class":
+            return Guard("has_type", source, library_objects.class_named(expected))
         if test == "has_type":
             return Guard(test, source, CONTAINERS[expected])
         return Guard(

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.runtime import library_objects
 from oarlock.runtime.templates import TEXT_METHODS, builtin_exception
 
 DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefdFD")
@@ -25,7 +26,7 @@ CONSTANT_KINDS = frozenset(
 
 TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
     """absent after array caught choice collection columns edit_entries edit_items exception extend_items identified
-    keep object print print_tensor raise set_entry set_items shared stream text value""".split()
+    keep library_object object print print_tensor raise set_entry set_items shared stream text value""".split()
 )
 
 _SINCE_FORMAT_3 = frozenset(
@@ -37,13 +38,17 @@ _SINCE_FORMAT_3 = frozenset(
 def first_format(part: Any) -> int:
     """Of the sources, guards and templates in a part of a description. An older reader would take newer ones for damage."""
     match part:
+        case ["part" | "library_object", str(), [*_]] | ["has_class", [*_], str()]:
+            return 4
         case [str(kind), [*_], *_] if kind in _SINCE_FORMAT_3:
-            return 3
+            least = 3
         case ["has_type", [*_], "range" | "str"]:
-            return 3
+            least = 3
         case list() | dict():
-            return max(map(first_format, part.values() if isinstance(part, dict) else part), default=1)
-    return 1
+            least = 1
+        case _:
+            return 1
+    return max([least, *map(first_format, part.values() if isinstance(part, dict) else part)])
 
 
 _COLLECTIONS = (
@@ -90,6 +95,8 @@ class Grammar:
                 return template[2:]
             case ["collection", str(name), data, extra] if name in _COLLECTIONS:
                 return [data, extra]
+            case ["library_object", str(name), ["dict", *_] as parts] if name in library_objects.BUILDERS:
+                return [parts]
             case ["value", position] if self._are_values(position):
                 return []
             case ["object", number] if is_count(number, self.objects):

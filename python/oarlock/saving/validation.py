@@ -7,6 +7,7 @@ from typing import Any
 
 from mlir import ir
 
+from oarlock.runtime import library_objects
 from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.saving.description import CONTAINERS, program_name
 from oarlock.saving.file_format import DESCRIPTION, SEAL
@@ -89,6 +90,8 @@ def _check_source(source: Any, arguments: list[str]) -> None:
             _check_source(parent, arguments)
         case ["attribute", "start" | "stop" | "step", parent]:
             _check_source(parent, arguments)
+        case ["part", str(name), parent] if name in library_objects.PARTS:
+            _check_source(parent, arguments)
         case [str(name), *parts] if len(parts) == (name in MEASURES) + 2 * (name in COMBINATIONS) > 0:
             for part in parts:
                 _check_source(part, arguments)
@@ -109,6 +112,8 @@ def _check_guard(guard: Any, arguments: list[str]) -> None:
         case ["equal" | "has_keys" | "lacks" | "has_fields", _, constant]:
             CONSTANTS.check(constant)
         case ["has_type", _, str(name)] if name in CONTAINERS:
+            pass
+        case ["has_class", _, str(name)] if name in library_objects.CLASSES:
             pass
         case ["has_length", _, length] if is_count(length):
             pass

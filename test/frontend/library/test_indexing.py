@@ -5,8 +5,8 @@ import pytest
 from hypothesis import settings
 
 import oarlock
-from numpy_samples import Sample
 from oracle import check, normal
+from samples.sample import Sample
 
 PARTS = "0 -1 k 5 : 1: ::-1 k: :k ::k -9:9:2 None ... i i[:,None] i[:0] [0,1] [] True k>1 b[0] b[:,0] b np.uint8(1) np.array(1)"
 COUNT = 500 if settings.get_current_profile_name() == "thorough" else 12

@@ -1,4 +1,4 @@
-"""Calls in which NumPy does something that its samples, in `numpy_samples.py`, seldom meet."""
+"""Calls in which NumPy does something that its samples, in `test/samples`, seldom meet."""
 
 import math
 
@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import oarlock
-from numpy_samples import Sample, operand
 from oracle import check
+from samples.sample import Sample, operand
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

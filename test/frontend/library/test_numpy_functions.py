@@ -13,10 +13,12 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import oarlock
-from numpy_samples import SAMPLES, operand
 from oarlock.frontend.catalogue import numpy_entries
 from oracle import check
+from samples import all_samples
+from samples.sample import operand
 
+SAMPLES = all_samples()
 ROUNDS = range(28 if settings.get_current_profile_name() == "thorough" else 1)
 DTYPES = [np.dtype(code) for code in "f8 i8 f4 u1 c16 i4 ? f2 u8 i1 c8 u4 i2 u2".split()]
 LAYOUTS = {

@@ -103,7 +103,7 @@ class _GpuHostLowering(HostLowering):
 
     def _refuse_routine(self, foreign: ir.Operation) -> None:
         raise Unsupported(
-            "this factorisation or Fourier transform has no GPU lowering",
+            "this calls a library routine that has no GPU lowering",
             'move it out of the function, or compile the function without `device="cuda"`',
             from_location(foreign.location),
         )
@@ -117,4 +117,5 @@ _RULES: dict[Op | str, Callable[[_GpuHostLowering, ir.Operation], Any]] = {
     lowered.load: _GpuHostLowering._copy_back,
     lowered.store: _GpuHostLowering._refuse_store,
     lowered.foreign: _GpuHostLowering._refuse_routine,
+    lowered.call_address: _GpuHostLowering._refuse_routine,
 }

@@ -24,7 +24,14 @@ from oarlock_transforms.native.core.builder import word
 _CONTROLS = {"scf.if": 1, "scf.condition": 1, "scf.for": 3, "scf.while": 0, "scf.yield": 0}
 """How many leading operands steer each op. It only hands the others on."""
 
-_OBSERVERS = (lowered.load, lowered.callback, lowered.set_checkpoint, lowered.exit_, lowered.foreign)
+_OBSERVERS = (
+    lowered.load,
+    lowered.callback,
+    lowered.set_checkpoint,
+    lowered.exit_,
+    lowered.foreign,
+    lowered.call_address,
+)
 
 
 def offload_scalars(module: ir.Module) -> None:

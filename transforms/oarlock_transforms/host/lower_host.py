@@ -402,17 +402,25 @@ class HostLowering:
 
     def _foreign(self, work: ir.Value, *given: ir.Value, routine: str) -> ir.Value:
         self._poll(Lanes(work, INT64))  # A long routine runs without the GIL.
-        operands = iter(given)
-        arguments = [
-            (self._data(x) + Lanes(next(operands), INT64)).address if x in self.types else Lanes(x, INT64)
-            for x in operands
-        ]
+        arguments = self._c_arguments(given)
         self.program.routines[routine] = None
-        if "_" not in routine:  # It is LAPACK's: the names of NumPy's routines have several parts.
+        if routine.isalnum():  # It is LAPACK's: the names of other routines have several parts.
             # Before every call, since threadpoolctl sets the thread count of each OpenBLAS that it finds.
             self.unit.call("oar_set_lapack_threads", 1, returns=None)
         with self._kernel(routine):
             return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
+
+    def _c_arguments(self, given: Iterable[ir.Value]) -> list[Lanes]:
+        operands = iter(given)
+        return [
+            (self._data(x) + Lanes(next(operands), INT64)).address if x in self.types else Lanes(x, INT64)
+            for x in operands
+        ]
+
+    def _call_address(self, address: ir.Value, *given: ir.Value) -> ir.Value:
+        assert self.result is not None
+        arguments, returns = self._c_arguments(given), type_of(self.result).dtype
+        return self.unit.call_typed(Lanes(address, INT64), arguments, returns).value
 
     def _routine_address(self, routine: str) -> ir.Value:
         self.program.routines[routine] = None
@@ -464,6 +472,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.reinterpret: _Lower._reinterpret,
     lowered.foreign: _Lower._foreign,
     lowered.routine_address: _Lower._routine_address,
+    lowered.call_address: _Lower._call_address,
     lowered.after_loops: _Lower._after_loops,
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,

@@ -15,7 +15,15 @@ from oarlock_transforms.functions import body_of, callee_name, callees, host_fun
 
 STACK_BUFFER_BYTES, STACK_TOTAL_BYTES = 4096, 32768
 
-_BORROWERS = {"func.call", "oar.load", "oar.store", "oar.address", "oar.foreign", "oar.after_loops"}
+_BORROWERS = {
+    "func.call",
+    "oar.load",
+    "oar.store",
+    "oar.address",
+    "oar.foreign",
+    "oar.call_address",
+    "oar.after_loops",
+}
 _UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer)
 
 

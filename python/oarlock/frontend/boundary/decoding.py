@@ -137,6 +137,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "range": lambda t, *bounds: t.call(range, *bounds),
     "slice": lambda t, *bounds: slice(*bounds),
     "collection": _collection,
+    "library_object": lambda t, name, parts: t.new_object(table.LIBRARY_STAND_INS[name], t.read(parts)),
     "raise": _raise,
     "set_entry": _set_entry,
     "set_items": lambda t, target, items: t.call(operator.setitem, target, slice(None), items),  # type: ignore[misc]

@@ -15,6 +15,7 @@ from oarlock.frontend.model.hints import NumberObjects
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime.library_objects import BUILDERS
 from oarlock.runtime.signatures import Source
 from oarlock.runtime.templates import COLLECTIONS, constant_template
 from oarlock_dialect.schema import Unsupported
@@ -101,6 +102,13 @@ class Encoder:
             held = dict(zip(contents[1::2], contents[2::2], strict=True))
             if not held:  # On this path an error came while it was being made, so nothing refers to it.
                 return None
+            if (name := getattr(kind, "__dotted_name__", None)) in BUILDERS:
+                return ["library_object", name, contents]
+            if name:
+                raise Unsupported(
+                    f"a {real.__name__} that is made in compiled code cannot leave it",
+                    "return the values that it is made from, and make it outside",
+                )
             name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
             return ["collection", name, held["data"], held.get("extra")]
         if is_stand_in(kind):

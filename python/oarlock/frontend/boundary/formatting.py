@@ -86,6 +86,8 @@ def snapshot(
             return v.Array(t.call(np.ndarray.copy, value).value, tensor_info=value.tensor_info)
         case v.Growing():
             return t.read(t.call(_snapshots, t.new_object(list, value), inner))
+        case v.Object() if method and hasattr(value.kind, "__dotted_name__") and value.source:
+            return interpreted(t, value, v.public_type(value))
         case v.Object() if method and _shows_only_its_address(value.kind):
             return value if value.source else v.Frozen(value.kind, (v.Entries((), ()),))
         case v.Object():

@@ -99,9 +99,21 @@ class _Splice:
         parent = self.fetch(source.parent)
         if isinstance(source.key, Packer):
             return t.call(_packed, parent, source.key.kind, str(source))
+        if isinstance(parent, v.Object) and hasattr(parent.kind, "__dotted_name__"):
+            return self._part_of(parent, source)
         if source.step == "result_of":
             return source.key(parent)
         return t.call(operator.getitem if source.step == "item" else getattr, parent, source.key)
+
+    def _part_of(self, library_object: v.Object, source: Source) -> Any:
+        if (whole := self.t.inputs.origins.get(library_object)) is None:
+            raise Unsupported(
+                f"a loaded program cannot take a {v.public_type(library_object).__name__} "
+                "that is made in compiled code",
+                "make it outside the compiled function, and pass it in",
+            )
+        part = whole.result_of(source.key)
+        return self.t.inputs.load(part.source, part.target)
 
     def mismatch(self) -> Exception | None:
         """What is wrong with the arguments, apart from sizes that are known only at run time."""

@@ -10,5 +10,6 @@ from oarlock.frontend.library import (  # noqa: F401
     core,
     linalg,
     numerics,
+    scipy,
     standard,
 )

@@ -35,6 +35,7 @@ class Model(enum.Enum):
     COMPILED = "the function that it compiles, or its saved program"
     STRUCTURE = "its parts: those of a tuple, a list, a slice, a bound method or a partial"
     COLLECTION = "an instance of a stand-in class"
+    LIBRARY_OBJECT = "an instance of a stand-in class, whose attributes are its parts"
     ENTRIES = "the entries of a dict, or the attributes of an instance"
 
 
@@ -105,6 +106,8 @@ def model_of(target: Any) -> Model | None:
         return Model.NUMBER if is_number else None if kind is np.void else Model.VALUE
     if is_on_gpu(target):
         return Model.ARRAY
+    if table.library_stand_in(kind):
+        return Model.LIBRARY_OBJECT
     if obstacle(kind):
         return Model.SINGLETON if is_library(kind) and callable(target) and table.knows(target) else None
     if issubclass(kind, enum.Enum):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import builtins
 import contextlib
 import enum
+import functools
 import math
 import sys
+import types
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,6 +35,44 @@ class Entry:
 TABLE: dict[Any, Entry] = {}
 """Keyed by the real object, or by a dotted name where there is none or the package is optional."""
 
+_AWAITED: dict[str, list[tuple[str, Callable[[Any], None]]]] = {}
+"""By a module that has not been imported: names in it, and what is to be done with the object of each."""
+_NAMES: dict[int, tuple[Any, str]] = {}
+"""By `id`, each object that has been found under a dotted name, and that name."""
+
+
+def _when_imported(dotted: str, use: Callable[[Any], None]) -> None:
+    module, _, name = dotted.rpartition(".")
+    _AWAITED.setdefault(module, []).append((name, use))
+
+
+def _find_awaited() -> None:
+    for module in [name for name in _AWAITED if name in sys.modules]:
+        namespace = getattr(sys.modules[module], "__dict__", {})
+        for name, use in _AWAITED.pop(module, ()):
+            if name in namespace and _belongs_to(module.partition(".")[0], namespace[name]):
+                use(namespace[name])
+            else:  # The import is under way, or a test has put a mock there for now.
+                _when_imported(f"{module}.{name}", use)
+
+
+def _belongs_to(package: str, target: Any) -> bool:
+    if type(target) is types.FunctionType:
+        home = target.__globals__.get("__name__")
+    else:
+        home = (target if isinstance(target, type) else type(target)).__module__
+    return str(home).partition(".")[0] in (package, "numpy", "builtins") or str(home).startswith("_cython")
+
+
+def _register(targets: Sequence[Any], entry: Entry) -> None:
+    TABLE.update(dict.fromkeys(targets, entry))
+    for name in (target for target in targets if isinstance(target, str)):
+        _when_imported(name, functools.partial(_note_name, name))
+
+
+def _note_name(name: str, target: Any) -> None:
+    _NAMES[id(target)] = target, name
+
 
 def intrinsic(*targets: Any, keeps_choices: KeepsChoices = False) -> Callable[[Handler], Handler]:
     """Register a function that runs while tracing, with the tracer and then the call's arguments.
@@ -42,7 +82,7 @@ def intrinsic(*targets: Any, keeps_choices: KeepsChoices = False) -> Callable[[H
     """
 
     def register(handler: Handler) -> Handler:
-        TABLE.update(dict.fromkeys(targets, Entry(handler, True, keeps_choices)))
+        _register(targets, Entry(handler, True, keeps_choices))
         return handler
 
     return register
@@ -52,7 +92,7 @@ def implements(*targets: Any) -> Callable[[Handler], Handler]:
     """Register plain Python that is compiled, like a user's, in place of `targets`."""
 
     def register(function: Handler) -> Handler:
-        TABLE.update(dict.fromkeys(targets, Entry(function, False)))
+        _register(targets, Entry(function, False))
         return function
 
     return register
@@ -75,6 +115,34 @@ def stands_for(real: type, extra: str | None = None) -> Callable[[Handler], Hand
     return register
 
 
+LIBRARY_STAND_INS: dict[str, Any] = {}
+
+
+def stands_in(name: str) -> Callable[[Handler], Handler]:
+    """Register a class whose instances take the place of those of a library's class, which has the dotted `name`.
+
+    Its static method `__parts__` runs while tracing. It takes an outside instance as an `Unread`, and gives the
+    stand-in's attributes: constants, and `Unread`s that lead on from that one. They must not be assigned to.
+    An instance that is made in compiled code can leave it if `library_objects.BUILDERS` has the name.
+    """
+
+    def register(kind: Any) -> Any:
+        def pair(real: type) -> None:
+            STAND_INS[real], kind.__stands_for__ = kind, real
+
+        LIBRARY_STAND_INS[name], kind.__dotted_name__ = kind, name
+        _when_imported(name, pair)
+        return kind
+
+    return register
+
+
+def library_stand_in(real: type) -> Any:
+    """The class that `stands_in` for exactly this one, if there is one."""
+    _find_awaited()
+    return kind if hasattr(kind := STAND_INS.get(real), "__dotted_name__") else None
+
+
 def primitive(handler: Callable[..., Any]) -> Callable[..., Any]:
     """An intrinsic that only the library calls, under the handler's own name."""
 
@@ -90,10 +158,8 @@ def lookup(target: Any) -> Entry | None:
     with contextlib.suppress(TypeError):  # It cannot be hashed.
         if not isinstance(target, str) and target in TABLE:
             return TABLE[target]
-    name = getattr(target, "__name__", None) if callable(target) else None
-    if isinstance(name, str) and getattr(sys.modules.get("scipy.special"), name, None) is target:
-        return TABLE.get(f"scipy.special.{name}")
-    return None
+    _find_awaited()
+    return TABLE[_NAMES[id(target)][1]] if id(target) in _NAMES else None
 
 
 def knows(target: Any) -> bool:

@@ -6,7 +6,7 @@ import enum
 import functools
 import itertools
 import types
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -109,6 +109,12 @@ class Unread:
 
     source: Source
     target: Any
+
+    def attribute(self, name: str) -> Unread:
+        return Unread(self.source.attribute(name), getattr(self.target, name))
+
+    def result_of(self, function: Callable[[Any], Any]) -> Unread:
+        return Unread(self.source.result_of(function), function(self.target))
 
 
 class Opaque(Unread):

@@ -27,6 +27,8 @@ def are_one(t: Tracer, a: v.Object, b: v.Object) -> Any:
         if all(owner.source for owner in owners):
             return t.outside.share_storage(*owners)
         return type(a) is type(b) and owners[0].kind is owners[1].kind and t.call(operator.is_, *owners)
+    if a.source and b.source and hasattr(a.kind, "__dotted_name__"):
+        return t.outside.share_storage(a, b)
     if a.source and b.source:
         t.outside.guard("distinct", a.source, b.source)
     if a.source or b.source or not (a.copied and b.copied):

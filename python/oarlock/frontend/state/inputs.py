@@ -116,6 +116,7 @@ class Inputs:
                 Model.ARRAY,
                 Model.STRUCTURE,
                 Model.COLLECTION,
+                Model.LIBRARY_OBJECT,
                 Model.ENTRIES,
             ):
                 return self.resolved(value)
@@ -142,7 +143,7 @@ class Inputs:
         if source in STREAMS:  # `print` looks them up when it runs.
             return v.Opaque(source, target)
         model = admission.model_of(target)
-        if model in (Model.STRUCTURE, Model.COLLECTION, Model.ENTRIES):
+        if model in (Model.STRUCTURE, Model.COLLECTION, Model.LIBRARY_OBJECT, Model.ENTRIES):
             self._outside.guard("has_type", source, kind)
             self.note_class(kind)
         match model:
@@ -156,6 +157,8 @@ class Inputs:
                 return self._structure(source, target)
             case Model.COLLECTION:
                 return self._collection(source, target)
+            case Model.LIBRARY_OBJECT:
+                return self._library_object(source, target)
             case Model.ENTRIES:
                 return (kind is dict and self._opened(source, target)) or self._object(source, target)
             case Model.FUNCTION:
@@ -335,6 +338,16 @@ class Inputs:
             contents = v.Entries.of({"data": data, "extra": extra})
             self._remember(key, v.Object(str(source), contents, source, born=0, kind=kind), target)
         return self._known(key, source)
+
+    def _library_object(self, source: Source, target: Any) -> v.Object | v.Opaque:
+        """Each source has a box of its own. They have no state but their arrays, which may overlap like any others."""
+        kind = table.library_stand_in(type(target))
+        try:
+            parts = kind.__parts__(v.Unread(source, target))
+        except Unsupported as refusal:
+            return self._opaque(source, target, refusal.with_traceback(None))
+        self._outside.add_box(box := v.Object(str(source), v.Entries.of(parts), source, 0, kind), target)
+        return box
 
     def _object(self, source: Source, target: Any) -> v.Object:
         if id(target) not in self._boxes:

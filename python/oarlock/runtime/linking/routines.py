@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import importlib
 from collections.abc import Iterable
 
 import numpy as np
 
 from oarlock.runtime.linking import openblas
+
+FAMILIES: dict[str, str] = {}
+"""For a routine named `family:details`, the module beside this one whose `address(details)` finds it."""
 
 _GET_FUNCTIONS, _SORTS = 365, {"sort": 33, "argsort": 36}
 """Positions in NumPy's C API, and in the `PyArray_ArrFuncs` that the first gives."""
@@ -29,18 +33,21 @@ class _Ufunc(ctypes.Structure):
 def addresses(routines: Iterable[str]) -> dict[str, int]:
     found = {}
     for name in routines:
-        if is_lapack(name):
+        if ":" in name:
+            family, _, details = name.partition(":")
+            address = importlib.import_module(f"{__package__}.{FAMILIES[family]}").address(details)
+        elif is_lapack(name):
             found["oar_set_lapack_threads"] = openblas.address("openblas_set_num_threads")
             address = openblas.address(f"LAPACKE_{name}")
         else:
-            kind, *details = name.split("_", 2)
-            address = (_sort if kind in _SORTS else _fourier)(kind, *details)
+            kind, *parts = name.split("_", 2)
+            address = (_sort if kind in _SORTS else _fourier)(kind, *parts)
         found[f"oar_routine_{name}"] = address
     return found
 
 
 def is_lapack(routine: str) -> bool:
-    return "_" not in routine
+    return routine.isalnum()
 
 
 @functools.cache

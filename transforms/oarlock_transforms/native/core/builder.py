@@ -284,11 +284,13 @@ class Unit:
         return None if returns is None else Lanes(call.result, returns)
 
     def call_address(self, address: Lanes, *arguments: Integer) -> Lanes:
-        signature = ir.FunctionType.get([machine_type(INT64)] * len(arguments), [machine_type(INT64)])
+        return self.call_typed(address, align(*arguments), INT64)
+
+    def call_typed(self, address: Lanes, arguments: Sequence[Lanes], returns: np.dtype) -> Lanes:
+        values, results = [x.value for x in arguments], [machine_type(returns)]
+        signature = ir.FunctionType.get([value.type for value in values], results)
         callee = builtin.unrealized_conversion_cast([signature], [Pointer.at(address).value])
-        return Lanes(
-            func.call_indirect([machine_type(INT64)], callee, [x.value for x in align(*arguments)]), INT64
-        )
+        return Lanes(func.call_indirect(results, callee, values), returns)
 
     def address_of(self, name: str) -> Lanes:
         """The address of a function, or of any symbol from outside."""
