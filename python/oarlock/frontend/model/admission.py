@@ -109,7 +109,8 @@ def model_of(target: Any) -> Model | None:
     if table.library_stand_in(kind):
         return Model.LIBRARY_OBJECT
     if obstacle(kind):
-        return Model.SINGLETON if is_library(kind) and callable(target) and table.knows(target) else None
+        is_listed = table.knows(target) if is_library(kind) else table.is_named(target)
+        return Model.SINGLETON if callable(target) and is_listed else None
     if issubclass(kind, enum.Enum):
         return Model.VALUE
     if issubclass(kind, tuple):

@@ -59,8 +59,9 @@ def _find_awaited() -> None:
 def _belongs_to(package: str, target: Any) -> bool:
     if type(target) is types.FunctionType:
         home = target.__globals__.get("__name__")
-    else:
-        home = (target if isinstance(target, type) else type(target)).__module__
+    else:  # A wrapper in C, such as that of `lru_cache`, holds the module of the function that it wraps.
+        kind = target if isinstance(target, type) else type(target)
+        home = getattr(target, "__dict__", {}).get("__module__", kind.__module__)
     return str(home).partition(".")[0] in (package, "numpy", "builtins") or str(home).startswith("_cython")
 
 
@@ -158,8 +159,13 @@ def lookup(target: Any) -> Entry | None:
     with contextlib.suppress(TypeError):  # It cannot be hashed.
         if not isinstance(target, str) and target in TABLE:
             return TABLE[target]
+    return TABLE[_NAMES[id(target)][1]] if is_named(target) else None
+
+
+def is_named(target: Any) -> bool:
+    """Whether the table has it under a dotted name. This runs no code of `target`."""
     _find_awaited()
-    return TABLE[_NAMES[id(target)][1]] if id(target) in _NAMES else None
+    return id(target) in _NAMES
 
 
 def knows(target: Any) -> bool:
