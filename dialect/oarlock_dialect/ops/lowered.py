@@ -52,6 +52,9 @@ no_buffer = _value("no_buffer", "A null buffer, for a path that never uses it.")
 reinterpret = _value(
     "reinterpret buffer", "The same memory, as elements of the result's type.", Effect.ALLOCATES
 )
+advance = _value(
+    "advance buffer offset", "The same memory, from the element at `offset` on.", Effect.ALLOCATES
+)
 address = _value("address buffer", "The address of the first element, as an `i64`.")
 retain = _action("retain buffer", "Adds one to the buffer's reference count.")
 release = _action("release buffer", "Takes one from the buffer's reference count, and frees it at zero.")

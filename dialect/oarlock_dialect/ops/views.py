@@ -7,17 +7,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from oarlock_dialect.lanes import Lanes
+from oarlock_dialect.ops.lowered import Lowered
 from oarlock_dialect.schema import (
+    Effect,
     Errors,
     Invalid,
     Op,
     Sizes,
+    Unsupported,
     errors_if,
     register,
     require,
     sized,
 )
-from oarlock_dialect.types import Array, Shape, describe_shape, real_dtype
+from oarlock_dialect.types import PY_BOOL, PY_INT, Array, Number, Shape, describe_shape, real_dtype
 
 FAR = 2**63 - 1
 """A slice bound past every end. With either sign, it stands for a bound that was left out."""
@@ -36,6 +40,10 @@ def require_shape(shape: Shape, dtype: np.dtype) -> None:
     if any(size is not None and size < 0 for size in shape):
         raise Invalid(ValueError("negative dimensions are not allowed"))
     sized(shape, dtype)
+
+
+def _require_reference(x: object) -> None:
+    require(isinstance(x, Array) and x.ref, "the operand must be a reference")
 
 
 def stretches_to(source: Shape, target: Shape) -> bool:
@@ -225,6 +233,121 @@ class Component(View):
 
 
 component = register(Component())
+
+
+class Bitcast(View):
+    """The same bytes, as elements of `dtype`. If those have another size, the last axis changes its length.
+
+    That axis of a reference must then be contiguous. A tensor's always counts as contiguous.
+    """
+
+    name = "bitcast"
+    attributes = {"dtype": np.dtype}
+    first_format = 4
+    NOT_CONTIGUOUS = "To change to a dtype of a different size, the last axis must be contiguous"
+    NOT_A_DIVISOR = (
+        "When changing to a larger dtype, its size must be a divisor of the total size in bytes "
+        "of the last axis of the array."
+    )
+
+    def infer(self, x: Array, dtype: np.dtype) -> Array:
+        require_axes(x, ())
+        if dtype.itemsize == x.dtype.itemsize:
+            return Array(x.shape, dtype, x.ref)
+        if not x.shape:
+            raise Invalid(
+                ValueError("Changing the dtype of a 0d array is only supported if the itemsize is unchanged")
+            )
+        if (length := x.shape[-1]) is not None:
+            length, rest = divmod(length * x.dtype.itemsize, dtype.itemsize)
+            if rest:
+                raise Invalid(ValueError(self.NOT_A_DIVISOR))
+        return Array((*x.shape[:-1], length), dtype, x.ref)
+
+    def raises(self, x: Array, dtype: np.dtype) -> Errors:
+        may_have_gaps = x.ref and dtype.itemsize != x.dtype.itemsize and x.shape[-1] != 1
+        return errors_if(
+            may_have_gaps or (dtype.itemsize > x.dtype.itemsize and x.shape[-1] is None), ValueError
+        )
+
+
+bitcast = register(Bitcast())
+
+
+class SameBits(Lowered):
+    def emit(self, x: Lanes) -> Lanes:
+        return x.bitcast(f"{'i' if x.dtype.kind == 'f' else 'f'}{x.dtype.itemsize}")
+
+
+same_bits = register(
+    SameBits(
+        "same_bits",
+        "x",
+        Effect.PURE,
+        True,
+        {},
+        "The signed integer with the bits of a float, or the reverse.",
+    )
+)
+
+
+class AsStrided(View):
+    """A reference with any `shape` and `strides`, in bytes, that starts at the first element of `x`.
+
+    It must stay within the memory that is spanned by the array of which `x` is a view.
+    """
+
+    name = "as_strided"
+    attributes = {"shape": Sizes, "strides": Sizes}
+    first_format = 4
+    UNEVEN = "compiled code needs strides that are multiples of the item size"
+
+    def infer(self, x: Array, shape: Shape, strides: Shape) -> Array:
+        _require_reference(x)
+        if len(shape) != len(strides):
+            raise Invalid(ValueError("mismatch in length of strides and shape"))
+        require_shape(shape, x.dtype)
+        if any(stride is not None and stride % x.dtype.itemsize for stride in strides):
+            raise Unsupported(self.UNEVEN, "take this view outside the compiled function, and pass a copy in")
+        return x.with_shape(shape)
+
+    def raises(self, x: Array, shape: Shape, strides: Shape) -> Errors:
+        return (ValueError,)
+
+
+as_strided = register(AsStrided())
+
+
+class Stride(Op):
+    """How many bytes lie between neighbours along one axis of a reference, as a Python int."""
+
+    name = "stride"
+    operands = ("x",)
+    attributes = {"axis": int}
+    first_format = 4
+
+    def infer(self, x: Array, axis: int) -> Number:
+        _require_reference(x)
+        require_axes(x, (axis,))
+        return PY_INT
+
+
+stride = register(Stride())
+
+
+class IsWritable(Op):
+    """Whether a reference may be written, as a Python bool."""
+
+    name = "is_writable"
+    operands = ("x",)
+    first_format = 4
+
+    def infer(self, x: Array) -> Number:
+        _require_reference(x)
+        return PY_BOOL
+
+
+is_writable = register(IsWritable())
 
 
 class Relax(View):

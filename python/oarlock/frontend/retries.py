@@ -53,6 +53,9 @@ class RetryingEvaluator(Evaluator):
         self._effects += op.effect is Effect.WRITES and op not in _HARMLESS
         return super().emit(op, *operands, **attributes)
 
+    def note_lasting_change(self) -> None:
+        self._effects += 1
+
     def _depth(self) -> tuple[int, int]:
         """An earlier iteration may have had effects, and a `finally` would have them on the way out."""
         return len(self.loops.enclosing), self.path.handlers.count(BaseException)

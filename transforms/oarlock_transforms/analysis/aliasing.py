@@ -53,6 +53,14 @@ def is_reference(value: ir.Value) -> bool:
     return isinstance(type_, Array) and type_.ref
 
 
+def shows_strides(operation: ir.Operation) -> bool:
+    """Whether what an op gives or raises depends on the very strides of a reference."""
+    if operation.name == "oar.bitcast":
+        given, result = type_of(operation.operands[0]), type_of(operation.result)
+        return bool(given.ref and given.dtype.itemsize != result.dtype.itemsize)
+    return operation.name in ("oar.stride", "oar.as_strided")
+
+
 @dataclass(frozen=True)
 class Summary:
     """What a function does to the memory of its arguments, by their positions."""
@@ -76,6 +84,7 @@ class _Classes(dict[ir.Value, AliasClass]):
             largest.read |= other.read
             largest.written |= other.written
             largest.escapes |= other.escapes
+            largest.self_overlapping |= other.self_overlapping
             self.update(dict.fromkeys(other.members, largest))
 
     def summary(self, values: list[ir.Value], arguments: int) -> Summary:
@@ -169,11 +178,13 @@ def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.V
     op = definition(operation)
     is_shown = op in (effects.host, effects.raise_)
     is_handed_over = operation.name in ("func.return", "func.call") or op is effects.checkpoint
-    escapes = is_handed_over or op in (effects.probe, arrays.is_packed)
+    escapes = is_handed_over or op in (effects.probe, arrays.is_packed) or shows_strides(operation)
     for value in references:
         group = classes.of(value)
         group.read |= is_shown or op in (effects.read, effects.probe)
-        group.written |= op is effects.write
+        # Only of the arguments that count as written does a call test whether they are read-only.
+        group.written |= op in (effects.write, views.is_writable)
+        group.self_overlapping |= op is views.as_strided
         # The interpreter tells an array of rank 0 from a scalar, and a tensor of rank 0 is a scalar.
         group.escapes |= escapes or (is_shown and getattr(type_of(value), "shape", None) == ())
     if isinstance(op, views.View | effects.ListAccess):

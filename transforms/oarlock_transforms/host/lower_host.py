@@ -396,9 +396,10 @@ class HostLowering:
             else:
                 leave(FAILED)
 
-    def _reinterpret(self, buffer: ir.Value) -> ir.Value:
+    def _reinterpret(self, buffer: ir.Value, offset: ir.Value | None = None) -> ir.Value:
         self._retain(buffer)
-        return self._buffer(self._block(buffer).address, self._data(buffer))
+        data = self._data(buffer) if offset is None else self._data(buffer) + Lanes(offset, INT64)
+        return self._buffer(self._block(buffer).address, data)
 
     def _foreign(self, work: ir.Value, *given: ir.Value, routine: str) -> ir.Value:
         self._poll(Lanes(work, INT64))  # A long routine runs without the GIL.
@@ -470,6 +471,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.no_buffer: lambda self: self._uncounted(Pointer.at(word(0))),
     lowered.address: lambda self, buffer: self._data(buffer).address.value,
     lowered.reinterpret: _Lower._reinterpret,
+    lowered.advance: _Lower._reinterpret,
     lowered.foreign: _Lower._foreign,
     lowered.routine_address: _Lower._routine_address,
     lowered.call_address: _Lower._call_address,

@@ -21,6 +21,7 @@ from oarlock_dialect.ops import arrays, lowered
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.complex_numbers import fused_multiply
 from oarlock_dialect.ops.python_numbers import Failure, PythonArithmetic
+from oarlock_dialect.ops.views import same_bits
 from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import INT64, Buffer, Number, type_of
 from oarlock_transforms.kernel_ir.nodes import Node
@@ -34,7 +35,8 @@ C_LIBRARY = "c_library"
 SYMBOLIC = frozenset(
     f"oar.{name}"
     for name, op in OPS.items()
-    if isinstance(op, ew.Elementwise) or op in (ew.cast, arrays.constant, lowered.fails, fused_multiply)
+    if isinstance(op, ew.Elementwise)
+    or op in (ew.cast, arrays.constant, lowered.fails, fused_multiply, same_bits)
 )
 """The names of the ops that `read_scalar` takes."""
 

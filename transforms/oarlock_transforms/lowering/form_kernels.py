@@ -35,6 +35,7 @@ from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register t
     control_rules,
     fourier_rules,
     lapack_rules,
+    layout_rules,
     number_rules,
     sort_rules,
 )

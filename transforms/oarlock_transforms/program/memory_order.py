@@ -1,13 +1,15 @@
 """Refuses a program that could tell our order in memory from NumPy's.
 
-Every array that we make is in C order, while NumPy follows the order of the operands. That shows only at a
-*fork*: a reshape, or a choice by `oar.is_packed`, whose result is a view in one order and a copy in another.
+Every array that we make is in C order, while NumPy follows the order of the operands. That shows where strides
+are looked at, and at a *fork*: a reshape, or a choice by `oar.is_packed`, whose result is a view in one order
+and a copy in another.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from typing import NoReturn
 
 from mlir import ir
 
@@ -18,7 +20,7 @@ from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import flows, producer, reached, walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import Array, List, type_of
-from oarlock_transforms.analysis.aliasing import is_reference
+from oarlock_transforms.analysis.aliasing import is_reference, shows_strides
 from oarlock_transforms.functions import body_of, callee_name, callees, calls_in
 from oarlock_transforms.program.inlining import inline
 
@@ -48,20 +50,27 @@ def refuse_unknown_orders(function: ir.Operation, strided: Collection[int]) -> N
 
 def _order_tests(function: ir.Operation) -> list[ir.Operation]:
     """The ops whose result depends on the order in memory of a reference."""
-    tests = [x for x in walk(function) if x.name in ("oar.reshape", "oar.is_packed")]
-    return [x for x in tests if is_reference(x.operands[0]) and _depends_on_order(x)]
+    return [x for x in walk(function) if shows_strides(x) or _depends_on_order(x)]
 
 
 def _check(function: ir.Operation, strided: Collection[int]) -> None:
     graph = _Graph(walk(function), [body_of(function).arguments[position] for position in strided])
     for test in _order_tests(function):
-        if test.operands[0] in graph.unknown and any(map(graph.can_tell, _forks(test) or [test])):
-            raise Unsupported(
-                "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
-                "order, and a write may or may not show through its reshaped form",
-                "call `.copy()` on it where it is computed, which gives C order",
-                from_location(test.location),
-            )
+        if test.operands[0] not in graph.unknown:
+            continue
+        if shows_strides(test):
+            _refuse(test, "this depends on its strides")
+        if any(map(graph.can_tell, _forks(test) or [test])):
+            _refuse(test, "a write may or may not show through its reshaped form")
+
+
+def _refuse(test: ir.Operation, consequence: str) -> NoReturn:
+    raise Unsupported(
+        "this array was computed from transposed or strided ones, so NumPy may lay it out in another "
+        f"order, and {consequence}",
+        "call `.copy()` on it where it is computed, which gives C order",
+        from_location(test.location),
+    )
 
 
 def _long_axes(value: ir.Value) -> list[int]:
@@ -73,6 +82,8 @@ def _long_axes(value: ir.Value) -> list[int]:
 
 def _depends_on_order(test: ir.Operation) -> bool:
     """A vector may have gaps, but its reshape is a view all the same."""
+    if test.name not in ("oar.reshape", "oar.is_packed") or not is_reference(test.operands[0]):
+        return False
     return len(_long_axes(test.operands[0])) > (definition(test) is views.reshape)
 
 
@@ -147,7 +158,7 @@ class _Graph:
             self.permuted += [step.result] * (
                 [x for x in decode(step).attributes["axes"] if x in long] != long
             )
-        elif op is views.windows:
+        elif op in (views.windows, views.as_strided):
             self.permuted.append(step.result)
         elif op is views.broadcast_to and long:
             self.repeated.append(step.result)

@@ -97,6 +97,7 @@ def _contents(reference: ir.Value) -> ir.Value:
     if (
         source is not None
         and isinstance(op, views.View)
+        and op is not views.as_strided
         and (op is not views.reshape or source.block == here)
     ):
         view = decode(source)

@@ -181,7 +181,8 @@ class _Splice:
             array = operands.view(t, views.reshape, array, shape=shape)
         held = array.value if wanted.ref else operands.tensor(t, array)
         opened = tuple(axis for axis, size in enumerate(wanted.shape) if size != array.shape[axis])
-        return v.Runtime(t.emit(views.relax, held, axes=opened) if opened else held)
+        # Even with no axis to open, this marks an array as one that may come back under another name.
+        return v.Runtime(t.emit(views.relax, held, axes=opened) if opened or wanted.ref else held)
 
     def _decoder(self, leaves: Sequence[v.Runtime]) -> Decoder:
         def live(number: int) -> Any:

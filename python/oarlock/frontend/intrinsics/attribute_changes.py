@@ -7,10 +7,12 @@ import enum
 import types
 from typing import Any
 
+import numpy as np
+
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
-from oarlock.frontend.model.table import intrinsic
+from oarlock.frontend.model.table import TABLE, intrinsic
 from oarlock.frontend.objects import classes
 from oarlock.frontend.objects.classes import MISSING
 from oarlock.frontend.provenance import is_library, is_stand_in
@@ -25,6 +27,8 @@ def _setattr(t: Tracer, owner: Any, name: Any, value: Any) -> None:
         return t.assign(t.inputs.entry_of(vars(owner), name), value)
     if isinstance(owner, type) and _is_plain_class_attribute(t, owner, name):
         return t.assign(t.inputs.attribute_of(owner, name), value)
+    if v.python_type(owner) is np.ndarray and (setter := TABLE.get(f"ndarray.{name}.setter")):
+        return t.call(setter.function, owner, value)
     if isinstance(owner, tuple):
         found = classes.class_attribute(t, type(owner).__mro__, name)
         if isinstance(found, admission.FIELD_GETTER) or (found is MISSING and not type(owner).__dictoffset__):
@@ -56,11 +60,18 @@ def _change(t: Tracer, owner: Any, name: str, method: str, *value: Any) -> None:
             return
 
 
+def _has_setter(stand_in: v.Object, name: str) -> bool:
+    """Whether a stand-in says, with a property, what an assignment to the real object's attribute does."""
+    found = getattr(stand_in.kind, name, None)
+    return isinstance(found, property) and found.fset is not None and hasattr(v.public_type(stand_in), name)
+
+
 def _require_instance(t: Tracer, owner: Any, name: str) -> None:
     if isinstance(owner, v.Opaque):
         raise classes.refusal_of(owner, name)
     is_instance = isinstance(owner, v.Object) and owner.kind not in (list, dict)
-    if not is_instance or (t.frame.is_users and is_stand_in(owner.kind)) or name in ("__dict__", "__class__"):
+    is_hidden = is_instance and t.frame.is_users and is_stand_in(owner.kind) and not _has_setter(owner, name)
+    if not is_instance or is_hidden or name in ("__dict__", "__class__"):
         what = "class" if isinstance(owner, type) else v.public_type(owner).__name__
         raise Unsupported(f"`{name}` of this {what} cannot be changed in compiled code", USE_OUTSIDE)
 

@@ -82,6 +82,20 @@ class Number(Runtime):
 class Array(Runtime):
     """An `ndarray`, held by reference, or a NumPy scalar, which is a tensor of rank 0."""
 
+    _twins: list[Array] | None = None
+
+    def twin(self, hints: Hints, tensor_info: TensorInfo) -> Array:
+        """Another stand-in for the same object."""
+        made = Array(self.value, hints, tensor_info, self.born)
+        made._twins = self._twins = self._twins or [self]
+        self._twins.append(made)
+        return made
+
+    def become(self, view: Array) -> None:
+        """Change the object itself, on every path, as an assignment to its `shape` does."""
+        for twin in self._twins or [self]:
+            twin.value, twin.type, twin.hints = view.value, view.type, view.hints
+
     @property
     def shape(self) -> tuple[int | None, ...]:
         return tuple(self.type.shape)

@@ -55,7 +55,7 @@ def _info_of_items(t: Tracer, item: forms.Form) -> v.TensorInfo:
 
 def _with_info(t: Tracer, result: Any, tensor_info: v.TensorInfo, arguments: Sequence[Any]) -> Any:
     if isinstance(result, v.Array) and not any(result is argument for argument in arguments):
-        return v.Array(result.value, result.hints, tensor_info, result.born)
+        return result.twin(result.hints, tensor_info)
     if isinstance(result, v.Choice):
         return v.Choice(
             result.tag,

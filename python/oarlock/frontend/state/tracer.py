@@ -125,6 +125,9 @@ class Tracer(abc.ABC):
     def reach(self) -> None:  # noqa: B027
         """An expression of the user's is about to be evaluated."""
 
+    def note_lasting_change(self) -> None:  # noqa: B027
+        """An object has changed in a way that no op shows, and that an earlier state would not undo."""
+
     def call_with_fallback(self, function: Any, /, *args: Any) -> Any:
         """As `call`, for a caller that has another way if this one is refused."""
         return self.call(function, *args)

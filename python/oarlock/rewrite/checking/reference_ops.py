@@ -81,6 +81,7 @@ _REFERENCES: dict[Op, Callable[..., Any]] = {
     views.windows: lambda x, axis, sizes: sliding_window_view(x, sizes[0], axis),
     views.diagonal: lambda x: np.diagonal(x, 0, -2, -1),
     views.component: lambda x, part: (x.real, x.imag)[part],
+    views.bitcast: lambda x, dtype: np.array(x, order="C").view(dtype)[()],
     views.relax: lambda x, axes: x,
 }
 

@@ -125,7 +125,8 @@ def define(unit: Unit, target: Target) -> None:
         same = Variable(
             (a.data.eq(b.data) & a.rank.eq(b.rank) & ((a.flags ^ b.flags) & WRITEABLE).eq(0)).astype(INT64)
         )
-        with when(Descriptor(a.descriptor).item_size.ne(Descriptor(b.descriptor).item_size)):
+        first, second = Descriptor(a.descriptor), Descriptor(b.descriptor)
+        with when(first.item_size.ne(second.item_size) | first.kind.ne(second.kind)):
             same.set(0)
         with for_(0, a.rank * same.get()) as axis:
             stride_differs = a.stride(axis).ne(b.stride(axis)) & (a.size(axis) > 1)
@@ -141,7 +142,7 @@ def define(unit: Unit, target: Target) -> None:
         with when(block.owner.eq(0)):
             if may_be_owner:
                 plain = C_CONTIGUOUS | WRITEABLE
-                with when(words[2].eq(0) & (array.flags & plain).eq(plain)):
+                with when(array.data.eq(block.data) & (array.flags & plain).eq(plain)):
                     hand_over(block, array)
                     leave(owned(array.address))
             count = stack(1)

@@ -56,16 +56,6 @@ def _is_real(x: Any) -> bool:
     return not np.iscomplexobj(x)
 
 
-@implements(ndarray.view)
-def _view(a: Any, dtype: Any = None) -> Any:
-    if dtype is not None and np.dtype(dtype) != a.dtype:
-        refuse(
-            "`view` cannot read the bytes of an array as another dtype",
-            "take the view outside the compiled function, and pass it in",
-        )
-    return a[...] if is_array(a) else a
-
-
 @implements(np.broadcast_arrays)
 def _broadcast_arrays(*args: Any) -> tuple[Any, ...]:
     arrays = [np.asarray(a) for a in args]

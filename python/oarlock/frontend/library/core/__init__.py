@@ -4,6 +4,7 @@ from oarlock.frontend.library.core import (  # noqa: F401
     assembly,
     complex_parts,
     indexing,
+    layout,
     ndarray,
     reductions,
     selection,

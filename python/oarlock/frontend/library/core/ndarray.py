@@ -98,11 +98,7 @@ def _array(
         return t.call(assembly.with_order, _array(t, object, wanted, copy=copy and None), order, copy)
     is_array = isinstance(object, v.Array) and object.type.ref
     if is_array and (wanted is None or wanted == object.dtype) and not copy:
-        return (
-            v.Array(object.value, object.hints, born=object.born)
-            if object.tensor_info != v.TensorInfo()
-            else object
-        )
+        return object.twin(object.hints, v.TensorInfo()) if object.tensor_info != v.TensorInfo() else object
     if isinstance(object, v.Object) and (method := classes.special(t, object, "__array__")):
         return t.call(assembly.from_protocol, method, wanted, copy)
     if copy is False:
