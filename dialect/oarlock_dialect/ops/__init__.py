@@ -6,6 +6,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     composites,
     effects,
     elementwise,
+    fields,
     lowered,
     python_numbers,
     routines,

@@ -61,11 +61,12 @@ release = _action("release buffer", "Takes one from the buffer's reference count
 load = _value(
     "load buffer offset",
     "The element at `offset`. Accesses with different `alias_class` numbers never meet, "
-    f"class {UNWRITTEN} is no longer written, and an access with no class may meet any other.",
+    f"class {UNWRITTEN} is no longer written, and an access with no class may meet any other. "
+    "With `element`, the buffer holds bytes, and a value of that dtype begins at `offset`.",
     Effect.READS,
 )
-store = _action("store buffer offset value", "Sets the element at `offset`. `alias_class` is as for `load`.")
-load.optional = store.optional = {"alias_class": int}
+store = _action("store buffer offset value", "Sets the element at `offset`, as `load` finds it.")
+load.optional = store.optional = {"alias_class": int, "element": np.dtype}
 
 # Checks, and what the loop passes need to reason about them. `expand-scalars` removes all of these.
 check = _action(

@@ -66,7 +66,7 @@ def accesses_in(nest: LoopNest) -> list[Access] | None:
     """
     accesses = []
     for step in nest.steps:
-        if step.name in ("oar.load", "oar.store"):
+        if step.name in ("oar.load", "oar.store") and "element" not in step.attributes:
             buffer, position = nest.expression(step.operands[0]), nest.polynomial(step.operands[1])
             number = step.attributes["alias_class"].value if "alias_class" in step.attributes else None
             accesses.append(Access(step, buffer, position, number, step.parent not in nest.loops))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from mlir import ir
 
+from oarlock_dialect.builder import decode
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.types import INT64, is_buffer, type_of
@@ -77,7 +78,7 @@ class LoopNest:
         if source is not None and (node := self._read_result(source, value, is_inside)):
             return node
         if source is not None and source.name == "oar.load":
-            dtype = type_of(source.operands[0]).dtype
+            dtype = decode(source).attributes.get("element", type_of(source.operands[0]).dtype)
         leaf = nodes.leaf(value, dtype)
         self._invariant[leaf] = not is_inside
         return leaf

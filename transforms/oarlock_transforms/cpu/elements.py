@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from oarlock_dialect.lanes import Lanes, branch, constant, lesser, shuffle
 from oarlock_dialect.ops import lowered
 from oarlock_transforms.cpu.shuffles import load_spaced, store_spaced
@@ -103,7 +105,10 @@ class Point:
             counter = self.counters[node]
             return lane_numbers(self.width) + counter if node is self.vector_axis else counter
         if node.op is lowered.load:
-            return self._load(self.value(node.operands[0]), Poly.of(node.operands[1]))
+            buffer, position = self.value(node.operands[0]), Poly.of(node.operands[1])
+            if node.dtype != node.operands[0].dtype:
+                return self._load_field(buffer, position, node.dtype)
+            return self._load(buffer, position)
         if node.op is lowered.fold:
             return self.fold(self, node)
         if node.op is lowered.also:
@@ -125,10 +130,12 @@ class Point:
     def _load(self, buffer: Pointer, position: Poly) -> Lanes:
         if self.vector_axis is None or self.vector_axis not in position.axes:
             return buffer[self.value(position.node)]
-        slope, width, mask = position.slope(self.vector_axis), self.width, self.mask
-        if slope is None:
-            return (buffer + self.value(position.node)).load(width, mask)
-        start = buffer + self.first_lane(position)
+        if (slope := position.slope(self.vector_axis)) is None:
+            return (buffer + self.value(position.node)).load(self.width, self.mask)
+        return self._load_from(buffer + self.first_lane(position), slope)
+
+    def _load_from(self, start: Pointer, slope: Poly) -> Lanes:
+        width, mask = self.width, self.mask
         if slope == 1:
             return start.load(width, mask)
         if slope == -1:
@@ -141,13 +148,15 @@ class Point:
         if not may_be_unit(slope):
             return gather()
         # A run-time stride is nearly always 1, or 0 where an open size of 1 is broadcast.
-        like = constant(0, buffer.dtype, width)
+        like = constant(0, start.dtype, width)
         repeated = functools.partial(branch, stride.eq(0), lambda: start.load().splat(width), gather, like)
         return branch(stride.eq(1), lambda: start.load(width, mask), repeated, like)
 
     def store(self, buffer: Pointer, position: Poly, value: Lanes) -> None:
         slope = None if self.vector_axis is None else position.slope(self.vector_axis)
-        start, value = buffer + self.first_lane(position), value.splat(self.width)
+        self._store_at(buffer + self.first_lane(position), slope, value.splat(self.width))
+
+    def _store_at(self, start: Pointer, slope: Poly | None, value: Lanes) -> None:
         if slope is None or slope == 1:
             return start.store(value, self.mask)
         if self.has_masks and 1 < (slope.known or 0) <= self.width // 2:
@@ -157,6 +166,24 @@ class Point:
             start.store(value, self.mask)
         with when(stride.ne(1)):
             (start + lane_numbers(self.width) * stride).store(value, self.mask)
+
+    def _field_at(self, records: Pointer, position: Poly, dtype: np.dtype) -> tuple[Pointer, Poly | None]:
+        """The first lane's address, and the step between lanes in elements. If there is none, each lane's address."""
+        if self.vector_axis is None or (slope := position.slope(self.vector_axis)) is None:
+            return (records + self.value(position.node)).to_unaligned(dtype), None
+        first = records + self.first_lane(position)
+        if slope.known is not None and slope.known % dtype.itemsize == 0:
+            return first.to_unaligned(dtype), Poly.of(slope.known // dtype.itemsize)
+        return (first + lane_numbers(self.width) * self.value(slope.node)).to_unaligned(dtype), None
+
+    def _load_field(self, records: Pointer, position: Poly, dtype: np.dtype) -> Lanes:
+        if self.vector_axis not in position.axes:
+            return (records + self.value(position.node)).to_unaligned(dtype).load()
+        place, step = self._field_at(records, position, dtype)
+        return place.load(self.width, self.mask) if step is None else self._load_from(place, step)
+
+    def store_field(self, records: Pointer, position: Poly, value: Lanes, dtype: np.dtype) -> None:
+        self._store_at(*self._field_at(records, position, dtype), value.splat(self.width))
 
     def vector_loop(
         self,

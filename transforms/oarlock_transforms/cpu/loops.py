@@ -119,7 +119,7 @@ class LoopNest:
         """Whether rows are so short that each column is better off in a vector of its own."""
         (row, column), positions = self.axes[-2:], [Poly.of(x.offset) for x in self.kernel.stores()]
         is_packed = all(x.slope(column) == 1 and x.slope(row) == column.extent for x in positions)
-        return is_packed and (column.extent.known or math.inf) <= FEW_COLUMNS
+        return is_packed and not self.kernel.writes_field and (column.extent.known or math.inf) <= FEW_COLUMNS
 
     def _block(self, rows: Point) -> State:
         kernel, column = self.kernel, self.axes[-1]
@@ -191,5 +191,9 @@ class LoopNest:
         kernel = self.kernel
         if self.saved_term:
             self.saved_term.reload(point)
-        point.store(point.value(kernel.buffer), Poly.of(kernel.offset), point.value(kernel.value))
+        stored = point.value(kernel.buffer), Poly.of(kernel.offset), point.value(kernel.value)
+        if kernel.writes_field:
+            point.store_field(*stored, kernel.value.dtype)
+        else:
+            point.store(*stored)
         return []

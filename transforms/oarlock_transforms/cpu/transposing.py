@@ -22,7 +22,7 @@ BAND = 64
 
 def crossing_axis(kernel: Kernel) -> Node | None:
     """An outer axis along which some operand's elements are neighbours, while along the last they lie far apart."""
-    if any(node.bound_axes for node in kernel.graph()) or len(kernel.axes) < 2:
+    if any(node.bound_axes for node in kernel.graph()) or len(kernel.axes) < 2 or kernel.writes_field:
         return None
     *outer, column = kernel.axes
     long = (x for x in reversed(outer) if min(x.extent.known or SHORT, column.extent.known or SHORT) >= SHORT)

@@ -44,14 +44,17 @@ class HostEmitter(KernelEmitter):
         buffer = self.new_buffer(count := Poly.product(shape), dtype)
         return Strided.packed(Memory(buffer, unclaimed_in=self.scope, count=count), shape)
 
-    def load(self, memory: Memory, position: Poly) -> Node:
+    def load(self, memory: Memory, position: Poly, element: np.dtype | None = None) -> Node:
+        """`element` is that of a `Strided`."""
         buffer, number = memory.buffer, self._class_number(memory.aliases)
-        return self.emit(lowered.load, buffer, position, result=buffer.dtype, alias_class=number)
+        typed = {"result": buffer.dtype} if element is None else {"result": element, "element": element}
+        return self.emit(lowered.load, buffer, position, alias_class=number, **typed)
 
-    def store(self, memory: Memory, position: Poly, value: Node) -> None:
+    def store(self, memory: Memory, position: Poly, value: Node, element: np.dtype | None = None) -> None:
         # Memory that no reference can reach yet may join any class later.
         known = {} if memory.aliases is None else {"alias_class": self._class_number(memory.aliases)}
-        self.emit(lowered.store, memory.buffer, position, value, **known)
+        typed = {} if element is None else {"element": element}
+        self.emit(lowered.store, memory.buffer, position, value, **known, **typed)
 
     def _class_number(self, aliases: AliasClass | None) -> int:
         return self._class_numbers.setdefault(aliases, len(self._class_numbers))

@@ -43,16 +43,18 @@ class Strided:
     shape: Index
     strides: Index
     writable: Poly = ONE
+    element: np.dtype | None = None
+    """For a field of records: its dtype. The buffer then holds bytes, and the offset and strides count those."""
 
     @staticmethod
     def packed(memory: Memory, shape: Index) -> Strided:
         return Strided(memory, ZERO, shape, packed_strides(shape))
 
     @staticmethod
-    def from_fields(memory: Memory, fields: Index) -> Strided:
+    def from_fields(memory: Memory, fields: Index, element: np.dtype | None = None) -> Strided:
         offset, writable, *rest = fields
         rank = len(rest) // 2
-        return Strided(memory, offset, tuple(rest[:rank]), tuple(rest[rank:]), writable)
+        return Strided(memory, offset, tuple(rest[:rank]), tuple(rest[rank:]), writable, element)
 
     @property
     def fields(self) -> Index:
@@ -61,13 +63,18 @@ class Strided:
 
     @property
     def dtype(self) -> np.dtype:
-        return self.memory.buffer.dtype
+        return self.memory.buffer.dtype if self.element is None else self.element
+
+    @property
+    def step(self) -> int:
+        """The stride of elements that are neighbours in memory."""
+        return 1 if self.element is None else self.element.itemsize
 
     @property
     def is_packed(self) -> bool:
-        """Whether it is certain to be contiguous in C order."""
+        """Whether it is certain to be contiguous in C order, and counted in elements."""
         wanted = zip(self.shape, self.strides, packed_strides(self.shape), strict=True)
-        return all(size == 1 or stride == packed for size, stride, packed in wanted)
+        return self.element is None and all(size == 1 or stride == packed for size, stride, packed in wanted)
 
     def position(self, index: Index) -> Poly:
         return sum((i * stride for i, stride in zip(index, self.strides, strict=True)), self.offset)

@@ -38,6 +38,8 @@ def is_elementwise(kernel: Kernel) -> bool:
 def merged(first: Launch, second: Launch) -> Launch | None:
     """One launch for both, if each element of `second` needs only the same element of `first`."""
     earlier, later = first.kernel, second.kernel
+    if earlier.writes_field or later.writes_field:
+        return None
     fold = None if later.axes else later.value
     if fold is not None and fold.op is not lowered.fold:
         return None

@@ -59,7 +59,7 @@ class KernelReader:
 
     def at(self, tensor: Tensor, index: Index) -> Node:
         if tensor.stored is not None:
-            return self._load(tensor.stored, index)
+            return self.load(tensor.stored, index)
         assert tensor.element is not None
         if tensor.cost is not Cost.FREE and tensor is not self.root and not self._fits(tensor, index):
             raise NeedsMemory(tensor)
@@ -84,11 +84,11 @@ class KernelReader:
             return nodes.apply(ew.add, value, nodes.constant(0, value.dtype))
         return value
 
-    def _load(self, stored: Strided, index: Index) -> Node:
+    def load(self, stored: Strided, index: Index) -> Node:
         position = stored.position(index)
         if not position.axes:
-            return self.host.load(stored.memory, position)
-        load = nodes.load(stored.memory.buffer, position)
+            return self.host.load(stored.memory, position, stored.element)
+        load = nodes.load(stored.memory.buffer, position, stored.element)
         self.loads[load] = stored.memory
         return load
 

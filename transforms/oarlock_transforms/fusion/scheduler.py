@@ -11,6 +11,7 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.types import INT64
 from oarlock_transforms.analysis.aliasing import AliasClass
 from oarlock_transforms.fusion.host_emitter import HostEmitter
+from oarlock_transforms.fusion.interleaving import are_interleaved
 from oarlock_transforms.fusion.launching import Launcher
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.merging import Launch
@@ -109,8 +110,10 @@ class Scheduler:
         Where indices share an element, it keeps a value from an index that `mask` holds for.
         """
         reader = self._expand(value)
+        if target.element is not None and any(x.bound_axes for x in nodes.kernel_graph(reader.value)):
+            reader = self._expand(Tensor.in_memory(self._materialise(value)))
         position = target.position(reader.index)
-        in_place = nodes.load(target.memory.buffer, position)
+        in_place = nodes.load(target.memory.buffer, position, target.element)
         if reader.value is in_place:
             return
         risky = [load for load, memory in reader.loads.items() if memory.may_share(target.memory)]
@@ -143,8 +146,11 @@ class Scheduler:
 
     def _may_overlap(self, first: Node, second: Node) -> Node:
         """Whether the ranges of addresses that two loads sweep meet."""
+        if are_interleaved(first, second):
+            return nodes.as_node(False)
         ranges = []
-        for buffer, position in (first.operands, second.operands):
+        for load in (first, second):
+            buffer, position = load.operands
             offset = Poly.of(position)
             low = high = offset.at_origin
             for axis in sorted(offset.axes, key=lambda axis: axis.serial):
@@ -155,13 +161,14 @@ class Scheduler:
             same = first.operands[0] is second.operands[0]
             start = ZERO if same else Poly.of(self.host.emit(lowered.address, buffer, result=INT64))
             size = buffer.dtype.itemsize
-            ranges.append((start + low * size, start + (high + 1) * size))
+            ranges.append((start + low * size, start + high * size + load.dtype.itemsize))
         (low, high), (other_low, other_high) = ranges
         return nodes.both(low.below(other_high), other_low.below(high))
 
     def _is_sparse_view(self, tensor: Tensor) -> bool:
         """Whether it is better to compute the view than the larger tensor under it."""
-        source = tensor.inputs[0]
+        if (source := tensor.inputs[0]).is_view_of_records:
+            return True
         kept, whole = Poly.product(tensor.shape).known, Poly.product(source.shape).known
         return not source.is_free and kept is not None and whole is not None and kept < whole
 
@@ -206,7 +213,7 @@ class Scheduler:
             return
         position = target.position(reader.index).node
         if not reader.axes and not reader.value.in_kernel:
-            return self.host.store(target.memory, Poly.of(position), reader.value)
+            return self.host.store(target.memory, Poly.of(position), reader.value, target.element)
         memories = {memory.buffer: memory for memory in (*reader.loads.values(), target.memory)}
         computed = [tensor.location for tensor in reader.elements if tensor.cost is not Cost.FREE]
         kernel = Kernel(reader.axes, target.memory.buffer, position, reader.value).along_its_output()

@@ -53,7 +53,7 @@ def copy_in_order(host: HostEmitter, source: Strided, target: Strided, mask: Str
         if mask is not None:
             nest.enter_context(host.when(host.emit(lowered.load, mask.memory.buffer, read_at, result=BOOL)))
         element = host.emit(lowered.load, source.memory.buffer, read_at, result=source.dtype)
-        host.emit(lowered.store, target.memory.buffer, write_at, element)
+        host.store(target.memory, write_at, element, target.element)
 
 
 def _longest_step_first(loops: list[_Loop]) -> list[_Loop]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -32,6 +32,8 @@ class Reader(Protocol):
 
     def at(self, tensor: Tensor, index: Index) -> Node: ...
 
+    def load(self, stored: Strided, index: Index) -> Node: ...
+
     def fold(self, reduction: Reduction, extents: Index, element: Callable[[Index], Node]) -> Node: ...
 
 
@@ -43,6 +45,8 @@ class Tensor:
     cost: Cost = Cost.FREE
     inputs: tuple[Tensor, ...] = ()
     stored: Strided | None = None
+    in_records: Strided | None = None
+    """In place of `stored` for a field of records, whose strides in bytes only a kernel can follow."""
     view: IndexMap | None = None
     """Set if this only rearranges its one input."""
     scalar: Node | None = None
@@ -63,7 +67,16 @@ class Tensor:
 
     @staticmethod
     def in_memory(stored: Strided) -> Tensor:
-        return Tensor(stored.shape, stored.dtype, stored=stored)
+        if stored.element is None:
+            return Tensor(stored.shape, stored.dtype, stored=stored)
+        first_bytes = Tensor.in_memory(replace(stored, element=None))
+        return Tensor(
+            stored.shape,
+            stored.dtype,
+            lambda reader, index: reader.load(stored, index),
+            inputs=(first_bytes,),
+            in_records=stored,
+        )
 
     def viewed(self, view: IndexMap) -> Tensor:
         def element(reader: Reader, index: Index) -> Node:
@@ -93,6 +106,11 @@ class Tensor:
     @property
     def is_view_of_memory(self) -> bool:
         return self.stored is not None or (self.view is not None and self.inputs[0].is_view_of_memory)
+
+    @property
+    def is_view_of_records(self) -> bool:
+        inner = self.view is not None and self.inputs[0].is_view_of_records
+        return self.stored is None and (self.in_records is not None or inner)
 
     def sources(self) -> Iterator[Tensor]:
         """Itself, and every tensor that computing it would visit."""

@@ -322,12 +322,18 @@ class HostLowering:
     def _release(self, buffer: ir.Value) -> None:
         self._block(buffer).release(self.unit, self.frame)
 
-    def _load(self, buffer: ir.Value, offset: ir.Value) -> ir.Value:
-        return self._data(buffer)[Lanes(offset, INT64)].value
+    def _load(self, buffer: ir.Value, offset: ir.Value, element: np.dtype | None = None) -> ir.Value:
+        return self._place(buffer, offset, element).load().value
 
-    def _store(self, buffer: ir.Value, offset: ir.Value, value: ir.Value) -> None:
-        data = self._data(buffer)
-        data[Lanes(offset, INT64)] = Lanes(value, data.dtype)
+    def _store(
+        self, buffer: ir.Value, offset: ir.Value, value: ir.Value, element: np.dtype | None = None
+    ) -> None:
+        place = self._place(buffer, offset, element)
+        place.store(Lanes(value, place.dtype))
+
+    def _place(self, buffer: ir.Value, offset: ir.Value, element: np.dtype | None) -> Pointer:
+        place = self._data(buffer) + Lanes(offset, INT64)
+        return place if element is None else place.to_unaligned(element)
 
     def _records(self, records: ir.Value) -> Records:
         return Records(self._data(records).address)

@@ -16,7 +16,7 @@ from oarlock_dialect.ops import arrays, lowered
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import operations
 from oarlock_dialect.schema import OPS
-from oarlock_dialect.types import Buffer, Number, from_mlir, to_mlir, type_of
+from oarlock_dialect.types import UINT8, Buffer, Number, from_mlir, to_mlir, type_of
 from oarlock_transforms.functions import KERNEL, body_of, new_function
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import LEAF, ZERO, Node, Poly
@@ -75,6 +75,11 @@ class Kernel:
     def stores(self) -> list[Store]:
         stores, value = without_stores(self.value)
         return [*stores, Store(self.buffer, self.offset, value)]
+
+    @property
+    def writes_field(self) -> bool:
+        """Whether the buffer holds the bytes of records. Such a kernel has no folds and no other stores."""
+        return self.buffer.dtype == UINT8 and self.value.dtype != UINT8
 
     def parameters(self) -> list[Node]:
         """What the host computes and passes in."""

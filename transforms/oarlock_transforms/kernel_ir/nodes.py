@@ -101,8 +101,9 @@ def new_axis(extent: Poly) -> Node:
     return Node(lowered.axis, (extent.node,), INT64)
 
 
-def load(buffer: Node, position: Node | Poly) -> Node:
-    return make(lowered.load, (buffer, as_node(position)), buffer.dtype)
+def load(buffer: Node, position: Node | Poly, element: np.dtype | None = None) -> Node:
+    """With `element`, the buffer holds bytes, and a value of that dtype begins at `position`."""
+    return make(lowered.load, (buffer, as_node(position)), buffer.dtype if element is None else element)
 
 
 def cast(node: Node, dtype: np.dtype) -> Node:

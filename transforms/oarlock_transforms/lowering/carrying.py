@@ -7,14 +7,15 @@ every path stays the expression that it was, so kernels in a loop know what thos
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 from mlir import ir
 
 from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import Draft, assemble
-from oarlock_dialect.types import INT64, Array, Buffer, List, Type, to_mlir
+from oarlock_dialect.types import INT64, UINT8, Array, Buffer, List, Type, to_mlir
 from oarlock_transforms.analysis.aliasing import AliasClass
 from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided
@@ -44,6 +45,8 @@ class Carrier:
     varying: set[int] = field(default_factory=set)
     packed: bool = True
     may_be_null: bool = False
+    in_bytes: bool = False
+    """Whether it is a field of records on some path, so that every path must count in bytes."""
 
     def restart(self) -> None:
         """Begin again at a new place in the output, but keep what was learnt to vary."""
@@ -52,37 +55,46 @@ class Carrier:
     def admit(self, value: Settled) -> bool:
         """Widen the plan so that it can carry `value`. Returns whether that changed it."""
         buffer = value.memory.buffer if isinstance(value, Strided) else value
-        before = (self.common is None, len(self.varying), self.packed, self.may_be_null)
+        before = (self.common is None, len(self.varying), self.packed, self.in_bytes, self.may_be_null)
         self.may_be_null |= not is_scalar(self.type) and (buffer is None or buffer.may_be_null)
         if not isinstance(value, Strided):
             return self.may_be_null != before[-1]
         self.common = self.common or list(value.fields)
         self.packed &= value.is_packed
+        if value.element is not None:
+            self.in_bytes = True
+            self.varying |= {0, *range(2 + len(value.shape), len(value.fields))}
         for position, (given, common) in enumerate(zip(value.fields, self.common, strict=True)):
             if given != common or given.node.newest_leaf >= self.since:
                 self.varying.add(position)
-        return before != (False, len(self.varying), self.packed, self.may_be_null)
+        return before != (False, len(self.varying), self.packed, self.in_bytes, self.may_be_null)
 
     def _carried(self) -> list[int]:
         assert isinstance(self.type, Array)
         strides_start = 2 + self.type.rank
         return [position for position in sorted(self.varying) if position < strides_start or not self.packed]
 
+    @property
+    def _buffer_dtype(self) -> np.dtype:
+        return INT64 if isinstance(self.type, List) else UINT8 if self.in_bytes else self.type.dtype
+
     def types(self) -> list[ir.Type]:
         if isinstance(self.type, List):
             return [to_mlir(RECORDS)]
         if is_scalar(self.type):
             return [machine_type(self.type.dtype)]
-        return [to_mlir(Buffer(self.type.dtype)), *(machine_type(INT64) for _ in self._carried())]
+        return [to_mlir(Buffer(self._buffer_dtype)), *(machine_type(INT64) for _ in self._carried())]
 
     def send(self, host: HostEmitter, value: Settled) -> list[ir.Value]:
         if isinstance(value, Strided):
+            value = _counted_in_bytes(host, value) if self.in_bytes and value.element is None else value
             return [host.value(value.memory.buffer), *(host.value(value.fields[k]) for k in self._carried())]
-        first = host.value(value or placeholder(host, self.type))
+        type_ = replace(self.type, dtype=UINT8) if self.in_bytes else self.type
+        first = host.value(value or placeholder(host, type_))
         return [first, *(host.value(ZERO) for _ in self.types()[1:])]
 
     def receive(self, values: Iterator[ir.Value]) -> Node | Strided:
-        first = nodes.leaf(next(values), INT64 if isinstance(self.type, List) else self.type.dtype)
+        first = nodes.leaf(next(values), self._buffer_dtype)
         first.may_be_null = self.may_be_null
         if not isinstance(self.type, Array) or is_scalar(self.type):
             return first
@@ -92,7 +104,14 @@ class Carrier:
             fields[position] = Poly.of(nodes.leaf(next(values), INT64, is_size=2 <= position < 2 + rank))
         if self.packed:
             fields[2 + rank :] = packed_strides(tuple(fields[2 : 2 + rank]))
-        return Strided.from_fields(Memory(first, self.aliases), tuple(fields))
+        element = self.type.dtype if self.in_bytes else None
+        return Strided.from_fields(Memory(first, self.aliases), tuple(fields), element)
+
+
+def _counted_in_bytes(host: HostEmitter, x: Strided) -> Strided:
+    buffer, size = host.emit(lowered.reinterpret, x.memory.buffer, result=Buffer(UINT8)), x.dtype.itemsize
+    strides = tuple(stride * size for stride in x.strides)
+    return replace(x, memory=Memory(buffer), offset=x.offset * size, strides=strides, element=x.dtype)
 
 
 def blank_fields(type_: Array) -> list[Poly]:

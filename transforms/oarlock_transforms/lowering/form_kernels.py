@@ -33,6 +33,7 @@ from oarlock_transforms.lowering.lowering import Lowered, Lowering
 from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register their rules.)
     array_rules,
     control_rules,
+    field_rules,
     fourier_rules,
     lapack_rules,
     layout_rules,

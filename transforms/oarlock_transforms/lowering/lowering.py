@@ -10,7 +10,7 @@ from mlir import ir
 
 from oarlock_dialect.builder import Instruction, decode, definition
 from oarlock_dialect.regions import operations, walk
-from oarlock_dialect.schema import Op, Sizes
+from oarlock_dialect.schema import Op, Sizes, Unsupported
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.analysis.aliasing import AliasClass, alias_classes
 from oarlock_transforms.fusion.host_emitter import HostEmitter
@@ -26,6 +26,12 @@ Lowered = Tensor | Strided | Node | None
 
 Rule = Callable[..., Any]
 RULES: dict[Op | type | str, Rule] = {}
+
+_TAKING_FIELDS = frozenset(
+    """bitcast broadcast_to checkpoint component diagonal dim expand_dims host is_packed is_writable pick probe raise
+    read relax reshape slice stride transpose windows write""".split()
+)
+"""The ops whose rules allow for a reference that is counted in bytes."""
 
 
 def rule(*subjects: Op | type | str) -> Callable[[Rule], Rule]:
@@ -82,7 +88,12 @@ class Lowering:
             name: tuple(map(self.integer, value)) if op.attributes.get(name) is Sizes else value
             for name, value in instruction.attributes.items()
         }
-        return lower(self, *(self.values[operand] for operand in instruction.operands), **attributes)
+        given = [self.values[operand] for operand in instruction.operands]
+        if op.name not in _TAKING_FIELDS and any(
+            isinstance(x, Strided) and x.element is not None for x in given
+        ):
+            raise Unsupported("this cannot be done to a field of a structured array", "work on a copy of it")
+        return lower(self, *given, **attributes)
 
     def bind_all(self, values: Sequence[ir.Value], results: Sequence[Lowered]) -> None:
         for value, result in zip(values, results, strict=True):

@@ -58,7 +58,7 @@ def _dim(lowering: Lowering, x: Tensor | Strided, axis: int) -> Node:
 @rule(arrays.is_packed)
 def _is_packed(lowering: Lowering, x: Strided) -> Node:
     axes = zip(x.shape, x.strides, packed_strides(x.shape), strict=True)
-    in_line = (nodes.either(size.same(1), stride.same(packed)) for size, stride, packed in axes)
+    in_line = (nodes.either(size.same(1), stride.same(packed * x.step)) for size, stride, packed in axes)
     return nodes.either(nodes.both(*in_line), Poly.product(x.shape).same(0))
 
 
@@ -89,6 +89,8 @@ def _component(lowering: Lowering, x: Tensor | Strided, part: int) -> Lowered:
     if isinstance(x, Tensor):
         op = complex_numbers.imag if part else complex_numbers.real
         return Tensor(x.shape, dtype, lambda reader, i: nodes.apply(op, reader.at(x, i)), Cost.CHEAP, (x,))
+    if x.element is not None:
+        return replace(x, offset=x.offset + part * dtype.itemsize, element=dtype)
     memory = replace(
         x.memory, buffer=lowering.host.emit(lowered.reinterpret, x.memory.buffer, result=Buffer(dtype))
     )

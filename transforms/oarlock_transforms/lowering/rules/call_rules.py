@@ -59,6 +59,7 @@ class _ArrayLayout(NamedTuple):
     shape: tuple[Slot, ...]
     strides: tuple[Slot, ...] | None
     """`None` if the array is packed."""
+    element: np.dtype | None
 
 
 Layout = Slot | _ArrayLayout
@@ -77,7 +78,7 @@ class _Words:
         buffer = self._slot(value.memory.buffer)
         offset, writable, *shape = (self._slot(x.node) for x in (value.offset, value.writable, *value.shape))
         strides = None if value.is_packed else tuple(self._slot(x.node) for x in value.strides)
-        return _ArrayLayout(buffer, offset, writable, tuple(shape), strides)
+        return _ArrayLayout(buffer, offset, writable, tuple(shape), strides, value.element)
 
     def rebuilt_all(
         self, layouts: Sequence[Layout], values: Sequence[ir.Value], side: Lowering
@@ -90,7 +91,8 @@ class _Words:
         shape = self._integers(layout.shape)
         strides = packed_strides(shape) if layout.strides is None else self._integers(layout.strides)
         offset, writable = self._integers((layout.offset, layout.writable))
-        return Strided(Memory(self._node(layout.buffer), aliases), offset, shape, strides, writable)
+        memory = Memory(self._node(layout.buffer), aliases)
+        return Strided(memory, offset, shape, strides, writable, layout.element)
 
     def _slot(self, node: Node) -> Slot:
         if node.known is not None:

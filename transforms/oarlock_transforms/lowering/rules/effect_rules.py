@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mlir import ir
@@ -21,6 +22,7 @@ from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
 from oarlock_transforms.lowering.carrying import RECORDS, Settled, blank_fields, is_scalar, placeholder
 from oarlock_transforms.lowering.lowering import Lowered, Lowering, rule
+from oarlock_transforms.native.core.frame import IN_BYTES
 
 
 @rule(effects.new)
@@ -51,7 +53,7 @@ def _mask_of_write(lowering: Lowering, target: Strided) -> Tensor | None:
         return None
     mask, _, old = (lowering.values[operand] for operand in choice.operands)
     assert isinstance(mask, Tensor) and isinstance(old, Tensor)
-    if old.stored != target:
+    if (old.stored or old.in_records) != target:
         return None
     return mask.converted(BOOL).viewed(stretch(mask.shape, target.shape))
 
@@ -68,6 +70,8 @@ def describe(type_: Type) -> list[Any]:
 def words(host: HostEmitter, value: Settled, type_: Type) -> list[Node]:
     """A value as the runtime reads it, in a result, a record or a call to the interpreter."""
     if isinstance(value, Strided):
+        if value.element is not None:
+            value = replace(value, writable=value.writable + IN_BYTES)
         return [value.memory.buffer, *(field.node for field in value.fields)]
     fields = blank_fields(type_) if isinstance(type_, Array) and not is_scalar(type_) else []
     return [value or placeholder(host, type_), *(field.node for field in fields)]

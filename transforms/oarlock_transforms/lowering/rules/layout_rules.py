@@ -35,7 +35,7 @@ def _refuse_on_gpu(host: HostEmitter, what: str) -> None:
 @rule(views.stride)
 def _stride(lowering: Lowering, x: Strided, axis: int) -> Node:
     _refuse_on_gpu(lowering.host, "a look at an array's strides")
-    return (x.strides[axis] * x.dtype.itemsize).node
+    return (x.strides[axis] * x.memory.buffer.dtype.itemsize).node
 
 
 @rule(views.is_writable)
@@ -49,7 +49,7 @@ def _bitcast(lowering: Lowering, x: Tensor | Strided, dtype: np.dtype) -> Lowere
     if real_dtype(dtype).itemsize > real_dtype(x.dtype).itemsize or new > old:
         _refuse_on_gpu(host, "a view with a larger dtype, which may not be aligned,")
     if isinstance(x, Strided) and new != old:
-        has_gaps = (x.strides[-1].differs(1), x.shape[-1].differs(1), Poly.product(x.shape).differs(0))
+        has_gaps = (x.strides[-1].differs(x.step), x.shape[-1].differs(1), Poly.product(x.shape).differs(0))
         host.check(nodes.both(*has_gaps), ValueError, views.bitcast.NOT_CONTIGUOUS)
     shape = x.shape
     if new != old:
@@ -60,6 +60,9 @@ def _bitcast(lowering: Lowering, x: Tensor | Strided, dtype: np.dtype) -> Lowere
         return None
     if isinstance(x, Tensor):
         return _tensor_as(lowering, x, shape, dtype)
+    if x.element is not None:
+        strides = x.strides if new == old else (*x.strides[:-1], Poly.of(new))
+        return replace(x, shape=shape, strides=strides, element=dtype)
     if (strides := _strides_as(x, shape, dtype)) is not None:
         return _reinterpreted(host, x, shape, strides, dtype)
     if not any(True for _ in lowering.operation.result.uses):

@@ -51,8 +51,10 @@ class Pointer:
     Pointers with different `region` numbers are promised never to meet. One with none may meet any.
     """
 
-    def __init__(self, value: ir.Value, dtype: np.dtype = INT64, region: int | None = None) -> None:
-        self.value, self.dtype, self.region = value, dtype, region
+    def __init__(
+        self, value: ir.Value, dtype: np.dtype = INT64, region: int | None = None, is_aligned: bool = True
+    ) -> None:
+        self.value, self.dtype, self.region, self.is_aligned = value, dtype, region, is_aligned
 
     @staticmethod
     def at(address: Lanes, dtype: Any = INT64) -> Pointer:
@@ -63,14 +65,21 @@ class Pointer:
         return Lanes(llvm.ptrtoint(machine_type(INT64), self.value), INT64)
 
     def to(self, dtype: np.dtype) -> Pointer:
-        return Pointer(self.value, dtype, self.region)
+        return Pointer(self.value, dtype, self.region, self.is_aligned)
+
+    def to_unaligned(self, dtype: np.dtype) -> Pointer:
+        return Pointer(self.value, dtype, self.region, is_aligned=False)
+
+    @property
+    def _alignment(self) -> int:
+        return self.dtype.itemsize if self.is_aligned else 1
 
     def __add__(self, offset: Integer) -> Pointer:
         offset = word(offset)
         result = pointer_type() if offset.width == 1 else ir.VectorType.get([offset.width], pointer_type())
         element = machine_type(stored_dtype(self.dtype))
         moved = llvm.GEPOp(result, self.value, [offset.value], [-(2**31)], element, None)
-        return Pointer(moved.result, self.dtype, self.region)
+        return Pointer(moved.result, self.dtype, self.region, self.is_aligned)
 
     def __getitem__(self, offset: Integer) -> Lanes:
         return (self + offset).load()
@@ -88,7 +97,7 @@ class Pointer:
                 parts.load(2 * width, None if mask is None else doubled(mask)).value, self.dtype, width
             )
         stored = stored_dtype(self.dtype)
-        result, size = machine_type(stored, width), stored.itemsize
+        result, size = machine_type(stored, width), self._alignment
         if self.value.type != pointer_type():
             enabled = constant(True, BOOL, width) if mask is None else mask
             zeros = constant(0, stored, width)
@@ -112,13 +121,11 @@ class Pointer:
             return None
         if self.value.type != pointer_type():
             enabled = constant(True, BOOL, value.width) if mask is None else mask
-            llvm.intr_masked_scatter(stored.value, self.value, enabled.value, stored.dtype.itemsize)
+            llvm.intr_masked_scatter(stored.value, self.value, enabled.value, self._alignment)
         elif mask is not None:
-            llvm.intr_masked_store(stored.value, self.value, mask.value, stored.dtype.itemsize)
+            llvm.intr_masked_store(stored.value, self.value, mask.value, self._alignment)
         else:
-            llvm.store(
-                stored.value, self.value, alignment=stored.dtype.itemsize, tbaa=_alias_tags(self.region)
-            )
+            llvm.store(stored.value, self.value, alignment=self._alignment, tbaa=_alias_tags(self.region))
 
     def load_strided(self, stride: Lanes, width: int, mask: Lanes | None = None) -> Lanes:
         return (self + lane_numbers(width) * stride).load(width, mask)

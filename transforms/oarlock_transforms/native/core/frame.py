@@ -28,6 +28,9 @@ class Record:
 
 
 BLOCK_WORDS = 8
+IN_BYTES = 2
+"""Added to the word that says whether an array is writable, if its offset and strides count bytes."""
+
 PERMANENT = 2**62
 """The count of a block that is not ours to free."""
 

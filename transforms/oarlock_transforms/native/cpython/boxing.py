@@ -19,7 +19,7 @@ from oarlock_transforms.native.core.builder import (
     stack,
     when,
 )
-from oarlock_transforms.native.core.frame import Block, Frame
+from oarlock_transforms.native.core.frame import IN_BYTES, Block, Frame
 from oarlock_transforms.native.cpython.objects import (
     C_CONTIGUOUS,
     OWNS_DATA,
@@ -95,10 +95,11 @@ def define(unit: Unit, target: Target) -> None:
     @unit.function
     def loose_view(address: Lanes, dtype: Lanes, rank: Lanes) -> Lanes:
         """An array over the data, that does not keep it alive."""
-        words, item_size, strides = Pointer.at(address), Descriptor(dtype).item_size, stack(MAX_RANK)
+        words, strides = Pointer.at(address), stack(MAX_RANK)
+        item_size = select((words[3] & IN_BYTES).ne(0), 1, Descriptor(dtype).item_size)
         with for_(0, rank) as axis:
             strides[axis] = words[axis + rank + 4] * item_size
-        owner, flags = NumpyArray(Block(words[0]).owner), Variable(select(words[3].ne(0), WRITEABLE, 0))
+        owner, flags = NumpyArray(Block(words[0]).owner), Variable(select((words[3] & 1).ne(0), WRITEABLE, 0))
         with when(owner.address.ne(0)):
             flags.set(flags.get() & owner.flags)
         return new_array(
