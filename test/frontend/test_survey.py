@@ -174,7 +174,7 @@ def in_blocks(x):
                 break
             LOG.info(line)  # refused
     try:
-        x = scipy.ndimage.sobel(x)  # refused
+        x = scipy.ndimage.median_filter(x, 3)  # refused
     except ValueError as error:
         LOG.info(error.args[3].upper())  # refused
     finally:
@@ -253,7 +253,7 @@ MODEL, NET = Model(), oarlock.nn.Sequential(Noisy(), oarlock.nn.ReLU(), Noisy())
 
 @case(Model, Noisy, wrapped)
 def through_objects(x):
-    y = scipy.ndimage.sobel(x)  # refused
+    y = scipy.ndimage.median_filter(x, 3)  # refused
     MODEL.fit(y)
     Model().fit(y)
     return NET(y), wrapped(*y)

@@ -188,6 +188,19 @@ def _interpolated(points: Any, knots: Any, values: Any, left: Any, right: Any) -
     return result
 
 
+def window_sums(signal: Any, kernel: Any, product: Any = np.multiply) -> Any:
+    """The sum of the products of `kernel` with each part of `signal` that has its shape."""
+    parts, axes = signal, tuple(range(signal.ndim, 2 * signal.ndim))
+    for axis, width in enumerate(kernel.shape):
+        parts = windows(parts, axis, width)
+    if kernel.shape[-1] > _FEW_TAPS:
+        return product(parts, kernel).sum(axes, signal.dtype)
+    # Taps that are not neighbours in memory make the vectors run along the signal.
+    taps = np.empty((*kernel.shape, 2), kernel.dtype)[..., 0]
+    taps[...] = kernel
+    return product(parts, taps).sum(axes, signal.dtype)
+
+
 def _correlation(signal: Any, kernel: Any, mode: Any) -> Any:
     """The kernel is not the longer. The ends are summed apart, as padding with 0 would turn infinity into NaN."""
     if known(mode, "`mode`") not in ("full", "same", "valid"):
@@ -198,13 +211,7 @@ def _correlation(signal: Any, kernel: Any, mode: Any) -> Any:
     count = len(signal) - width + 1
     result = np.empty(before + count + after, dtype)
     signal, kernel = widened(signal), widened(kernel)
-    if width <= _FEW_TAPS:
-        # Taps that are not neighbours in memory make the vectors run along the signal.
-        taps = np.empty((width, 2), kernel.dtype)[:, 0]
-        taps[:] = kernel
-        result[before : before + count] = (windows(signal, 0, width) * taps).sum(1, signal.dtype)
-    else:
-        result[before : before + count] = (windows(signal, 0, width) * kernel).sum(1, signal.dtype)
+    result[before : before + count] = window_sums(signal, kernel)
     for k in range(before):
         result[k] = (signal[: width - before + k] * kernel[before - k :]).sum(dtype=signal.dtype)
     for k in range(after):

@@ -11,17 +11,25 @@ from oarlock.frontend.library.primitives import fourier, iota, known
 from oarlock.frontend.model.table import implements
 
 
-def _transform(name: str, a: Any, n: Any, axis: Any, norm: Any) -> Any:
-    x = np.asarray(a)
-    along, real = axis_of(axis, x.ndim), inexact(x).real.dtype
+def _is_scaled(name: str, norm: Any) -> bool:
     if known(norm, "`norm`") not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'Invalid norm value {norm}; should be "backward", "ortho" or "forward".')
+    return norm == "ortho" or (norm == "forward") != name.startswith("i")
+
+
+def scale_of(name: str, points: Any, norm: Any, dtype: np.dtype) -> Any:
+    """What `norm` multiplies the plain sums of a transform by. The name of an inverse begins with `i`."""
+    count = np.asarray(points if _is_scaled(name, norm) else 1).astype(dtype)
+    return 1 / (np.sqrt(count) if norm == "ortho" else count)
+
+
+def _transform(name: str, a: Any, n: Any, axis: Any, norm: Any) -> Any:
+    x = np.asarray(a)
+    along, real, is_scaled = axis_of(axis, x.ndim), inexact(x).real.dtype, _is_scaled(name, norm)
     if name == "rfft" and x.dtype.kind == "c":
         raise TypeError("`rfft` takes real numbers")
     points = n if n is not None else 2 * (x.shape[along] - 1) if name == "irfft" else x.shape[along]
-    is_scaled = norm == "ortho" or (norm == "forward") != name.startswith("i")
-    count = np.asarray(points if is_scaled else 1).astype(real)
-    scale = 1 / (np.sqrt(count) if norm == "ortho" else count)
+    scale = scale_of(name, points, norm, real)
     # NumPy works in single precision only where both the array and the scale fit such a loop exactly.
     single, double = (np.float32, np.float64) if name == "rfft" else (np.complex64, np.complex128)
     working = x.astype(single if is_scaled and x.dtype == single else double, copy=False)

@@ -1,1 +1,9 @@
 """SciPy, which need not be installed: its functions and classes are registered by their dotted names."""
+
+from oarlock.frontend.library.scipy import (  # noqa: F401
+    convolution,
+    distance,
+    fft,
+    ndimage,
+    recursive_filters,
+)
