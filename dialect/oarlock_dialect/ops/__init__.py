@@ -10,6 +10,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     lowered,
     python_numbers,
     routines,
+    sparse,
     views,
 )
 from oarlock_dialect.ops.math_functions import (  # noqa: F401

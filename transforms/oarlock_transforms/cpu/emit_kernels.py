@@ -16,6 +16,7 @@ from oarlock_transforms.cpu.elements import Point, element_cost
 from oarlock_transforms.cpu.folds import emit_fold
 from oarlock_transforms.cpu.loops import LoopNest
 from oarlock_transforms.cpu.products import ProductNest
+from oarlock_transforms.cpu.sparse_products import emit_sparse_products
 from oarlock_transforms.cpu.transposing import TransposingNest, crossing_axis
 from oarlock_transforms.functions import host_functions, kernels, launcher_name, name_of
 from oarlock_transforms.kernel_ir import nodes
@@ -41,6 +42,7 @@ def emit_cpu_kernels(module: ir.Module, target: Target) -> None:
     The kernel itself stays behind as a declaration, for `lower-host` to redirect its calls.
     """
     unit, initialisers = Unit(module), _table_initialisers(module)
+    emit_sparse_products(module, unit, target)
     for function in kernels(module):
         with function.location:
             kernel, parameters = read_kernel(function)

@@ -410,6 +410,9 @@ class HostLowering:
     def _foreign(self, work: ir.Value, *given: ir.Value, routine: str) -> ir.Value:
         self._poll(Lanes(work, INT64))  # A long routine runs without the GIL.
         arguments = self._c_arguments(given)
+        if self.unit.has(launcher := launcher_name(routine)):  # It was generated with the kernels.
+            with self._kernel(routine):
+                return self.unit.call(launcher, self.frame.address, *arguments).value
         self.program.routines[routine] = None
         if routine.isalnum():  # It is LAPACK's: the names of other routines have several parts.
             # Before every call, since threadpoolctl sets the thread count of each OpenBLAS that it finds.

@@ -39,6 +39,7 @@ from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register t
     layout_rules,
     number_rules,
     sort_rules,
+    sparse_rules,
 )
 from oarlock_transforms.lowering.rules.call_rules import Callees, LoweringWithCalls
 from oarlock_transforms.lowering.rules.effect_rules import all_words, describe

@@ -63,7 +63,7 @@ def _change(t: Tracer, owner: Any, name: str, method: str, *value: Any) -> None:
 def _has_setter(stand_in: v.Object, name: str) -> bool:
     """Whether a stand-in says, with a property, what an assignment to the real object's attribute does."""
     found = getattr(stand_in.kind, name, None)
-    return isinstance(found, property) and found.fset is not None and hasattr(v.public_type(stand_in), name)
+    return isinstance(found, property) and found.fset is not None
 
 
 def _require_instance(t: Tracer, owner: Any, name: str) -> None:

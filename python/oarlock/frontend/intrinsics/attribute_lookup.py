@@ -100,7 +100,14 @@ def find(t: Tracer, owner: Any, name: str) -> Any:
             and is_stand_in(owner.kind)
             and not hasattr(v.public_type(owner), name)
             and v.public_type(owner) is not owner.kind
+            and name not in getattr(owner.kind, "__instance_attributes__", ())
         ):
+            if (
+                owner.source
+                and hasattr(owner.kind, "__dotted_name__")
+                and v.public_type(owner).__dictoffset__
+            ):
+                raise unreadable(owner, name)  # The real object may have been given it.
             return MISSING  # A stand-in's own members are not the real collection's.
     if name == "__class__":
         return t.call(type, owner)

@@ -6,4 +6,5 @@ from oarlock.frontend.library.scipy import (  # noqa: F401
     fft,
     ndimage,
     recursive_filters,
+    sparse,
 )
