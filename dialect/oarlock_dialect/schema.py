@@ -61,6 +61,8 @@ class Op:
     optional: Mapping[str, type] = {}
     """Attributes that may be left out. IRDL cannot declare those."""
     effect = Effect.PURE
+    updates_first = False
+    """Whether it reads and writes the reference that is its first operand."""
     has_result = True
     results: tuple[str, ...] = ("result",)
     """Their names, if it has any. The type rule of an op with several gives a tuple."""

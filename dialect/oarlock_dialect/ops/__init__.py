@@ -9,6 +9,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     fields,
     lowered,
     python_numbers,
+    random,
     routines,
     sparse,
     views,

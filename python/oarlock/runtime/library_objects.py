@@ -9,15 +9,15 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from oarlock.runtime import sparse_matrices
+from oarlock.runtime import generators, sparse_matrices
 
-CLASSES: frozenset[str] = sparse_matrices.CLASSES
+CLASSES = frozenset([*generators.BUILDERS, *sparse_matrices.CLASSES])
 """The dotted names of the classes whose instances a saved program may take."""
 
-PARTS: dict[str, Callable[[Any], Any]] = {**sparse_matrices.PARTS}
+PARTS: dict[str, Callable[[Any], Any]] = {**generators.PARTS, **sparse_matrices.PARTS}
 """The functions that give a part of such an instance, by the names that a saved program gives them."""
 
-BUILDERS: dict[str, Callable[..., Any]] = {**sparse_matrices.BUILDERS}
+BUILDERS: dict[str, Callable[..., Any]] = {**generators.BUILDERS, **sparse_matrices.BUILDERS}
 """By its dotted name, what builds an instance of a class from the attributes of its stand-in."""
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import containers
+from oarlock.runtime import containers, generators
 from oarlock.runtime.storage import ENTRIES, Entries
 from oarlock.tensor.core import storage_of
 
@@ -257,6 +257,12 @@ class Signature:
     """For a program with a loop that waits on outside state: the guards and inputs that must hold while it runs."""
     without_waits: Signature | None = None
     """For such a program: the one that reads all outside state once, which is what is saved."""
+
+    @property
+    def generator_states(self) -> list[Source]:
+        """The sources of the inputs that view the state of a random generator."""
+        viewed = (given.source for given in self.inputs if given.source.step == "result_of")
+        return [source for source in viewed if source.key in generators.LOCKS]
 
     @property
     def read_whole(self) -> list[Source]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import CompileError
-from oarlock.runtime import library_objects
+from oarlock.runtime import generators, library_objects
 from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.shared_state.edits import EDITS
@@ -48,6 +48,8 @@ def _class_fields(kind: Any) -> tuple[str, ...] | None:
 def is_captured(source: Source, captured: Mapping[str, Any]) -> bool:
     """Whether the object is the function's own, and not the caller's. `captured` has a method's instance."""
     if not all(is_captured(x.operand, captured) for x in source.path if x.operand):
+        return False
+    if any(x.step == "result_of" and x.key in generators.GLOBALS for x in source.path):
         return False
     return source.origin.step == "root" or source.origin.key in captured
 
@@ -189,6 +191,11 @@ class Describer:
         return self._frozen(source, _parameter_name(source) or getattr(value, "__name__", "a result"))
 
     def _signature(self, signature: Signature) -> dict[str, Any]:
+        for source in filter(self._is_captured, signature.generator_states):
+            raise self.refusal(
+                f"it draws from `{source}`, a generator that is outside it",
+                "pass that generator as an argument",
+            )
         for source in (signature.inputs[number].source for number in signature.written):
             if self._is_captured(source):
                 raise self.refusal(

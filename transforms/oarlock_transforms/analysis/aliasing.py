@@ -179,11 +179,12 @@ def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.V
     is_shown = op in (effects.host, effects.raise_)
     is_handed_over = operation.name in ("func.return", "func.call") or op is effects.checkpoint
     escapes = is_handed_over or op in (effects.probe, arrays.is_packed) or shows_strides(operation)
+    is_updated = op is not None and op.updates_first
     for value in references:
         group = classes.of(value)
-        group.read |= is_shown or op in (effects.read, effects.probe)
+        group.read |= is_shown or is_updated or op in (effects.read, effects.probe)
         # Only of the arguments that count as written does a call test whether they are read-only.
-        group.written |= op in (effects.write, views.is_writable)
+        group.written |= is_updated or op in (effects.write, views.is_writable)
         group.self_overlapping |= op is views.as_strided
         # The interpreter tells an array of rank 0 from a scalar, and a tensor of rank 0 is a scalar.
         group.escapes |= escapes or (is_shown and getattr(type_of(value), "shape", None) == ())

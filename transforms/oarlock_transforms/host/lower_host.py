@@ -15,7 +15,7 @@ from mlir.dialects import llvm
 from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.locations import from_location, source_lines
-from oarlock_dialect.ops import effects, lowered
+from oarlock_dialect.ops import effects, lowered, random
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
 from oarlock_dialect.types import BOOL, INT32, INT64, is_buffer, real_dtype, type_of
@@ -433,6 +433,8 @@ class HostLowering:
         return self.unit.call_typed(Lanes(address, INT64), arguments, returns).value
 
     def _routine_address(self, routine: str) -> ir.Value:
+        if routine.startswith("oar_"):  # It is the support library's.
+            return self.unit.address_of(routine).value
         self.program.routines[routine] = None
         return self.unit.address_of(f"oar_routine_{routine}").value
 
@@ -467,6 +469,9 @@ class HostLowering:
             self.frame.outside = CURRENT
         return is_due.value
 
+    def _drawing(self, active: int) -> None:
+        self.frame.drawing = active
+
     def _serial(self) -> ir.Value:
         self.frame.last_serial += 1
         return self.frame.last_serial.value
@@ -484,6 +489,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.foreign: _Lower._foreign,
     lowered.routine_address: _Lower._routine_address,
     lowered.call_address: _Lower._call_address,
+    random.drawing: _Lower._drawing,
     lowered.after_loops: _Lower._after_loops,
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,

@@ -38,6 +38,7 @@ from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register t
     lapack_rules,
     layout_rules,
     number_rules,
+    random_rules,
     sort_rules,
     sparse_rules,
 )

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from oarlock_transforms.native.core import allocator, lists, threads
+from oarlock_transforms.native.core import allocator, lists, threads, twister
 from oarlock_transforms.native.core.builder import Unit
 from oarlock_transforms.native.cpython import (
     array_memory,
@@ -18,6 +18,7 @@ from oarlock_transforms.native.cpython import (
     entry,
     forwarding,
     guards,
+    locks,
     packing,
     pausing,
     shortcuts,
@@ -35,6 +36,8 @@ def library(target: Target) -> ir.Module:
         allocator,
         array_memory,
         lists,
+        twister,
+        locks,
         pausing,
         threads,
         storage,

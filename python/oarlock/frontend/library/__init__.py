@@ -10,6 +10,7 @@ from oarlock.frontend.library import (  # noqa: F401
     core,
     linalg,
     numerics,
+    random,
     scipy,
     standard,
 )

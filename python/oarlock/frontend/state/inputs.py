@@ -143,6 +143,8 @@ class Inputs:
         if source in STREAMS:  # `print` looks them up when it runs.
             return v.Opaque(source, target)
         model = admission.model_of(target)
+        if _is_library_method(target):
+            return self._library_method(source, target)
         if model in (Model.STRUCTURE, Model.COLLECTION, Model.LIBRARY_OBJECT, Model.ENTRIES):
             self._outside.guard("has_type", source, kind)
             self.note_class(kind)
@@ -349,6 +351,14 @@ class Inputs:
         self._outside.add_box(box := v.Object(str(source), v.Entries.of(parts), source, 0, kind), target)
         return box
 
+    def _library_method(self, source: Source, target: Any) -> Any:
+        """Such as `rng.normal`. Each read of it makes a new object, so the guard is on its name."""
+        self._outside.guard("has_type", source, type(target))
+        self._outside.guard("equal", source.attribute("__name__"), target.__name__)
+        owner = self.load(source.attribute("__self__"), target.__self__)
+        function = getattr(getattr(owner, "kind", None), target.__name__, None)
+        return self._opaque(source, target) if function is None else v.Method(None, (function, owner))
+
     def _object(self, source: Source, target: Any) -> v.Object:
         if id(target) not in self._boxes:
             kind = dict if isinstance(target, dict) else type(target)
@@ -456,6 +466,13 @@ class Inputs:
         same = self._arrays[first] is self._arrays[second]
         self._outside.guard("same" if same else "distinct", first, second)
         return same
+
+
+def _is_library_method(target: Any) -> bool:
+    if type(target) not in (types.MethodType, types.BuiltinMethodType) or table.knows(target):
+        return False
+    owner = target.__self__
+    return bool(table.library_stand_in(type(owner))) and getattr(owner, target.__name__, None) == target
 
 
 def _element_type(source: Source, array: Any) -> np.dtype:

@@ -11,7 +11,7 @@ import numpy as np
 
 from oarlock.runtime.linking import openblas
 
-FAMILIES: dict[str, str] = {}
+FAMILIES = {"random": "distributions"}
 """For a routine named `family:details`, the module beside this one whose `address(details)` finds it."""
 
 _GET_FUNCTIONS, _SORTS = 365, {"sort": 33, "argsort": 36}

@@ -14,6 +14,7 @@ from oarlock.runtime.plans.changes import Changes, take_claim
 from oarlock.runtime.plans.classes import add_class_guards, storage_of_attributes
 from oarlock.runtime.plans.guards import add_guard
 from oarlock.runtime.plans.inputs import take_inputs
+from oarlock.runtime.plans.locks import take_locks
 from oarlock.runtime.plans.results import Boxer
 from oarlock.runtime.plans.table import Places, TableWriter
 from oarlock.runtime.signatures import (
@@ -72,6 +73,8 @@ class Plan:
         boxer = Boxer(table, signature, tensors, changes)
         result = boxer.result(interface["results"]) if program else table.constant(True)
         sites = [boxer.site(site) for site in interface["sites"]]
+        if program:
+            take_locks(table, signature)
         self._words = table.words(
             0,
             form.positional,

@@ -31,9 +31,8 @@ def _prepare(lowering: Lowering, operation: ir.Operation, repeats: bool) -> None
     if not (scheduler := lowering.scheduler).live():
         return
     nested = walk(operation)[1:]
-    scheduler.before_writing(
-        {lowering.aliases[x.operands[0]] for x in nested if definition(x) is effects.write}
-    )
+    writes = (x for x in nested if (op := definition(x)) and (op is effects.write or op.updates_first))
+    scheduler.before_writing({lowering.aliases[x.operands[0]] for x in writes})
     live, end = set(scheduler.live()), lowering.positions[nested[-1]]
     for tensor in [lowering.values.get(value) for inner in nested for value in inner.operands]:
         if (

@@ -91,7 +91,7 @@ class Records(Record):
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 17 + SIZE_CLASSES
+FRAME_WORDS = 20 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -120,10 +120,14 @@ class Frame(Record):
     """The call's hold on the outside locations that it reads and changes, if it has one."""
     checkpoint = Field(14)
     """The address of the words that `oar.set_checkpoint` writes."""
+    locks, holds_locks = Field(15), Field(16)
+    """The plan's `Locks`, if the call draws from generators that are outside it."""
+    drawing = Field(17)
+    """Set during a draw of many values, which other threads and signal handlers must not come between."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 15).address)
+        return Block((self.words + 18).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 17 + size_class
+        return self.words + 20 + size_class

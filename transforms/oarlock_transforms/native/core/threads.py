@@ -178,6 +178,7 @@ def define(unit: Unit, target: Target) -> None:
             alone.set(atomic_swap(pool.busy, 1))
         with when(alone.get().ne(0)):
             unit.call_address(part, arguments, 0, tasks)
+            unit.call("oar_end_blocking", frame)
             leave()
         with when(pool.started.eq(0)):
             start_helpers()
@@ -205,3 +206,4 @@ def define(unit: Unit, target: Target) -> None:
             with when(spins.get() > 4096):  # The helper may be waiting for this very core.
                 unit.call("sched_yield")
         atomic_swap(pool.busy, 0)
+        unit.call("oar_end_blocking", frame)

@@ -86,8 +86,11 @@ def define(unit: Unit, target: Target) -> None:
     def callback(frame_address: Lanes, site: Lanes) -> Lanes:
         """Give the staged values to the site's handler, and stage an `int` that it returns. Returns 1 if it raised."""
         acquire_gil(unit, frame := Frame(frame_address))
+        return_if(unit.call("oar_release_locks", frame_address).ne(0), 1)
         result = handle(frame_address, site, frame.outputs)
-        return_if(result.eq(0), 1)
+        with when(unit.call("oar_retake_locks", frame_address).ne(0) | result.eq(0)):
+            unit.call("Py_DecRef", result)
+            leave(1)
         with when(Object(result).type.eq(unit.address_of("PyLong_Type"))):
             Pointer.at(frame.outputs)[0] = unit.call("PyLong_AsLongLong", result)
         unit.call("Py_DecRef", result)
@@ -100,6 +103,8 @@ def define(unit: Unit, target: Target) -> None:
         with when(plan.program.ne(0)):
             status.set(unit.call_address(plan.program, frame.address, frame.inputs))
         acquire_gil(unit, frame)
+        with when(frame.holds_locks.ne(0)):
+            status.set(status.get() | unit.call("oar_release_locks", frame.address))
         with when(status.get().eq(0)):
             result.set(unit.call("oar_box", frame.address, plan.result, frame.outputs))
         with when(status.get().ne(0)):

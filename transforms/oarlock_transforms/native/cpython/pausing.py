@@ -7,10 +7,13 @@ from oarlock_dialect.types import INT32
 from oarlock_transforms.native.core.builder import Pointer, Unit, leave, return_if, when
 from oarlock_transforms.native.core.clock import now
 from oarlock_transforms.native.core.frame import STALE, Frame
+from oarlock_transforms.native.cpython.locks import Locks
 from oarlock_transforms.target import Target
 
 SIGNAL_NANOSECONDS = 50_000_000
 PAUSE_WORK = 1 << 20
+_WAKING_MICROSECONDS = 100
+"""A lock goes to whoever asks first, so a thread that waits for one needs this long to wake and take it."""
 
 
 def release_gil(unit: Unit, frame: Frame) -> None:
@@ -31,6 +34,12 @@ def define(unit: Unit, target: Target) -> None:
     @unit.function
     def begin_blocking(frame_address: Lanes) -> None:
         release_gil(unit, Frame(frame_address))
+
+    @unit.function
+    def end_blocking(frame_address: Lanes) -> None:
+        frame = Frame(frame_address)
+        with when(frame.locks.ne(0)), when(Locks(frame.locks).keeps_gil.ne(0)):
+            acquire_gil(unit, frame)
 
     @unit.function
     def defer_interrupt(frame_address: Lanes) -> None:
@@ -60,8 +69,17 @@ def define(unit: Unit, target: Target) -> None:
             raise_interrupt(frame_address)
             leave(1)
         frame.budget = PAUSE_WORK
-        with when(abs(time - frame.last_signal_check) > SIGNAL_NANOSECONDS):
+        with when((abs(time - frame.last_signal_check) > SIGNAL_NANOSECONDS) & frame.drawing.eq(0)):
+            is_first = frame.last_signal_check.eq(0)
             frame.last_signal_check, frame.outside = time, STALE
             acquire_gil(unit, frame)
-            return_if(unit.call("PyErr_CheckSignals", returns=INT32).ne(0), 1)
+            return_if(unit.call("oar_release_locks", frame_address).ne(0), 1)
+            with when(frame.locks.ne(0) & ~is_first):
+                release_gil(unit, frame)
+                unit.call("usleep", _WAKING_MICROSECONDS, returns=INT32)
+                acquire_gil(unit, frame)
+            has_raised = unit.call("PyErr_CheckSignals", returns=INT32).ne(0)
+            return_if(unit.call("oar_retake_locks", frame_address).ne(0) | has_raised, 1)
+        with when(frame.locks.ne(0)):
+            return_if(Locks(frame.locks).keeps_gil.ne(0))
         release_gil(unit, frame)

@@ -1,0 +1,117 @@
+"""`Generator.choice` and `Generator.permuted`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import axis_of, is_array, is_scalar, require_cast
+from oarlock.frontend.library.random import bounded, permuting
+from oarlock.frontend.library.random.constraints import compensated_sum, reject
+from oarlock.frontend.library.random.sampling import count_in, parameter, shape_for, standard
+from oarlock.frontend.library.random.state import drawing
+
+
+def choice(bits: Any, a: Any, size: Any, replace: Any, p: Any, axis: Any, shuffle: Any) -> Any:
+    shape = shape_for(size)
+    count = 1 if shape is None else count_in(shape)
+    if is_scalar(a):
+        if np.asarray(a).dtype.kind not in "biu":
+            raise ValueError(f"a must be a sequence or an integer, not {type(a)}")
+        population = int(a)
+        reject(population <= 0 and count != 0, "a must be a positive integer unless no samples are taken")
+    else:
+        items = np.asarray(a)
+        population = items.shape[axis]
+        reject(population == 0 and count != 0, "a cannot be empty unless no samples are taken")
+    weights = None if p is None else _probabilities(p, population)
+    if not replace:
+        reject(count > population, "Cannot take a larger sample than population when replace is False")
+        if weights is None:
+            chosen = _distinct(bits, population, count, shuffle)
+        else:
+            chosen = permuting.weighted_distinct(bits, weights, count)
+        picks = int(chosen[0]) if shape is None else chosen.reshape(shape)
+    elif weights is None:
+        picks = bounded.integers(bits, 0, population, size, int, False, False)
+    else:
+        picks = permuting.weighted(weights, standard(bits.next_double, bits.doubles, size))
+        picks = int(picks) if shape is None else np.asarray(picks)
+    if is_scalar(a):
+        return picks
+    taken = items.take(picks, axis)
+    return taken if shape is None else np.asarray(taken)
+
+
+def _probabilities(p: Any, population: int) -> Any:
+    weights = parameter(p)
+    if not is_array(weights):
+        raise TypeError(f"object of type '{type(p).__name__}' has no len()")
+    reject(weights.ndim != 1, "p must be 1-dimensional")
+    reject(weights.size != population, "a and p must have same size")
+    total = compensated_sum(weights)
+    reject(total != total, "Probabilities contain NaN")
+    reject(weights < 0, "Probabilities are not non-negative")
+    reject(
+        abs(total - 1) > permuting.probability_tolerance(p),
+        "Probabilities do not sum to 1. See Notes section of docstring for more information.",
+    )
+    return weights
+
+
+def _distinct(bits: Any, population: int, count: int, shuffle: Any) -> Any:
+    """NumPy shuffles the end of a large population of which it wants much, and otherwise follows Floyd."""
+    if population > 10_000 and count > population // (50 if shuffle else 20):
+        everyone = np.arange(population)
+        permuting.shuffle_tail(bits, everyone, max(population - count, 1), False)
+        return everyone[population - count :].copy()
+    slots = 2
+    while slots < 2 * count:
+        slots *= 2
+    chosen, table = np.empty(count, np.int64), np.full(slots, -1)
+    drawing(True)
+    for k in range(count):
+        last = population - count + k
+        chosen[k] = bounded.position_up_to(bits, last, False)
+        while not _add(table, chosen[k]):
+            chosen[k] = last
+    drawing(False)
+    if shuffle:
+        permuting.shuffle_tail(bits, chosen, 1, False)
+    return chosen
+
+
+def _add(table: Any, member: Any) -> bool:
+    """Put a member in a hash table whose free slots hold -1. Gives whether it is new."""
+    slot = member & len(table) - 1
+    while table[slot] >= 0:
+        if table[slot] == member:
+            return False
+        slot = slot + 1 & len(table) - 1
+    table[slot] = member
+    return True
+
+
+def permuted(bits: Any, x: Any, axis: Any, out: Any) -> Any:
+    given = np.asarray(x)
+    if out is None:
+        out = given.copy("K")
+    elif not is_array(out):
+        raise TypeError("out must be a numpy array")
+    else:
+        reject(not out.flags.writeable, "out is read-only")
+        reject(out.shape != given.shape, "out must have the same shape as x")
+        require_cast(given.dtype, out.dtype, "safe")
+        out[...] = given
+    if axis is not None:
+        lines = np.moveaxis(out, axis_of(axis, out.ndim), -1)
+        for index in np.ndindex(lines.shape[:-1]):
+            permuting.shuffle_tail(bits, lines[index], 1, True)
+    elif out.ndim < 2:
+        permuting.shuffle(bits, out)
+    elif given.flags.c_contiguous and out.flags.c_contiguous:
+        permuting.shuffle_tail(bits, out.reshape(-1), 1, True)
+    else:
+        raise NotImplementedError("without an axis, compiled code permutes only arrays that are in C order")
+    return out

@@ -1,0 +1,70 @@
+"""What the generators need and Python has no spelling for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
+from oarlock.frontend.model.table import primitive
+from oarlock.frontend.objects import operands
+from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime.generators import UnknownLayout
+from oarlock_dialect import types
+from oarlock_dialect.ops import arrays, random
+from oarlock_dialect.schema import Unsupported
+
+
+def state_in(found: v.Unread, view: Callable[[Any], np.ndarray]) -> v.Unread:
+    try:
+        return found.result_of(view)
+    except UnknownLayout as error:
+        raise Unsupported(str(error), USE_OUTSIDE) from None
+
+
+@primitive
+def multiply_high(t: Tracer, a: Any, b: Any) -> v.Array:
+    return v.Array(t.emit(random.multiply_high, operands.tensor(t, a), operands.tensor(t, b)))
+
+
+@primitive
+def twist(t: Tracer, key: v.Array) -> None:
+    t.emit(random.twist, key.value)
+
+
+@primitive
+def drawing(t: Tracer, active: bool) -> None:
+    """Between `drawing(True)` and `drawing(False)`, no other thread draws from the call's generators."""
+    t.emit(random.drawing, active=int(active))
+
+
+@primitive
+def entropy(t: Tracer) -> v.Array:
+    """Four unpredictable uint32s."""
+    return operands.result(t, t.emit(random.entropy), [])
+
+
+@primitive
+def draw(t: Tracer, state: v.Array, generator: str, distribution: str, count: Any, *given: Any) -> v.Array:
+    parameters = (operands.tensor(t, x) for x in given)
+    drawn = t.emit(
+        random.draw, state.value, t.ssa(count), *parameters, generator=generator, distribution=distribution
+    )
+    return v.Array(operands.in_c_order(t, drawn))
+
+
+@primitive
+def looked_up(t: Tracer, make_table: Callable[[], np.ndarray], position: Any) -> v.Array:
+    """An element of a table that is computed now, and compiled in."""
+    table = make_table()
+    constant = t.emit(arrays.constant, value=table, type=types.Array(table.shape, table.dtype))
+    return v.Array(t.emit(arrays.take_clipped, constant, operands.tensor(t, position), axis=0))
+
+
+@primitive
+def low_words(t: Tracer, number: int) -> tuple[int, ...]:
+    """The 32-bit words of a constant that is not negative, from the lowest. Zero has one."""
+    return tuple(int(number) >> shift & 0xFFFFFFFF for shift in range(0, int(number).bit_length() or 1, 32))
