@@ -102,7 +102,8 @@ class Draw(OnState):
     def infer(self, state: Array, count: Number, *given: Array, generator: str, distribution: str) -> Array:
         require(STATES.get(generator) == state and count == PY_INT, "it needs a generator's state and an int")
         require(distribution in DISTRIBUTIONS, f"there is no distribution `{distribution}`")
-        require_tensors(*given)
+        if given:
+            require_tensors(*given)
         parameters, result = DISTRIBUTIONS[distribution]
         fits = [x.dtype for x in given] == [*map(np.dtype, parameters)] and all(x.rank < 2 for x in given)
         require(fits, f"these are not the parameters of `{distribution}`")

@@ -19,6 +19,7 @@ from oarlock_transforms.lowering.lowering import Lowering, rule
 _BINOMIAL_WORDS = 17
 """The size of NumPy's `binomial_t`, in which it keeps what it has worked out from the last `n` and `p`."""
 _MOST_BALLS = 10**9
+_LONG_DRAW, _WORK_OF_DRAW = 1000, 32
 
 _COPIES = {
     "PCG64": ([2], [1, None, 2, 3, 4, 5]),
@@ -99,8 +100,9 @@ def _draw(
     if distribution == "binomial":
         workspace += host.new_buffer(Poly.of(_BINOMIAL_WORDS), INT64), ZERO
         host.emit(lowered.store, *workspace, ZERO)
-    if count.known is None or count.known > 1:
-        host.emit(lowered.poll_iterations, count)  # A long draw runs without the GIL.
+    if (is_long := Poly.of(_LONG_DRAW).below(count)).known is not False:
+        with host.when(is_long):  # It then runs without the GIL.
+            host.emit(lowered.poll_iterations, count * _WORK_OF_DRAW)
     with _bit_generator(host, state, generator) as interface, host.for_each(shape[0]) as k:
         values = [host.load(x.memory, x.position((k,))) if isinstance(x, Strided) else x for x in parameters]
         if distribution == "hypergeometric":

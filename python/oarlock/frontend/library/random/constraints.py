@@ -86,8 +86,8 @@ def poisson_mean(given: Any, name: str) -> Any:
 
 def compensated_sum(terms: Any) -> float:
     """Kahan's, with which NumPy tests that probabilities add up."""
-    total, lost = 0.0, 0.0
-    for term in terms:
+    total, lost = float(terms[0]) if len(terms) else 0.0, 0.0
+    for term in terms[1:]:
         added = float(term) - lost
         total, lost = total + added, total + added - total - added
     return total
