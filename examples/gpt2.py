@@ -1,4 +1,4 @@
-"""distilgpt2 in plain NumPy: the whole of greedy decoding is compiled, saved, and run from the file.
+"""distilgpt2 in plain NumPy: the whole of decoding, greedy or sampled, is compiled, saved, and run from the file.
 
     python examples/gpt2.py "The boat left the harbour and"
 
@@ -21,6 +21,8 @@ from oarlock.static import InputSpec
 MODEL = "distilbert/distilgpt2"
 LAYERS, HEADS, HEAD_WIDTH, END_OF_TEXT = 6, 12, 64, 50256
 ARGUMENTS = [InputSpec([None], "int64"), int]
+SAMPLING_ARGUMENTS = [*ARGUMENTS, float, np.random.Generator]
+LIKELIEST = 40
 
 
 def softmax(x):
@@ -55,21 +57,31 @@ class GPT2:
         attended = softmax(np.where(is_past, scores, -np.inf)) @ values[:, :end]
         return self.linear(attended.transpose(1, 0, 2).reshape(x.shape), f"{name}.c_proj")
 
-    def next_token(self, tokens, cache, start):
+    def logits(self, tokens, cache, start):
         x = self.weights["wte.weight"][tokens] + self.weights["wpe.weight"][start : start + len(tokens)]
         for layer in range(LAYERS):
             name, (keys, values) = f"h.{layer}", cache[layer]
             x = x + self.attention(self.layer_norm(x, f"{name}.ln_1"), f"{name}.attn", keys, values, start)
             hidden = gelu(self.linear(self.layer_norm(x, f"{name}.ln_2"), f"{name}.mlp.c_fc"))
             x = x + self.linear(hidden, f"{name}.mlp.c_proj")
-        return np.argmax(self.weights["wte.weight"] @ self.layer_norm(x[-1], "ln_f"))
+        return self.weights["wte.weight"] @ self.layer_norm(x[-1], "ln_f")
 
     def generate(self, prompt, limit):
+        return self.decode(prompt, limit, np.argmax)
+
+    def sample(self, prompt, limit, temperature, rng):
+        def pick(logits):
+            candidates = np.sort(np.argpartition(logits, -LIKELIEST)[-LIKELIEST:])
+            return rng.choice(candidates, p=softmax(logits[candidates] / temperature))
+
+        return self.decode(prompt, limit, pick)
+
+    def decode(self, prompt, limit, pick):
         """Up to `limit` tokens that follow `prompt`."""
         cache = np.zeros((LAYERS, 2, HEADS, len(prompt) + limit, HEAD_WIDTH), np.float32)
         generated, fresh, start = [], prompt, 0
         while len(generated) < limit:
-            token = self.next_token(fresh, cache, start)
+            token = pick(self.logits(fresh, cache, start))
             if token == END_OF_TEXT:
                 break
             generated.append(token)
@@ -86,10 +98,13 @@ def main():
     model, words, text = GPT2(), tokenizer(), " ".join(sys.argv[1:]) or "The boat left the harbour and"
     prompt = np.array(words.encode(text).ids, np.int64)
     with tempfile.TemporaryDirectory() as folder:
-        oarlock.jit.save(model.generate, Path(folder) / "gpt2", input_spec=ARGUMENTS)
-        tokens = oarlock.jit.load(Path(folder) / "gpt2")(prompt, 24)
+        oarlock.jit.save(model.sample, Path(folder) / "gpt2", input_spec=SAMPLING_ARGUMENTS)
+        tokens = oarlock.jit.load(Path(folder) / "gpt2")(prompt, 24, 0.8, np.random.default_rng(0))
     print(text + words.decode(tokens.tolist()))
-    print("same tokens as NumPy:", np.array_equal(tokens, model.generate(prompt, 24)))
+    print(
+        "same tokens as NumPy:",
+        np.array_equal(tokens, model.sample(prompt, 24, 0.8, np.random.default_rng(0))),
+    )
 
 
 if __name__ == "__main__":

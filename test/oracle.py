@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import random
 
 import numpy as np
 
@@ -22,6 +23,12 @@ def observe(function, args):
         except Exception as raised:
             error = raised
     return result, error, printed.getvalue(), args
+
+
+def state_of(generator):
+    if isinstance(generator, np.random.Generator):
+        return generator.bit_generator.state
+    return generator.getstate() if isinstance(generator, random.Random) else generator.get_state(legacy=False)
 
 
 def assert_same(got, want, where="result"):
@@ -45,6 +52,8 @@ def assert_same(got, want, where="result"):
             np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale, err_msg=where)
         else:
             np.testing.assert_array_equal(got, want, err_msg=where)
+    elif isinstance(want, np.random.Generator | np.random.RandomState | random.Random):
+        assert_same(state_of(got), state_of(want), where)
     elif hasattr(want, "__dict__") and not callable(want):
         assert_same(vars(got), vars(want), where)
     else:

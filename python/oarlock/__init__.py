@@ -29,7 +29,10 @@ from oarlock.tensor.reductions import (
     sum, prod, mean, max, min, all, any, var, std, argmax, argmin, logsumexp, cumsum, cumprod, sort,
     argsort, topk,
 )
-from oarlock.tensor.sampling import seed, rand, uniform, randn, normal, randint, randperm
+from oarlock.tensor.sampling import (
+    seed, rand, uniform, randn, standard_normal, normal, randint, randperm, rand_like, randn_like, randint_like,
+    bernoulli, poisson, multinomial,
+)
 from oarlock.nn.layer import ParamAttr, create_parameter
 from oarlock.places import CPUPlace, CUDAPlace
 from oarlock.cuda.arrays import DeviceArray
@@ -54,6 +57,7 @@ __all__ = [  # noqa: RUF022
     "squeeze", "stack", "static", "std", "strided_slice", "subtract", "sum", "t", "take_along_axis", "tan",
     "tanh", "tile", "to_tensor", "to_variable", "topk", "transpose", "tril", "triu", "trunc", "uint8",
     "unbind", "uniform", "unsqueeze", "var", "where", "zeros", "zeros_like",
+    "bernoulli", "multinomial", "poisson", "rand_like", "randint_like", "randn_like", "standard_normal",
 ]
 # fmt: on
 

@@ -190,18 +190,30 @@ def test_a_seed_repeats_the_draws():
     assert o.rand([]).shape == o.randn([]).shape == o.normal().shape == o.randint(3, shape=[]).shape == ()
 
 
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda: o.rand([2]),
-        lambda: o.randn([2]),
-        lambda: o.uniform([2]),
-        lambda: o.normal(shape=[2]),
-        lambda: o.randint(3),
-        lambda: o.randperm(3),
-        lambda: o.seed(0),
-    ],
-)
-def test_random_numbers_are_refused_in_compiled_code(draw):
-    with pytest.raises(o.CompileError, match="random numbers"):
-        to_static(draw)()
+def every_draw(seed, weights):
+    o.seed(seed)
+    return [
+        *(
+            o.rand([2, 3]),
+            o.rand([], "float16"),
+            o.randn([4]),
+            o.uniform([2], "float64"),
+            o.standard_normal([1]),
+        ),
+        *(
+            o.normal(weights, 2.0),
+            o.normal(shape=[2]),
+            o.randint(3),
+            o.randint(-2, 9, [5], "int32"),
+            o.randperm(6),
+        ),
+        *(o.rand_like(weights), o.randn_like(weights), o.randint_like(weights, 7), o.bernoulli(weights / 4)),
+        *(o.poisson(weights), o.multinomial(weights, 2), o.multinomial(weights[0], 50, replacement=True)),
+    ]
+
+
+def test_compiled_draws_are_the_eager_ones():
+    weights = o.to_tensor([[1.0, 0.0, 3.0], [2.0, 2.0, 0.5]])
+    got, after_compiled = to_static(every_draw)(5, weights), o.rand([3])
+    assert_same([got, after_compiled], [every_draw(5, weights), o.rand([3])])
+    assert sorted(got[-2][0].tolist()) == sorted(set(got[-1].tolist())) == [0, 2]

@@ -113,8 +113,20 @@ def _lower(module: ir.Module, layout: Layout, target: Target, steps: Sequence[Pa
         for step in steps:
             step.run(module, target)
     except Unsupported as refusal:
-        where = [place._replace(file=full_name(place.file)) for place in refusal.where]
-        raise refusal_at(where, refusal) from None
+        raise _at_its_line(refusal) from None
+
+
+def _at_its_line(refusal: Unsupported) -> Exception:
+    return refusal_at([place._replace(file=full_name(place.file)) for place in refusal.where], refusal)
+
+
+def _refuse_generators(module: ir.Module, signature: Signature) -> None:
+    """The GPU would draw from a copy of the state, which no lock covers."""
+    for argument, given in zip(body_of(programs(module)[0]).arguments, signature.inputs, strict=True):
+        if given.source in signature.generator_states:
+            places = [from_location(use.owner.location) for use in argument.uses]
+            cause = f"the GPU cannot draw from the generator `{given.source}`"
+            raise _at_its_line(Unsupported(cause, "draw the numbers outside, and pass them in", *places[-1:]))
 
 
 def fused(signature: Signature, on_gpu: bool = False) -> ir.Module:
@@ -130,6 +142,8 @@ def lowered(
     signature: Signature, layout: Layout, target: Target, device: str = "cpu"
 ) -> tuple[ir.Module, dict[str, Any]]:
     views = returned_views(programs(module := module_of(signature))[0])  # Rewrites may cancel views out.
+    if device == "cuda":
+        _refuse_generators(module, signature)
     _lower(module, layout, target, passes(device))
     interface = interface_of(module)
     for position in views:

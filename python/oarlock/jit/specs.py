@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import random
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from oarlock.runtime import library_objects
 from oarlock.runtime.signatures import Input, Source
 from oarlock.saving.grammar import DTYPES
 from oarlock.static import InputSpec
@@ -59,9 +61,15 @@ class Declaration:
             return {key: self._declare(source.item(key), part) for key, part in spec.items()}
         elif type(spec) in (list, tuple):
             return type(spec)(self._declare(source.item(k), part) for k, part in enumerate(spec))
+        elif library_objects.name_of_class(type(spec)):
+            return spec
+        elif spec is np.random.Generator:
+            return np.random.default_rng(0)
+        elif spec is np.random.RandomState or spec is random.Random:
+            return spec(0)
         else:
             raise TypeError(
-                "input_spec takes InputSpec, int, float, bool, lists, tuples and dicts of them, or None, "
+                "input_spec takes InputSpec, int, float, bool, generators, lists, tuples and dicts of them, or None, "
                 f"but `{source}` got {spec!r}"
             )
         return None

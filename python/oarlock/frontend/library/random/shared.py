@@ -6,9 +6,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from oarlock.frontend.library.random.bit_generators import PCG64
 from oarlock.frontend.library.random.random_state import RandomState
 from oarlock.frontend.library.random.standard import Random
-from oarlock.frontend.model.table import intrinsic, primitive
+from oarlock.frontend.model.table import implements, intrinsic, primitive
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime import generators
 from oarlock.runtime.signatures import Source
@@ -30,6 +31,11 @@ def _standard(t: Tracer) -> Any:
 @intrinsic(sampling.generator)
 def _for_tensors(t: Tracer) -> Any:
     return _shared(t, generators.global_for_tensors, "oarlock.seed")
+
+
+@implements(sampling.seed)
+def _seed_for_tensors(seed: Any) -> None:
+    sampling.generator().bits.words[:] = PCG64(seed).words  # type: ignore[attr-defined]
 
 
 global_random_state = primitive(_legacy)
