@@ -85,7 +85,7 @@ def words_of(bits: Any) -> np.ndarray:
 @functools.cache
 def _spare_offset() -> int:
     (example := np.random.RandomState(1)).standard_normal()
-    return _offset_of(struct.pack("qd", 1, example.get_state()[4]), example)
+    return _offset_of(struct.pack("qd", 1, example.get_state(legacy=False)["gauss"]), example)
 
 
 @_recent
@@ -108,7 +108,7 @@ def spawned_of(sequence: Any) -> np.ndarray:
 
 def mixer_of(sequence: Any) -> np.ndarray:
     """A `SeedSequence`'s pool, and then the hash with which it would mix in one more word."""
-    words, size = np.random.bit_generator._coerce_to_uint32_array, sequence.pool_size
+    words, size = vars(np.random.bit_generator)["_coerce_to_uint32_array"], sequence.pool_size
     count = max(len(words(sequence.entropy)), size) + len(words(sequence.spawn_key))
     return np.append(sequence.pool, np.uint32(HASH_START * pow(HASH_FACTOR, size * count, 2**32) % 2**32))
 
@@ -131,7 +131,8 @@ class StandardSpare:
     def __init__(self, generator: Any) -> None:
         if type(generator) is not random.Random:
             raise UnknownLayout(f"a {type(generator).__name__} is not a Random")
-        self._generator, self.words = generator, np.zeros(2, "u8")
+        self._generator: Any = generator
+        self.words: Any = np.zeros(2, "u8")
 
     def acquire(self, blocking: bool = True) -> bool:
         spare = self._generator.gauss_next
@@ -166,7 +167,7 @@ def global_legacy(_: None) -> Any:
 
 
 def global_standard(_: None) -> Any:
-    return random._inst  # type: ignore[attr-defined]
+    return random._inst
 
 
 def global_for_tensors(_: None) -> Any:
@@ -210,7 +211,7 @@ PARTS: dict[str, Callable[[Any], Any]] = {
     "bit_generator": bits_of,
     "seed_sequence": sequence_of,
     **{
-        function.__name__.removesuffix("_of"): function  # type: ignore[attr-defined]
+        function.__name__.removesuffix("_of"): function
         for function in (*LOCKS, spawned_of, mixer_of, *GLOBALS)
     },
 }

@@ -131,13 +131,17 @@ def _collection(t: Tracer, name: str, data: Any, extra: Any) -> Any:
     return t.new_object(table.STAND_INS[COLLECTIONS[name][0]], v.Entries.of({"data": data, "extra": extra}))
 
 
+def _library_object(t: Tracer, name: str, parts: v.Object) -> v.Object:
+    return t.new_object(table.LIBRARY_STAND_INS[name], t.read(parts))
+
+
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda t, *items: items,
     "dict": lambda t, *parts: t.new_dict(dict(zip(parts[::2], parts[1::2], strict=True))),
     "range": lambda t, *bounds: t.call(range, *bounds),
     "slice": lambda t, *bounds: slice(*bounds),
     "collection": _collection,
-    "library_object": lambda t, name, parts: t.new_object(table.LIBRARY_STAND_INS[name], t.read(parts)),
+    "library_object": _library_object,
     "raise": _raise,
     "set_entry": _set_entry,
     "set_items": lambda t, target, items: t.call(operator.setitem, target, slice(None), items),  # type: ignore[misc]

@@ -133,7 +133,7 @@ def _bit_generator(host: HostEmitter, state: Strided, generator: str) -> Iterato
         host.emit(lowered.store, held.memory.buffer, theirs, host.load(state.memory, ours))
     functions = (_routine(host, f"random:{generator}.next_{x}") for x in ("uint64", "uint32", "double"))
     interface = host.new_buffer(Poly.of(5), INT64)
-    for word, address in enumerate((_address(host, held), *functions, ZERO)):
+    for word, address in enumerate((_address(host, held).node, *functions, ZERO.node)):
         host.emit(lowered.store, interface, Poly.of(word), address)
     yield interface
     for ours, theirs in copied:

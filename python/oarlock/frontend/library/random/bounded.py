@@ -76,7 +76,7 @@ class _Digits:
 
 def _whole(bound: Any) -> Any:
     if is_scalar(bound):
-        return bound[()] if isinstance(bound, np.uint64) else int(bound)
+        return bound if isinstance(bound, np.uint64) else int(bound)
     array = np.asarray(bound)
     if array.dtype.kind not in "biu":
         refuse(

@@ -127,7 +127,7 @@ class SeedSequence:
 
     def _child(self, key: int) -> SeedSequence:
         child = object.__new__(SeedSequence)
-        child.origin = self if self.origin is True else self.origin  # type: ignore[assignment]
+        child.origin = self if self.origin is True else self.origin
         child.keys, child.is_drawn, child.given = (*self.keys, key), self.is_drawn, self.given
         child.mixer, child.spawned = self.mixer.copy(), np.zeros(1, np.uint32)
         _mix_in(child.mixer, np.uint32(key), -1)
