@@ -208,8 +208,15 @@ def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
 
 
 @table.intrinsic(np.matmul)
-def _matmul(t: Tracer, a: Any, b: Any, out: Any = None) -> Any:
+def _matmul(t: Tracer, a: Any, b: Any, out: Any = None, *, dtype: Any = None) -> Any:
     x, y = operands.tensor(t, a), operands.tensor(t, b)
+    if dtype is not None:
+        wanted = supported(operands.known_dtype(t, dtype))
+        given = type_of(x).dtype, type_of(y).dtype, None
+        evaluate_now(
+            t, np.matmul.resolve_dtypes, given, signature=(None, None, wanted)
+        )  # It raises for a bad cast.
+        x, y = (t.emit(ew.cast, value, dtype=wanted) for value in (x, y))
     product = t.emit(arrays.matmul, x, y)
     if isinstance(out, v.Array):
         core = (type_of(x).rank > 1) + (type_of(y).rank > 1)

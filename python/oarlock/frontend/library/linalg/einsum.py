@@ -1,7 +1,8 @@
-"""`np.einsum`, as a chain of products of two operands."""
+"""`np.einsum` and `np.linalg.multi_dot`, as products of two operands in the cheapest order."""
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.library.common import into, ordered_like, require_safe_cast
+from oarlock.frontend.library.linalg import contraction_order
 from oarlock.frontend.library.linalg.products import grouped
 from oarlock.frontend.library.primitives import is_known, refuse
 from oarlock.frontend.model.table import implements, primitive
@@ -115,12 +117,55 @@ def _stretched(x: Any, labels: Any, other: Any, others: Any, inner: Any) -> Any:
     )
 
 
+@primitive
+def _orders(t: Any, shapes: tuple[Any, ...], inputs: Any, output: Any, is_chain: bool) -> Any:
+    sizes: dict[str, int | None] = {}
+    for label, size in zip(itertools.chain(*inputs), itertools.chain(*shapes), strict=True):
+        if sizes.get(label) in (None, 1):  # A size of 1 may be broadcast.
+            sizes[label] = size if isinstance(size, int) else None
+    return contraction_order.orders(inputs, output, sizes, is_chain)
+
+
+def _cost(products: Any, terms: Any) -> Any:
+    total = 0.0
+    for labels in products:
+        count = 1.0
+        for label in labels:
+            count *= max([x.shape[own.index(label)] for x, own in terms if label in own])
+        total += count
+    return total
+
+
+def _in_best_order(multiply: Any, terms: Any, output: Any, is_chain: bool) -> Any:
+    """`multiply(order)`. Where open sizes decide which order is best, the program chooses as it runs."""
+    if len(terms) < 3:
+        return multiply((0, 1) if len(terms) == 2 else 0)
+    options = _orders(tuple([x.shape for x, _ in terms]), tuple([own for _, own in terms]), output, is_chain)
+    costs = [_cost(products, terms) for _, products in options] if len(options) > 1 else []
+    for position, (order, _) in enumerate(options[:-1]):
+        if costs[position] == min(costs):
+            return multiply(order)
+    return multiply(options[-1][0])
+
+
+def _contracted_in(order: Any, terms: Any, output: Any) -> tuple[Any, Any]:
+    if isinstance(order, int):
+        return terms[order]
+    inside = contraction_order.members(order)
+    needed = output + tuple(label for k, (_, own) in enumerate(terms) if k not in inside for label in own)
+    return _contracted(
+        *_contracted_in(order[0], terms, output), *_contracted_in(order[1], terms, output), needed
+    )
+
+
 @implements(np.einsum)
 def _einsum(
     subscripts: Any, /, *operands: Any, out: Any = None, dtype: Any = None, optimize: Any = False
 ) -> Any:
     if not isinstance(subscripts, str):
         refuse("`np.einsum` needs its subscripts as a string")
+    if isinstance(optimize, str) and optimize not in ("greedy", "optimal"):
+        refuse(f"`np.einsum` does not support `optimize={optimize!r}`")
     arrays = [np.asarray(operand) for operand in operands]
     ranks = tuple(x.ndim for x in arrays)
     inputs, output = _labels(subscripts, ranks)
@@ -128,14 +173,36 @@ def _einsum(
         dtype = np.result_type(*arrays) if out is None else np.result_type(*arrays, out)
     for x in arrays:
         require_safe_cast(x, dtype)
-    terms = [_without_repeats(x.astype(dtype, copy=False), inputs[k]) for k, x in enumerate(arrays)]
-    x, labels = terms[0]
-    for position, (y, others) in enumerate(terms[1:], 2):
-        needed = output + tuple(label for later in inputs[position:] for label in later)
-        x, labels = _contracted(x, labels, y, others, needed)
-    result = _aligned(*_summed(x, labels, output), output)
+    terms = tuple([_without_repeats(x.astype(dtype, copy=False), inputs[k]) for k, x in enumerate(arrays)])
+
+    def summed_in(order: Any) -> Any:
+        return _aligned(*_summed(*_contracted_in(order, terms, output), output), output)
+
+    result = _in_best_order(summed_in, terms, output, False)
     if len(arrays) > 1 and len(output) > 1:
         is_plain = optimize is False and _gives_c_order(subscripts, ranks)
         for model in arrays if is_plain else (result.T,):
             result = ordered_like(result, model)
     return into(out, result if output else result[()])
+
+
+def _dotted(order: Any, factors: Any, out: Any = None) -> Any:
+    if isinstance(order, int):
+        return factors[order]
+    return np.dot(_dotted(order[0], factors), _dotted(order[1], factors), out)
+
+
+@implements(np.linalg.multi_dot)
+def _chained_dot(arrays: Any, *, out: Any = None) -> Any:
+    given = tuple(arrays)
+    if len(given) < 2:
+        raise ValueError("Expecting at least two arrays.")
+    if len(given) == 2:
+        return np.dot(*given, out)
+    factors, last = tuple([np.asarray(x) for x in given]), len(given) - 1
+    if any(x.ndim != 2 for x in factors[1:-1]) or not all(factors[k].ndim in (1, 2) for k in (0, -1)):
+        raise np.linalg.LinAlgError("Array must be two-dimensional")
+    # A vector has only the label that it shares with its neighbour.
+    pairs = [(str(k), str(k + 1)) for k in range(len(factors))]
+    terms = tuple([(x, pairs[k][-x.ndim :] if k == 0 else pairs[k][: x.ndim]) for k, x in enumerate(factors)])
+    return _in_best_order(lambda order: _dotted(order, factors, out), terms, ("0", str(last + 1)), True)

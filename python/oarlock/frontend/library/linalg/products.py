@@ -119,21 +119,6 @@ def _cross(a: Any, b: Any, *, axis: Any = -1) -> Any:
     return np.moveaxis(np.stack(components, -1), -1, axis)
 
 
-@implements(np.linalg.multi_dot)
-def _chained_dot(arrays: Any, *, out: Any = None) -> Any:
-    """From the end that is a vector, if one is."""
-    factors = tuple(arrays)
-    if len(factors) < 2:
-        raise ValueError("Expecting at least two arrays.")
-    if len(factors) == 2:
-        return np.dot(*factors, out)
-    if any(np.ndim(x) != 2 for x in factors[1:-1]) or not all(np.ndim(factors[k]) in (1, 2) for k in (0, -1)):
-        raise np.linalg.LinAlgError("Array must be two-dimensional")
-    if np.ndim(factors[-1]) == 1:
-        return _chained_dot((*factors[:-2], np.dot(*factors[-2:])), out=out)
-    return _chained_dot((np.dot(*factors[:2]), *factors[2:]), out=out)
-
-
 @implements(np.linalg.matrix_power)
 def _matrix_power(a: Any, n: Any) -> Any:
     x, left = np.asarray(a), abs(operator.index(n))
