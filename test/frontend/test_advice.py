@@ -10,7 +10,7 @@ import scipy.linalg
 import scipy.ndimage
 import scipy.special
 from scipy import linalg as la
-from scipy.linalg import expm
+from scipy.linalg import logm
 
 from programs import MIXED, agrees, module_from, refusal
 
@@ -31,12 +31,12 @@ def closing_over(rng):
 
 NAMED = [
     (lambda x: np.random.rand(3), "`np.random.rand` cannot"),
-    (lambda x: scipy.linalg.inv(SQUARE), "`scipy.linalg.inv` is not"),
-    (lambda x: la.inv(SQUARE), "`la.inv` (`scipy.linalg.inv`) is not"),
-    (lambda x: expm(SQUARE), "`expm` (`scipy.linalg.expm`) is not"),
+    (lambda x: scipy.linalg.schur(SQUARE), "`scipy.linalg.schur` is not"),
+    (lambda x: la.schur(SQUARE), "`la.schur` (`scipy.linalg.schur`) is not"),
+    (lambda x: logm(SQUARE), "`logm` (`scipy.linalg.logm`) is not"),
     (lambda x: scipy.ndimage.median_filter(x, 3), "`scipy.ndimage.median_filter` is not"),
     (lambda x: scipy.special.jv(0, x), "`scipy.special.jv` is not"),
-    (lambda x: np.linalg.eig(SQUARE), "`np.linalg.eig` is not"),
+    (lambda x: np.linalg.tensorinv(SQUARE), "`np.linalg.tensorinv` is not"),
     (lambda x: max(x, key=np.random.poisson), "`numpy.random.RandomState.poisson` cannot"),
     (lambda x: x.sum(colour=1), "`x.sum`"),
     (lambda x: GENERATOR.normal(), "`GENERATOR.normal` cannot"),

@@ -11,8 +11,10 @@ from oarlock_dialect.ops import (  # noqa: F401
     python_numbers,
     random,
     routines,
+    solvers,
     sparse,
     views,
+    warnings,
 )
 from oarlock_dialect.ops.math_functions import (  # noqa: F401
     digits,

@@ -1,4 +1,4 @@
-"""Pure ops that a library carries out: NumPy's sorts and FFTs, and LAPACK on one float64 or complex128 matrix."""
+"""Pure ops that a library carries out: NumPy's sorts and FFTs, and the factorisations of `np.linalg` on one matrix."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from oarlock_dialect.types import COMPLEX64, COMPLEX128, FLOAT32, FLOAT64, INT64
 NOT_SQUARE = "Last 2 dimensions of the array must be square"
 NO_SVD = "SVD did not converge"
 NO_VECTORS, REDUCED, COMPLETE = range(3)
+DOUBLE, SINGLE = (FLOAT64, COMPLEX128), (FLOAT32, COMPLEX64)
 
 
 class Sort(Op):
@@ -44,18 +45,55 @@ class Argsort(Sort):
 argsort = register(Argsort())
 
 
-def _require_matrices(*operands: Array) -> None:
+class Partition(Op):
+    """`x`, with each of the `places` along its last axis holding what a sort would put there, and nothing larger before it.
+
+    On the CPU the order is NumPy's, and a place that is out of range ends the call.
+    """
+
+    name = "partition"
+    operands = ("x", "places")
+    first_format = 4
+
+    def infer(self, x: Array, places: Array) -> Array:
+        require_tensors(x, places)
+        require_axes(x, (0,))
+        require(places.rank == 1 and places.dtype == INT64, "`places` must be a vector of int64")
+        return x
+
+
+partition = register(Partition())
+
+
+class Argpartition(Partition):
+    """The positions along the last axis that partition `x`."""
+
+    name = "argpartition"
+
+    def infer(self, x: Array, places: Array) -> Array:
+        return Array(super().infer(x, places).shape, INT64)
+
+
+argpartition = register(Argpartition())
+
+
+def require_matrices(*operands: Array, dtypes: tuple[np.dtype, ...] = DOUBLE) -> None:
     require_tensors(*operands)
     dtype = operands[0].dtype
     fits = all(x.rank == 2 and x.dtype == dtype for x in operands)
-    require(fits and dtype in (FLOAT64, COMPLEX128), "operands must be float64 or complex128 matrices")
+    require(fits and dtype in dtypes, f"operands must be {' or '.join(map(str, dtypes))} matrices")
+
+
+def shorter_side(a: Array) -> int | None:
+    rows, columns = a.shape
+    return None if rows is None or columns is None else min(rows, columns)
 
 
 class OnSquareMatrix(Op):
     operands: tuple[str, ...] = ("a",)
 
     def infer(self, *operands: Array) -> Any:
-        _require_matrices(*operands)
+        require_matrices(*operands)
         a = operands[0]
         if None not in a.shape and a.shape[0] != a.shape[1]:
             raise Invalid(np.linalg.LinAlgError(NOT_SQUARE))
@@ -143,13 +181,17 @@ class Factorisation(Op):
 
     operands: tuple[str, ...] = ("a",)
     first_format = 3
+    dtypes: tuple[np.dtype, ...] = DOUBLE
+
+    def in_single_precision(self) -> Factorisation:
+        other = type(self)()
+        other.name, other.dtypes, other.first_format = f"single_{self.name}", SINGLE, 4
+        return other
 
     def infer(self, *operands: Array, **attributes: int) -> Any:
-        _require_matrices(*operands[:2])
+        require_matrices(*operands[:2], dtypes=self.dtypes)
         require(all(0 <= x <= COMPLETE for x in attributes.values()), "`vectors` must be 0, 1 or 2")
-        rows, columns = operands[0].shape
-        least = None if rows is None or columns is None else min(rows, columns)
-        return self.factors(operands, least, *attributes.values())
+        return self.factors(operands, shorter_side(operands[0]), *attributes.values())
 
     def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
         """The types of the results. `least` is the length of the shorter side."""
@@ -169,7 +211,11 @@ class SvdFactors(Factorisation):
     def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
         (a,), (vectors,) = operands, attributes
         lefts, rights = ((0, 0), (least, least), a.shape)[vectors]
-        return Array((least,), FLOAT64), a.with_shape((a.shape[0], lefts)), a.with_shape((rights, a.shape[1]))
+        return (
+            Array((least,), real_dtype(a.dtype)),
+            a.with_shape((a.shape[0], lefts)),
+            a.with_shape((rights, a.shape[1])),
+        )
 
 
 svd_factors = register(SvdFactors())
@@ -180,7 +226,7 @@ class QrFactors(Factorisation):
 
     name = "qr_factors"
     attributes = {"vectors": int}
-    results = ("r", "q")
+    results: tuple[str, ...] = ("r", "q")
 
     def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
         (a,), (vectors,) = operands, attributes
@@ -202,10 +248,32 @@ class LeastSquaresFit(Factorisation):
         require(rcond == Array((), FLOAT64), "`rcond` must be a float64 tensor of rank 0")
         (rows, columns), count = a.shape, b.shape[1]
         spare = None if rows is None or least is None else rows - least
-        return Array((least,), FLOAT64), a.with_shape((columns, count)), a.with_shape((spare, count))
+        return (
+            Array((least,), real_dtype(a.dtype)),
+            a.with_shape((columns, count)),
+            a.with_shape((spare, count)),
+        )
 
 
 least_squares_fit = register(LeastSquaresFit())
+
+for _op in (svd_factors, qr_factors, least_squares_fit):
+    register(_op.in_single_precision())
+
+
+class PivotedQrFactors(QrFactors):
+    """`qr_factors` of `a[:, order]`, in either precision, where `order` makes the diagonal of `R` shrink."""
+
+    name = "pivoted_qr_factors"
+    results = ("r", "q", "order")
+    first_format = 4
+    dtypes = DOUBLE + SINGLE
+
+    def factors(self, operands: tuple[Array, ...], least: int | None, *attributes: int) -> tuple[Array, ...]:
+        return *super().factors(operands, least, *attributes), Array(operands[0].shape[1:], INT64)
+
+
+pivoted_qr_factors = register(PivotedQrFactors())
 
 
 class Packed(Factorisation):

@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import library_objects, storage
+from oarlock.runtime import library_objects, library_warnings, storage
 from oarlock.runtime.shared_state import edits
 from oarlock.runtime.shared_state.write_back import WriteBack
 from oarlock.static import print_tensor
@@ -355,6 +355,16 @@ class Filler:
 
     def fill_print_tensor(self, *arguments: Any) -> None:
         print_tensor(*self._all(arguments))
+
+    def fill_warn(self, category: str, message: str, slot: int, where: list[Any]) -> int:
+        """For `oar.warn`, whose operand is the only value."""
+        _, file, line, _ = where[-1] if where else ("", "", 0, 0)
+        try:
+            library_warnings.issue(category, message.replace("{}", str(self.values[0])), file, line)
+        except Warning as error:
+            kept_exceptions()[slot,] = located(error, [*callers_at(self._callers), *where])
+            return 1
+        return 0
 
     def fill_stream(self, name: str) -> Any:
         return sys.stderr if name == "stderr" else sys.stdout

@@ -46,6 +46,7 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.clock import now
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, CURRENT, STALE, Block, Frame, Records
+from oarlock_transforms.native.core.tasks import RUN_TASKS
 from oarlock_transforms.native.cpython.pausing import acquire_gil
 
 INTERFACE = "oar.interface"
@@ -413,11 +414,13 @@ class HostLowering:
         if self.unit.has(launcher := launcher_name(routine)):  # It was generated with the kernels.
             with self._kernel(routine):
                 return self.unit.call(launcher, self.frame.address, *arguments).value
-        self.program.routines[routine] = None
         if routine.isalnum():  # It is LAPACK's: the names of other routines have several parts.
             # Before every call, since threadpoolctl sets the thread count of each OpenBLAS that it finds.
             self.unit.call("oar_set_lapack_threads", 1, returns=None)
         with self._kernel(routine):
+            if routine == RUN_TASKS:
+                return self.unit.call("oar_run_tasks", self.frame.address, *arguments[:3]).value
+            self.program.routines[routine] = None
             return self.unit.call(f"oar_routine_{routine}", *arguments, returns=INT32).astype(INT64).value
 
     def _c_arguments(self, given: Iterable[ir.Value]) -> list[Lanes]:

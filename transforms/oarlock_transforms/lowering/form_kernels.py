@@ -33,12 +33,14 @@ from oarlock_transforms.lowering.lowering import Lowered, Lowering
 from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register their rules.)
     array_rules,
     control_rules,
+    eigen_rules,
     field_rules,
     fourier_rules,
     lapack_rules,
     layout_rules,
     number_rules,
     random_rules,
+    solver_rules,
     sort_rules,
     sparse_rules,
 )

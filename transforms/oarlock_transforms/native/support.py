@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from oarlock_transforms.native.core import allocator, lists, threads, twister
+from oarlock_transforms.native.core import allocator, lists, tasks, threads, twister
 from oarlock_transforms.native.core.builder import Unit
 from oarlock_transforms.native.cpython import (
     array_memory,
@@ -40,6 +40,7 @@ def library(target: Target) -> ir.Module:
         locks,
         pausing,
         threads,
+        tasks,
         storage,
         packing,
         *steps,

@@ -13,8 +13,9 @@ from oarlock.frontend.model.hints import NumberErrors
 from oarlock.frontend.state.labels import RAISE, Outcomes
 from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime import library_warnings
 from oarlock_dialect.builder import Instruction
-from oarlock_dialect.ops import effects
+from oarlock_dialect.ops import effects, warnings
 from oarlock_dialect.schema import Errors
 
 _SHELF = 0
@@ -51,6 +52,17 @@ def probe(t: Tracer, instruction: Instruction, errors: Errors) -> None:
     code = v.Number(t.emit(effects.probe, *given, op=instruction.op.name, arguments=arguments, slot=slot))
     for number, error in enumerate(errors, 1):
         flow.when(t, t.equals(code, number), functools.partial(_throw_probed, t, error, slot))
+
+
+def warn(t: Tracer, category: str, message: str, value: v.Number) -> None:
+    """Issue a warning. One that a filter makes an error goes on like any other."""
+    slot, kind = t.new_label("probe").number, library_warnings.category_named(category)
+    if t.fits_checkpoint():
+        t.update_checkpoint()
+    has_raised = v.Number(t.emit(warnings.warn, t.ssa(value), category=category, message=message, slot=slot))
+    # Only a handler needs the class itself, which a saved program cannot name.
+    thrown = kind if issubclass(kind, t.path.handlers) else RuntimeWarning
+    flow.when(t, has_raised, functools.partial(_throw_probed, t, thrown, slot))
 
 
 def _throw_probed(t: Tracer, error: type[BaseException], slot: int) -> NoReturn:

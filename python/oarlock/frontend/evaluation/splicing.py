@@ -223,7 +223,7 @@ class _Splice:
             )
         if op is effects.poll:  # The loop that is made of this one has its own.
             return ()
-        if op is effects.probe:
+        if "slot" in attributes:
             attributes["slot"] = self.slots[attributes["slot"]]
         with t.emitter.inside(from_location(operation.location)):
             result = t.emit(op, *(value.value for value in given), **attributes)

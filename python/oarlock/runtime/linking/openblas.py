@@ -2,7 +2,7 @@
 
 It has 64-bit integers, as NumPy's has: with 32, the size of a workspace wraps around. It runs on the calling
 thread alone, because OpenBLAS's threaded routines round differently for each thread count, and take megabytes
-of the caller's stack.
+of the caller's stack. Large factorisations are shared between our own threads instead, a block to each call.
 """
 
 from __future__ import annotations
@@ -25,6 +25,11 @@ def package_folder() -> Path | None:
     """Found without an import, which would publish the library's symbols to the whole process."""
     spec = importlib.util.find_spec("scipy_openblas64")
     return Path(spec.origin).parent if spec and spec.origin else None
+
+
+def routine(name: str) -> int:
+    """A routine by its Fortran interface if its name is in capitals, and otherwise by LAPACKE."""
+    return address(f"{name.lower()}_" if name.isupper() else f"LAPACKE_{name}")
 
 
 def address(name: str) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from oarlock.runtime.linking import openblas
 
-FAMILIES = {"random": "distributions"}
+FAMILIES = {"c_api": "c_api", "random": "distributions"}
 """For a routine named `family:details`, the module beside this one whose `address(details)` finds it."""
 
 _GET_FUNCTIONS, _SORTS = 365, {"sort": 33, "argsort": 36}
@@ -38,7 +38,7 @@ def addresses(routines: Iterable[str]) -> dict[str, int]:
             address = importlib.import_module(f"{__package__}.{FAMILIES[family]}").address(details)
         elif is_lapack(name):
             found["oar_set_lapack_threads"] = openblas.address("openblas_set_num_threads")
-            address = openblas.address(f"LAPACKE_{name}")
+            address = openblas.routine(name)
         else:
             kind, *parts = name.split("_", 2)
             address = (_sort if kind in _SORTS else _fourier)(kind, *parts)

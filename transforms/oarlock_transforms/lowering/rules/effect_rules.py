@@ -10,7 +10,8 @@ from typing import Any
 from mlir import ir
 
 from oarlock_dialect.builder import build, decode_parts, definition
-from oarlock_dialect.ops import effects, lowered
+from oarlock_dialect.locations import from_location
+from oarlock_dialect.ops import effects, lowered, warnings
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import BOOL, INT64, Array, Buffer, List, Number, Type, type_of
@@ -129,6 +130,14 @@ def _ask(lowering: Lowering, otherwise: Tensor, action: str) -> Node:
     site = {"action": json.loads(action), "leaves": [describe(type_of(operands[0]))]}
     lowering.host.call_interpreter(site, all_words(lowering, operands))
     return lowering.host.emit(lowered.answer, result=type_of(operands[0]).dtype)
+
+
+@rule(warnings.warn)
+def _warn(lowering: Lowering, value: Tensor, category: str, message: str, slot: int) -> Node:
+    operands, where = lowering.instruction.operands, from_location(ir.Location.current)
+    site = {"action": ["warn", category, message, slot, where], "leaves": [describe(type_of(operands[0]))]}
+    lowering.host.call_interpreter(site, all_words(lowering, operands))
+    return lowering.host.emit(lowered.answer, result=BOOL)
 
 
 @rule(effects.serial)

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.linalg._linalg import QRResult, SVDResult
 
 from oarlock.frontend.library.common import conjugated
-from oarlock.frontend.library.linalg.lapack import dtypes_for, matrices, stacked_factors
+from oarlock.frontend.library.linalg.lapack import dtypes_for, matrices, square, stacked_factors
 from oarlock.frontend.library.numerics.statistics import squared_magnitude
-from oarlock.frontend.library.primitives import apply, known, refuse
+from oarlock.frontend.library.primitives import apply, dtype_from, known, refuse
 from oarlock.frontend.model.table import implements
 from oarlock.frontend.releases import BEFORE_2_4
 from oarlock_dialect.ops.routines import COMPLETE, NO_SVD, NO_VECTORS, REDUCED
+from oarlock_dialect.ops.solvers import Structure
 
 
 def _factors(name: str, a: Any, vectors: int, *shapes: tuple[int, ...]) -> tuple[Any, ...]:
@@ -118,13 +119,31 @@ def _rank(A: Any, tol: Any = None, *, rtol: Any = None) -> Any:
     return np.count_nonzero(values > np.asarray(tol)[..., None], axis=-1)
 
 
+def _inverses(a: Any) -> Any:
+    """NaN for a singular matrix, where `np.linalg.inv` would raise."""
+    inverses = np.empty(a.shape, a.dtype)
+    if a.ndim > 2:
+        for position in range(len(a)):
+            inverses[position] = _inverses(a[position])
+    else:
+        inverse, _, status = apply("structured_inverse", a, np.int64(Structure.GENERAL.value), np.float64(0))
+        inverses[...] = np.where(status, np.nan, inverse)
+    return inverses
+
+
 @implements(np.linalg.cond)
-def _condition(x: Any) -> Any:
-    a = matrices(x)
+def _condition(x: Any, p: Any = None) -> Any:
+    a, order = matrices(x), known(p, "`p`")
     if a.shape[-2] * a.shape[-1] == 0:
         raise np.linalg.LinAlgError("cond is not defined on empty arrays")
-    values = np.linalg.svdvals(a)
-    return np.where(values[..., 0] == 0, np.inf, values[..., 0] / values[..., -1])[()]
+    if order in (None, 2, -2):
+        values = np.linalg.svdvals(a)
+        ratio = values[..., -1] / values[..., 0] if order == -2 else values[..., 0] / values[..., -1]
+    else:
+        inverses = _inverses(a.astype(dtypes_for(square(a))[1], copy=False))
+        ratio = np.linalg.norm(a, order, (-2, -1)) * np.linalg.norm(inverses, order, (-2, -1))
+        ratio = ratio.astype(dtype_from(np.linalg.cond, a, order))
+    return np.where(np.isnan(ratio) & ~np.isnan(a).any((-2, -1)), np.inf, ratio)[()]
 
 
 @implements(np.polyfit)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.linalg._linalg import EighResult, SlogdetResult
+from numpy.linalg._linalg import EighResult, EigResult, SlogdetResult
 
 from oarlock.frontend.library.common import conjugated, joint_shape
 from oarlock.frontend.library.primitives import apply, iota
 from oarlock.frontend.model.table import implements
+from oarlock.frontend.releases import BEFORE_2_5
 
 
 def dtypes_for(*arrays: Any) -> tuple[np.dtype, np.dtype]:
@@ -29,7 +30,7 @@ def matrices(a: Any) -> Any:
     return x
 
 
-def _square(a: Any) -> Any:
+def square(a: Any) -> Any:
     x = matrices(a)
     if x.shape[-1] != x.shape[-2]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
@@ -62,7 +63,7 @@ def stacked_factors(name: str, a: Any, *shapes: tuple[int, ...], **attributes: i
 
 @implements(np.linalg.solve)
 def _solve(a: Any, b: Any) -> Any:
-    a, b = _square(a), np.asarray(b)
+    a, b = square(a), np.asarray(b)
     if b.ndim == 0:
         raise ValueError("solve: Input operand 1 does not have enough dimensions")
     dtype, working = dtypes_for(a, b)
@@ -76,7 +77,7 @@ def _solve(a: Any, b: Any) -> Any:
 
 @implements(np.linalg.inv)
 def _inverse(a: Any) -> Any:
-    a = _square(a)
+    a = square(a)
     return np.linalg.solve(a, np.eye(a.shape[-1], dtype=dtypes_for(a)[0]))
 
 
@@ -86,7 +87,7 @@ def _adjoint(a: Any) -> Any:
 
 @implements(np.linalg.cholesky)
 def _cholesky(a: Any, /, *, upper: Any = False) -> Any:
-    a = _square(a)
+    a = square(a)
     dtype, working = dtypes_for(a)
     factor = stacked("cholesky", a.shape[-2:], (_adjoint(a) if upper else a).astype(working, copy=False))
     lower = np.where(iota(a.shape[-1])[:, None] >= iota(a.shape[-1]), factor, 0).astype(dtype)
@@ -100,13 +101,13 @@ def _sign_and_log(a: Any) -> tuple[Any, Any]:
 
 @implements(np.linalg.det)
 def _determinant(a: Any) -> Any:
-    sign, logarithm = _sign_and_log(a := _square(a))
+    sign, logarithm = _sign_and_log(a := square(a))
     return (np.where(sign == 0, 0, sign)[()] * np.exp(logarithm)).astype(dtypes_for(a)[0])
 
 
 @implements(np.linalg.slogdet)
 def _log_determinant(a: Any) -> Any:
-    sign, logarithm = _sign_and_log(a := _square(a))
+    sign, logarithm = _sign_and_log(a := square(a))
     return SlogdetResult(sign.astype(dtype := dtypes_for(a)[0]), logarithm.astype(np.finfo(dtype).dtype))
 
 
@@ -114,7 +115,7 @@ def _hermitian(a: Any, triangle: Any) -> tuple[Any, np.dtype]:
     """The matrices with `triangle` as their lower one, ready for LAPACK, and the dtype of the result."""
     if triangle.upper() not in ("L", "U"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
-    dtype, working = dtypes_for(a := _square(a))
+    dtype, working = dtypes_for(a := square(a))
     return (a if triangle.upper() == "L" else _adjoint(a)).astype(working, copy=False), dtype
 
 
@@ -129,3 +130,40 @@ def _eigh(a: Any, UPLO: Any = "L") -> Any:
 def _eigenvalues(a: Any, UPLO: Any = "L") -> Any:
     a, dtype = _hermitian(a, UPLO)
     return stacked("eigvalsh", a.shape[-1:], a).real.astype(np.finfo(dtype).dtype)
+
+
+def _eigenpairs(a: Any, has_vectors: bool) -> tuple[Any, Any]:
+    """Both are complex. Without vectors, their matrices have no columns."""
+    if a.ndim == 2:
+        values, _, _, vectors, status = apply(
+            "general_eigenpairs", a, a, generalised=0, left=0, right=int(has_vectors)
+        )
+        if status:
+            raise np.linalg.LinAlgError("Eigenvalues did not converge")
+        return values, vectors
+    values = np.empty(a.shape[:-1], np.complex128)
+    vectors = np.empty((*a.shape[:-1], a.shape[-1] if has_vectors else 0), np.complex128)
+    for position in range(len(a)):
+        values[position], vectors[position] = _eigenpairs(a[position], has_vectors)
+    return values, vectors
+
+
+def _spectrum(a: Any, has_vectors: bool) -> tuple[Any, Any]:
+    if not np.isfinite(a := square(a)).all():
+        raise np.linalg.LinAlgError("Array must not contain infs or NaNs")
+    dtype, working = dtypes_for(a)
+    values, vectors = _eigenpairs(a.astype(working, copy=False), has_vectors)
+    if BEFORE_2_5 and dtype.kind == "f" and (values.imag == 0).all():
+        return values.real.astype(dtype), vectors.real.astype(dtype).copy()
+    dtype = np.result_type(dtype, np.complex64)
+    return values.astype(dtype), vectors.astype(dtype).copy()
+
+
+@implements(np.linalg.eig)
+def _eig(a: Any) -> Any:
+    return EigResult(*_spectrum(a, True))
+
+
+@implements(np.linalg.eigvals)
+def _eigvals(a: Any) -> Any:
+    return _spectrum(a, False)[0]

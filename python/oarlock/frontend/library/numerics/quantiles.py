@@ -21,13 +21,32 @@ _INFERS_COUNT = np.lib.NumpyVersion(np.__version__) < "2.5.0"
 """Whether NumPy merges axes with `reshape(..., -1)`, which raises when another axis is empty."""
 
 
-def _sorted_samples(x: Any, axes: tuple[int, ...]) -> Any:
-    """`x` with `axes` merged into a sorted first axis."""
+_LEAST_SELECTED = 1024
+"""Fewer samples than this are sorted as fast as one is selected."""
+
+
+def _lanes(x: Any, axes: tuple[int, ...]) -> Any:
+    """`x` with `axes` merged into a last axis."""
     require_real(x, "an order statistic")
     moved = np.moveaxis(x, axes, tuple(range(x.ndim - len(axes), x.ndim)))
     count = -1 if _INFERS_COUNT else math.prod([x.shape[axis] for axis in axes])
-    merged = moved if len(axes) == 1 else moved.reshape(*other_sizes(x, axes), count)
-    return np.moveaxis(np.sort(merged), -1, 0)
+    return moved if len(axes) == 1 else moved.reshape(*other_sizes(x, axes), count)
+
+
+def _sorted_samples(x: Any, axes: tuple[int, ...]) -> Any:
+    """`x` with `axes` merged into a sorted first axis."""
+    return np.moveaxis(np.sort(_lanes(x, axes)), -1, 0)
+
+
+def _selected_samples(x: Any, axes: tuple[int, ...], share: Any) -> Any:
+    """As `_sorted_samples`, but right only on each side of that `share` of the way along, and at the end."""
+    lanes = _lanes(x, axes)
+    if (last := lanes.shape[-1] - 1) < _LEAST_SELECTED:
+        return _sorted_samples(x, axes)
+    above = min(int(share * last) + 1, last)
+    parts = np.partition(lanes, above)
+    parts[..., above - 1], parts[..., last] = parts[..., :above].max(-1), parts[..., above:].max(-1)
+    return np.moveaxis(parts, -1, 0)
 
 
 def _spoilt(statistic: Any, samples: Any) -> Any:
@@ -60,7 +79,7 @@ def _median_of_numbers(a: Any, axis: Any = None, out: Any = None, *, keepdims: A
 @implements(np.median)
 def _median(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
     axes = axes_of(axis, np.ndim(a))
-    samples = _sorted_samples(np.asarray(a), axes)
+    samples = _selected_samples(np.asarray(a), axes, 0.5)
     middle = samples[(len(samples) - 1) // 2 : len(samples) // 2 + 1].mean(0)
     return into(out, _finished(_spoilt(middle, samples), samples, axes, keepdims))
 
@@ -106,8 +125,9 @@ def _quantile_function(numpys: Any, whole: int, skips_nan: bool = False) -> Any:
             raise ValueError("Quantiles must be in the range [0, 1], and percentiles in the range [0, 100]")
         if skips_nan and x.size == 0:
             return np.nanmean(x, axis, None, out, keepdims)
-        samples = _sorted_samples(x, axes)
         measure = _quantiles_of_numbers if skips_nan and x.dtype.kind == "f" else _quantiles
+        is_single = measure is _quantiles and shares.ndim == 0 and shares.dtype == np.float64
+        samples = _selected_samples(x, axes, shares[()]) if is_single else _sorted_samples(x, axes)
         return into(out, _finished(measure(samples, shares, method, dtype), samples, axes, keepdims))
 
     return function

@@ -4,6 +4,7 @@ from oarlock.frontend.library.scipy import (  # noqa: F401
     convolution,
     distance,
     fft,
+    linalg,
     ndimage,
     recursive_filters,
     sparse,
