@@ -222,6 +222,8 @@ def test_what_is_not_modelled_is_refused():
         lambda a: np.sum(a),
         lambda a: a.tocsc(),
         lambda a: a[0],
+        lambda a: [*a],
+        lambda a: 1 in a,
     ):
         assert "fault in Oarlock" not in refusal(function, a)
     assert "1-D" in refusal(lambda a, x: a @ x, sp.csr_array(np.ones(3)), np.ones(3))

@@ -58,7 +58,8 @@ def class_attribute(t: Tracer, bases: Sequence[type], name: str) -> Any:
                 _require_same_fields(bases[0], base, name)
             return found
     real = getattr(bases[0], "__stands_for__", None) if bases else None
-    if real and name != "__iter__" and any(name in vars(base) for base in real.__mro__[:-1]):
+    is_indexed = real and name == "__iter__" and not hasattr(bases[0], "__dotted_name__")
+    if real and not is_indexed and any(name in vars(base) for base in real.__mro__[:-1]):
         raise Unsupported(f"`{name}` of this {real.__name__} is not supported")
     return MISSING
 

@@ -113,9 +113,8 @@ def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
         return None
     if isinstance(contents := t.path.state.get(v.holder_of(iterable), iterable.initial), v.Choice):
         return iterable
-    return (
-        _with_open_keys(t, contents.as_dict()["data"]) if hasattr(iterable.kind, "__stands_for__") else None
-    )
+    is_collection = hasattr(iterable.kind, "__stands_for__") and not hasattr(iterable.kind, "__dotted_name__")
+    return _with_open_keys(t, contents.as_dict()["data"]) if is_collection else None
 
 
 def _as_generator(t: Tracer, iterable: Any) -> Any:

@@ -63,8 +63,8 @@ def _bitcast(lowering: Lowering, x: Tensor | Strided, dtype: np.dtype) -> Lowere
     if x.element is not None:
         strides = x.strides if new == old else (*x.strides[:-1], Poly.of(new))
         return replace(x, shape=shape, strides=strides, element=dtype)
-    if (strides := _strides_as(x, shape, dtype)) is not None:
-        return _reinterpreted(host, x, shape, strides, dtype)
+    if (in_elements := _strides_as(x, shape, dtype)) is not None:
+        return _reinterpreted(host, x, shape, in_elements, dtype)
     if not any(True for _ in lowering.operation.result.uses):
         return None  # It was kept for its checks: those who read it have been given a tensor.
     raise Unsupported(
