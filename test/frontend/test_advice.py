@@ -35,7 +35,7 @@ NAMED = [
     (lambda x: la.schur(SQUARE), "`la.schur` (`scipy.linalg.schur`) is not"),
     (lambda x: logm(SQUARE), "`logm` (`scipy.linalg.logm`) is not"),
     (lambda x: scipy.ndimage.median_filter(x, 3), "`scipy.ndimage.median_filter` is not"),
-    (lambda x: scipy.special.jv(0, x), "`scipy.special.jv` is not"),
+    (lambda x: scipy.special.jn_zeros(0, 3), "`scipy.special.jn_zeros` is not"),
     (lambda x: np.linalg.tensorinv(SQUARE), "`np.linalg.tensorinv` is not"),
     (lambda x: max(x, key=np.random.poisson), "`numpy.random.RandomState.poisson` cannot"),
     (lambda x: x.sum(colour=1), "`x.sum`"),

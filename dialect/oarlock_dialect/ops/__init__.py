@@ -7,6 +7,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     effects,
     elementwise,
     fields,
+    foreign,
     lowered,
     python_numbers,
     random,

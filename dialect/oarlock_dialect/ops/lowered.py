@@ -150,11 +150,14 @@ call_address = _value(
     "The result of a function that has none must not be used.",
     Effect.WRITES,
 )
-after_loops = _action(
-    "after_loops *buffer",
-    "Fails if one of NumPy's inner loops has raised. "
-    "Those get their buffers in a table, so this keeps the buffers alive.",
+inner_loop = _action(
+    "inner_loop work tables *buffer",
+    "Runs the ufunc loop `routine`, and fails if it raises. "
+    "`tables` holds an address in each buffer, then that many `sizes`, and then the steps.",
+    routine=str,
+    sizes=int,
 )
+release_gil = _action("release_gil", "Lets other Python threads run, until the interpreter is next needed.")
 
 # Calls to the interpreter.
 stage = _action("stage value", "Puts `value` at `word` of the next callback's arguments.", word=int)

@@ -17,7 +17,7 @@ from oarlock.jit.compiled import Compiled
 from oarlock.jit.mismatches import mismatch
 from oarlock.places import Device, device_name
 from oarlock.runtime.dispatch import Dispatcher, refuse_device_arrays
-from oarlock.runtime.linking import linker
+from oarlock.runtime.linking import linker, ufuncs
 from oarlock.runtime.linking.cache import cached
 from oarlock.runtime.signatures import Signature
 from oarlock.saving.description import Reader
@@ -39,6 +39,8 @@ class LoadedFunction(Compiled):
         device: Device = None,
     ) -> None:
         self.bytecode, self.description = bytecode, description
+        for name, loop in description["ufuncs"]:
+            ufuncs.require(name, loop)
         self.arrays = {key: array.view() for key, array in arrays.items()}
         for array in self.arrays.values():
             array.flags.writeable = False

@@ -13,7 +13,7 @@ from oarlock.saving.description import CONTAINERS, program_name
 from oarlock.saving.file_format import DESCRIPTION, SEAL
 from oarlock.saving.grammar import CONSTANTS, TEMPLATE_KINDS, Grammar, is_count, is_levels, shown
 from oarlock_dialect.builder import decode, definition
-from oarlock_dialect.ops import effects
+from oarlock_dialect.ops import effects, foreign
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.types import Array, Number, type_of
@@ -39,7 +39,7 @@ _SIGNATURE_FIELDS = {
 
 
 def checked_description(bytecode: bytes) -> dict[str, Any]:
-    """The file's description, with each signature's `written` inputs added. Raises `ValueError`."""
+    """The file's description, with each signature's `written` inputs and the `ufuncs` added. Raises `ValueError`."""
     with mlir_session():
         try:
             module = ir.Module.parse(bytecode)
@@ -63,7 +63,10 @@ def checked_description(bytecode: bytes) -> dict[str, Any]:
         for signature, function in zip(description["signatures"], functions, strict=True):
             _check_signature(signature, function)
             signature["written"] = written_arguments(function)
-        return description
+        calls = [
+            decode(x).attributes for x in walk(module.operation) if isinstance(definition(x), foreign.Ufunc)
+        ]
+        return description | {"ufuncs": sorted({(x["ufunc"], x["loop"]) for x in calls})}
 
 
 def _check_fields(record: Any, fields: dict[str, Any]) -> None:

@@ -116,6 +116,7 @@ _RULES: dict[Op | str, Callable[[_GpuHostLowering, ir.Operation], Any]] = {
     lowered.literal: _GpuHostLowering._among_literals,
     lowered.load: _GpuHostLowering._copy_back,
     lowered.store: _GpuHostLowering._refuse_store,
+    lowered.inner_loop: _GpuHostLowering._refuse_routine,
     lowered.foreign: _GpuHostLowering._refuse_routine,
     lowered.call_address: _GpuHostLowering._refuse_routine,
 }

@@ -30,6 +30,7 @@ _OBSERVERS = (
     lowered.set_checkpoint,
     lowered.exit_,
     lowered.foreign,
+    lowered.inner_loop,
     lowered.call_address,
 )
 

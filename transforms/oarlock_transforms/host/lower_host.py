@@ -47,7 +47,7 @@ from oarlock_transforms.native.core.builder import (
 from oarlock_transforms.native.core.clock import now
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, CURRENT, STALE, Block, Frame, Records
 from oarlock_transforms.native.core.tasks import RUN_TASKS
-from oarlock_transforms.native.cpython.pausing import acquire_gil
+from oarlock_transforms.native.cpython.pausing import release_gil
 
 INTERFACE = "oar.interface"
 """A function attribute, in JSON: the words that it reads and writes, its results, callback sites, kernels and routines."""
@@ -441,9 +441,15 @@ class HostLowering:
         self.program.routines[routine] = None
         return self.unit.address_of(f"oar_routine_{routine}").value
 
-    def _after_loops(self, *buffers: ir.Value) -> None:
-        acquire_gil(self.unit, self.frame)
-        return_if(self.unit.call("PyErr_Occurred").ne(0), FAILED)
+    def _inner_loop(
+        self, work: ir.Value, tables: ir.Value, *buffers: ir.Value, routine: str, sizes: int
+    ) -> None:
+        self._poll(Lanes(work, INT64))
+        loop, starts = Lanes(self._routine_address(routine), INT64), (0, len(buffers), len(buffers) + sizes)
+        arguments = [(self._data(tables) + start).address for start in starts]
+        with self._kernel(routine):
+            status = self.unit.call("oar_inner_loop", self.frame.address, loop, *arguments)
+        return_if(seldom(status.ne(0)), FAILED)
 
     def _poll_iterations(self, iterations: ir.Value | None = None) -> None:
         work = (1 if iterations is None else Lanes(iterations, INT64)) * self.iteration_work[self.operation]
@@ -457,7 +463,11 @@ class HostLowering:
     def _poll(self, work: Lanes | int) -> None:
         self.frame.budget -= work
         with when(seldom(self.frame.budget < 0)):
-            may_defer = definition(self.operation) in (effects.interrupted, lowered.foreign)
+            may_defer = definition(self.operation) in (
+                effects.interrupted,
+                lowered.foreign,
+                lowered.inner_loop,
+            )
             self._fail_on(self.unit.call("oar_pause", self.frame.address), may_defer)
 
     def _interrupted(self) -> ir.Value:
@@ -493,7 +503,8 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.routine_address: _Lower._routine_address,
     lowered.call_address: _Lower._call_address,
     random.drawing: _Lower._drawing,
-    lowered.after_loops: _Lower._after_loops,
+    lowered.inner_loop: _Lower._inner_loop,
+    lowered.release_gil: lambda self: release_gil(self.unit, self.frame),
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,
     lowered.load: _Lower._load,

@@ -36,8 +36,23 @@ def _check_arguments(handler: Any, positional: int, *keywords: str) -> None:
     inspect.signature(handler).bind(*range(1 + positional), **dict.fromkeys(keywords))
 
 
+def _entry_of_any_ufunc(function: Any) -> table.Entry | None:
+    """The table has one entry for a method of all the ufuncs that it does not list."""
+    if isinstance(function, np.ufunc):
+        return _bound_to_ufunc(np.ufunc.__call__, function)
+    if isinstance(function, types.BuiltinMethodType) and isinstance(function.__self__, np.ufunc):
+        return _bound_to_ufunc(getattr(np.ufunc, function.__name__), function.__self__)
+    return None
+
+
+@functools.cache
+def _bound_to_ufunc(method: Any, ufunc: np.ufunc) -> table.Entry | None:
+    entry = table.lookup(method)
+    return entry and table.Entry(lambda t, /, *args, **kwargs: t.call(method, ufunc, *args, **kwargs), True)
+
+
 def _classified(function: Any) -> Callee:
-    entry = table.lookup(function)
+    entry = table.lookup(function) or _entry_of_any_ufunc(function)
     if entry is None and isinstance(function, types.FunctionType) and is_ours(function):
         entry = table.Entry(function, is_intrinsic=False)
     is_numpys = entry is not None and not entry.is_intrinsic and _is_numpys(function)

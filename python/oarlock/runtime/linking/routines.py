@@ -11,23 +11,12 @@ import numpy as np
 
 from oarlock.runtime.linking import openblas
 
-FAMILIES = {"c_api": "c_api", "random": "distributions"}
+FAMILIES = {"c_api": "c_api", "random": "distributions", "ufunc": "ufuncs"}
 """For a routine named `family:details`, the module beside this one whose `address(details)` finds it."""
 
 _GET_FUNCTIONS, _SORTS = 365, {"sort": 33, "argsort": 36}
 """Positions in NumPy's C API, and in the `PyArray_ArrFuncs` that the first gives."""
 _STABLE = 2
-
-
-class _Ufunc(ctypes.Structure):
-    """The start of NumPy's `PyUFuncObject`."""
-
-    _fields_ = (
-        ("head", ctypes.c_byte * object.__basicsize__),
-        ("counts", ctypes.c_int * 4),
-        ("loops", ctypes.POINTER(ctypes.c_void_p)),
-        ("states", ctypes.POINTER(ctypes.c_void_p)),
-    )
 
 
 def addresses(routines: Iterable[str]) -> dict[str, int]:
@@ -40,8 +29,7 @@ def addresses(routines: Iterable[str]) -> dict[str, int]:
             found["oar_set_lapack_threads"] = openblas.address("openblas_set_num_threads")
             address = openblas.routine(name)
         else:
-            kind, *parts = name.split("_", 2)
-            address = (_sort if kind in _SORTS else _fourier)(kind, *parts)
+            address = _sort(*name.split("_", 2))
         found[f"oar_routine_{name}"] = address
     return found
 
@@ -61,12 +49,3 @@ def _sort(name: str, stable: str, dtype: str) -> int:
         numpy_api()[_GET_FUNCTIONS]
     )
     return int(functions_of(np.dtype(dtype))[_SORTS[name] + _STABLE * int(stable)])
-
-
-def _fourier(kind: str, dtype: str, name: str) -> int:
-    """The inner loop of one of NumPy's transforms, or the `state` that it is to be called with."""
-    ufunc = getattr(np.fft._pocketfft_umath, name)  # type: ignore[attr-defined]
-    fields, position = _Ufunc.from_address(id(ufunc)), [x[0] for x in ufunc.types].index(np.dtype(dtype).char)
-    if kind == "state":  # A loop that has none does not look at it, and the linker refuses a null address.
-        return int((fields.states and fields.states[position]) or id(ufunc))
-    return int(fields.loops[position])

@@ -5,15 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops import lowered, routines
-from oarlock_dialect.types import INT64
+from oarlock_dialect.ops import routines
 from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import ZERO, Index, Poly
 from oarlock_transforms.lowering.lowering import Lowering, rule
-from oarlock_transforms.lowering.routine_calls import call_routine
+from oarlock_transforms.lowering.rules.ufunc_rules import call_inner_loop
 
 
 @rule(routines.Fourier)
@@ -49,7 +48,6 @@ def _fourier(lowering: Lowering, x: Tensor, scale: Tensor, axis: int, sizes: Ind
                 run(f"rfft_n_{parity}")
     else:
         run(op.name)
-    host.emit(lowered.after_loops, *(array.memory.buffer for array in (given, factor, result)))
     return result
 
 
@@ -71,17 +69,13 @@ class _Lines:
 def _call_loop(
     host: HostEmitter, ufunc: str, count: Poly, source: _Lines, factor: Strided, target: _Lines
 ) -> None:
-    """A ufunc's loop takes three tables, of addresses, sizes and steps, and its own state."""
-    addresses = [
-        x.offset * x.dtype.itemsize + host.emit(lowered.address, x.memory.buffer, result=INT64)
-        for x in (source.array, factor, target.array)
-    ]
     steps = source.steps[0], ZERO, target.steps[0], source.steps[1], target.steps[1]
-    words = *addresses, count, source.length, target.length, *steps
-    tables = host.allocate((Poly.of(len(words)),), INT64)
-    for position, word in enumerate(words):
-        host.emit(lowered.store, tables.memory.buffer, Poly.of(position), word)
-    routine = f"{source.array.dtype}_{ufunc}"
-    state = host.emit(lowered.routine_address, result=INT64, routine=f"state_{routine}")
-    pointers = (replace(tables, offset=Poly.of(start)) for start in (0, 3, 6))
-    call_routine(host, f"fourier_{routine}", count * target.length * 32, *pointers, state)
+    call_inner_loop(
+        host,
+        f"numpy.fft._pocketfft_umath.{ufunc}",
+        f"{source.array.dtype},{factor.dtype}->{target.array.dtype}",
+        count * target.length * 32,
+        (source.array, factor, target.array),
+        (count, source.length, target.length),
+        steps,
+    )

@@ -95,11 +95,15 @@ def _scan(ufunc: Any, terms: Any, totals: Any, axis: int) -> None:
             ufunc(totals[k - 1], terms[k].astype(totals.dtype, copy=False), out=totals[k])
 
 
+def outer(ufunc: Any, A: Any, B: Any, /, *, out: Any = None, where: Any = True, dtype: Any = None) -> Any:
+    left = np.asarray(A)[(..., *(None,) * np.ndim(B))]
+    return ufunc(left, np.asarray(B), out=out, where=where, dtype=dtype)
+
+
 def register(ufunc: np.ufunc) -> None:
     @implements(ufunc.outer)
     def _outer(A: Any, B: Any, /, *, out: Any = None, where: Any = True, dtype: Any = None) -> Any:
-        left = np.asarray(A)[(..., *(None,) * np.ndim(B))]
-        return ufunc(left, np.asarray(B), out=out, where=where, dtype=dtype)
+        return outer(ufunc, A, B, out=out, where=where, dtype=dtype)
 
     if ufunc is np.ldexp:  # Its operands are of two kinds, so it cannot be folded.
         return

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,38 +11,25 @@ from mlir import ir
 
 from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.library.common import as_mask
-from oarlock.frontend.library.core import indexing, ufunc_methods
+from oarlock.frontend.library.core import foreign_ufuncs, indexing, ufunc_methods
+from oarlock.frontend.library.core.ufunc_arguments import (
+    deliver,
+    require_casts,
+    require_count,
+    without_huge_ints,
+)
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.tracer import Tracer
-from oarlock.runtime.templates import OUTPUT_CASTING_ERROR
-from oarlock_dialect.ops import arrays, effects
+from oarlock_dialect.ops import arrays
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.math_functions.special import Special
-from oarlock_dialect.schema import OPS, Op, Unsupported, supported
-from oarlock_dialect.types import Number, type_of
+from oarlock_dialect.schema import OPS, Unsupported, supported
+from oarlock_dialect.types import type_of
 
 WHERE_WRAPS = np.lib.NumpyVersion(np.__version__) < "2.5.0"
 """Whether `np.where` wraps a Python int that the other choice's dtype cannot hold, where a ufunc raises."""
-
-
-def _without_huge_ints(args: Sequence[Any], compares: bool = False) -> list[Any]:
-    """A constant past int64 is still a fine operand beside floats or uint64, or compared with any unsigned."""
-    dtypes = {
-        np.dtype(x.type.dtype if isinstance(x, v.Runtime) else type(x))
-        for x in args
-        if operands.is_numpy(x) or type(x) is float
-    }
-    kinds = {dtype.kind for dtype in dtypes}
-    fits_uint64 = kinds == {"u"} and (compares or np.dtype(np.uint64) in dtypes)
-    convert = float if "f" in kinds else np.uint64 if fits_uint64 else int
-    return [
-        convert(x)
-        if type(x) is int and (x >= 2**63 or x < -(2**63)) and (convert is float or 0 < x < 2**64)
-        else x
-        for x in args
-    ]
 
 
 _TAKE_NONE = (
@@ -63,12 +49,7 @@ def _call_ufunc(
     casting: Any = "same_kind",
 ) -> Any:
     count = len(op.operands)
-    if not count <= len(args) <= count + (out is None):
-        t.throw(
-            TypeError(
-                f"{op.name}() takes from {count} to {count + 1} positional arguments but {len(args)} were given"
-            )
-        )
+    require_count(t, op.name, len(args), count, count + (out is None))
     args, out = args[:count], args[count] if args[count:] else out
     if (
         op.like
@@ -82,20 +63,22 @@ def _call_ufunc(
     if any(x is None for x in args) and op.like not in _TAKE_NONE:
         # Often only the path on which `best = None` has met an empty loop.
         t.throw(TypeError(f"unsupported operand type for {op.name}: 'NoneType'"))
-    values = [operands.weak(t, x) for x in _without_huge_ints(args, isinstance(op, ew.Comparison))]
-    if isinstance(op, Special) and t.frame.is_users:
-        values = [_as_scipy_takes(t, op, value) for value in values]
+    values = [operands.weak(t, x) for x in without_huge_ints(args, isinstance(op, ew.Comparison))]
+    if isinstance(op, Special) and (theirs := getattr(sys.modules.get("scipy.special"), op.name, None)):
+        if dtype is not None or type_of(values[0]).dtype.kind == "c":
+            return foreign_ufuncs.call(t, theirs, *args, out=out, where=where, dtype=dtype, casting=casting)
+        values = [_as_scipy_takes(t, theirs, value) if t.frame.is_users else value for value in values]
     if dtype is not None:
         values = _in_loop_for(t, op, values, supported(operands.known_dtype(t, dtype)), casting)
     elif t.constant(casting, "`casting`") not in ("same_kind", "unsafe"):
-        _require_casts(t, op, values, op.loop(*map(type_of, values))[:-1], casting)
+        require_casts(t, op.name, values, op.loop(*map(type_of, values))[:-1], casting)
     if where is not True:
         where = t.call(as_mask, where)
         if (
             op.like is np.power and type_of(values[1]).dtype.kind == "i"
         ):  # One that is left out may be negative.
             values[1] = _masked_exponents(t, op, values, where)
-    return deliver(t, op, t.emit(op, *values), args, out, where, casting)
+    return deliver(t, op.name, t.emit(op, *values), args, out, where, casting)
 
 
 def _masked_exponents(t: Tracer, op: ew.Elementwise, values: list[ir.Value], where: v.Array) -> ir.Value:
@@ -103,10 +86,9 @@ def _masked_exponents(t: Tracer, op: ew.Elementwise, values: list[ir.Value], whe
     return t.emit(ew.where, operands.tensor(t, where), exponents, t.ssa(0))
 
 
-def _as_scipy_takes(t: Tracer, op: Special, value: ir.Value) -> ir.Value:
+def _as_scipy_takes(t: Tracer, theirs: np.ufunc, value: ir.Value) -> ir.Value:
     """SciPy computes dtypes narrower than float32 in float32 or in float64, depending on its release."""
-    dtype, theirs = type_of(value).dtype, getattr(sys.modules.get("scipy.special"), op.name, None)
-    if theirs is None or dtype.itemsize >= 4:
+    if (dtype := type_of(value).dtype).itemsize >= 4:
         return value
     return t.emit(ew.cast, value, dtype=theirs(np.ones(1, dtype)).dtype)
 
@@ -122,59 +104,11 @@ def _in_loop_for(
     *dtypes, _ = evaluate_now(t, op.like.resolve_dtypes, given, signature=signature, casting="unsafe")
     if wanted.kind == "b" and isinstance(op, ew.Comparison):
         return values
-    _require_casts(t, op, values, dtypes, casting)
+    require_casts(t, op.name, values, dtypes, casting)
     converted = [t.emit(ew.cast, value, dtype=dtype) for value, dtype in zip(values, dtypes, strict=True)]
     if op.loop(*map(type_of, converted))[-1] != wanted:
         raise Unsupported(f"`{op.name}` does not support `dtype={wanted}`")
     return converted
-
-
-def _require_casts(
-    t: Tracer, op: Op, values: list[ir.Value], dtypes: Sequence[np.dtype], casting: Any
-) -> None:
-    for value, dtype in zip(values, dtypes, strict=True):
-        if not _can_cast(t, value, dtype, casting):
-            cause = f"`{op.name}` cannot cast an operand from {type_of(value).dtype} to {dtype}"
-            raise Unsupported(cause)
-
-
-def _can_cast(t: Tracer, value: ir.Value, target: np.dtype, casting: Any) -> bool:
-    given = type_of(value)
-    adopts = isinstance(given, Number) and np.result_type(given.python(), target) == target
-    return adopts or bool(t.call(np.can_cast, given.dtype, target, casting))
-
-
-def deliver(
-    t: Tracer,
-    op: Op,
-    value: ir.Value,
-    args: Sequence[Any],
-    out: Any,
-    where: Any = True,
-    casting: Any = "same_kind",
-) -> Any:
-    """A ufunc's result: a new array, or `out` once it has been written."""
-    out = out[0] if isinstance(out, tuple) and len(out) == 1 else out
-    if out is None:
-        if where is not True:  # It only gives the shape: the elements that it leaves out are unspecified.
-            value = t.emit(ew.where, operands.tensor(t, where), value, value)
-        return operands.result(t, value, args)
-    if not (isinstance(out, v.Array) and out.type.ref):
-        t.throw(TypeError("return arrays must be of ArrayType"))
-    if not _can_cast(t, value, out.dtype, casting):
-        details = (getattr(np, op.name, np.add), casting, type_of(value).dtype, out.dtype, len(args))
-        t.throw(v.Raised((OUTPUT_CASTING_ERROR, tuple(t.emitter.call_stack()), None), (details, False, None)))
-    if where is not True:
-        value = t.emit(
-            ew.where,
-            operands.tensor(t, where),
-            t.emit(ew.cast, value, dtype=out.dtype),
-            operands.tensor(t, out),
-        )
-    if type_of(value).rank > out.rank:
-        t.throw(ValueError("non-broadcastable output operand doesn't match the broadcast shape"))
-    t.emit(effects.write, out.value, value)
-    return out
 
 
 for _op in OPS.values():
@@ -200,7 +134,7 @@ def _where(t: Tracer, condition: Any, *choices: Any) -> Any:
         return t.call(np.nonzero, condition)
     if len(choices) != 2:
         t.throw(ValueError("either both or neither of x and y should be given"))
-    choices = tuple(_without_huge_ints(choices))
+    choices = tuple(without_huge_ints(choices))
     if WHERE_WRAPS:
         choices = _wrapped_to_fit(t, *choices), _wrapped_to_fit(t, *choices[::-1])
     chosen = t.emit(ew.where, operands.tensor(t, condition), *(operands.weak(t, x) for x in choices))
@@ -221,7 +155,7 @@ def _matmul(t: Tracer, a: Any, b: Any, out: Any = None, *, dtype: Any = None) ->
     if isinstance(out, v.Array):
         core = (type_of(x).rank > 1) + (type_of(y).rank > 1)
         t.call(_require_core_shape, v.Array(product), out, core)
-    return deliver(t, arrays.matmul, product, (a, b), out)
+    return deliver(t, "matmul", product, (a, b), out)
 
 
 def _require_core_shape(product: Any, out: Any, core: int) -> None:

@@ -1,0 +1,58 @@
+"""Ops that run code of other packages: the inner loop of a ufunc."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from oarlock_dialect.ops.arrays import require_tensors
+from oarlock_dialect.schema import (
+    Errors,
+    Op,
+    broadcast_shapes,
+    errors_if,
+    may_not_broadcast,
+    register,
+    require,
+    sized,
+)
+from oarlock_dialect.types import ELEMENT_NAMES, Array
+
+_DTYPES = {dtype.name: dtype for dtype in ELEMENT_NAMES}
+
+
+def loop_dtypes(loop: str) -> tuple[list[np.dtype], list[np.dtype]]:
+    """Those of the operands and those of the results, for a loop such as `int64,float64->float64`."""
+    given, _, made = (part.split(",") for part in loop.partition("->"))
+    require(_DTYPES.keys() >= {*given, *made}, "`loop` must list dtypes")
+    return [_DTYPES[name] for name in given], [_DTYPES[name] for name in made]
+
+
+class Ufunc(Op):
+    """The ufunc with the dotted name `ufunc`, by its inner loop for the dtypes in `loop`. The operands broadcast."""
+
+    operands = ("*x",)
+    attributes = {"ufunc": str, "loop": str}
+    first_format = 4
+
+    def __init__(self, count: int) -> None:
+        """An op has a fixed number of results, so there is one for each `count` of them."""
+        self.name = "ufunc" if count == 1 else f"ufunc_{count}"
+        self.results = ("result",) if count == 1 else tuple(f"result{k}" for k in range(count))
+
+    def infer(self, *operands: Array, ufunc: str, loop: str) -> Array | tuple[Array, ...]:
+        require_tensors(*operands)
+        parts = ufunc.split(".")
+        require(len(parts) > 1 and all(map(str.isidentifier, parts)), "`ufunc` must be a dotted name")
+        given, made = loop_dtypes(loop)
+        require(given == [x.dtype for x in operands], "the operands must have the dtypes of the loop")
+        require(len(made) == len(self.results), "the loop has another number of results")
+        results = tuple(sized(broadcast_shapes(*(x.shape for x in operands)), dtype) for dtype in made)
+        return results if results[1:] else results[0]
+
+    def raises(self, *operands: Array, ufunc: str, loop: str) -> Errors:
+        # `Warning` stands for whatever the loop itself raises, which no probe can foresee.
+        return Warning, *errors_if(may_not_broadcast(*(x.shape for x in operands)), ValueError)
+
+
+UFUNCS = {count: register(Ufunc(count)) for count in (1, 2, 4)}
+"""By their number of results. No ufunc of SciPy has another number."""
