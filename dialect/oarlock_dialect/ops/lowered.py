@@ -157,6 +157,10 @@ inner_loop = _action(
     routine=str,
     sizes=int,
 )
+after_loops = _action(
+    "after_loops *buffer",
+    "Takes the GIL, and fails if a routine has raised. It keeps alive the buffers that were given by address.",
+)
 release_gil = _action("release_gil", "Lets other Python threads run, until the interpreter is next needed.")
 
 # Calls to the interpreter.

@@ -47,7 +47,7 @@ from oarlock_transforms.native.core.builder import (
 from oarlock_transforms.native.core.clock import now
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, CURRENT, STALE, Block, Frame, Records
 from oarlock_transforms.native.core.tasks import RUN_TASKS
-from oarlock_transforms.native.cpython.pausing import release_gil
+from oarlock_transforms.native.cpython.pausing import acquire_gil, release_gil
 
 INTERFACE = "oar.interface"
 """A function attribute, in JSON: the words that it reads and writes, its results, callback sites, kernels and routines."""
@@ -451,6 +451,10 @@ class HostLowering:
             status = self.unit.call("oar_inner_loop", self.frame.address, loop, *arguments)
         return_if(seldom(status.ne(0)), FAILED)
 
+    def _after_loops(self, *buffers: ir.Value) -> None:
+        acquire_gil(self.unit, self.frame)
+        return_if(self.unit.call("PyErr_Occurred").ne(0), FAILED)
+
     def _poll_iterations(self, iterations: ir.Value | None = None) -> None:
         work = (1 if iterations is None else Lanes(iterations, INT64)) * self.iteration_work[self.operation]
         if self.operation not in self.scalar_polls:
@@ -503,6 +507,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     lowered.routine_address: _Lower._routine_address,
     lowered.call_address: _Lower._call_address,
     random.drawing: _Lower._drawing,
+    lowered.after_loops: _Lower._after_loops,
     lowered.inner_loop: _Lower._inner_loop,
     lowered.release_gil: lambda self: release_gil(self.unit, self.frame),
     lowered.retain: _Lower._retain,

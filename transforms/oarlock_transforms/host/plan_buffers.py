@@ -22,6 +22,7 @@ _BORROWERS = {
     "oar.address",
     "oar.foreign",
     "oar.call_address",
+    "oar.after_loops",
     "oar.inner_loop",
 }
 _UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer)
