@@ -63,7 +63,12 @@ class _MultiplyHigh(Elementwise):
 
 def _multiply_high(a: Lanes, b: Lanes) -> Lanes:
     a, b = align(a, b)
-    return Lanes(arith.MulUIExtendedOp(a.value, b.value).high, UINT64, a.width)
+    if a.width == 1:
+        return Lanes(arith.MulUIExtendedOp(a.value, b.value).high, UINT64)
+    # Vectors multiply only 32-bit halves, and LLVM would take the lanes out one by one.
+    (a_low, a_high), (b_low, b_high) = ((x & 0xFFFFFFFF, x >> 32) for x in (a, b))
+    middle = a_high * b_low + (a_low * b_low >> 32)
+    return a_high * b_high + (middle >> 32) + (a_low * b_high + (middle & 0xFFFFFFFF) >> 32)
 
 
 multiply_high = register(_MultiplyHigh("multiply_high", _multiply_high, None, "multiply_high"))
@@ -114,7 +119,7 @@ draw = register(Draw())
 
 
 class Drawing(Op):
-    """While `active` is 1, no other thread or signal handler gets a turn with the call's generators."""
+    """From one whose `active` is 1 to the matching 0, no other thread or signal handler uses the call's generators."""
 
     name = "drawing"
     attributes = {"active": int}

@@ -13,7 +13,7 @@ from mlir import ir
 from mlir.dialects import llvm
 
 from oarlock_dialect.builder import decode, definition
-from oarlock_dialect.lanes import Lanes, machine_type, seldom
+from oarlock_dialect.lanes import Lanes, greater, machine_type, seldom
 from oarlock_dialect.locations import from_location, source_lines
 from oarlock_dialect.ops import effects, lowered, random
 from oarlock_dialect.regions import blocks, operations, walk
@@ -487,7 +487,7 @@ class HostLowering:
         return is_due.value
 
     def _drawing(self, active: int) -> None:
-        self.frame.drawing = active
+        self.frame.drawing = greater(self.frame.drawing + (1 if active else -1), 0)
 
     def _serial(self) -> ir.Value:
         self.frame.last_serial += 1

@@ -123,7 +123,7 @@ class Frame(Record):
     locks, holds_locks = Field(15), Field(16)
     """The plan's `Locks`, if the call draws from generators that are outside it."""
     drawing = Field(17)
-    """Set during a draw of many values, which other threads and signal handlers must not come between."""
+    """How many draws of many values are under way, which other threads and signal handlers must not come between."""
 
     @property
     def permanent_block(self) -> Block:

@@ -1,6 +1,6 @@
 """NumPy's bit generators.
 
-Each gives one value by `next_uint32`, `next_uint64` or `next_double`, and many by `uint32s` or `doubles`. If it
+Each gives one value by `next_uint32`, `next_uint64` or `next_double`, and many by `uint32s`, `uint64s` or `doubles`. If it
 `can_take_back` the next 64 bits, `take_back` returns it to what `mark` gave before those were drawn.
 """
 
@@ -10,17 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.random.sampling import repeated
+from oarlock.frontend.library.common import is_array
 from oarlock.frontend.library.random.seeding import SeedSequence
-from oarlock.frontend.library.random.state import multiply_high, state_in
+from oarlock.frontend.library.random.state import drawing, multiply_high, state_in
 from oarlock.frontend.library.random.twister import Twister
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import stands_in
 from oarlock.runtime import generators
 from oarlock_dialect.ops.random import TWISTER_WORDS
 
-_PCG_FACTOR = np.uint64(4865540595714422341), np.uint64(2549297995355413924)
-_SHORT_FACTOR = np.uint64(0xDA942042E4DD58B5)
 _PHILOX_FACTORS = np.uint64(0xD2E7470EE14C6C93), np.uint64(0xCA5A826395121157)
 _PHILOX_STEPS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBB67AE8584CAA73B)
 
@@ -69,7 +67,12 @@ def blank_twister() -> MT19937:
     return made
 
 
-class _Wide(BitGenerator):
+def as_double(word: Any) -> Any:
+    """Processors convert a signed scalar sooner than an unsigned one, and the reverse holds for AVX2's vectors."""
+    return (word >> 11 if is_array(word) else np.int64(word >> 11)) * 2.0**-53
+
+
+class Wide(BitGenerator):
     """It makes 64 bits at a time. The word at `HALF` has an unused upper half, and in its lowest bit whether it does."""
 
     HALF: int
@@ -87,69 +90,45 @@ class _Wide(BitGenerator):
         return np.uint32(word)
 
     def next_double(self) -> float:
-        return float(np.int64(self.next_uint64() >> 11)) * 2.0**-53
+        return float(as_double(self.next_uint64()))
+
+    def fill(self, target: Any, convert: Any) -> None:
+        """Draw 64 bits for each element of a vector."""
+        drawing(True)
+        for k in range(self.fill_start(target, convert), len(target)):
+            target[k] = convert(self.next_uint64())
+        drawing(False)
+
+    def fill_start(self, target: Any, convert: Any) -> int:
+        """Fill as many of the first elements as there is a quicker way for, and give their number."""
+        return 0
 
     def uint32s(self, count: int) -> Any:
-        return repeated(self.next_uint32, count, np.uint32)
+        drawing(True)
+        half = self.words[self.HALF]
+        kept = int(count > 0 and np.uint32(half) != 0)
+        drawn = np.empty(1 + (count - kept + 1) // 2, np.uint64)
+        drawn[0] = half
+        self.fill(drawn[1:], np.uint64)
+        if count > 0:
+            self.words[self.HALF] = drawn[-1] >> 32 << 32 | np.uint64((count - kept) % 2)
+        drawing(False)
+        return drawn.view(np.uint32)[2 - kept : 2 - kept + count]
+
+    def uint64s(self, count: int) -> Any:
+        self.fill(drawn := np.empty(count, np.uint64), np.uint64)
+        return drawn
 
     def doubles(self, count: int) -> Any:
-        return repeated(self.next_double, count, np.float64)
+        self.fill(drawn := np.empty(count), as_double)
+        return drawn
 
     def can_take_back(self) -> bool:
         return True
 
 
-@stands_in("numpy.random.PCG64")
-class PCG64(_Wide):
-    """The 128-bit state is in words 2 and 3, and the increment in 4 and 5, each with its low half first."""
-
-    NAME, HALF = "PCG64", 0
-
-    def begin(self, sequence: Any) -> None:
-        seed = sequence.generate_state(4, np.uint64)
-        words = self.words = np.zeros(6, np.uint64)
-        words[4], words[5] = seed[3] << 1 | 1, seed[2] << 1 | seed[3] >> 63
-        self._set_sum(seed[1], seed[0])
-        self._step(*_PCG_FACTOR)
-
-    def _set_sum(self, low: Any, high: Any) -> tuple[Any, Any]:
-        """Make the state that number plus the increment."""
-        total = low + self.words[4]
-        state = total, high + self.words[5] + (total < low)
-        self.take_back(state)
-        return state
-
-    def _step(self, low_factor: Any, high_factor: Any) -> tuple[Any, Any]:
-        low, high = self.mark()
-        return self._set_sum(
-            low * low_factor, multiply_high(low, low_factor) + low * high_factor + high * low_factor
-        )
-
-    def next_uint64(self) -> Any:
-        low, high = self._step(*_PCG_FACTOR)
-        folded, turn = low ^ high, high >> 58
-        return folded >> turn | folded << (-turn & 63)
-
-    def mark(self) -> tuple[Any, Any]:
-        return self.words[2], self.words[3]
-
-    def take_back(self, mark: tuple[Any, Any]) -> None:
-        self.words[2], self.words[3] = mark
-
-
-@stands_in("numpy.random.PCG64DXSM")
-class PCG64DXSM(PCG64):
-    NAME = "PCG64DXSM"
-
-    def next_uint64(self) -> Any:
-        low, high = self.mark()
-        self._step(_SHORT_FACTOR, np.uint64(0))
-        high = (high ^ high >> 32) * _SHORT_FACTOR
-        return (high ^ high >> 48) * (low | 1)
-
-
 @stands_in("numpy.random.SFC64")
-class SFC64(_Wide):
+class SFC64(Wide):
     NAME, HALF = "SFC64", 4
 
     def begin(self, sequence: Any) -> None:
@@ -172,7 +151,7 @@ class SFC64(_Wide):
 
 
 @stands_in("numpy.random.Philox")
-class Philox(_Wide):
+class Philox(Wide):
     """Word 0 counts the used ones of words 1 to 4. The key is in 6 and 7, and the counter in 8 to 11."""
 
     NAME, HALF = "Philox", 5

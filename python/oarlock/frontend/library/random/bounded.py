@@ -10,7 +10,7 @@ from oarlock.frontend.library.common import is_array, is_scalar, joint_shape
 from oarlock.frontend.library.primitives import is_known, refuse
 from oarlock.frontend.library.random.constraints import reject
 from oarlock.frontend.library.random.sampling import count_in, flattened, repeated, shape_for
-from oarlock.frontend.library.random.state import multiply_high
+from oarlock.frontend.library.random.state import drawing, multiply_high
 
 _ALL_32, _ALL_64 = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
 
@@ -21,31 +21,70 @@ def _mask_for(most: Any) -> Any:
     return most
 
 
-def _masked(next_digit: Any, most: Any) -> Any:
-    mask = _mask_for(most)
-    while True:
-        drawn = next_digit() & mask
-        if drawn <= most:
-            return drawn
+def _by_mask(digit: Any, width: int, most: Any) -> tuple[Any, Any]:
+    """What a digit of `width` bits gives, and whether that is to be kept."""
+    drawn = digit & _mask_for(most)
+    return drawn, drawn <= most
 
 
-def _multiplied(next_digit: Any, width: int, most: Any) -> Any:
-    """Each digit has `width` bits."""
+def _by_product(digit: Any, width: int, most: Any) -> tuple[Any, Any]:
     largest, choices = np.uint64(2**width - 1), most + 1
-    while True:
-        digit = np.uint64(next_digit())
-        fraction = digit * choices & largest
-        # The division is slow, and seldom needed.
-        if fraction > most or choices == 0 or fraction >= (largest - most) % choices:
-            if width < 64:
-                return digit * choices >> width
-            return multiply_high(digit, choices) if choices else digit
+    fraction = digit * choices & largest
+    # The division is slow, and seldom needed.
+    is_kept = fraction > most or choices == 0 or fraction >= (largest - most) % choices
+    if width < 64:
+        return digit * choices >> width, is_kept
+    return multiply_high(digit, choices) if choices else digit, is_kept
 
 
 def _of_digits(next_digit: Any, width: int, most: Any, masks: bool) -> Any:
     if most == 0:
         return np.uint64(0)
-    return _masked(next_digit, most) if masks else _multiplied(next_digit, width, most)
+    while True:
+        drawn, is_kept = (_by_mask if masks else _by_product)(np.uint64(next_digit()), width, most)
+        if is_kept:
+            return drawn
+
+
+def _fill(target: Any, start: Any, draw_digits: Any, width: int, most: Any, masks: bool) -> None:
+    """Each round draws a digit for each element that is missing, so no word is left over, and no test is a branch."""
+    filled = 0
+    drawing(True)
+    while filled < len(target):
+        digits = draw_digits(len(target) - filled)
+        for digit in digits:
+            if width < 32 and filled == len(target):
+                break
+            drawn, is_kept = (_by_mask if masks else _by_product)(np.uint64(digit), width, most)
+            target[filled] = target.dtype.type(start + drawn)
+            filled += int(is_kept)
+    drawing(False)
+
+
+def _many(bits: Any, count: int, kind: np.dtype, start: Any, most: Any, masks: bool) -> Any:
+    drawn = np.empty(count, kind)
+    if most == 0:
+        drawn[:] = kind.type(start)
+    elif kind.itemsize == 8 and most > _ALL_32:
+        _fill(drawn, start, bits.uint64s, 64, most, masks)
+    else:
+        width = min(_width_of(kind), 32)
+        _fill(
+            drawn, start, lambda count: _narrow_digits(bits, width, count), width, most, masks or width == 1
+        )
+    return drawn
+
+
+def _width_of(kind: np.dtype) -> int:
+    return 1 if kind.kind == "b" else 8 * kind.itemsize
+
+
+def _narrow_digits(bits: Any, width: int, count: int) -> Any:
+    """At least `count`: all the digits of as few 32-bit words as have that many."""
+    words = bits.uint32s((count * width + 31) // 32)
+    if width == 1:
+        return (words[:, None] >> np.arange(32, dtype=np.uint32)).astype(np.uint8).reshape(-1) & 1
+    return words.view(f"u{width // 8}")
 
 
 def up_to(bits: Any, most: Any, masks: bool) -> Any:
@@ -118,7 +157,7 @@ def integers(bits: Any, low: Any, high: Any, size: Any, dtype: Any, closed: bool
     _check_bounds(first, last, kind, closed)
     start = _wrapped(first)
     most = _wrapped(last) - start - np.uint64(not closed)
-    digits = _Digits(bits, 1 if kind.kind == "b" else 8 * kind.itemsize)
+    digits = _Digits(bits, _width_of(kind))
 
     def offset(most: Any) -> Any:
         if kind.itemsize == 8:
@@ -131,8 +170,9 @@ def integers(bits: Any, low: Any, high: Any, size: Any, dtype: Any, closed: bool
                 "the bounds of random integers must broadcast to `size` in compiled code"
             )
         shape = most.shape if shape is None else shape
-    elif shape is None:
-        drawn = kind.type(start + offset(most))
-        return drawn.item() if dtype is int or dtype is bool else drawn
-    offsets = repeated(offset, count_in(shape), np.uint64, *flattened((most,), shape))
-    return np.ascontiguousarray((start + offsets.reshape(shape)).astype(kind)).reshape(shape)
+        offsets = repeated(offset, count_in(shape), np.uint64, *flattened((most,), shape))
+        return np.ascontiguousarray((start + offsets.reshape(shape)).astype(kind))
+    if shape is not None:
+        return _many(bits, count_in(shape), kind, start, most, masks).reshape(shape)
+    drawn = kind.type(start + offset(most))
+    return drawn.item() if dtype is int or dtype is bool else drawn

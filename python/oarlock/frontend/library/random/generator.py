@@ -12,7 +12,7 @@ from oarlock.frontend.library.common import is_array
 from oarlock.frontend.library.primitives import known
 from oarlock.frontend.library.random import bounded, choosing, multivariate, permuting, ziggurat
 from oarlock.frontend.library.random import constraints as must
-from oarlock.frontend.library.random.bit_generators import PCG64
+from oarlock.frontend.library.random.pcg import PCG64
 from oarlock.frontend.library.random.sampling import called, parameter, sampled, shifted, standard, stored_in
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import implements, stands_in

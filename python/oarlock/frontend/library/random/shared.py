@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from oarlock.frontend.library.random.bit_generators import PCG64
+from oarlock.frontend.library.random.pcg import PCG64
 from oarlock.frontend.library.random.random_state import RandomState
 from oarlock.frontend.library.random.standard import Random
 from oarlock.frontend.model.table import implements, intrinsic, primitive

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.primitives import take
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.table import primitive
@@ -27,7 +28,8 @@ def state_in(found: v.Unread, view: Callable[[Any], np.ndarray]) -> v.Unread:
 
 @primitive
 def multiply_high(t: Tracer, a: Any, b: Any) -> v.Array:
-    return v.Array(t.emit(random.multiply_high, operands.tensor(t, a), operands.tensor(t, b)))
+    product = t.emit(random.multiply_high, operands.tensor(t, a), operands.tensor(t, b))
+    return operands.result(t, product, [a, b])
 
 
 @primitive
@@ -57,11 +59,15 @@ def draw(t: Tracer, state: v.Array, generator: str, distribution: str, count: An
 
 
 @primitive
-def looked_up(t: Tracer, make_table: Callable[[], np.ndarray], position: Any) -> v.Array:
-    """An element of a table that is computed now, and compiled in."""
-    table = make_table()
+def compiled_in(t: Tracer, make_table: Callable[..., np.ndarray], *arguments: Any) -> v.Array:
+    """A table that is computed now."""
+    table = make_table(*arguments)
     constant = t.emit(arrays.constant, value=table, type=types.Array(table.shape, table.dtype))
-    return v.Array(t.emit(arrays.take_clipped, constant, operands.tensor(t, position), axis=0))
+    return operands.result(t, constant, [])
+
+
+def looked_up(make_table: Callable[[], np.ndarray], position: Any) -> Any:
+    return take(compiled_in(make_table), position, 0, True)
 
 
 @primitive

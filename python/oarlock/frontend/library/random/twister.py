@@ -56,6 +56,10 @@ class Twister:
         drawing(False)
         return _tempered(drawn)
 
+    def uint64s(self, count: int) -> Any:
+        pairs = self.uint32s(2 * count).reshape(count, 2)
+        return np.uint64(pairs[:, 0]) << 32 | pairs[:, 1]
+
     def doubles(self, count: int) -> Any:
         pairs = self.uint32s(2 * count).reshape(count, 2)
         return _double(pairs[:, 0], pairs[:, 1])
