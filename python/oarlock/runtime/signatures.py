@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.runtime import containers, generators
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.storage import ENTRIES, Entries
 from oarlock.tensor.core import storage_of
 
@@ -182,6 +183,8 @@ class Input:
 
     def mismatch(self, given: Any) -> Exception | None:
         """The error for an object that this input cannot take."""
+        if given is None and isinstance(self.source.key, Encoding):
+            return TypeError(f"`{self.source}` must be a {self.source.key}")
         if self.kind == "array" and (array := storage_of(given)) is not None:
             sizes_fit = array.ndim == len(self.shape) and all(
                 size in (None, n) for size, n in zip(self.shape, array.shape, strict=True)

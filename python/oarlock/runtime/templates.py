@@ -20,7 +20,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import library_objects, library_warnings, storage
+from oarlock.runtime import encodings, library_objects, library_warnings, storage
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.shared_state import edits
 from oarlock.runtime.shared_state.write_back import WriteBack
 from oarlock.static import print_tensor
@@ -112,6 +113,11 @@ def constant_template(value: Any) -> Any:
         )
     if type(value) is complex:
         return ["complex", value.real, value.imag]
+    if isinstance(value, np.datetime64 | np.timedelta64) and (encoding := Encoding.of(value)):
+        return ["encoded", encoding.kind, encoding.description, int(encoding(value))]
+    if isinstance(value, np.dtype) and (value.kind in "mM" or value.names):
+        with contextlib.suppress(ValueError):
+            return ["encoded_dtype", encodings.describe(value)]
     if isinstance(value, np.number | np.bool_) and value.dtype.char not in "gGm":
         return ["scalar", value.dtype.name, constant_template(value.item())]
     if isinstance(value, np.dtype) and value.kind in "biufc" and value.isnative:
@@ -244,6 +250,12 @@ class Filler:
 
     def fill_dtype(self, name: str) -> np.dtype:
         return np.dtype(name)
+
+    def fill_encoded(self, kind: str, description: Any, *parts: Any) -> Any:
+        return encodings.restored(Encoding.described(kind, description), *self._all(parts))
+
+    def fill_encoded_dtype(self, description: Any) -> np.dtype:
+        return encodings.dtype_from(description)
 
     def fill_scalar_type(self, name: str) -> type:
         return np.dtype(name).type

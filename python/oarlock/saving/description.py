@@ -14,6 +14,7 @@ from oarlock.errors import CompileError
 from oarlock.runtime import generators, library_objects
 from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import ALL_ITEMS, Change, Guard, Input, Packer, Signature, Source
 from oarlock.runtime.templates import Filler, constant_template, mentioned
@@ -117,7 +118,16 @@ class Describer:
 
     def _frozen(self, source: Source, name: str, is_searched: bool = False) -> list[Any]:
         value = source.fetch(self.captured)
+        if (encoding := Encoding.of(value)) and isinstance(value, np.ndarray | np.void):
+            return [
+                "restored",
+                encoding.kind,
+                encoding.description,
+                self._frozen(source.result_of(encoding), name),
+            ]
         stored = value if isinstance(value, np.ndarray) else storage_of(value)
+        if stored is not None and isinstance(source.key, Encoding) and source.parent:
+            value = source.parent.fetch(self.captured)  # Its storage is a new view each time.
         if stored is None:
             value = _PLAINER[type(value)](value) if is_searched and type(value) in _PLAINER else value
             return ["constant", self._constant(value, name)]
@@ -141,6 +151,8 @@ class Describer:
             return self._frozen(source, _parameter_name(source), is_searched)
         if source.parent is None:
             return ["argument", source.key]
+        if isinstance(encoding := source.key, Encoding):
+            return ["storage", encoding.kind, encoding.description, self._source(source.parent)]
         if isinstance(source.key, Packer):
             return ["packed", self._constant(source.key.kind, source), self._source(source.parent)]
         if source.step == "result_of" and source.key in _PART_NAMES:
@@ -252,6 +264,12 @@ class Reader:
                 return self._source(parent).item(self._constant(key))
             case ["packed", kind, parent]:
                 return self._source(parent).result_of(Packer(self._constant(kind)))
+            case ["storage", kind, description, parent]:
+                return self._source(parent).result_of(Encoding.described(kind, description))
+            case ["restored", kind, description, stored]:
+                return Source.root(
+                    Encoding.described(kind, description).restored(self._source(stored).fetch({}))
+                )
             case ["attribute", name, parent]:
                 return self._source(parent).attribute(name)
             case ["part", name, parent]:

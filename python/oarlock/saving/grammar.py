@@ -14,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from oarlock.runtime import library_objects
+from oarlock.runtime.encodings import Encoding, dtype_from
 from oarlock.runtime.templates import TEXT_METHODS, builtin_exception
 
 DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefdFD")
 PYTHON_TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, tuple, list, dict)}
 
 CONSTANT_KINDS = frozenset(
-    "complex dict dtype error_type list named python_type range scalar scalar_type slice tuple ufunc".split()
+    """complex dict dtype encoded encoded_dtype error_type list named python_type range scalar scalar_type slice tuple
+    ufunc""".split()
 )
 """What a description's constants are made of. They are built at load, and have no effects."""
 
@@ -39,6 +41,8 @@ def first_format(part: Any) -> int:
     """Of the sources, guards and templates in a part of a description. An older reader would take newer ones for damage."""
     match part:
         case ["part" | "library_object", str(), [*_]] | ["has_class", [*_], str()]:
+            return 4
+        case ["encoded" | "storage" | "restored", str(), str() | dict(), _, *_] | ["encoded_dtype", _]:
             return 4
         case [str(kind), [*_], *_] if kind in _SINCE_FORMAT_3:
             least = 3
@@ -105,6 +109,12 @@ class Grammar:
                 fits = self._are_values(position) and all(is_count(n, self.inputs) for n in inputs)
                 return [] if fits and _is_lod(lod) else None
             case ["dtype" | "scalar_type", str(name)] if name in DTYPES:
+                return []
+            case ["encoded", kind, description, *parts] if len(parts) % 2 and Encoding.described(
+                kind, description
+            ):
+                return parts
+            case ["encoded_dtype", description] if dtype_from(description) is not None:
                 return []
             case ["python_type", str(name)] if name in PYTHON_TYPES:
                 return []

@@ -9,6 +9,7 @@ from mlir import ir
 
 from oarlock.runtime import library_objects
 from oarlock.runtime.containers import COMBINATIONS, MEASURES
+from oarlock.runtime.encodings import Encoding
 from oarlock.saving.description import CONTAINERS, program_name
 from oarlock.saving.file_format import DESCRIPTION, SEAL
 from oarlock.saving.grammar import CONSTANTS, TEMPLATE_KINDS, Grammar, is_count, is_levels, shown
@@ -90,6 +91,9 @@ def _check_source(source: Any, arguments: list[str]) -> None:
             pass
         case ["item", key, parent] | ["packed", ["python_type" | "scalar_type", _] as key, parent]:
             CONSTANTS.check(key)
+            _check_source(parent, arguments)
+        case ["storage", kind, description, parent] | ["restored", kind, description, ["array", _] as parent]:
+            Encoding.described(kind, description)
             _check_source(parent, arguments)
         case ["attribute", "start" | "stop" | "step", parent]:
             _check_source(parent, arguments)

@@ -89,7 +89,7 @@ class Carrier:
         if isinstance(value, Strided):
             value = _counted_in_bytes(host, value) if self.in_bytes and value.element is None else value
             return [host.value(value.memory.buffer), *(host.value(value.fields[k]) for k in self._carried())]
-        type_ = replace(self.type, dtype=UINT8) if self.in_bytes else self.type
+        type_ = Array((), UINT8, ref=True) if self.in_bytes else self.type
         first = host.value(value or placeholder(host, type_))
         return [first, *(host.value(ZERO) for _ in self.types()[1:])]
 

@@ -7,12 +7,15 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from oarlock.frontend.control import flow, loops
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import NumberObjects
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.templates import COLLECTIONS, Filler
 from oarlock_dialect import types
@@ -66,6 +69,9 @@ class Decoder:
             case ["named", _, description, *items]:
                 kind = type(Filler((), {}, {})(["named", None, description]))
                 return tuple.__new__(kind, map(self, items))
+            case ["encoded", kind, description, stored, *_]:
+                held = np.int64(stored) if type(stored) is int else self(stored)
+                return v.Encoded.around(held, Encoding.described(kind, description))
             case ["text", operation, *parts]:
                 return v.Text(operation, tuple(map(self, parts)))
             case ["exception", kind, arguments, cause, {"calls": calls}]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 from mlir import ir
@@ -12,6 +13,7 @@ from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts
 from oarlock.frontend.model.hints import NumberObjects
+from oarlock.frontend.objects import operands
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
@@ -30,7 +32,7 @@ class Encoder:
         self.reads_outside = False
         """Whether filling a template runs code that may read any outside state."""
         self._positions: dict[v.Runtime, int] = {}
-        self._shared: dict[v.Object, int] = {}
+        self._shared: dict[Hashable, int] = {}
         self._open: set[v.Object] = set()
         self._copies: dict[type, set[v.Object | None]] = {}
         """The boxes so far that are copies, with `None` for those in run-time lists."""
@@ -71,6 +73,8 @@ class Encoder:
                 return live(code.source)
             case tuple() if id(value) in self.t.inputs.records:
                 return live(self.t.inputs.records[id(value)])
+            case v.Encoded():
+                return self._encoded(value)
             case v.Compound() | tuple() | slice():
                 return self._compound(value, [self(part) for part in v.parts_of(value)])
         return self._constant(value)
@@ -88,6 +92,25 @@ class Encoder:
         if box.copied and box.serial:
             return ["identified", self._leaf(self.t.path.state[box.serial]), template]
         return ["shared", self._shared.setdefault(box, len(self._shared)), template]
+
+    def _encoded(self, value: v.Encoded) -> Any:
+        if origin := self.t.inputs.origins.get(value):
+            return self.t.outside.live_object(origin.source)
+        stored = value.storage
+        is_own = not isinstance(stored, v.Array) or operands.is_new_object(stored)
+        template = self._restoring(value, self(stored), may_be_input=not is_own)
+        if value.is_immutable:
+            return template
+        return ["shared", self._shared.setdefault((stored, value.key), len(self._shared)), template]
+
+    def _restoring(self, model: v.Encoded, stored: Any, may_be_input: bool = True) -> Any:
+        """Only the run can tell whether what a branch, a loop or a list has given is one of the inputs."""
+        inputs = self.t.inputs.origins.items() if may_be_input and not model.is_immutable else ()
+        sources = [origin.source for x, origin in inputs if isinstance(x, v.Encoded) and x.key == model.key]
+        known = [
+            self.t.outside.live_object(x) for whole in sources for x in (whole.result_of(model.key), whole)
+        ]
+        return ["encoded", model.key.kind, model.key.description, stored, *known]
 
     def _holding(self, kind: type, contents: Any) -> Any:
         if kind in (list, dict):
@@ -127,6 +150,8 @@ class Encoder:
                     "dict",
                     *(x for key, part in zip(model.key, parts, strict=True) for x in (self(key), part)),
                 ]
+            case v.Encoded():
+                return self._restoring(model, *parts)
             case v.Cell():
                 return ["collection", "cell", *parts, None]
             case v.Unwinding():

@@ -84,6 +84,8 @@ def snapshot(
     match value:
         case v.Array() if value.type.ref:
             return v.Array(t.call(np.ndarray.copy, value).value, tensor_info=value.tensor_info)
+        case v.Encoded():
+            return v.Encoded(value.key, (snapshot(t, value.storage, None),))
         case v.Growing():
             return t.read(t.call(_snapshots, t.new_object(list, value), inner))
         case v.Object() if method and hasattr(value.kind, "__dotted_name__") and value.source:

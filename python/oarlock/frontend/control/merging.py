@@ -49,7 +49,8 @@ class Merger:
         return self.since == ALWAYS or self.t.hints.wants(ShareObjects(self.site, kind))
 
     def resolved(self, value: Any) -> Any:
-        return (self.t.inputs.resolved if self.since == ALWAYS else self.t.inputs.merged)(value)
+        value = (self.t.inputs.resolved if self.since == ALWAYS else self.t.inputs.merged)(value)
+        return v.encoded(value) if type(value) in v.ENCODED_TYPES else value
 
     def describe(self, value: Any) -> Form:
         if (
@@ -121,6 +122,8 @@ class Merger:
                 return list
             case Parts(model=v.Method()):  # A function must stay with the instances of its own class.
                 return v.Method, *map(self.category, form.parts)
+            case Parts(model=v.Encoded() as model):
+                return model.key, model.rank
             case Parts(model=v.Text(key="method", parts=(name, *_))):  # A template must spell the name out.
                 return v.Text, name
             case Parts(model=v.Entries(key=keys)):

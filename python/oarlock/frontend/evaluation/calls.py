@@ -17,7 +17,7 @@ from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of, unknown, unusable
 from oarlock.frontend.model.hints import ConvertList
-from oarlock.frontend.objects import classes, instances, numpy_hooks, protocols, tensor_results
+from oarlock.frontend.objects import classes, instances, numpy_hooks, overrides, protocols, tensor_results
 from oarlock.frontend.objects.operands import SplitNeeded
 from oarlock.frontend.provenance import is_ours
 from oarlock.frontend.state.call_context import Callee
@@ -99,6 +99,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     is_foldable = is_pure or (id(function) in _FOLDABLE and not kwargs and range not in map(type, args))
     if is_foldable and v.is_constant(everything) and not _runs_users_code(t, function, everything):
         return evaluate_now(t, function, *args, **kwargs)
+    entry = overrides.entry_for(t, function, args, kwargs) or entry
     if entry is None and isinstance(function, type) and not is_pure:
         return instances.instantiate(t, table.STAND_INS.get(function, function), args, kwargs)
 

@@ -6,6 +6,7 @@ import collections
 import functools
 import json
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,12 +18,14 @@ from oarlock.frontend.boundary.decoding import Decoder
 from oarlock.frontend.control import flow, loops
 from oarlock.frontend.evaluation import float_checks
 from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.objects import classes, operands
 from oarlock.frontend.state.labels import Label
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.containers import MEASURES
 from oarlock.runtime.dispatch import Dispatcher, flattened
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.signatures import Guard, Input, Packer, Signature, Source, has_keys, same_constant
 from oarlock_dialect import types
 from oarlock_dialect.builder import decode
@@ -97,6 +100,8 @@ class _Splice:
         if source.parent is None:
             return self.arguments[source.key]
         parent = self.fetch(source.parent)
+        if isinstance(source.key, Encoding):
+            return self._storage_of(parent, source.key)
         if isinstance(source.key, Packer):
             return t.call(_packed, parent, source.key.kind, str(source))
         if isinstance(parent, v.Object) and hasattr(parent.kind, "__dotted_name__"):
@@ -104,6 +109,14 @@ class _Splice:
         if source.step == "result_of":
             return source.key(parent)
         return t.call(operator.getitem if source.step == "item" else getattr, parent, source.key)
+
+    def _storage_of(self, value: Any, encoding: Encoding) -> Any:
+        if self.traps and re.search("[mM]8", encoding.text):
+            raise Unsupported("NumPy's floating-point errors cannot be raised for times", USE_OUTSIDE)
+        if isinstance(value, v.Choice):
+            return value
+        is_alike = type(value) in v.ENCODED_TYPES and v.encoded(value).key == encoding
+        return v.encoded(value).storage if is_alike else None
 
     def _part_of(self, library_object: v.Object, source: Source) -> Any:
         if (whole := self.t.inputs.origins.get(library_object)) is None:

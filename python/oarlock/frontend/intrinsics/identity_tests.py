@@ -11,12 +11,9 @@ import numpy as np
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
-from oarlock.frontend.objects import classes, identity
+from oarlock.frontend.objects import classes, identity, operands
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
-from oarlock_dialect.builder import definition
-from oarlock_dialect.ops import effects, views
-from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Unsupported
 
 
@@ -45,7 +42,7 @@ def are_identical(t: Tracer, a: Any, b: Any) -> Any:
         return identity.are_one(t, a, b)
     if isinstance(a, v.Opaque) or isinstance(b, v.Opaque):
         return _are_one_outside(t, a, b)
-    if kinds[0] is np.ndarray and (same := _are_one_array(t, a, b)) is not None:
+    if issubclass(kinds[0], np.ndarray | np.void) and (same := _are_one_array(t, a, b)) is not None:
         return same
     if isinstance(a, v.Function) and isinstance(b, v.Function) and a.key.source and b.key.source:
         is_same = t.inputs.origins[a].target is t.inputs.origins[b].target
@@ -67,14 +64,17 @@ def _are_one_outside(t: Tracer, a: Any, b: Any) -> bool:
     return a.target is b.target
 
 
-def _are_one_array(t: Tracer, a: v.Array, b: v.Array) -> bool | None:
+def _are_one_array(t: Tracer, a: Any, b: Any) -> bool | None:
     """`None` if only the run could tell."""
+    if isinstance(a, v.Encoded) or isinstance(b, v.Encoded):
+        if getattr(a, "key", None) != getattr(b, "key", None):
+            return False
+        if (first := t.inputs.origins.get(a)) and (second := t.inputs.origins.get(b)):
+            return _are_one_outside(
+                t, v.Opaque(first.source, first.target), v.Opaque(second.source, second.target)
+            )
+        a, b = a.storage, b.storage
     if a.value == b.value:
         return a.born == b.born
-    made_by = producer(max(a, b, key=lambda array: array.born).value)
-    op = None if made_by is None else definition(made_by)
-    is_new = op is effects.new or (isinstance(op, views.View) and op is not views.relax)
-    is_new |= (
-        made_by is not None and made_by.name == "func.call"
-    )  # Only helpers that return new arrays are outlined.
+    is_new = operands.is_new_object(max(a, b, key=lambda array: array.born))
     return False if is_new else t.inputs.are_same(a, b)

@@ -39,6 +39,8 @@ _ABSORBING = {operator.and_: False, operator.or_: True}
 
 
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
+    if not v.ENCODED_TYPES.isdisjoint(map(type, args)):
+        return t.call(function, *args)  # It has an override.
     if function is operator.pow:
         t.hints.restart_with(
             frozenset(x for x in v.hints_of(args[1]) if isinstance(x, HoldSteady))
@@ -70,7 +72,7 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
             return t.call(_power_before_2_3, *args)
         if function is operator.pow and _may_square(*args):
             return t.call(_square_or_power, *args)
-        return t.call(_ufunc(function), *args)
+        return t.call(ufunc_of(function), *args)
     if is_numpy(args[0]) and isinstance(args[-1], v.Object) and not _outranks_numpy(t, args[-1]):
         return _numpy_with_instance(t, function, *args)
     return through_methods(t, _name_of(function), args)
@@ -103,7 +105,7 @@ def _on_own_value(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]
         return through_methods(t, name, args)
     if any(isinstance(x, enum.Enum) for x in args):
         raise Unsupported("an enum with its own operators cannot be an operand of NumPy's in compiled code")
-    return t.call(_ufunc(function), *(tuple(x) if isinstance(x, tuple) else x for x in args))
+    return t.call(ufunc_of(function), *(tuple(x) if isinstance(x, tuple) else x for x in args))
 
 
 def _as_integer(t: Tracer, member: Any, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
@@ -127,7 +129,7 @@ def _numpy_with_instance(t: Tracer, function: Callable[..., Any], left: Any, rig
     kind = v.public_type(right)
     is_sequence = hasattr(kind, "__len__") and hasattr(kind, "__getitem__") and not issubclass(kind, dict)
     if is_sequence or hasattr(kind, "__array__") or hasattr(kind, "__array_ufunc__"):
-        return t.call(_ufunc(function), left, right)
+        return t.call(ufunc_of(function), left, right)
     if issubclass(v.python_type(left), np.generic):
         return t.call(function, t.call(np.ndarray.item, left), right)
     raise Unsupported(
@@ -165,7 +167,7 @@ def _power_before_2_3(base: Any, exponent: Any) -> Any:
     return np.power(base, exponent)
 
 
-def _ufunc(function: Callable[..., Any]) -> Any:
+def ufunc_of(function: Callable[..., Any]) -> Any:
     return (
         np.matmul if function is operator.matmul else getattr(np, PYTHON_OPERATORS[function].computed_by.name)
     )
@@ -215,7 +217,9 @@ def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) 
     if isinstance(target, v.Array) and target.type.ref:
         if function is operator.pow and _may_square(target, value):
             return t.call(_square_or_power, target, value, target)
-        return t.call(_ufunc(function), target, value, out=target)
+        return t.call(ufunc_of(function), target, value, out=target)
+    if isinstance(target, v.Encoded) and target.key.kind != "scalar":
+        return t.call(ufunc_of(function), target, value, out=target)
     attempts = [(f"__i{_name_of(function)}__", (target, value))] if isinstance(target, v.Object) else []
     return first_answer(t, attempts, lambda: t.call(function, target, value))
 

@@ -80,7 +80,12 @@ def _percent(t: Tracer, pattern: Any, values: Any) -> Any:
     _check_whole_numbers(t, *parts)
     return v.Text(
         "percent",
-        (parts[0], tuple(formatting.snapshot(t, x, None) if isinstance(x, v.Array) else x for x in parts[1])),
+        (
+            parts[0],
+            tuple(
+                formatting.snapshot(t, x, None) if isinstance(x, v.Array | v.Encoded) else x for x in parts[1]
+            ),
+        ),
     )
 
 
@@ -104,6 +109,8 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
                 return value.type.python(1)
             case v.Array() if not value.tensor_info.tensor and None not in value.shape:
                 return np.broadcast_to(np.ones((), value.dtype), value.type.shape)[()]
+            case v.Encoded():
+                return value.sample()
             case v.Entries():
                 return {key: example(part) for key, part in value.as_dict().items()}
             case tuple() if type(value) is tuple:

@@ -8,6 +8,7 @@ from oarlock.frontend.library import (  # noqa: F401
     arrays,
     builtin,
     core,
+    encoded,
     linalg,
     numerics,
     random,

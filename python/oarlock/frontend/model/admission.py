@@ -20,6 +20,7 @@ from oarlock.cuda.dlpack import is_on_gpu
 from oarlock.frontend.model import table
 from oarlock.frontend.provenance import is_library, is_ours
 from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.encodings import Encoding
 from oarlock.tensor.core import Tensor
 from oarlock_dialect.types import ELEMENT_NAMES, PYTHON_NUMBERS
 
@@ -94,6 +95,8 @@ def model_of(target: Any) -> Model | None:
         return Model.SINGLETON
     if (model := _BY_EXACT_TYPE.get(kind)) is not None:
         return model
+    if kind in (np.recarray, np.void, np.record):
+        return Model.ARRAY if Encoding.of(target) else None
     if kind is types.FunctionType:
         is_inlined = not (is_ours(target) or table.knows(target) or is_library(target))
         return Model.FUNCTION if is_inlined else Model.SINGLETON
@@ -105,7 +108,7 @@ def model_of(target: Any) -> Model | None:
         return Model.COMPILED
     if issubclass(kind, np.dtype) or (issubclass(kind, np.generic) and is_library(kind)):
         is_number = issubclass(kind, np.generic) and target.dtype in ELEMENT_NAMES
-        return Model.NUMBER if is_number else None if kind is np.void else Model.VALUE
+        return Model.NUMBER if is_number else Model.VALUE
     if is_on_gpu(target):
         return Model.ARRAY
     if table.library_stand_in(kind):

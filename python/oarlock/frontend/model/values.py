@@ -15,6 +15,7 @@ from mlir import ir
 
 from oarlock.frontend.model.hints import Hints
 from oarlock.frontend.syntax.tree import Definition
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.signatures import Source, same_constant
 from oarlock.tensor.core import Tensor
 from oarlock_dialect.types import type_of
@@ -230,6 +231,50 @@ class Range(Compound):
     """A `range` with a run-time start, stop or step."""
 
 
+class Encoded(Compound):
+    """An array or a scalar of times or records. The key is its `Encoding`, and the part is its storage."""
+
+    @staticmethod
+    def around(storage: Any, encoding: Encoding) -> Any:
+        """A constant time stands for itself."""
+        if isinstance(storage, np.generic):
+            return encoding.restored(storage)
+        is_plain = storage.tensor_info == TensorInfo()
+        return Encoded(encoding, (storage if is_plain else storage.twin(storage.hints, TensorInfo()),))
+
+    @property
+    def storage(self) -> Any:
+        return self.parts[0]
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.key.dtype
+
+    @property
+    def rank(self) -> int:
+        return len(self.storage.shape) - len(self.key.tail)
+
+    @property
+    def is_immutable(self) -> bool:
+        """A record is a view, unlike other scalars."""
+        return self.key.kind == "scalar" and not issubclass(self.key.type, np.void)
+
+    def sample(self) -> Any:
+        """A real object of the same type, dtype and rank."""
+        shape = (1,) * self.rank + self.key.tail
+        return self.key.restored(np.zeros(shape, np.uint8) if self.key.tail else np.ones(shape, np.int64))
+
+
+ENCODED_TYPES = frozenset([Encoded, np.datetime64, np.timedelta64])
+
+
+def encoded(value: Any) -> Encoded:
+    """`value`, which has one of the `ENCODED_TYPES`, with its storage as a part."""
+    if isinstance(value, Encoded):
+        return value
+    return Encoded(Encoding.for_dtype(value.dtype, type(value)), (value.view(np.int64),))
+
+
 class Text(Compound):
     """A string that the interpreter will format when it is needed. The key names the operation."""
 
@@ -409,6 +454,8 @@ def python_type(value: Any) -> type:
             return value.kind
         case Opaque():
             return type(value.target)
+        case Encoded():
+            return value.key.type
         case Raised():
             return value.key[0]
         case Iteration():

@@ -199,6 +199,9 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
         case v.Array() if iterable.rank:
             count = t.call(np.ndarray.__len__, iterable)
             return _Indexed(lambda: count, by_position)
+        case v.Encoded() if iterable.rank or (iterable.key.kind == "scalar" and iterable.key.tail):
+            count = t.call(len, iterable)
+            return _Indexed(lambda: count, by_position, lambda: not iterable.rank)
         case tuple() | str() | bytes():
             if _are_many_numbers(iterable):
                 return _indexed(t, t.new_list(iterable))

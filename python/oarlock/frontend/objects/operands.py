@@ -10,9 +10,12 @@ import numpy as np
 from mlir import ir
 
 from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.state.tracer import Tracer
-from oarlock_dialect.ops import effects, elementwise
-from oarlock_dialect.schema import Op
+from oarlock_dialect.builder import definition
+from oarlock_dialect.ops import effects, elementwise, views
+from oarlock_dialect.regions import producer
+from oarlock_dialect.schema import Op, Unsupported
 from oarlock_dialect.types import PYTHON_NUMBERS, type_of
 
 
@@ -35,6 +38,10 @@ def array(t: Tracer, value: Any) -> v.Array:
         dtype = PYTHON_NUMBERS[v.python_type(value)].dtype
         return v.Array(t.emit(elementwise.cast, t.ssa(value), dtype=dtype), v.hints_of(value))
     converted = t.call(np.asarray, value)
+    if isinstance(converted, v.Encoded):
+        raise Unsupported(
+            f"an array of {converted.dtype} cannot be used in this way in compiled code", USE_OUTSIDE
+        )
     if isinstance(converted, v.Choice):
         raise SplitNeeded(value, converted)
     return converted
@@ -45,6 +52,15 @@ class SplitNeeded(Exception):
 
     def __init__(self, value: Any, converted: v.Choice) -> None:
         self.value, self.converted = value, converted
+
+
+def is_new_object(array: v.Array) -> bool:
+    """Whether it is made where it is defined, and so is none of the arrays that were there before."""
+    if (made_by := producer(array.value)) is None:
+        return False
+    op = definition(made_by)
+    is_view = isinstance(op, views.View) and op is not views.relax
+    return op is effects.new or is_view or made_by.name == "func.call"  # Outlined helpers return new arrays.
 
 
 def tensor(t: Tracer, value: Any) -> ir.Value:
@@ -110,4 +126,4 @@ def known_axes(t: Tracer, value: Any, rank: int) -> tuple[int, ...]:
 
 
 def known_dtype(t: Tracer, value: Any) -> np.dtype:
-    return t.call(np.dtype, t.constant(value, "a dtype"))
+    return t.call(np.dtype, value)

@@ -24,6 +24,7 @@ from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attri
 from oarlock.frontend.state.path import PathState
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.syntax.source import definition_of
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.signatures import Input, Source
 from oarlock.tensor.core import Tensor, storage_of
 from oarlock_dialect import types as oar
@@ -128,7 +129,7 @@ class Inputs:
             if source in self._left_unread:
                 self._hints.apply(ReadOldValue(source))
             self._loaded[source] = loaded = self._load(source, target)
-            if isinstance(loaded, v.Object | v.Function | v.Opaque):
+            if isinstance(loaded, v.Object | v.Function | v.Opaque | v.Encoded):
                 self.origins.setdefault(loaded, v.Unread(source, target))
         return self._loaded[source]
 
@@ -145,6 +146,8 @@ class Inputs:
         model = admission.model_of(target)
         if _is_library_method(target):
             return self._library_method(source, target)
+        if (encoding := Encoding.of(target)) and (encoded := self._encoded(source, target, encoding)):
+            return encoded
         if model in (Model.STRUCTURE, Model.COLLECTION, Model.LIBRARY_OBJECT, Model.ENTRIES):
             self._outside.guard("has_type", source, kind)
             self.note_class(kind)
@@ -248,6 +251,20 @@ class Inputs:
         if not self._hints.wants(FixInput(source)):
             shape = self._hints.open_shape(source, shape)
         return self.take(Input(source, "array", dtype, shape), isinstance(target, Tensor))
+
+    def _encoded(self, source: Source, target: Any, encoding: Encoding) -> v.Encoded | None:
+        """The input is its storage. A single time is a constant when a number would be, and then this gives `None`."""
+        place, stored = source.result_of(encoding), encoding(target)
+        if stored is None:
+            return None
+        is_fixed = self._hints.wants(FixInput(place))
+        if isinstance(stored, np.ndarray):
+            shape = stored.shape if is_fixed else self._hints.open_shape(place, stored.shape)
+            return v.Encoded.around(self.take(Input(place, "array", stored.dtype, shape)), encoding)
+        if is_fixed or not (source.step == "argument" or self._varies(source, target)):
+            return None
+        self._hints.note_varying(source)
+        return v.Encoded.around(self.take(Input(place, "scalar", stored.dtype)), encoding)
 
     def _number(self, source: Source, target: Any) -> Any:
         """An argument is a run-time value. Any other number is a constant until it has varied."""

@@ -33,6 +33,7 @@ from oarlock.frontend.state.outside import OutsideState
 from oarlock.frontend.state.path import PathState
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.state.waits import Following, Waits
+from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.signatures import Input, Source
 from oarlock_dialect import types
 from oarlock_dialect.builder import Instruction
@@ -195,6 +196,8 @@ class Tracer(abc.ABC):
         if type(value) is tuple:
             return tuple(map(self.adopt, value))
         if isinstance(value, np.ndarray):
+            if encoding := Encoding.of(value):
+                return v.Encoded.around(self.adopt(encoding(value)), encoding)
             tensor = self.emit(
                 arrays.constant, value=value, type=types.Array(value.shape, supported(value.dtype))
             )

@@ -6,10 +6,12 @@
 from __future__ import annotations
 
 import collections
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from oarlock.runtime import storage
+from oarlock.runtime.encodings import Encoding, restored
 from oarlock.runtime.plans.changes import UPDATES, Changes, PlainNumber
 from oarlock.runtime.plans.leaves import Leaf, columns_recipe, row_of
 from oarlock.runtime.plans.table import Recipe, TableWriter
@@ -120,6 +122,9 @@ class Translator:
                 return table.recipe(name, 0, operands, table.address(*table.tuple_of(each(parts))))
             case [name, *parts] if name in _CONSTRUCTORS:
                 return table.called(_CONSTRUCTORS[name], each(parts))
+            case ["encoded", kind, description, *parts]:
+                encoding = Encoding.described(kind, description)
+                return self._interpreted(functools.partial(restored, encoding), each(parts))
             case ["collection", name, *parts]:
                 return self._interpreted(COLLECTIONS[name][1], each(parts))
             case ["text", operation, *parts] if operation != "method":

@@ -6,6 +6,7 @@ import collections
 import copy
 import copyreg
 import enum
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -89,6 +90,8 @@ class _DeepCopy:
         value = classes.held_in(t, value)
         if isinstance(value, v.Array) and value.type.ref:
             return self._array(value)
+        if isinstance(value, v.Encoded):
+            return value if value.is_immutable else self._encoded(value)
         if isinstance(value, v.Choice):
             return flow.split(t, value, lambda option: self.picked(self, option))
         if not isinstance(value, v.Items | v.Entries):
@@ -113,6 +116,12 @@ class _DeepCopy:
             ):
                 return made
         return self.copies.setdefault(array, self.t.call(np.ndarray.copy, array, "K"))
+
+    def _encoded(self, array: v.Encoded) -> v.Encoded:
+        for earlier, made in self.copies.items():
+            if isinstance(earlier, v.Encoded) and self.t.call(operator.is_, earlier, array):
+                return made
+        return self.copies.setdefault(array, self.t.call(copy.copy, array))
 
     def _object(self, box: v.Object) -> Any:
         t = self.t

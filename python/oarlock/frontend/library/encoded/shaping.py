@@ -1,0 +1,196 @@
+"""The shapes of times and records, and the functions that only move their elements."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.common import as_tuple
+from oarlock.frontend.library.encoded.conversion import as_array, counts_in
+from oarlock.frontend.library.encoded.storage import (
+    as_words,
+    is_encoded,
+    like,
+    outcome,
+    storage,
+    tail,
+    wrapped,
+)
+from oarlock.frontend.library.primitives import axes_of, concat, iota, refuse
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.table import primitive
+from oarlock.frontend.objects.overrides import OVERRIDES, TAKING_TUPLES, overrides
+from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.schema import Unsupported
+
+ndarray: Any = np.ndarray
+
+
+@overrides(ndarray.shape, np.shape)
+@primitive
+def _shape(t: Tracer, a: Any) -> tuple[Any, ...]:
+    x = v.encoded(a)
+    return t.call(np.shape, x.storage)[: x.rank]
+
+
+@overrides(ndarray.ndim, np.ndim)
+@primitive
+def _rank(t: Tracer, a: Any) -> int:
+    return v.encoded(a).rank
+
+
+@overrides(ndarray.dtype)
+@primitive
+def _dtype(t: Tracer, a: Any) -> np.dtype:
+    if a.dtype.kind in "SU" and t.frame.is_users and a.key.kind == "scalar":
+        raise Unsupported("the dtype of the text in a field depends on its length")
+    return a.dtype
+
+
+@overrides(ndarray.size)
+def _size(a: Any) -> int:
+    return math.prod(a.shape)
+
+
+@overrides(ndarray.__len__)
+def _length(a: Any) -> int:
+    if isinstance(a, np.void):
+        return len(a.dtype.names or ())
+    if isinstance(a, str | bytes):
+        refuse("the length of the text in a field cannot be found in compiled code")
+    if a.ndim == 0:
+        raise TypeError("len() of unsized object")
+    return a.shape[0]
+
+
+@overrides(ndarray.strides)
+def _strides(a: Any) -> tuple[int, ...]:
+    return storage(a).strides[: a.ndim]
+
+
+def _moving(function: Any, for_records: Any) -> None:
+    """Times go through `function` as integers."""
+
+    @overrides(function)
+    def override(a: Any, *args: Any, **kwargs: Any) -> Any:
+        if not tail(a):
+            return like(function(storage(a), *args, **kwargs), a)
+        if for_records is None or not isinstance(a, ndarray):
+            refuse(f"this function is not supported for {a.dtype}", "apply it to each field")
+        return for_records(a, *args, **kwargs)
+
+
+def _by_positions(function: Any) -> Any:
+    """For a function that copies: the same one moves the positions of the records."""
+
+    def for_records(a: Any, *args: Any, **kwargs: Any) -> Any:
+        positions = function(iota(a.size).reshape(a.shape), *args, **kwargs)
+        if "out" in kwargs or not isinstance(positions, ndarray):
+            refuse("this call is not supported for records", "index the array")
+        return _reshape(a, -1)[positions]
+
+    return for_records
+
+
+def _reshape(a: Any, shape: Any, *sizes: Any) -> Any:
+    wanted = np.broadcast_to(False, a.shape).reshape(shape, *sizes).shape  # It checks them, and works out -1.
+    return like(storage(a).reshape(*wanted, *tail(a)), a)
+
+
+def _ravel(a: Any) -> Any:
+    return like(np.ravel(storage(a)).reshape(a.size, *tail(a)), a)
+
+
+def _transpose(a: Any, *axes: Any) -> Any:
+    given = axes[0] if len(axes) == 1 else axes or None
+    order = tuple(range(a.ndim))[::-1] if given is None else axes_of(given, a.ndim)
+    return like(storage(a).transpose(*order, a.ndim), a)
+
+
+def _expand_dims(a: Any, axis: Any) -> Any:
+    return like(np.expand_dims(storage(a), axes_of(axis, a.ndim + len(as_tuple(axis)))), a)
+
+
+def _broadcast_to(a: Any, shape: Any) -> Any:
+    return wrapped(np.broadcast_to(storage(a), (*as_tuple(shape), *tail(a))), a.dtype)
+
+
+def _flip(a: Any, axis: Any = None) -> Any:
+    return like(np.flip(storage(a), axes_of(axis, a.ndim)), a)
+
+
+def _contiguous(a: Any) -> Any:
+    return like(np.ascontiguousarray(storage(x := np.asarray(a) if a.ndim else a[None])), x)
+
+
+def _at_least_1d(a: Any) -> Any:
+    return a if a.ndim else a[None]
+
+
+def _transposed_view(a: Any) -> Any:
+    return a.transpose()
+
+
+overrides(ndarray.T)(_transposed_view)
+
+for _for_records, _functions in (
+    (_reshape, (np.reshape, ndarray.reshape)),
+    (_ravel, (np.ravel, ndarray.ravel)),
+    (_transpose, (np.transpose, ndarray.transpose)),
+    (_expand_dims, (np.expand_dims,)),
+    (_broadcast_to, (np.broadcast_to,)),
+    (_flip, (np.flip,)),
+    (_contiguous, (np.ascontiguousarray,)),
+    (_at_least_1d, (np.atleast_1d,)),
+    (None, (np.swapaxes, ndarray.swapaxes, np.moveaxis, np.squeeze, ndarray.squeeze, np.flipud, np.fliplr)),
+    (None, (np.atleast_2d, np.lib.stride_tricks.sliding_window_view)),
+):
+    for _function in _functions:
+        _moving(_function, _for_records)
+
+for _function in (
+    *(np.roll, np.repeat, ndarray.repeat, np.tile, np.take, ndarray.take, np.take_along_axis),
+    *(np.delete, ndarray.flatten),
+):
+    _moving(_function, _by_positions(_function))
+
+
+def _in_dtype(value: Any, dtype: np.dtype) -> Any:
+    """The storage of `value` as an array of `dtype`, for reading."""
+    if dtype.kind in "mM":
+        return counts_in(value, dtype)
+    return as_words(storage(value if is_encoded(value) and value.dtype == dtype else value.astype(dtype)))
+
+
+def _of_dtype(stored: Any, dtype: np.dtype) -> Any:
+    return wrapped(stored if dtype.kind in "mM" else stored.view(np.uint8), dtype)
+
+
+@overrides(concat)
+def _concat(parts: tuple[Any, ...], axis: int) -> Any:
+    arrays = [np.asarray(part) for part in parts]
+    dtype = outcome(np.result_type, *arrays)
+    return _of_dtype(concat(tuple([_in_dtype(part, dtype) for part in arrays]), axis), dtype)
+
+
+TAKING_TUPLES.add(concat)
+
+
+@overrides(np.where)
+def _where(condition: Any, x: Any, y: Any, /) -> Any:
+    x, y = as_array(x), as_array(y)
+    dtype, mask = outcome(np.result_type, x, y), np.asarray(condition)
+    mask = mask if dtype.kind in "mM" else mask[..., None]
+    return _of_dtype(np.where(mask, _in_dtype(x, dtype), _in_dtype(y, dtype)), dtype)
+
+
+OVERRIDES.update(
+    dict.fromkeys(
+        (
+            *(ndarray.itemsize, ndarray.nbytes, np.size, np.concatenate, np.stack, np.vstack, np.hstack),
+            *(np.append, np.insert, np.diff, np.ptp, np.lexsort),
+        )
+    )
+)

@@ -1,0 +1,13 @@
+"""Samples of times and records, which are made from the integer operands."""
+
+from samples.sample import lines
+
+SAMPLES = lines(
+    """
+    v.astype(np.dtype([("a", "i1"), ("b", "f8")]))["b"], x.astype("i4,f8")[::-1].copy()
+    v.astype("M8[D]").astype("M8[M]"), (v.astype("M8[h]") - w.astype("M8[D]")) / np.timedelta64(1, "m")
+    x.astype("m8[s]").sum(axis=0), np.sort(v.astype("M8[s]")), np.diff(v.astype("M8[s]"))
+    """,
+    kinds="i",
+    special_values=False,
+)
