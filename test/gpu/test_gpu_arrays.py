@@ -13,6 +13,7 @@ import pytest
 
 import oarlock
 from oarlock.cuda import dlpack
+from oarlock.cuda.arrays import DeviceArray
 from oracle import assert_same, normal
 
 
@@ -187,6 +188,26 @@ def test_results_keep_their_identity_on_the_host(gpu):
     assert same is x and again is y and y.flags.owndata
     tail[0] = backwards[0] = 7
     assert x[1] == y[-1] == 7
+
+
+def test_arrays_of_one_shape_are_tested_for_overlap_on_every_call(gpu, monkeypatch):
+    def add(target, source):
+        target += source
+
+    monkeypatch.setattr("oarlock.runtime.cuda.matching.MOST_ARRANGEMENTS", 2)
+    compiled, host = on_gpu(add), np.arange(40.0)
+    device = oarlock.to_tensor(host, place="cuda")._array
+
+    def part(start, size):
+        return DeviceArray(device.memory.moved(8 * start)._replace(shape=(size,)), device.owner)
+
+    for size in (9, 10, 11, 9):
+        for distance in (size, size - 1, 1, 0, 1 - size, -size):
+            add(host[12 + distance :][:size], host[12:][:size])
+            compiled(part(12 + distance, size), part(12, size))
+    assert device.tolist() == host.tolist()
+    with pytest.raises(ValueError, match="`source` is not aligned"):
+        compiled(part(0, 9), DeviceArray(part(20, 9).memory.moved(4), device.owner))
 
 
 def test_a_tensor_lives_on_the_gpu(gpu, capsys):

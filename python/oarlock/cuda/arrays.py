@@ -83,7 +83,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             return dlpack.give_copy(self, stream=stream, max_version=max_version, copy=copy)
         given = self.copy() if copy else self
         if stream not in (None, CU_STREAM_LEGACY) and isinstance(given.owner, Allocation):
-            given.owner.other_streams.add(stream)
+            given.owner.is_on_other_streams = True
         return dlpack.give(given.memory, given.owner, max_version)
 
     def __reduce__(self) -> tuple[Any, ...]:

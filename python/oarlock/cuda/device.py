@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 import threading
-import weakref
 from collections.abc import Callable
 from ctypes import c_int, c_uint64, c_void_p
 from typing import Any
@@ -14,6 +14,8 @@ from oarlock.cuda import driver as cu
 from oarlock.errors import DeviceError
 
 LEAST_CAPABILITY = 8
+_POPPED = ctypes.pointer(c_void_p())
+"""Where the driver puts a context that it pops. Nothing reads it."""
 
 
 class Device:
@@ -57,7 +59,7 @@ class Device:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.driver.status("cuCtxPopCurrent_v2", ctypes.byref(c_void_p()))
+        self.driver.status("cuCtxPopCurrent_v2", _POPPED)
 
     def finish(self) -> None:
         """Wait for all our work. The context must be current, as for the copies."""
@@ -71,35 +73,39 @@ class Device:
         if size:
             self.driver.call("cuMemcpyDtoH_v2", target, address, size)
 
-    def when_dropped(self, owner: object, release: Callable[[], object]) -> None:
-        """Call `release` in the context once `owner` is gone. The end of the process releases everything."""
-
-        def in_context() -> None:
-            if self.process == os.getpid() and not self.driver.status("cuCtxPushCurrent_v2", self._context):
-                release()
-                self.__exit__()
-
-        weakref.finalize(owner, in_context).atexit = False
+    def release(self, name: str, *arguments: int, after_all_streams: bool = False) -> None:
+        """Call a function of the driver that gives something back. It may be called from any finaliser."""
+        status = self.driver.status
+        if self.process == os.getpid() and not status("cuCtxPushCurrent_v2", self._context):
+            if after_all_streams:
+                status("cuCtxSynchronize")
+            status(name, *arguments)
+            self.__exit__()
 
 
 class Allocation:
     """Memory of the pool, which goes back to it when this object does."""
 
+    address = 0
+    is_on_other_streams = False
+    """Whether another stream has been given the memory, and may still be using it when it is dropped."""
+
     def __init__(self, device: Device, size: int, address: int | None = None) -> None:
         """With an `address`, it takes over what a program has allocated."""
-        driver, stream = device.driver, cu.CU_STREAM_LEGACY
-        self.address = start = address or driver.get(
-            c_uint64, "cuMemAllocFromPoolAsync", max(size, 1), device.pool, stream
+        self.device = device
+        self.address = address or device.driver.get(
+            c_uint64, "cuMemAllocFromPoolAsync", max(size, 1), device.pool, cu.CU_STREAM_LEGACY
         )
-        self.other_streams = other_streams = set[int]()
-        """Those that have been given the memory, and may still be using it when it is dropped."""
 
-        def release() -> None:
-            if other_streams:
-                driver.status("cuCtxSynchronize")
-            driver.status("cuMemFreeAsync", start, stream)
-
-        device.when_dropped(self, release)
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        """The end of the process releases everything, and by then this module's globals may be gone."""
+        if self.address and not is_finalizing():
+            self.device.release(
+                "cuMemFreeAsync",
+                self.address,
+                cu.CU_STREAM_LEGACY,
+                after_all_streams=self.is_on_other_streams,
+            )
 
 
 _opened: Device | None = None

@@ -43,6 +43,8 @@ class View(NamedTuple):
     @property
     def essence(self) -> tuple[Any, ...]:
         """Equal for views that differ only in strides that are never used."""
+        if min(self.shape, default=2) > 1:
+            return self
         used = tuple(stride if size > 1 else 0 for size, stride in zip(self.shape, self.strides, strict=True))
         return self.address, self.dtype, self.shape, used, self.writable
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import ctypes
+import weakref
 from ctypes import c_void_p
 from typing import Any
 
@@ -48,7 +49,7 @@ def _load_kernels(device: Device, interface: dict[str, Any], owner: object) -> l
         return []
     driver = device.driver
     module = driver.get(c_void_p, "cuModuleLoadData", interface["ptx"].encode())
-    device.when_dropped(owner, lambda: driver.status("cuModuleUnload", module))
+    weakref.finalize(owner, device.release, "cuModuleUnload", module).atexit = False
     return [
         driver.get(c_void_p, "cuModuleGetFunction", module, name.encode()) for name in interface["entries"]
     ]

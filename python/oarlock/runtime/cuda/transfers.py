@@ -12,7 +12,6 @@ from oarlock.cuda.arrays import DeviceArray, to_device
 from oarlock.cuda.device import Allocation, Device
 from oarlock.cuda.views import View
 
-PERMANENT = 2**62
 ALIGNMENT = 16
 Leaf = tuple[np.dtype, int, str]
 """An array that a program hands over: its dtype, its rank, and its recipe: `array`, `view` or `copy`."""
@@ -48,12 +47,15 @@ class Transfers:
         self.device, self.arrays, self.given, self.stays = device, arrays, given, stays
         self.views = {n: array.memory for n, array in arrays.items() if isinstance(array, DeviceArray)}
         self._spans: dict[int, _Span] = {}
-        self._copy_in({n: View.of(array) for n, array in arrays.items() if isinstance(array, np.ndarray)})
-        self._unsaved = [n for n in written if n in self._spans and self.views[n].writable]
+        self._unsaved: list[int] = []
+        if len(self.views) < len(arrays):
+            self._copy_in({n: View.of(array) for n, array in arrays.items() if isinstance(array, np.ndarray)})
+            self._unsaved = [n for n in written if n in self._spans and self.views[n].writable]
         self._adopted: dict[int, Any] = {}
         self._results: dict[Any, Any] = {}
         self.leaves: Sequence[Leaf] = ()
-        self.words = [word for number in arrays for word in self._words_of(number)]
+        self.words: Sequence[int] = ()
+        """The arrays as the program takes them."""
 
     def _copy_in(self, views: dict[int, View]) -> None:
         spans: list[_Span] = []
@@ -66,12 +68,6 @@ class Transfers:
             span.copy_in(self.device)
             for number in span.members:
                 self._spans[number], self.views[number] = span, views[number].moved(span.distance)
-
-    def _words_of(self, number: int) -> list[int]:
-        """A block's count and owner, then the data, sizes and strides. The owner tells a result its input."""
-        view = self.views[number]
-        strides = (stride // view.dtype.itemsize for stride in view.strides)
-        return [PERMANENT, number + 1, view.address, *view.shape, *strides]
 
     def copy_back(self) -> None:
         """Update the host's arrays that the program may have written, and nothing between their elements."""
@@ -92,10 +88,10 @@ class Transfers:
     def __call__(self, address: int, leaf: int, owned_bytes: int, mark: int) -> Any:
         """The host code calls this to make an object of an array. See `DriverCalls._box`."""
         dtype, rank, recipe = self.leaves[leaf]
-        _, start, offset, writable, *rest = (ctypes.c_int64 * (4 + 2 * rank)).from_address(address)
+        _, start, offset, writable, *rest = (ctypes.c_int64 * (4 + 2 * rank)).from_address(address)[:]
         if not start:
             return None
-        strides = tuple(stride * dtype.itemsize for stride in rest[rank:])
+        strides = tuple([stride * dtype.itemsize for stride in rest[rank:]])
         view = View(start + offset * dtype.itemsize, dtype, tuple(rest[:rank]), strides, bool(writable))
         if recipe == "copy" or not (owned_bytes or mark):
             copy = DeviceArray(view, None).numpy()
