@@ -10,7 +10,7 @@ from oarlock.frontend.library.common import is_array, is_scalar, joint_shape
 from oarlock.frontend.library.primitives import is_known, refuse
 from oarlock.frontend.library.random.constraints import reject
 from oarlock.frontend.library.random.sampling import count_in, flattened, repeated, shape_for
-from oarlock.frontend.library.random.state import drawing, multiply_high
+from oarlock.frontend.library.random.state import drawing, multiply_high, unforeseeable
 
 _ALL_32, _ALL_64 = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
 
@@ -96,7 +96,7 @@ def up_to(bits: Any, most: Any, masks: bool) -> Any:
 
 def position_up_to(bits: Any, most: int, masks: bool) -> int:
     """As `up_to`, for Python ints."""
-    return int(np.int64(up_to(bits, np.uint64(np.int64(most)), masks)))
+    return unforeseeable(int(np.int64(up_to(bits, np.uint64(np.int64(most)), masks))))
 
 
 class _Digits:
@@ -174,5 +174,5 @@ def integers(bits: Any, low: Any, high: Any, size: Any, dtype: Any, closed: bool
         return np.ascontiguousarray((start + offsets.reshape(shape)).astype(kind))
     if shape is not None:
         return _many(bits, count_in(shape), kind, start, most, masks).reshape(shape)
-    drawn = kind.type(start + offset(most))
+    drawn = unforeseeable(kind.type(start + offset(most)))
     return drawn.item() if dtype is int or dtype is bool else drawn

@@ -1,7 +1,8 @@
-"""`Generator.choice` and `Generator.permuted`."""
+"""`Generator.choice`, much of which `RandomState` shares, and `Generator.permuted`."""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,53 +11,64 @@ from oarlock.frontend.library.common import axis_of, is_array, is_scalar, requir
 from oarlock.frontend.library.random import bounded, permuting
 from oarlock.frontend.library.random.constraints import compensated_sum, reject
 from oarlock.frontend.library.random.sampling import count_in, parameter, shape_for, standard
-from oarlock.frontend.library.random.state import drawing
+from oarlock.frontend.library.random.state import drawing, unforeseeable
+
+
+class _Rules:
+    """Where `Generator` differs from `RandomState`, which is mostly in the words of its errors."""
+
+    MASKS = False
+    NOT_POSITIVE = "a must be a positive integer unless no samples are taken"
+    EMPTY = "a cannot be empty unless no samples are taken"
+    TOO_MANY = "Cannot take a larger sample than population when replace is False"
+    P_RANK, P_SIZE = "p must be 1-dimensional", "a and p must have same size"
+    P_NAN, P_NEGATIVE = "Probabilities contain NaN", "Probabilities are not non-negative"
+    P_SUM = "Probabilities do not sum to 1. See Notes section of docstring for more information."
 
 
 def choice(bits: Any, a: Any, size: Any, replace: Any, p: Any, axis: Any, shuffle: Any) -> Any:
-    shape = shape_for(size)
-    count = 1 if shape is None else count_in(shape)
+    distinct = functools.partial(_distinct, shuffle=shuffle)
     if is_scalar(a):
         if np.asarray(a).dtype.kind not in "biu":
             raise ValueError(f"a must be a sequence or an integer, not {type(a)}")
-        population = int(a)
-        reject(population <= 0 and count != 0, "a must be a positive integer unless no samples are taken")
-    else:
-        items = np.asarray(a)
-        population = items.shape[axis]
-        reject(population == 0 and count != 0, "a cannot be empty unless no samples are taken")
-    weights = None if p is None else _probabilities(p, population)
+        return positions(bits, int(a), size, replace, p, distinct, _Rules, _Rules.NOT_POSITIVE)
+    items = np.asarray(a)
+    picks = positions(bits, items.shape[axis], size, replace, p, distinct, _Rules, _Rules.EMPTY)
+    taken = items.take(picks, axis)
+    return taken if size is None else np.asarray(taken)
+
+
+def positions(
+    bits: Any, population: int, size: Any, replace: Any, p: Any, distinct: Any, rules: Any, if_empty: str
+) -> Any:
+    """One, or an array of them. `distinct(bits, population, count)` draws those that have equal chances and differ."""
+    shape = shape_for(size)
+    count = 1 if shape is None else count_in(shape)
+    reject(population <= 0 and count != 0, if_empty)
+    weights = None if p is None else _probabilities(p, population, rules)
     if not replace:
-        reject(count > population, "Cannot take a larger sample than population when replace is False")
+        reject(count > population, rules.TOO_MANY)
         if weights is None:
-            chosen = _distinct(bits, population, count, shuffle)
+            chosen = distinct(bits, population, count)
         else:
             chosen = permuting.weighted_distinct(bits, weights, count)
-        picks = int(chosen[0]) if shape is None else chosen.reshape(shape)
-    elif weights is None:
-        picks = bounded.integers(bits, 0, population, size, int, False, False)
-    else:
-        picks = permuting.weighted(weights, standard(bits.next_double, bits.doubles, size))
-        picks = int(picks) if shape is None else np.asarray(picks)
-    if is_scalar(a):
-        return picks
-    taken = items.take(picks, axis)
-    return taken if shape is None else np.asarray(taken)
+        return unforeseeable(int(chosen[0])) if shape is None else chosen.reshape(shape)
+    if weights is None:
+        return bounded.integers(bits, 0, population, size, int, False, rules.MASKS)
+    picks = permuting.weighted(weights, standard(bits.next_double, bits.doubles, size))
+    return unforeseeable(int(picks)) if shape is None else np.asarray(picks)
 
 
-def _probabilities(p: Any, population: int) -> Any:
+def _probabilities(p: Any, population: int, rules: Any) -> Any:
     weights = parameter(p)
     if not is_array(weights):
         raise TypeError(f"object of type '{type(p).__name__}' has no len()")
-    reject(weights.ndim != 1, "p must be 1-dimensional")
-    reject(weights.size != population, "a and p must have same size")
+    reject(weights.ndim != 1, rules.P_RANK)
+    reject(weights.size != population, rules.P_SIZE)
     total = compensated_sum(weights)
-    reject(total != total, "Probabilities contain NaN")
-    reject(weights < 0, "Probabilities are not non-negative")
-    reject(
-        abs(total - 1) > permuting.probability_tolerance(p),
-        "Probabilities do not sum to 1. See Notes section of docstring for more information.",
-    )
+    reject(total != total, rules.P_NAN)
+    reject(weights < 0, rules.P_NEGATIVE)
+    reject(abs(total - 1) > permuting.probability_tolerance(p), rules.P_SUM)
     return weights
 
 
@@ -74,7 +86,7 @@ def _distinct(bits: Any, population: int, count: int, shuffle: Any) -> Any:
     for k in range(count):
         last = population - count + k
         chosen[k] = bounded.position_up_to(bits, last, False)
-        while not _add(table, chosen[k]):
+        while not add_member(table, chosen[k]):
             chosen[k] = last
     drawing(False)
     if shuffle:
@@ -82,7 +94,7 @@ def _distinct(bits: Any, population: int, count: int, shuffle: Any) -> Any:
     return chosen
 
 
-def _add(table: Any, member: Any) -> bool:
+def add_member(table: Any, member: Any) -> bool:
     """Put a member in a hash table whose free slots hold -1. Gives whether it is new."""
     slot = member & len(table) - 1
     while table[slot] >= 0:

@@ -153,9 +153,16 @@ def _draw_colours(bits: Any, counts: Any, total: int, taken: int, row: Any, numb
 
 
 def normal(
-    standard_normal: Any, mean: Any, cov: Any, size: Any, check_valid: Any, tol: Any, method: Any
+    standard_normal: Any,
+    mean: Any,
+    cov: Any,
+    size: Any,
+    check_valid: Any,
+    tol: Any,
+    method: Any,
+    is_legacy: bool = False,
 ) -> Any:
-    """`RandomState`'s too, whose `method` is "svd"."""
+    """`RandomState`'s too, whose `method` is "svd" and which takes the right singular vectors."""
     must.reject(
         known(method, "`method`") not in ("eigh", "svd", "cholesky"),
         "method must be one of {'eigh', 'svd', 'cholesky'}",
@@ -170,11 +177,11 @@ def normal(
     must.reject(len(centre) != len(spread), "mean and cov must have same length")
     shape = (*shape_for(() if size is None else size), len(centre))
     drawn = standard_normal(shape).reshape(-1, len(centre))
-    factor = _factor(spread.astype(np.float64), known(check_valid, "`check_valid`"), tol, method)
+    factor = _factor(spread.astype(np.float64), known(check_valid, "`check_valid`"), tol, method, is_legacy)
     return (centre + drawn @ factor.T).reshape(shape)
 
 
-def _factor(spread: Any, check_valid: str, tol: Any, method: str) -> Any:
+def _factor(spread: Any, check_valid: str, tol: Any, method: str, is_legacy: bool) -> Any:
     if method == "cholesky":
         return np.linalg.cholesky(spread)
     if method == "svd":
@@ -191,4 +198,4 @@ def _factor(spread: Any, check_valid: str, tol: Any, method: str) -> Any:
             is_valid = not np.any(values < -tol)
         if not is_valid:
             raise ValueError("covariance is not symmetric positive-semidefinite.")
-    return vectors * np.sqrt(np.abs(values))
+    return (vh.T if is_legacy else vectors) * np.sqrt(np.abs(values))

@@ -6,10 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.control import columns
 from oarlock.frontend.library.common import along, axis_of, is_array
 from oarlock.frontend.library.primitives import refuse
 from oarlock.frontend.library.random.bounded import position_up_to
 from oarlock.frontend.library.random.state import drawing
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.table import primitive
+from oarlock.frontend.state.tracer import Tracer
+
+
+@primitive
+def prepare_for_swaps(t: Tracer, items: Any) -> None:
+    """Make a short list a run-time one. Otherwise each store would be a branch for each position."""
+    held = t.read(items) if isinstance(items, v.Object) and items.kind is list else None
+    if isinstance(held, v.Items) and len(held.parts) > 1:
+        t.assign(items, columns.grown(t, held))
 
 
 def shuffle_tail(bits: Any, items: Any, first: int, masks: bool) -> None:
@@ -43,6 +55,7 @@ def shuffle(bits: Any, x: Any, axis: Any = 0) -> None:
     elif axis != 0:
         raise NotImplementedError("Axis argument is only supported on ndarray objects")
     else:
+        prepare_for_swaps(x)
         shuffle_tail(bits, x, 1, True)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import as_tuple, is_array, is_scalar, joint_shape, require_safe_cast
-from oarlock.frontend.library.random.state import draw, drawing
+from oarlock.frontend.library.random.state import draw, drawing, unforeseeable
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops.random import DISTRIBUTIONS
@@ -70,7 +70,7 @@ def _element(given: Any, k: int) -> Any:
 def sampled(draw_one: Any, size: Any, dtype: Any, *parameters: Any) -> Any:
     """`draw_one(*parameters)`, for each element. Numbers and arrays among those have been through `parameter`."""
     if (shape := shape_for(size, *parameters)) is None:
-        return draw_one(*parameters)
+        return unforeseeable(draw_one(*parameters))
     return repeated(draw_one, count_in(shape), dtype, *flattened(parameters, shape)).reshape(shape)
 
 

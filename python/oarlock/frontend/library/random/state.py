@@ -44,6 +44,12 @@ def drawing(t: Tracer, active: bool) -> None:
 
 
 @primitive
+def unforeseeable(t: Tracer, drawn: Any) -> Any:
+    """The same number, without the hints of its parameters: no unrolling of a loop would make it a constant."""
+    return type(drawn)(drawn.value, tensor_info=drawn.tensor_info) if isinstance(drawn, v.Runtime) else drawn
+
+
+@primitive
 def entropy(t: Tracer) -> v.Array:
     """Four unpredictable uint32s."""
     return operands.result(t, t.emit(random.entropy), [])
