@@ -42,6 +42,11 @@ global_random_state = primitive(_legacy)
 """The `RandomState` behind the functions of `np.random`."""
 
 
+@implements("numpy.random.sample", "numpy.random.ranf")
+def _random_sample(size: Any = None) -> Any:
+    return global_random_state().random_sample(size)
+
+
 def _call_method(owner: Callable[[Tracer], Any], name: str, t: Tracer, /, *args: Any, **kwargs: Any) -> Any:
     return t.call(t.call(getattr, owner(t), name), *args, **kwargs)
 
