@@ -9,12 +9,12 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from oarlock.runtime import generators, sparse_matrices
+from oarlock.runtime import distributions, generators, sparse_matrices
 
-CLASSES = frozenset([*generators.BUILDERS, *sparse_matrices.CLASSES])
+CLASSES = frozenset([*generators.BUILDERS, *sparse_matrices.CLASSES, *distributions.CLASSES])
 """The dotted names of the classes whose instances a saved program may take."""
 
-PARTS: dict[str, Callable[[Any], Any]] = {**generators.PARTS, **sparse_matrices.PARTS}
+PARTS: dict[str, Callable[[Any], Any]] = {**generators.PARTS, **sparse_matrices.PARTS, **distributions.PARTS}
 """The functions that give a part of such an instance, by the names that a saved program gives them."""
 
 BUILDERS: dict[str, Callable[..., Any]] = {**generators.BUILDERS, **sparse_matrices.BUILDERS}

@@ -42,6 +42,12 @@ def is_known(t: Tracer, value: Any) -> bool:
 
 
 @primitive
+def for_each_type(t: Tracer, function: Any, value: Any) -> Any:
+    """`function(value)`, traced once for each type or rank that `value` may have at run time."""
+    return t.call(function, value)
+
+
+@primitive
 def axes_of(t: Tracer, axis: Any, rank: int) -> tuple[int, ...]:
     """One axis, several or `None` for all, as a constant tuple of axes that count from 0."""
     return tuple(range(rank)) if axis is None else operands.known_axes(t, axis, rank)

@@ -19,7 +19,7 @@ from oarlock.frontend.library.common import (
     require_cast,
 )
 from oarlock.frontend.library.core.selection import index_array
-from oarlock.frontend.library.primitives import axes_of, concat, iota, is_known, is_packed
+from oarlock.frontend.library.primitives import axes_of, concat, for_each_type, iota, is_known, is_packed
 from oarlock.frontend.model.table import implements
 
 
@@ -187,9 +187,13 @@ def _dstack(tup: Any) -> Any:
     return np.concatenate([np.atleast_3d(part) for part in tup], 2)
 
 
+def _as_columns(part: Any) -> Any:
+    return np.reshape(part, (-1, 1)) if np.ndim(part) < 2 else part
+
+
 @implements(np.column_stack)
 def _column_stack(tup: Any) -> Any:
-    return np.concatenate([np.reshape(part, (-1, 1)) if np.ndim(part) < 2 else part for part in tup], 1)
+    return np.concatenate([for_each_type(_as_columns, part) for part in tup], 1)
 
 
 def _depth(nest: Any) -> int:

@@ -8,4 +8,5 @@ from oarlock.frontend.library.scipy import (  # noqa: F401
     ndimage,
     recursive_filters,
     sparse,
+    stats,
 )

@@ -14,7 +14,7 @@ from oarlock.frontend.library.scipy.compile_time import unsupported_if
 from oarlock.frontend.library.scipy.fft import axes_and_sizes, next_fast_len, transformed
 from oarlock.frontend.model.table import implements
 
-_PADDINGS = {
+_PADDINGS: dict[str, Any] = {
     **dict.fromkeys(("fill", "pad"), "constant"),
     **dict.fromkeys(("wrap", "circular"), "wrap"),
     **dict.fromkeys(("symm", "symmetric"), "symmetric"),
@@ -70,7 +70,7 @@ def _margins(kernel: Any, mode: str) -> Any:
     return [(n - 1, n - 1) if mode == "full" else (n // 2, (n - 1) // 2) for n in kernel.shape]
 
 
-def _direct(x: Any, y: Any, mode: str) -> Any:
+def _direct(x: Any, y: Any, mode: Any) -> Any:
     if x.ndim == 1 and (mode != "same" or len(x) >= len(y)):
         return np.convolve(x, y, mode)
     larger, kernel = (y, x) if mode != "same" and y.size > x.size else (x, y)

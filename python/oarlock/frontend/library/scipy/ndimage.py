@@ -18,7 +18,7 @@ from oarlock.frontend.library.primitives import iota, known, refuse
 from oarlock.frontend.library.scipy.compile_time import precomputed
 from oarlock.frontend.model.table import implements
 
-_PADDINGS = {
+_PADDINGS: dict[str, Any] = {
     **dict.fromkeys(("reflect", "grid-mirror"), "symmetric"),
     **dict.fromkeys(("constant", "grid-constant"), "constant"),
     **dict.fromkeys(("wrap", "grid-wrap"), "wrap"),
@@ -207,7 +207,9 @@ def _define(name: str) -> None:
         if result.dtype.kind == "f":
             result[...] = window_sums(padded, kernel, _product_if_used)
             return result
-        offsets = sum(lined_up(iota(n) * _step(padded, k), k, x.ndim) for k, n in enumerate(kernel.shape))
+        offsets: Any = sum(
+            lined_up(iota(n) * _step(padded, k), k, x.ndim) for k, n in enumerate(kernel.shape)
+        )
         is_used = abs(kernel) > _NEGLIGIBLE
         _store_sums(result, padded, 0.0, (offsets[is_used], kernel[is_used]))
         return result
