@@ -17,9 +17,9 @@ import ctypes, hashlib, os, sys, threading
 import numpy as np, oarlock
 
 random = np.random.default_rng(0)
-REAL = random.random((300, 300))
-COMPLEX = REAL + 1j * random.random((300, 300))
-DOMINANT = 300 * np.eye(300)
+REAL = random.random((400, 400))
+COMPLEX = REAL + 1j * random.random((400, 400))
+DOMINANT = 400 * np.eye(400)
 
 @oarlock.jit.to_static
 def factors(a):

@@ -173,6 +173,27 @@ def test_rectangular_matrices(function, dtype):
     check_open(function, [(matrix(m, n, dtype), matrix(m, 2, dtype)) for m, n in shapes], dtype)
 
 
+def test_tall_matrices_are_factorised_in_blocks():
+    def factors(a):
+        return la.qr(a), la.qr(a, mode="economic"), la.lu_factor(a)
+
+    check_open(
+        factors,
+        [(matrix(m, n, "complex128"),) for m, n in ((500, 385), (384, 384), (330, 340))],
+        "complex128",
+        (2,),
+    )
+
+
+def test_unchecked_nans_spread():
+    def unchecked(a, b):
+        return la.solve(a, b, check_finite=False), la.cholesky(a, check_finite=False)[-1, -1]
+
+    for n in (3, 330):
+        (a := definite(n))[0, 1] = np.nan
+        assert all(np.isnan(x).any() for x in oarlock.jit.to_static(unchecked)(a, normal(n)))
+
+
 def test_least_squares_of_low_rank():
     a = normal(6, 3)[:, [0, 1, 2, 1]]
     check(

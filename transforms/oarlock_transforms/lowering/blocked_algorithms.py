@@ -16,7 +16,16 @@ from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import ONE, ZERO, Node, Poly
-from oarlock_transforms.lowering.lapack_calls import LOWER, Cell, emit_if, lapack, routine_for, with_pitch
+from oarlock_transforms.lowering.lapack_calls import (
+    LOWER,
+    Cell,
+    emit_if,
+    fill,
+    identity,
+    lapack,
+    routine_for,
+    with_pitch,
+)
 from oarlock_transforms.lowering.lowering import Lowering
 from oarlock_transforms.lowering.routine_calls import call_routine
 from oarlock_transforms.native.core.tasks import CALL_WORDS, RUN_TASKS
@@ -108,6 +117,11 @@ class _Block:
     status: Strided
 
 
+def _is_blocked(matrix: Strided) -> Node:
+    rows, columns = matrix.shape
+    return nodes.both((columns - 1).below(rows), Poly.of(LEAST_BLOCKED - 1).below(columns))
+
+
 def _factorise(
     lowering: Lowering,
     matrix: Strided,
@@ -115,10 +129,9 @@ def _factorise(
     calls: Callable[[_Block], list[_Call]],
     finish: Callable[[], None] = lambda: None,
 ) -> Poly:
-    """LAPACK's status, from the call that `whole` makes or, for a large square matrix, from the `calls` for each block."""
-    host, (n, columns) = lowering.host, matrix.shape
-    is_blocked = nodes.both(n.same(columns), Poly.of(LEAST_BLOCKED - 1).below(n))
-    if is_blocked.known is False:
+    """LAPACK's status, from the call that `whole` makes, or else from the `calls` for each block."""
+    host, (m, n) = lowering.host, matrix.shape
+    if (is_blocked := _is_blocked(matrix)).known is False:
         return whole()
     status, panel_status = Cell(host, ZERO.node), Cell(host, ZERO.node)
     emit_if(host, nodes.negate(is_blocked), lambda: status.set(whole().node))
@@ -134,7 +147,7 @@ def _factorise(
                 )
 
             count = nodes.choose(step.same(0), 1, steps - step)
-            _share(host, matrix.dtype, count, (n - corner) * (n - corner) * BLOCK, task)
+            _share(host, matrix.dtype, count, (m - corner) * (n - corner) * BLOCK, task)
             failure = Poly.of(panel_status.get())
             with host.when(nodes.both(failure.differs(0), Poly.of(status.get()).same(0))):
                 status.set((corner + failure).node)
@@ -148,7 +161,7 @@ def lu(lowering: Lowering, matrix: Strided, swaps: Strided) -> Poly:
     one, minus_one = _number(host, 1, dtype), _number(host, -1, dtype)
 
     def calls(x: _Block) -> list[_Call]:
-        top, rest, rows = _from(matrix, x.panel, x.column), _from(matrix, x.corner, x.column), n - x.corner
+        top, rest, rows = _from(matrix, x.panel, x.column), _from(matrix, x.corner, x.column), m - x.corner
         left = _from(matrix, x.corner, x.panel)
         return [
             _Call("laswp", (x.width, *top, 1, x.depth, _at(swaps, x.panel), 1)),
@@ -204,6 +217,40 @@ def cholesky(lowering: Lowering, matrix: Strided) -> Poly:
         lambda: lapack(lowering, "potrf", dtype, n * n * n, LOWER, n, *with_pitch(matrix)),
         calls,
     )
+
+
+def qr(lowering: Lowering, matrix: Strided, q: Strided, whole: Callable[[], Poly]) -> None:
+    """Leave `R` in the upper triangle of `matrix`, and fill `q`, as `whole` does for a small matrix."""
+    host, (m, n), dtype, count = lowering.host, matrix.shape, matrix.dtype, q.shape[1]
+    # Each panel's reflectors have a triangular factor, and each block has a workspace.
+    size = nodes.choose(_is_blocked(matrix), nodes.at_least(n, count), 0), Poly.of(BLOCK)
+    factors, spare = (host.allocate(size, dtype) for _ in range(2))
+
+    def reflect(mode: str, panel: Poly, depth: Poly, target: Strided, column: Poly, width: Poly) -> _Call:
+        reflectors = *_from(matrix, panel, panel), _at(factors, panel, ZERO), BLOCK
+        block = *_from(target, panel, column), _at(spare, column, ZERO)
+        return _Call("gemqrt", ("L", mode, m - panel, width, depth, BLOCK, *reflectors, *block, 0))
+
+    def calls(x: _Block) -> list[_Call]:
+        panel = m - x.corner, x.width, x.width, *_from(matrix, x.corner, x.corner)
+        results = _at(factors, x.corner, ZERO), BLOCK, _at(spare, x.corner, ZERO), x.status
+        return [
+            reflect("C" if dtype.kind == "c" else "T", x.panel, x.depth, matrix, x.column, x.width),
+            _Call("geqrt", (*panel, *results), x.is_next_panel),
+        ]
+
+    def task(number: Poly) -> list[_Call]:
+        """Later reflectors leave a column of the identity as it is."""
+        column = number * BLOCK
+        depth = nodes.at_most(column + BLOCK, n)
+        return [reflect("N", ZERO, depth, q, column, nodes.at_most(count - column, BLOCK))]
+
+    def finish() -> None:
+        if count != 0:
+            fill(lowering, q, identity(q.shape, dtype))
+            _share(host, dtype, nodes.rounded_up_quotient(count, BLOCK), m * n * count, task)
+
+    _factorise(lowering, matrix, whole, calls, finish)
 
 
 @dataclass(frozen=True)

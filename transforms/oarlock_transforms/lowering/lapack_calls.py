@@ -98,6 +98,10 @@ def uniform(shape: Index, value: int, dtype: np.dtype) -> Tensor:
     return Tensor(shape, dtype, lambda *_: nodes.constant(value, dtype))
 
 
+def identity(shape: Index, dtype: np.dtype) -> Tensor:
+    return Tensor(shape, dtype, lambda _, index: nodes.cast(index[0].same(index[1]), dtype))
+
+
 def from_zero(positions: Strided) -> Tensor:
     """LAPACK counts from 1."""
     given = Tensor.in_memory(positions)

@@ -115,16 +115,21 @@ def _qr(lowering: Lowering, a: Tensor, vectors: int) -> tuple[Strided | Tensor, 
     m, n, least = sides_of(lowering, a)
     factors, q = by_columns(lowering, a), new_matrix(lowering, a, (m, (ZERO, least, m)[vectors]))
     scales, work = lowering.host.allocate((least,), a.dtype), m * m * least
-    if is_pivoted := lowering.instruction.op is routines.pivoted_qr_factors:
+
+    def factorise(name: str, *order: Strided) -> Poly:
+        status = lapack(lowering, name, a.dtype, work, m, n, *with_pitch(factors), *order, scales)
+        if vectors:
+            fill(lowering, q, Tensor.in_memory(replace(factors, shape=(m, least))))
+            name = "ungqr" if a.dtype.kind == "c" else "orgqr"
+            lapack(lowering, name, a.dtype, work, *q.shape, least, *with_pitch(q), scales)
+        return status
+
+    if lowering.instruction.op is routines.pivoted_qr_factors:
         order = lowering.scheduler.copied(uniform((n,), 0, INT64))  # No column is held in front.
-        lapack(lowering, "geqp3", a.dtype, work, m, n, *with_pitch(factors), order, scales)
-    else:
-        lapack(lowering, "geqrf", a.dtype, work, m, n, *with_pitch(factors), scales)
-    if vectors:
-        fill(lowering, q, Tensor.in_memory(replace(factors, shape=(m, least))))
-        name = "ungqr" if a.dtype.kind == "c" else "orgqr"
-        lapack(lowering, name, a.dtype, work, *q.shape, least, *with_pitch(q), scales)
-    return (factors, q, from_zero(order)) if is_pivoted else (factors, q)
+        factorise("geqp3", order)
+        return factors, q, from_zero(order)
+    blocked.qr(lowering, factors, q, lambda: factorise("geqrf"))
+    return factors, q
 
 
 def _solved_sides(lowering: Lowering, a: Tensor, b: Tensor, rcond: Tensor) -> tuple[Strided, Strided]:

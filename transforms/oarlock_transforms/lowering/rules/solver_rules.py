@@ -28,6 +28,7 @@ from oarlock_transforms.lowering.lapack_calls import (
     emit_if,
     fill,
     from_zero,
+    identity,
     lapack,
     new_matrix,
     require_equal,
@@ -112,9 +113,7 @@ class _System:
         )
         self.n = _order(lowering, a, b or a)
         self.matrix, self.swaps = new_matrix(lowering, a, a.shape), self.host.allocate((self.n,), INT64)
-        self.x = by_columns(
-            lowering, b or Tensor(a.shape, a.dtype, lambda _, i: nodes.cast(i[0].same(i[1]), a.dtype))
-        )
+        self.x = by_columns(lowering, b or identity(a.shape, a.dtype))
         self.status, self.rcond = Cell(self.host, ZERO.node), Cell(self.host, nodes.constant(0, norm.dtype))
 
     def _call(self, name: str, *arguments: Argument) -> Poly:

@@ -12,7 +12,8 @@ from oarlock_transforms.target import Target
 
 RUN_TASKS = "tasks"
 """The `routine` of an `oar.foreign` that takes a table, its number of tasks, the most threads, and the buffers in use."""
-MOST_ARGUMENTS = 13
+MOST_ARGUMENTS = 16
+"""With room for the lengths of two strings, which a routine that is written in Fortran takes last."""
 CALL_WORDS = 2 + MOST_ARGUMENTS
 
 

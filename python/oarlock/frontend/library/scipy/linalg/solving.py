@@ -97,7 +97,7 @@ def _solve(
     given, sides = given.astype(dtype, copy=False), sides.astype(dtype, copy=False)
     if given.dtype.kind == "c" and transposed:
         raise NotImplementedError("scipy.linalg.solve cannot solve a transposed system of complex numbers")
-    if len(given) != len(sides) and len(given) != 1:
+    if len(given) != len(sides) and (len(given) != 1 or is_before("1.17")):
         raise ValueError(
             f"incompatible shapes: a1.shape={given.shape} and b1.shape={as_columns(sides).shape}"
         )
