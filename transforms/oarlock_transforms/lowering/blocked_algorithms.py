@@ -54,7 +54,7 @@ def _share(
     calls = len(task(ZERO))
     table = host.allocate((count * calls * CALL_WORDS + 1,), INT64)
     host.store(table.memory, ZERO, nodes.constant(calls))
-    buffers = {}
+    buffers: dict[Node, Strided] = {}
     with host.for_each(count) as number:
         for position, call in enumerate(task(number)):
             if call.condition is not None and call.condition.known is False:

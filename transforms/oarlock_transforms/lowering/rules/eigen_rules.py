@@ -114,16 +114,20 @@ def _hermitian(
     matrices, n = _finite_matrices(lowering, *((a, b) if is_generalised else (a,))), a.shape[0]
     values, count = host.allocate((n,), real_dtype(a.dtype)), Cell(host, n.node)
     options: list[Argument] = [problem, _job(vectors)] if is_generalised else [_job(vectors)]
-    given = LOWER if lower else UPPER, n, *(word for x in matrices for word in with_pitch(x))
+    given: list[Argument] = [
+        LOWER if lower else UPPER,
+        n,
+        *(word for x in matrices for word in with_pitch(x)),
+    ]
     found = new_matrix(lowering, a, (n, n if vectors else ZERO))
     if driver in solvers.SUBSET_DRIVERS:
         limits = [lowering.scheduler.scalar(x.converted(values.dtype)) for x in bounds]
         places = [Poly.of(lowering.scheduler.scalar(x.converted(INT64))) + 1 for x in bounds]
         tolerance, notes = nodes.constant(0, values.dtype), host.allocate((n * 2 + 2,), INT64)
-        chosen = *limits, *places, tolerance, count.array, values, *with_pitch(found), notes
-        arguments = *options, ord("AIV"[subset]), *given, *chosen
+        chosen: list[Argument] = [*limits, *places, tolerance, count.array, values, *with_pitch(found), notes]
+        arguments: list[Argument] = [*options, ord("AIV"[subset]), *given, *chosen]
     else:
-        arguments, found = (*options, *given, values), matrices[0] if vectors else found
+        arguments, found = [*options, *given, values], matrices[0] if vectors else found
     name = ("he" if a.dtype.kind == "c" else "sy") + driver
     status = lapack(lowering, name, a.dtype, n * n * n, *arguments)
     return values, found, count.get(), status.node
