@@ -5,7 +5,7 @@ from __future__ import annotations
 from oarlock_dialect.schema import Effect, Op, register, require
 from oarlock_dialect.types import PY_BOOL, Number
 
-CATEGORIES = ("scipy.linalg.LinAlgWarning",)
+CATEGORIES = ("builtins.RuntimeWarning", "scipy.linalg.LinAlgWarning")
 """Each is a kind of `RuntimeWarning`, which stands for it while its module has not been imported."""
 
 

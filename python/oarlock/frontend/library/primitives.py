@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.evaluation import raising
 from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import TABLE, primitive
@@ -28,6 +29,12 @@ def slower_than_python(t: Tracer, what: str) -> None:
         raise Unsupported(
             f"{what} in a loop is slower in compiled code than in the interpreter", "keep a list"
         )
+
+
+@primitive
+def warn(t: Tracer, category: str, message: str, value: Any = 0) -> None:
+    """Issue a warning, with a Python number for any `{}` in `message`."""
+    raising.warn(t, category, message, value)
 
 
 @primitive

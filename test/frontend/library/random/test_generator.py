@@ -66,6 +66,7 @@ def test_one_draw_has_numpys_type(tmp_path):
         rng.normal(size=()), rng.normal([1.0]), rng.standard_normal(dtype='f4'), rng.binomial(5, np.float32(0.5))
         rng.choice(5), rng.choice(5, ()), rng.choice([1.5, 2]), rng.choice([1.5, 2], ()), rng.choice(np.eye(3))
         rng.choice(2, p=np.array([0.3, 0.7], 'f4')), rng.choice(4, replace=False), rng.choice(0, 0)
+        rng.choice(['heads', 'tails'], p=[0.3, 0.7]), rng.bit_generator.random_raw(3)
         rng.multinomial(5, [0.5, 0.5]), rng.dirichlet((1, 2)), rng.multivariate_hypergeometric([2, 3], 2)
         rng.random(out=np.empty((2, 3))), rng.standard_gamma(2, out=np.empty(3)), rng.permutation([4, 5, 6])
     """
@@ -125,3 +126,13 @@ def test_a_bad_parameter_raises_numpys_error(tmp_path):
             assert_same((type(got[1]), got[3]), (type(want[1]), want[3]), f"{call} for {x}")
             if np.lib.NumpyVersion(np.__version__) >= "2.2.0" and "shape mismatch" not in str(want[1]):
                 assert str(got[1]) == str(want[1]), (call, x)
+
+
+def test_a_matrix_that_is_no_covariance_warns_or_raises():
+    def correlated(rng, cov, check_valid):
+        return rng.multivariate_normal([0, 0], cov, 3, check_valid)
+
+    cov = np.array([[1.0, 2.0], [2.0, 0.5]])
+    with pytest.warns(RuntimeWarning, match="positive-semidefinite") as warned:
+        check(correlated, *((np.random.default_rng(0), cov, how) for how in ("warn", "raise", "ignore")))
+    assert len(warned) == 2

@@ -1,5 +1,6 @@
 """Generators that are made, seeded, spawned, kept, shared between threads, and given to saved programs."""
 
+import copy
 import io
 import random
 import signal
@@ -39,8 +40,13 @@ def test_a_generator_that_is_seeded_inside_comes_out_as_numpys(seed, more):
     assert_same([got, *map(described, ours)], [want, *map(described, theirs)])
 
 
-def test_a_bad_seed_raises():
-    check(lambda seed: np.random.default_rng(seed).random(), (-1,), (1.5,))
+def test_long_and_bad_seeds():
+    check(lambda seed: np.random.default_rng(seed).random(), (-1,), (1.5,), (2**100,), (2**101,))
+
+
+def test_a_copy_is_not_compiled():
+    with pytest.raises(oarlock.CompileError, match="Random cannot be copied"):
+        to_static(lambda rng: copy.copy(rng).random())(random.Random(1))
 
 
 def test_an_unseeded_generator_differs_on_each_call_and_knows_its_entropy():

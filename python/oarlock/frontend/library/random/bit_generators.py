@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import is_array
+from oarlock.frontend.library.random.sampling import standard
 from oarlock.frontend.library.random.seeding import SeedSequence
 from oarlock.frontend.library.random.state import drawing, multiply_high, state_in
 from oarlock.frontend.library.random.twister import Twister
@@ -44,6 +45,14 @@ class BitGenerator:
     @property
     def seed_seq(self) -> Any:
         return self.sequence
+
+    def random_raw(self: Any, size: Any = None) -> Any:
+        is_narrow = self.NAME == "MT19937"
+        draw_one, draw_many = (
+            (self.next_uint32, self.uint32s) if is_narrow else (self.next_uint64, self.uint64s)
+        )
+        drawn = standard(draw_one, draw_many, size)
+        return int(drawn) if size is None else drawn.astype(np.uint64)
 
     def spawn(self, n_children: Any) -> list[Any]:
         if self.sequence is None:

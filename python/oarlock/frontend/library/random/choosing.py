@@ -12,6 +12,9 @@ from oarlock.frontend.library.random import bounded, permuting
 from oarlock.frontend.library.random.constraints import compensated_sum, reject
 from oarlock.frontend.library.random.sampling import count_in, parameter, shape_for, standard
 from oarlock.frontend.library.random.state import drawing, unforeseeable
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.table import primitive
+from oarlock.frontend.state.tracer import Tracer
 
 
 class _Rules:
@@ -26,12 +29,22 @@ class _Rules:
     P_SUM = "Probabilities do not sum to 1. See Notes section of docstring for more information."
 
 
+@primitive
+def numpy_strings(t: Tracer, a: Any) -> tuple[Any, ...] | None:
+    """The elements of `np.array(a)`, if `a` is a list or a tuple of strings. One draw needs no array of them."""
+    held = t.read(a) if isinstance(a, v.Object) and a.kind is list else a
+    items = [*map(t.inputs.resolved, v.parts_of(held))] if isinstance(held, tuple | v.Items) else []
+    return tuple(np.array(items)) if items and all(type(x) is str for x in items) else None
+
+
 def choice(bits: Any, a: Any, size: Any, replace: Any, p: Any, axis: Any, shuffle: Any) -> Any:
     distinct = functools.partial(_distinct, shuffle=shuffle)
     if is_scalar(a):
         if np.asarray(a).dtype.kind not in "biu":
             raise ValueError(f"a must be a sequence or an integer, not {type(a)}")
         return positions(bits, int(a), size, replace, p, distinct, _Rules, _Rules.NOT_POSITIVE)
+    if size is None and (words := numpy_strings(a)) is not None and axis in (0, -1):
+        return words[positions(bits, len(words), None, replace, p, distinct, _Rules, _Rules.EMPTY)]
     items = np.asarray(a)
     picks = positions(bits, items.shape[axis], size, replace, p, distinct, _Rules, _Rules.EMPTY)
     taken = items.take(picks, axis)

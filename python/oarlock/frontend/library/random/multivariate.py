@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import is_array, joint_shape
-from oarlock.frontend.library.primitives import known
+from oarlock.frontend.library.primitives import known, warn
 from oarlock.frontend.library.random import constraints as must
 from oarlock.frontend.library.random.bounded import position_up_to
 from oarlock.frontend.library.random.sampling import called, count_in, parameter, shape_for
 from oarlock.frontend.library.random.state import drawing
 
 _MOST = 2**63 - 1
+_NOT_COVARIANCE = "covariance is not symmetric positive-semidefinite."
 
 
 def by_rows(fill: Any, size: Any, length: int, dtype: Any) -> Any:
@@ -197,5 +198,6 @@ def _factor(spread: Any, check_valid: str, tol: Any, method: str, is_legacy: boo
         else:
             is_valid = not np.any(values < -tol)
         if not is_valid:
-            raise ValueError("covariance is not symmetric positive-semidefinite.")
+            must.reject(check_valid == "raise", _NOT_COVARIANCE)
+            warn("builtins.RuntimeWarning", _NOT_COVARIANCE)
     return (vh.T if is_legacy else vectors) * np.sqrt(np.abs(values))

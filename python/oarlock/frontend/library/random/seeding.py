@@ -12,12 +12,22 @@ from oarlock.frontend.library.primitives import is_known, known, refuse
 from oarlock.frontend.library.random.state import entropy as system_entropy
 from oarlock.frontend.library.random.state import low_words, state_in
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.table import stands_in
+from oarlock.frontend.model.hints import FixInput
+from oarlock.frontend.model.table import primitive, stands_in
+from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime import generators
 
 _HASH_START, _HASH_FACTOR = np.uint32(generators.HASH_START), np.uint32(generators.HASH_FACTOR)
 _OUTPUT_START, _OUTPUT_FACTOR = np.uint32(0x8B51F9DD), np.uint32(0x58F38DED)
 _LEFT_FACTOR, _RIGHT_FACTOR = np.uint32(0xCA01F9DD), np.uint32(0x4973F715)
+
+
+@primitive
+def fixed_if_long(t: Tracer, seed: Any) -> Any:
+    """NumPy advises seeds of 128 bits, which only a constant can hold. Such an argument is specialised for."""
+    if isinstance(seed, v.Opaque) and v.is_long_integer(seed.target):
+        t.hints.apply(FixInput(seed.source))
+    return seed
 
 
 def append_words(words: list[int], seed: Any) -> None:
@@ -77,7 +87,7 @@ class SeedSequence:
         if not (entropy is None or isinstance(entropy, int | np.integer | list | tuple | range | np.ndarray)):
             raise TypeError(f"SeedSequence expects int or sequence of ints for entropy not {entropy}")
         self.origin, self.keys, self.is_drawn = None, tuple(spawn_key), entropy is None
-        self.given = system_entropy() if entropy is None else entropy
+        self.given = system_entropy() if entropy is None else fixed_if_long(entropy)
         words: list[int] = []
         append_words(words, self.given)
         while len(words) < size:

@@ -31,7 +31,8 @@ def _require_plain_copy(t: Tracer, value: Any, *others: str) -> None:
     """Refuse a value whose copy is not simply another with the same contents."""
     kind = v.public_type(value)
     classes.bases_of(value)
-    if isinstance(value, v.Iteration | v.Raised | v.Partial | v.Method) or is_stand_in(kind):
+    is_modelled_in_part = is_stand_in(kind) or hasattr(v.python_type(value), "__dotted_name__")
+    if isinstance(value, v.Iteration | v.Raised | v.Partial | v.Method) or is_modelled_in_part:
         raise Unsupported(f"this {kind.__name__} cannot be copied in compiled code", USE_OUTSIDE)
     if not isinstance(value, v.Object | tuple | enum.Enum) or kind.__module__ in ("builtins", "collections"):
         return

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.evaluation import raising
+from oarlock.frontend.library import primitives
 from oarlock.frontend.library.common import is_array, unordered
 from oarlock.frontend.library.primitives import is_packed, refuse
 from oarlock.frontend.model.table import primitive
@@ -22,10 +22,8 @@ def is_before(t: Tracer, release: str) -> bool:
     )
 
 
-@primitive
-def warn(t: Tracer, message: str, value: Any) -> None:
-    """Issue a `LinAlgWarning`, with a Python number for the `{}` in `message`."""
-    raising.warn(t, "scipy.linalg.LinAlgWarning", message, value)
+def warn(message: str, value: Any) -> None:
+    primitives.warn("scipy.linalg.LinAlgWarning", message, value)
 
 
 def checked(a: Any, check_finite: Any) -> Any:
