@@ -76,20 +76,29 @@ def _poisson_by_rejection(bits: Any, lam: Double) -> Long:
             return k
 
 
-def binomial(bits: Any, n: Long, p: Double, uses_log1p: bool = False) -> Long:
-    """It counts the rarer outcome. With `uses_log1p`, a tiny `p` is not lost in `1 - p`."""
-    is_rarer = p <= 0.5
-    rare = np.where(is_rarer, p, 1.0 - p)[()]
-    if rare * n <= 30.0:
-        count = _binomial_by_inversion(bits, n, rare, log1p(-rare) if uses_log1p else log(1.0 - rare))
-    else:
-        count = _binomial_by_rejection(bits, n, rare)
-    return count if is_rarer else n - count
+class Binomial:
+    """It remembers the mass at zero for the last `n` and `p`. With `uses_log1p`, a tiny `p` is not lost in `1 - p`."""
+
+    def __init__(self, uses_log1p: bool = False) -> None:
+        self.uses_log1p, self.n, self.p, self.mass_at_zero = uses_log1p, np.int64(-1), np.float64(0), np.float64(1)
+
+    def draw(self, bits: Any, n: Long, p: Double) -> Long:
+        """It counts the rarer outcome."""
+        is_rarer = p <= 0.5
+        rare = p if is_rarer else 1.0 - p
+        if rare * n <= 30.0:
+            if (n != self.n) | (rare != self.p):
+                self.n, self.p = n, rare
+                self.mass_at_zero = exp(n * (log1p(-rare) if self.uses_log1p else log(1.0 - rare)))
+            count = _binomial_by_inversion(bits, n, rare, self.mass_at_zero)
+        else:
+            count = _binomial_by_rejection(bits, n, rare)
+        return count if is_rarer else n - count
 
 
-def _binomial_by_inversion(bits: Any, n: Long, p: Double, log_q: Double) -> Long:
+def _binomial_by_inversion(bits: Any, n: Long, p: Double, mass_at_zero: Double) -> Long:
     """It begins again past ten standard deviations, where rounding may have left no mass to find."""
-    q, mean, mass_at_zero = 1.0 - p, n * p, exp(n * log_q)
+    q, mean = 1.0 - p, n * p
     most = truncated(np.minimum(n, mean + 10.0 * np.sqrt(mean * q + 1)))
     while True:
         k, mass, u = np.int64(0), mass_at_zero, np.float64(bits.next_double())

@@ -58,7 +58,7 @@ def multinomial(bits: Any, n: Any, pvals: Any, size: Any) -> Any:
     def binomial(p: float, n: int) -> int:
         if skips_zeros and (p == 0) | (n == 0):
             return 0
-        return int(discrete.binomial(bits, np.int64(n), np.float64(p), uses_log1p))
+        return int(discrete.Binomial(uses_log1p).draw(bits, np.int64(n), np.float64(p)))
 
     def fill(row: Any, number: int) -> None:
         if len(row):
