@@ -263,10 +263,10 @@ def _lcm(*numbers: Any) -> int:
 
 @implements(int.bit_length)
 def _bit_length(n: int) -> int:
-    length, rest = 0, abs(n)
-    while rest:
-        length, rest = length + 1, rest >> 1
-    return length
+    ones = np.uint64(np.abs(np.int64(n)))
+    for shift in (1, 2, 4, 8, 16, 32):
+        ones |= ones >> shift
+    return int(np.bitwise_count(ones))
 
 
 @implements(int.bit_count)
