@@ -21,6 +21,7 @@ from harness.timing import best_seconds, readable
 
 sys.path += [str(ROOT / "test"), str(ROOT / "examples")]
 from samples.draws import DRAWS, DRAWS_THROUGH_PRODUCTS, calls_in, function_of
+from samples.legacy_draws import LEGACY_DRAWS, LEGACY_DRAWS_THROUGH_PRODUCTS
 
 SINGLE_DRAWS = """
     rng.random()
@@ -53,7 +54,9 @@ EXAMPLES = {"metropolis": ("metropolis", 200_000), "epidemic": ("outbreaks", 500
 
 
 def bulk_calls():
-    return calls_in(DRAWS) + calls_in(DRAWS_THROUGH_PRODUCTS)
+    legacy = calls_in(LEGACY_DRAWS) + calls_in(LEGACY_DRAWS_THROUGH_PRODUCTS)
+    functions = [call.replace("rng.", "np.random.") for call in legacy if "tomaxint" not in call]
+    return calls_in(DRAWS) + calls_in(DRAWS_THROUGH_PRODUCTS) + functions
 
 
 def assert_agree(compiled, plain, make_arguments):

@@ -195,7 +195,9 @@ class RandomState:
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> Any:
         trials, chance = parameter(n, np.int64), must.probability(p, "p")
-        return _counts(discrete.Binomial().draw, self.bits, size, must.non_negative(trials, "n", np.int64), chance)
+        return _counts(
+            discrete.Binomial().draw, self.bits, size, must.non_negative(trials, "n", np.int64), chance
+        )
 
     def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Any = None) -> Any:
         good, bad, sample = (

@@ -80,7 +80,12 @@ class Binomial:
     """It remembers the mass at zero for the last `n` and `p`. With `uses_log1p`, a tiny `p` is not lost in `1 - p`."""
 
     def __init__(self, uses_log1p: bool = False) -> None:
-        self.uses_log1p, self.n, self.p, self.mass_at_zero = uses_log1p, np.int64(-1), np.float64(0), np.float64(1)
+        self.uses_log1p, self.n, self.p, self.mass_at_zero = (
+            uses_log1p,
+            np.int64(-1),
+            np.float64(0),
+            np.float64(1),
+        )
 
     def draw(self, bits: Any, n: Long, p: Double) -> Long:
         """It counts the rarer outcome."""
