@@ -2,6 +2,7 @@
 
 import collections
 import logging
+import random
 import sys
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.linalg import logm
 
 from programs import MIXED, agrees, module_from, refusal
 
-GENERATOR, LOGGER, SQUARE = np.random.default_rng(0), logging.getLogger(__name__), np.eye(2)
+GENERATOR, LOGGER, SQUARE = random.SystemRandom(), logging.getLogger(__name__), np.eye(2)
 
 
 class Sampler:
@@ -22,7 +23,7 @@ class Sampler:
         self.rng = GENERATOR
 
     def draw(self, x):
-        return self.rng.uniform()
+        return self.rng.uniform(0, 1)
 
 
 def closing_over(rng):
@@ -30,18 +31,18 @@ def closing_over(rng):
 
 
 NAMED = [
-    (lambda x: np.random.rand(3), "`np.random.rand` cannot"),
+    (lambda x: np.random.bytes(3), "`np.random.bytes` cannot"),
     (lambda x: scipy.linalg.schur(SQUARE), "`scipy.linalg.schur` is not"),
     (lambda x: la.schur(SQUARE), "`la.schur` (`scipy.linalg.schur`) is not"),
     (lambda x: logm(SQUARE), "`logm` (`scipy.linalg.logm`) is not"),
     (lambda x: scipy.ndimage.median_filter(x, 3), "`scipy.ndimage.median_filter` is not"),
     (lambda x: scipy.special.jn_zeros(0, 3), "`scipy.special.jn_zeros` is not"),
     (lambda x: np.linalg.tensorinv(SQUARE), "`np.linalg.tensorinv` is not"),
-    (lambda x: max(x, key=np.random.poisson), "`numpy.random.RandomState.poisson` cannot"),
+    (lambda x: max(x, key=np.random.bytes), "`numpy.random.bytes` cannot"),
     (lambda x: x.sum(colour=1), "`x.sum`"),
-    (lambda x: GENERATOR.normal(), "`GENERATOR.normal` cannot"),
+    (lambda x: GENERATOR.gauss(), "`GENERATOR.gauss` cannot"),
     (Sampler().draw, "`self.rng.uniform` cannot"),
-    (closing_over(GENERATOR), "`rng` has the type `numpy.random.Generator`"),
+    (closing_over(GENERATOR), "`rng` has the type `random.SystemRandom`"),
 ]
 
 

@@ -18,7 +18,7 @@ from oarlock.frontend.state import budget, tracer
 from oracle import check
 from programs import LABELS, MIXED, module_from, refusal
 
-GENERATOR, LOGGER, LINES = np.random.default_rng(0), logging.getLogger(__name__), iter(range(9))
+GENERATOR, LOGGER, LINES = random.SystemRandom(), logging.getLogger(__name__), iter(range(9))
 
 
 def test_the_message_shows_the_line_the_calls_and_a_fix(tmp_path):
@@ -64,12 +64,11 @@ def with_class(x):
 REFUSED = {
     "may have effects": [
         lambda x: time.perf_counter(),
-        lambda x: random.random(),
-        lambda x: np.random.rand(3),
-        lambda x: np.random.default_rng(0).normal(),
+        lambda x: os.urandom(3),
+        lambda x: random.SystemRandom().random(),
         lambda x: datetime.datetime.now(),
         lambda x: uuid.uuid4(),
-        lambda x: GENERATOR.normal(),
+        lambda x: GENERATOR.gauss(),
         lambda x: LOGGER.info("step"),
         lambda x: os.environ["HOME"],
         lambda x: os.getpid(),

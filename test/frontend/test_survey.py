@@ -7,7 +7,7 @@ import functools
 import inspect
 import json
 import logging
-import random
+import secrets
 import threading
 import time
 import warnings
@@ -79,7 +79,7 @@ def ruled_out_by_constants(x):
 
 @case(needs_types=True)
 def decided_by_types(x):
-    n = random.randrange(3)  # refused
+    n = secrets.randbelow(3)  # refused
     for _ in range(n):
         if x.ndim == 3:
             LOG.info("a volume")
@@ -89,7 +89,7 @@ def decided_by_types(x):
 
 @case()
 def following_from_a_refusal(x):
-    n = random.randrange(2)  # refused
+    n = secrets.randbelow(2)  # refused
     axis = 0 if n else 1
     options = {"axis": n}
     sizes = [k + 1 for k in range(n)]
@@ -151,7 +151,7 @@ def ticks(n):
 def descend(n):
     if n > 0:
         return descend(n - 1) + descend(n - 2)
-    return random.random()  # refused
+    return secrets.randbits(8)  # refused
 
 
 @case(stamp, ticks, descend)
@@ -232,7 +232,7 @@ class Model:
 
 class Noisy(oarlock.nn.Layer):
     def forward(self, x):
-        return x + np.random.rand()  # refused
+        return x + time.process_time()  # refused
 
 
 def passing_on(function):
@@ -344,14 +344,14 @@ PLAIN = [
     "print(n, kept)",
     "n = len(kept)",
 ]
-REFUSED = ["n = random.randrange(n + 1)", "y = np.random.permutation(y)", "kept.append(time.time_ns())"]
+REFUSED = ["n = secrets.randbelow(n + 1)", "y = secrets.choice([y])", "kept.append(time.time_ns())"]
 HEADERS = [
     "if y[0, 0] > 0:",
     "for k in range(3):",
     "while y[0, 0] > n:",
     "with contextlib.suppress(KeyError):",
 ]
-REFUSED_HEADERS = ["if time.time() > n:", "for k in random.sample(kept, 1):", "with open('f') as f:"]
+REFUSED_HEADERS = ["if time.time() > n:", "for k in secrets.token_bytes(n):", "with open('f') as f:"]
 BLOCKS = st.recursive(
     st.lists(st.sampled_from(PLAIN + REFUSED), min_size=1, max_size=3),
     lambda inner: st.lists(
@@ -374,7 +374,7 @@ def lines_of(block, depth=1, is_live=True):
 @settings(max_examples=60)
 @given(BLOCKS)
 def test_refused_statements_are_found_wherever_they_are(tmp_path_factory, block):
-    head = ["import contextlib, random, time, numpy as np", "def f(y):", "    n, kept = 0, []"]
+    head = ["import contextlib, secrets, time", "def f(y):", "    n, kept = 0, []"]
     lines = [*((x, False) for x in head), *lines_of(block), ("    return y, n, time.time()", True)]
     module = module_from(tmp_path_factory.mktemp("survey"), "\n".join(text for text, _ in lines))
     expected = [number for number, (_, is_refused) in enumerate(lines, 1) if is_refused]
