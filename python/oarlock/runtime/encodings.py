@@ -121,9 +121,29 @@ class Encoding:
         return dtype_from(self.description)
 
     @functools.cached_property
-    def _state(self) -> Any:
+    def _last_seen(self) -> list[Any]:
+        """A dtype that has passed `_is_ours`, with the names that it had then."""
+        return [(None, None)]
+
+    def _is_ours(self, dtype: np.dtype) -> bool:
         """Unlike `==`, this tells `m8[1000ms]` from `m8[s]`, and an aligned dtype from a packed one."""
-        return self._dtype.__reduce__()
+        if dtype.names is None:
+            return dtype.str == self._name and dtype.metadata is None
+        last, names = self._last_seen[0]
+        if dtype is not last or dtype.names is not names:
+            if dtype.__reduce__() != self._dtype.__reduce__():
+                return False
+            if not self._is_nested:
+                self._last_seen[0] = dtype, dtype.names
+        return True
+
+    @functools.cached_property
+    def _name(self) -> str:
+        return self._dtype.str
+
+    @functools.cached_property
+    def _is_nested(self) -> bool:
+        return any(self._dtype[name].base.names for name in self._dtype.names or ())
 
     @functools.cached_property
     def type(self) -> Any:
@@ -140,7 +160,7 @@ class Encoding:
 
     def __call__(self, value: Any) -> Any:
         """The storage of `value`, which shares its memory. `None` if it has another encoding."""
-        if type(value) is not self.type or value.dtype.__reduce__() != self._state:
+        if type(value) is not self.type or not self._is_ours(value.dtype):
             return None
         stored = np.asarray(value).view(self._stored_as)
         return stored[()] if self.kind == "scalar" and not self.tail else stored

@@ -219,6 +219,21 @@ def test_text_fields_can_be_compared():
     check(compare, (records(PACKED, 12),))
 
 
+def test_columns_become_records():
+    def table(p):
+        named = np.rec.fromarrays([p["x"], p["t"]], names="price,day")
+        typed = np.rec.fromarrays((p["pos"], p["id"]), [("a", "f4", 3), ("b", "i8")])
+        return (
+            named,
+            typed,
+            np.fromiter(((x, 2) for x in p["x"]), PAIR),
+            np.insert(p, 1, p[3]),
+            np.array_split(p, 3),
+        )
+
+    check(table, (records(PACKED, 5),))
+
+
 def test_recarrays():
     def dotted(r, plain):
         r.x += 1
@@ -299,6 +314,8 @@ def test_a_helper_that_is_called_takes_a_field():
         lambda p: p + 1,
         lambda p: p["name"][0].upper(),
         lambda p: np.array(p[0]),
+        lambda p: p["name"][0].itemsize,
+        lambda p: np.array([p["name"][0], p["name"][1]]),
         lambda p: np.unique(p),
         lambda p: p[["x"]].astype(float),
         lambda p: np.zeros(3, [("a", object)]),

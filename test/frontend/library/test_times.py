@@ -122,7 +122,7 @@ def test_conversions_with_numbers():
             ),
             *(
                 np.array([t[0], EPOCH]),
-                np.array([d[1], d[2]], "m8[s]"),
+                np.array([abs(d[0] * 0), DAY], "m8[m]"),
                 bool(d[1]),
                 t.dtype,
                 type(t[0]) is np.datetime64,
@@ -197,6 +197,40 @@ def test_moving_and_making():
         )
 
     same(move, (times("M8[h]", 12), times("m8[m]", 12), 3))
+
+
+def test_functions_that_are_made_of_others():
+    def compose(t, d):
+        np.copyto(d[:2], DAY)
+        return (
+            *(
+                np.diff(t, prepend=t[0]),
+                np.lexsort((d, t)),
+                np.array_equal(t, t),
+                np.split(t, 2),
+                np.hstack([t, t[0]]),
+            ),
+            *(
+                np.maximum.accumulate(t),
+                np.minimum.accumulate(d),
+                np.nanmax(t),
+                np.nanmin(d),
+                np.subtract.outer(t, t),
+            ),
+            *(
+                np.fromiter((x + DAY for x in t), "M8[s]"),
+                np.ascontiguousarray(t[::2]),
+                np.ascontiguousarray(d, float),
+            ),
+        )
+
+    same(compose, (times("M8[h]", 12), times("m8[m]", 12)))
+
+
+def test_sorted_does_not_guess_where_nat_goes():
+    compiled = same(lambda t: sorted(t), (times("M8[h]", 12, missing=0),))
+    with pytest.raises(NotImplementedError):
+        compiled(times("M8[h]", 12, missing=0.5))
 
 
 def test_ranges():

@@ -88,7 +88,9 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
 
 
 def is_scalar(value: Any) -> bool:
-    return value.ndim == 0 if is_array(value) else not isinstance(value, tuple | list | range)
+    if is_array(value) or isinstance(value, np.ndarray):  # The second is for times and records.
+        return value.ndim == 0
+    return not isinstance(value, tuple | list | range)
 
 
 def is_weak(value: Any) -> bool:

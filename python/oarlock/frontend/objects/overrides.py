@@ -16,8 +16,8 @@ from oarlock.frontend.objects import numpy_hooks
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
 
-OVERRIDES: dict[Any, table.Entry | None] = {}
-"""What takes the place of the table's entry. With `None`, that entry is right as it stands."""
+OVERRIDES: dict[Any, table.Entry] = {}
+"""What takes the place of the table's entries."""
 
 DTYPE_POSITIONS: dict[Any, int] = {}
 """For the functions that are overridden for their `dtype` too, where that is among their arguments."""
@@ -26,9 +26,9 @@ TAKING_TUPLES: set[Any] = set()
 """The functions that are overridden for the items of their first argument."""
 
 _PASSING_ALONG = (len, abs, str, repr, ascii, format, slice, str.format, str.__mod__, operator.index)
-_FOR_ANY_DTYPE = ("builtin.", "standard.", "encoded.", "core.assembly")
+_FOR_ANY_DTYPE = ("encoded.", "core.assembly")
 """The parts of the library that leave all work on an element to other functions."""
-_LIBRARY = "oarlock.frontend.library."
+_TAKING_TEXT = (operator.eq, operator.ne, operator.mod, np.ndarray.__setitem__, setattr)
 
 
 def overrides(*targets: Any, dtype_at: int | None = None) -> Callable[[table.Handler], table.Handler]:
@@ -45,31 +45,35 @@ def overrides(*targets: Any, dtype_at: int | None = None) -> Callable[[table.Han
 
 def entry_for(t: Tracer, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> table.Entry | None:
     """`None` if the call goes on as any other does."""
-    given = _first_encoded((*args, *kwargs.values()) if kwargs else args)
-    try:
-        if given is None and function in TAKING_TUPLES:
-            given = _first_encoded(args[0])
-        if given is None and not (function in DTYPE_POSITIONS and _has_encoded_dtype(function, args, kwargs)):
-            return None
-    except TypeError:  # A callable need not be hashable.
+    if type(function).__hash__ is None:
         return None
-    if function in OVERRIDES:
-        _require_suitable_caller(t)
-        return OVERRIDES[function]
-    if _looks_at_elements(function, args):
-        raise unsupported_for(name_of(function), given)
-    return None
+    values = args[0] if function in TAKING_TUPLES and args and type(args[0]) is tuple else args
+    given = [x for x in (*values, *kwargs.values()) if type(x) in v.ENCODED_TYPES]
+    if not given and not (function in DTYPE_POSITIONS and _has_encoded_dtype(function, args, kwargs)):
+        return None
+    if function not in OVERRIDES:
+        if _looks_at_elements(function, args):
+            raise unsupported_for(name_of(function), given[0])
+        return None
+    part = _calling_part(t)
+    if part and not part.startswith(_FOR_ANY_DTYPE):
+        raise Unsupported(
+            "this function does not support times or records, or supports them only in an array",
+            "if they are in a list, call `np.array` on it first",
+        )
+    # The dtype of such text depends on its length, so only the overrides' own code may look at it.
+    has_text = any(issubclass(v.python_type(x), str | bytes) for x in given)
+    if has_text and function not in _TAKING_TEXT and not part.startswith("encoded."):
+        raise Unsupported(
+            "the text in a field can only be compared, assigned, printed and returned", USE_OUTSIDE
+        )
+    return OVERRIDES[function]
 
 
 def unsupported_for(what: str, value: Any) -> Unsupported:
-    return Unsupported(f"{what} is not supported for {v.encoded(value).key}", USE_OUTSIDE)
-
-
-def _first_encoded(values: Sequence[Any]) -> Any:
-    for value in values:
-        if type(value) in v.ENCODED_TYPES:
-            return value
-    return None
+    key = v.encoded(value).key
+    plural = "records" if key.dtype.names else "the text in a field" if key.tail else key.dtype.type.__name__
+    return Unsupported(f"{what} is not supported for {plural}", USE_OUTSIDE)
 
 
 def _has_encoded_dtype(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
@@ -92,19 +96,14 @@ def _looks_at_elements(function: Any, args: Sequence[Any]) -> bool:
     return table.is_pure(function) or function is hash or numpy_hooks.belongs_to_numpy(function)
 
 
-def _require_suitable_caller(t: Tracer) -> None:
-    """A NumPy function that was given a list may find times in it, and must not go on as if they were numbers."""
-    frame, outermost = t.frame, None
+def _calling_part(t: Tracer) -> str:
+    """The module of the NumPy function that the user's code has called, if the trace is inside one.
+
+    One that was given a list may find times in it, and must not go on as if they were numbers.
+    """
+    frame, part = t.frame, ""
     while frame.caller is not None and not frame.is_users:
-        module = frame.code.namespace["__name__"]
-        if module.startswith(_LIBRARY) and not module.removeprefix(_LIBRARY).startswith(_FOR_ANY_DTYPE[:2]):
-            outermost = frame.code
+        _, found, module = frame.code.namespace["__name__"].partition(".frontend.library.")
+        part = module if found and not module.startswith(("builtin.", "standard.")) else part
         frame = frame.caller
-    if outermost is None or outermost.namespace["__name__"].removeprefix(_LIBRARY).startswith(_FOR_ANY_DTYPE):
-        return
-    entries = (table.lookup(target) for target, entry in OVERRIDES.items() if entry is None)
-    if not any(entry and outermost.source and entry.function is outermost.source.key for entry in entries):
-        raise Unsupported(
-            "this function does not support times or records, or supports them only in an array",
-            "if they are in a list, call `np.array` on it first",
-        )
+    return part

@@ -143,7 +143,7 @@ def _merge_order(keys: Any, reverse: bool) -> np.ndarray:
 
 
 def _precedes(a: Any, b: Any, reverse: bool) -> bool:
-    if isinstance(a, float | np.floating) and (a != a or b != b):
+    if isinstance(a, float | np.floating | np.datetime64 | np.timedelta64) and (a != a or b != b):
         raise NotImplementedError(_NAN)
     return bool(b < a if reverse else a < b)
 

@@ -41,6 +41,11 @@ def _dtype(t: Tracer, *args: Any, **kwargs: Any) -> np.dtype:
     return by_numpy(t, np.dtype, *literal(t, args, "a dtype"), **named)
 
 
+@intrinsic(np.datetime_data)
+def _unit(t: Tracer, dtype: Any, /) -> tuple[str, int]:
+    return by_numpy(t, np.datetime_data, literal(t, dtype, "a dtype"))
+
+
 @primitive
 def _is_literal(t: Tracer, value: Any) -> bool:
     """Whether it is text, or nested lists and tuples of constants."""

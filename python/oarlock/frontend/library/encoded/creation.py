@@ -19,7 +19,7 @@ from oarlock.frontend.library.encoded.storage import (
 from oarlock.frontend.library.encoded.units import NAT
 from oarlock.frontend.library.primitives import known, refuse
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.table import primitive
+from oarlock.frontend.model.table import implements, primitive
 from oarlock.frontend.objects.overrides import overrides
 from oarlock.frontend.state.tracer import Tracer
 
@@ -44,6 +44,30 @@ def _empty(shape: Any, dtype: Any = None, order: Any = "C") -> Any:
 @overrides(np.recarray, dtype_at=1)
 def _recarray(shape: Any, dtype: Any) -> Any:
     return np.empty(shape, dtype).view(np.recarray)
+
+
+@primitive
+def _dtype_of_columns(t: Tracer, columns: tuple[Any, ...], dtype: Any, names: Any) -> np.dtype:
+    given = {"dtype": literal(t, dtype, "a dtype"), "names": literal(t, names, "`names`")}
+    if dtype is not None:  # Its subarrays would not suit the samples.
+        return by_numpy(t, np.recarray, 1, given["dtype"]).dtype
+    return by_numpy(t, np.rec.fromarrays, sample_of(t, columns), **given).dtype
+
+
+@implements(np.rec.fromarrays)
+@overrides(np.rec.fromarrays)
+def _from_columns(arrayList: Any, dtype: Any = None, *, names: Any = None) -> Any:
+    columns = tuple([np.asarray(column) for column in arrayList])
+    dtype = _dtype_of_columns(columns, dtype, names)
+    if len(columns) != len(dtype.names):
+        raise ValueError("mismatch between the number of fields and the number of arrays")
+    shape = columns[0].shape[: columns[0].ndim - dtype[0].ndim]
+    made = np.recarray(shape, dtype)
+    for k, name in enumerate(dtype.names):
+        if columns[k].shape[: columns[k].ndim - dtype[k].ndim] != shape:
+            raise ValueError(f'array-shape mismatch in array {k} ("{name}")')
+        made[name] = columns[k]
+    return made
 
 
 @overrides(np.zeros, dtype_at=1)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.encoded.conversion import counts_in, made_now
+from oarlock.frontend.library.encoded.conversion import as_array, counts_in, made_now
 from oarlock.frontend.library.encoded.fields import (
     field_array,
     field_key,
@@ -79,8 +79,6 @@ def _get(x: Any, index: Any) -> Any:
         return wrapped(stored[index], x.dtype)
     if names_fields(x, index):
         return selected(x, field_key(x, index))
-    if isinstance(x, str | bytes):
-        refuse("the text in a field can be compared, printed and returned, but not read", USE_OUTSIDE)
     if not _is_basic(index):
         gathered = as_words(stored)[_with_bytes(x, index)]
         if gathered.ndim == 1:
@@ -191,10 +189,16 @@ def _fill(a: Any, value: Any) -> None:
     a[...] = value
 
 
+@overrides(np.copyto)
+def _copy_to(dst: Any, src: Any) -> None:
+    outcome(np.copyto, np.empty((1,) * np.ndim(src), dst.dtype), as_array(src))
+    dst[...] = src
+
+
 @overrides(ndarray.__contains__)
 def _contains(a: Any, value: Any) -> bool:
     if not isinstance(a, ndarray):
-        refuse("`in` cannot search a single time, record or text field in compiled code", USE_OUTSIDE)
+        refuse("`in` cannot search a single time or record in compiled code", USE_OUTSIDE)
     return bool((a == value).any())
 
 

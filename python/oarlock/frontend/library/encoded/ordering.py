@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import axis_of
+from oarlock.frontend.library.common import axis_of, count_along
 from oarlock.frontend.library.encoded.conversion import as_array, counts_in
 from oarlock.frontend.library.encoded.fields import field_array
 from oarlock.frontend.library.encoded.reductions import counts_of
@@ -29,6 +30,12 @@ from oarlock.frontend.state.tracer import Tracer
 
 ndarray: Any = np.ndarray
 
+_COMPARES_BYTES_OF_SUBARRAYS = bool(np.array([([1],), ([256],)], [("x", "<i2", (1,))]).argsort()[0])
+"""A newer NumPy compares their elements."""
+
+_SHORT = 16
+"""NumPy leaves the order of equal times open, but keeps it among this many."""
+
 
 @primitive
 def _fields_in_order(t: Tracer, a: v.Encoded, order: Any) -> tuple[str, ...]:
@@ -49,15 +56,16 @@ def _keys(a: Any, names: tuple[str, ...]) -> tuple[Any, ...]:
     keys: tuple[Any, ...] = ()
     for name in names:
         dtype = a.dtype[name]
-        if dtype.shape or dtype.kind in "SU":  # NumPy compares a subarray by its bytes.
+        if dtype.kind in "SU" or (dtype.shape and _COMPARES_BYTES_OF_SUBARRAYS):
             unit = np.dtype(f"{dtype.byteorder}u4" if dtype.kind == "U" else "u1")
-            keys += (
-                bytes_as(storage(a), _offset_of(a.dtype, name), unit, (dtype.itemsize // unit.itemsize,)),
-            )
+            count = dtype.itemsize // unit.itemsize
+            keys += (bytes_as(storage(a), _offset_of(a.dtype, name), unit, (count,)),)
         elif dtype.names:
             keys += _keys(field_array(a, name), dtype.names)
         else:
-            keys += (in_order(storage(field_array(a, name))) if dtype.kind in "mM" else field_array(a, name),)
+            field = field_array(a, name)
+            key = in_order(counts_of(field)) if is_encoded(field) else field
+            keys += (key.reshape(len(a), math.prod(dtype.shape)) if dtype.shape else key,)
     return keys
 
 
@@ -82,10 +90,11 @@ def _order_of_records(a: Any, axis: Any, order: Any) -> Any:
 
 @overrides(np.argsort, ndarray.argsort)
 def _argsort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
-    """NumPy leaves the order of ties open, and keeps it in a short array."""
     outcome(np.argsort, np.zeros(1, a.dtype), kind=kind, order=order, stable=stable)
     if not tail(a):
-        return np.argsort(in_order(storage(a)), axis, stable=True)
+        if kind in ("stable", "mergesort") or stable or count_along(a, axis if a.ndim else None) <= _SHORT:
+            return np.argsort(in_order(storage(a)), axis, stable=True)
+        return np.argsort(in_order(storage(a)), axis)
     positions = _order_of_records(a, axis, order)
     if isinstance(a, np.recarray) and _ARGSORT_KEEPS_CLASS:
         refuse("NumPy gives the order of a `recarray` as a `recarray` of integers", "sort `np.asarray` of it")

@@ -32,6 +32,26 @@ def _max(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return wrapped(np.max(in_order(counts_of(a)), axis, keepdims=keepdims) + 1, a.dtype)
 
 
+@overrides(np.nanmin)
+def _nan_min(a: Any) -> Any:
+    return wrapped(np.min(in_order(counts_of(a))) + 1, a.dtype)
+
+
+@overrides(np.nanmax)
+def _nan_max(a: Any) -> Any:
+    return wrapped(np.max(counts_of(a)), a.dtype)
+
+
+@overrides(np.minimum.accumulate)
+def _running_min(array: Any, axis: Any = 0) -> Any:
+    return wrapped(np.minimum.accumulate(counts_of(array), axis), array.dtype)
+
+
+@overrides(np.maximum.accumulate)
+def _running_max(array: Any, axis: Any = 0) -> Any:
+    return wrapped(np.maximum.accumulate(in_order(counts_of(array)), axis) + 1, array.dtype)
+
+
 @overrides(np.argmin, ndarray.argmin)
 def _argmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return np.argmin(counts_of(a), axis, keepdims=keepdims)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import as_tuple
+from oarlock.frontend.library.common import as_tuple, axis_of
 from oarlock.frontend.library.encoded.conversion import as_array, counts_in
 from oarlock.frontend.library.encoded.storage import (
     as_words,
@@ -20,10 +20,9 @@ from oarlock.frontend.library.encoded.storage import (
 )
 from oarlock.frontend.library.primitives import axes_of, concat, iota, refuse
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.table import primitive
-from oarlock.frontend.objects.overrides import OVERRIDES, TAKING_TUPLES, overrides
+from oarlock.frontend.model.table import TABLE, primitive
+from oarlock.frontend.objects.overrides import TAKING_TUPLES, overrides
 from oarlock.frontend.state.tracer import Tracer
-from oarlock_dialect.schema import Unsupported
 
 ndarray: Any = np.ndarray
 
@@ -44,8 +43,6 @@ def _rank(t: Tracer, a: Any) -> int:
 @overrides(ndarray.dtype)
 @primitive
 def _dtype(t: Tracer, a: Any) -> np.dtype:
-    if a.dtype.kind in "SU" and t.frame.is_users and a.key.kind == "scalar":
-        raise Unsupported("the dtype of the text in a field depends on its length")
     return a.dtype
 
 
@@ -58,8 +55,6 @@ def _size(a: Any) -> int:
 def _length(a: Any) -> int:
     if isinstance(a, np.void):
         return len(a.dtype.names or ())
-    if isinstance(a, str | bytes):
-        refuse("the length of the text in a field cannot be found in compiled code")
     if a.ndim == 0:
         raise TypeError("len() of unsized object")
     return a.shape[0]
@@ -75,11 +70,16 @@ def _moving(function: Any, for_records: Any) -> None:
 
     @overrides(function)
     def override(a: Any, *args: Any, **kwargs: Any) -> Any:
+        stored = storage(a)
+        if "out" in kwargs or (function in (np.take, ndarray.take) and len(args) > 2):
+            refuse("`out` is not supported for times or records", "assign the result to it")
         if not tail(a):
-            return like(function(storage(a), *args, **kwargs), a)
-        if for_records is None or not isinstance(a, ndarray):
-            refuse(f"this function is not supported for {a.dtype}", "apply it to each field")
-        return for_records(a, *args, **kwargs)
+            return like(function(stored, *args, **kwargs), a)
+        return for_records(a, *args, **kwargs) if isinstance(a, ndarray) else _refused(a)
+
+
+def _refused(a: Any, *args: Any, **kwargs: Any) -> None:
+    refuse("this function is not supported for such records", "apply it to each field")
 
 
 def _by_positions(function: Any) -> Any:
@@ -87,9 +87,8 @@ def _by_positions(function: Any) -> Any:
 
     def for_records(a: Any, *args: Any, **kwargs: Any) -> Any:
         positions = function(iota(a.size).reshape(a.shape), *args, **kwargs)
-        if "out" in kwargs or not isinstance(positions, ndarray):
-            refuse("this call is not supported for records", "index the array")
-        return _reshape(a, -1)[positions]
+        chosen = _reshape(a, -1)[positions]
+        return chosen if isinstance(chosen, ndarray) else chosen.copy()
 
     return for_records
 
@@ -121,19 +120,13 @@ def _flip(a: Any, axis: Any = None) -> Any:
     return like(np.flip(storage(a), axes_of(axis, a.ndim)), a)
 
 
-def _contiguous(a: Any) -> Any:
-    return like(np.ascontiguousarray(storage(x := np.asarray(a) if a.ndim else a[None])), x)
+def _move_axes(a: Any, source: Any, destination: Any) -> Any:
+    return like(np.moveaxis(storage(a), axes_of(source, a.ndim), axes_of(destination, a.ndim)), a)
 
 
-def _at_least_1d(a: Any) -> Any:
-    return a if a.ndim else a[None]
+def _swap_axes(a: Any, axis1: Any, axis2: Any) -> Any:
+    return like(np.swapaxes(storage(a), axis_of(axis1, a.ndim), axis_of(axis2, a.ndim)), a)
 
-
-def _transposed_view(a: Any) -> Any:
-    return a.transpose()
-
-
-overrides(ndarray.T)(_transposed_view)
 
 for _for_records, _functions in (
     (_reshape, (np.reshape, ndarray.reshape)),
@@ -142,10 +135,9 @@ for _for_records, _functions in (
     (_expand_dims, (np.expand_dims,)),
     (_broadcast_to, (np.broadcast_to,)),
     (_flip, (np.flip,)),
-    (_contiguous, (np.ascontiguousarray,)),
-    (_at_least_1d, (np.atleast_1d,)),
-    (None, (np.swapaxes, ndarray.swapaxes, np.moveaxis, np.squeeze, ndarray.squeeze, np.flipud, np.fliplr)),
-    (None, (np.atleast_2d, np.lib.stride_tricks.sliding_window_view)),
+    (_move_axes, (np.moveaxis,)),
+    (_swap_axes, (np.swapaxes, ndarray.swapaxes)),
+    (_refused, (np.lib.stride_tricks.sliding_window_view,)),
 ):
     for _function in _functions:
         _moving(_function, _for_records)
@@ -155,6 +147,17 @@ for _function in (
     *(np.delete, ndarray.flatten),
 ):
     _moving(_function, _by_positions(_function))
+
+
+@overrides(ndarray.T)
+def _transposed(a: Any) -> Any:
+    return a.transpose()
+
+
+@overrides(np.ascontiguousarray, dtype_at=1)
+def _contiguous(a: Any, dtype: Any = None) -> Any:
+    x = np.array(a, dtype, copy=None, ndmin=1)
+    return like(np.ascontiguousarray(storage(x)), x) if is_encoded(x) else np.ascontiguousarray(x)
 
 
 def _in_dtype(value: Any, dtype: np.dtype) -> Any:
@@ -175,9 +178,6 @@ def _concat(parts: tuple[Any, ...], axis: int) -> Any:
     return _of_dtype(concat(tuple([_in_dtype(part, dtype) for part in arrays]), axis), dtype)
 
 
-TAKING_TUPLES.add(concat)
-
-
 @overrides(np.where)
 def _where(condition: Any, x: Any, y: Any, /) -> Any:
     x, y = as_array(x), as_array(y)
@@ -186,11 +186,35 @@ def _where(condition: Any, x: Any, y: Any, /) -> Any:
     return _of_dtype(np.where(mask, _in_dtype(x, dtype), _in_dtype(y, dtype)), dtype)
 
 
-OVERRIDES.update(
-    dict.fromkeys(
-        (
-            *(ndarray.itemsize, ndarray.nbytes, np.size, np.concatenate, np.stack, np.vstack, np.hstack),
-            *(np.append, np.insert, np.diff, np.ptp, np.lexsort),
-        )
-    )
+@primitive
+def _general_code(t: Tracer, function: Any) -> Any:
+    return TABLE[function].function
+
+
+def _as_it_stands(function: Any, dtype_at: int | None = None) -> None:
+    """For a function whose code in the library leaves all work on an element to other functions."""
+
+    @overrides(function, dtype_at=dtype_at)
+    def override(*args: Any, **kwargs: Any) -> Any:
+        if function in _KEEPING_CLASSES and any(isinstance(x, np.recarray) for x in args):
+            refuse("this function is not supported for a `recarray`", "call it on `np.asarray` of the array")
+        return _general_code(function)(*args, **kwargs)
+
+
+_KEEPING_CLASSES = (
+    np.insert,
+    np.split,
+    np.array_split,
+    np.atleast_1d,
+    np.atleast_2d,
+    np.squeeze,
+    ndarray.squeeze,
 )
+
+for _function in (
+    *(ndarray.itemsize, ndarray.nbytes, np.size, np.concatenate, np.stack, np.vstack, np.hstack, np.append),
+    *(np.diff, np.ptp, np.lexsort, np.flipud, np.fliplr, *_KEEPING_CLASSES),
+):
+    _as_it_stands(_function)
+_as_it_stands(np.fromiter, dtype_at=1)
+TAKING_TUPLES.update([concat, np.lexsort])

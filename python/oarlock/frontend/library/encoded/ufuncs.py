@@ -165,6 +165,18 @@ def _clip(a: Any, low: Any, high: Any, /) -> Any:
     return above.copy() if high is None else np.minimum(above, high)
 
 
+@overrides(np.array_equal)
+def _array_equal(a1: Any, a2: Any) -> bool:
+    x, y = np.asarray(a1), np.asarray(a2)
+    return x.shape == y.shape and bool((x == y).all())
+
+
+@overrides(np.subtract.outer)
+def _all_differences(a: Any, b: Any, /) -> Any:
+    x, y = np.asarray(a), np.asarray(b)
+    return x[(..., *(None,) * y.ndim)] - y
+
+
 def are_equal(a: Any, b: Any) -> Any:
     """`a == b`, where one holds records or text."""
     if not is_encoded(a):
