@@ -9,6 +9,7 @@ import oarlock.interpreter_check  # noqa: F401  (first, so that its error comes 
 from numpy import float16, float32, float64, int8, int16, int32, int64, uint8, complex64, complex128, bool
 from oarlock import jit, nn, static
 from oarlock.errors import CompileError, DeviceError, InterpreterWarning, LoadError
+from oarlock.jit.substitutes import implements
 from oarlock.tensor.arithmetic import (
     abs, neg, sign, square, sqrt, reciprocal, floor, ceil, trunc, exp, expm1, log, log2, log10, log1p, sin,
     cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh, isnan, isinf, isfinite, logical_not,
@@ -47,7 +48,7 @@ __all__ = [  # noqa: RUF022
     "create_parameter", "cumprod", "cumsum", "divide", "dot", "einsum", "empty", "empty_like", "equal",
     "erf", "exp", "expand", "expand_as", "expm1", "eye", "flatten", "flip", "float16", "float32", "float64",
     "floor", "floor_divide", "fmax", "fmin", "from_dlpack", "full", "full_like", "gather", "greater_equal",
-    "greater_than", "hypot", "index_select", "int16", "int32", "int64", "int8", "isclose", "isfinite",
+    "greater_than", "hypot", "implements", "index_select", "int16", "int32", "int64", "int8", "isclose", "isfinite",
     "isinf", "isnan", "jit", "less_equal", "less_than", "linspace", "log", "log10", "log1p", "log2",
     "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "masked_fill",
     "masked_select", "matmul", "max", "maximum", "mean", "min", "minimum", "mm", "mod", "moveaxis",

@@ -1,4 +1,4 @@
-"""Ops that run code of other packages: the inner loop of a ufunc."""
+"""Ops that run code of other packages: the inner loop of a ufunc, or any C function."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from oarlock_dialect.ops.arrays import require_tensors
 from oarlock_dialect.schema import (
+    Effect,
     Errors,
     Op,
     broadcast_shapes,
@@ -15,7 +16,7 @@ from oarlock_dialect.schema import (
     require,
     sized,
 )
-from oarlock_dialect.types import ELEMENT_NAMES, Array
+from oarlock_dialect.types import ELEMENT_NAMES, PY_INT, Array, Number
 
 _DTYPES = {dtype.name: dtype for dtype in ELEMENT_NAMES}
 
@@ -56,3 +57,40 @@ class Ufunc(Op):
 
 UFUNCS = {count: register(Ufunc(count)) for count in (1, 2, 4)}
 """By their number of results. No ufunc of SciPy has another number."""
+
+
+class Lend(Op):
+    """The next `c_call` may read and write `array`. It is never saved.
+
+    C sees the order in memory, so this uses the result of the array's `is_packed`. That refuses an unknown order.
+    """
+
+    name = "lend"
+    operands = ("array", "is_packed")
+    effect, updates_first, has_result, first_format = Effect.WRITES, True, False, None
+
+    def infer(self, array: Array, is_packed: Number) -> None:
+        require(isinstance(array, Array) and array.ref, "the operand must be a reference")
+
+
+lend = register(Lend())
+
+
+class CCall(Op):
+    """Calls the C function at `address` with real scalars, and a pointer for each reference. It is never saved."""
+
+    name = "c_call"
+    operands = ("address", "*argument")
+    attributes = {"returns": np.dtype}
+    effect, first_format = Effect.WRITES, None
+
+    def infer(self, address: Number, *arguments: Array, returns: np.dtype) -> Array:
+        require(address == PY_INT, "the address must be an int")
+        require(
+            all(isinstance(x, Array) and (x.ref or not x.shape) for x in arguments),
+            "the arguments must be scalars and references",
+        )
+        return Array((), returns)
+
+
+c_call = register(CCall())

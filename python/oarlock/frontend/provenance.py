@@ -6,7 +6,7 @@ import sys
 import types
 from typing import Any
 
-_LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
+_PACKAGES = ("numpy", "scipy", "numba", "cffi")
 
 
 def is_ours(function: Any) -> bool:
@@ -14,7 +14,7 @@ def is_ours(function: Any) -> bool:
 
 
 def is_library(thing: Any) -> bool:
-    """Whether it belongs to Python, NumPy or SciPy. What the table lacks of those is refused, not inlined."""
+    """Whether it belongs to Python or one of `_PACKAGES`. What the table lacks of those is refused, not inlined."""
     module = thing.__globals__.get("__name__") if isinstance(thing, types.FunctionType) else thing.__module__
     return is_library_module(str(module))
 
@@ -22,7 +22,7 @@ def is_library(thing: Any) -> bool:
 def is_library_module(name: str) -> bool:
     package = name.partition(".")[0]
     file = getattr(sys.modules.get(package), "__file__", None) or sys.base_prefix
-    return package in _LIBRARIES and (package in ("numpy", "scipy") or file.startswith(sys.base_prefix))
+    return package in _PACKAGES or (package in sys.stdlib_module_names and file.startswith(sys.base_prefix))
 
 
 def is_stand_in(kind: type) -> bool:

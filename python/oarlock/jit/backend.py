@@ -10,7 +10,7 @@ from typing import Any
 
 from mlir import ir
 
-from oarlock.frontend.model.diagnostics import refusal_at
+from oarlock.frontend.model.diagnostics import CALL_OUTSIDE, refusal_at
 from oarlock.jit.returned_views import mark_as_view, returned_views
 from oarlock.rewrite.algebra import simplify
 from oarlock.runtime.signatures import Layout, Signature
@@ -19,8 +19,9 @@ from oarlock.saving.description import program_name
 from oarlock.saving.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.saving.portable_paths import make_paths_portable, portable_json
 from oarlock.source_names import full_name
-from oarlock_dialect.builder import definition
+from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.locations import from_location
+from oarlock_dialect.ops import effects, foreign
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
@@ -59,6 +60,9 @@ def sealed_bytecode(module: ir.Module) -> bytes:
         version = max(
             version, grammar.first_format(json.loads(module.operation.attributes[DESCRIPTION].value))
         )
+    for site in (x for x in walk(module.operation) if definition(x) in (effects.host, effects.raise_)):
+        (template,) = decode(site).attributes.values()
+        version = max(version, grammar.first_format(json.loads(template)))
     for body in composite_bodies(module).values():
         if Kind.COMPOSITE.value in body.attributes:  # Earlier releases refuse a file that declares this.
             del body.attributes[Kind.COMPOSITE.value]
@@ -170,6 +174,12 @@ def build_library(target: Target | None = None) -> tuple[bytes, list[str]]:
         return compile_library(target or host_target())
 
 
+def _refuse_c_calls(module: ir.Module) -> None:
+    for call in (x for x in walk(module.operation) if definition(x) is foreign.c_call):
+        cause = "a call of a C function cannot be saved: its address holds only in this process"
+        raise refusal_at(from_location(call.location), Unsupported(cause, CALL_OUTSIDE))
+
+
 def combined(signatures: Sequence[Signature], description: str) -> ir.Module:
     """One module with the programs of all `signatures`, with the names and paths that a saved file gives them."""
     whole = ir.Module.create()
@@ -178,6 +188,7 @@ def combined(signatures: Sequence[Signature], description: str) -> ir.Module:
         (function,) = programs(part := module_of(signature))
         function.attributes["sym_name"] = ir.StringAttr.get(program_name(position))
         remove_unused_functions(part)
+        _refuse_c_calls(part)
         rename_callees(part, program_name(position))
         for operation in operations(part.body):
             # The bodies of composite ops are named by their contents, so one of each name will do.

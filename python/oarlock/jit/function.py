@@ -119,10 +119,13 @@ class StaticFunction(Compiled):
                 raise TypeError(
                     f"the parameters of {self.__name__} have changed since `input_spec` described them"
                 )
-            Dispatcher.__init__(self, parameters, self.device)
-            self._sizes = SizeHistory(EXACT_BUILDS)
-            self._start_chain()
+            self.start_afresh(parameters)
         return super().bind_arguments(args, kwargs)
+
+    def start_afresh(self, parameters: inspect.Signature) -> None:
+        Dispatcher.__init__(self, parameters, self.device)
+        self._sizes = SizeHistory(exact_builds=0 if self._declared.inputs else EXACT_BUILDS)
+        self._start_chain()
 
     def _start_chain(self) -> None:
         """With no plans yet, every call goes to the fallback, if there may be one."""
@@ -359,6 +362,13 @@ def to_static(
         options: dict[str, Any] = {"passes": passes, "device": device, "full_graph": full_graph}
         return type(function)(to_static(function.__func__, input_spec, **options))
     return StaticFunction(function, input_spec, passes, device, full_graph)
+
+
+def forget_programs() -> None:
+    """Have every decorated function traced again at its next call."""
+    with linker.lock:
+        for function in [x for x in _functions if x.is_switched]:
+            function.start_afresh(function.parameters)
 
 
 def enable_to_static(enabled: bool) -> None:

@@ -32,6 +32,21 @@ _caught = threading.local()
 _FRAMELESS = ("<listcomp>", "<setcomp>", "<dictcomp>") if sys.version_info >= (3, 12) else ()
 """From Python 3.12, a comprehension runs in the frame of the function around it."""
 
+ASSERTIONS = tuple(
+    f"assert_{name}"
+    for name in "allclose almost_equal array_almost_equal array_equal array_less equal".split()
+)
+
+
+def _assertion_message(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> str:
+    """What that function of `numpy.testing` says of arguments that have failed its test in compiled code."""
+    try:
+        getattr(np.testing, name)(*arguments, **keywords)
+    except AssertionError as error:
+        return str(error)
+    return f"{name} fails, by no more than rounding"
+
+
 TEXT_OPERATIONS: dict[str, Callable[..., str]] = {
     "join": lambda *parts: "".join(parts),
     "repeat": lambda text, times: text * times,
@@ -40,6 +55,7 @@ TEXT_OPERATIONS: dict[str, Callable[..., str]] = {
     "repr": repr,
     "ascii": ascii,
     "array": lambda array, options: np.array2string(np.asarray(array), **options),
+    "assertion": _assertion_message,
     "percent": lambda pattern, values: pattern % values,
     "method": lambda name, text, arguments, keywords: getattr(str, name)(text, *arguments, **keywords),
 }

@@ -15,7 +15,7 @@ import numpy as np
 
 from oarlock.runtime import library_objects
 from oarlock.runtime.encodings import Encoding, dtype_from
-from oarlock.runtime.templates import TEXT_METHODS, builtin_exception
+from oarlock.runtime.templates import ASSERTIONS, TEXT_METHODS, builtin_exception
 
 DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefdFD")
 PYTHON_TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, tuple, list, dict)}
@@ -40,6 +40,8 @@ _SINCE_FORMAT_3 = frozenset(
 def first_format(part: Any) -> int:
     """Of the sources, guards and templates in a part of a description. An older reader would take newer ones for damage."""
     match part:
+        case ["text", "assertion", *_]:
+            return 4
         case ["part" | "library_object", str(), [*_]] | ["has_class", [*_], str()]:
             return 4
         case ["encoded" | "storage" | "restored", str(), str() | dict(), _, *_] | ["encoded_dtype", _]:
@@ -154,6 +156,8 @@ class Grammar:
                 return parts
             case ["text", "method", str(name), text, _, _] if name in TEXT_METHODS:
                 return template[3:] if name != "format" or _is_safe_pattern(text) else None
+            case ["text", "assertion", str(name), ["tuple", *_], ["dict", *_]] if name in ASSERTIONS:
+                return template[3:]
             case ["text", str(operation), *parts] if _TEXT_OPERANDS.get(operation) == len(parts):
                 return parts
         return None

@@ -32,6 +32,7 @@ from oarlock_transforms.lowering.carrying import is_scalar
 from oarlock_transforms.lowering.lowering import Lowered, Lowering
 from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register their rules.)
     array_rules,
+    c_call_rules,
     control_rules,
     eigen_rules,
     field_rules,

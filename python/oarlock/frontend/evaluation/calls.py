@@ -19,10 +19,11 @@ from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of, unknown, un
 from oarlock.frontend.model.hints import ConvertList
 from oarlock.frontend.objects import classes, instances, numpy_hooks, overrides, protocols, tensor_results
 from oarlock.frontend.objects.operands import SplitNeeded
-from oarlock.frontend.provenance import is_ours
+from oarlock.frontend.provenance import is_library, is_ours
 from oarlock.frontend.state.call_context import Callee
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.dispatch import Dispatcher
+from oarlock.runtime.signatures import Source
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Unsupported
 
@@ -73,6 +74,8 @@ def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any
 
 
 def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
+    if id(function) in table.SUBSTITUTES:
+        function = _substituted(t, function)
     if (callee := t.calls.callees.get(id(function))) is None:
         match function:
             case v.Function():
@@ -87,6 +90,8 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
                 return call(t, method, args, kwargs)
             case tuple() | enum.Enum() if classes.defines(t, type(function), "__call__"):
                 return call(t, classes.special(t, function, "__call__"), args, kwargs)
+            case v.Opaque() if (handler := table.handler_for("call", function.target)) is not None:
+                return call(t, handler, (function, *args), kwargs)
             case v.Opaque() if callable(function.target):
                 is_function = hasattr(function.target, "__name__") and not isinstance(function.target, type)
                 raise unknown(function.target) if is_function else unusable(function.source, function.target)
@@ -131,6 +136,19 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     return call_numpy(t, function, args, kwargs, inline) if is_numpys else inline()
 
 
+def _substituted(t: Tracer, target: Any) -> Any:
+    """The user's function in place of `target`. Inside that one, and in our library's own calls, it is itself."""
+    _, substitute = table.SUBSTITUTES[id(target)]
+    function = t.inputs.load(Source.root(substitute), substitute)
+    definition = function.key.definition if isinstance(function, v.Function) else None
+    is_inside = any(frame.code.definition is definition for frame in t.frame.users_frames())
+    is_listed = table.knows(target)
+    if not is_inside and not (is_listed and t.frame.depth and not t.frame.is_users):
+        return function
+    is_users = type(target) is types.FunctionType and not (is_listed or is_library(target))
+    return t.inputs.function(Source.root(target), target) if is_users else target
+
+
 def _runs_users_code(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> bool:
     """Whether a pure function would call a method of a named tuple or an enum among its constant arguments."""
     if isinstance(function, enum.EnumType) and classes.defines(t, function, "_missing_"):
@@ -173,6 +191,8 @@ def _call_unlisted(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywor
         return evaluate_now(t, function, *args, **kwargs)
     if isinstance(function, Dispatcher):
         return splicing.call(t, function, args, kwargs)
+    if (handler := table.handler_for("method", getattr(function, "__self__", None))) is not None:
+        return call(t, handler, (function, *args), kwargs)
     raise unknown(function)
 
 

@@ -17,6 +17,7 @@ from oarlock.frontend.evaluation import names, patterns
 from oarlock.frontend.evaluation.expressions import (
     BINARY_OPERATORS,
     Handlers,
+    call_as_written,
     closure,
     condition,
     evaluate,
@@ -109,8 +110,8 @@ def _assign(node: Any, t: Tracer) -> None:
 @on(gast.AugAssign)
 def _augment(node: Any, t: Tracer) -> None:
     def updated(old: Any) -> Any:
-        new = t.call(
-            getattr(operator, f"__i{BINARY_OPERATORS[type(node.op)]}__"), old, evaluate(t, node.value)
+        new = call_as_written(
+            t, getattr(operator, f"__i{BINARY_OPERATORS[type(node.op)]}__"), old, evaluate(t, node.value)
         )
         t.outside.accesses.note_sum(new if isinstance(node.op, gast.Add | gast.Sub) else None)
         return new

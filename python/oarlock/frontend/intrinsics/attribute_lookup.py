@@ -88,6 +88,8 @@ def find(t: Tracer, owner: Any, name: str) -> Any:
         case v.Opaque() if owner.source in STREAMS and name in ("write", "flush"):
             return v.Method(None, (_write if name == "write" else _flush, owner))
         case v.Opaque() if name != "__class__":
+            if (handler := table.handler_for("attribute", owner.target)) is not None:
+                return t.call(handler, owner, name)
             raise classes.refusal_of(owner, name)
         case _ if owner is sys.float_info:
             return getattr(owner, name, MISSING)

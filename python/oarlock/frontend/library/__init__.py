@@ -9,6 +9,7 @@ from oarlock.frontend.library import (  # noqa: F401
     builtin,
     core,
     encoded,
+    foreign,
     linalg,
     numerics,
     random,

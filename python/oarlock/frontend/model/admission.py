@@ -91,6 +91,8 @@ _OF_METACLASSES = {*_AT_CREATION, "__call__"}
 def model_of(target: Any) -> Model | None:
     """`None` if nothing is known to behave as `target` does."""
     kind = type(target)
+    if id(target) in table.SUBSTITUTES:
+        return Model.SINGLETON
     if kind is types.MethodType and table.knows(target):  # As `np.random.rand` is.
         return Model.SINGLETON
     if (model := _BY_EXACT_TYPE.get(kind)) is not None:

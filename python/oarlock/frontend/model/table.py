@@ -155,6 +155,33 @@ def primitive(handler: Callable[..., Any]) -> Callable[..., Any]:
     return stand_in
 
 
+_HANDLERS: dict[tuple[str, str], Callable[..., Any]] = {}
+
+
+def handles(role: str, *classes: str, keeps_choices: KeepsChoices = False) -> Callable[[Handler], Handler]:
+    """Register an intrinsic for the outside instances of classes that are not modelled, by their full names.
+
+    For the `role` "call", it takes the `Opaque` and the arguments. For "attribute", it takes the `Opaque` and a
+    name. For "method", it takes a built-in function that is bound to such an instance, and the arguments.
+    """
+
+    def register(handler: Handler) -> Handler:
+        intrinsic(stand_in := primitive(handler), keeps_choices=keeps_choices)(handler)
+        _HANDLERS.update({(role, name): stand_in for name in classes})
+        return handler
+
+    return register
+
+
+def handler_for(role: str, target: Any) -> Callable[..., Any] | None:
+    keys = ((role, f"{base.__module__}.{base.__qualname__}") for base in type(target).__mro__)
+    return next((_HANDLERS[key] for key in keys if key in _HANDLERS), None)
+
+
+SUBSTITUTES: dict[int, tuple[Any, types.FunctionType]] = {}
+"""By `id`, each function for which a user has given another with `oarlock.implements`, and that other."""
+
+
 def lookup(target: Any) -> Entry | None:
     with contextlib.suppress(TypeError):  # It cannot be hashed.
         if not isinstance(target, str) and target in TABLE:

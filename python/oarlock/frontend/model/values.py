@@ -358,6 +358,8 @@ class Code:
     source: Source | None = None
     name: str | None = None
     """What `functools.wraps` has renamed it to."""
+    rules: Any = None
+    """For a function of Numba's: what makes its calls and applies its operators, in Numba's way."""
 
 
 def holder_of(box: Any) -> Any:

@@ -40,6 +40,7 @@ class Frame:
     def __post_init__(self) -> None:
         caller = self.caller
         self.is_users: bool = caller is not None and not self.code.trusted
+        self.rules: Any = caller and (self.code.rules or caller.rules)
         self.depth: int = caller.depth + 1 if caller else 0
         self._outer_site: tuple[Any, ...] = caller.site if caller else ()
         self._locations: dict[Any, ir.Location] = {}

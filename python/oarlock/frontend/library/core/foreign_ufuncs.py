@@ -14,6 +14,7 @@ from oarlock.frontend.library.common import as_mask
 from oarlock.frontend.library.core import ufunc_methods
 from oarlock.frontend.library.core.ufunc_arguments import (
     deliver,
+    promoted_as,
     require_casts,
     require_count,
     without_huge_ints,
@@ -27,7 +28,6 @@ from oarlock.runtime.linking import ufuncs
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops import foreign
 from oarlock_dialect.schema import Unsupported, supported
-from oarlock_dialect.types import BOOL, Number, type_of
 
 table.implements(np.ufunc.outer)(ufunc_methods.outer)
 
@@ -79,14 +79,10 @@ def _outputs(t: Tracer, ufunc: np.ufunc, positional: Sequence[Any], out: Any) ->
 
 
 def _resolved(t: Tracer, ufunc: np.ufunc, values: Sequence[ir.Value], dtype: Any) -> list[np.dtype]:
-    """The dtypes of the loop that NumPy picks, whatever the casts. The only operand of a ufunc is never weak."""
-    given = [
-        x.python if isinstance(x, Number) and x.dtype != BOOL and ufunc.nin > 1 else x.dtype
-        for x in map(type_of, values)
-    ]
+    """The dtypes of the loop that NumPy picks, whatever the casts."""
     wanted = None if dtype is None else operands.known_dtype(t, dtype)
     signature = (None,) * ufunc.nin + (wanted,) * ufunc.nout
-    dtypes = (*given, *[None] * ufunc.nout)
+    dtypes = (*promoted_as(values), *[None] * ufunc.nout)
     return [
         *map(supported, evaluate_now(t, ufunc.resolve_dtypes, dtypes, signature=signature, casting="unsafe"))
     ]

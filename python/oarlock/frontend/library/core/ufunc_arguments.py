@@ -43,6 +43,14 @@ def without_huge_ints(args: Sequence[Any], compares: bool = False) -> list[Any]:
     ]
 
 
+def promoted_as(values: Sequence[ir.Value]) -> list[Any]:
+    """The operands as `resolve_dtypes` takes them. The only operand of a ufunc is never weak."""
+    return [
+        x.python if isinstance(x, Number) and x.dtype.kind != "b" and len(values) > 1 else x.dtype
+        for x in map(type_of, values)
+    ]
+
+
 def require_casts(
     t: Tracer, name: str, values: list[ir.Value], dtypes: Sequence[np.dtype], casting: Any
 ) -> None:

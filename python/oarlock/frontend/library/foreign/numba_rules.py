@@ -1,0 +1,193 @@
+"""How the operators and calls in a function of Numba's differ from Python's. Numba itself says what types they give."""
+
+from __future__ import annotations
+
+import math
+import operator
+import random
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.control import flow
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import CALL_OUTSIDE, name_of
+from oarlock.frontend.objects import operands
+from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS
+from oarlock_dialect.schema import Unsupported, supported
+from oarlock_dialect.types import BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, UINT64
+
+_WIDE = (INT64, FLOAT64, COMPLEX128)
+"""Numba and NumPy promote these alike."""
+
+_LARGE_FACTOR = 2**24
+"""A product with such a constant is a hash or a generator's step, which is meant to wrap around."""
+
+_OPERATORS = {
+    id(spelling): function
+    for function in PYTHON_OPERATORS
+    for spelling in (function, getattr(operator, f"i{function.__name__.rstrip('_')}", function))
+} | {id(abs): abs}
+"""By `id`, each operator and its form that works in place."""
+
+_MATH = {
+    id(getattr(math, name.replace("arc", "a").replace("power", "pow"))): getattr(np, name)
+    for name in """arccos arccosh arcsin arcsinh arctan arctan2 arctanh copysign cos cosh exp expm1 fabs hypot log log10
+    log1p log2 power sin sinh sqrt tan tanh""".split()
+}
+"""In Numba these keep float32, and give an infinity or a NaN where Python raises."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    raises_on_zero: bool
+    """Whether the division of one scalar by a zero raises, as under `error_model="python"`."""
+
+    def call(self, t: Tracer, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Trace an operator or a call that the function's source has."""
+        _require_modelled(function)
+        function, *args = (as_numpys_type(t, x) for x in (function, *args))
+        kwargs = {name: as_numpys_type(t, x) for name, x in kwargs.items()}
+        if args and not kwargs and not any(dtype_of(x) is None for x in args):
+            if id(function) in _MATH and len(args) == _MATH[id(function)].nin:
+                dtype = FLOAT32 if all(dtype_of(x) == FLOAT32 for x in args) else FLOAT64
+                return t.call(_MATH[id(function)], *(converted(t, x, dtype) for x in args))
+            args = self._converted(t, function, args)
+        return t.call(function, *args, **kwargs)
+
+    def _converted(self, t: Tracer, function: Any, args: list[Any]) -> list[Any]:
+        """The operands with which NumPy or Python gives Numba's result."""
+        operation, are_scalars = _OPERATORS.get(id(function)), not any(map(_is_array, args))
+        if operation is not None and operation is not function and _is_array(args[0]):
+            return args  # It works in place, so the dtype is settled.
+        if any(dtype_of(x) not in _WIDE for x in args):
+            if operation is not None or (isinstance(function, np.ufunc) and _is_uniform(function, len(args))):
+                args = _as_numba_converts(t, operation or function, args)
+            elif function is np.where or ((function is min or function is max) and are_scalars):
+                args = [_strong(t, x) for x in args] if function is np.where else unified(t, args)
+        if isinstance(function, type) and issubclass(function, np.integer) and v.python_type(args[0]) is int:
+            return args if v.is_constant(args[0]) else [_strong(t, args[0]), *args[1:]]
+        if not are_scalars or operation is None or v.is_constant(tuple(args)):
+            return args
+        if operation in (operator.truediv, operator.floordiv, operator.mod):
+            if not self.raises_on_zero:
+                return [_strong(t, x) for x in args]
+            if not all(map(operands.is_number, args)):
+                t.call(_require_nonzero, args[1])
+        is_hash = operation is operator.mul and any(type(x) is int and abs(x) > _LARGE_FACTOR for x in args)
+        if is_hash or operation in (operator.pow, operator.lshift):
+            return [_strong(t, args[0]), args[1]]
+        return args
+
+
+def _require_nonzero(divisor: Any) -> None:
+    if divisor == 0:
+        raise ZeroDivisionError("division by zero")
+
+
+def _require_modelled(function: Any) -> None:
+    if isinstance(function, v.Function) and function.key.source is not None:
+        raise Unsupported(
+            f"Numba may have its own version of `{function.key.name}`, from `overload`",
+            "decorate it with `numba.njit`",
+        )
+    is_global_draw = isinstance(getattr(function, "__self__", None), np.random.RandomState | random.Random)
+    if is_global_draw or any(function is x for x in (np.random.seed, np.random.ranf, np.random.sample)):
+        raise Unsupported(
+            f"in a function of Numba's, {name_of(function)} uses Numba's own generator",
+            f"pass a `numpy.random.Generator`, or {CALL_OUTSIDE}",
+        )
+
+
+def as_numpys_type(t: Tracer, value: Any) -> Any:
+    """NumPy's scalar type in place of one such as `numba.float64`, and any other value as it is."""
+    types = sys.modules["numba"].types
+    if not (isinstance(value, v.Opaque) and issubclass(type(value.target), types.Number | types.Boolean)):
+        return value
+    t.outside.guard("identical", value.source, value.target)
+    return dtype_for(value.target).type
+
+
+def dtype_for(numba_type: Any) -> np.dtype:
+    """That of one of Numba's types of numbers or arrays."""
+    element = sys.modules["numba"].types.unliteral(getattr(numba_type, "dtype", numba_type))
+    try:
+        return supported(element.name)
+    except TypeError:
+        raise Unsupported(f"Numba's type `{numba_type}` is not supported", CALL_OUTSIDE) from None
+
+
+def dtype_of(value: Any) -> np.dtype | None:
+    """That of a number or an array. Numba gives a variable one type, to which all its values are converted."""
+    if isinstance(value, v.Choice):
+        dtypes: list[Any] = [None if _is_array(x) else dtype_of(x) for x in value.options.values()]
+        return None if any(x is None for x in dtypes) else np.result_type(*dtypes)
+    if operands.is_numpy(value):
+        return value.dtype if value.dtype.kind in "biufc" else None
+    if v.is_long_integer(value):
+        return UINT64 if 0 < value < 2**64 else None
+    return np.dtype(v.python_type(value)) if operands.is_number(value) else None
+
+
+def type_for(value: Any) -> Any:
+    """Numba's type for a number or an array."""
+    numba = sys.modules["numba"]
+    element = numba.from_dtype(dtype_of(value))
+    return numba.types.Array(element, value.rank, "C") if _is_array(value) else element
+
+
+def typing_context() -> Any:
+    context = sys.modules["numba.core.registry"].cpu_target.typing_context
+    context.refresh()
+    return context
+
+
+def converted(t: Tracer, value: Any, dtype: np.dtype | None) -> Any:
+    """A number or an array as `dtype`. Numba's casts wrap around, as those of arrays do."""
+    if isinstance(value, v.Choice):
+        return flow.split(t, value, lambda option: converted(t, option, dtype))
+    if v.is_constant(value):
+        return np.asarray(value).astype(dtype)[()]
+    held = operands.array(t, value)
+    return held if held.dtype == dtype else t.call(np.astype, held, dtype)
+
+
+def unified(t: Tracer, values: Sequence[Any]) -> list[Any]:
+    dtype = np.result_type(*(x for x in map(dtype_of, values) if x is not None))
+    return [converted(t, x, dtype) for x in values]
+
+
+def _strong(t: Tracer, value: Any) -> Any:
+    """A NumPy scalar in place of a Python number. It does not yield to an array's dtype, and raises less."""
+    return converted(t, value, dtype_of(value))
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, v.Array) and bool(value.type.ref)
+
+
+def _is_uniform(ufunc: np.ufunc, count: int) -> bool:
+    """Whether the call has only operands, which the ufunc converts to one dtype."""
+    return ufunc.nin == count and ufunc.nout == 1 and ufunc.signature is None and ufunc is not np.ldexp
+
+
+def _as_numba_converts(t: Tracer, function: Any, args: Sequence[Any]) -> list[Any]:
+    if function in (operator.and_, operator.or_, operator.xor) and all(dtype_of(x) == BOOL for x in args):
+        return [*args]
+    try:
+        signature = typing_context().resolve_function_type(function, tuple(map(type_for, args)), {})
+    except Exception:  # Numba has many kinds of error for what it cannot type.
+        signature = None
+    if signature is None:
+        raise Unsupported(f"Numba has no {name_of(function)} for these types", CALL_OUTSIDE)
+    result = dtype_for(signature.return_type)
+    # A comparison or a complex number's magnitude is not computed in the type of its result.
+    has_own_types = result == BOOL or (
+        result.kind != "c" and any(dtype_for(x).kind == "c" for x in signature.args)
+    )
+    wanted = [dtype_for(x) if has_own_types else result for x in signature.args]
+    return [converted(t, x, dtype) for x, dtype in zip(args, wanted, strict=True)]
