@@ -12,7 +12,8 @@ from oarlock.frontend.library.random.constraints import reject
 from oarlock.frontend.library.random.sampling import count_in, flattened, repeated, shape_for
 from oarlock.frontend.library.random.state import drawing, multiply_high, unforeseeable
 
-_ALL_32, _ALL_64 = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
+_ALL_32 = np.uint64(2**32 - 1)
+_FEW = 64
 
 
 def _mask_for(most: Any) -> Any:
@@ -65,13 +66,15 @@ def _many(bits: Any, count: int, kind: np.dtype, start: Any, most: Any, masks: b
     drawn = np.empty(count, kind)
     if most == 0:
         drawn[:] = kind.type(start)
+    elif kind.kind == "b":
+        drawn[:] = _narrow_digits(bits, 1, count)[:count]
     elif kind.itemsize == 8 and most > _ALL_32:
-        _fill(drawn, start, bits.uint64s, 64, most, masks)
+        # Most ranges that come at run time are narrow, so this path is kept quick to compile.
+        wide = bits.uint64s if is_known(most) else lambda count: repeated(bits.next_uint64, count, np.uint64)
+        _fill(drawn, start, wide, 64, most, masks)
     else:
         width = min(_width_of(kind), 32)
-        _fill(
-            drawn, start, lambda count: _narrow_digits(bits, width, count), width, most, masks or width == 1
-        )
+        _fill(drawn, start, lambda count: _narrow_digits(bits, width, count), width, most, masks)
     return drawn
 
 
@@ -173,6 +176,9 @@ def integers(bits: Any, low: Any, high: Any, size: Any, dtype: Any, closed: bool
         offsets = repeated(offset, count_in(shape), np.uint64, *flattened((most,), shape))
         return np.ascontiguousarray((start + offsets.reshape(shape)).astype(kind))
     if shape is not None:
-        return _many(bits, count_in(shape), kind, start, most, masks).reshape(shape)
+        count = count_in(shape)
+        if is_known(count) and count <= _FEW:
+            return repeated(lambda: kind.type(start + offset(most)), count, kind).reshape(shape)
+        return _many(bits, count, kind, start, most, masks).reshape(shape)
     drawn = unforeseeable(kind.type(start + offset(most)))
     return drawn.item() if dtype is int or dtype is bool else drawn
