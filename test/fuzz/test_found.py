@@ -33,12 +33,11 @@ def test_booleans_squared_are_int8():
     check(powers, *((np.array([True, False]), i) for i in (1, 2)))
 
 
-def test_a_stride_that_splits_complex_elements_is_refused():
+def test_a_stride_that_splits_complex_elements_is_followed():
     compiled = oarlock.jit.to_static(lambda z: z * 2)
     assert compiled(np.arange(6, dtype=complex)[::2]).tolist() == [0, 4, 8]
     compiled(np.ones(9, complex)[::3])
-    with pytest.raises(ValueError, match="`z` is not aligned"):
-        compiled(np.ones(3, "c16,f8")["f0"])
+    assert compiled(np.array([(1, 2), (3, 4), (5, 6)], "c16,f8")["f0"]).tolist() == [2, 6, 10]
 
 
 def test_a_value_that_is_none_only_after_an_empty_loop(tmp_path):

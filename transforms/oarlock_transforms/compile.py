@@ -12,18 +12,24 @@ from oarlock_dialect.regions import operations
 from oarlock_transforms.analysis.aliasing import DISJOINT
 from oarlock_transforms.functions import name_of, programs
 from oarlock_transforms.host.lower_host import INTERFACE
-from oarlock_transforms.lowering.form_kernels import READ_ONLY, STRIDED
+from oarlock_transforms.lowering.form_kernels import READ_ONLY, STRIDED, UNALIGNED
 from oarlock_transforms.native import support
 from oarlock_transforms.native.core.to_llvm import convert_to_llvm, object_code
 from oarlock_transforms.target import Target
 
 
 def assume_layout(
-    function: ir.Operation, strided: Sequence[int], read_only: Sequence[int], overlapping: bool
+    function: ir.Operation,
+    strided: Sequence[int],
+    read_only: Sequence[int],
+    overlapping: bool,
+    unaligned: Sequence[int] = (),
 ) -> None:
     """Let the passes rely on what the caller has tested of the arguments."""
     function.attributes[STRIDED] = ir.DenseI64ArrayAttr.get(list(strided))
     function.attributes[READ_ONLY] = ir.DenseI64ArrayAttr.get(list(read_only))
+    if unaligned:
+        function.attributes[UNALIGNED] = ir.DenseI64ArrayAttr.get(list(unaligned))
     if not overlapping:
         function.attributes[DISJOINT] = ir.UnitAttr.get()
     elif DISJOINT in function.attributes:

@@ -110,7 +110,7 @@ def _lower(module: ir.Module, layout: Layout, target: Target, steps: Sequence[Pa
     """What the back end refuses is a `CompileError`."""
     (function,) = programs(module)
     assume_fields(function, dict(layout.known), dict(layout.equal))
-    assume_layout(function, layout.strided, layout.read_only, layout.overlapping)
+    assume_layout(function, layout.strided, layout.read_only, layout.overlapping, layout.unaligned)
     if layout.timed:
         module.operation.attributes[TIMED] = ir.UnitAttr.get()
     try:

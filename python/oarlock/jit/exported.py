@@ -13,6 +13,7 @@ import numpy as np
 from oarlock.errors import LoadError
 from oarlock.jit.loading import LoadedFunction
 from oarlock.runtime.dispatch import link_program
+from oarlock.runtime.layouts import Misaligned
 from oarlock.runtime.linking import linker, openblas, routines
 from oarlock.runtime.linking.cache import RUNTIME_PACKAGES, source_digest
 from oarlock.runtime.linking.linker import Program
@@ -58,6 +59,8 @@ class ExportedFunction(LoadedFunction):
         if layout.read_only:
             source = signature.inputs[layout.read_only[0]].source
             raise ValueError(f"{self.__name__}(): `{source}` must be writable, but it is read-only")
+        for source in (signature.inputs[number].source for number in layout.unaligned):
+            raise Misaligned(f"{self.__name__}(): `{source}` is not aligned in memory; pass a copy of it")
         name = program_member(signature, layout)
         return link_program(self._code[name], self.manifest["interfaces"][name], self.support)
 

@@ -14,7 +14,7 @@ from oarlock.runtime.signatures import (
 
 
 class Misaligned(ValueError):
-    """Compiled code counts strides in whole elements."""
+    """Code for the GPU and exported code count strides in whole elements."""
 
 
 def overlap_pairs(signature: Signature) -> list[tuple[int, int]]:
@@ -33,15 +33,17 @@ def overlaps_itself(shape: Sequence[int], strides: Sequence[int]) -> bool:
     )
 
 
+def _is_aligned(array: np.ndarray) -> bool:
+    """NumPy calls a complex array aligned when its parts are, though its strides may split elements."""
+    steps = (stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1)
+    return array.flags.aligned and not any(step % array.itemsize for step in steps)
+
+
 def layout_of(signature: Signature, arrays: Mapping[int, np.ndarray]) -> Layout:
-    for number, array in arrays.items():
-        steps = (stride for stride, size in zip(array.strides, array.shape, strict=True) if size > 1)
-        if not array.flags.aligned or any(step % array.itemsize for step in steps):
-            raise Misaligned(
-                f"`{signature.inputs[number].source}` is not aligned in memory; pass a copy of it"
-            )
+    unaligned = tuple(n for n, array in arrays.items() if not _is_aligned(array))
     return Layout(
-        strided=tuple(n for n, array in arrays.items() if not array.flags.c_contiguous),
+        strided=tuple(n for n, array in arrays.items() if n in unaligned or not array.flags.c_contiguous),
+        unaligned=unaligned,
         read_only=tuple(n for n in signature.written if not arrays[n].flags.writeable),
         overlapping=any(
             overlaps_itself(arrays[a].shape, arrays[a].strides)

@@ -155,7 +155,11 @@ def taken_by(signature: Signature) -> tuple[str, ...]:
 def layout_text(signature: Signature, layout: Layout) -> str:
     traits = [
         f"{trait} `{signature.inputs[number].source}`"
-        for trait, numbers in (("strided", layout.strided), ("read-only", layout.read_only))
+        for trait, numbers in (
+            ("strided", layout.strided),
+            ("unaligned", layout.unaligned),
+            ("read-only", layout.read_only),
+        )
         for number in numbers
     ]
     arrays = ", ".join(traits + ["overlapping arrays"] * layout.overlapping) or "contiguous arrays"

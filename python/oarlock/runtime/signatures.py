@@ -184,13 +184,18 @@ class Input:
     def mismatch(self, given: Any) -> Exception | None:
         """The error for an object that this input cannot take."""
         if given is None and isinstance(self.source.key, Encoding):
-            return TypeError(f"`{self.source}` must be a {self.source.key}")
+            return TypeError(f"`{self.source}` must be {self}")
         if self.kind == "array" and (array := storage_of(given)) is not None:
             sizes_fit = array.ndim == len(self.shape) and all(
                 size in (None, n) for size, n in zip(self.shape, array.shape, strict=True)
             )
             error: type[Exception] = TypeError if array.dtype != self.dtype else ValueError
-            came = f"a {array.dtype} array of shape {array.shape}"
+            is_stored = isinstance(self.source.key, Encoding)
+            came = (
+                replace(self, shape=array.shape)
+                if is_stored
+                else f"a {array.dtype} array of shape {array.shape}"
+            )
             return (
                 None
                 if sizes_fit and array.dtype == self.dtype
@@ -205,6 +210,9 @@ class Input:
         return None
 
     def __str__(self) -> str:
+        if isinstance(encoding := self.source.key, Encoding):
+            shape = self.shape[: len(self.shape) - len(encoding.tail)]
+            return f"a {encoding}" + f" of shape {shape}" * (encoding.kind != "scalar")
         if self.kind != "array":
             return (
                 f"a {self.dtype} scalar" if self.kind == "scalar" else f"a Python {self.python_type.__name__}"
@@ -229,6 +237,8 @@ class Layout:
     read_only: tuple[int, ...] = ()
     overlapping: bool = False
     """Whether a written array overlaps another, or itself."""
+    unaligned: tuple[int, ...] = ()
+    """Those of the strided ones whose strides must be counted in bytes, as for a field of packed records."""
     timed: bool = False
     """Whether the program times each of its kernels."""
     known: tuple[tuple[Field, int], ...] = ()

@@ -44,7 +44,10 @@ class SizeHistory:
                 self._exact.append((signature, sizes))
         known, equal = (sizes, {}) if (signature, sizes) in self._exact else ({}, self._equalities(signature))
         known = known | dict.fromkeys(
-            self._unit_strides(signature, {n: arrays[n] for n in layout.strided}), 1
+            self._unit_strides(
+                signature, {n: arrays[n] for n in layout.strided if n not in layout.unaligned}
+            ),
+            1,
         )
         return replace(layout, known=tuple(known.items()), equal=tuple(equal.items()))
 

@@ -1,6 +1,7 @@
 """Structured arrays and their records, beside NumPy."""
 
 import copy
+import operator
 
 import numpy as np
 import pytest
@@ -94,6 +95,24 @@ def test_a_loop_over_records_takes_any_size_and_layout():
     p = records(PACKED, 4)
     compiled(p, 1.0)["x"] = -5
     assert -5 in p["x"]
+
+
+def test_a_packed_field_can_be_an_argument(tmp_path):
+    def advance(x, pos, t):
+        x += pos.sum(axis=1)
+        for k in range(len(x)):
+            pos[k, 1] = x[k]
+        return x, pos.T, np.sort(x), t.max()
+
+    def fields(dtype, count):
+        return lambda: operator.itemgetter("x", "pos", "t")(records(dtype, count))
+
+    compiled = check(advance, fields(PACKED, 9), fields(ALIGNED, 9), fields(PACKED, 30), fields(PACKED, 1))
+    x, pos, t = fields(PACKED, 9)()
+    assert compiled(x, pos, t)[0] is x
+    oarlock.jit.export(compiled, tmp_path / "advance")
+    with pytest.raises(ValueError, match="`x` is not aligned"):
+        oarlock.jit.load_exported(tmp_path / "advance")(x, pos, t)
 
 
 def test_indexing():

@@ -274,12 +274,10 @@ def test_what_is_not_modelled():
         return (values * 2).max() - values.min()
 
     compiled = oarlock.jit.to_static(spread)
-    misaligned = np.ones(3, "c16,f8")["f0"]
     for values in (
         np.ma.masked_less([1.0, -9.0, 3.0], 0),
         pd.Series([1, 5]),
         np.array([1, 2**70], object),
-        misaligned,
     ):
         assert compiled(values) == compiled(values) == spread(values)
     assert not compiled.signatures[1:]

@@ -10,7 +10,7 @@ from mlir.dialects import func
 
 from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.schema import Unsupported
-from oarlock_dialect.types import INT64, Array, Buffer, to_mlir, type_of
+from oarlock_dialect.types import INT64, UINT8, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import DISJOINT, AliasClass
 from oarlock_transforms.functions import (
     ON_GPU,
@@ -51,6 +51,9 @@ from oarlock_transforms.program.memory_order import refuse_unknown_orders
 
 STRIDED, READ_ONLY = "oar.strided", "oar.read_only"
 """Function attributes that list arguments. Any other array is taken to be C-ordered and writable."""
+
+UNALIGNED = "oar.unaligned"
+"""A function attribute: those of the strided arguments that come as bytes, with their strides in bytes."""
 
 KNOWN, EQUAL = "oar.known", "oar.equal"
 """Function attributes: triples that give a field its value, and quadruples that make two fields equal.
@@ -122,9 +125,9 @@ class _Arguments:
 
     def __init__(self, source: ir.Operation, body: ir.Block, lowering: Lowering) -> None:
         self.body, self.lowering = body, lowering
-        self.strided, self.read_only, known, equal = (
+        self.strided, self.read_only, self.unaligned, known, equal = (
             list(source.attributes[key]) if key in source.attributes else []
-            for key in (STRIDED, READ_ONLY, KNOWN, EQUAL)
+            for key in (STRIDED, READ_ONLY, UNALIGNED, KNOWN, EQUAL)
         )
         self.fields = {(known[k], known[k + 1]): Poly.of(known[k + 2]) for k in range(0, len(known) - 2, 3)}
         self.equal = {
@@ -135,7 +138,8 @@ class _Arguments:
         type_: Array = type_of(argument)
         if is_scalar(type_):
             return nodes.leaf(self._parameter(machine_type(type_.dtype)), type_.dtype)
-        buffer = nodes.leaf(self._parameter(to_mlir(Buffer(type_.dtype))), type_.dtype)
+        unit, element = (UINT8, type_.dtype) if position in self.unaligned else (type_.dtype, None)
+        buffer = nodes.leaf(self._parameter(to_mlir(Buffer(unit))), unit)
         sizes = [self._field((position, axis), is_size=True) for axis in range(type_.rank)]
         strides = [self._field((position, type_.rank + axis), is_size=False) for axis in range(type_.rank)]
         shape = tuple(
@@ -147,6 +151,7 @@ class _Arguments:
             shape,
             tuple(strides) if position in self.strided else packed_strides(shape),
             Poly.of(int(position not in self.read_only)),
+            element,
         )
 
     def _parameter(self, mlir_type: ir.Type) -> ir.Value:

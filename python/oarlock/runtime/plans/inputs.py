@@ -74,6 +74,8 @@ def _array_flags(signature: Signature, number: int, layout: Layout | None) -> tu
         return 0, 0
     mask = _ALIGNED | _C_CONTIGUOUS | _WRITEABLE * (number in signature.written)
     cleared = _C_CONTIGUOUS * (number in layout.strided) | _WRITEABLE * (number in layout.read_only)
+    if number in layout.unaligned:
+        mask, cleared = mask & ~_C_CONTIGUOUS, cleared | _ALIGNED
     return mask, mask & ~cleared
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from mlir import ir
 
+from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import fields
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import UINT8
@@ -22,7 +24,9 @@ def _field(
 ) -> Strided:
     if lowering.host.on_gpu:
         raise Unsupported(
-            "the fields of a structured array cannot be used on the GPU", "pass an array for each field"
+            "a field of a structured array has no GPU lowering",
+            "pass an array for each field",
+            from_location(ir.Location.current),
         )
     rows = _in_rows(lowering, x) if isinstance(x, Tensor) else x
     if rows.shape[-1] != 1:  # No traced program fails this, but a hand-made file could read out of bounds.

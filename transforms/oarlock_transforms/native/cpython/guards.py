@@ -11,7 +11,7 @@ import functools
 import inspect
 from collections.abc import Callable
 
-from oarlock_dialect.lanes import Lanes, greater, instruction, lesser
+from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, select
 from oarlock_dialect.types import INT32, INT64
 from oarlock_transforms.native.core.builder import (
     WORD,
@@ -206,22 +206,28 @@ def define(unit: Unit, target: Target) -> None:
         rank: Lanes,
         sizes: Lanes,
     ) -> None:
-        """`sizes` is the address of the expected sizes, in which -1 is open."""
+        """`sizes` is the address of the expected sizes, in which -1 is open.
+
+        If `flags` ask for an array that is not aligned, its strides are given in bytes.
+        """
         array = NumpyArray(_register(frame, source))
         return_if(array.type.ne(unit.address_of("PyArray_Type")))
         given, wanted = Descriptor(array.descriptor), Descriptor(dtype)
         differs = given.kind.ne(wanted.kind) | given.item_size.ne(wanted.item_size) | given.is_swapped
-        return_if(differs | array.rank.ne(rank) | (array.flags & flag_mask).ne(flags))
-        words, shift = Pointer.at(frame.inputs) + position, instruction("math.cttz", wanted.item_size)
+        return_if(differs | array.rank.ne(rank) | ((array.flags ^ flags) & flag_mask & ~ALIGNED).ne(0))
+        wants_aligned, is_aligned = (flags & ALIGNED).ne(0), Variable(array.flags & ALIGNED)
+        words = Pointer.at(frame.inputs) + position
+        shift = select(wants_aligned, instruction("math.cttz", wanted.item_size), 0)
         block = Block(words.address)
         block.count, block.owner, words[2] = PERMANENT, array.address, array.data
         with for_(0, rank) as axis:
             expected = Pointer.at(sizes)[axis]
             return_if((expected >= 0) & expected.ne(array.size(axis)))
             # NumPy calls a complex array aligned when its parts are, but our strides count whole elements.
-            is_uneven = (array.stride(axis) & wanted.item_size - 1).ne(0) & (array.size(axis) > 1)
-            return_if(is_uneven & (flags & ALIGNED).ne(0))
+            with when((array.stride(axis) & wanted.item_size - 1).ne(0) & (array.size(axis) > 1)):
+                is_aligned.set(0)
             words[axis + 3], words[axis + rank + 3] = array.size(axis), array.stride(axis) >> shift
+        return_if(((is_aligned.get() ^ flags) & flag_mask & ALIGNED).ne(0))
 
     @step
     def word_is(frame: Frame, position: Lanes, expected: Lanes) -> None:
