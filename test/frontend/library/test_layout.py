@@ -170,6 +170,13 @@ def test_a_new_shape_shows_under_every_name():
         turned.shape = -1
         return turned
 
+    def chosen(x, n):
+        a = np.linspace(0, 1, n) if x[0] > 0 else np.array([k / 2 for k in range(n)])
+        print(a)
+        a.shape = 2, -1
+        return a
+
+    exactly(chosen, (np.ones(1), 6), (-np.ones(1), 4))
     exactly(folded, (normal(12), 3), (normal(12), 5))
     exactly(flattened, (normal(3, 4),), (normal(1, 4),))
 
@@ -198,6 +205,14 @@ def test_an_array_that_others_may_refer_to_keeps_its_shape_and_flags():
         a.shape = 2, 2
         return b
 
+    def twice(x):
+        if x[0] > 0:
+            a = b = x + 1
+        else:
+            a, b = x * 2, x * 3
+        a.shape = 2, 2
+        return b
+
     def in_a_branch(x):
         a = x + 1
         if x[0] > 0:
@@ -210,5 +225,5 @@ def test_an_array_that_others_may_refer_to_keeps_its_shape_and_flags():
         a.shape = 2, 2
         return many
 
-    for function in (argument, merged, in_a_branch, listed):
+    for function in (argument, merged, twice, in_a_branch, listed):
         assert "for all that refer to it" in refusal(function, np.ones(4))

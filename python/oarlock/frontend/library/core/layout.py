@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import numpy as np
+from mlir import ir
 
 from oarlock.frontend.library.common import is_array
 from oarlock.frontend.library.primitives import known, refuse
@@ -15,7 +17,7 @@ from oarlock.frontend.objects import operands
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import arrays, effects, views
-from oarlock_dialect.regions import producer
+from oarlock_dialect.regions import blocks, operations, producer
 from oarlock_dialect.schema import Unsupported, supported
 
 ndarray: Any = np.ndarray
@@ -99,11 +101,7 @@ def _as_it_is_now(t: Tracer, x: v.Array) -> v.Array:
 @primitive
 def _become(t: Tracer, array: v.Array, view: v.Array, what: str) -> None:
     """Make `view` what every name of `array` refers to. That is refused unless all of those are known."""
-    maker = producer(array.value)
-    op = None if maker is None else definition(maker)
-    is_new = maker is not None and _makes_an_object(op) and maker.block == t.emitter.block
-    users = (definition(use.owner.operation) for use in array.value.uses)
-    if not is_new or not all(_makes_an_object(user) or user in _LOOK_ONLY for user in users):
+    if not _is_unshared(array.value, t.emitter.block):
         raise Unsupported(
             f"{what} changes the array for all that refer to it, so it compiles only for one that was made "
             "in the same block, and has not been passed on",
@@ -116,8 +114,24 @@ def _become(t: Tracer, array: v.Array, view: v.Array, what: str) -> None:
 _LOOK_ONLY = (effects.read, effects.write, arrays.dim, arrays.is_packed, views.stride, views.is_writable)
 
 
-def _makes_an_object(op: Any) -> bool:
-    return op is effects.new or (isinstance(op, views.View) and op is not views.relax)
+def _is_unshared(array: ir.Value, block: ir.Block, handed_on: int = 0) -> bool:
+    """Whether the object was made in `block`, and no other value may be that object, apart from those `handed_on`."""
+    if (maker := producer(array)) is None or maker.block != block:
+        return False
+    if sum(not _only_looks(use.owner.operation) for use in array.uses) != handed_on:
+        return False
+    if maker.name == "scf.if":
+        position = ir.OpResult(array).result_number
+        return all(_is_unshared(operations(arm)[-1].operands[position], arm, 1) for arm in blocks(maker))
+    if (op := definition(maker)) is views.relax:
+        return _is_unshared(maker.operands[0], block, 1)
+    return op in (effects.new, arrays.undefined) or isinstance(op, views.View)
+
+
+def _only_looks(user: ir.Operation) -> bool:
+    if (op := definition(user)) is effects.host:
+        return bool(json.loads(user.attributes["action"].value)[0] == "print")
+    return op in _LOOK_ONLY or (isinstance(op, views.View) and op is not views.relax)
 
 
 @implements("ndarray.shape.setter")
