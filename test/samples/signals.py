@@ -34,6 +34,8 @@ _DISTANCES = """
     scipy.spatial.distance.cdist(x[:, :3], y[:, :3]), scipy.spatial.distance.cdist(x[:99], y[:99], "cityblock")
     scipy.spatial.distance.cdist(x[:, :32], y[:, :32], "cosine"), scipy.spatial.distance.cdist(x[:, :9], y[:, :9], "chebyshev")
     scipy.spatial.distance.squareform(scipy.spatial.distance.pdist(x[:, :8], "sqeuclidean"))
+    scipy.spatial.distance.euclidean(v, w), scipy.spatial.distance.cityblock(v, w)
+    scipy.spatial.distance.cosine(v / np.float64(2), w / np.float64(3))
 """
 
 SAMPLES = [

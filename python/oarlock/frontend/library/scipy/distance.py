@@ -1,4 +1,4 @@
-"""Distances between the rows of matrices, from `scipy.spatial.distance`."""
+"""Distances between vectors, and between the rows of matrices, from `scipy.spatial.distance`."""
 
 from __future__ import annotations
 
@@ -9,8 +9,11 @@ import numpy as np
 
 from oarlock.frontend.library.common import into, require_real
 from oarlock.frontend.library.primitives import is_packed, known, refuse
+from oarlock.frontend.library.scipy import linalg  # noqa: F401  (fills the table)
 from oarlock.frontend.library.scipy.compile_time import unsupported_if
-from oarlock.frontend.model.table import implements
+from oarlock.frontend.model.table import TABLE, implements
+
+_norm = TABLE["scipy.linalg.norm"].function
 
 _SPELLINGS = {
     "braycurtis": ((), ("w",)),
@@ -179,6 +182,31 @@ def _row_of(condensed: Any, i: int, count: int) -> Any:
     """The distances from point `i` to the later ones, of `count` points."""
     start = i * (2 * count - i - 1) // 2
     return condensed[start : start + count - i - 1]
+
+
+def _vectors(u: Any, v: Any) -> tuple[Any, Any]:
+    x, y = np.asarray(u), np.asarray(v)
+    if x.ndim != 1 or y.ndim != 1:
+        raise ValueError("Input vector should be 1-D.")
+    return x, y
+
+
+@implements("scipy.spatial.distance.euclidean")
+def _euclidean(u: Any, v: Any) -> Any:
+    return _norm(np.subtract(*_vectors(u, v)), 2)
+
+
+@implements("scipy.spatial.distance.cityblock")
+def _cityblock(u: Any, v: Any) -> Any:
+    return abs(np.subtract(*_vectors(u, v))).sum()
+
+
+@implements("scipy.spatial.distance.cosine")
+def _cosine(u: Any, v: Any) -> Any:
+    x, y = _vectors(u, v)
+    if "c" in (x.dtype.kind, y.dtype.kind):
+        raise TypeError("`u` and `v` must be real.")
+    return np.clip(1.0 - np.dot(x, y) / math.sqrt(np.dot(x, x) * np.dot(y, y)), 0.0, 2.0)
 
 
 @implements("scipy.spatial.distance.squareform")

@@ -21,6 +21,7 @@ import gast
 import numpy as np
 
 from oarlock.frontend.library.primitives import refuse
+from oarlock.frontend.library.scipy.stats.substitutes import substitute
 from oarlock.frontend.model.diagnostics import CALL_OUTSIDE
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.state.tracer import Tracer
@@ -29,50 +30,13 @@ from oarlock.runtime.signatures import Source
 from oarlock_dialect.schema import Unsupported
 
 _ELEMENTWISE = (
-    abs,
-    pow,
-    np.where,
-    np.errstate,
-    np.round,
-    np.clip,
-    np.asarray,
-    np.ones_like,
-    np.iinfo,
-    np.polyval,
-    np.int64,
-    np.float64,
+    *(abs, pow, np.int64, np.float64, np.iinfo, np.errstate),
+    *(np.asarray, np.clip, np.ones_like, np.polyval, np.round, np.where),
 )
 _OF_SPECIAL = ("zeta", "polygamma", "factorial", "comb")
 _OF_ARRAYS = ("astype", "clip", "dtype", "max")
 """What a formula may read of any value. It reads `max` from an `np.iinfo`."""
 _NOT_ELEMENTWISE = (gast.Subscript, gast.While, gast.comprehension, gast.Try, gast.BoolOp)
-
-
-def _apply_where(cond: Any, args: Any, f1: Any, f2: Any = None, /, *, fill_value: Any = None) -> Any:
-    x, *rest = args if isinstance(args, tuple) else (args,)
-    other = fill_value if f2 is None else f2(np.where(cond, np.nan, x), *rest)
-    return np.where(cond, f1(np.where(cond, x, np.nan), *rest), other)
-
-
-def _lazy_where(cond: Any, arrays: Any, f: Any, fillvalue: Any = None, f2: Any = None) -> Any:
-    return _apply_where(cond, tuple(arrays), f, f2, fill_value=fillvalue)
-
-
-def _lazy_select(condlist: Any, choicelist: Any, arrays: Any, default: Any = 0) -> Any:
-    """The last condition that holds decides."""
-    chosen = default
-    for condition, choice in zip(tuple(condlist), tuple(choicelist), strict=True):
-        chosen = np.where(condition, choice(*arrays), chosen)
-    return chosen
-
-
-class _Extras:
-    apply_where = staticmethod(_apply_where)
-
-
-_SELECTIONS = {"xpx": _Extras, "_lazywhere": _lazy_where, "_lazyselect": _lazy_select}
-"""SciPy's ways to apply a function to some of the elements. These apply it to all, and then select.
-A NaN in place of an element that is left out makes a special function return at once."""
 
 
 def _refusing(name: str) -> Any:
@@ -94,12 +58,14 @@ def _is_formula(value: Any) -> TypeGuard[types.FunctionType]:
 def _is_elementwise(value: Any) -> bool:
     if isinstance(value, np.ufunc | numbers.Real) or any(value is known for known in _ELEMENTWISE):
         return True
+    if substitute(value):
+        return True
     is_special = str(getattr(value, "__module__", "")).startswith("scipy.special")
     return is_special and getattr(value, "__name__", None) in _OF_SPECIAL
 
 
 class Formulas:
-    """`instance` stands for `self` in a family's formulas, or for the family's class. It gets methods as they are needed."""
+    """`instance` stands for `self` in a family's formulas, or for its class. It gets the methods that are used."""
 
     def __init__(self, kind: type, a: Any, b: Any, *, is_class: bool = False) -> None:
         self._kind, self._is_class = kind, is_class
@@ -131,9 +97,11 @@ def _borrowed(function: types.FunctionType, owner: Formulas | None = None) -> An
     if function.__closure__ or not all(_is_allowed(node, names, outer) for node in nodes):
         return _refusing(function.__qualname__)
     for name in names:
-        namespace[name] = (
-            _borrowed(outer[name]) if _is_formula(outer[name]) else _SELECTIONS.get(name, outer[name])
-        )
+        value = outer[name]
+        if isinstance(value, types.ModuleType):
+            namespace[name] = type(name, (), {"__module__": __name__})  # It gets the members that are used.
+        else:
+            namespace[name] = _borrowed(value) if _is_formula(value) else substitute(value) or value
     for node in nodes:
         match node:
             case gast.Attribute(value=gast.Name(id="self")):
@@ -143,6 +111,9 @@ def _borrowed(function: types.FunctionType, owner: Formulas | None = None) -> An
                 namespace[name] = (formulas := _formulas_for(outer[name])).instance
                 if not formulas.include(node.attr):
                     return _refusing(node.attr)
+            case gast.Attribute(value=gast.Name(id=name)) if name in names:
+                member = getattr(outer[name], node.attr)
+                setattr(namespace[name], node.attr, substitute(member) or member)
     return copy
 
 
@@ -178,14 +149,14 @@ def _is_allowed(node: Any, names: set[str], outer: dict[str, Any]) -> bool:
         case gast.For(iter=items):
             return isinstance(items, gast.Name) and items.id == "args"
         case gast.Attribute(value=gast.Name(id=name)) if name in names:
-            if name in _SELECTIONS:
-                return hasattr(_SELECTIONS[name], node.attr)
-            return _is_distribution(outer[name]) or _is_elementwise(getattr(outer[name], node.attr, None))
+            if isinstance(owner := outer.get(name), types.ModuleType):
+                return _is_elementwise(getattr(owner, node.attr, None))
+            return _is_distribution(owner)
         case gast.Attribute(value=gast.Name(id="self" | "random_state")):
             return True
         case gast.Attribute():
             return node.attr in _OF_ARRAYS
-        case gast.Name(id=name) if name in names and name not in _SELECTIONS:
+        case gast.Name(id=name) if name in names:
             value = outer.get(name)
             is_container = isinstance(value, types.ModuleType) or _is_distribution(value)
             return is_container or _is_formula(value) or _is_elementwise(value)
