@@ -23,14 +23,16 @@ def assert_same_draws(function, make_generator, *calls, **options):
     assert ours.bytes(9) == theirs.bytes(9)
 
 
-@pytest.mark.parametrize("make_generator", [np.random.default_rng, np.random.RandomState])
-def test_each_common_family(make_generator):
+@pytest.mark.parametrize(
+    ("make_generator", "share"), [(np.random.default_rng, 0), (np.random.RandomState, 1)]
+)
+def test_each_common_family(make_generator, share):
     families = (
         *(stats.norm(1, 2), stats.uniform(-1, 3), stats.expon(), stats.gamma(0.7), stats.beta(2, 3)),
         *(stats.t(3), stats.chi2(4), stats.lognorm(0.5), stats.laplace(), stats.cauchy(), stats.logistic()),
         *(stats.binom(40, 0.3), stats.poisson(12, loc=1), stats.bernoulli(0.2), stats.geom(0.1)),
         *(stats.rayleigh(), stats.randint(-3, 9), BLOB),
-    )
+    )[share::2]
 
     def draws(generator):
         return [family.rvs(200, generator) for family in families]

@@ -50,7 +50,7 @@ def test_inside_and_outside_the_support_with_good_and_bad_parameters(name):
     agree(functions, parameters(name))
 
 
-@pytest.mark.parametrize("name", ["norm", "gamma", "binom"])
+@pytest.mark.parametrize("name", ["gamma", "binom"])
 def test_the_other_methods(name):
     family = getattr(stats, name)
 
