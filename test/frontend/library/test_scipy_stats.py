@@ -78,6 +78,7 @@ def test_scalars_lists_keywords_and_narrow_dtypes():
         lambda x: stats.gamma.pdf(x),
         lambda x: stats.poisson.cdf(x, 1, scale=2),
         lambda x: stats.norm(0, 1, 2),
+        lambda x: stats.norm.cdf(x, 0, None),
         lambda x: stats.norm().pdf(x, 1),
         lambda x: stats.norm.pdf(x, x[:2]),
         lambda x: stats.norm.interval(x),

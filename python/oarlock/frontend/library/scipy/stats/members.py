@@ -43,13 +43,13 @@ def real_array(given: Any) -> Any:
 class Member:
     """A member of a family, for one call. Its parameters are arrays, and a discrete one has no `scale`."""
 
-    def __init__(self, family: Any, method: str, shapes: Any, loc: Any, scale: Any = None) -> None:
+    def __init__(self, family: Any, method: str, shapes: Any, loc: Any, *scale: Any) -> None:
         _require_inherited(family, method)
         self.family, self.shapes = family, tuple([real_array(x) for x in shapes])
         self.loc = real_array(loc)
-        self.scale: Any = None if scale is None else real_array(scale)
+        self.scale: Any = real_array(scale[0]) if scale else None
         self.has_valid_shapes = self.apply("_argcheck") != 0
-        self.is_valid = self.has_valid_shapes if scale is None else self.has_valid_shapes & (self.scale > 0)
+        self.is_valid = self.has_valid_shapes & (self.scale > 0) if scale else self.has_valid_shapes
 
     def apply(self, formula: str, *point: Any, **options: Any) -> Any:
         return _formula(self.family, formula)(*point, *self.shapes, **options)

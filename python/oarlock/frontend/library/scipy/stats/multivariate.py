@@ -124,8 +124,8 @@ class _Normal:
         return {"generator": found.result_of(distributions.own_generator)}
 
     def __call__(self, mean: Any = None, cov: Any = 1, allow_singular: Any = False, seed: Any = None) -> Any:
-        frozen, frozen.family = object.__new__(_FrozenNormal), object.__new__(_Normal)
-        frozen.family.generator = None if seed is None else generator_for(seed)
+        frozen = object.__new__(_FrozenNormal)
+        frozen.generator = None if seed is None else generator_for(seed)
         frozen.mean, frozen.covariance = _parameters(mean, cov, allow_singular)
         return frozen
 
@@ -145,13 +145,14 @@ class _Normal:
 class _FrozenNormal:
     __instance_attributes__ = tuple("mean dim cov_object allow_singular maxpts abseps releps".split())
     cov_object, allow_singular, maxpts, abseps, releps = unreadable(*__instance_attributes__[2:])
-    family: Any
+    generator: Any
     mean: Any
     covariance: Any
 
     @staticmethod
     def __parts__(found: v.Unread) -> dict[str, Any]:
-        return parts(found, family="_dist", mean="mean", covariance="cov_object")
+        generator = found.result_of(distributions.ATTRIBUTES["_dist"]).result_of(distributions.own_generator)
+        return parts(found, mean="mean", covariance="cov_object") | {"generator": generator}
 
     @property
     def dim(self) -> int:
@@ -168,5 +169,5 @@ class _FrozenNormal:
         return np.exp(self.logpdf(x))
 
     def rvs(self, size: Any = 1, random_state: Any = None) -> Any:
-        chosen = self.family.generator if random_state is None else random_state
+        chosen = self.generator if random_state is None else random_state
         return _sample(self.mean, self.covariance, size, chosen)
