@@ -43,11 +43,13 @@ def real_array(given: Any) -> Any:
 class Member:
     """A member of a family, for one call. Its parameters are arrays, and a discrete one has no `scale`."""
 
+    scale: Any
+
     def __init__(self, family: Any, method: str, shapes: Any, loc: Any, *scale: Any) -> None:
         _require_inherited(family, method)
         self.family, self.shapes = family, tuple([real_array(x) for x in shapes])
         self.loc = real_array(loc)
-        self.scale: Any = real_array(scale[0]) if scale else None
+        self.scale = real_array(scale[0]) if scale else None
         self.has_valid_shapes = self.apply("_argcheck") != 0
         self.is_valid = self.has_valid_shapes & (self.scale > 0) if scale else self.has_valid_shapes
 
