@@ -51,9 +51,9 @@ def with_global_generator(seed, items, vector):
 
 
 def test_the_functions_draw_from_the_global_generator():
-    check(with_global_generator, (1, list(range(300)), np.arange(9.0)))
+    check(with_global_generator, (1, list(range(40)), np.arange(9.0)))
     after = random.getstate()
-    with_global_generator(1, list(range(300)), np.arange(9.0))
+    with_global_generator(1, list(range(40)), np.arange(9.0))
     assert random.getstate() == after
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 import random
+import sys
 import types
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -28,6 +29,9 @@ from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime import generators
 from oarlock_dialect.ops.random import TWISTER_WORDS
 
+_NEGATIVE_BITS = (
+    "number of bits must be non-negative" if sys.version_info < (3, 14) else "Cannot convert negative int"
+)
 _NAMESPACE = {**vars(random), "__name__": __name__}
 
 
@@ -103,7 +107,7 @@ class Random(Twister):
     def getrandbits(self, k: Any, /) -> int:
         count = known(operator.index(k), "a number of random bits")
         if count < 0:
-            raise ValueError("number of bits must be non-negative")
+            raise ValueError(_NEGATIVE_BITS)
         return self._bits(count) if count else 0
 
     def _bits(self, count: int) -> int:
@@ -121,7 +125,8 @@ class Random(Twister):
         count = n.bit_length()
         while True:
             if (drawn := self._bits(count)) < n:
-                return unforeseeable(drawn)
+                break
+        return unforeseeable(drawn)
 
     def randrange(self, *args: Any, **kwargs: Any) -> int:
         return unforeseeable(_randrange(self, *args, **kwargs))
@@ -167,7 +172,8 @@ class Random(Twister):
             raise TypeError("Population must be a sequence.  For dicts or sets, use sorted(d).")
         if not 0 <= k <= len(population):
             raise ValueError("Sample larger than population or is negative")
-        return [population[int(x)] for x in self._distinct(len(population), operator.index(k))]
+        positions = self._distinct(len(population), operator.index(k))
+        return [population[unforeseeable(int(x))] for x in positions]
 
     def _distinct(self, population: int, count: int) -> Any:
         """Positions. Python draws from a pool if that is smaller than a set of them, and otherwise rejects repeats."""
