@@ -5,8 +5,8 @@ from __future__ import annotations
 from oarlock_dialect.schema import Effect, Op, register, require
 from oarlock_dialect.types import PY_BOOL, Number
 
-CATEGORIES = ("builtins.RuntimeWarning", "scipy.linalg.LinAlgWarning")
-"""Each is a kind of `RuntimeWarning`, which stands for it while its module has not been imported."""
+CATEGORIES = ("builtins.DeprecationWarning", "builtins.RuntimeWarning", "scipy.linalg.LinAlgWarning")
+"""A library's is a kind of `RuntimeWarning`, which stands for it while its module has not been imported."""
 
 
 class Warn(Op):

@@ -60,8 +60,8 @@ def warn(t: Tracer, category: str, message: str, value: v.Number) -> None:
     if t.fits_checkpoint():
         t.update_checkpoint()
     has_raised = v.Number(t.emit(warnings.warn, t.ssa(value), category=category, message=message, slot=slot))
-    # Only a handler needs the class itself, which a saved program cannot name.
-    thrown = kind if issubclass(kind, t.path.handlers) else RuntimeWarning
+    # Only a handler needs a library's class itself, which a saved program cannot name.
+    thrown = kind if kind.__module__ == "builtins" or issubclass(kind, t.path.handlers) else RuntimeWarning
     flow.when(t, has_raised, functools.partial(_throw_probed, t, thrown, slot))
 
 

@@ -1,6 +1,7 @@
 """`np.random.RandomState` and the functions of `np.random` give NumPy's values and errors, and leave its state."""
 
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -35,12 +36,9 @@ def compare(calls, folder, n, make=np.random.RandomState, same=assert_identical)
 
 def test_every_method_has_a_call():
     tested = set(re.findall(r"rng\.(\w+)", LEGACY_DRAWS + LEGACY_DRAWS_THROUGH_PRODUCTS))
-    tested |= {"shuffle", "seed", "get_state", "set_state"}
+    tested |= {"shuffle", "seed", "get_state", "set_state", "random_integers"}
     assert {name for name in vars(RandomState) if not name.startswith("_")} == tested
-    assert {name for name in vars(np.random.RandomState) if not name.startswith("_")} - tested == {
-        "bytes",
-        "random_integers",
-    }
+    assert {name for name in vars(np.random.RandomState) if not name.startswith("_")} - tested == {"bytes"}
 
 
 @pytest.mark.parametrize("first", range(0, len(CALLS), GROUP))
@@ -138,6 +136,21 @@ def test_state_is_read_and_set():
     ours, theirs, other = (np.random.RandomState(seed) for seed in (1, 1, 2))
     assert_same(oarlock.jit.to_static(rewound)(ours, other.get_state()), rewound(theirs, other.get_state()))
     assert state_of(ours) == state_of(theirs)
+
+
+def test_random_integers_warns_as_numpy_does():
+    def dice(rng, sides):
+        return rng.random_integers(sides), rng.random_integers(2, sides, 50)
+
+    outcomes = []
+    for run in (oarlock.jit.to_static(dice), dice):
+        with warnings.catch_warnings(record=True, action="always") as issued:
+            outcomes.append(
+                (run(np.random.RandomState(1), 6), [(x.category, str(x.message)) for x in issued])
+            )
+    assert_same(*outcomes)
+    with warnings.catch_warnings(action="error"), pytest.raises(DeprecationWarning):
+        oarlock.jit.to_static(dice)(np.random.RandomState(1), 6)
 
 
 CHECKED = """

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import is_array, is_scalar
+from oarlock.frontend.library.primitives import known, warn
 from oarlock.frontend.library.random import bounded, permuting
 from oarlock.frontend.library.random import constraints as must
 from oarlock.frontend.library.random.bit_generators import MT19937, blank_twister
@@ -96,6 +97,14 @@ class RandomState:
 
     def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = int) -> Any:
         return bounded.integers(self.bits, low, high, size, dtype, False, True)
+
+    def random_integers(self, low: Any, high: Any = None, size: Any = None) -> Any:
+        first, last = (
+            (1, low) if high is None else (known(low, "`low` of the deprecated `random_integers`"), high)
+        )
+        message = f"This function is deprecated. Please call randint({first}, {{}} + 1) instead"
+        warn("builtins.DeprecationWarning", message, last if isinstance(last, float) else int(last))
+        return self.randint(first, int(last) + 1, size, np.long)
 
     def tomaxint(self, size: Any = None) -> Any:
         return _counts(lambda bits: np.int64(bits.next_uint64() >> 1), self.bits, size)
