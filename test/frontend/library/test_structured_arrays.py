@@ -148,6 +148,30 @@ def test_indexing():
     check(pick, (records(PACKED, 5), records(PAIR, 2, 3), np.array([4, -1, 0])))
 
 
+def test_lists_of_run_time_length_hold_views():
+    def collect(p):
+        rows, kept = [np.zeros(3)], []
+        for row in p[p["ok"].argmax() :]:
+            rows.append(row["pos"])
+            kept.append(row)
+        rows[0][1], rows[-1][2], kept[-1]["id"] = 5, 6, 7
+        return rows, np.array(rows), kept, np.array(kept)
+
+    check(collect, (records(PACKED, 6),), (records(PACKED, 9),))
+
+
+def test_a_function_of_numbas_reads_fields_as_attributes():
+    numba = pytest.importorskip("numba")
+
+    @numba.njit
+    def grow(p, t):
+        for row in p:
+            row.x += row.n
+        return p.x.sum(), t[1] - t[0]
+
+    check(lambda p, t: grow(p, t), (records(PAIR, 4), np.arange(2).view("M8[D]")))
+
+
 def test_assignment():
     def assign(p, q, other):
         q[0], q[1] = (1.5, 2), q[4]
@@ -339,7 +363,6 @@ def test_a_helper_that_is_called_takes_a_field():
         lambda p: p[["x"]].astype(float),
         lambda p: np.zeros(3, [("a", object)]),
         lambda p: setattr(p, "shape", (1, 3)),
-        lambda p: [row["pos"] for row in p[p["ok"]]],
     ],
 )
 def test_what_is_not_modelled_is_refused(function):

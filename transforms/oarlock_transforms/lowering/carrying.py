@@ -87,7 +87,7 @@ class Carrier:
 
     def send(self, host: HostEmitter, value: Settled) -> list[ir.Value]:
         if isinstance(value, Strided):
-            value = _counted_in_bytes(host, value) if self.in_bytes and value.element is None else value
+            value = counted_in_bytes(host, value) if self.in_bytes else value
             return [host.value(value.memory.buffer), *(host.value(value.fields[k]) for k in self._carried())]
         type_ = Array((), UINT8, ref=True) if self.in_bytes else self.type
         first = host.value(value or placeholder(host, type_))
@@ -108,7 +108,9 @@ class Carrier:
         return Strided.from_fields(Memory(first, self.aliases), tuple(fields), element)
 
 
-def _counted_in_bytes(host: HostEmitter, x: Strided) -> Strided:
+def counted_in_bytes(host: HostEmitter, x: Strided) -> Strided:
+    if x.element is not None:
+        return x
     buffer, size = host.emit(lowered.reinterpret, x.memory.buffer, result=Buffer(UINT8)), x.dtype.itemsize
     strides = tuple(stride * size for stride in x.strides)
     return replace(x, memory=Memory(buffer), offset=x.offset * size, strides=strides, element=x.dtype)

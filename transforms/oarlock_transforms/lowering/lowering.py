@@ -9,16 +9,20 @@ from typing import Any
 from mlir import ir
 
 from oarlock_dialect.builder import Instruction, decode, definition
+from oarlock_dialect.locations import from_location
+from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.schema import Op, Sizes, Unsupported
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.analysis.aliasing import AliasClass, alias_classes
+from oarlock_transforms.functions import body_of
 from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.scheduler import Scheduler
 from oarlock_transforms.fusion.shapes import Shapes
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
+from oarlock_transforms.lowering.byte_lists import may_hold_fields
 from oarlock_transforms.lowering.carrying import Carrier, Settled, is_scalar
 
 Lowered = Tensor | Strided | Node | None
@@ -28,8 +32,8 @@ Rule = Callable[..., Any]
 RULES: dict[Op | type | str, Rule] = {}
 
 _TAKING_FIELDS = frozenset(
-    """bitcast broadcast_to checkpoint component diagonal dim expand_dims host is_packed is_writable pick probe raise
-    read relax reshape slice stride transpose windows write""".split()
+    """bitcast broadcast_to checkpoint component diagonal dim expand_dims field host is_packed is_writable pick probe
+    raise read relax reshape slice stride transpose windows write""".split()
 )
 """The ops whose rules allow for a reference that is counted in bytes."""
 
@@ -47,6 +51,10 @@ def rule(*subjects: Op | type | str) -> Callable[[Rule], Rule]:
     return register
 
 
+def _is_in_bytes(value: Lowered) -> bool:
+    return isinstance(value, Strided) and value.element is not None
+
+
 class Lowering:
     def __init__(self, function: ir.Operation, host: HostEmitter) -> None:
         self.host, self.scheduler, self.shapes = host, Scheduler(host), Shapes(host)
@@ -57,6 +65,7 @@ class Lowering:
             x: position for operation, position in self.positions.items() for x in operation.operands
         }
         self.loop_plans: dict[ir.Operation, list[Carrier]] = {}
+        self._function, self._in_bytes = function, dict[AliasClass, bool]()
         self.instruction: Instruction
         self.operation: ir.Operation
 
@@ -89,11 +98,24 @@ class Lowering:
             for name, value in instruction.attributes.items()
         }
         given = [self.values[operand] for operand in instruction.operands]
-        if op.name not in _TAKING_FIELDS and any(
-            isinstance(x, Strided) and x.element is not None for x in given
-        ):
-            raise Unsupported("this cannot be done to a field of a structured array", "work on a copy of it")
+        if any(map(_is_in_bytes, given)) and not (op.name in _TAKING_FIELDS or self.has_list_in_bytes):
+            raise Unsupported(
+                "this cannot be done to a field of records, or to an array that is not aligned",
+                "work on a copy of it",
+                from_location(ir.Location.current),
+            )
         return lower(self, *given, **attributes)
+
+    @property
+    def has_list_in_bytes(self) -> bool:
+        """Whether the op reaches into a list whose arrays count in bytes."""
+        if not isinstance(self.instruction.op, effects.ListAccess):
+            return False
+        group = self.aliases.get(self.instruction.operands[0])
+        if group is not None and group not in self._in_bytes:
+            unaligned = [x for x in body_of(self._function).arguments if _is_in_bytes(self.values[x])]
+            self._in_bytes[group] = may_hold_fields(group, self._function, unaligned)
+        return group is not None and self._in_bytes[group]
 
     def bind_all(self, values: Sequence[ir.Value], results: Sequence[Lowered]) -> None:
         for value, result in zip(values, results, strict=True):

@@ -14,14 +14,21 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import effects, lowered, warnings
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import OPS
-from oarlock_dialect.types import BOOL, INT64, Array, Buffer, List, Number, Type, type_of
+from oarlock_dialect.types import BOOL, INT64, UINT8, Array, Buffer, List, Number, Type, type_of
 from oarlock_transforms.fusion.host_emitter import HostEmitter, ProbeEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.shapes import stretch
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
-from oarlock_transforms.lowering.carrying import RECORDS, Settled, blank_fields, is_scalar, placeholder
+from oarlock_transforms.lowering.carrying import (
+    RECORDS,
+    Settled,
+    blank_fields,
+    counted_in_bytes,
+    is_scalar,
+    placeholder,
+)
 from oarlock_transforms.lowering.lowering import Lowered, Lowering, rule
 from oarlock_transforms.native.core.frame import IN_BYTES
 
@@ -171,8 +178,13 @@ def _list_access(lowering: Lowering, records: Node, at: Tensor, *given: Lowered)
         host.emit(
             lowered.records_remove if op is effects.list_remove else lowered.records_insert, records, position
         )
-    for index, word in enumerate(all_words(lowering, lowering.instruction.operands[2:])):
-        host.emit(lowered.records_set, records, position, word, word=index + (index > 0))
+    for item, type_ in zip(
+        lowering.settle_all(lowering.instruction.operands[2:]), lowering.operand_types[2:], strict=True
+    ):
+        if isinstance(item, Strided) and lowering.has_list_in_bytes:
+            item = counted_in_bytes(host, item)
+        for index, word in enumerate(words(host, item, type_)):
+            host.emit(lowered.records_set, records, position, word, word=index + (index > 0))
     return None
 
 
@@ -191,6 +203,9 @@ def _list_item(lowering: Lowering, records: Node, position: Poly, item: Array | 
         fields[2 + axis].is_size = True
         if size is not None:
             fields[2 + axis] = nodes.constant(size)
-    return Strided.from_fields(
-        Memory(word(0, Buffer(item.dtype)), lowering.result_aliases), tuple(map(Poly.of, fields))
-    )
+    element = item.dtype if lowering.has_list_in_bytes else None
+    memory = Memory(word(0, Buffer(item.dtype if element is None else UINT8)), lowering.result_aliases)
+    stored = Strided.from_fields(memory, tuple(map(Poly.of, fields)), element)
+    if element is None:
+        return stored
+    return replace(stored, writable=stored.writable - IN_BYTES, element=None if element == UINT8 else element)

@@ -202,17 +202,21 @@ def _contains(a: Any, value: Any) -> bool:
     return bool((a == value).any())
 
 
-def _is_field_attribute(owner: Any, name: str) -> bool:
-    """The members of a `recarray` or a `record` come before its fields."""
-    kind = v.python_type(owner)
-    return kind in (np.recarray, np.record) and name in owner.dtype.names and not hasattr(kind, name)
+def _is_field_attribute(t: Tracer, owner: Any, name: str) -> bool:
+    """The members of a class come before its fields. In Numba all records have such attributes, and those first."""
+    if not isinstance(owner, v.Encoded) or name not in (owner.dtype.names or ()):
+        return False
+    if t.frame.rules and t.frame.is_users:
+        return owner.key.kind == "scalar" or not hasattr(ndarray, name)
+    return owner.key.type in (np.recarray, np.record) and not hasattr(owner.key.type, name)
 
 
 @overrides(getattr)
 @primitive
 def _getattr(t: Tracer, owner: Any, name: Any, *default: Any) -> Any:
-    if _is_field_attribute(owner, name := t.constant(name, "the name of an attribute")):
-        return field_like(t, owner, name, getattr(owner.sample(), name))
+    if _is_field_attribute(t, owner, name := t.constant(name, "the name of an attribute")):
+        sample = owner.sample()
+        return field_like(t, owner, name, sample[name] if t.frame.rules else getattr(sample, name))
     return TABLE[getattr].function(t, owner, name, *default)
 
 
@@ -220,7 +224,7 @@ def _getattr(t: Tracer, owner: Any, name: Any, *default: Any) -> Any:
 def _setattr(t: Tracer, owner: Any, name: Any, value: Any) -> None:
     if type(owner) not in v.ENCODED_TYPES:
         return TABLE[setattr].function(t, owner, name, value)
-    if not _is_field_attribute(owner, name := t.constant(name, "the name of an attribute")):
+    if not _is_field_attribute(t, owner, name := t.constant(name, "the name of an attribute")):
         raise unsupported_for(f"assignment to `{name}`", owner)
     return t.call(_set_field, owner, name, value)
 

@@ -114,6 +114,10 @@ def _boxed(t: Tracer, result: Any, began: int) -> Any:
         )
     if isinstance(result, v.Object) and result.born > began and result.kind is list:
         return t.call(_boxed_items, result, began)
+    if type(result) in v.ENCODED_TYPES:
+        if v.encoded(result).key.kind == "scalar" and v.encoded(result).key.tail:
+            raise Unsupported("a record that a function of Numba's returns is not supported", CALL_OUTSIDE)
+        return result
     return (
         t.call(t.call(getattr, result, "item")) if issubclass(v.python_type(result), np.generic) else result
     )
