@@ -51,8 +51,8 @@ class Ufunc(Op):
         return results if results[1:] else results[0]
 
     def raises(self, *operands: Array, ufunc: str, loop: str) -> Errors:
-        # `Warning` stands for whatever the loop itself raises, which no probe can foresee.
-        return Warning, *errors_if(may_not_broadcast(*(x.shape for x in operands)), ValueError)
+        # `Exception` stands for whatever the loop itself raises.
+        return Exception, *errors_if(may_not_broadcast(*(x.shape for x in operands)), ValueError)
 
 
 UFUNCS = {count: register(Ufunc(count)) for count in (1, 2, 4)}

@@ -150,12 +150,14 @@ call_address = _value(
     "The result of a function that has none must not be used.",
     Effect.WRITES,
 )
-inner_loop = _action(
+inner_loop = _value(
     "inner_loop work tables *buffer",
-    "Runs the ufunc loop `routine`, and fails if it raises. "
-    "`tables` holds an address in each buffer, then that many `sizes`, and then the steps.",
+    "Runs the ufunc loop `routine`. `tables` holds an address in each buffer, then that many `sizes`, and then the "
+    "steps. An exception fails the call or, with `holds`, waits for the next callback and gives the result 1.",
+    Effect.WRITES,
     routine=str,
     sizes=int,
+    holds=int,
 )
 after_loops = _action(
     "after_loops *buffer",

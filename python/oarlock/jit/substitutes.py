@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from oarlock.jit.function import forget_programs
 from oarlock.runtime.linking import linker
@@ -28,7 +28,7 @@ def implements(target: Callable[..., Any], /) -> Callable[[Function], Function]:
                 f"`implements` decorates a plain Python function other than its target, not {function!r}"
             )
         with linker.lock:
-            SUBSTITUTES[id(target)] = target, function
+            SUBSTITUTES[id(target)] = target, cast(types.FunctionType, function)
             forget_programs()
         return function
 

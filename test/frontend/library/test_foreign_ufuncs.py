@@ -91,6 +91,44 @@ def test_a_large_array_keeps_errors_and_warnings():
         jit.to_static(lambda x: sp.kn(x, 1.0))(np.r_[np.ones(50_000), 1.5])
 
 
+def test_an_error_of_the_loop_reaches_handlers_and_loses_no_change():
+    def logged(rows, v, log):
+        for row in rows:
+            try:
+                log.append(float(sp.gammaln(row[0]) + sp.beta(row, v).sum()))
+            except Exception as error:
+                print(error)
+        log.append(float(sp.gamma(v[-1])))
+
+    compiled = jit.to_static(logged, [InputSpec([None, None], "float64"), InputSpec([None], "float64")])
+    rows = np.array([[1.5, 2], [0, 1], [3, 4]])
+    with sp.errstate(all="raise"):
+        check(logged, *[(rows, np.array(v), [0.5]) for v in ([1.0, 2], [1.0, 2, 0])], compiled=compiled)
+
+
+def test_a_loop_inside_try_runs_once():
+    def guarded(x):
+        try:
+            return sp.gammaln(x)
+        finally:
+            print("done")
+
+    with sp.errstate(singular="warn"), pytest.warns(sp.SpecialFunctionWarning) as seen:
+        jit.to_static(guarded)(np.zeros(1))
+    assert len(seen) == 1
+
+
+def test_a_vast_result_is_not_computed_for_a_handler():
+    def guarded(x):
+        try:
+            return sp.beta(x, x.T).size
+        finally:
+            print("done")
+
+    with pytest.raises(MemoryError):
+        jit.to_static(guarded, [InputSpec([None, 1], "float64")])(np.broadcast_to(1.0, (2**28, 1)))
+
+
 def test_what_cannot_be_exact_is_refused():
     def catches(x):
         try:
@@ -100,7 +138,7 @@ def test_what_cannot_be_exact_is_refused():
 
     in_python = np.frompyfunc(abs, 1, 1)
     for function, cause in [
-        (catches, "cannot catch"),
+        (catches, "cannot tell"),
         (lambda x: in_python(x), "not supported"),
         (lambda x: _umath_tests.inner1d(x, x), "not supported"),
         (lambda x: sp.jv.reduce(x), "not supported"),

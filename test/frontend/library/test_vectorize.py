@@ -47,6 +47,12 @@ def test_a_change_to_its_options_is_seen():
     check(function, (normal(4) * 5,), compiled=compiled)
 
 
+@pytest.mark.interpreter
+def test_the_bare_decorator_compiles_it_whole():
+    compiled = check(lambda x, w: (RAMP(x), weighed(x, 1, (2, 3), weights=w)), (normal(3), normal(3)))
+    assert not compiled.report().interpreted
+
+
 def test_refusals():
     for function in (lambda x: RAMP([1, 2.5]), np.vectorize(np.sum, signature="(n)->()")):
         with pytest.raises(CompileError, match="vectorize"):

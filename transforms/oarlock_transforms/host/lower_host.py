@@ -442,14 +442,16 @@ class HostLowering:
         return self.unit.address_of(f"oar_routine_{routine}").value
 
     def _inner_loop(
-        self, work: ir.Value, tables: ir.Value, *buffers: ir.Value, routine: str, sizes: int
-    ) -> None:
+        self, work: ir.Value, tables: ir.Value, *buffers: ir.Value, routine: str, sizes: int, holds: int
+    ) -> ir.Value:
         self._poll(Lanes(work, INT64))
         loop, starts = Lanes(self._routine_address(routine), INT64), (0, len(buffers), len(buffers) + sizes)
         arguments = [(self._data(tables) + start).address for start in starts]
         with self._kernel(routine):
             status = self.unit.call("oar_inner_loop", self.frame.address, loop, *arguments)
-        return_if(seldom(status.ne(0)), FAILED)
+        with when(seldom(status.ne(0))):
+            return_if((self.unit.call("oar_hold_error", loop) if holds else status).ne(0), FAILED)
+        return status.value
 
     def _after_loops(self, *buffers: ir.Value) -> None:
         acquire_gil(self.unit, self.frame)

@@ -66,6 +66,8 @@ class Lowering:
         }
         self.loop_plans: dict[ir.Operation, list[Carrier]] = {}
         self._function, self._in_bytes = function, dict[AliasClass, bool]()
+        self.probed: dict[tuple[Any, ...], Any] = {}
+        """The results of an op whose probe had to compute them, by its operands and attributes."""
         self.instruction: Instruction
         self.operation: ir.Operation
 

@@ -8,6 +8,7 @@ import functools
 import importlib
 import importlib.machinery
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,6 +27,9 @@ expi expit exprel fresnel gamma gammainc gammaincc gammaln gammasgn huber i0 i0e
 kl_div kv kve log_expit log_ndtr loggamma logit ndtr ndtri pdtr pdtrc poch psi rel_entr rgamma sici wofz xlog1py xlogy
 y0 y1 yv _riemann_zeta _zeta""".split()
 """These of SciPy's keep no state, and reach Python only if `scipy.special.errstate` asks for that."""
+
+_held = threading.local()
+_hold = functools.partial(setattr, _held, "error")
 
 
 class _Ufunc(ctypes.Structure):
@@ -126,12 +130,13 @@ def _record(ufunc: np.ufunc, position: int) -> ctypes.Array[ctypes.c_void_p]:
     is_shareable = ufunc.__name__ in _SHAREABLE and special.get(ufunc.__name__) is ufunc
     pointer_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
     capsule = np._core._multiarray_umath._UFUNC_API  # type: ignore[attr-defined]
-    return (ctypes.c_void_p * 5)(
+    return (ctypes.c_void_p * 6)(
         fields.loops[position],
         fields.states[position] if fields.states else None,
         ufunc.nargs,
         pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)[_CLEAR_FLOAT_FLAGS],
         id(_scipy_ignores_errors) if is_shareable else None,
+        id(_hold),
     )
 
 
@@ -139,3 +144,8 @@ def _scipy_ignores_errors() -> bool:
     """Its settings belong to one thread, and so does an exception. None of the shareable loops allocates."""
     settings = sys.modules["scipy.special._ufuncs"].geterr()
     return all(action == "ignore" for kind, action in settings.items() if kind != "memory")
+
+
+def take_held_error() -> Exception:
+    """What a loop has just raised on this thread, where the program goes on to a handler."""
+    return vars(_held).pop("error")

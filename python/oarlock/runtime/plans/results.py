@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from oarlock.runtime.linking import ufuncs
 from oarlock.runtime.plans.changes import Changes
 from oarlock.runtime.plans.leaves import leaves_of
 from oarlock.runtime.plans.recipes import Inseparable, LiveObjects, Translator
@@ -88,7 +89,10 @@ class Boxer:
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
     where = [*callers_at(values[-1] if "in_callee" in site else 0), *site["where"]]
-    error = located(builtin_exception(site["error"])(site["message"].format(*values)), where)
+    if "held" in site:
+        error = located(ufuncs.take_held_error(), where)
+    else:
+        error = located(builtin_exception(site["error"])(site["message"].format(*values)), where)
     if "slot" not in site:
         raise error
     kept_exceptions()[site["slot"],] = error

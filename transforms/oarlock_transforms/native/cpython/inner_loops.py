@@ -34,6 +34,8 @@ class Loop(Record):
     function, state, operands, clear_float_flags = map(Field, range(4))
     may_share = Field(4)
     """If it is set: a Python function that says whether helper threads may run the loop now."""
+    hold = Field(5)
+    """A Python function that keeps an exception for the next callback."""
 
 
 class _Call(Record):
@@ -107,3 +109,16 @@ def define(unit: Unit, target: Target) -> None:
         return_if(may_have_raised.get().eq(0))
         acquire_gil(unit, frame)
         return unit.call("PyErr_Occurred").ne(0).astype(INT64)
+
+    @unit.function
+    def hold_error(record: Lanes) -> Lanes:
+        """Take back the exception that is set. Returns 1 if it must end the call, as a `KeyboardInterrupt` must."""
+        exception = Pointer.at(unit.address_of("PyExc_Exception"))[0]
+        return_if(unit.call("PyErr_ExceptionMatches", exception, returns=INT32).eq(0), 1)
+        error = stack(3)
+        for step in ("PyErr_Fetch", "PyErr_NormalizeException"):
+            unit.call(step, *((error + k).address for k in range(3)), returns=None)
+        result = unit.call("PyObject_CallOneArg", Loop(record).hold, error[1])
+        for held in (error[0], error[1], error[2], result):
+            unit.call("Py_DecRef", held)
+        return result.eq(0).astype(INT64)

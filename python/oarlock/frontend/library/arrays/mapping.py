@@ -46,7 +46,7 @@ def _vectorize(
     dtypes = None if otypes is None else tuple([np.dtype(x) for x in known(otypes, "`otypes`")])
 
     def vectorized(*args: Any, **kwargs: Any) -> Any:
-        given = {**dict(enumerate(args)), **kwargs}
+        given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
         keys = tuple([key for key in given if excluded is None or known(key not in excluded, "`excluded`")])
 
         def function(*elements: Any) -> Any:
@@ -62,8 +62,12 @@ def _vectorize(
 def _call_outside_one(t: Tracer, made: v.Opaque, /, *args: Any, **kwargs: Any) -> Any:
     if type(made.target) is not np.vectorize or not callable(made.target.pyfunc):
         raise unusable(made.source, made.target)
-    names = ("pyfunc", "otypes", "excluded", "cache", "signature")
-    options = {name: t.inputs.resolved(made.attribute(name)) for name in names}
+    parts = {name: made.attribute(name) for name in ("pyfunc", "otypes", "excluded", "cache", "signature")}
+    # A set or a list might be left in place, where its items would not be constants.
+    parts["excluded"] = parts["excluded"].result_of(frozenset)
+    if type(made.target.otypes) is list:
+        parts["otypes"] = parts["otypes"].result_of(tuple)
+    options = {name: t.inputs.resolved(part) for name, part in parts.items()}
     return t.call(t.call(np.vectorize, **options), *args, **kwargs)
 
 

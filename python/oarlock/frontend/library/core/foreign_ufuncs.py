@@ -91,11 +91,12 @@ def _resolved(t: Tracer, ufunc: np.ufunc, values: Sequence[ir.Value], dtype: Any
 @table.primitive
 def _run_loop(t: Tracer, ufunc: np.ufunc, loop: str, given: tuple[v.Array, ...]) -> tuple[v.Array, ...]:
     name = str(ufuncs.name_of(ufunc))
-    for handler in t.path.handlers:
+    # The program knows only that the loop has raised some `Exception`, which no narrower handler could sort.
+    for handler in (x for x in t.path.handlers if not issubclass(Exception, x)):
         if any(issubclass(handler, x) or issubclass(x, handler) for x in _errors_of(name)):
             raise Unsupported(
-                f"compiled code cannot catch what {name_of(ufunc)} may raise",
-                "call it outside the `try` or the `with`",
+                f"compiled code cannot tell a `{handler.__name__}` among the errors of {name_of(ufunc)}",
+                "catch `Exception`, or call it outside the `try`",
             )
     tensors = (operands.tensor(t, x) for x in given)
     results = t.emit(foreign.UFUNCS[ufunc.nout], *tensors, ufunc=name, loop=loop)

@@ -24,7 +24,7 @@ _NUMBERS: dict[Any, np.dtype] = {
 _PLAIN_CALL = ctypes.CFUNCTYPE(None)._flags_
 """Other flags keep the GIL or save `errno`."""
 _ARRAY_FLAGS = {0x1: "c_contiguous", 0x2: "f_contiguous", 0x100: "aligned", 0x400: "writeable"}
-_NDPOINTER = np.ctypeslib.ndpointer().__base__
+_NDPOINTER: Any = np.ctypeslib.ndpointer().__base__
 
 
 class _ArrayInterface(Pointer):

@@ -52,7 +52,7 @@ def _logsumexp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return total if known(keepdims, "`keepdims`") else total.squeeze(axes_of(axis, x.ndim))[()]
 
 
-def _whole_numbers(n: Any, k: Any) -> tuple[int, int]:
+def _whole_numbers(n: Any, k: Any) -> tuple[Any, Any]:
     if int(n) != n or int(k) != k:
         raise ValueError("Non-integer `N` and `k` with `exact=True` is not supported.")
     return int(n), int(k)
