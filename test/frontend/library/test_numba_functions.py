@@ -40,11 +40,12 @@ def test_helpers_compile_and_save(tmp_path):
 
 @numba.njit
 def promoting(image, x, n):
-    total, bright = 0, 0
+    total, bright, last = 0, 0, 0
     for pixel in image:
+        last = pixel if pixel > n else last
         total += pixel
         bright += (pixel > 100) + (x[0] < 0.1)
-    state = n
+    state = last + 200 + n
     for _ in range(5):
         state = state * 6364136223846793005 + 1442695040888963407
     scalars = (
@@ -62,6 +63,33 @@ def promoting(image, x, n):
 
 def test_arithmetic_has_numbas_types():
     check(promoting, (np.uint8([200, 250, 7]), np.float32([0.1, 3]), 7))
+
+
+def mixed(a, b):
+    x, y = a[0], b[1]
+    scalars = (
+        x + y,
+        x - y,
+        x * y,
+        x / y,
+        x // y,
+        x % y,
+        x**2,
+        -(y * 1),
+        abs(x),
+        x < y,
+        x == y,
+        min(x, y),
+        x + 1,
+        y * 0.5,
+    )
+    arrays = a + b, a - y, x * b, a / b, a // b, a**2, a < y, a + 1, b * 0.5, np.sqrt(b), np.maximum(a, y)
+    return scalars, arrays, (a.sum(), a.max(), a.mean(), np.cumsum(a), float(x), int(y), math.floor(y))
+
+
+@pytest.mark.parametrize("dtypes", ["u1 i1", "f4 i4"])
+def test_each_operator_on_mixed_dtypes(dtypes):
+    check(numba.njit(mixed), tuple(np.array([100, 7, 90], dtype) for dtype in dtypes.split()))
 
 
 def test_division_follows_the_error_model():

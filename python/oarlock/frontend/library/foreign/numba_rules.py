@@ -64,6 +64,7 @@ class Rules:
         operation, are_scalars = _OPERATORS.get(id(function)), not any(map(_is_array, args))
         if operation is not None and operation is not function and _is_array(args[0]):
             return args  # It works in place, so the dtype is settled.
+        args = [_strong(t, x) if _has_narrow_option(x) else x for x in args]
         if any(dtype_of(x) not in _WIDE for x in args):
             if operation is not None or (isinstance(function, np.ufunc) and _is_uniform(function, len(args))):
                 args = _as_numba_converts(t, operation or function, args)
@@ -164,6 +165,10 @@ def unified(t: Tracer, values: Sequence[Any]) -> list[Any]:
 def _strong(t: Tracer, value: Any) -> Any:
     """A NumPy scalar in place of a Python number. It does not yield to an array's dtype, and raises less."""
     return converted(t, value, dtype_of(value))
+
+
+def _has_narrow_option(value: Any) -> bool:
+    return isinstance(value, v.Choice) and any(dtype_of(x) not in _WIDE for x in value.options.values())
 
 
 def _is_array(value: Any) -> bool:
