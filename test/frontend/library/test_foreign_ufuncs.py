@@ -1,5 +1,6 @@
 """Ufuncs of other packages, which run through their own inner loops."""
 
+import itertools
 import subprocess
 import sys
 import warnings
@@ -146,6 +147,20 @@ def test_what_cannot_be_exact_is_refused():
         with pytest.raises(CompileError, match=cause):
             jit.to_static(function)(normal(3))
     assert ufuncs.position_of(_operand_flag_tests.inplace_add, "int64,int64->") is None
+
+
+def test_weighted_logsumexp():
+    def weighted(x, b):
+        return (
+            sp.logsumexp(x, 1, b),
+            sp.logsumexp(x, 1, b, return_sign=True),
+            sp.logsumexp(x, return_sign=True),
+        )
+
+    values, weights = [1.0, 800, -np.inf, np.inf, np.nan], [0.0, 2, -2]
+    pairs = [np.array(list(itertools.product(x, x))) for x in (values, weights)]
+    x, b = np.repeat(pairs[0], len(pairs[1]), 0), np.tile(pairs[1], (len(pairs[0]), 1))
+    check(weighted, (x, b), (normal(*x.shape), normal(*x.shape, seed=1) ** 2))
 
 
 def test_exact_counts():

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import inexact, is_array, require_real
+from oarlock.frontend.evaluation.calls import evaluate_now
+from oarlock.frontend.library.common import array_like, inexact, is_array, require_real
 from oarlock.frontend.library.primitives import axes_of, known, refuse
-from oarlock.frontend.model.table import implements, primitive
+from oarlock.frontend.model.table import implements, intrinsic, primitive
 from oarlock.frontend.state.tracer import Tracer
 
 
@@ -39,17 +40,63 @@ def _log_softmax(x: Any, axis: Any = None) -> Any:
 
 
 @implements("scipy.special.logsumexp")
-def _logsumexp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+def _logsumexp(
+    a: Any, axis: Any = None, b: Any = None, keepdims: Any = False, return_sign: Any = False
+) -> Any:
+    def shaped(result: Any) -> Any:
+        return result if known(keepdims, "`keepdims`") else result.squeeze(axes_of(axis, result.ndim))[()]
+
     x = np.atleast_1d(inexact(a))
     require_real(x, "logsumexp")
+    if b is None and not known(return_sign, "`return_sign`"):
+        return shaped(_log_of_sum(x, axis))
+    given = array_like(a), array_like(1.0 if b is None else b)
+    dtype = np.result_type(*given, 1.0)
+    x, weights = np.broadcast_arrays(np.atleast_1d(given[0]).astype(dtype), np.asarray(given[1], dtype))
+    require_real(weights, "logsumexp")
+    total, sign = _log_of_weighted_sum(x, weights, axis)
+    if known(return_sign, "`return_sign`"):
+        return shaped(total), shaped(sign)
+    return shaped(np.where(sign < 0, np.nan, total) if x.size else total)
+
+
+def _log_of_sum(x: Any, axis: Any) -> Any:
     if x.size == 0:
-        return np.log(x.sum(axis, keepdims=keepdims))
+        return np.log(x.sum(axis, keepdims=True))
     # The largest terms are left out of the sum, so that `log1p` keeps the digits of the others.
     peak = x.max(axis, keepdims=True)
     ties = np.sum(x == peak, axis, x.dtype, keepdims=True)
     rest = np.where(x == peak, 0, np.exp(x - peak)).sum(axis, keepdims=True)
-    total = np.log1p(rest / ties) + np.log(ties) + peak
-    return total if known(keepdims, "`keepdims`") else total.squeeze(axes_of(axis, x.ndim))[()]
+    return np.log1p(rest / ties) + np.log(ties) + peak
+
+
+def _log_of_weighted_sum(x: Any, weights: Any, axis: Any) -> tuple[Any, Any]:
+    """That of the sum's magnitude, and its sign. Where the careful way gives no number, the plain one decides."""
+    if x.size == 0:
+        return (total := _log_of_sum(x, axis)), np.sign(total)
+    counted = np.where(weights == 0, -np.inf, x)
+    peak = counted.max(axis, keepdims=True)
+    ties = np.where(counted == peak, weights, 0).sum(axis, keepdims=True)
+    ratio = np.where(counted == peak, 0, weights * np.exp(counted - peak)).sum(axis, keepdims=True) / ties
+    total = np.log1p(np.where(ratio < -1, -2 - ratio, ratio)) + np.log(np.abs(ties)) + peak
+    sign, is_number = np.sign(ratio + 1) * np.sign(ties), np.isfinite(total)
+    if is_number.all():
+        return total, sign
+    plain = (weights * np.exp(x)).sum(axis, keepdims=True)
+    return np.where(is_number, total, np.log(np.abs(plain))), np.where(is_number, sign, np.sign(plain))
+
+
+def _define_quadrature(name: str) -> None:
+    @intrinsic(f"scipy.special.{name}")
+    def function(t: Tracer, /, *args: Any, **kwargs: Any) -> Any:
+        """The nodes and weights depend on a few numbers alone, so SciPy computes them once."""
+        args = t.constant(args, f"an argument of `{name}`")
+        kwargs = {key: t.constant(value, f"`{key}`") for key, value in kwargs.items()}
+        return evaluate_now(t, getattr(sys.modules["scipy.special"], name), *args, **kwargs)
+
+
+for _name in "chebyt chebyu genlaguerre hermite hermitenorm jacobi laguerre legendre".split():
+    _define_quadrature(f"roots_{_name}")
 
 
 def _whole_numbers(n: Any, k: Any) -> tuple[Any, Any]:
