@@ -128,7 +128,8 @@ class Encoding:
     def _is_ours(self, dtype: np.dtype) -> bool:
         """Unlike `==`, this tells `m8[1000ms]` from `m8[s]`, and an aligned dtype from a packed one."""
         if dtype.names is None:
-            return dtype.str == self._name and dtype.metadata is None
+            is_alike = dtype == self._dtype and dtype.metadata is None
+            return is_alike and (bool(self.tail) or np.datetime_data(dtype) == self._unit)
         last, names = self._last_seen[0]
         if dtype is not last or dtype.names is not names:
             if dtype.__reduce__() != self._dtype.__reduce__():
@@ -138,8 +139,8 @@ class Encoding:
         return True
 
     @functools.cached_property
-    def _name(self) -> str:
-        return self._dtype.str
+    def _unit(self) -> tuple[str, int]:
+        return np.datetime_data(self._dtype)
 
     @functools.cached_property
     def _is_nested(self) -> bool:

@@ -317,6 +317,7 @@ def test_sorting():
             np.argsort(p, order="id", kind="stable"),
         )
         p.sort(order="v")
+        p[["name", "x", "id", "z"]].sort(kind="stable")
         return results, np.sort(p[["inner", "ok"]])
 
     distinct = records(PACKED, 40)

@@ -85,6 +85,18 @@ def runs_of(t: Tracer, dtype: np.dtype) -> tuple[tuple[int, int], ...]:
     return tuple(runs)
 
 
+@primitive
+def words_of(t: Tracer, runs: tuple[tuple[int, int], ...]) -> tuple[tuple[int, str], ...]:
+    """The offsets and dtypes of the fewest integers that cover some runs of bytes."""
+    words = []
+    for start, stop in runs:
+        while start < stop:
+            width = min(8, 1 << (stop - start).bit_length() - 1)
+            words.append((start, f"u{width}"))
+            start += width
+    return tuple(words)
+
+
 def _spans(dtype: np.dtype, start: int) -> list[tuple[int, int]]:
     if dtype.base.names is None:
         return [(start, start + dtype.itemsize)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.common import is_array
 from oarlock.frontend.library.encoded.conversion import as_array, counts_in, made_now
 from oarlock.frontend.library.encoded.fields import (
     field_array,
@@ -15,6 +16,7 @@ from oarlock.frontend.library.encoded.fields import (
     names_fields,
     runs_of,
     selected,
+    words_of,
 )
 from oarlock.frontend.library.encoded.storage import (
     as_words,
@@ -26,7 +28,7 @@ from oarlock.frontend.library.encoded.storage import (
     tail,
     wrapped,
 )
-from oarlock.frontend.library.primitives import refuse
+from oarlock.frontend.library.primitives import iota, refuse
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.table import TABLE, primitive
@@ -34,6 +36,9 @@ from oarlock.frontend.objects.overrides import overrides, unsupported_for
 from oarlock.frontend.state.tracer import Tracer
 
 ndarray: Any = np.ndarray
+
+_FEW_WORDS = 12
+"""Scalar code copies a record of up to this many words sooner than a kernel does."""
 
 
 @primitive
@@ -79,6 +84,9 @@ def _get(x: Any, index: Any) -> Any:
         return wrapped(stored[index], x.dtype)
     if names_fields(x, index):
         return selected(x, field_key(x, index))
+    is_vector = is_array(index) and index.ndim == 1 and index.dtype.kind in "biu"
+    if is_vector and x.ndim == 1 and x.itemsize <= 8 * _FEW_WORDS:
+        return like(_one_by_one(stored, iota(len(x))[index] if index.dtype == bool else index), x)
     if not _is_basic(index):
         gathered = as_words(stored)[_with_bytes(x, index)]
         if gathered.ndim == 1:
@@ -88,6 +96,20 @@ def _get(x: Any, index: Any) -> Any:
     if not _is_element(index, picked):
         return like(picked, x)
     return wrapped(picked if x.dtype.names else picked.copy(), x.dtype, x.dtype.type)
+
+
+def _one_by_one(rows: Any, positions: Any) -> Any:
+    """A scalar loop keeps more cache misses in flight than a kernel that gathers each word."""
+    made, words = np.empty((len(positions), rows.shape[1]), np.uint8), words_of(((0, rows.shape[1]),))
+    for k in range(len(positions)):
+        _copy_words(made[k], rows[positions[k]], words)
+    return made
+
+
+def _copy_words(target: Any, source: Any, words: tuple[tuple[int, str], ...]) -> None:
+    held = [bytes_as(source, start, dtype, ())[()] for start, dtype in words]
+    for k, (start, dtype) in enumerate(words):
+        bytes_as(target, start, dtype, ())[()] = held[k]
 
 
 @overrides(ndarray.__setitem__)
@@ -168,18 +190,13 @@ def _assign_by_position(target: Any, source: Any) -> None:
 
 
 def _store_bytes(x: Any, index: Any, value: Any) -> None:
-    for start, stop in runs_of(x.dtype):
-        target, source = (
-            as_words(bytes_as(storage(y), start, np.uint8, (stop - start,))) for y in (x, value)
-        )
-        if x.ndim == value.ndim == 0 and len(target) <= _FEW_WORDS and index is ...:
-            for position, word in enumerate(tuple(source)):  # Scalar code is quicker than a kernel.
-                target[position] = word
-        else:
-            target[index] = source
-
-
-_FEW_WORDS = 8
+    target, source, runs = storage(x), storage(value), runs_of(x.dtype)
+    if x.ndim == value.ndim == 0 and index is ... and len(words := words_of(runs)) <= _FEW_WORDS:
+        _copy_words(target, source, words)
+        return
+    for start, stop in runs:
+        run = start, np.uint8, (stop - start,)
+        as_words(bytes_as(target, *run))[index] = as_words(bytes_as(source, *run))
 
 
 @overrides(ndarray.fill)

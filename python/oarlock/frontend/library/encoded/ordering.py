@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from oarlock.frontend.library.encoded.conversion import as_array, counts_in
 from oarlock.frontend.library.encoded.fields import field_array
 from oarlock.frontend.library.encoded.reductions import counts_of
 from oarlock.frontend.library.encoded.storage import (
+    as_words,
     by_numpy,
     bytes_as,
     is_encoded,
@@ -116,8 +118,12 @@ def _sort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable
 def _sort_in_place(
     a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
 ) -> None:
-    ordered = np.sort(a, int(axis), kind, order, stable=stable)
-    storage(a)[...] = storage(ordered)  # NumPy moves the gaps between fields too.
+    stored, axis = storage(a), operator.index(axis)
+    if not tail(a):
+        stored[...] = storage(np.sort(a, axis, kind, order, stable=stable))
+    else:  # NumPy moves the gaps between fields too, which may be the fields of another view.
+        words = as_words(stored)
+        words[...] = words[np.argsort(np.asarray(a), axis, kind, order, stable=stable)]
 
 
 def _in_common_unit(a: Any, b: Any) -> tuple[Any, Any]:
