@@ -55,7 +55,8 @@ def test_out_and_where():
     def into(x, out, pair):
         same = sp.gammaln(x, out[0]) is not None
         sp.gamma(x[::-1], out=x)
-        with_mask = sp.psi(x - 1, out=out[1:], where=x != 1)
+        # Only one run of elements is chosen: with more, NumPy 2.1 and SciPy's loops overrun the arrays.
+        with_mask = sp.psi(x - 1, out=out[1], where=x != 1)
         sp.fresnel(x, out=(pair[0], pair[1]))
         sp.sici(x[0], pair[0, :1], pair[1, :1])
         return same, with_mask
@@ -65,6 +66,12 @@ def test_out_and_where():
     check(lambda x, out: sp.gamma(x, out=out), (normal(3), np.zeros(3, int)))
     check(lambda x: sp.j0(x * 1j), (normal(3),))
     check(lambda x: sp.jv(x), (normal(3),))
+
+
+def test_a_mask_broadcasts():
+    x, mask = normal(2, 1), np.array([True, False, True])
+    result = jit.to_static(lambda x, out: sp.gamma(x, out=out, where=mask))(x, np.zeros((2, 2, 3)))
+    assert_same(result, np.where(mask, sp.gamma(x), np.zeros((2, 2, 3))))
 
 
 def test_scalars_in_a_loop_raise_in_the_right_iteration():

@@ -58,6 +58,8 @@ def _find_awaited() -> None:
 
 def _belongs_to(package: str, target: Any) -> bool:
     if type(target) is types.FunctionType:
+        if target.__globals__ is vars(contextlib) and hasattr(target, "__wrapped__"):
+            return _belongs_to(package, target.__wrapped__)  # A context manager is its decorator.
         home = target.__globals__.get("__name__")
     else:  # A wrapper in C, such as that of `lru_cache`, holds the module of the function that it wraps.
         kind = target if isinstance(target, type) else type(target)
