@@ -4,6 +4,7 @@ import collections
 import logging
 import random
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ NAMED = [
     (lambda x: scipy.ndimage.median_filter(x, 3), "`scipy.ndimage.median_filter` is not"),
     (lambda x: scipy.special.jn_zeros(0, 3), "`scipy.special.jn_zeros` is not"),
     (lambda x: np.linalg.tensorinv(SQUARE), "`np.linalg.tensorinv` is not"),
-    (lambda x: max(x, key=np.random.bytes), "`numpy.random.bytes` cannot"),
+    (lambda x: max(x, key=time.sleep), "`time.sleep` cannot"),
     (lambda x: x.sum(colour=1), "`x.sum`"),
     (lambda x: GENERATOR.gauss(), "`GENERATOR.gauss` cannot"),
     (Sampler().draw, "`self.rng.uniform` cannot"),
