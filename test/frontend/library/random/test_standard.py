@@ -111,5 +111,5 @@ def test_a_bad_argument_raises_pythons_error(tmp_path):
     ids=["getrandbits", "randrange", "seed"],
 )
 def test_what_needs_more_than_64_bits_or_a_floats_hash_is_refused(function):
-    with pytest.raises(oarlock.CompileError, match=r"64 bits|a float can be a seed"):
+    with pytest.raises(oarlock.CompileError, match=r"64 bits|cannot be a seed"):
         oarlock.jit.to_static(function)(1.5)

@@ -84,8 +84,10 @@ class Random(Twister):
             words: list[int] = []
             append_words(words, abs(a))
             self.seed_by_words(words)
-        elif isinstance(a, float):
-            refuse("a float can be a seed only if it is a constant, and not a NaN", "seed with an `int`")
+        elif isinstance(a, float | bytearray):
+            refuse(
+                "a bytearray, a NaN or a float that is not a constant cannot be a seed", "seed with an `int`"
+            )
         else:
             raise TypeError("The only supported seed types are: None, int, float, str, bytes, and bytearray.")
         drop_spare(self.spare)
@@ -180,17 +182,17 @@ class Random(Twister):
         slots = 4
         while slots < 3 * count:
             slots *= 4
-        chosen = np.empty(count, np.int64)
-        if population <= 21 + slots * (count > 5):
-            pool = np.arange(population)
-            for k in range(count):
-                position = self._randbelow(population - k)
-                chosen[k], pool[position] = pool[position], pool[population - k - 1]
-            return chosen
-        table, found = np.full(slots, -1), 0
+        is_pooled = population <= 21 + slots * (count > 5)
+        table = np.arange(population) if is_pooled else np.full(slots, -1)
+        chosen, found = np.empty(count, np.int64), 0
         while found < count:
-            chosen[found] = self._randbelow(population)
-            found += add_member(table, chosen[found])
+            position = self._randbelow(population - found * is_pooled)
+            if is_pooled:
+                chosen[found], table[position] = table[position], table[population - found - 1]
+                found += 1
+            else:
+                chosen[found] = position
+                found += add_member(table, position)
         return chosen
 
 

@@ -25,7 +25,8 @@ log, log1p, exp, cos, acos = map(_in_c_library, (np.log, np.log1p, np.exp, np.co
 
 def power(base: Double, exponent: Double) -> Double:
     """A constant exponent such as 2 or 0.5 would compile to a product or a root, which round differently."""
-    return np.power(float(base), float(np.where(np.isnan(base), base, exponent)))
+    hidden: Any = np.where(np.isnan(base), base, exponent)
+    return np.power(float(base), float(hidden))
 
 
 def truncated(x: Double) -> Long:

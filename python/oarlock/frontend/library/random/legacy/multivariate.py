@@ -14,6 +14,7 @@ from oarlock.frontend.library.random.multivariate import by_rows, normalise, sha
 from oarlock.frontend.library.random.sampling import parameter
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.ops.random import TWISTER_WORDS
 
 
 def dirichlet(state: Any, alpha: Any, size: Any) -> Any:
@@ -33,7 +34,9 @@ def dirichlet(state: Any, alpha: Any, size: Any) -> Any:
 def _find_binomial_habits() -> tuple[bool, bool]:
     state = np.random.RandomState(1)
     state.multinomial(1, [0.0, 1.0])
-    return state.get_state()[2] == 624, bool(state.multinomial(10**18, [1e-17, 1.0])[0])
+    return state.get_state(legacy=False)["state"]["pos"] == TWISTER_WORDS, bool(
+        state.multinomial(10**18, [1e-17, 1.0])[0]
+    )
 
 
 @primitive
