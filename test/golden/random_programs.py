@@ -13,7 +13,7 @@ def draws(rng, legacy, standard, seed):
     return (
         rng.normal(size=3),
         rng.poisson(2.0),
-        legacy.random_sample(),
+        (legacy.randint(seed), legacy.rand(seed)),
         standard.random(),
         unseeded,
         own.spawn(1),

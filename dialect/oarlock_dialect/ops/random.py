@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from mlir.dialects import arith
 
-from oarlock_dialect.lanes import Lanes, align
+from oarlock_dialect.lanes import Lanes, align, instruction
 from oarlock_dialect.ops.arrays import require_tensors
 from oarlock_dialect.ops.elementwise import Elementwise, Operand
 from oarlock_dialect.schema import Effect, Errors, Op, register, require
@@ -51,17 +52,22 @@ DISTRIBUTIONS = {
 }
 
 
-class _MultiplyHigh(Elementwise):
-    """The upper half of the 128-bit product of two uint64s."""
+class _OnWords(Elementwise):
+    """Its operands and its result have one unsigned dtype."""
 
     costly, first_format = False, 4
 
+    def __init__(self, lower: Callable[..., Lanes], dtype: np.dtype) -> None:
+        super().__init__(name := lower.__name__.lstrip("_"), lower, None, name)
+        self.dtype, self.description = dtype, lower.__doc__
+
     def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
-        require(all(x.dtype == UINT64 for x in operands), "the operands must be uint64")
-        return UINT64, UINT64, UINT64
+        require(all(x.dtype == self.dtype for x in operands), f"the operands must be {self.dtype}")
+        return (self.dtype,) * (len(operands) + 1)
 
 
 def _multiply_high(a: Lanes, b: Lanes) -> Lanes:
+    """The upper half of the 128-bit product of two uint64s."""
     a, b = align(a, b)
     if a.width == 1:
         return Lanes(arith.MulUIExtendedOp(a.value, b.value).high, UINT64)
@@ -71,7 +77,22 @@ def _multiply_high(a: Lanes, b: Lanes) -> Lanes:
     return a_high * b_high + (middle >> 32) + (a_low * b_high + (middle & 0xFFFFFFFF) >> 32)
 
 
-multiply_high = register(_MultiplyHigh("multiply_high", _multiply_high, None, "multiply_high"))
+def _leading_zeros(x: Lanes) -> Lanes:
+    """How many of a uint64's bits are above its highest 1."""
+    return instruction("math.ctlz", x)
+
+
+def _temper(x: Lanes) -> Lanes:
+    """What a Mersenne Twister gives for a uint32 of its key."""
+    x ^= x >> 11
+    x ^= x << 7 & 0x9D2C5680
+    x ^= x << 15 & 0xEFC60000
+    return x ^ x >> 18
+
+
+multiply_high = register(_OnWords(_multiply_high, UINT64))
+leading_zeros = register(_OnWords(_leading_zeros, UINT64))
+temper = register(_OnWords(_temper, UINT32))
 
 
 class OnState(Op):
@@ -79,22 +100,23 @@ class OnState(Op):
 
     effect, updates_first, first_format = Effect.WRITES, True, 4
 
-    def raises(self, *operands: Array | Number, **attributes: str) -> Errors:
+    def raises(self, *operands: Array | Number, **attributes: str | int) -> Errors:
         return (ValueError,)
 
 
-class Twist(OnState):
-    """Replaces the 624 words of a Mersenne Twister with the next 624."""
+class TwisterWord(OnState):
+    """A Mersenne Twister's next uint32. Its key starts at word `key`, which is 0 or 1, and the other is its position."""
 
-    name = "twist"
-    operands = ("key",)
-    has_result = False
+    name = "twister_word"
+    operands = ("state",)
+    attributes = {"key": int}
 
-    def infer(self, key: Array) -> None:
-        require(key == Array((TWISTER_WORDS,), UINT32, ref=True), "the key must be a reference to 624 uint32")
+    def infer(self, state: Array, key: int) -> Array:
+        require(state == STATES["MT19937"] and key in (0, 1), "it needs a Mersenne Twister's state")
+        return Array((), UINT32)
 
 
-twist = register(Twist())
+twister_word = register(TwisterWord())
 
 
 class Draw(OnState):

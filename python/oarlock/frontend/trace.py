@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import functools
 import inspect
@@ -28,7 +29,7 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import all_of, refusal_at
 from oarlock.frontend.outermost import FAULTS, located, spread
 from oarlock.frontend.retries import RetryingEvaluator
-from oarlock.frontend.state.budget import Ration, too_large
+from oarlock.frontend.state.budget import Ration, too_large, weight_of
 from oarlock.frontend.state.labels import NEXT, RAISE
 from oarlock.frontend.state.restarts import AppliedHints, Restart
 from oarlock.frontend.state.tracer import Tracer
@@ -197,10 +198,11 @@ def _open_changed_numbers(t: Tracer, changes: Mapping[Any, Change]) -> None:
 def _require_within(ration: Ration, module: ir.Module) -> None:
     """The refusal is at the op with which the ration runs out."""
     operations = walk(module.operation)
-    if len(operations) > ration.ops:
-        places = (from_location(operation.location) for operation in operations[ration.ops :])
+    spent = list(itertools.accumulate(map(weight_of, operations)))
+    if spent[-1] > ration.ops:
+        places = (from_location(x.location) for x in operations[bisect.bisect(spent, ration.ops) :])
         raise refusal_at(next(filter(None, places), []), too_large(True))
-    ration.ops -= len(operations)
+    ration.ops -= int(spent[-1])
 
 
 def _call_of(

@@ -8,9 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from mlir import ir
+
 from oarlock.frontend.limits import MANY_ITERATIONS, MANY_OPS, MANY_STEPS, MAX_STEPS, TooLarge
 from oarlock.runtime.signatures import Guard
+from oarlock_dialect.builder import definition
+from oarlock_dialect.ops import arrays, elementwise
+from oarlock_dialect.types import type_of
 
+SCALAR_WEIGHT = 0.25
 STEPS_PER_LOOK = 64
 """Reading the clock at every step would slow tracing."""
 
@@ -28,6 +34,13 @@ class Ration:
     """By the thread's CPU clock. It is for the few programs whose steps take far longer than most."""
     statements: set[Any] = field(default_factory=set)
     """Those that were traced, and not ruled out by constants."""
+
+
+def weight_of(operation: ir.Operation) -> float:
+    """In a ration's ops. A constant, or arithmetic on NumPy's scalars, needs neither a check nor a kernel."""
+    op = definition(operation)
+    is_plain = isinstance(op, elementwise.Elementwise) or op in (elementwise.cast, arrays.constant)
+    return SCALAR_WEIGHT if is_plain and not type_of(operation.result).shape else 1
 
 
 def too_large(can_interpret: bool) -> TooLarge:

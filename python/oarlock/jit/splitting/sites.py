@@ -14,7 +14,7 @@ from mlir import ir
 
 from oarlock.errors import Refusal
 from oarlock.frontend.fragments import Fragment
-from oarlock.frontend.state.budget import Ration
+from oarlock.frontend.state.budget import Ration, weight_of
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.syntax.liveness import assigned_names
 from oarlock.frontend.syntax.tree import Path
@@ -221,7 +221,7 @@ class Site(Compiled):
         if not costs.is_worth_compiling(
             work, signature, len(self._owner.outline.statements), not self._owner.is_root
         ):
-            ration.ops += len(walk(module.operation))  # It will not be built.
+            ration.ops += int(sum(map(weight_of, walk(module.operation))))  # It will not be built.
             # A loop that is short today, and a branch that constants rule out, may be worth it another time.
             places = {(node.lineno, node.col_offset) for node in ration.statements}
             reached = [x for x in self.held if (x.node.lineno, x.node.col_offset) in places]

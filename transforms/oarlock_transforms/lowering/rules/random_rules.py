@@ -49,14 +49,20 @@ def _before_update(lowering: Lowering) -> None:
     lowering.scheduler.before_writing({lowering.aliases[lowering.instruction.operands[0]]})
 
 
-@rule(random.twist)
-def _twist(lowering: Lowering, key: Strided) -> None:
-    _require_state(host := lowering.host, key)
-    if not host.is_probe:
-        _before_update(lowering)
-        host.emit(
-            lowered.call_address, _routine(host, "oar_twist"), key.memory.buffer, key.offset, result=INT64
-        )
+@rule(random.twister_word)
+def _twister_word(lowering: Lowering, state: Strided, key: int) -> Node | None:
+    _require_state(host := lowering.host, state)
+    if host.is_probe:
+        return None
+    _before_update(lowering)
+    memory, first = state.memory, state.offset + key
+    counter = state.offset + (0 if key else random.TWISTER_WORDS)
+    used = Poly.of(nodes.cast(host.load(memory, counter), INT64))
+    with host.when(is_spent := nodes.negate(used.below(random.TWISTER_WORDS))):
+        host.emit(lowered.call_address, _routine(host, "oar_twist"), memory.buffer, first, result=INT64)
+    position = nodes.choose(is_spent, 0, used)
+    host.store(memory, counter, nodes.cast((position + 1).node, random.UINT32))
+    return nodes.apply(random.temper, host.load(memory, first + position))
 
 
 @rule(random.drawing)

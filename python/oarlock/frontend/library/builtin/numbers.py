@@ -11,7 +11,7 @@ import numpy as np
 
 from oarlock.frontend.intrinsics.special_methods import by_methods
 from oarlock.frontend.library.common import is_array
-from oarlock.frontend.library.primitives import known, refuse, scipy_special
+from oarlock.frontend.library.primitives import apply, known, refuse, scipy_special
 from oarlock.frontend.model.table import implements
 
 _LARGEST_FACTOR = math.isqrt(2**63 - 1)
@@ -263,10 +263,7 @@ def _lcm(*numbers: Any) -> int:
 
 @implements(int.bit_length)
 def _bit_length(n: int) -> int:
-    ones = np.uint64(np.abs(np.int64(n)))
-    for shift in (1, 2, 4, 8, 16, 32):
-        ones |= ones >> shift
-    return int(np.bitwise_count(ones))
+    return 64 - int(np.int64(apply("leading_zeros", np.uint64(np.abs(np.int64(n))))))
 
 
 @implements(int.bit_count)

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import is_array
+from oarlock.frontend.library.primitives import apply
 from oarlock.frontend.library.random.sampling import standard
 from oarlock.frontend.library.random.seeding import SeedSequence
-from oarlock.frontend.library.random.state import drawing, multiply_high, state_in
+from oarlock.frontend.library.random.state import drawing, state_in
 from oarlock.frontend.library.random.twister import Twister
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import stands_in
@@ -184,9 +185,9 @@ class Philox(Wide):
         first_key, second_key, a, b, c, d = words[6], words[7], words[8], words[9], words[10], words[11]
         for _ in range(10):
             a, b, c, d = (
-                multiply_high(c, _PHILOX_FACTORS[1]) ^ b ^ first_key,
+                apply("multiply_high", c, _PHILOX_FACTORS[1]) ^ b ^ first_key,
                 c * _PHILOX_FACTORS[1],
-                multiply_high(a, _PHILOX_FACTORS[0]) ^ d ^ second_key,
+                apply("multiply_high", a, _PHILOX_FACTORS[0]) ^ d ^ second_key,
                 a * _PHILOX_FACTORS[0],
             )
             first_key, second_key = first_key + _PHILOX_STEPS[0], second_key + _PHILOX_STEPS[1]

@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import is_array, is_scalar, joint_shape
-from oarlock.frontend.library.primitives import is_known, refuse
+from oarlock.frontend.library.primitives import apply, is_known, refuse
 from oarlock.frontend.library.random.constraints import reject
 from oarlock.frontend.library.random.sampling import count_in, flattened, repeated, shape_for
-from oarlock.frontend.library.random.state import drawing, multiply_high, unforeseeable
+from oarlock.frontend.library.random.state import drawing, unforeseeable
 
-_ALL_32 = np.uint64(2**32 - 1)
+_ALL_32, _ALL_64 = np.uint64(2**32 - 1), np.uint64(2**64 - 1)
 _FEW = 64
 
 
 def _mask_for(most: Any) -> Any:
-    for shift in (1, 2, 4, 8, 16, 32):
-        most |= most >> shift
-    return most
+    return _ALL_64 >> apply("leading_zeros", most)
 
 
 def _by_mask(digit: Any, width: int, most: Any) -> tuple[Any, Any]:
@@ -35,7 +33,7 @@ def _by_product(digit: Any, width: int, most: Any) -> tuple[Any, Any]:
     is_kept = fraction > most or choices == 0 or fraction >= (largest - most) % choices
     if width < 64:
         return digit * choices >> width, is_kept
-    return multiply_high(digit, choices) if choices else digit, is_kept
+    return apply("multiply_high", digit, choices) if choices else digit, is_kept
 
 
 def _of_digits(next_digit: Any, width: int, most: Any, masks: bool) -> Any:

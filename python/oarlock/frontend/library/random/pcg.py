@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.primitives import apply
 from oarlock.frontend.library.random.bit_generators import Wide
-from oarlock.frontend.library.random.state import compiled_in, multiply_high
+from oarlock.frontend.library.random.state import compiled_in
 from oarlock.frontend.model.table import stands_in
 
 Pair = tuple[Any, Any]
@@ -29,7 +30,7 @@ def _sum(a: Pair, b: Pair) -> Pair:
 
 
 def _product(a: Pair, b: Pair) -> Pair:
-    return a[0] * b[0], multiply_high(a[0], b[0]) + a[0] * b[1] + a[1] * b[0]
+    return a[0] * b[0], apply("multiply_high", a[0], b[0]) + a[0] * b[1] + a[1] * b[0]
 
 
 @functools.cache

@@ -27,14 +27,8 @@ def state_in(found: v.Unread, view: Callable[[Any], np.ndarray]) -> v.Unread:
 
 
 @primitive
-def multiply_high(t: Tracer, a: Any, b: Any) -> v.Array:
-    product = t.emit(random.multiply_high, operands.tensor(t, a), operands.tensor(t, b))
-    return operands.result(t, product, [a, b])
-
-
-@primitive
-def twist(t: Tracer, key: v.Array) -> None:
-    t.emit(random.twist, key.value)
+def twister_word(t: Tracer, words: v.Array, key: int) -> v.Array:
+    return v.Array(t.emit(random.twister_word, words.value, key=key))
 
 
 @primitive

@@ -6,15 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.random.state import drawing, twist
+from oarlock.frontend.library.primitives import apply
+from oarlock.frontend.library.random.state import drawing, twister_word
 from oarlock_dialect.ops.random import TWISTER_WORDS
-
-
-def _tempered(word: Any) -> Any:
-    word = word ^ word >> 11
-    word = word ^ word << 7 & 0x9D2C5680
-    word = word ^ word << 15 & 0xEFC60000
-    return word ^ word >> 18
 
 
 def _double(first: Any, second: Any) -> Any:
@@ -27,17 +21,8 @@ class Twister:
     KEY, POSITION = 0, TWISTER_WORDS
     words: Any
 
-    def _position(self) -> int:
-        position = int(self.words[self.POSITION])
-        if position < TWISTER_WORDS:
-            return position
-        twist(self.words[self.KEY : self.KEY + TWISTER_WORDS])
-        return 0
-
     def next_uint32(self) -> Any:
-        position = self._position()
-        self.words[self.POSITION] = position + 1
-        return _tempered(self.words[self.KEY + position])
+        return twister_word(self.words, self.KEY)
 
     def next_uint64(self) -> Any:
         return np.uint64(self.next_uint32()) << 32 | self.next_uint32()
@@ -49,12 +34,13 @@ class Twister:
         drawn, filled = np.empty(count, np.uint32), 0
         drawing(True)
         while filled < count:
-            position = self._position()
+            self.next_uint32()  # It renews the key, if that is spent.
+            position = int(self.words[self.POSITION]) - 1
             taken = min(TWISTER_WORDS - position, count - filled)
             drawn[filled : filled + taken] = self.words[self.KEY + position : self.KEY + position + taken]
             self.words[self.POSITION], filled = position + taken, filled + taken
         drawing(False)
-        return _tempered(drawn)
+        return apply("temper", drawn)
 
     def uint64s(self, count: int) -> Any:
         pairs = self.uint32s(2 * count).reshape(count, 2)
