@@ -151,21 +151,53 @@ def standard_spare_of(generator: Any) -> np.ndarray:
     return _standard_spare(generator).words
 
 
+class Reseeding:
+    """A flag that a call sets when it seeds an `MT19937` in `RandomState`'s way, which drops the `SeedSequence`."""
+
+    def __init__(self, bits: Any) -> None:
+        self._bits, self.flag = bits, np.zeros(1, bool)
+
+    def acquire(self, blocking: bool = True) -> bool:
+        return True
+
+    def release(self) -> None:
+        if self.flag[0]:
+            self.flag[0] = False
+            _drop_sequence(self._bits)
+
+
+def _drop_sequence(bits: Any) -> None:
+    if bits._seed_seq is not None:
+        state = bits.state
+        bits._legacy_seeding(0)
+        bits.state = state
+
+
+_reseeding = _recent(Reseeding)
+
+
+def reseeded_of(bits: Any) -> np.ndarray:
+    return _reseeding(bits).flag
+
+
 bits_of, sequence_of = operator.attrgetter("_bit_generator"), operator.attrgetter("_seed_seq")
 
 LOCKS: dict[Any, Callable[[Any], Any] | None] = {
     words_of: operator.attrgetter("lock"),
     spare_of: operator.attrgetter("_bit_generator.lock"),
+    reseeded_of: _reseeding,
     standard_words_of: None,
     standard_spare_of: _standard_spare,
 }
 """For each function that gives state: what gives the lock for it, or `None` if that is the GIL."""
 
 
+@functools.cache
 def global_legacy(_: None) -> Any:
     return np.random.mtrand._rand
 
 
+@functools.cache
 def global_standard(_: None) -> Any:
     return random._inst
 
@@ -188,10 +220,10 @@ def _sequence(origin: Any, given: Any, is_drawn: bool, keys: Any, mixer: Any, sp
     )
 
 
-def _bit_generator(name: str, words: Any, sequence: Any) -> Any:
+def _bit_generator(name: str, words: Any, sequence: Any, reseeded: Any = (False,)) -> Any:
     made = getattr(np.random, name)(0 if sequence is None else sequence)
-    if sequence is None:
-        made._legacy_seeding(0)
+    if sequence is None or reseeded[0]:
+        _drop_sequence(made)
     words_of.__wrapped__(made)[:] = words
     return made
 

@@ -243,3 +243,15 @@ def test_what_is_not_modelled_runs_in_the_interpreter_on_the_same_stream():
     with pytest.warns(oarlock.InterpreterWarning):
         for kind in (np.random.Generator, Doubled):
             assert to_static(mixed)(kind(np.random.PCG64(1))) == mixed(kind(np.random.PCG64(1)))
+
+
+def test_seeding_in_the_old_way_drops_the_seed_sequence():
+    def reseeds(legacy, seed):
+        own = np.random.MT19937(1)
+        np.random.RandomState(own).seed(seed)
+        legacy.seed(seed)
+        return own.seed_seq, np.random.Generator(own)
+
+    check(reseeds, (np.random.RandomState(np.random.MT19937(1)), 5))
+    _, rng = to_static(reseeds)(np.random.RandomState(bits := np.random.MT19937(1)), 5)
+    assert bits.seed_seq is None and rng.bit_generator.seed_seq is None

@@ -56,16 +56,27 @@ class BitGenerator:
         return int(drawn) if size is None else drawn.astype(np.uint64)
 
     def spawn(self, n_children: Any) -> list[Any]:
-        if self.sequence is None:
+        if (sequence := self.seed_seq) is None:
             raise TypeError("The underlying SeedSequence does not implement spawning.")
-        return [type(self)(child) for child in self.sequence.spawn(n_children)]
+        return [type(self)(child) for child in sequence.spawn(n_children)]
 
 
 @stands_in("numpy.random.MT19937")
 class MT19937(Twister, BitGenerator):
+    """Once `reseeded[0]` is set, its `sequence` no longer counts."""
+
     NAME = "MT19937"
 
+    @staticmethod
+    def __parts__(found: v.Unread) -> dict[str, Any]:
+        return {**BitGenerator.__parts__(found), "reseeded": found.result_of(generators.reseeded_of)}
+
+    @property
+    def seed_seq(self) -> Any:
+        return None if self.reseeded[0] else self.sequence
+
     def begin(self, sequence: Any) -> None:
+        self.reseeded = np.zeros(1, bool)
         self.words = sequence.generate_state(TWISTER_WORDS + 1)
         self.words[0], self.words[self.POSITION] = 0x80000000, TWISTER_WORDS - 1
 
@@ -74,6 +85,7 @@ def blank_twister() -> MT19937:
     """One that has no `SeedSequence`, and is yet to be seeded."""
     made = object.__new__(MT19937)
     made.words, made.sequence = np.zeros(TWISTER_WORDS + 1, np.uint32), None  # type: ignore[assignment]
+    made.reseeded = np.ones(1, bool)
     return made
 
 

@@ -34,6 +34,7 @@ def seed(state: Any, given: Any) -> None:
         _seed_by_integer(bits, given.reshape(-1)[0])
     else:
         _seed_by_array(bits, np.asarray(given), is_array(given))
+    bits.reseeded[0] = True
 
 
 def _seed_by_integer(bits: Any, number: Any) -> None:
