@@ -8,7 +8,13 @@ import numpy as np
 from numpy.linalg._linalg import QRResult, SVDResult
 
 from oarlock.frontend.library.common import conjugated
-from oarlock.frontend.library.linalg.lapack import dtypes_for, matrices, square, stacked_factors
+from oarlock.frontend.library.linalg.lapack import (
+    dtypes_for,
+    for_each_matrix,
+    matrices,
+    square,
+    stacked_factors,
+)
 from oarlock.frontend.library.numerics.statistics import squared_magnitude
 from oarlock.frontend.library.primitives import apply, dtype_from, known, refuse
 from oarlock.frontend.model.table import implements
@@ -119,16 +125,10 @@ def _rank(A: Any, tol: Any = None, *, rtol: Any = None) -> Any:
     return np.count_nonzero(values > np.asarray(tol)[..., None], axis=-1)
 
 
-def _inverses(a: Any) -> Any:
-    """NaN for a singular matrix, where `np.linalg.inv` would raise."""
-    inverses = np.empty(a.shape, a.dtype)
-    if a.ndim > 2:
-        for position in range(len(a)):
-            inverses[position] = _inverses(a[position])
-    else:
-        inverse, _, status = apply("structured_inverse", a, np.int64(Structure.GENERAL.value), np.float64(0))
-        inverses[...] = np.where(status, np.nan, inverse)
-    return inverses
+def _inverse_or_nan(a: Any) -> Any:
+    """For a singular matrix, `np.linalg.inv` would raise."""
+    inverse, _, status = apply("structured_inverse", a, np.int64(Structure.GENERAL.value), np.float64(0))
+    return np.where(status, np.nan, inverse)
 
 
 @implements(np.linalg.cond)
@@ -140,7 +140,8 @@ def _condition(x: Any, p: Any = None) -> Any:
         values = np.linalg.svdvals(a)
         ratio = values[..., -1] / values[..., 0] if order == -2 else values[..., 0] / values[..., -1]
     else:
-        inverses = _inverses(a.astype(dtypes_for(square(a))[1], copy=False))
+        working = dtypes_for(square(a))[1]
+        inverses = for_each_matrix(_inverse_or_nan, a.shape[-2:], working, a.astype(working, copy=False))
         ratio = np.linalg.norm(a, order, (-2, -1)) * np.linalg.norm(inverses, order, (-2, -1))
         ratio = ratio.astype(dtype_from(np.linalg.cond, a, order))
     return np.where(np.isnan(ratio) & ~np.isnan(a).any((-2, -1)), np.inf, ratio)[()]

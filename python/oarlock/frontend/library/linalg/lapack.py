@@ -37,15 +37,20 @@ def square(a: Any) -> Any:
     return x
 
 
-def stacked(name: str, shape: tuple[int, ...], *stacks: Any, **attributes: int) -> Any:
-    """The routine on each matrix of a stack. `shape` is that of one result."""
+def for_each_matrix(function: Any, shape: tuple[int, ...], dtype: np.dtype, *stacks: Any) -> Any:
+    """`function` on each matrix of a stack. `shape` is that of one result."""
     first = stacks[0]
     if first.ndim == 2:
-        return apply(name, *stacks, **attributes)
-    results = np.empty((*first.shape[:-2], *shape), first.dtype)
+        return function(*stacks)
+    results = np.empty((*first.shape[:-2], *shape), dtype)
     for position in range(len(first)):
-        results[position] = stacked(name, shape, *[x[position] for x in stacks], **attributes)
+        results[position] = for_each_matrix(function, shape, dtype, *[x[position] for x in stacks])
     return results
+
+
+def stacked(name: str, shape: tuple[int, ...], *stacks: Any) -> Any:
+    """`for_each_matrix`, for an op."""
+    return for_each_matrix(lambda *given: apply(name, *given), shape, stacks[0].dtype, *stacks)
 
 
 def stacked_factors(name: str, a: Any, *shapes: tuple[int, ...], **attributes: int) -> tuple[Any, ...]:

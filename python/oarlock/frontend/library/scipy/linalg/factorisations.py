@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import conjugated, is_array
+from oarlock.frontend.library.linalg.lapack import for_each_matrix
 from oarlock.frontend.library.numerics.statistics import squared_magnitude
 from oarlock.frontend.library.primitives import apply, is_packed, known, refuse
 from oarlock.frontend.library.scipy.linalg.conventions import (
@@ -91,13 +92,8 @@ def _lu(
     )
 
 
-def _determinants(a: Any) -> Any:
+def _determinant(a: Any) -> Any:
     dtype = np.result_type(a, np.float64)
-    if a.ndim > 2:
-        results = np.empty(a.shape[:-2], dtype)
-        for position in range(len(a)):
-            results[position] = _determinants(a[position])
-        return results
     factors, swaps, status = apply("lu_factors", a)
     product = dtype.type(1)
     for row in range(len(a)):
@@ -112,7 +108,8 @@ def _det(a: Any, overwrite_a: Any = False, check_finite: Any = True) -> Any:
         raise ValueError("The input array must be at least two-dimensional.")
     if given.shape[-1] != given.shape[-2]:
         raise ValueError(f"Last 2 dimensions of the array must be square but received shape {given.shape}.")
-    return _determinants(for_lapack(given))
+    working = for_lapack(given)
+    return for_each_matrix(_determinant, (), np.result_type(working, np.float64), working)
 
 
 def _factors(name: str, a: Any, *others: Any, **attributes: int) -> Any:

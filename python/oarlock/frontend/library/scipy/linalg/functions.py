@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import inexact, widened
+from oarlock.frontend.library.linalg.lapack import for_each_matrix
 from oarlock.frontend.library.numerics.statistics import squared_magnitude
 from oarlock.frontend.library.primitives import is_packed, known
 from oarlock.frontend.library.scipy.linalg.conventions import checked
-from oarlock.frontend.library.scipy.linalg.solving import bandwidths, solved
+from oarlock.frontend.library.scipy.linalg.solving import bandwidths, depths, solved
 from oarlock.frontend.model.table import implements
 
 
@@ -89,11 +90,6 @@ def _approximant(a: Any, norm: float) -> tuple[Any, int]:
 
 
 def _exponential(a: Any) -> Any:
-    if a.ndim > 2:
-        results = np.empty(a.shape, a.dtype)
-        for position in range(len(a)):
-            results[position] = _exponential(a[position])
-        return results
     below, above = bandwidths(a)
     if below == above == 0:
         return np.diag(np.exp(a.diagonal()))
@@ -106,8 +102,7 @@ def _exponential(a: Any) -> Any:
                     result[k, k] = np.exp(a[k, k] * 0.5**left)
     else:
         result = np.full(a.shape, np.nan, a.dtype)
-    depths = np.arange(len(a))[:, None] - np.arange(len(a))
-    return np.where(((below == 0) & (depths > 0)) | ((above == 0) & (depths < 0)), 0, result)
+    return np.where(((below == 0) & (depths(a) > 0)) | ((above == 0) & (depths(a) < 0)), 0, result)
 
 
 @implements("scipy.linalg.expm")
@@ -122,4 +117,4 @@ def _expm(A: Any) -> Any:
     working = widened(inexact(checked(a, False)))
     if working.dtype != np.exp(a).dtype and a.shape[-1] == 1:
         return np.exp(a)
-    return _exponential(working)
+    return for_each_matrix(_exponential, a.shape[-2:], working.dtype, working)

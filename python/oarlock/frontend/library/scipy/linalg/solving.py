@@ -28,14 +28,14 @@ GENERAL, DEFINITE, HERMITIAN, LOWER, UPPER, TRIDIAGONAL = map(int, Structure)
 _SINGULAR = "A singular matrix detected: slice(s) [0] are singular."
 
 
-def _depths(a: Any) -> Any:
+def depths(a: Any) -> Any:
     """How far each element lies below the main diagonal."""
     return iota(len(a))[:, None] - iota(len(a))
 
 
 def bandwidths(a: Any) -> tuple[Any, Any]:
     """How far the elements that are not 0 reach below the main diagonal, and above it."""
-    return np.where(a != 0, _depths(a), 0).max(initial=0), -np.where(a != 0, _depths(a), 0).min(initial=0)
+    return np.where(a != 0, depths(a), 0).max(initial=0), -np.where(a != 0, depths(a), 0).min(initial=0)
 
 
 def _found_structure(a: Any) -> Any:
@@ -55,17 +55,17 @@ def _structured(a: Any, assume_a: Any, lower: Any) -> tuple[Any, Any]:
     if kind in (None, "banded"):
         return a, _found_structure(a)
     if kind in ("diagonal", "tridiagonal"):
-        return np.where(abs(_depths(a)) <= (kind == "tridiagonal"), a, 0), TRIDIAGONAL
+        return np.where(abs(depths(a)) <= (kind == "tridiagonal"), a, 0), TRIDIAGONAL
     if kind in ("lower triangular", "upper triangular"):
         return (np.tril(a), LOWER) if kind == "lower triangular" else (np.triu(a), UPPER)
-    is_given = _depths(a) >= 0 if lower else _depths(a) <= 0
+    is_given = depths(a) >= 0 if lower else depths(a) <= 0
     if kind in ("sym", "symmetric") and a.dtype.kind == "c":
         return np.where(is_given, a, a.T), GENERAL
     if kind not in ("pos", "positive definite", "sym", "symmetric", "her", "hermitian"):
         raise ValueError(f"{kind} is not a recognized matrix structure")
     whole = np.where(is_given, a, conjugated(a).T)
     if a.dtype.kind == "c":
-        whole = np.where(_depths(a) == 0, a.real, whole)
+        whole = np.where(depths(a) == 0, a.real, whole)
     return whole, DEFINITE if kind in ("pos", "positive definite") else HERMITIAN
 
 
