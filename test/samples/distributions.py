@@ -10,5 +10,13 @@ _DISTRIBUTIONS = """
 _VECTORS = """
     scipy.stats.multivariate_normal.logpdf(np.resize(x, (x.size // 3 + 2, 3)), [0, 1, 2], np.eye(3) + 1)
 """
+_SUMMARIES = """
+    scipy.stats.zscore(x, 1), scipy.stats.sem(v), scipy.stats.skew(x), scipy.stats.kurtosis(v, bias=False)
+    scipy.stats.rankdata(v), scipy.stats.entropy(abs(x)), scipy.stats.entropy(abs(v), abs(w), 2)
+"""
 
-SAMPLES = [*lines(_DISTRIBUTIONS, "iuf"), *lines(_VECTORS, "iuf", special_values=False)]
+SAMPLES = [
+    *lines(_SUMMARIES, "iuf"),
+    *lines(_DISTRIBUTIONS, "iuf"),
+    *lines(_VECTORS, "iuf", special_values=False),
+]

@@ -5,7 +5,12 @@ from __future__ import annotations
 from oarlock_dialect.schema import Effect, Op, register, require
 from oarlock_dialect.types import PY_BOOL, Number
 
-CATEGORIES = ("builtins.DeprecationWarning", "builtins.RuntimeWarning", "scipy.linalg.LinAlgWarning")
+CATEGORIES = (
+    "builtins.DeprecationWarning",
+    "builtins.RuntimeWarning",
+    "scipy.linalg.LinAlgWarning",
+    "scipy.stats._axis_nan_policy.SmallSampleWarning",
+)
 """A library's is a kind of `RuntimeWarning`, which stands for it while its module has not been imported."""
 
 

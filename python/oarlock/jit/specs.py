@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import library_objects
+from oarlock.runtime import library_objects, sparse_matrices
 from oarlock.runtime.signatures import Input, Source
 from oarlock.saving.grammar import DTYPES
 from oarlock.static import InputSpec
@@ -63,14 +63,19 @@ class Declaration:
             return type(spec)(self._declare(source.item(k), part) for k, part in enumerate(spec))
         elif library_objects.name_of_class(type(spec)):
             return spec
+        elif isinstance(spec, type) and library_objects.name_of_class(spec) in sparse_matrices.CLASSES:
+            shape = source.result_of(sparse_matrices.PARTS["sparse_shape"]).spelt(f"{source}.shape")
+            for size in (shape.item(0), shape.item(1)):
+                self._declare(size, int)
+            return spec((1, 1))
         elif spec is np.random.Generator:
             return np.random.default_rng(0)
         elif spec is np.random.RandomState or spec is random.Random:
             return spec(0)
         else:
             raise TypeError(
-                "input_spec takes InputSpec, int, float, bool, generators, lists, tuples and dicts of them, or None, "
-                f"but `{source}` got {spec!r}"
+                "input_spec takes InputSpec, int, float, bool, generators, sparse matrices, lists, tuples and dicts "
+                f"of them, or None, but `{source}` got {spec!r}"
             )
         return None
 
@@ -78,7 +83,7 @@ class Declaration:
         for source, given in self.inputs.items():
             try:
                 found = source.fetch(arguments)
-            except (LookupError, TypeError):
+            except (AttributeError, LookupError, TypeError):
                 raise TypeError(f"`{source}` must be {given}, but the call has none") from None
             if (error := given.mismatch(found)) is not None:
                 raise error

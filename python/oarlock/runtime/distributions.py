@@ -43,6 +43,17 @@ def seed_of(family: Any) -> Any:
     return family._ctor_param["seed"]
 
 
+_METHODS = frozenset(
+    "cdf freeze interval isf logcdf logpdf logpmf logsf median pdf pmf ppf rvs sf std var".split()
+)
+
+
+def is_patched(distribution: Any) -> bool:
+    """Whether it has a method of its own, as after `mock.patch("scipy.stats.norm.rvs")`."""
+    own = vars(distribution)
+    return not own.keys().isdisjoint(_METHODS) or callable(own.get("mean"))
+
+
 _ATTRIBUTES = (
     """a b badvalue dist args kwds mean cov_object _dist _LP _log_pdet _rank _covariance _psd.V _psd.eps"""
 )
@@ -51,5 +62,6 @@ ATTRIBUTES = {name: operator.attrgetter(name) for name in _ATTRIBUTES.split()}
 PARTS: dict[str, Callable[[Any], Any]] = {
     "distribution.generator": own_generator,
     "distribution.seed": seed_of,
+    "distribution.is_patched": is_patched,
     **{f"distribution.{name}": function for name, function in ATTRIBUTES.items()},
 }

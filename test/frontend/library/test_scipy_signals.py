@@ -186,6 +186,53 @@ def test_squareform_goes_both_ways():
     agree(there_and_back, *((np.arange(n),) for n in (0, 1, 2, 3, 10, 11, 45)), specs=[("i8", 1)])
 
 
+def test_long_transforms_are_split_by_any_factor():
+    def transforms(x, n):
+        spectrum = fft.rfft(x, n)
+        return spectrum, fft.irfft(spectrum + 1j, n, norm="ortho"), fft.ifft(x * 1j, n)
+
+    x = normal(66_000)
+    calls = [(x, n) for n in (66_000, 2**16, 3 * 21_851, 127 * 521, 126 * 521, 65_537, 9)]
+    spec = [InputSpec([None], "f8"), int]
+    check(transforms, *calls, compiled=oarlock.jit.to_static(transforms, full_graph=True, input_spec=spec))
+
+
+def test_overwrite_x_leaves_the_result_where_scipy_does():
+    def transforms(z, x):
+        made = fft.fft(z[0], overwrite_x=True), fft.ifft(z[1], 3, overwrite_x=True)
+        padded = fft.fft(z[2], 9, overwrite_x=True), fft.fft(x, overwrite_x=True)
+        made[0][0] = 7
+        return made, padded, fft.dctn(x, overwrite_x=True)
+
+    agree(transforms, (normal(3, 4) * 1j, normal(2, 3)))
+
+
+def test_an_fft_warns_when_it_spreads_a_nan():
+    with pytest.warns(RuntimeWarning, match="fft convolution"):
+        strict(lambda x: signal.convolve(x, x, method="fft"))(with_nan(normal(5)))
+
+
+def test_the_uniform_filter_truncates_integers_exactly():
+    def filtered(image):
+        return ndimage.uniform_filter(image, (3, 6), origin=(1, -2), mode=("mirror", "constant"), cval=0.1)
+
+    images = [np.random.default_rng(0).integers(0, 256, shape, "u1") for shape in ((40, 50), (1, 2), (0, 3))]
+    agree(filtered, *((image,) for image in images), specs=[("u1", 2)])
+
+
+def test_a_design_is_made_while_compiling_and_is_new_in_each_call():
+    def low_pass(x, cutoff):
+        b, a = signal.butter(2, cutoff / 50)
+        b *= 2
+        return signal.lfilter(b, a, x), b
+
+    agree(low_pass, *((normal(9), cutoff) for cutoff in (10.0, 10.0, 20.0, 60.0)))
+    with pytest.raises(oarlock.CompileError, match="known at compile time"):
+        strict(lambda x: signal.butter(2, x[0]))(np.full(1, 0.2))
+    with pytest.raises(oarlock.CompileError, match="warns"):
+        strict(lambda: signal.get_window(("chebwin", 10), 8))()
+
+
 def test_an_empty_operand_is_refused():
     def convolve(x, y):
         return signal.convolve(x, y)

@@ -4,6 +4,7 @@
 """
 
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -180,3 +181,33 @@ def test_a_mixture_with_open_sizes():
         (normal(n, 2), normal(k, 2), np.stack([np.eye(2) + 0.5] * k)) for n, k in ((5, 3), (1, 2), (8, 1))
     ]
     agree(log_densities, *calls, input_spec=[InputSpec([None] * rank, "f8") for rank in (2, 2, 3)])
+
+
+def test_a_patched_method_is_not_bypassed():
+    def density(x):
+        return stats.norm.pdf(x)
+
+    compiled = agree(density, (POINTS,))
+    with mock.patch("scipy.stats.norm.pdf"), pytest.raises(oarlock.CompileError, match="replaced"):
+        compiled(POINTS)
+
+
+SAMPLES = [[], [2], [1, 3], [5, 5, 5], [1, np.nan, 2], [0, np.inf, 1], [3, -1, 0, 3, 7]]
+
+
+@pytest.mark.parametrize(
+    ("summary", "dtype", "rank"),
+    [
+        (lambda x: (stats.skew(x, bias=False), stats.sem(x), stats.rankdata(x, "max")), "f8", 1),
+        (lambda x: (stats.kurtosis(x, 1, False, False), stats.entropy(x, x[::-1], axis=1)), "f8", 2),
+    ],
+)
+def test_summaries_of_awkward_samples_and_their_warnings(summary, dtype, rank):
+    def observed(function, x):
+        with warnings.catch_warnings(record=True, action="always") as caught, np.errstate(all="ignore"):
+            return function(x), sorted({f"{w.category.__name__}: {w.message}" for w in caught})
+
+    compiled = strict(summary, input_spec=[InputSpec([None] * rank, dtype)])
+    for sample in SAMPLES:
+        x = np.array(sample if rank == 1 else [sample, range(len(sample))], dtype)
+        assert_same(observed(compiled, x), observed(summary, x))

@@ -151,6 +151,21 @@ def test_the_sum_of_all_entries_needs_a_matrix_that_scipy_would_not_change():
         compiled(untidy(sp.csr_array, (3, 4), 12))
 
 
+def test_the_sum_of_a_matrix_that_is_made_here_merges_its_duplicates():
+    def totals(a):
+        doubled = 2 * a
+        return doubled.sum(), doubled
+
+    agree(totals, *[(untidy(sp.csc_matrix, (3, 4), count, "i1"),) for count in (12, 1, 0)])
+
+
+def test_a_sparse_class_in_an_input_spec_leaves_the_shape_open(tmp_path):
+    spec = [sp.csr_array, oarlock.static.InputSpec([None], "f8")]
+    oarlock.jit.save(lambda a, x: a @ x + a.sum(), tmp_path / "product", spec)
+    calls = [(sp.csr_array(normal(m, n)), normal(n)) for m, n in ((3, 4), (1, 7))]
+    agree(lambda a, x: a @ x + a.sum(), *calls, compiled=oarlock.jit.load(tmp_path / "product"))
+
+
 def test_misfitting_operands_raise_as_in_scipy():
     def product(a, x):
         try:

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.library.common import array_like, inexact, is_array, require_real
 from oarlock.frontend.library.primitives import axes_of, known, refuse
-from oarlock.frontend.model.table import implements, intrinsic, primitive
+from oarlock.frontend.model.table import implements, primitive
 from oarlock.frontend.state.tracer import Tracer
 
 
@@ -84,19 +83,6 @@ def _log_of_weighted_sum(x: Any, weights: Any, axis: Any) -> tuple[Any, Any]:
         return total, sign
     plain = (weights * np.exp(x)).sum(axis, keepdims=True)
     return np.where(is_number, total, np.log(np.abs(plain))), np.where(is_number, sign, np.sign(plain))
-
-
-def _define_quadrature(name: str) -> None:
-    @intrinsic(f"scipy.special.{name}")
-    def function(t: Tracer, /, *args: Any, **kwargs: Any) -> Any:
-        """The nodes and weights depend on a few numbers alone, so SciPy computes them once."""
-        args = t.constant(args, f"an argument of `{name}`")
-        kwargs = {key: t.constant(value, f"`{key}`") for key, value in kwargs.items()}
-        return evaluate_now(t, getattr(sys.modules["scipy.special"], name), *args, **kwargs)
-
-
-for _name in "chebyt chebyu genlaguerre hermite hermitenorm jacobi laguerre legendre".split():
-    _define_quadrature(f"roots_{_name}")
 
 
 def _whole_numbers(n: Any, k: Any) -> tuple[Any, Any]:

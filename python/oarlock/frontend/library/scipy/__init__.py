@@ -2,8 +2,10 @@
 
 from oarlock.frontend.library.scipy import (  # noqa: F401
     convolution,
+    designs,
     distance,
     fft,
+    integrate,
     linalg,
     ndimage,
     recursive_filters,

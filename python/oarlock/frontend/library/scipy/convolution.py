@@ -9,7 +9,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import along, as_tuple, conjugated, inexact, is_weak, widened
 from oarlock.frontend.library.numerics.calculus import window_sums
-from oarlock.frontend.library.primitives import known, refuse
+from oarlock.frontend.library.primitives import known, refuse, warn
 from oarlock.frontend.library.scipy.compile_time import unsupported_if
 from oarlock.frontend.library.scipy.fft import axes_and_sizes, next_fast_len, transformed
 from oarlock.frontend.model.table import implements
@@ -172,6 +172,12 @@ def _convolve(in1: Any, in2: Any, mode: Any = "full", method: Any = "auto") -> A
         return _direct(x, y, mode)
     axes = tuple(range(x.ndim))
     result = _middle(_full_by_fft(inexact(x), inexact(y), axes), x, y, mode, axes)
+    if not np.isfinite(result[(0,) * x.ndim]):
+        warn(
+            "builtins.RuntimeWarning",
+            "Use of fft convolution on input with NAN or inf results in NAN or inf output. "
+            "Consider using method='direct' instead.",
+        )
     return result if dtype.kind in "fc" else np.rint(result).astype(np.int64).astype(dtype)
 
 

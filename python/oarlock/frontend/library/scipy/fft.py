@@ -7,10 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.common import along, as_tuple, inexact, lined_up, require_real, widened
+from oarlock.frontend.library.common import (
+    along,
+    as_tuple,
+    inexact,
+    into,
+    is_array,
+    lined_up,
+    require_real,
+    widened,
+)
 from oarlock.frontend.library.numerics.fourier import scale_of
-from oarlock.frontend.library.primitives import fourier, iota, known, refuse
+from oarlock.frontend.library.primitives import iota, known, refuse
 from oarlock.frontend.library.scipy.compile_time import precomputed
+from oarlock.frontend.library.scipy.long_transforms import fitted, transform
 from oarlock.frontend.model.table import TABLE, implements
 
 _LONGEST = (2**64 - 1) // 11 + 1
@@ -56,6 +66,15 @@ def _require_points(count: Any) -> None:
         raise ValueError(f"invalid number of data points ({count}) specified")
 
 
+def _overwriting(x: Any, result: Any, overwrite_x: Any) -> Any:
+    """With `overwrite_x`, SciPy works in an array that has the result's dtype and needs no padding."""
+    if not (overwrite_x and is_array(x) and x.dtype == result.dtype):
+        return result
+    if any(have < need for have, need in zip(x.shape, result.shape, strict=True)):
+        return result
+    return into(x if x.shape == result.shape else x[tuple(slice(size) for size in result.shape)], result)
+
+
 def transformed(name: str, x: Any, axes: tuple[int, ...], sizes: Any, norm: Any = None) -> Any:
     """A real transform takes the last of the axes, and complex ones take the others."""
     is_real = x.dtype.kind == "f"
@@ -69,7 +88,7 @@ def transformed(name: str, x: Any, axes: tuple[int, ...], sizes: Any, norm: Any 
     x = x.astype(np.result_type(x, np.complex64), copy=False) if name == "irfft" else x
     for k in tuple(range(len(axes)))[:: 1 if name == "irfft" else -1]:
         step = name if k == len(axes) - 1 else name.replace("r", "")
-        x = fourier(step, x, scale_of(step, sizes[k], norm, x.real.dtype), axes[k], sizes[k])
+        x = transform(step, x, scale_of(step, sizes[k], norm, x.real.dtype), axes[k], sizes[k])
     return x
 
 
@@ -103,7 +122,8 @@ def _define(name: str) -> None:
         if name == "irfft" and n is not None and points == 0:
             points = 1
         _require_points(points)
-        return transformed(name, values, (k,), (points,), known(norm, "`norm`"))
+        result = transformed(name, values, (k,), (points,), known(norm, "`norm`"))
+        return _overwriting(x, result, "r" not in name and overwrite_x)
 
     for suffix, default_axes in (("2", (-2, -1)), ("n", None)):
 
@@ -122,7 +142,8 @@ def _define(name: str) -> None:
             chosen, sizes = axes_and_sizes(values, s, axes)
             if name == "irfft" and s is None:
                 sizes = (*sizes[:-1], max(2 * (sizes[-1] - 1), 1))
-            return transformed(name, values, chosen, sizes, known(norm, "`norm`"))
+            result = transformed(name, values, chosen, sizes, known(norm, "`norm`"))
+            return _overwriting(x, result, "r" not in name and overwrite_x)
 
 
 for _name in ("fft", "ifft", "rfft", "irfft"):
@@ -159,17 +180,14 @@ def _smooth_number(least: int, primes: tuple[int, ...], factor: int) -> int:
 def _cosine_transform(x: Any, kind: int, axis: int, points: Any, scale: Any, orthogonalize: Any) -> Any:
     """Makhoul's method: a real FFT of the even samples followed by the odd ones in reverse."""
     _require_points(points)
-    if x.shape[axis] != points:
-        fitted = np.zeros((*x.shape[:axis], points, *x.shape[axis + 1 :]), x.dtype)
-        fitted[along(axis, slice(x.shape[axis]))] = x[along(axis, slice(points))]
-        x = fitted
+    x = fitted(x, axis, points)
     result, kept, evens = np.empty(x.shape, x.dtype), points // 2 + 1, (points + 1) // 2
     angles = iota(kept) * (np.pi / (2 * points))
     cosines, sines = (lined_up(f(angles).astype(x.dtype), axis, x.ndim) for f in (np.cos, np.sin))
     first, low, high = (along(axis, part) for part in (slice(1), slice(kept), slice(-1, -evens, -1)))
     even, odd = along(axis, slice(0, None, 2)), along(axis, slice(1, None, 2))
     if kind == 2:
-        spectrum = fourier(
+        spectrum = transform(
             "rfft", np.concatenate((x[even], np.flip(x[odd], axis)), axis), 2 * scale, axis, points
         )
         result[low] = spectrum.real * cosines + spectrum.imag * sines
@@ -183,7 +201,7 @@ def _cosine_transform(x: Any, kind: int, axis: int, points: Any, scale: Any, ort
     spectrum[first] = x[first] * (2**0.5 if orthogonalize else 1)
     spectrum.real[later] = direct * cosines[1:] + mirrored * sines[1:]
     spectrum.imag[later] = direct * sines[1:] - mirrored * cosines[1:]
-    samples = fourier("irfft", spectrum, scale, axis, points)
+    samples = transform("irfft", spectrum, scale, axis, points)
     result[even] = samples[along(axis, slice(evens))]
     result[odd] = np.flip(samples[along(axis, slice(evens, None))], axis)
     return result
@@ -219,7 +237,8 @@ def _define_cosine(name: str) -> None:
         values = _operand(x, workers)
         k = _axis(values, axis)
         points = values.shape[k] if n is None else operator.index(n)
-        return _cosine_transforms(name, values, type, (k,), (points,), norm, orthogonalize)
+        result = _cosine_transforms(name, values, type, (k,), (points,), norm, orthogonalize)
+        return _overwriting(x, result, overwrite_x)
 
     @implements(f"scipy.fft.{name}n")
     def along_several(
@@ -234,7 +253,8 @@ def _define_cosine(name: str) -> None:
         orthogonalize: Any = None,
     ) -> Any:
         values = _operand(x, workers)
-        return _cosine_transforms(name, values, type, *axes_and_sizes(values, s, axes), norm, orthogonalize)
+        result = _cosine_transforms(name, values, type, *axes_and_sizes(values, s, axes), norm, orthogonalize)
+        return _overwriting(x, result, overwrite_x)
 
 
 for _name in ("dct", "idct"):

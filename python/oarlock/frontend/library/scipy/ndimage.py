@@ -16,6 +16,7 @@ from oarlock.frontend.library.common import as_tuple, axis_of, is_array, is_scal
 from oarlock.frontend.library.numerics.calculus import window_sums
 from oarlock.frontend.library.primitives import iota, known, refuse
 from oarlock.frontend.library.scipy.compile_time import precomputed
+from oarlock.frontend.library.scipy.recursive_filters import lines_along
 from oarlock.frontend.model.table import implements
 
 _PADDINGS: dict[str, Any] = {
@@ -76,6 +77,10 @@ def _margins(length: Any, origin: Any) -> tuple[Any, Any]:
     return before, length - 1 - before
 
 
+def _margins_along(axis: int, rank: int, length: Any, origin: Any) -> Any:
+    return [_margins(length, origin) if k == axis else (0, 0) for k in tuple(range(rank))]
+
+
 def _reversed_origin(length: Any, origin: Any) -> Any:
     return length % 2 - 1 - origin
 
@@ -129,8 +134,7 @@ def _correlate_along(x: Any, weights: Any, axis: int, result: Any, mode: Any, cv
     if weights.ndim != 1 or len(weights) < 1:
         raise RuntimeError("no filter weights given")
     length, middle = len(weights), len(weights) // 2
-    margins = [_margins(length, origin) if k == axis else (0, 0) for k in tuple(range(x.ndim))]
-    padded = _extended(x, result, margins, mode, cval)
+    padded = _extended(x, result, _margins_along(axis, x.ndim, length, origin), mode, cval)
     if x.size == 0:
         return
     if result.dtype.kind == "f":
@@ -274,6 +278,66 @@ def _gaussian_filter(
         if width > 1e-15:
             x = _gaussian_filter1d(x, width, axis, derivative, result, boundary, cval, truncate, radius=reach)
     if not any(width > 1e-15 for width in settings[0]):
+        result[...] = x
+    return result
+
+
+@implements("scipy.ndimage.uniform_filter1d")
+def _uniform_filter1d(
+    input: Any,
+    size: Any,
+    axis: Any = -1,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+) -> Any:
+    """As in SciPy, one sum runs along each line, so a NaN spreads to the line's end."""
+    x, result = _operands(input, output)
+    k, width = axis_of(axis, x.ndim), operator.index(size)
+    if width < 1:
+        raise RuntimeError("incorrect filter size")
+    padded = _extended(x, result, _margins_along(k, x.ndim, width, origin), mode, cval)
+    if x.size == 0:
+        return result
+    sums = np.empty(x.shape)
+    for source, target in zip(lines_along(padded, k), lines_along(sums, k), strict=True):
+        if k == x.ndim - 1:
+            _running_sums(source[:, 0], target[:, 0], width, 0.0)
+        else:
+            _running_sums(source, target, width, np.zeros(source.shape[1]))
+    result[...] = sums / width
+    return result
+
+
+def _running_sums(source: Any, target: Any, width: int, total: Any) -> None:
+    """`total` begins as zero: a number for one line, or a row for lines that lie side by side."""
+    for i in range(width):
+        total += source[i]
+    target[0] = total
+    for i in range(1, len(target)):
+        total += source[i + width - 1] - source[i - 1]
+        target[i] = total
+
+
+@implements("scipy.ndimage.uniform_filter")
+def _uniform_filter(
+    input: Any,
+    size: Any = 3,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Any:
+    x, result = _operands(input, output)
+    chosen = _chosen_axes(axes, x.ndim)
+    settings = [_for_each_axis(given, len(chosen)) for given in (size, mode, origin)]
+    for axis, width, boundary, shift in zip(chosen, *settings, strict=True):
+        if width > 1:
+            x = _uniform_filter1d(x, int(width), axis, result, boundary, cval, shift)
+    if not any(width > 1 for width in settings[0]):
         result[...] = x
     return result
 

@@ -22,7 +22,7 @@ def _working_dtype(*given: Any) -> Any:
     return dtype
 
 
-def _lines(x: Any, axis: int) -> Any:
+def lines_along(x: Any, axis: int) -> Any:
     """A view of a packed array, whose lines along `axis` are those along the middle one of three axes."""
     return x.reshape(math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :]))
 
@@ -89,7 +89,7 @@ def _lfilter(b: Any, a: Any, x: Any, axis: Any = -1, zi: Any = None) -> Any:
     scaled = np.zeros((2, count + 1), dtype)
     scaled[0, : len(numerator)], scaled[1, : len(denominator)] = numerator, denominator
     scaled = scaled / scaled[1, 0]
-    lines, delays = _lines(y, k), _lines(state, k)
+    lines, delays = lines_along(y, k), lines_along(state, k)
     for i in range(lines.shape[0]):
         for j in range(lines.shape[2]):
             if len(denominator) == 1:

@@ -38,8 +38,8 @@ def _is_sparse_matrix(t: Tracer, x: Any) -> bool:
 
 @primitive
 def _part(t: Tracer, matrix: v.Object, name: str) -> v.Array:
-    """`data`, `indices` or `indptr`. The number of entries is left open, since no code gains by knowing it."""
-    if name != "indptr" and type(held := t.read(matrix).as_dict()[f"_{name}"]) is v.Unread:
+    """`data`, `indices` or `indptr`. Its length is left open, since no code gains by knowing it."""
+    if type(held := t.read(matrix).as_dict()[f"_{name}"]) is v.Unread:
         t.hints.open_shape(held.source, (-1,))
     part = classes.entry(t, matrix, f"_{name}")
     if isinstance(part, v.Opaque):
@@ -63,7 +63,7 @@ def _require_canonical(t: Tracer, matrix: v.Object) -> None:
         if found.target:
             return
     raise Unsupported(
-        "SciPy's `sum()` sorts a matrix's entries and merges its duplicates in place, and this one may have some",
+        "SciPy would sort this matrix's entries and merge its duplicates in place",
         "call its `sum_duplicates()` before the compiled function, or sum the result of `sum(axis=0)`",
     )
 
@@ -108,6 +108,32 @@ def _require_defaults(dtype: Any, out: Any) -> None:
         )
 
 
+def _is_canonical(indices: Any, indptr: Any) -> Any:
+    """Whether the indices of each line rise strictly."""
+    falls = 0
+    for line in range(len(indptr) - 1):
+        for entry in range(indptr[line] + 1, indptr[line + 1]):
+            falls += int(indices[entry] <= indices[entry - 1])
+    return falls == 0
+
+
+def _merge_duplicates(data: Any, indices: Any, indptr: Any) -> int:
+    """Sort each line and add up its duplicates, in place. The result is how many entries are left."""
+    start = count = 0
+    for line in range(len(indptr) - 1):
+        stop = int(indptr[line + 1])
+        order = np.argsort(indices[start:stop], kind="stable")
+        data[start:stop], indices[start:stop] = data[start:stop][order], indices[start:stop][order]
+        for entry in range(start, stop):
+            if entry > start and indices[entry] == indices[count - 1]:
+                data[count - 1] += data[entry]
+            else:
+                data[count], indices[count] = data[entry], indices[entry]
+                count += 1
+        indptr[line + 1], start = count, stop
+    return count
+
+
 def _made(kind: Any, data: Any, indices: Any, indptr: Any, shape: Any) -> Any:
     made = object.__new__(kind)
     made._data, made._indices, made._indptr, made._shape = data, indices, indptr, shape
@@ -119,6 +145,8 @@ class _Compressed:
     __instance_attributes__ = ("data", "indices", "indptr")
     format: str
     _is_matrix = False
+    _data: Any
+    _indices: Any
     _shape: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -302,11 +330,20 @@ class _Compressed:
         """Of the entries, each times `weight`, which is a scalar of the result's dtype."""
         return self._times(np.full(self._sizes()[axis], weight), on_left=axis == 0)
 
+    def sum_duplicates(self) -> None:
+        """The arrays of an outside matrix cannot be replaced, so it must need no change."""
+        self._check_pointers()
+        if not _is_made_here(self):
+            return _require_canonical(self)
+        data, indices, indptr = self._parts()
+        if not _is_canonical(indices, indptr):
+            count = _merge_duplicates(data, indices, indptr)
+            self._data, self._indices = data[:count], indices[:count]
+
     def sum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
         _require_defaults(dtype, out)
         if (axis := _axis_of(axis)) is None:
-            _require_canonical(self)
-            self._check_pointers()
+            self.sum_duplicates()
             return self.data[: self.nnz].sum()
         return self._shaped(self._sums(axis, self.data[:0].sum().dtype.type(1)), axis)
 

@@ -1,3 +1,3 @@
-"""The distributions of `scipy.stats`."""
+"""The distributions and the statistics of `scipy.stats`."""
 
-from oarlock.frontend.library.scipy.stats import multivariate, univariate  # noqa: F401
+from oarlock.frontend.library.scipy.stats import multivariate, summaries, univariate  # noqa: F401

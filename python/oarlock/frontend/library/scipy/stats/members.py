@@ -8,7 +8,9 @@ import numpy as np
 
 from oarlock.frontend.library.common import require_real
 from oarlock.frontend.library.primitives import refuse
+from oarlock.frontend.library.scipy.linalg.conventions import is_before
 from oarlock.frontend.library.scipy.stats.formulas import formulas_of
+from oarlock.frontend.library.scipy.stats.parts import require_unpatched
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import CALL_OUTSIDE
 from oarlock.frontend.model.table import primitive
@@ -46,6 +48,7 @@ class Member:
     scale: Any
 
     def __init__(self, family: Any, method: str, shapes: Any, loc: Any, *scale: Any) -> None:
+        require_unpatched(family)
         _require_inherited(family, method)
         self.family, self.shapes = family, tuple([real_array(x) for x in shapes])
         self.loc = real_array(loc)
@@ -90,7 +93,12 @@ class Member:
         is_valid = self.is_valid & (self.loc == self.loc) & (q >= 0) & (q <= 1)
         inner = self.placed(self.within(is_valid & (q > 0) & (q < 1), formula, q))
         values = np.where(q == 0, first, np.where(q == 1, last, np.asarray(inner, np.float64)))
-        return np.where(is_valid, values, self.family.badvalue)[()]
+        result = np.where(is_valid, values, self.family.badvalue)
+        if self.scale is None and is_before("1.17"):
+            # These releases deal the bounds out in order, and `ppf` at 0 forgets to test the parameters.
+            np.place(result, (q == 0) & (is_valid | (formula == "_ppf")), np.asarray(first, np.float64))
+            np.place(result, (q == 1) & is_valid, np.asarray(last, np.float64))
+        return result[()]
 
     def moment(self, letter: str) -> Any:
         value = self.apply("_stats")["mv".index(letter)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import require_real
 from oarlock.frontend.library.primitives import refuse
-from oarlock.frontend.library.scipy.stats.parts import parts, unreadable
+from oarlock.frontend.library.scipy.stats.parts import parts, require_unpatched, unreadable
 from oarlock.frontend.library.scipy.stats.sampling import generator_for, is_single
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import stands_in
@@ -121,21 +121,23 @@ class _Normal:
 
     @staticmethod
     def __parts__(found: v.Unread) -> dict[str, Any]:
-        return {"generator": found.result_of(distributions.own_generator)}
+        return parts(found) | {"generator": found.result_of(distributions.own_generator)}
 
     def __call__(self, mean: Any = None, cov: Any = 1, allow_singular: Any = False, seed: Any = None) -> Any:
         frozen = object.__new__(_FrozenNormal)
-        frozen.generator = None if seed is None else generator_for(seed)
+        frozen.generator, frozen.is_patched = None if seed is None else generator_for(seed), False
         frozen.mean, frozen.covariance = _parameters(mean, cov, allow_singular)
         return frozen
 
     def logpdf(self, x: Any, mean: Any = None, cov: Any = 1, allow_singular: Any = False) -> Any:
+        require_unpatched(self)
         return _log_density(x, *_parameters(mean, cov, allow_singular))
 
     def pdf(self, x: Any, mean: Any = None, cov: Any = 1, allow_singular: Any = False) -> Any:
         return np.exp(self.logpdf(x, mean, cov, allow_singular))
 
     def rvs(self, mean: Any = None, cov: Any = 1, size: Any = 1, random_state: Any = None) -> Any:
+        require_unpatched(self)
         return _sample(
             *_parameters(mean, cov, True), size, self.generator if random_state is None else random_state
         )
@@ -163,11 +165,13 @@ class _FrozenNormal:
         return self.covariance.matrix
 
     def logpdf(self, x: Any) -> Any:
+        require_unpatched(self)
         return _log_density(x, self.mean, self.covariance)
 
     def pdf(self, x: Any) -> Any:
         return np.exp(self.logpdf(x))
 
     def rvs(self, size: Any = 1, random_state: Any = None) -> Any:
+        require_unpatched(self)
         chosen = self.generator if random_state is None else random_state
         return _sample(self.mean, self.covariance, size, chosen)

@@ -10,7 +10,7 @@ import numpy as np
 from oarlock.frontend.library.primitives import refuse
 from oarlock.frontend.library.scipy.stats import sampling
 from oarlock.frontend.library.scipy.stats.members import Member, real_array
-from oarlock.frontend.library.scipy.stats.parts import parts, unreadable
+from oarlock.frontend.library.scipy.stats.parts import parts, require_unpatched, unreadable
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import CALL_OUTSIDE
 from oarlock.frontend.model.table import primitive, stands_in
@@ -70,6 +70,7 @@ class _Family:
             refuse("a family with a seed of its own cannot be frozen in compiled code", CALL_OUTSIDE)
         frozen = object.__new__(self.FROZEN)
         frozen.family, frozen.args, frozen.kwds, frozen.is_new = self, args, kwds, True
+        frozen.is_patched = False
         return frozen
 
     __call__ = freeze
@@ -122,6 +123,7 @@ class _Frozen:
         return parts(found, family="dist", args="args", kwds="kwds") | {"is_new": False}
 
     def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+        require_unpatched(self)
         # Freezing copies the family, but not a generator that it was given later.
         chosen = self.family.generator if random_state is None and not self.is_new else random_state
         return self.family.draw(chosen, self.args, {**self.kwds, "size": size})
@@ -131,6 +133,7 @@ def _forward(kind: type, name: str) -> None:
     """Give a frozen class a method that calls the family's, with the parameters last."""
 
     def with_point(self: Any, /, *given: Any, **named: Any) -> Any:
+        require_unpatched(self)
         point = (*given, *named.values())
         if len(point) != len(expected) or not all(key in expected for key in named):
             raise TypeError(f"{name}() got the wrong arguments")
