@@ -11,8 +11,9 @@ _VECTORS = """
     scipy.stats.multivariate_normal.logpdf(np.resize(x, (x.size // 3 + 2, 3)), [0, 1, 2], np.eye(3) + 1)
 """
 _SUMMARIES = """
-    scipy.stats.zscore(x, 1), scipy.stats.sem(v), scipy.stats.skew(x), scipy.stats.kurtosis(v, bias=False)
-    scipy.stats.rankdata(v), scipy.stats.entropy(abs(x)), scipy.stats.entropy(abs(v), abs(w), 2)
+    scipy.stats.zscore(np.asarray(x, float), 1), scipy.stats.sem(np.asarray(v, float)), scipy.stats.skew(np.asarray(x, float))
+    scipy.stats.kurtosis(np.asarray(v, float), bias=False), scipy.stats.rankdata(np.asarray(v, float))
+    scipy.stats.entropy(abs(np.asarray(x, float))), scipy.stats.entropy(abs(v + np.float64(1)), abs(w + np.float64(1)), 2)
 """
 
 SAMPLES = [
