@@ -16,7 +16,7 @@ from oarlock_dialect.schema import (
     require,
     sized,
 )
-from oarlock_dialect.types import ELEMENT_NAMES, PY_INT, Array, Number
+from oarlock_dialect.types import ELEMENT_NAMES, PY_INT, Array, List, Number
 
 _DTYPES = {dtype.name: dtype for dtype in ELEMENT_NAMES}
 
@@ -60,7 +60,7 @@ UFUNCS = {count: register(Ufunc(count)) for count in (1, 2, 4)}
 
 
 class Lend(Op):
-    """The next `c_call` may read and write `array`. It is never saved.
+    """C gets the address of `array`, and may use it in any later `c_call`. It is never saved.
 
     C sees the order in memory, so this uses the result of the array's `is_packed`. That refuses an unknown order.
     """
@@ -74,6 +74,23 @@ class Lend(Op):
 
 
 lend = register(Lend())
+
+
+class Keep(Op):
+    """The `c_call` beside it may read and write `arrays`, a reference or a list of them, which must last until here.
+
+    It is never saved.
+    """
+
+    name = "keep"
+    operands = ("arrays",)
+    effect, updates_first, has_result, first_format = Effect.WRITES, True, False, None
+
+    def infer(self, arrays: Array | List) -> None:
+        require(isinstance(arrays, List) or getattr(arrays, "ref", False), "the operand must hold references")
+
+
+keep = register(Keep())
 
 
 class CCall(Op):

@@ -163,6 +163,7 @@ after_loops = _action(
     "after_loops *buffer",
     "Takes the GIL, and fails if a routine has raised. It keeps alive the buffers that were given by address.",
 )
+keep_alive = _action("keep_alive buffer", "Does nothing, but the buffer is not released before it.")
 release_gil = _action("release_gil", "Lets other Python threads run, until the interpreter is next needed.")
 
 # Calls to the interpreter.

@@ -9,8 +9,9 @@ from typing import Any
 from oarlock.frontend.boundary.encoding import Encoder
 from oarlock.frontend.evaluation import expressions, inlining, statements
 from oarlock.frontend.model import values as v
+from oarlock.frontend.model.hints import KeepVariables
 from oarlock.frontend.state.tracer import Tracer
-from oarlock.frontend.syntax.tree import Definition, Handover
+from oarlock.frontend.syntax.tree import Definition, Dropped, Handover
 from oarlock.runtime.signatures import Source
 from oarlock.runtime.storage import ABSENT
 
@@ -66,7 +67,16 @@ def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:
 
 @expressions.on(Handover)
 def _hand_over(node: Handover, t: Tracer) -> Any:
-    variable = t.frame.scope.variables.get(node.id)
+    return _handed_over(t, node.id)
+
+
+@expressions.on(Dropped)
+def _drop(node: Dropped, t: Tracer) -> Any:
+    return _handed_over(t, node.variable) if t.hints.wants(KeepVariables()) else node.value
+
+
+def _handed_over(t: Tracer, name: str) -> Any:
+    variable = t.frame.scope.variables.get(name)
     value = t.path.state.get(variable, UNCHANGED) if variable else UNCHANGED
     Encoder(t)(value)  # What cannot leave compiled code is refused here, where it has a name.
     return value

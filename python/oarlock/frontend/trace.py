@@ -41,6 +41,7 @@ from oarlock_dialect.regions import walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.analysis.aliasing import written_arguments
 from oarlock_transforms.functions import body_of, new_function, retype
+from oarlock_transforms.program.lent_arrays import settle_lent_arrays
 from oarlock_transforms.program.promote_references import promote_references
 from oarlock_transforms.program.remove_dead_code import remove_dead_code
 
@@ -152,6 +153,7 @@ def _settled(
             if ration:
                 ration.steps, ration.statements = ration.steps - t.budget.steps, t.budget.statements
     retype(program)
+    settle_lent_arrays(program)
     written = written_arguments(program)
     promote_references(module)
     remove_dead_code(module)

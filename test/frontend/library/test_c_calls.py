@@ -2,9 +2,12 @@
 
 import ctypes
 import ctypes.util
+import errno
+import gc
 import importlib
 import shutil
 import threading
+import warnings
 from ctypes import POINTER, byref, c_double, c_float, c_int, c_size_t, c_uint16, c_void_p
 
 import numpy as np
@@ -119,3 +122,106 @@ def test_cffi(mode, tmp_path, monkeypatch):
         return fraction, exponent[0]
 
     check(parts, (normal(4) * 99, 8), (normal(4), -1), lambda: (normal(8)[::2], 0))
+
+
+declared(C.strtok, c_void_p, c_void_p, c_void_p)
+COMMA = np.uint8([44, 0])
+
+
+def next_field():
+    """It writes a zero over the next comma, through the pointer that `strtok` has kept."""
+    return C.strtok(None, COMMA.ctypes) is not None
+
+
+def fields(count):
+    return np.uint8([7, 44] * count + [0])
+
+
+def test_c_reaches_an_array_that_it_was_given_before_the_call():
+    def cut(text):
+        before, sums = text * 2, 0
+        for _ in range(2):
+            text[5] += 1
+            sums = sums * 1000 + int(text[3]) + next_field() + int(text[3])
+        return before, sums, text + 1
+
+    def begun():
+        C.strtok((text := fields(5)).ctypes, COMMA.ctypes)
+        return (text,)
+
+    check(cut, begun)
+
+
+def test_an_array_lasts_while_a_variable_or_a_list_holds_it():
+    def counted(text, rounds):
+        found, held = 0, []
+        for _ in range(rounds):
+            copied = text.copy()
+            found += C.abs(-1)  # At first, `previous` has no array.
+            previous = copied  # noqa: F841
+            C.strtok(copied.ctypes, COMMA.ctypes)
+            found += next_field()
+        filler = np.zeros(len(text), np.uint8)  # It would take the place of an array that was freed.
+        filler[0] = found
+        found += next_field()
+        for _ in range(rounds):
+            held.append(text.copy())
+        C.strtok(held[0].ctypes, COMMA.ctypes)
+        before = held[0] + 0
+        other = np.zeros(len(text), np.uint8)
+        other[0] = found
+        while next_field():
+            found += 1
+        return found, before, filler, other
+
+    check(counted, (fields(3000), 2), (fields(4), 3))
+
+
+def test_c_reaches_an_array_that_was_returned():
+    @jit.to_static(full_graph=True)
+    def begin(text):
+        made = text + 0
+        C.strtok(made.ctypes, COMMA.ctypes)
+        return made
+
+    text = begin(fields(2))
+    assert next_field() and text.tolist() == [7, 0, 7, 0, 0]
+
+
+@pytest.mark.interpreter
+def test_an_array_outlasts_the_piece_that_made_it():
+    def counted(text):
+        copied = text + 0
+        for i in range(0, len(text) - 1, 2):
+            copied[i] += 1
+        C.strtok(copied.ctypes, COMMA.ctypes)
+        ctypes.get_errno()
+        filler = np.zeros(len(text), np.uint8) + text[-1]
+        filler[0] = 1
+        return sum(1 for _ in iter(next_field, False)), filler
+
+    with warnings.catch_warnings(action="ignore"):
+        check(counted, *[(fields(30_000),)] * 2)
+
+
+@pytest.mark.parametrize("maker", ["ctypes", "cffi"])
+def test_a_callback_that_c_may_hold_is_refused(maker):
+    def noted():
+        pass
+
+    if maker == "ctypes":
+        callback = ctypes.CFUNCTYPE(None)(noted)
+    else:
+        callback = pytest.importorskip("cffi").FFI().callback("void()", noted)
+    with pytest.raises(CompileError, match="may call back into"):
+        jit.to_static(lambda n: C.abs(n))(1)
+    del callback
+    gc.collect()
+
+
+def test_cffi_keeps_errno():
+    ffi = pytest.importorskip("cffi").FFI()
+    ffi.cdef("int close(int); int abs(int);")
+    lib, ffi.errno = ffi.dlopen(None), 0
+    assert jit.to_static(lambda n: lib.close(n) + lib.abs(n))(-1) == 0
+    assert ffi.errno == errno.EBADF

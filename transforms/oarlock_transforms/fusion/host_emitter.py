@@ -30,7 +30,7 @@ class HostEmitter(KernelEmitter):
         self._class_numbers: dict[AliasClass | None, int] = {None: lowered.UNWRITTEN}
 
     def emit(self, op: Op, *operands: Node | Poly, result: Any = None, **attributes: Any) -> Any:
-        if op is not lowered.address:
+        if op not in (lowered.address, lowered.keep_alive):
             self._check_defined(operands[:1] if op is lowered.records_set else operands)
         return super().emit(op, *operands, result=result, **attributes)
 

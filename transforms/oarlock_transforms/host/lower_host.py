@@ -511,6 +511,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     random.drawing: _Lower._drawing,
     lowered.after_loops: _Lower._after_loops,
     lowered.inner_loop: _Lower._inner_loop,
+    lowered.keep_alive: lambda self, buffer: None,
     lowered.release_gil: lambda self: release_gil(self.unit, self.frame),
     lowered.retain: _Lower._retain,
     lowered.release: _Lower._release,

@@ -23,6 +23,7 @@ _BORROWERS = {
     "oar.foreign",
     "oar.call_address",
     "oar.after_loops",
+    "oar.keep_alive",
     "oar.inner_loop",
 }
 _UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer)

@@ -17,7 +17,6 @@ from oarlock.frontend.evaluation import names, patterns
 from oarlock.frontend.evaluation.expressions import (
     BINARY_OPERATORS,
     Handlers,
-    call_as_written,
     closure,
     condition,
     evaluate,
@@ -27,10 +26,12 @@ from oarlock.frontend.evaluation.expressions import (
 from oarlock.frontend.limits import MAX_UNROLLED
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import Foreign
-from oarlock.frontend.model.hints import UnrollLoop
+from oarlock.frontend.model.hints import KeepVariables, UnrollLoop
 from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
+
+_KEEP_VARIABLES = KeepVariables()
 
 
 def run(t: Tracer, statements: Sequence[Any]) -> None:
@@ -56,7 +57,8 @@ def forget_all_but(t: Tracer, live: frozenset[str]) -> None:
 
 def _forget(t: Tracer, dead: Iterable[str]) -> None:
     # Paths on which a resumable generator has got to different lines may meet, so it forgets nothing.
-    if not (frame := t.path.frame).iterators:
+    frame = t.path.frame
+    if not (frame.iterators or (frame.is_users and t.hints.wants(_KEEP_VARIABLES))):
         t.path.set_all(map(frame.scope.variables.__getitem__, dead), v.DEAD)
 
 
@@ -110,7 +112,7 @@ def _assign(node: Any, t: Tracer) -> None:
 @on(gast.AugAssign)
 def _augment(node: Any, t: Tracer) -> None:
     def updated(old: Any) -> Any:
-        new = call_as_written(
+        new = names.call_as_written(
             t, getattr(operator, f"__i{BINARY_OPERATORS[type(node.op)]}__"), old, evaluate(t, node.value)
         )
         t.outside.accesses.note_sum(new if isinstance(node.op, gast.Add | gast.Sub) else None)
@@ -124,7 +126,7 @@ def _augment(node: Any, t: Tracer) -> None:
         key, get, put = t.frame.code.definition.mangled(target.attr), getattr, setattr
     else:
         key, get, put = evaluate(t, target.slice), operator.getitem, operator.setitem  # type: ignore[assignment]
-    t.call(put, owner, key, updated(t.call(get, owner, key)))
+    names.call_as_written(t, put, owner, key, updated(t.call(get, owner, key)))
 
 
 @on(gast.Delete)

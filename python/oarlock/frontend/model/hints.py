@@ -169,6 +169,11 @@ class InlineHelper(Hint):
 
 
 @dataclass(frozen=True)
+class KeepVariables(Hint):
+    """Keep the variables that are not read again, since C may have the address of an array that one holds."""
+
+
+@dataclass(frozen=True)
 class InterpretText(Hint):
     """Leave the formatting of a class's instances to the interpreter."""
 

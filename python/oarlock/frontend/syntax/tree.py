@@ -28,6 +28,12 @@ class Handover(gast.Name):
     """In a fragment: a variable's value as the interpreter is to get it back, even if it has none."""
 
 
+class Dropped(gast.Constant):
+    """In a fragment: what the interpreter is to get in place of `variable`, which will not be read again."""
+
+    variable: str
+
+
 class Definition:
     """A `def` or a `lambda`, analysed."""
 

@@ -16,7 +16,7 @@ import gast
 from oarlock.frontend.fragments import CELLS, UNCHANGED, Fragment
 from oarlock.frontend.retries import Retry
 from oarlock.frontend.syntax.liveness import Names, assigned_names
-from oarlock.frontend.syntax.tree import Definition, Handover, Path
+from oarlock.frontend.syntax.tree import Definition, Dropped, Handover, Path
 from oarlock.jit.splitting import sequences
 from oarlock.jit.splitting.extents import Extent, can_enter
 from oarlock.jit.splitting.outline import Outline, Statement, with_suites
@@ -173,8 +173,13 @@ class Cutter:
                 return gast.Tuple([_name(rests[name].node.target.id), *bounds], gast.Load())
             if name not in self._assigned:
                 return _constant(UNCHANGED)
-            is_wanted = name in live or (number >= 0 and name in self._outline.always_live)
-            return Handover(name, gast.Load(), None, None) if is_wanted else _constant(ABSENT)
+            if name in live or (number >= 0 and name in self._outline.always_live):
+                return Handover(name, gast.Load(), None, None)
+            if number < 0:
+                return _constant(ABSENT)
+            dropped = Dropped(ABSENT, None)
+            dropped.variable = name
+            return dropped
 
         progress = progress or (_name(_PROGRESS) if self._own_loop and number != RAISED else _constant(0))
         parts = [_constant(number), progress, value or _constant(None), *map(output, self._interface.outputs)]

@@ -124,17 +124,22 @@ def address(details: str) -> int:
     return ctypes.addressof(_record(ufunc, position))
 
 
+def capsule_table(capsule: Any, name: bytes | None = None) -> Any:
+    """The addresses that an extension module exports as its C API."""
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
+    return pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+
+
 @functools.cache
 def _record(ufunc: np.ufunc, position: int) -> ctypes.Array[ctypes.c_void_p]:
     fields, special = _Ufunc.from_address(id(ufunc)), _namespace("scipy.special._ufuncs")
     is_shareable = ufunc.__name__ in _SHAREABLE and special.get(ufunc.__name__) is ufunc
-    pointer_of = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_void_p), ctypes.py_object, ctypes.c_char_p)
     capsule = np._core._multiarray_umath._UFUNC_API  # type: ignore[attr-defined]
     return (ctypes.c_void_p * 6)(
         fields.loops[position],
         fields.states[position] if fields.states else None,
         ufunc.nargs,
-        pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)[_CLEAR_FLOAT_FLAGS],
+        capsule_table(capsule)[_CLEAR_FLOAT_FLAGS],
         id(_scipy_ignores_errors) if is_shareable else None,
         id(_hold),
     )

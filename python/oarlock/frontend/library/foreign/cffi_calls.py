@@ -17,9 +17,11 @@ from oarlock.frontend.model.diagnostics import CALL_OUTSIDE, unusable
 from oarlock.frontend.model.table import handles, primitive
 from oarlock.frontend.objects import classes, operands
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime.linking.ufuncs import capsule_table
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import Unsupported
 
+_RESTORE_ERRNO, _SAVE_ERRNO = 13, 14
 _NOT_INTEGERS = {"float": np.float32, "double": np.float64, "_Bool": np.bool_}
 
 
@@ -91,7 +93,12 @@ def _call(t: Tracer, function: Any, name: str, args: tuple[Any, ...]) -> Any:
     arguments = [_argument(t, *pair) for pair in zip(args, ctype.args, strict=True)]
     for position in (k for k, x in enumerate(arguments) if x is NotImplemented):
         raise c_calls.unfit(name, position)
-    return c_calls.call(t, address, arguments, result)
+    return c_calls.call(t, address, arguments, result, _errno_keepers())
+
+
+def _errno_keepers() -> list[int]:
+    """The functions of cffi's C API that copy `ffi.errno` to C's `errno`, and back."""
+    return capsule_table(_backend()._C_API, b"cffi")[_RESTORE_ERRNO : _SAVE_ERRNO + 1]
 
 
 def _argument(t: Tracer, value: Any, declared: Any) -> Any:
