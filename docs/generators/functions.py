@@ -93,7 +93,7 @@ def parameters(key):
 
 
 def spelling(name, key):
-    if name.startswith("np.") and key.__name__ == "__getitem__":
+    if name.startswith("np.") and getattr(key, "__name__", None) == "__getitem__":
         return f"`{name}[...]`", ""
     if inspect.isdatadescriptor(key):
         return f"`{name}`", ""

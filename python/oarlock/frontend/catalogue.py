@@ -24,6 +24,9 @@ _NAMESPACES = {
 def numpy_entries() -> dict[str, Any]:
     """The key in `TABLE` for each name. Of a function's aliases, only the first is listed."""
     names: dict[Any, str] = {key: key for key in TABLE if isinstance(key, str) and key.startswith("scipy.")}
+    names |= {
+        key: f"np{key[5:]}" for key in TABLE if isinstance(key, str) and key.startswith("numpy.testing.")
+    }
     for prefix, namespace in _NAMESPACES.items():
         for name, target in vars(namespace).items():
             is_scalar_type = isinstance(target, type) and issubclass(target, np.generic)
