@@ -154,3 +154,30 @@ def test_numba_runs_what_is_refused():
 
     with warnings.catch_warnings(action="ignore"):
         check(drawn, (3,))
+
+
+def test_ints_wrap_in_arithmetic_and_in_stores():
+    @numba.njit
+    def wrapping(out, n):
+        digest, a, b = 7, 0, 1
+        for i in range(n):
+            digest = digest * 31 + i
+            a, b = b, a + b
+        out[0], out[1] = n * 3, -1
+        out[2] += 3 * n
+        out[3:] = n + 200
+        return digest, a, -a - b, np.zeros(n - 98)
+
+    check(wrapping, (np.zeros(5, np.uint8), 100))
+
+
+def test_jitable_helpers_take_their_callers_rules():
+    @numba.extending.register_jitable
+    def ratio(x, n=0):
+        return (x[0] + x[1]) / n
+
+    @numba.njit(error_model="numpy")
+    def drawn(x, rng):
+        return ratio(x, 2), ratio(x), rng.random() + rng.normal(), rng.integers(0, 9, 3)
+
+    check(lambda x, rng: (drawn(x, rng), ratio(x, 2)), (np.uint8([200, 100]), np.random.default_rng(0)))

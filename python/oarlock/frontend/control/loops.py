@@ -242,7 +242,13 @@ def count(
     def counted(draft: Draft) -> Callable[[], Any]:
         with t.emitter.location():
             index = v.Number(draft.argument(to_mlir(PY_INT)), hints)
-        return lambda: (_begin_iteration(t), iteration(index))
+
+        def body() -> None:
+            with t.loops.indexed_by(index.value):
+                _begin_iteration(t)
+                iteration(index)
+
+        return body
 
     earlier_loops = t.loops.begun
     if (settled := loop.settle(counted, may_exit=False)) is None:

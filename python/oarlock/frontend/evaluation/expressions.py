@@ -85,13 +85,6 @@ def condition(t: Tracer, node: Any) -> Any:
     return truth
 
 
-def call_as_written(t: Tracer, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """An operator or a call in the source, to which the function's own rules apply if it has any."""
-    if (frame := t.path.frame).rules and frame.is_users:
-        return frame.rules.call(t, function, args, kwargs)
-    return t.call(function, *args, **kwargs)
-
-
 def on_nodes(handlers: Handlers, *kinds: type) -> Callable[[Callable[..., Any]], Any]:
     """Register a handler for some kinds of syntax."""
 
@@ -144,14 +137,14 @@ def _slice(node: Any, t: Tracer) -> Any:
 @on(gast.BinOp)
 def _binary(node: Any, t: Tracer) -> Any:
     function = getattr(operator, f"__{BINARY_OPERATORS[type(node.op)]}__")
-    return call_as_written(t, function, evaluate(t, node.left), evaluate(t, node.right))
+    return names.call_as_written(t, function, evaluate(t, node.left), evaluate(t, node.right))
 
 
 @on(gast.UnaryOp)
 def _unary(node: Any, t: Tracer) -> Any:
     if isinstance(node.op, gast.Not):
         return _negated(t, condition(t, node.operand))
-    return call_as_written(t, _UNARY[type(node.op)], evaluate(t, node.operand))
+    return names.call_as_written(t, _UNARY[type(node.op)], evaluate(t, node.operand))
 
 
 def _negated(t: Tracer, truth: Any) -> Any:
@@ -190,7 +183,7 @@ def _known_to_be(value: Any, truth: bool) -> Any:
 def _compare(node: Any, t: Tracer) -> Any:
     def from_position(position: int, left: Any) -> Any:
         kind, right = type(node.ops[position]), evaluate(t, node.comparators[position])
-        result = call_as_written(
+        result = names.call_as_written(
             t, _COMPARISONS[kind], *((right, left) if kind in (gast.In, gast.NotIn) else (left, right))
         )
         result = _negated(t, result) if kind in (gast.IsNot, gast.NotIn) else result
@@ -289,7 +282,7 @@ def _call(node: Any, t: Tracer) -> Any:
         kwargs |= given
     if function is super and not args:
         args = [names.load(t, "__class__"), t.frame.first_argument]
-    return call_as_written(t, function, *args, **kwargs)
+    return names.call_as_written(t, function, *args, **kwargs)
 
 
 @on(gast.Lambda)

@@ -52,6 +52,13 @@ def bound_value(t: Tracer, value: Any, otherwise: flow.Body) -> Any:
     return value
 
 
+def call_as_written(t: Tracer, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """An operator or a call in the source, to which the function's own rules apply if it has any."""
+    if (frame := t.path.frame).rules and frame.is_users:
+        return frame.rules.call(t, function, args, kwargs)
+    return t.call(function, *args, **kwargs)
+
+
 def bind(t: Tracer, name: str, value: Any) -> None:
     frame = t.path.frame
     t.assign(_variable(frame, name) or t.inputs.entry_of(frame.code.namespace, name), value)
@@ -64,7 +71,7 @@ def assign(t: Tracer, target: Any, value: Any, evaluate: Any) -> None:
         case gast.Attribute():
             t.call(setattr, evaluate(t, target.value), t.frame.code.definition.mangled(target.attr), value)
         case gast.Subscript():
-            t.call(operator.setitem, evaluate(t, target.value), evaluate(t, target.slice), value)
+            call_as_written(t, operator.setitem, evaluate(t, target.value), evaluate(t, target.slice), value)
         case gast.Tuple() | gast.List():
             starred = next((k for k, part in enumerate(target.elts) if isinstance(part, gast.Starred)), None)
             for part, item in zip(target.elts, unpack(t, value, len(target.elts), starred), strict=True):

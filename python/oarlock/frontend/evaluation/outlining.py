@@ -43,7 +43,7 @@ def call(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
         types = _described(t, tuple(arguments.values()), given)
     except _MustInline:
         return inlining.run(t, code, arguments)
-    context = bool(t.loops.enclosing), t.loops.text_grows, t.calls.none_is_one_option
+    context = bool(t.loops.enclosing), t.loops.text_grows, t.calls.none_is_one_option, code.rules
     helper = t.calls.helper((code.source, code.definition, types, context))
     if helper.inlined_steps >= OUTLINE_AFTER_STEPS and not helper.is_settled:
         helper.settle(_outlined(t, code, arguments, given))

@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from mlir import ir
+
 from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import Hints
 
@@ -20,6 +22,8 @@ class LoopContext:
     def __init__(self) -> None:
         self.enclosing: tuple[Enclosing, ...] = ()
         """The outermost comes first."""
+        self.indices: tuple[ir.Value, ...] = ()
+        """Those of the enclosing loops that count to their end."""
         self.hints: Hints = frozenset()
         """What might unroll the enclosing loops."""
         self.text_grows = False
@@ -52,6 +56,14 @@ class LoopContext:
             yield
         finally:
             self.in_long_loop = outer
+
+    @contextlib.contextmanager
+    def indexed_by(self, index: ir.Value) -> Iterator[None]:
+        outer, self.indices = self.indices, (*self.indices, index)
+        try:
+            yield
+        finally:
+            self.indices = outer
 
     def count_begun(self, loops: int) -> None:
         """For the loops of a callee, which is not traced again."""

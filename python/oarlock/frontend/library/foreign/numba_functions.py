@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.library.arrays.mapping import mapped
 from oarlock.frontend.library.core.ufunc_arguments import promoted_as
 from oarlock.frontend.library.foreign import numba_rules
-from oarlock.frontend.library.foreign.numba_rules import Rules, converted, dtype_for, dtype_of
+from oarlock.frontend.library.foreign.numba_rules import converted, dtype_for, dtype_of
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import CALL_OUTSIDE
 from oarlock.frontend.model.table import handles, implements, primitive
@@ -40,7 +39,7 @@ def _cast(t: Tracer, numba_type: v.Opaque, value: Any, /) -> Any:
     return t.call(bool if kind is np.bool_ else kind, value)
 
 
-def _python_function(t: Tracer, wrapper: v.Opaque, dispatcher: Any, error_model: str) -> v.Function:
+def _python_function(t: Tracer, wrapper: v.Opaque, dispatcher: Any, error_model: str | None) -> v.Function:
     """What `wrapper` compiles. It has a source of its own, so that a plain call of it shares nothing with this one."""
     t.outside.guard("identical", wrapper.source, wrapper.target)
     options = dispatcher.targetoptions
@@ -50,16 +49,15 @@ def _python_function(t: Tracer, wrapper: v.Opaque, dispatcher: Any, error_model:
     function = t.inputs.load(Source.root(dispatcher).attribute("py_func"), dispatcher.py_func)
     if not isinstance(function, v.Function):
         raise Unsupported(f"`{wrapper.source}` is not made from a function of yours", CALL_OUTSIDE)
-    rules = Rules(raises_on_zero=options.get("error_model", error_model) == "python")
-    return v.Function(dataclasses.replace(function.key, rules=rules), function.parts)
+    return numba_rules.under_rules(t, function, options.get("error_model", error_model))
 
 
 @handles("call", "numba.core.registry.CPUDispatcher", keeps_choices=True)
 def _call_jitted(t: Tracer, wrapper: v.Opaque, /, *args: Any, **kwargs: Any) -> Any:
     dispatcher, began = wrapper.target, v.tick()
-    function = _python_function(t, wrapper, dispatcher, "python")
+    function = _python_function(t, wrapper, dispatcher, None)
     if dispatcher._can_compile:
-        result = _unified(t, t.call(function, *args, **kwargs))
+        result = numba_rules.unified_result(t, t.call(function, *args, **kwargs))
     else:
         signature = _declared_signature(dispatcher, args, kwargs)
         given = [_as_declared(t, *pair) for pair in zip(args, signature.args, strict=True)]
@@ -91,15 +89,6 @@ def _as_declared(t: Tracer, value: Any, declared: Any) -> Any:
         dtype = dtype_for(declared)
         return value if operands.is_number(value) and dtype_of(value) == dtype else converted(t, value, dtype)
     return None if declared == types.none else value
-
-
-def _unified(t: Tracer, result: Any) -> Any:
-    """A function has one type of result, whichever `return` it takes."""
-    if isinstance(result, tuple):
-        return v.with_parts(result, [_unified(t, part) for part in result])
-    if isinstance(result, v.Choice) and dtype_of(result) is not None:
-        return converted(t, result, dtype_of(result))
-    return result
 
 
 def _boxed(t: Tracer, result: Any, began: int) -> Any:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import operator
 import random
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,15 @@ from oarlock.frontend.model.diagnostics import CALL_OUTSIDE, name_of
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS
+from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Unsupported, supported
 from oarlock_dialect.types import BOOL, COMPLEX128, FLOAT32, FLOAT64, INT64, UINT64
 
 _WIDE = (INT64, FLOAT64, COMPLEX128)
 """Numba and NumPy promote these alike."""
 
-_LARGE_FACTOR = 2**24
-"""A product with such a constant is a hash or a generator's step, which is meant to wrap around."""
+_SUMS = (operator.add, operator.sub, operator.mul)
+_LARGE_CONSTANT = 2**24
 
 _OPERATORS = {
     id(spelling): function
@@ -49,7 +51,11 @@ class Rules:
 
     def call(self, t: Tracer, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """Trace an operator or a call that the function's source has."""
-        _require_modelled(function)
+        if isinstance(function, v.Function) and function.key.source is not None:
+            return unified_result(t, t.call(_jitable(t, function), *args, **kwargs))
+        _refuse_global_draws(function)
+        if function is operator.setitem:
+            return t.call(function, *args[:2], _as_stored(t, args[0], args[2]))
         function, *args = (as_numpys_type(t, x) for x in (function, *args))
         kwargs = {name: as_numpys_type(t, x) for name, x in kwargs.items()}
         if args and not kwargs and not any(dtype_of(x) is None for x in args):
@@ -72,17 +78,44 @@ class Rules:
                 args = [_strong(t, x) for x in args] if function is np.where else unified(t, args)
         if isinstance(function, type) and issubclass(function, np.integer) and v.python_type(args[0]) is int:
             return args if v.is_constant(args[0]) else [_strong(t, args[0]), *args[1:]]
-        if not are_scalars or operation is None or v.is_constant(tuple(args)):
+        if not are_scalars or operation is None:
             return args
+        if v.is_constant(tuple(args)):
+            grows = operation in (*_SUMS, operator.lshift) and all(
+                type(x) is int and x >= 0 for x in args[1:]
+            )
+            return [_strong(t, x) for x in args] if grows and v.is_long_integer(operation(*args)) else args
         if operation in (operator.truediv, operator.floordiv, operator.mod):
             if not self.raises_on_zero:
                 return [_strong(t, x) for x in args]
             if not all(map(operands.is_number, args)):
                 t.call(_require_nonzero, args[1])
-        is_hash = operation is operator.mul and any(type(x) is int and abs(x) > _LARGE_FACTOR for x in args)
-        if is_hash or operation in (operator.pow, operator.lshift):
+        if operation in (operator.pow, operator.lshift) or (operation in _SUMS and _may_wrap(t, args)):
             return [_strong(t, args[0]), args[1]]
         return args
+
+
+def _may_wrap(t: Tracer, args: Sequence[Any]) -> bool:
+    """Whether ints may be the state of a hash or a recurrence, which is meant to wrap around.
+
+    Arithmetic on sizes and loop indices keeps Python's ints, which raise instead: the loop passes follow only those.
+    """
+    if any(dtype_of(x) != INT64 for x in args):
+        return False
+    if any(type(x) is int and abs(x) > _LARGE_CONSTANT for x in args):
+        return True
+    values = [x.value for x in v.contained(tuple(args)) if isinstance(x, v.Runtime)]
+    seen = {*values}
+    for value in values:
+        if (source := producer(value)) is None:
+            if value.owner != t.emitter.entry and value not in t.loops.indices:
+                return True
+        elif source.name.startswith("scf."):
+            return True
+        elif source.name.startswith("oar.py_"):
+            values += (fresh := {*source.operands} - seen)
+            seen |= fresh
+    return False
 
 
 def _require_nonzero(divisor: Any) -> None:
@@ -90,12 +123,45 @@ def _require_nonzero(divisor: Any) -> None:
         raise ZeroDivisionError("division by zero")
 
 
-def _require_modelled(function: Any) -> None:
-    if isinstance(function, v.Function) and function.key.source is not None:
+def _as_stored(t: Tracer, target: Any, value: Any) -> Any:
+    """Numba cuts an integer down to an array's dtype, where NumPy would raise."""
+    given = dtype_of(value)
+    is_cut = _is_array(target) and target.dtype.kind in "iu" and given is not None and given.kind in "iu"
+    return converted(t, value, target.dtype) if is_cut else value
+
+
+def under_rules(t: Tracer, function: v.Function, error_model: str | None) -> v.Function:
+    """A function with no error model of its own takes that of its caller."""
+    rules = Rules(error_model == "python") if error_model else t.frame.rules or Rules(raises_on_zero=True)
+    return v.Function(replace(function.key, rules=rules), function.parts)
+
+
+def _jitable(t: Tracer, function: v.Function) -> v.Function:
+    """A plain function as Numba compiles it, which it does only if `register_jitable` is its one overload."""
+    origin, templates = t.inputs.origins.get(function), []
+    if origin is not None:
+        with contextlib.suppress(ValueError):
+            templates = getattr(typing_context().resolve_value_type(origin.target), "templates", [])
+    overload = getattr(templates[0], "_overload_func", None) if len(templates) == 1 else None
+    if origin is None or not getattr(overload, "__qualname__", "").startswith("register_jitable."):
         raise Unsupported(
             f"Numba may have its own version of `{function.key.name}`, from `overload`",
-            "decorate it with `numba.njit`",
+            "decorate it with `numba.njit` or `register_jitable`",
         )
+    t.outside.guard("identical", origin.source, origin.target)
+    return under_rules(t, function, templates[0]._jit_options.get("error_model"))
+
+
+def unified_result(t: Tracer, result: Any) -> Any:
+    """A function has one type of result, whichever `return` it takes."""
+    if isinstance(result, tuple):
+        return v.with_parts(result, [unified_result(t, part) for part in result])
+    if isinstance(result, v.Choice) and dtype_of(result) is not None:
+        return converted(t, result, dtype_of(result))
+    return result
+
+
+def _refuse_global_draws(function: Any) -> None:
     is_global_draw = isinstance(getattr(function, "__self__", None), np.random.RandomState | random.Random)
     if is_global_draw or any(function is x for x in (np.random.seed, np.random.ranf, np.random.sample)):
         raise Unsupported(
