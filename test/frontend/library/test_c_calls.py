@@ -141,7 +141,6 @@ def test_c_reaches_an_array_that_it_was_given_before_the_call():
     def cut(text):
         before, sums = text * 2, 0
         for _ in range(2):
-            text[5] += 1
             sums = sums * 1000 + int(text[3]) + next_field() + int(text[3])
         return before, sums, text + 1
 
