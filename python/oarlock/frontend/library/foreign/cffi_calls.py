@@ -34,12 +34,8 @@ def _dtype(ctype: Any) -> np.dtype | None:
     if ctype.cname in _NOT_INTEGERS:
         return np.dtype(_NOT_INTEGERS[ctype.cname])
     is_text = ctype.cname in ("char", "wchar_t", "char16_t", "char32_t")
-    if (
-        ctype.kind not in ("primitive", "enum")
-        or is_text
-        or "double" in ctype.cname
-        or "complex" in ctype.cname
-    ):
+    is_float = "double" in ctype.cname or "complex" in ctype.cname
+    if ctype.kind not in ("primitive", "enum") or is_text or is_float:
         return None
     return np.dtype(f"{'i' if int(_backend().cast(ctype, -1)) < 0 else 'u'}{_backend().sizeof(ctype)}")
 

@@ -40,7 +40,7 @@ def _cast(t: Tracer, numba_type: v.Opaque, value: Any, /) -> Any:
 
 
 def _python_function(t: Tracer, wrapper: v.Opaque, dispatcher: Any, error_model: str | None) -> v.Function:
-    """What `wrapper` compiles. It has a source of its own, so that a plain call of it shares nothing with this one."""
+    """What `wrapper` compiles."""
     t.outside.guard("identical", wrapper.source, wrapper.target)
     options = dispatcher.targetoptions
     if dispatcher.locals or options.get("forceobj"):

@@ -138,7 +138,7 @@ def under_rules(t: Tracer, function: v.Function, error_model: str | None) -> v.F
 
 def _jitable(t: Tracer, function: v.Function) -> v.Function:
     """A plain function as Numba compiles it, which it does only if `register_jitable` is its one overload."""
-    origin, templates = t.inputs.origins.get(function), []
+    origin, templates = t.inputs.origins.get(function), list[Any]()
     if origin is not None:
         with contextlib.suppress(ValueError):
             templates = getattr(typing_context().resolve_value_type(origin.target), "templates", [])
