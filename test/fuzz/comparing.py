@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 from generator import arguments_of
+from grammar import NAMES
 from guard_pages import guarded
 from interpreted.events import recording
 from judging import CPYTHON_SECONDS, STATED_LIMITS, Verdict, at_most, compiled_whole
@@ -130,7 +131,7 @@ def _versions(case, program, folder, device, decorate):
 
 def compare(case, folder, decorate=compiled_whole):
     (path := folder / "generated.py").write_text(case.source)
-    exec(compile(case.source, path, "exec"), names := {"np": np})
+    exec(compile(case.source, path, "exec"), names := dict(NAMES))
     program = names["program"]
     calls = {call: want for call in case.calls if (want := _expected(program, call))}
     if not calls:

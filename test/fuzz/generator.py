@@ -385,7 +385,7 @@ class Builder:
         names = [*"abc"[: len(parameters)], "i", "t"]
         for sizes in SAMPLE_SIZES:
             values = arguments_of(self.call(parameters, sizes, "C" * len(parameters), None, 0))
-            self.samples.append({"np": np, **dict(zip(names, values, strict=True)), "i": 1})
+            self.samples.append({**grammar.NAMES, **dict(zip(names, values, strict=True)), "i": 1})
         self.degree = max(sum(axis in "nmk" for axis in shape) for _, shape in parameters)
         body = self.block(*self.weighted(PROGRAM_SIZES))
         made = [name for name in self.variables(lambda x: True) if name not in names]

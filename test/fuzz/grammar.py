@@ -4,6 +4,13 @@ a, b, c: arrays, of which b and c broadcast with a     w: an array to write to  
 x, y: axes of a     i, j: integers     s: a number     d: a dtype     k: a subscript of a     p: a condition
 """
 
+import importlib.util
+
+import numpy as np
+
+NAMES = {"np": np}
+"""The globals of a generated program."""
+
 
 def _each(pattern, words):
     return [pattern.replace("#", word) for word in words.split()]
@@ -43,6 +50,9 @@ ELEMENTWISE = [
     """),
 ]
 VIEWS = _lines("""
+    {a}.view({d}).view({a}.dtype)
+    {a}.astype(np.int16).view(np.uint8)
+    np.lib.stride_tricks.as_strided({a}, {a}.shape, {a}.strides)
     {a}[{k}]
     {a}[{k}]
     {a}[{k}]
@@ -145,7 +155,14 @@ REARRANGEMENTS = _lines("""
     np.arange({a}.shape[{x}])
     np.array([{s}, {s}])
 """)
-ARRAYS = ((ELEMENTWISE, 10), (VIEWS, 7), (REDUCTIONS, 4), (PRODUCTS, 5), (REARRANGEMENTS, 3))
+DRAWS = _each(
+    "np.random.default_rng(i + 1).#",
+    "random({a}.shape) integers(9,size={a}.shape) normal({a}) permutation({a},axis={x}) choice({a},3)",
+)
+ARRAYS = ((ELEMENTWISE, 10), (VIEWS, 7), (REDUCTIONS, 4), (PRODUCTS, 5), (REARRANGEMENTS, 3), (DRAWS, 0.7))
+if importlib.util.find_spec("scipy"):
+    NAMES["special"] = importlib.import_module("scipy.special")
+    ELEMENTWISE += [*_each("special.#({a})", "expit erf ndtr"), "special.xlogy({a}, {b})"]
 
 NUMBERS = [
     *_each("{a}.#()", "sum sum max min mean argmax"),
@@ -250,6 +267,9 @@ IDIOMS = [
     "{new}, {other} = {a}, {a}.copy()\nfor _ in range(i + 2):\n    {other}[1:-1] = {new}[2:] - {new}[:-2]\n"
     "    {new}, {other} = {other}, {new}",
     "{new} = {a}\nwhile len({new}) > 2:\n    {new} = {new}[1::2] + {new}[:-1:2]",
+    "{other}, {new} = np.random.default_rng(1), {a} * 1.0\nfor _ in range(i + 2):\n"
+    "    {new} = {new} + {other}.random({new}.shape) * {other}.integers(3)",
+    "{new} = {a}.astype(np.int32, order='C')\n{other} = {new}.view(np.int16)\n{other}[{k}] += 1\n{new} += {other}[..., ::2]",
     "{new} = {a}.sum(keepdims=True).reshape(())\n{other} = {new}\n{new} += {s}",
 ]  # fmt: skip
 _CELLS = (

@@ -8,6 +8,7 @@ import ast
 import itertools
 
 import numpy as np
+from grammar import NAMES
 
 APPROXIMATE = {"exp", "tanh", "sin", "log1p", "hypot", "var", "std", "norm"}
 REORDERED = {"sum", "mean", "prod", "cumsum", "dot", "einsum", "square", "outer", "abs", "sign", "sqrt"}
@@ -51,7 +52,7 @@ def shaken_programs(source):
     code = compile(ast.fix_missing_locations(_Shaken().visit(ast.parse(source))), "<shaken>", "exec")
     for seed in range(RUNS):
         random = np.random.default_rng(seed)
-        exec(code, names := {"np": np, "shake": lambda *given, random=random: _shake(random, *given)})
+        exec(code, names := {**NAMES, "shake": lambda *given, random=random: _shake(random, *given)})
         yield names["program"]
 
 
