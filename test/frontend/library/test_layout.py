@@ -1,5 +1,7 @@
 """Bit casts, strides, flags, `as_strided` and assignment to `shape`."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
@@ -227,3 +229,15 @@ def test_an_array_that_others_may_refer_to_keeps_its_shape_and_flags():
 
     for function in (argument, merged, twice, in_a_branch, listed):
         assert "for all that refer to it" in refusal(function, np.ones(4))
+
+
+def test_coordinates_are_the_columns_of_one_array():
+    def found(x):
+        vectors = *np.nonzero(x), *np.where(x[0]), *np.unravel_index(np.arange(4), (2, 3, 2))
+        return [(each, each.strides, each.flags.c_contiguous) for each in vectors]
+
+    exactly(found, (normal(3, 4),))
+
+
+def test_flags_are_not_copied():
+    assert "cannot be copied" in refusal(lambda x: copy.copy(x.flags).writeable, normal(3))

@@ -31,6 +31,14 @@ def _flat_nonzero(a: Any) -> Any:
     return flagged(iota(len(flags)), flags)
 
 
+def _coordinates(flat: Any, sizes: tuple[int, ...]) -> tuple[Any, ...]:
+    """NumPy gives them as the columns of one array, which their strides show."""
+    if len(sizes) <= 1 or not is_array(flat):
+        return unravelled(flat, sizes)
+    table = np.stack(unravelled(flat, sizes), -1)
+    return tuple([table[..., axis] for axis in range(len(sizes))])
+
+
 @implements(np.nonzero, np.ndarray.nonzero)
 def _nonzero(a: Any) -> tuple[Any, ...]:
     shape, flat = np.shape(a), np.flatnonzero(a)
@@ -38,7 +46,7 @@ def _nonzero(a: Any) -> tuple[Any, ...]:
         raise ValueError(
             "Calling nonzero on 0d arrays is not allowed. Use np.atleast_1d(scalar).nonzero() instead."
         )
-    return unravelled(flat, shape)
+    return _coordinates(flat, shape)
 
 
 @implements(np.argwhere)
@@ -64,7 +72,7 @@ def _unravel_index(indices: Any, shape: Any) -> tuple[Any, ...]:
     _require_countable(sizes)
     if np.any((flat < 0) | (flat >= math.prod(sizes))):
         raise ValueError(f"index is out of bounds for array with size {math.prod(sizes)}")
-    return unravelled(flat.astype(np.int64)[()], tuple(int(size) for size in sizes))
+    return _coordinates(flat.astype(np.int64)[()], tuple(int(size) for size in sizes))
 
 
 @implements(np.ravel_multi_index)
