@@ -12,6 +12,7 @@ import functools
 import operator
 import random
 import struct
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -36,7 +37,7 @@ _recent = functools.lru_cache(maxsize=256)
 
 
 class UnknownLayout(TypeError):
-    """This release of NumPy or Python keeps a generator's state in another way."""
+    """A generator, or this release of its library, does not keep its state as compiled code expects."""
 
 
 def _view(owner: Any, kind: type, offset: int, count: int, dtype: str) -> np.ndarray:
@@ -46,6 +47,12 @@ def _view(owner: Any, kind: type, offset: int, count: int, dtype: str) -> np.nda
     memory: Any = (ctypes.c_char * size).from_address(id(owner) + offset)
     memory.owner = owner
     return np.frombuffer(memory, dtype)
+
+
+def _one_for_each(kind: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A call asks for a state and for its lock apart, and must get one object even if the cache has dropped it."""
+    alive = weakref.WeakValueDictionary[int, Any]()
+    return _recent(lambda owner: alive.setdefault(id(owner), kind(owner)))
 
 
 def _offset_of(pattern: bytes, example: object) -> int:
@@ -109,6 +116,11 @@ def spawned_of(sequence: Any) -> np.ndarray:
 def mixer_of(sequence: Any) -> np.ndarray:
     """A `SeedSequence`'s pool, and then the hash with which it would mix in one more word."""
     words, size = vars(np.random.bit_generator)["_coerce_to_uint32_array"], sequence.pool_size
+    if not isinstance(sequence.entropy, int):
+        # Children are mixed from the entropy as it is now, and a list or an array may have changed.
+        now = np.random.SeedSequence(sequence.entropy, spawn_key=sequence.spawn_key, pool_size=size)
+        if now.pool.tobytes() != sequence.pool.tobytes():
+            raise UnknownLayout("the entropy of this SeedSequence has changed since it was made")
     count = max(len(words(sequence.entropy)), size) + len(words(sequence.spawn_key))
     return np.append(sequence.pool, np.uint32(HASH_START * pow(HASH_FACTOR, size * count, 2**32) % 2**32))
 
@@ -120,49 +132,58 @@ def _standard_offset() -> int:
 
 
 @_recent
-def standard_words_of(generator: Any) -> np.ndarray:
-    """The state of a `random.Random`: the position, and then the key."""
+def _standard_words(generator: Any) -> np.ndarray:
     return _view(generator, random.Random, _standard_offset(), 625, "u4")
 
 
-class StandardSpare:
+def standard_words_of(generator: Any) -> np.ndarray:
+    """The state of a `random.Random`: the position, and then the key."""
+    words = _standard_words(generator)
+    if len(own := generator.__dict__) > 1 and any(hasattr(random.Random, name) for name in own):
+        raise UnknownLayout("a method of this Random has been replaced")
+    return words
+
+
+class StandardSpare(bytearray):
     """A `random.Random`'s `gauss_next` in the words of `spare_of`. They are current while this is held, as a lock."""
 
     def __init__(self, generator: Any) -> None:
         if type(generator) is not random.Random:
             raise UnknownLayout(f"a {type(generator).__name__} is not a Random")
+        super().__init__(struct.calcsize("qd"))
         self._generator: Any = generator
-        self.words: Any = np.zeros(2, "u8")
 
     def acquire(self, blocking: bool = True) -> bool:
         spare = self._generator.gauss_next
-        struct.pack_into("qd", self.words, 0, spare is not None, 0.0 if spare is None else spare)
+        struct.pack_into("qd", self, 0, spare is not None, 0.0 if spare is None else spare)
         return True
 
     def release(self) -> None:
-        is_there, spare = struct.unpack("qd", self.words)
+        is_there, spare = struct.unpack("qd", self)
         self._generator.gauss_next = spare if is_there else None
 
 
-_standard_spare = _recent(StandardSpare)
+_standard_spare = _one_for_each(StandardSpare)
 
 
+@_recent
 def standard_spare_of(generator: Any) -> np.ndarray:
-    return _standard_spare(generator).words
+    return np.frombuffer(_standard_spare(generator), "u8")
 
 
-class Reseeding:
+class Reseeding(bytearray):
     """A flag that a call sets when it seeds an `MT19937` in `RandomState`'s way, which drops the `SeedSequence`."""
 
     def __init__(self, bits: Any) -> None:
-        self._bits, self.flag = bits, np.zeros(1, bool)
+        super().__init__(1)
+        self._bits = bits
 
     def acquire(self, blocking: bool = True) -> bool:
         return True
 
     def release(self) -> None:
-        if self.flag[0]:
-            self.flag[0] = False
+        if self[0]:
+            self[0] = False
             _drop_sequence(self._bits)
 
 
@@ -173,11 +194,12 @@ def _drop_sequence(bits: Any) -> None:
         bits.state = state
 
 
-_reseeding = _recent(Reseeding)
+_reseeding = _one_for_each(Reseeding)
 
 
+@_recent
 def reseeded_of(bits: Any) -> np.ndarray:
-    return _reseeding(bits).flag
+    return np.frombuffer(_reseeding(bits), bool)
 
 
 bits_of, sequence_of = operator.attrgetter("_bit_generator"), operator.attrgetter("_seed_seq")
@@ -215,9 +237,11 @@ def _sequence(origin: Any, given: Any, is_drawn: bool, keys: Any, mixer: Any, sp
         given, keys = origin.entropy, (*origin.spawn_key, *keys)
     elif is_drawn:
         given = int.from_bytes(given.astype("<u4").tobytes(), "little")
-    return np.random.SeedSequence(
+    made = np.random.SeedSequence(
         given, spawn_key=keys, pool_size=len(mixer) - 1, n_children_spawned=spawned[0]
     )
+    made.pool[:] = mixer[:-1]  # What was given may have changed since it was mixed.
+    return made
 
 
 def _bit_generator(name: str, words: Any, sequence: Any, reseeded: Any = (False,)) -> Any:

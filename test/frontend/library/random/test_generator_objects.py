@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import oarlock
 from oarlock import jit
 from oarlock.jit import to_static
+from oarlock.runtime import generators
 from oracle import assert_same, check
 
 KINDS = (np.random.PCG64, np.random.PCG64DXSM, np.random.MT19937, np.random.Philox, np.random.SFC64)
@@ -255,3 +256,35 @@ def test_seeding_in_the_old_way_drops_the_seed_sequence():
     check(reseeds, (np.random.RandomState(np.random.MT19937(1)), 5))
     _, rng = to_static(reseeds)(np.random.RandomState(bits := np.random.MT19937(1)), 5)
     assert bits.seed_seq is None and rng.bit_generator.seed_seq is None
+
+
+def test_entropy_that_changes_later_shows_in_children_but_not_in_the_pool():
+    def changed(last):
+        seed = np.array([1, last])
+        sequence = np.random.SeedSequence(seed)
+        seed[0] = 7
+        return sequence, *sequence.spawn(1)
+
+    assert_same(*([x.pool for x in run(3)] for run in (to_static(changed), changed)))
+    child = to_static(lambda sequence: sequence.spawn(1)[0].generate_state(1))
+    child(sequence := np.random.SeedSequence(seed := [1, 2]))
+    seed[0] = 7
+    with pytest.raises(oarlock.CompileError, match="has changed"):
+        child(sequence)
+
+
+def test_a_method_that_is_replaced_on_an_instance_is_not_ignored():
+    compiled, rng = to_static(lambda rng: rng.uniform(0, 2)), random.Random(1)
+    rng.label = "harmless"
+    assert compiled(rng) == random.Random(1).uniform(0, 2)
+    rng.random = lambda: 0.5
+    with pytest.raises(oarlock.CompileError, match="has been replaced"):
+        compiled(rng)
+
+
+def test_a_state_keeps_its_lock_however_many_generators_come_between():
+    many = [random.Random(seed) for seed in range(300)]
+    spares = [generators.standard_spare_of(rng) for rng in many]
+    many[0].gauss_next = 1.5
+    generators.LOCKS[generators.standard_spare_of](many[0]).acquire()
+    assert spares[0].view("f8")[1] == 1.5

@@ -97,7 +97,7 @@ class SeedSequence:
 
     @staticmethod
     def __parts__(found: v.Unread) -> dict[str, Any]:
-        mixer, spawned = found.result_of(generators.mixer_of), state_in(found, generators.spawned_of)
+        mixer, spawned = state_in(found, generators.mixer_of), state_in(found, generators.spawned_of)
         return {
             "origin": True,
             "keys": (),
@@ -136,6 +136,9 @@ class SeedSequence:
         return children
 
     def _child(self, key: int) -> SeedSequence:
+        if self.origin is None and not (self.is_drawn or isinstance(self.given, int | np.integer)):
+            # A child is mixed from the entropy as it is now, and a list or an array may have changed.
+            return SeedSequence(self.given, spawn_key=(*self.keys, key), pool_size=self.pool_size)
         child = object.__new__(SeedSequence)
         child.origin = self if self.origin is True else self.origin
         child.keys, child.is_drawn, child.given = (*self.keys, key), self.is_drawn, self.given
