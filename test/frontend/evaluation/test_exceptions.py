@@ -228,3 +228,14 @@ def test_an_exception_holds_its_arguments_themselves(x):
         found.append(2)
         error.args[1][0] = 9
         return len(error.args[0])
+
+
+@agrees((12,))
+def test_errors_that_outlast_others_are_counted_under_a_handler_of_overflow(n):
+    total, errors = 0, []
+    for k in range(n):
+        try:
+            total += RISING[k]
+        except (IndexError, OverflowError) as error:
+            errors.append(error)
+    return total, [str(error) for error in errors]

@@ -69,6 +69,7 @@ def _throw_probed(t: Tracer, error: type[BaseException], slot: int) -> NoReturn:
     """The interpreter holds each probe's latest exception. One that must outlast the next gets a number."""
     if not t.hints.wants(NumberErrors()):
         throw(t, v.Raised((error, (), slot), ((), False, None)))
-    t.path.set(t.error_count, number := t.call(operator.add, t.read(t.error_count), 1))
+    with t.calls.never_raising(OverflowError):  # A probe of the count would be counted in turn, without end.
+        t.path.set(t.error_count, number := t.call(operator.add, t.read(t.error_count), 1))
     callbacks.send(t, effects.host, lambda encode: ["keep", slot, _SHELF, encode(number)])
     throw(t, v.Raised((error, (), _SHELF), ((number,), False, None)))
