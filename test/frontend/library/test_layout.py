@@ -239,5 +239,17 @@ def test_coordinates_are_the_columns_of_one_array():
     exactly(found, (normal(3, 4),))
 
 
+def test_real_eigenvalues_lie_as_numpys_do():
+    def strides(x):
+        return [part.strides for part in np.linalg.eig(x)]
+
+    exactly(strides, (np.diag([1.0, 2.0]),))
+
+
+def test_the_strides_of_a_convolved_matrix_are_refused():
+    signal = pytest.importorskip("scipy.signal")
+    assert "another order" in refusal(lambda x: signal.lfilter([1.0, 2.0], 1, x).strides, normal(3, 4))
+
+
 def test_flags_are_not_copied():
     assert "cannot be copied" in refusal(lambda x: copy.copy(x.flags).writeable, normal(3))

@@ -159,7 +159,8 @@ def _spectrum(a: Any, has_vectors: bool) -> tuple[Any, Any]:
     dtype, working = dtypes_for(a)
     values, vectors = _eigenpairs(a.astype(working, copy=False), has_vectors)
     if BEFORE_2_5 and dtype.kind == "f" and (values.imag == 0).all():
-        return values.real.astype(dtype), vectors.real.astype(dtype).copy()
+        # Like NumPy's, these are views of the complex arrays, which their strides show.
+        return values.real.astype(dtype, copy=False), vectors.copy().real.astype(dtype, copy=False)
     dtype = np.result_type(dtype, np.complex64)
     return values.astype(dtype), vectors.astype(dtype).copy()
 

@@ -96,6 +96,6 @@ def _lfilter(b: Any, a: Any, x: Any, axis: Any = -1, zi: Any = None) -> Any:
                 _convolve_in_place(scaled[0], lines[i, :, j], delays[i, :, j])
             else:
                 _filter_in_place(scaled[0], scaled[1], lines[i, :, j], delays[i, :, j])
-    if len(denominator) == 1 and k < y.ndim - 1:  # SciPy then lays each line out as a row.
+    if len(denominator) == 1:  # SciPy then lays each line out as a part of a longer row.
         y, state = unordered(y), unordered(state)
     return y if zi is None else (y, state)
