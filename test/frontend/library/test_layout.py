@@ -231,12 +231,20 @@ def test_an_array_that_others_may_refer_to_keeps_its_shape_and_flags():
         assert "for all that refer to it" in refusal(function, np.ones(4))
 
 
-def test_coordinates_are_the_columns_of_one_array():
-    def found(x):
-        vectors = *np.nonzero(x), *np.where(x[0]), *np.unravel_index(np.arange(4), (2, 3, 2))
-        return [(each, each.strides, each.flags.c_contiguous) for each in vectors]
+def test_coordinates_do_not_show_that_they_have_no_gaps():
+    def written(x):
+        rows, _ = np.nonzero(x)
+        rows.ravel()[0] = 9
+        return rows
 
-    exactly(found, (normal(3, 4),))
+    for function in (
+        lambda x: np.nonzero(x)[0].strides,
+        lambda x: np.where(x)[1][1:].flags.c_contiguous,
+        lambda x: np.unravel_index(x.argsort(), (2, 3))[0].view("u1").sum(),
+        written,
+    ):
+        assert "another order" in refusal(function, normal(3, 4))
+    exactly(lambda x: (np.nonzero(x[0])[0].strides, np.nonzero(x)[0].copy().strides), (normal(3, 4),))
 
 
 def test_real_eigenvalues_lie_as_numpys_do():

@@ -80,6 +80,12 @@ def _long_axes(value: ir.Value) -> list[int]:
     return [axis for axis, size in enumerate(type_.shape) if size != 1]
 
 
+def _has_gaps(made: ir.Value) -> bool:
+    """A vector has no order, so on one an `oar.ordered_like` says that NumPy's is a column of a matrix."""
+    source = producer(ir.OpResult(made).owner.operands[0])
+    return source is not None and definition(source) is arrays.ordered_like and type_of(made).rank == 1
+
+
 def _depends_on_order(test: ir.Operation) -> bool:
     """A vector may have gaps, but its reshape is a view all the same."""
     if test.name not in ("oar.reshape", "oar.is_packed") or not is_reference(test.operands[0]):
@@ -120,7 +126,7 @@ class _Graph:
 
         repeated = reached(self.repeated, self.copies, has_order)
         permuted = reached([*self.permuted, *repeated.intersection(self.made)], self.feeds, has_order)
-        self.roots = [x for x in self.made if x in permuted]
+        self.roots = [x for x in self.made if x in permuted or _has_gaps(x)]
         self.unknown = reached(self.roots, self.shares, lambda value: value not in packed)
         """The references whose strides may not be NumPy's."""
 

@@ -21,7 +21,7 @@ from oarlock.frontend.library.common import (
     require_writable,
 )
 from oarlock.frontend.library.core.selection import unravelled
-from oarlock.frontend.library.primitives import iota, known, refuse, take
+from oarlock.frontend.library.primitives import apply, iota, known, refuse, take
 from oarlock.frontend.model.table import implements
 
 
@@ -32,11 +32,12 @@ def _flat_nonzero(a: Any) -> Any:
 
 
 def _coordinates(flat: Any, sizes: tuple[int, ...]) -> tuple[Any, ...]:
-    """NumPy gives them as the columns of one array, which their strides show."""
+    """NumPy gives them as the columns of one array, so each has gaps. Ours are packed, which is much quicker."""
     if len(sizes) <= 1 or not is_array(flat):
         return unravelled(flat, sizes)
-    table = np.stack(unravelled(flat, sizes), -1)
-    return tuple([table[..., axis] for axis in range(len(sizes))])
+    vectors = [apply("ordered_like", x, x) for x in unravelled(flat.reshape(-1), sizes)]
+    # Each is a view, so that a copy of it is not made from the marked vector itself.
+    return tuple([x.reshape(flat.shape) for x in vectors])
 
 
 @implements(np.nonzero, np.ndarray.nonzero)
