@@ -129,18 +129,21 @@ class Encoding:
         """Unlike `==`, this tells `m8[1000ms]` from `m8[s]`, and an aligned dtype from a packed one."""
         if dtype.names is None:
             is_alike = dtype == self._dtype and dtype.metadata is None
-            return is_alike and (bool(self.tail) or np.datetime_data(dtype) == self._unit)
-        last, names = self._last_seen[0]
-        if dtype is not last or dtype.names is not names:
-            if dtype.__reduce__() != self._dtype.__reduce__():
-                return False
-            if not self._is_nested:
-                self._last_seen[0] = dtype, dtype.names
-        return True
+            is_ours = is_alike and (bool(self.tail) or np.datetime_data(dtype) == self._unit)
+        else:
+            is_ours = dtype.__reduce__() == self._dtype.__reduce__()
+        if is_ours and not self._is_nested:
+            self._last_seen[0] = dtype, dtype.names
+        return is_ours
 
     @functools.cached_property
     def _unit(self) -> tuple[str, int]:
         return np.datetime_data(self._dtype)
+
+    @functools.cached_property
+    def _is_one_time(self) -> bool:
+        """With a unit, so that its type can make it from a count."""
+        return self.kind == "scalar" and not self.tail and self._unit[0] != "generic"
 
     @functools.cached_property
     def _is_nested(self) -> bool:
@@ -161,13 +164,20 @@ class Encoding:
 
     def __call__(self, value: Any) -> Any:
         """The storage of `value`, which shares its memory. `None` if it has another encoding."""
-        if type(value) is not self.type or not self._is_ours(value.dtype):
+        if (kind := type(value)) is not self.type:
             return None
+        dtype, (last, names) = value.dtype, self._last_seen[0]
+        if (dtype is not last or dtype.names is not names) and not self._is_ours(dtype):
+            return None
+        if kind is np.ndarray:
+            return value.view(self._stored_as)
         stored = np.asarray(value).view(self._stored_as)
         return stored[()] if self.kind == "scalar" and not self.tail else stored
 
     def restored(self, storage: Any) -> Any:
         """The value that has this storage."""
+        if self._is_one_time and type(storage) is np.int64:
+            return self.type(int(storage), self._unit)
         stored = np.asarray(storage)
         if stored.dtype != self._stored_as.base or stored.shape[stored.ndim - len(self.tail) :] != self.tail:
             raise TypeError(f"a {self} cannot be made of a {stored.dtype} array of shape {stored.shape}")
@@ -185,7 +195,7 @@ _encoding = functools.lru_cache(maxsize=1024)(Encoding)
 
 def restored(encoding: Encoding, storage: Any, *known: Any) -> Any:
     """`known` are arguments, each after its storage. One whose storage has come back unchanged is the result."""
-    for stored, argument in zip(known[::2], known[1::2], strict=True):
-        if stored is storage:
-            return argument
+    for position in range(0, len(known), 2):
+        if known[position] is storage:
+            return known[position + 1]
     return encoding.restored(storage)
