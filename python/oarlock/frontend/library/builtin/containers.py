@@ -143,9 +143,23 @@ def _merge_order(keys: Any, reverse: bool) -> np.ndarray:
 
 
 def _precedes(a: Any, b: Any, reverse: bool) -> bool:
-    if isinstance(a, float | np.floating | np.datetime64 | np.timedelta64) and (a != a or b != b):
+    if _are_ordered_by_items(a, b):
+        for mine, theirs in zip(a, b):  # noqa: B905
+            if not _equal(mine, theirs):
+                return _precedes(mine, theirs, reverse)
+        return len(b) < len(a) if reverse else len(a) < len(b)
+    if _is_nan(a) or _is_nan(b):
         raise NotImplementedError(_NAN)
     return bool(b < a if reverse else a < b)
+
+
+def _are_ordered_by_items(a: Any, b: Any) -> bool:
+    is_sequence = isinstance(a, tuple | list) and type(a) is type(b)
+    return is_sequence and (type(a).__lt__ is tuple.__lt__ or type(a) is list)
+
+
+def _is_nan(key: Any) -> bool:
+    return isinstance(key, float | np.floating | np.datetime64 | np.timedelta64) and bool(key != key)
 
 
 def _comparison(test: Any) -> Any:
@@ -188,4 +202,6 @@ def _range_item(self: range, index: Any) -> Any:
 
 @implements(range.__contains__)
 def _range_contains(self: range, number: Any) -> bool:
+    if isinstance(number, np.datetime64 | np.timedelta64):
+        return any(item == number for item in self)
     return (number - self.start) % self.step == 0 and 0 <= (number - self.start) // self.step < len(self)
