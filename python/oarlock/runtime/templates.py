@@ -97,7 +97,14 @@ COLLECTIONS: dict[str, tuple[type, Callable[[Any, Any], Any]]] = {
 """Each type, and how to build one from its data and one more value."""
 
 
-OUTPUT_CASTING_ERROR = np._core._exceptions._UFuncOutputCastingError  # type: ignore[attr-defined]
+_NUMPYS_ERRORS = vars(np._core._exceptions)  # type: ignore[attr-defined]
+OUTPUT_CASTING_ERROR = _NUMPYS_ERRORS["_UFuncOutputCastingError"]
+UFUNC_ERRORS = {
+    "UFuncTypeError": OUTPUT_CASTING_ERROR,
+    "UFuncInputCastingError": _NUMPYS_ERRORS["_UFuncInputCastingError"],
+    "UFuncBinaryResolutionError": _NUMPYS_ERRORS["_UFuncBinaryResolutionError"],
+}
+"""By their names in a template. NumPy gives them all the same `__name__`."""
 
 
 def kept_exceptions() -> dict[tuple[int, ...], BaseException]:
@@ -105,8 +112,8 @@ def kept_exceptions() -> dict[tuple[int, ...], BaseException]:
 
 
 def builtin_exception(name: str) -> type[BaseException]:
-    if name == OUTPUT_CASTING_ERROR.__name__:
-        return OUTPUT_CASTING_ERROR
+    if name in UFUNC_ERRORS:
+        return UFUNC_ERRORS[name]
     found = getattr(builtins, name, None) or getattr(np.exceptions, name, None) or getattr(np.linalg, name)
     if not (isinstance(found, type) and issubclass(found, BaseException)):
         raise TypeError(f"{name} is not an exception")
@@ -146,9 +153,11 @@ def constant_template(value: Any) -> Any:
         and value in np.sctypeDict.values()
     ):
         return ["scalar_type", np.dtype(value).name]
-    with contextlib.suppress(AttributeError, TypeError):
-        if isinstance(value, type) and builtin_exception(value.__name__) is value:
-            return ["error_type", value.__name__]
+    if isinstance(value, type):
+        name = next((name for name, kind in UFUNC_ERRORS.items() if kind is value), value.__name__)
+        with contextlib.suppress(AttributeError, TypeError):
+            if builtin_exception(name) is value:
+                return ["error_type", name]
     return NotImplemented
 
 

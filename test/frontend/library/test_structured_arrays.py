@@ -325,6 +325,10 @@ def test_sorting():
     check(ordered, (records(PACKED, 40),), (distinct,))
 
 
+def test_indices_that_are_not_plain_integers():
+    check(lambda p, i: (p[0][True], p[i]), (records(PAIR, 3), np.array([2**64 - 1, 1], np.uint64)))
+
+
 def test_errors_are_numpys():
     def wrong(p, k):
         if k == 0:
@@ -364,6 +368,9 @@ def test_a_helper_that_is_called_takes_a_field():
         lambda p: p[["x"]].astype(float),
         lambda p: np.zeros(3, [("a", object)]),
         lambda p: setattr(p, "shape", (1, 3)),
+        lambda p: p.view(np.recarray) == p,
+        lambda p: np.concatenate([p.view(np.recarray)] * 2),
+        lambda p: np.array([row for row in p.view(np.recarray) if row.x > 0]),
     ],
 )
 def test_what_is_not_modelled_is_refused(function):

@@ -1,5 +1,6 @@
 """`datetime64` and `timedelta64`, beside NumPy."""
 
+import collections
 import copy
 import datetime
 import warnings
@@ -21,9 +22,9 @@ def times(dtype, *shape, seed=0, reach=10**5, missing=0.2):
     return np.where(random.random(shape) < missing, NAT, counts).view(dtype)
 
 
-def same(function, *calls):
+def same(function, *calls, compiled=None):
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return check(function, *calls)
+        return check(function, *calls, compiled=compiled)
 
 
 def arithmetic(t, u, d, e, n, x):
@@ -227,10 +228,28 @@ def test_functions_that_are_made_of_others():
     same(compose, (times("M8[h]", 12), times("m8[m]", 12)))
 
 
-def test_sorted_does_not_guess_where_nat_goes():
-    compiled = same(lambda t: sorted(t), (times("M8[h]", 12, missing=0),))
+Event = collections.namedtuple("Event", "when number")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda t: sorted(t),
+        lambda t: sorted([Event(x, k) for k, x in enumerate(t)], reverse=True),
+        lambda t: sorted([(k % 2, (float((x - EPOCH) / DAY), k)) for k, x in enumerate(t)]),
+    ],
+)
+def test_sorted_does_not_guess_where_nat_goes(function):
+    compiled = same(function, (times("M8[h]", 12, missing=0),))
     with pytest.raises(NotImplementedError):
         compiled(times("M8[h]", 12, missing=0.5))
+
+
+def test_a_time_is_not_taken_for_its_count():
+    def uses(d, t):
+        return d[0] in range(9), np.where(d, 1, 0), np.where(d[0], t, EPOCH), np.clip(d, None, None)
+
+    same(uses, *((np.array([first, 0, NAT]).view("m8[ns]"), times("M8[D]", 3)) for first in (5, 0, NAT)))
 
 
 def test_ranges():
@@ -285,15 +304,17 @@ def test_an_argument_that_a_branch_chooses_comes_back_as_itself():
     assert (compiled(a, b, 1)[1], compiled(a, a, 1)[1]) == (False, True)
 
 
-def test_errors_are_numpys():
+def test_errors_are_numpys(tmp_path):
     def wrong(t, d, k):
+        if k == 4:
+            d /= d
         return t + t if k == 0 else t * 2 if k == 1 else d + np.timedelta64(1, "M") if k == 2 else t.sum()
 
     compiled = oarlock.jit.to_static(wrong)
-    for k in range(4):
-        for function in (wrong, compiled):
-            with pytest.raises(TypeError):
-                function(times("M8[s]", 3), times("m8[s]", 3), k)
+    given = times("M8[s]", 3), times("m8[s]", 3)
+    same(wrong, *((*given, k) for k in range(5)), compiled=compiled)
+    oarlock.jit.save(compiled, tmp_path / "wrong")
+    same(wrong, *((*given, k) for k in range(5)), compiled=oarlock.jit.load(tmp_path / "wrong"))
 
 
 @pytest.mark.parametrize(
@@ -311,6 +332,10 @@ def test_errors_are_numpys():
         lambda t: np.is_busday(t),
         lambda t: t.astype(str),
         lambda t: hash(t[0]),
+        lambda t: t[0].fill(EPOCH),
+        lambda t: np.lexsort(t),
+        lambda t: np.unique(np.arange(3), DAY),
+        lambda t: np.array([t[0], t[1]], np.int64),
     ],
 )
 def test_what_is_not_modelled_is_refused(function):

@@ -30,7 +30,7 @@ def _has_few_items(items: Any) -> bool:
 def _common_dtype(items: Any) -> np.dtype:
     dtype = np.asarray(items[0]).dtype
     for item in items:
-        dtype = np.promote_types(dtype, np.asarray(item).dtype)
+        dtype = np.result_type(dtype, np.asarray(item))
     return dtype
 
 

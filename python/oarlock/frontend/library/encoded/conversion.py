@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.library.common import as_element
 from oarlock.frontend.library.core import assembly
 from oarlock.frontend.library.encoded.storage import (
     as_words,
     by_numpy,
     bytes_as,
+    common_dtype,
     encoding_for,
+    holds_bytes,
     is_encoded,
     like,
     literal,
@@ -190,11 +193,6 @@ def _copy(a: Any, order: Any = "C") -> Any:
     return wrapped(_copied_bytes(a, known(order, "`order`")), a.dtype, type(a))
 
 
-@overrides(np.copy)
-def _copy_as_ndarray(a: Any, order: Any = "K") -> Any:
-    return np.array(a, order=order)
-
-
 @overrides(copy.copy)
 def _shallow_copy(x: Any) -> Any:
     return x.copy("K")
@@ -224,7 +222,7 @@ def _type_of_view(t: Tracer, a: Any, *args: Any) -> tuple[type, np.dtype, np.dty
 @overrides(ndarray.view, dtype_at=1)
 def _view(a: Any, dtype: Any = ..., type: Any = ...) -> Any:
     kind, dtype, asked = _type_of_view(a, *[x for x in (dtype, type) if x is not ...])
-    stored, has_bytes = storage(a) if is_encoded(a) else a, is_encoded(a) and bool(tail(a))
+    stored, has_bytes = storage(a) if is_encoded(a) else a, holds_bytes(a)
     if kind not in (ndarray, np.recarray) and (has_bytes or dtype.names):
         refuse("a single record cannot be viewed in compiled code", "take the view of its array")
     if not (has_bytes or dtype.names or asked.shape):
@@ -290,7 +288,12 @@ def _to_list(x: Any) -> Any:
 
 @overrides(np.result_type)
 def _result_type(*given: Any) -> np.dtype:
-    return outcome(np.result_type, *given)
+    return common_dtype(*given)
+
+
+@overrides(as_element)
+def _as_number(value: Any, dtype: np.dtype) -> Any:
+    refuse(f"a single {value.dtype} cannot become an element of {dtype}", "convert it with `astype`")
 
 
 def as_array(value: Any) -> Any:

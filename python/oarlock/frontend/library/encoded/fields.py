@@ -54,8 +54,9 @@ def names_fields(t: Tracer, x: v.Encoded, index: Any) -> bool:
         return False
     if v.python_type(index) is list and isinstance(held := t.read(index), v.Items):
         return any(v.python_type(t.inputs.resolved(item)) is str for item in held.parts[:1])
-    is_position = x.key.kind == "scalar" and issubclass(v.python_type(index), int | np.integer)
-    return is_position or issubclass(v.python_type(index), str)
+    kind = v.python_type(index)
+    is_position = x.key.kind == "scalar" and issubclass(kind, int | np.integer) and kind is not bool
+    return is_position or issubclass(kind, str)
 
 
 @primitive

@@ -86,7 +86,8 @@ def _get(x: Any, index: Any) -> Any:
         return selected(x, field_key(x, index))
     is_vector = is_array(index) and index.ndim == 1 and index.dtype.kind in "biu"
     if is_vector and x.ndim == 1 and x.itemsize <= 8 * _FEW_WORDS:
-        return like(_one_by_one(stored, iota(len(x))[index] if index.dtype == bool else index), x)
+        positions = iota(len(x))[index] if index.dtype == bool else index.astype(np.int64, copy=False)
+        return like(_one_by_one(stored, positions), x)
     if not _is_basic(index):
         gathered = as_words(stored)[_with_bytes(x, index)]
         if gathered.ndim == 1:
@@ -115,10 +116,10 @@ def _copy_words(target: Any, source: Any, words: tuple[tuple[int, str], ...]) ->
 @overrides(ndarray.__setitem__)
 def _set(x: Any, index: Any, value: Any) -> None:
     stored = storage(x)
+    if not isinstance(x, ndarray | np.void):
+        raise TypeError(f"'numpy.{type(x).__name__}' object does not support item assignment")
     if not tail(x):
         _set_times(x, index, value)
-    elif isinstance(x, str | bytes):
-        raise TypeError(f"'numpy.{type(x).__name__}' object does not support item assignment")
     elif names_fields(x, index):
         _set_field(x, field_key(x, index), value)
     elif _is_basic(index):
@@ -129,8 +130,6 @@ def _set(x: Any, index: Any, value: Any) -> None:
 
 
 def _set_times(x: Any, index: Any, value: Any) -> None:
-    if not isinstance(x, ndarray):
-        raise TypeError(f"'numpy.{type(x).__name__}' object does not support item assignment")
     if isinstance(value, str | list | tuple):
         value = np.asarray(value, x.dtype)
     outcome(operator.setitem, np.empty((1,) * np.ndim(value), x.dtype), ..., value)  # NumPy may not cast it.
@@ -201,6 +200,8 @@ def _store_bytes(x: Any, index: Any, value: Any) -> None:
 
 @overrides(ndarray.fill)
 def _fill(a: Any, value: Any) -> None:
+    if not isinstance(a, ndarray):
+        refuse("a single time or record cannot be filled in compiled code", USE_OUTSIDE)
     if _is_sequence(value):
         raise ValueError("setting an array element with a sequence.")
     a[...] = value

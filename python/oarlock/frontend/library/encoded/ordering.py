@@ -16,6 +16,7 @@ from oarlock.frontend.library.encoded.storage import (
     as_words,
     by_numpy,
     bytes_as,
+    common_dtype,
     is_encoded,
     literal,
     outcome,
@@ -133,7 +134,7 @@ def _in_common_unit(a: Any, b: Any) -> tuple[Any, Any]:
             "times can be searched only for times in compiled code", "make both of one dtype with `astype`"
         )
     counts_of(x)
-    dtype = outcome(np.result_type, x, y)
+    dtype = common_dtype(x, y)
     return counts_in(x, dtype), counts_in(y, dtype)
 
 

@@ -11,15 +11,15 @@ from oarlock.frontend.library.common import as_tuple, axis_of
 from oarlock.frontend.library.encoded.conversion import as_array, counts_in
 from oarlock.frontend.library.encoded.storage import (
     as_words,
+    common_dtype,
     is_encoded,
     like,
-    outcome,
+    required,
     storage,
     tail,
     wrapped,
 )
 from oarlock.frontend.library.primitives import axes_of, concat, iota, refuse
-from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import TABLE, primitive
 from oarlock.frontend.objects.overrides import TAKING_TUPLES, overrides
 from oarlock.frontend.state.tracer import Tracer
@@ -30,14 +30,14 @@ ndarray: Any = np.ndarray
 @overrides(ndarray.shape, np.shape)
 @primitive
 def _shape(t: Tracer, a: Any) -> tuple[Any, ...]:
-    x = v.encoded(a)
+    x = required(a)
     return t.call(np.shape, x.storage)[: x.rank]
 
 
 @overrides(ndarray.ndim, np.ndim)
 @primitive
 def _rank(t: Tracer, a: Any) -> int:
-    return v.encoded(a).rank
+    return required(a).rank
 
 
 @overrides(ndarray.dtype)
@@ -174,14 +174,16 @@ def _of_dtype(stored: Any, dtype: np.dtype) -> Any:
 @overrides(concat)
 def _concat(parts: tuple[Any, ...], axis: int) -> Any:
     arrays = [np.asarray(part) for part in parts]
-    dtype = outcome(np.result_type, *arrays)
+    dtype = common_dtype(*arrays)
     return _of_dtype(concat(tuple([_in_dtype(part, dtype) for part in arrays]), axis), dtype)
 
 
 @overrides(np.where)
 def _where(condition: Any, x: Any, y: Any, /) -> Any:
+    if is_encoded(condition):
+        return np.where(condition.astype(bool), x, y)
     x, y = as_array(x), as_array(y)
-    dtype, mask = outcome(np.result_type, x, y), np.asarray(condition)
+    dtype, mask = common_dtype(x, y), np.asarray(condition)
     mask = mask if dtype.kind in "mM" else mask[..., None]
     return _of_dtype(np.where(mask, _in_dtype(x, dtype), _in_dtype(y, dtype)), dtype)
 
@@ -198,6 +200,8 @@ def _as_it_stands(function: Any, dtype_at: int | None = None) -> None:
     def override(*args: Any, **kwargs: Any) -> Any:
         if function in _KEEPING_CLASSES and any(isinstance(x, np.recarray) for x in args):
             refuse("this function is not supported for a `recarray`", "call it on `np.asarray` of the array")
+        if function is np.lexsort and is_encoded(args[0]) and args[0].ndim < 2:
+            refuse("`np.lexsort` needs a tuple of keys for times or records")
         return _general_code(function)(*args, **kwargs)
 
 
@@ -213,7 +217,7 @@ _KEEPING_CLASSES = (
 
 for _function in (
     *(ndarray.itemsize, ndarray.nbytes, np.size, np.concatenate, np.stack, np.vstack, np.hstack, np.append),
-    *(np.diff, np.ptp, np.lexsort, np.flipud, np.fliplr, *_KEEPING_CLASSES),
+    *(np.copy, np.diff, np.ptp, np.lexsort, np.flipud, np.fliplr, *_KEEPING_CLASSES),
 ):
     _as_it_stands(_function)
 _as_it_stands(np.fromiter, dtype_at=1)

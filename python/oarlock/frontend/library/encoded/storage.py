@@ -14,6 +14,7 @@ from oarlock.frontend.model.table import primitive
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.encodings import Encoding
+from oarlock.runtime.templates import UFUNC_ERRORS, constant_template
 from oarlock_dialect.ops import fields
 from oarlock_dialect.schema import Unsupported
 
@@ -23,18 +24,28 @@ def is_encoded(t: Tracer, value: Any) -> bool:
     return type(value) in v.ENCODED_TYPES
 
 
+def required(x: Any) -> v.Encoded:
+    """An override is chosen for any encoded argument, which may not be the one that it expects."""
+    if type(x) not in v.ENCODED_TYPES:
+        raise Unsupported("times and records cannot be mixed with other arrays in this way", USE_OUTSIDE)
+    return v.encoded(x)
+
+
 @primitive
 def storage(t: Tracer, x: Any) -> Any:
     """The int64 of times, or the bytes of records along a last axis."""
-    if type(x) not in v.ENCODED_TYPES:
-        raise Unsupported("times and records cannot be mixed with other arrays in this way", USE_OUTSIDE)
-    return v.encoded(x).storage
+    return required(x).storage
 
 
 @primitive
 def tail(t: Tracer, x: Any) -> tuple[int, ...]:
     """The sizes that the storage has after those of `x`."""
-    return v.encoded(x).key.tail
+    return required(x).key.tail
+
+
+def holds_bytes(x: Any) -> bool:
+    """Whether it is records or text."""
+    return is_encoded(x) and bool(tail(x))
 
 
 def encoding_for(dtype: np.dtype, kind: type) -> Encoding:
@@ -55,7 +66,7 @@ def wrapped(t: Tracer, stored: Any, dtype: np.dtype, kind: type | None = None) -
 @primitive
 def like(t: Tracer, stored: Any, x: Any) -> Any:
     """An array of the class and dtype of `x`, which is `x` itself if it has the same storage."""
-    whole = v.encoded(x)
+    whole = required(x)
     if stored is whole.storage and whole.key.kind != "scalar":
         return x
     return t.call(wrapped, stored, whole.dtype, np.recarray if whole.key.type is np.recarray else None)
@@ -105,11 +116,30 @@ def by_numpy(t: Tracer, function: Callable[..., Any], /, *args: Any, **kwargs: A
             return function(*args, **kwargs)
     except (TypeError, ValueError, LookupError) as error:
         if function not in (np.equal, np.not_equal, np.result_type):  # Their callers have fallbacks.
-            t.throw(error)
+            t.throw(_with_its_class(t, error))
         cause = f"NumPy has no common dtype for these values ({error})"
     except (Warning, OverflowError) as error:
         cause = f"NumPy objects to these values ({error})"
     raise Unsupported(cause, USE_OUTSIDE)
+
+
+def _with_its_class(t: Tracer, error: Exception) -> Exception | v.Raised:
+    """A ufunc's error is made from the ufunc and the dtypes, and not from a message."""
+    if type(error) not in UFUNC_ERRORS.values() or constant_template(error.args) is NotImplemented:
+        return error
+    return v.Raised((type(error), tuple(t.emitter.call_stack()), None), (error.args, False, None))
+
+
+@primitive
+def common_dtype(t: Tracer, *given: Any) -> np.dtype:
+    samples = sample_of(t, given)
+    dtypes = [getattr(x, "dtype", x) for x in samples]
+    if len(given) > 1 and all(isinstance(x, np.dtype) and x.type is np.record for x in dtypes):
+        raise Unsupported(
+            "NumPy keeps the `np.record` type here only if these arrays share one dtype object",
+            "use arrays of a plain structured dtype, and view the result as a `recarray`",
+        )
+    return by_numpy(t, np.result_type, *samples)
 
 
 @primitive

@@ -9,7 +9,14 @@ import numpy as np
 
 from oarlock.frontend.library.encoded.conversion import as_array, counts_in, made_now
 from oarlock.frontend.library.encoded.fields import field_array
-from oarlock.frontend.library.encoded.storage import by_numpy, is_encoded, outcome, storage, tail, wrapped
+from oarlock.frontend.library.encoded.storage import (
+    by_numpy,
+    holds_bytes,
+    is_encoded,
+    outcome,
+    storage,
+    wrapped,
+)
 from oarlock.frontend.library.encoded.units import CHECKS_OVERFLOW, NAT, in_order, unless
 from oarlock.frontend.library.primitives import known, refuse
 from oarlock.frontend.model import values as v
@@ -125,7 +132,7 @@ def _register(ufunc: np.ufunc, loop: Any) -> None:
         if len(args) > ufunc.nin:
             return ufunc(*args[:-1], out=args[-1])
         given = [as_array(x) for x in args]
-        if any(is_encoded(x) and bool(tail(x)) for x in given):
+        if any(holds_bytes(x) for x in given):
             if ufunc not in (np.equal, np.not_equal) or out is not None:
                 refuse("records and text can only be tested for equality in compiled code", USE_OUTSIDE)
             outcome(ufunc, *given)
@@ -159,10 +166,12 @@ def _divmod(a: Any, b: Any, /) -> Any:
 
 @overrides(np.clip, np.ndarray.clip)
 def _clip(a: Any, low: Any, high: Any, /) -> Any:
+    if low is None and high is None:
+        return np.positive(a)
     if low is not None and high is not None:  # All three take their common unit first.
         a = np.asarray(a).astype(outcome(np.clip, as_array(a), low, high))
     above = a if low is None else np.maximum(a, low)
-    return above.copy() if high is None else np.minimum(above, high)
+    return above if high is None else np.minimum(above, high)
 
 
 @overrides(np.array_equal)
@@ -185,6 +194,8 @@ def are_equal(a: Any, b: Any) -> Any:
         return _are_equal_texts(a, b)
     if not is_encoded(b) or b.dtype.names is None:
         refuse("records can be compared only with records in compiled code", USE_OUTSIDE)
+    if isinstance(a, np.recarray) or isinstance(b, np.recarray):
+        refuse("NumPy compares a `recarray` into a `recarray` of booleans", "compare `np.asarray` of it")
     outcome(operator.eq, a, b)
     same: Any = True
     for name in a.dtype.names:
