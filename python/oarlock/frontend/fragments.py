@@ -18,6 +18,8 @@ from oarlock.runtime.storage import ABSENT
 UNCHANGED = object()
 """What a fragment hands over for a variable that it has not assigned to. For an unbound one, it is `ABSENT`."""
 
+_C_INTERFACES = ("ctypes", "_ctypes", "_cffi_backend", "cffi.api")
+
 CELLS = "_oarlock_cells"
 """The parameter that takes the cells of the variables which the function shares with others."""
 
@@ -47,6 +49,9 @@ def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:
             t.outside.guard("same" if given is ABSENT else "distinct", source, Source.root(ABSENT))
         return v.Variable(name, v.UNBOUND if given is ABSENT else v.Unread(source, given), born=0)
 
+    # The statements that the interpreter runs may give C the address of an array that this fragment makes.
+    if any(map(_leads_to_c, [*fragment.namespace.values(), *arguments.values()])):
+        t.hints.apply(KeepVariables())
     cells = {
         name: t.inputs.cell(name, Source.argument(CELLS).item(position), arguments[CELLS][position])
         for position, name in enumerate(fragment.cells)
@@ -63,6 +68,11 @@ def run(t: Tracer, fragment: Fragment, arguments: Mapping[str, Any]) -> Any:
     ):
         frame.arguments = (t.read(instance),)
     return inlining.enter(t, frame, lambda: statements.run(t, definition.body))
+
+
+def _leads_to_c(value: Any) -> bool:
+    """Whether it is an object of ctypes or cffi, such as a library or a function."""
+    return any(str(x.__module__) in _C_INTERFACES for x in type(value).__mro__)
 
 
 @expressions.on(Handover)

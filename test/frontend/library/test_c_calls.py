@@ -8,6 +8,7 @@ import importlib
 import shutil
 import threading
 import warnings
+import weakref
 from ctypes import POINTER, byref, c_double, c_float, c_int, c_size_t, c_uint16, c_void_p
 
 import numpy as np
@@ -224,3 +225,19 @@ def test_cffi_keeps_errno():
     lib, ffi.errno = ffi.dlopen(None), 0
     assert jit.to_static(lambda n: lib.close(n) + lib.abs(n))(-1) == 0
     assert ffi.errno == errno.EBADF
+
+
+@pytest.mark.interpreter
+def test_a_piece_keeps_an_array_that_the_interpreter_gave_to_c():
+    def counted(text):
+        total = 0
+        for i in range(len(text)):
+            if i % 20_000 == 5:
+                copied = text + 0
+                C.strtok(copied.ctypes, b",")
+                watched = weakref.ref(copied)
+            total += int(text[i])
+        return total, watched() is not None
+
+    with warnings.catch_warnings(action="ignore"):
+        check(counted, *[(fields(30_000),)] * 2)
