@@ -73,6 +73,11 @@ def complex_exponential(z):
     return np.arcsinh(w.real * 1e90), np.arcsinh(w.imag * 1e90)
 
 
+@case(*(lambda m=m, n=n: (single(2, m, n), half(2, n, m)) for m, n in [(45, 70), (33, 97), (3, 40)]))
+def transposed_operands(x, h):
+    return x + h.transpose(0, 2, 1), h[0].T.copy()
+
+
 @case(lambda: (single(35, 47),))
 def stencil_in_place(u):
     u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
@@ -102,6 +107,18 @@ def softmax(x):
 @case(lambda: (normal(19, 77), normal(77)))
 def layer_norm(x, gain):
     return (x - x.mean(axis=1, keepdims=True)) / np.sqrt(x.var(axis=1, keepdims=True) + 1e-5) * gain
+
+
+def _rows():
+    short, long = single(70, 21), single(3, 2052)
+    short[1, 20], short[2, 0], short[3] = np.nan, -np.inf, -(short[3] ** 2) - 1
+    return short, long, half(5, 300), integers(9, 7, 130)
+
+
+@case(_rows)
+def rows_in_registers(short, long, h, counts):
+    long -= long.mean(axis=1, keepdims=True)
+    return softmax(short), h - h.min(axis=1, keepdims=True), counts % counts.sum(axis=1, keepdims=True)
 
 
 @case(*(lambda s=s: (normal(*s),) for s in [(301, 45), (9001, 3), (2, 300)]))

@@ -104,6 +104,15 @@ def test_a_long_sum_is_shared_among_blocks_and_stays_accurate(gpu):
     assert gpu.launches[0][1] > 16
 
 
+@pytest.mark.parametrize(("shape", "blocks"), [((33, 65), 2 * 3), ((4, 512), 2)])
+def test_a_transposed_operand_is_read_in_tiles_unless_it_is_narrow(gpu, shape, blocks):
+    def add(x, y):
+        return x + y.T
+
+    check(add, (single(*shape), single(*shape[::-1])), compiled=on_gpu(add))
+    assert [grid for _, grid, _ in gpu.launches] == [blocks]
+
+
 def test_rounding_is_ieee(gpu):
     """The simulator computes as the CPU does, so only the PTX can show that the GPU will too."""
     on_gpu(lambda x, y: np.sqrt(x * y + x) / np.floor(y) + np.exp(x))(single(9), single(9))

@@ -27,3 +27,8 @@ def chase_aloud(successors, steps):
     for _ in range(steps):
         at = int(successors[at])
         print(at)
+
+
+def softmax(x):
+    e = np.exp(x - x.max(axis=1, keepdims=True))
+    return e / e.sum(axis=1, keepdims=True)

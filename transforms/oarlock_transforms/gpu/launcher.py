@@ -14,8 +14,9 @@ from oarlock_dialect.ops import lowered
 from oarlock_transforms.gpu.blas import Gemm
 from oarlock_transforms.gpu.device_code import device
 from oarlock_transforms.gpu.device_code.elements import Point
-from oarlock_transforms.gpu.device_code.maps import MapKernel
+from oarlock_transforms.gpu.device_code.maps import MapKernel, TransposingKernel
 from oarlock_transforms.gpu.device_code.products import Matrices, ProductKernel
+from oarlock_transforms.gpu.device_code.rows import RowKernel
 from oarlock_transforms.gpu.device_code.teams import MIN_PARTS, TeamKernel
 from oarlock_transforms.gpu.driver_calls import DriverCalls
 from oarlock_transforms.gpu.work import Work
@@ -61,13 +62,23 @@ class Launcher:
             work = work.replacing(misfits[0], self._in_memory(work.axes_of(misfits[0]), misfits[0], self.run))
         heavy = work.heavy()
         if not heavy:
-            self._launch(MapKernel(work))
+            self._map(work)
         elif heavy[0].op is lowered.product:
             self._product(work, heavy[0])
         else:
             kernel = TeamKernel(work, heavy)
             is_whole = kernel.parts().below(MIN_PARTS)
-            self._choose(is_whole, lambda: self._launch(kernel), lambda: self._in_parts(work, kernel.parts()))
+            self._choose(
+                is_whole,
+                lambda: self._launch(RowKernel.of(kernel) or kernel),
+                lambda: self._in_parts(work, kernel.parts()),
+            )
+
+    def _map(self, work: Work) -> None:
+        plain = functools.partial(self._launch, MapKernel(work))
+        if (tiled := TransposingKernel.of(work)) is None:
+            return plain()
+        self._choose(tiled.has_whole_tiles(), lambda: self._launch(tiled), plain)
 
     def _choose(self, condition: Node, if_true: Callable[[], None], otherwise: Callable[[], None]) -> None:
         if condition.known is not None:
@@ -104,7 +115,7 @@ class Launcher:
                 return self._launch_teams(total, None, work.replacing(fold, total))
             stored = self._in_memory(axes, total, functools.partial(self._launch_teams, total, None))
             work = work.replacing(fold, stored)
-        self._launch(MapKernel(work))
+        self._map(work)
 
     def _launch_teams(self, fold: Node, part: Node | None, work: Work) -> None:
         self._launch(TeamKernel(work, [fold], part))
@@ -120,7 +131,7 @@ class Launcher:
             call = functools.partial(self.calls.checked, self.frame.address)
             gemm.emit(self.host, self.calls.table.blas, output, call)
             if not is_direct:
-                self._launch(MapKernel(work.replacing(product, output.loaded)))
+                self._map(work.replacing(product, output.loaded))
 
         if (suits := gemm.suits()).known is not False:
             is_installed = nodes.leaf(None, np.dtype(bool))

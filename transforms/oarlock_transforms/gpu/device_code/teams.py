@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
-from oarlock_dialect.lanes import Lanes, branch_all, lesser, select
+from oarlock_dialect.lanes import Lanes, branch_all, instruction, lesser, select
+from oarlock_dialect.types import FLOAT32
 from oarlock_transforms.gpu.device_code import device
 from oarlock_transforms.gpu.device_code.device import BLOCK, BLOCK_BITS, WARP
 from oarlock_transforms.gpu.device_code.elements import Chunk, Point, chunk_width, start_of, store_at
@@ -76,43 +77,35 @@ class TeamKernel:
         return nodes.at_most(nodes.at_most(wanted, possible), MAX_PARTS)
 
     def emit(self, function: device.DeviceFunction, point: Point) -> None:
-        thread, bits, size = device.thread_number(), point.value(self.bits), point.value(self.size)
-        team_bits = BLOCK_BITS - bits
-        if self.across:
-            team, member = thread & (word(1) << team_bits) - 1, thread >> team_bits
-            member_mask = (size - 1) << team_bits
-        else:
-            team, member, member_mask = thread >> bits, thread & size - 1, size - 1
-        number, teams = (device.block_number() << team_bits) + team, point.value(self.teams)
-        # A spare team in the last block reads nothing, but it takes part in the shuffles and barriers.
-        is_active, point = number < teams, point.nth(self.outer, lesser(number, teams - 1))
-        first, step = member, size
+        member = Member(self, function, point)
+        point, is_active, size = member.point, member.is_active, member.point.value(self.size)
+        first, step = member.number, size
         if self.part is not None:
-            first, step = point.value(self.part) * size + member, point.value(self.part.extent) * size
-        exchange = functools.cache(lambda dtype: function.shared(BLOCK, dtype))
+            first, step = point.value(self.part) * size + first, point.value(self.part.extent) * size
         for fold in self.folds:
-            partial = self._own_terms(point, fold, first, step, is_active)
-            point.known[fold] = _team_total(fold, partial, thread, member_mask, exchange(fold.dtype))
+            member.share(fold, self._own_terms(point, fold, first, step, is_active))
         if not self.inner:
-            with when(is_active & member.eq(0)):
+            with when(is_active & member.number.eq(0)):
                 store_at(point, self.work.outputs)
             return
         count = select(is_active, point.value(chunk_count(self.inner, self.width)), 0)
-        with for_(member, count, size) as chunk:
+        with for_(member.number, count, size) as chunk:
             outer, start = point.unflatten(self.inner, chunk, self.width)
             Chunk(outer, self.inner[-1], start, self.width).store(self.work.outputs)
 
     def _own_terms(self, point: Point, fold: Node, first: Lanes, step: Lanes, is_active: Lanes) -> Lanes:
-        axes, width, combine = _sweep_order(fold), self.widths[fold], fold.detail.combine.emit
+        axes, width = _sweep_order(fold), self.widths[fold]
 
         def iteration(number: Lanes, *total: Lanes) -> list[Lanes]:
             outer, start = point.unflatten(axes, number, width)
             chunk = Chunk(outer, axes[-1], start, width)
             partial, *others = chunk.terms(fold)
             for k, term in enumerate(others, 1):
-                more = combine(partial, term)
+                more = combined(fold, partial, term)
                 partial = more if chunk.is_whole else select(chunk.room > k, more, partial)
-            return sums.accumulated(fold, partial, *total)
+            if sums.is_float_sum(fold):
+                return sums.accumulated(fold, partial, *total)
+            return [combined(fold, total[0], partial)]
 
         count = select(is_active, point.value(chunk_count(axes, width)), 0)
         return sums.corrected(
@@ -120,9 +113,38 @@ class TeamKernel:
         )
 
 
+class Member:
+    """A thread's place in its team."""
+
+    def __init__(self, kernel: TeamKernel, function: device.DeviceFunction, point: Point) -> None:
+        thread, bits, size = device.thread_number(), point.value(kernel.bits), point.value(kernel.size)
+        team_bits = BLOCK_BITS - bits
+        if kernel.across:
+            team, self.number = thread & (word(1) << team_bits) - 1, thread >> team_bits
+            self._mask = (size - 1) << team_bits
+        else:
+            team, self.number, self._mask = thread >> bits, thread & size - 1, size - 1
+        number, teams = (device.block_number() << team_bits) + team, point.value(kernel.teams)
+        self.is_active = number < teams
+        """A spare team in the last block stores nothing, but it takes part in the shuffles and barriers."""
+        self.point = point.nth(kernel.outer, lesser(number, teams - 1))
+        self._thread, self._exchange = thread, functools.cache(lambda dtype: function.shared(BLOCK, dtype))
+
+    def share(self, fold: Node, own: Lanes) -> None:
+        """From now on `point` has the fold's value, of which `own` is this thread's part."""
+        self.point.known[fold] = _team_total(fold, own, self._thread, self._mask, self._exchange(fold.dtype))
+
+
+def combined(fold: Node, a: Lanes, b: Lanes) -> Lanes:
+    """The GPU has a float32 maximum that keeps NaNs. It settles ties of zeros its own way, as a reduction may."""
+    if fold.dtype == FLOAT32 and fold.detail.combine.name in ("maximum", "minimum"):
+        return instruction(f"arith.{fold.detail.combine.name}f", a, b)
+    return fold.detail.combine.emit(a, b)
+
+
 def _team_total(fold: Node, own: Lanes, thread: Lanes, member_mask: Lanes, exchange: Pointer) -> Lanes:
     """Combine over the threads whose numbers differ only in `member_mask`. All get the same bits."""
-    combine = fold.detail.combine.emit
+    combine = functools.partial(combined, fold)
 
     def with_partner(total: Lanes, distance: int) -> list[Lanes]:
         other, is_first = device.from_partner(total, distance), (thread & distance).eq(0)
