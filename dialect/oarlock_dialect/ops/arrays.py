@@ -132,7 +132,10 @@ is_packed = register(IsPacked())
 
 
 class OrderedLike(Op):
-    """`x`, which NumPy would lay out in memory in the order of `model`, as `np.zeros_like` does."""
+    """`x`, which NumPy would lay out in memory in the order of `model`, as `np.zeros_like` does.
+
+    A vector has no order: on one, this says that NumPy would leave gaps between its elements.
+    """
 
     name = "ordered_like"
     operands = ("x", "model")
