@@ -165,6 +165,10 @@ def test_gaussian_of_a_width_that_depends_on_the_data():
         strict(blurred)(np.ones((8, 9), int), np.ones(2))
 
 
+def test_the_slope_of_a_flat_region_is_exactly_zero():
+    assert not strict(lambda x: ndimage.gaussian_filter1d(x, 2, order=1))(np.full(30, 0.7)).any()
+
+
 def test_metrics():
     def distances(a, b, w, p):
         return (

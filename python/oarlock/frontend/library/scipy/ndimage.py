@@ -69,6 +69,19 @@ def _chosen_axes(axes: Any, rank: int) -> tuple[int, ...]:
     return chosen
 
 
+def _axis_by_axis(step: Any, input: Any, output: Any, axes: Any, narrow: float, settings: Any) -> Any:
+    """A separable filter. The first of its `settings` is a width, and an axis is skipped unless that exceeds `narrow`."""
+    x, result = _operands(input, output)
+    chosen = _chosen_axes(axes, x.ndim)
+    columns = [_for_each_axis(given, len(chosen)) for given in settings]
+    for axis, width, *rest in zip(chosen, *columns, strict=True):
+        if width > narrow:
+            x = step(x, result, axis, width, *rest)
+    if not any(width > narrow for width in columns[0]):
+        result[...] = x
+    return result
+
+
 def _margins(length: Any, origin: Any) -> tuple[Any, Any]:
     """How far a filter reaches before the element that it is placed on, and after it."""
     before = length // 2 + operator.index(origin)
@@ -129,15 +142,20 @@ def _step(x: Any, axis: int) -> Any:
     return math.prod(x.shape[axis + 1 :])
 
 
-def _correlate_along(x: Any, weights: Any, axis: int, result: Any, mode: Any, cval: Any, origin: Any) -> None:
-    """A filter that is even or odd about its middle has its two sides added before they are weighted."""
+def _correlate_along(
+    x: Any, weights: Any, axis: int, result: Any, mode: Any, cval: Any, origin: Any, cancels: Any = False
+) -> None:
+    """A filter that is even or odd about its middle has its two sides added before they are weighted.
+
+    Floats need that only where the filter `cancels`, so that the slope of a flat region is exactly zero.
+    """
     if weights.ndim != 1 or len(weights) < 1:
         raise RuntimeError("no filter weights given")
     length, middle = len(weights), len(weights) // 2
     padded = _extended(x, result, _margins_along(axis, x.ndim, length, origin), mode, cval)
     if x.size == 0:
         return
-    if result.dtype.kind == "f":
+    if result.dtype.kind == "f" and not cancels:
         result[...] = window_sums(padded, lined_up(weights, axis, x.ndim)[(None,) * axis])
         return
     is_even = is_odd = length % 2 == 1
@@ -255,7 +273,9 @@ def _gaussian_filter1d(
     shape = sigma, order, int(reach)
     if result.dtype.kind != "f":  # Only NumPy's own `exp` and `sum` give the weights to the last bit.
         known(shape, "for a result of integers, the shape of a Gaussian filter")
-    return _correlate1d(x, precomputed(_gaussian_weights, *shape), axis, result, mode, cval)
+    weights = precomputed(_gaussian_weights, *shape)
+    _correlate_along(x, weights, axis_of(axis, x.ndim), result, mode, cval, 0, cancels=order % 2 == 1)
+    return result
 
 
 @implements("scipy.ndimage.gaussian_filter")
@@ -271,15 +291,10 @@ def _gaussian_filter(
     radius: Any = None,
     axes: Any = None,
 ) -> Any:
-    x, result = _operands(input, output)
-    chosen = _chosen_axes(axes, x.ndim)
-    settings = [_for_each_axis(given, len(chosen)) for given in (sigma, order, mode, radius)]
-    for axis, width, derivative, boundary, reach in zip(chosen, *settings, strict=True):
-        if width > 1e-15:
-            x = _gaussian_filter1d(x, width, axis, derivative, result, boundary, cval, truncate, radius=reach)
-    if not any(width > 1e-15 for width in settings[0]):
-        result[...] = x
-    return result
+    def step(x: Any, result: Any, axis: int, width: Any, derivative: Any, boundary: Any, reach: Any) -> Any:
+        return _gaussian_filter1d(x, width, axis, derivative, result, boundary, cval, truncate, radius=reach)
+
+    return _axis_by_axis(step, input, output, axes, 1e-15, (sigma, order, mode, radius))
 
 
 @implements("scipy.ndimage.uniform_filter1d")
@@ -331,15 +346,10 @@ def _uniform_filter(
     *,
     axes: Any = None,
 ) -> Any:
-    x, result = _operands(input, output)
-    chosen = _chosen_axes(axes, x.ndim)
-    settings = [_for_each_axis(given, len(chosen)) for given in (size, mode, origin)]
-    for axis, width, boundary, shift in zip(chosen, *settings, strict=True):
-        if width > 1:
-            x = _uniform_filter1d(x, int(width), axis, result, boundary, cval, shift)
-    if not any(width > 1 for width in settings[0]):
-        result[...] = x
-    return result
+    def step(x: Any, result: Any, axis: int, width: Any, boundary: Any, shift: Any) -> Any:
+        return _uniform_filter1d(x, int(width), axis, result, boundary, cval, shift)
+
+    return _axis_by_axis(step, input, output, axes, 1, (size, mode, origin))
 
 
 def _define_edge_filter(name: str, smoothing: tuple[int, ...]) -> None:

@@ -150,6 +150,7 @@ class _FrozenNormal:
     generator: Any
     mean: Any
     covariance: Any
+    is_patched: bool
 
     @staticmethod
     def __parts__(found: v.Unread) -> dict[str, Any]:
