@@ -173,7 +173,7 @@ class HermitianEigenpairs(Solver):
     """The eigenvalues and, if wanted, `vectors` that LAPACK's `driver` gives from a triangle. Only the first `count` are set.
 
     A generalised driver takes `b` and the `problem` 1, 2 or 3. `subset` is 0 for all, 1 for those from the index `low` to
-    `high`, or 2 for those between these values. An entry that is not finite counts as 0.
+    `high`, or 2 for those between these values. An entry that is not finite, or a bound that is NaN, counts as 0.
     """
 
     name = "hermitian_eigenpairs"

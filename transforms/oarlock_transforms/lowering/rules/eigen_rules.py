@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from oarlock_dialect.ops import complex_numbers, solvers
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.types import INT64, real_dtype
@@ -27,13 +29,17 @@ from oarlock_transforms.lowering.lowering import Lowering, rule
 from oarlock_transforms.lowering.routine_calls import Argument
 
 
+def _or_zero(x: Node, is_kept: Node) -> Node:
+    return nodes.apply(ew.where, is_kept, x, nodes.constant(0, x.dtype))
+
+
 def _finite_matrices(lowering: Lowering, *given: Tensor) -> list[Strided]:
     """Copies of square matrices of one size. On an infinity or a NaN, LAPACK may never return, or may stray."""
 
     def finite(a: Tensor) -> Tensor:
         def element(reader: Reader, index: Index) -> Node:
             x = reader.at(a, index)
-            return nodes.apply(ew.where, nodes.apply(ew.isfinite, x), x, nodes.constant(0, a.dtype))
+            return _or_zero(x, nodes.apply(ew.isfinite, x))
 
         return Tensor(a.shape, a.dtype, element, Cost.CHEAP, (a,))
 
@@ -119,9 +125,14 @@ def _hermitian(
         n,
         *(word for x in matrices for word in with_pitch(x)),
     ]
-    found = new_matrix(lowering, a, (n, n if vectors else ZERO))
+    # When it fails, "gvx" transforms one column less than its status, which can exceed `n` by 4 or by `n`.
+    columns, spare = n if vectors else ZERO, n + 4 if vectors and driver == "gvx" else ZERO
+    found = replace(new_matrix(lowering, a, (n, columns + spare)), shape=(n, columns))
     if driver in solvers.SUBSET_DRIVERS:
         limits = [lowering.scheduler.scalar(x.converted(values.dtype)) for x in bounds]
+        limits = [
+            _or_zero(x, nodes.apply(ew.equal, x, x)) for x in limits
+        ]  # LAPACK's checks let a NaN through.
         places = [Poly.of(lowering.scheduler.scalar(x.converted(INT64))) + 1 for x in bounds]
         tolerance, notes = nodes.constant(0, values.dtype), host.allocate((n * 2 + 2,), INT64)
         chosen: list[Argument] = [*limits, *places, tolerance, count.array, values, *with_pitch(found), notes]
