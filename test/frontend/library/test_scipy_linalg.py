@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+import scipy
 import scipy.linalg as la
 
 import oarlock
@@ -12,6 +13,7 @@ from oarlock.static import InputSpec
 from oracle import check, normal
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.linalg.LinAlgWarning")
+SCIPY = np.lib.NumpyVersion(scipy.__version__)
 
 
 @pytest.fixture(autouse=True)
@@ -62,13 +64,17 @@ def test_solve_and_inv_find_the_structure():
     mistakes = (a[:3], b), (a, b[:3]), (a * np.nan, b), (a, b * np.nan), (a[:1, :1], b), (0 * a[:1, :1], b)
     both = check_open(solution_and_inverse, [*calls, *singular, *mistakes], dtype)
     assert not np.triu(both(np.tril(a), b)[1], 1).any()
-    inverse = both(definite(4, dtype), b)[1]
-    assert np.array_equal(np.triu(inverse, 1), np.tril(inverse, -1).conj().T)
+    if SCIPY >= "1.17.0":
+        inverse = both(definite(4, dtype), b)[1]
+        assert np.array_equal(np.triu(inverse, 1), np.tril(inverse, -1).conj().T)
+
+
+KINDS = ("pos", "sym", "her", "upper triangular", "tridiagonal", "diagonal")[: 6 if SCIPY >= "1.15.0" else 3]
+INVERSION = {"assume_a": "pos", "lower": True} if SCIPY >= "1.17.0" else {}
 
 
 def assumed(a, b):
-    kinds = "pos", "sym", "her", "upper triangular", "tridiagonal", "diagonal"
-    return [la.solve(a, b, assume_a=kind) for kind in kinds], la.inv(a, assume_a="pos", lower=True)
+    return [la.solve(a, b, assume_a=kind) for kind in KINDS], la.inv(a, **INVERSION)
 
 
 def test_an_assumed_structure_hides_the_other_elements():
@@ -77,6 +83,18 @@ def test_an_assumed_structure_hides_the_other_elements():
     check(
         lambda a, b: la.solve(a, b, transposed=True), *[(a, b.real) for a in of_each_structure(5, "float64")]
     )
+
+
+def test_one_equation_with_an_assumed_structure():
+    calls = [(np.array([[x]]), normal(3)) for x in (2 + 1j, -2 + 0j)]
+    check(lambda a, b: la.solve(a, b, assume_a="pos"), *calls)
+    check(lambda a, b: la.solve(a, b, assume_a="unknown"), calls[0])
+
+
+@pytest.mark.skipif(SCIPY < "1.15.0", reason="SciPy has no such structure")
+def test_a_banded_structure_is_left_to_scipy():
+    with pytest.raises(oarlock.CompileError, match="solve_banded"):
+        compiled(lambda a, b: la.solve(a, b, assume_a="banded"))(dominant(3), dominant(3))
 
 
 def ill_conditioned(a, b):
@@ -203,6 +221,11 @@ def test_least_squares_of_low_rank():
     )
 
 
+def test_a_cutoff_is_refused_for_a_driver_that_reads_it_otherwise():
+    with pytest.raises(oarlock.CompileError, match="gelss"):
+        compiled(lambda a, b: la.lstsq(a, b, 0.0, lapack_driver="gelss"))(dominant(3), dominant(3))
+
+
 def banded(ab, b):
     return la.solve_banded((1, 1), ab[1:], b), la.solve_banded([2, 1], ab[[1, 2, 3, 0]], b[:, 0])
 
@@ -236,6 +259,14 @@ def test_eigenvectors_have_scipys_signs_and_dtypes(function, dtype):
     check_open(function, [*calls, (np.triu(a), np.triu(b)), (a, -b), (a * np.nan, b), (a, b[1:, 1:])], dtype)
 
 
+def test_a_generalised_problem_that_overflows_stays_in_its_memory():
+    """SciPy is no oracle here: LAPACK writes past the eigenvectors that it has allocated."""
+    lowest = compiled(lambda a, b: la.eigh(a, b, subset_by_index=[0, 1]))
+    for n in range(3, 60):
+        with pytest.raises(la.LinAlgError):
+            lowest(normal(n, n) * 1e300, np.eye(n) * 1e-300)
+
+
 def test_exponentials():
     a = normal(5, 5)
     matrices = [a * scale for scale in (0, 1e-9, 0.1, 0.7, 3, 30, np.nan)]
@@ -266,6 +297,13 @@ def test_overwriting_gives_the_result_in_the_operand():
         return la.solve(a, c, overwrite_b=True), la.cholesky(a.T, overwrite_a=True)
 
     check(overwritten, (definite(3), normal(3), normal(3, 2)))
+
+
+def test_a_read_only_operand_is_not_overwritten():
+    a, b = dominant(3), normal(3)
+    b.flags.writeable = False
+    solve = oarlock.jit.to_static(lambda a, b: la.solve_triangular(a, b, overwrite_b=True), full_graph=True)
+    oracle.assert_same((solve(a, b), b), (la.solve_triangular(a, b), normal(3)))
 
 
 def test_a_write_that_could_tell_the_order_in_memory_is_refused():

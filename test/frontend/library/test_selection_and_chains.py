@@ -75,6 +75,33 @@ def test_every_order_gives_numpys_result():
     check(lambda a, t: np.einsum("pi,qj,pqrs,rk,sl->ijkl", a, a, t, a, a, optimize="optimal"), (a, t))
 
 
+@pytest.mark.parametrize(
+    "product",
+    [
+        lambda m, x: np.linalg.multi_dot([m, m, x]),
+        lambda m, x: np.linalg.multi_dot([x, m, m]),
+        lambda m, x: np.einsum("ij,jk,kl", m, m, x, optimize=True),
+        lambda m, x: np.einsum("ij,jk->k", m, x, optimize=True),
+    ],
+)
+def test_products_that_numpy_may_do_in_a_narrower_dtype_are_refused(product):
+    with pytest.raises(oarlock.CompileError, match="narrower dtype"):
+        oarlock.jit.to_static(product, full_graph=True)(normal(4, 4) > 0, normal(4, 4))
+
+
+def test_products_of_mixed_dtypes_that_no_order_changes():
+    def products(m, x):
+        return (
+            np.einsum("ij,jk,k", m, m, x[0]),
+            np.einsum("ij,jk,k", m, m, m[0], optimize=True),
+            np.einsum("ij,jk,k", x, m, x[0], optimize=True),
+            np.linalg.multi_dot([x, m, x[0]]),
+        )
+
+    arguments = (normal(4, 4) * 50).astype(np.int8), normal(4, 4)
+    check(products, arguments, compiled=oarlock.jit.to_static(products, full_graph=True))
+
+
 def test_the_dtype_of_eigenvalues_follows_the_data_where_numpys_does():
     def spectrum(a):
         values, vectors = np.linalg.eig(a)

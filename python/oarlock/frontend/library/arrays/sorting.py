@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.library.common import ordered_like
-from oarlock.frontend.library.primitives import apply, known
+from oarlock.frontend.library.primitives import apply, known, refuse
 from oarlock.frontend.model.table import implements
+from oarlock.frontend.releases import BEFORE_2_3
 
 
 def _lanes(takes_scalars: bool, a: Any, axis: Any) -> tuple[Any, Any]:
@@ -54,6 +55,8 @@ def _partitioned(name: str, a: Any, kth: Any, axis: Any, kind: Any) -> Any:
     x, along = _lanes(name == "argpartition", a, axis)
     places, size = np.asarray(kth), x.shape[-1]
     if places.dtype.kind == "b":
+        if BEFORE_2_3:
+            refuse("NumPy has deprecated a bool as the index of a partition", "convert it with `int`")
         raise ValueError("Booleans unacceptable as partition index")
     if places.dtype.kind not in "iu":
         raise TypeError("Partition index must be integer")

@@ -148,6 +148,16 @@ def _in_best_order(multiply: Any, terms: Any, output: Any, is_chain: bool) -> An
     return multiply(options[-1][0])
 
 
+def _require_any_grouping(name: str, operands: Any, dtype: Any, summed_alone: Any = ()) -> None:
+    """NumPy does each step in the dtype of that step's operands, so its order decides what wraps or stays a bool."""
+    narrow = [k for k, x in enumerate(operands) if x.dtype.kind in "biu" and x.dtype != dtype]
+    if len(narrow) > 1 or any(k in summed_alone for k in narrow):
+        refuse(
+            f"`{name}` may do some steps in a narrower dtype than {np.dtype(dtype)}",
+            "give the operands one dtype with `astype`",
+        )
+
+
 def _contracted_in(order: Any, terms: Any, output: Any) -> tuple[Any, Any]:
     if isinstance(order, int):
         return terms[order]
@@ -173,6 +183,10 @@ def _einsum(
         dtype = np.result_type(*arrays) if out is None else np.result_type(*arrays, out)
     for x in arrays:
         require_safe_cast(x, dtype)
+    if optimize:
+        shared = [sum(inputs[:k] + inputs[k + 1 :], output) for k in range(len(inputs))]
+        alone = [k for k, own in enumerate(inputs) if any(label not in shared[k] for label in own)]
+        _require_any_grouping("np.einsum(..., optimize=True)", arrays, dtype, alone)
     terms = tuple([_without_repeats(x.astype(dtype, copy=False), inputs[k]) for k, x in enumerate(arrays)])
 
     def summed_in(order: Any) -> Any:
@@ -202,6 +216,7 @@ def _chained_dot(arrays: Any, *, out: Any = None) -> Any:
     factors, last = tuple([np.asarray(x) for x in given]), len(given) - 1
     if any(x.ndim != 2 for x in factors[1:-1]) or not all(factors[k].ndim in (1, 2) for k in (0, -1)):
         raise np.linalg.LinAlgError("Array must be two-dimensional")
+    _require_any_grouping("np.linalg.multi_dot", factors, np.result_type(*factors))
     # A vector has only the label that it shares with its neighbour.
     pairs = [(str(k), str(k + 1)) for k in range(len(factors))]
     terms = tuple([(x, pairs[k][-x.ndim :] if k == 0 else pairs[k][: x.ndim]) for k, x in enumerate(factors)])

@@ -53,17 +53,21 @@ def stacked(name: str, shape: tuple[int, ...], *stacks: Any) -> Any:
     return for_each_matrix(lambda *given: apply(name, *given), shape, stacks[0].dtype, *stacks)
 
 
-def stacked_factors(name: str, a: Any, *shapes: tuple[int, ...], **attributes: int) -> tuple[Any, ...]:
-    """As `stacked`, for a routine with a result of each of `shapes`. Its vectors are real."""
+def _factors_of_each(function: Any, a: Any, *parts: tuple[tuple[int, ...], Any]) -> tuple[Any, ...]:
+    """As `for_each_matrix`, for a function with several results. `parts` has the shape and the dtype of each."""
     if a.ndim == 2:
-        return apply(name, a, **attributes)
-    results = tuple([np.empty((*a.shape[:-2], *x), a.dtype if len(x) == 2 else np.float64) for x in shapes])
+        return function(a)
+    results = tuple([np.empty((*a.shape[:-2], *shape), dtype) for shape, dtype in parts])
     for position in range(len(a)):
-        for result, factor in zip(
-            results, stacked_factors(name, a[position], *shapes, **attributes), strict=True
-        ):
+        for result, factor in zip(results, _factors_of_each(function, a[position], *parts), strict=True):
             result[position] = factor
     return results
+
+
+def stacked_factors(name: str, a: Any, *shapes: tuple[int, ...], **attributes: int) -> tuple[Any, ...]:
+    """As `stacked`, for a routine with a result of each of `shapes`. Its vectors are real."""
+    parts = [(shape, a.dtype if len(shape) == 2 else np.float64) for shape in shapes]
+    return _factors_of_each(lambda x: apply(name, x, **attributes), a, *parts)
 
 
 @implements(np.linalg.solve)
@@ -139,18 +143,17 @@ def _eigenvalues(a: Any, UPLO: Any = "L") -> Any:
 
 def _eigenpairs(a: Any, has_vectors: bool) -> tuple[Any, Any]:
     """Both are complex. Without vectors, their matrices have no columns."""
-    if a.ndim == 2:
+
+    def of_one(x: Any) -> tuple[Any, Any]:
         values, _, _, vectors, status = apply(
-            "general_eigenpairs", a, a, generalised=0, left=0, right=int(has_vectors)
+            "general_eigenpairs", x, x, generalised=0, left=0, right=int(has_vectors)
         )
         if status:
             raise np.linalg.LinAlgError("Eigenvalues did not converge")
         return values, vectors
-    values = np.empty(a.shape[:-1], np.complex128)
-    vectors = np.empty((*a.shape[:-1], a.shape[-1] if has_vectors else 0), np.complex128)
-    for position in range(len(a)):
-        values[position], vectors[position] = _eigenpairs(a[position], has_vectors)
-    return values, vectors
+
+    n = a.shape[-1]
+    return _factors_of_each(of_one, a, ((n,), np.complex128), ((n, n if has_vectors else 0), np.complex128))
 
 
 def _spectrum(a: Any, has_vectors: bool) -> tuple[Any, Any]:

@@ -88,7 +88,7 @@ def in_any_order(x: Any) -> Any:
 def in_place_of(given: Any, overwrite: Any, result: Any) -> Any:
     """`result`, in the memory of `given` if `overwrite` allows that and LAPACK could use it as it is."""
     can_hold = is_array(given) and given.dtype == result.dtype and given.ndim == result.ndim
-    if can_hold and overwrite and is_packed(given.T):
+    if can_hold and overwrite and is_packed(given.T) and given.flags.writeable:
         given[...] = result
         return given
     return in_any_order(result)

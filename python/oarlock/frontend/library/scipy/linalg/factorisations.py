@@ -194,7 +194,9 @@ def _least_squares(
     check_finite: Any = True,
     lapack_driver: Any = None,
 ) -> tuple[Any, ...]:
-    if known(lapack_driver, "`lapack_driver`") not in (None, "gelsd", "gelss"):
+    # With the default cutoff, "gelss" differs only by rounding.
+    drivers = (None, "gelsd", "gelss") if cond is None else (None, "gelsd")
+    if known(lapack_driver, "`lapack_driver`") not in drivers:
         refuse(f"`scipy.linalg.lstsq` does not support `lapack_driver={lapack_driver!r}`")
     given, sides = matrix(a, True), unstacked(b, check_finite)  # On an infinity, LAPACK may never return.
     (m, n), dtype = given.shape, working_dtype(given, sides)

@@ -25,7 +25,8 @@ from oarlock_dialect.ops.solvers import Structure
 
 GENERAL, DEFINITE, HERMITIAN, LOWER, UPPER, TRIDIAGONAL = map(int, Structure)
 
-_SINGULAR = "A singular matrix detected: slice(s) [0] are singular."
+_LONG_NAMES = {"general": "gen", "positive definite": "pos", "symmetric": "sym", "hermitian": "her"}
+_SPARSE_KINDS = "lower triangular", "upper triangular", "diagonal", "tridiagonal", "banded"
 
 
 def depths(a: Any) -> Any:
@@ -47,35 +48,63 @@ def _found_structure(a: Any) -> Any:
     return HERMITIAN if (a == conjugated(a).T).all() else GENERAL
 
 
-def _structured(a: Any, assume_a: Any, lower: Any) -> tuple[Any, Any]:
-    """The matrix that SciPy takes `a` to be, and its structure."""
+def _kind(assume_a: Any) -> str | None:
+    """By its short name. `None` asks for the structure to be found, which SciPy does from 1.15."""
     kind = known(assume_a, "`assume_a`")
-    if kind in ("gen", "general") or (kind is None and is_before("1.15")):
+    if kind in _LONG_NAMES.values():
+        return kind
+    if kind is None:
+        return "gen" if is_before("1.15") else None
+    if is_before("1.15") or kind not in (*_LONG_NAMES, *_SPARSE_KINDS):
+        raise ValueError(f"{kind} is not a recognized matrix structure")
+    if kind == "banded":
+        refuse("`scipy.linalg.solve` does not support `assume_a='banded'`", "call `solve_banded`")
+    return _LONG_NAMES.get(kind, kind)
+
+
+def _structured(a: Any, kind: str | None, lower: Any) -> tuple[Any, Any]:
+    """The matrix that SciPy takes `a` to be, and its structure."""
+    if kind == "gen":
         return a, GENERAL
-    if kind in (None, "banded"):
+    if kind is None:
         return a, _found_structure(a)
     if kind in ("diagonal", "tridiagonal"):
         return np.where(abs(depths(a)) <= (kind == "tridiagonal"), a, 0), TRIDIAGONAL
     if kind in ("lower triangular", "upper triangular"):
         return (np.tril(a), LOWER) if kind == "lower triangular" else (np.triu(a), UPPER)
     is_given = depths(a) >= 0 if lower else depths(a) <= 0
-    if kind in ("sym", "symmetric") and a.dtype.kind == "c":
+    if kind == "sym" and a.dtype.kind == "c":
         return np.where(is_given, a, a.T), GENERAL
-    if kind not in ("pos", "positive definite", "sym", "symmetric", "her", "hermitian"):
-        raise ValueError(f"{kind} is not a recognized matrix structure")
     whole = np.where(is_given, a, conjugated(a).T)
     if a.dtype.kind == "c":
         whole = np.where(depths(a) == 0, a.real, whole)
-    return whole, DEFINITE if kind in ("pos", "positive definite") else HERMITIAN
+    return whole, DEFINITE if kind == "pos" else HERMITIAN
 
 
-def _conditioned(name: str, a: Any, structure: Any, *sides: Any, warns: bool = True) -> Any:
+def _conditioned(a: Any, structure: Any, *sides: Any) -> Any:
+    """The solution, or without `sides` the inverse, with SciPy's error and warning."""
+    name, epsilon = "structured_solve" if sides else "structured_inverse", np.finfo(a.dtype).eps
     x, rcond, status = apply(name, a, *sides, np.int64(structure), np.abs(a).sum(1).max(initial=0))
-    if status:
-        raise np.linalg.LinAlgError(_SINGULAR)
-    if warns and not rcond >= np.finfo(a.dtype).eps / (2 if is_before("1.17") else 1) and x.size:
+    if is_before("1.17"):
+        if status:
+            raise np.linalg.LinAlgError("Matrix is singular." if sides else "singular matrix")
+        if sides and (rcond < epsilon / 2 or (np.isnan(rcond) and not is_before("1.16"))):
+            warn("Ill-conditioned matrix (rcond={}): result may not be accurate.", float(rcond))
+    elif status:
+        raise np.linalg.LinAlgError("A singular matrix detected: slice(s) [0] are singular.")
+    elif not rcond >= epsilon and x.size:
         warn("An ill-conditioned matrix detected: slice 0 has rcond = {}.", float(rcond))
     return x
+
+
+def _divided(b: Any, a: Any, kind: str | None) -> Any:
+    """For a matrix of one element. From 1.17, SciPy ignores its structure."""
+    divisor = a.real if is_before("1.17") and kind in ("pos", "her") else a
+    if divisor == 0 or (is_before("1.17") and kind == "pos" and divisor < 0):
+        raise np.linalg.LinAlgError("A singular matrix detected.")
+    if is_before("1.17") and kind not in (None, "diagonal") and b.ndim > 1 and len(b) != 1:
+        raise ValueError("b must have one row")
+    return b / divisor
 
 
 @implements("scipy.linalg.solve")
@@ -89,6 +118,7 @@ def _solve(
     assume_a: Any = None,
     transposed: Any = False,
 ) -> Any:
+    kind = _kind(assume_a)
     given, sides = square(np.atleast_2d(a), check_finite), np.atleast_1d(unstacked(b, check_finite))
     is_exact = np.result_type(given, sides).kind not in "fc"
     if is_exact and is_before("1.17") and working_dtype(given, sides) != np.float64:
@@ -97,18 +127,16 @@ def _solve(
     given, sides = given.astype(dtype, copy=False), sides.astype(dtype, copy=False)
     if given.dtype.kind == "c" and transposed:
         raise NotImplementedError("scipy.linalg.solve cannot solve a transposed system of complex numbers")
-    if len(given) != len(sides) and (len(given) != 1 or is_before("1.17")):
+    if len(given) != len(sides) and len(given) != 1:
         raise ValueError(
             f"incompatible shapes: a1.shape={given.shape} and b1.shape={as_columns(sides).shape}"
         )
     if sides.size == 0 or len(given) == 1:
-        if sides.size and given[0, 0] == 0:
-            raise np.linalg.LinAlgError("A singular matrix detected.")
-        return sides / given[0, 0] if sides.size else sides.copy()
-    whole, structure = _structured(given, assume_a, lower)
+        return _divided(sides, given[0, 0], kind) if sides.size else sides.copy()
+    whole, structure = _structured(given, kind, lower)
     if known(transposed, "`transposed`"):
         whole, structure = whole.T, LOWER + UPPER - structure if structure in (LOWER, UPPER) else structure
-    x = _conditioned("structured_solve", whole, structure, as_columns(sides))
+    x = _conditioned(whole, structure, as_columns(sides))
     return in_place_of(b, overwrite_b, shaped_like(sides, x))
 
 
@@ -117,12 +145,10 @@ def _inverse(
     a: Any, overwrite_a: Any = False, check_finite: Any = True, *, assume_a: Any = None, lower: Any = False
 ) -> Any:
     kinds = None, "general", "gen", "upper triangular", "lower triangular", "pos", "sym", "her"
-    if known(assume_a, "`assume_a`") not in kinds:
+    if known(assume_a, "`assume_a`") not in ((None,) if is_before("1.17") else kinds):
         refuse(f"`scipy.linalg.inv` does not support `assume_a={assume_a!r}`")
-    whole, structure = _structured(for_lapack(square(a, check_finite)), assume_a, lower)
-    return in_place_of(
-        a, overwrite_a, _conditioned("structured_inverse", whole, structure, warns=not is_before("1.17"))
-    )
+    whole, structure = _structured(for_lapack(square(a, check_finite)), _kind(assume_a), lower)
+    return in_place_of(a, overwrite_a, _conditioned(whole, structure))
 
 
 def _system(a: Any, b: Any, check_a: Any, check_b: Any) -> tuple[Any, Any]:
@@ -244,7 +270,8 @@ def _solve_banded(
         raise ValueError("invalid values for the number of lower and upper diagonals")
     if len(sides) == 1 and sides.size:
         if is_known(len(sides)) or sides.dtype == working_dtype(bands, sides):
-            return in_place_of(b, overwrite_b, np.divide(sides, bands[above, 0], out=np.empty_like(sides)))
+            divisor = bands[1 if is_before("1.15") else above, 0]
+            return in_place_of(b, overwrite_b, np.divide(sides, divisor, out=np.empty_like(sides)))
         raise NotImplementedError("compiled code cannot solve one banded equation of these dtypes")
     # With its length known, the usual matrix of three diagonals gets a faster routine.
     diagonals = np.broadcast_to(for_lapack(bands, sides), (below + above + 1, len(sides)))
