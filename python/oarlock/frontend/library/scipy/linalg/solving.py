@@ -118,8 +118,8 @@ def _solve(
     assume_a: Any = None,
     transposed: Any = False,
 ) -> Any:
-    kind = _kind(assume_a)
-    given, sides = square(np.atleast_2d(a), check_finite), np.atleast_1d(unstacked(b, check_finite))
+    kind, checks_b = _kind(assume_a), check_finite if is_before("1.15") or not is_before("1.17") else False
+    given, sides = square(np.atleast_2d(a), check_finite), np.atleast_1d(unstacked(b, checks_b))
     is_exact = np.result_type(given, sides).kind not in "fc"
     if is_exact and is_before("1.17") and working_dtype(given, sides) != np.float64:
         refuse("`scipy.linalg.solve` of narrow integers needs SciPy 1.17", "convert them with `astype`")
