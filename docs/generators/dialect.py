@@ -9,7 +9,7 @@ import oarlock
 from oarlock.frontend.composites.definitions import DEFINITIONS
 from oarlock.nn import functional
 from oarlock.rewrite.patterns.paddle_names import PADDLE_OPS
-from oarlock_dialect.ops import arrays, effects, elementwise, python_numbers, routines, views
+from oarlock_dialect.ops import arrays, effects, elementwise, foreign, python_numbers, random, routines, views
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.ops.lowered import Lowered
 from oarlock_dialect.schema import OPS, ROW_LENGTH, Effect, Op, Sizes
@@ -88,6 +88,7 @@ KINDS = {
 }
 
 SECTIONS = {
+    "Random numbers": (random, "[The saved format](format.md#generators) describes each generator's state."),
     "Elementwise": (elementwise.Elementwise, "Each broadcasts and promotes its operands as NumPy does."),
     "Reductions": (arrays.Reduction, "Each folds `axes` away, in the dtype that NumPy would use."),
     "Views": (
@@ -105,6 +106,7 @@ SECTIONS = {
         "which are there for patterns to read. Those of the kind data hold a Python int or float.",
     ),
     "Library routines": (routines, "These call NumPy's sorts and FFTs, and LAPACK."),
+    "Foreign code": (foreign, "These call the inner loops of ufuncs, and C functions."),
     "References, lists and the interpreter": (
         effects,
         "[The saved format](format.md#templates) describes templates.",
@@ -135,6 +137,8 @@ def meaning(op):
     match op:
         case Lowered() if op.description:
             return op.description
+        case elementwise.Elementwise() if inspect.getmodule(op) is random:
+            return op.lower.__doc__
         case elementwise.Elementwise():
             return f"`{op.spelling}`"
         case arrays.Reduction() if not op.lowered:

@@ -59,7 +59,7 @@ class _OnWords(Elementwise):
 
     def __init__(self, lower: Callable[..., Lanes], dtype: np.dtype) -> None:
         super().__init__(name := lower.__name__.lstrip("_"), lower, None, name)
-        self.dtype, self.description = dtype, lower.__doc__
+        self.dtype = dtype
 
     def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
         require(all(x.dtype == self.dtype for x in operands), f"the operands must be {self.dtype}")
