@@ -20,10 +20,6 @@ from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.labels import State
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.syntax.tree import Path, path_of
-from oarlock_dialect.ops import effects
-from oarlock_dialect.schema import Effect, Op
-
-_HARMLESS = (effects.checkpoint, effects.poll, effects.interrupted, effects.probe)
 
 
 class Retry(gast.stmt):
@@ -45,16 +41,8 @@ class _Saved:
 
 class RetryingEvaluator(Evaluator):
     _saved: _Saved | None = None
-    _effects = 0
     may_outline = False
-    """The ops of a callee are not counted at each call."""
-
-    def emit(self, op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:
-        self._effects += op.effect is Effect.WRITES and op not in _HARMLESS
-        return super().emit(op, *operands, **attributes)
-
-    def note_lasting_change(self) -> None:
-        self._effects += 1
+    """A statement may be left from inside a helper."""
 
     def _depth(self) -> tuple[int, int]:
         """An earlier iteration may have had effects, and a `finally` would have them on the way out."""
@@ -64,7 +52,7 @@ class RetryingEvaluator(Evaluator):
         if isinstance(statement, Retry):
             state = dict(self.path.state)
             self._saved = _Saved(
-                statement, self.frame, state, self.emitter.block, self._depth(), self._effects
+                statement, self.frame, state, self.emitter.block, self._depth(), self.lasting_changes
             )
         else:
             self.reach()
@@ -73,7 +61,7 @@ class RetryingEvaluator(Evaluator):
     def reach(self) -> None:
         """Where it cannot leave, the trace goes on and is refused as before."""
         saved = self._saved
-        if saved is None or (saved.effects, saved.depth) != (self._effects, self._depth()):
+        if saved is None or (saved.effects, saved.depth) != (self.lasting_changes, self._depth()):
             return
         if (
             saved.block != self.emitter.block

@@ -1,5 +1,7 @@
 """Our arrays are in C order where NumPy's may not be. A program that could tell is refused, and no other."""
 
+import time
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -117,3 +119,23 @@ def measured_between_writes(a):
 )
 def test_a_program_that_cannot_tell_compiles(program):
     check(program, (SQUARE,))
+
+
+def written_through_a_ravel(x):
+    a = np.exp(x.T) + 1
+    a.ravel()[0] = 77
+    return a
+
+
+def looked_at_after_a_step(x):
+    a, b = np.exp(x.T) + 1, np.exp(x)
+    time.sleep(0)
+    return a.strides, b.strides
+
+
+@pytest.mark.interpreter
+@pytest.mark.filterwarnings("ignore::oarlock.InterpreterWarning")
+@pytest.mark.parametrize("program", [written_through_a_ravel, looked_at_after_a_step])
+def test_a_piece_hands_over_no_array_whose_order_the_interpreter_could_tell(program):
+    x = np.random.default_rng(0).random((200, 300))
+    check(program, (x,), (x,), lambda: (x.T,))

@@ -57,3 +57,13 @@ def test_refusals():
     for function in (lambda x: RAMP([1, 2.5]), np.vectorize(np.sum, signature="(n)->()")):
         with pytest.raises(CompileError, match="vectorize"):
             jit.to_static(function)(normal(3))
+
+
+def test_a_function_with_effects_is_never_applied_in_another_order():
+    def noisy(rng, x):
+        return np.vectorize(lambda value: value + rng.random())(x)
+
+    x = np.arange(6.0).reshape(2, 3)
+    compiled = check(noisy, (np.random.default_rng(0), x), lambda: (np.random.default_rng(0), x[::-1, ::2]))
+    with pytest.raises(NotImplementedError, match="C order"):
+        compiled(np.random.default_rng(0), x.T)

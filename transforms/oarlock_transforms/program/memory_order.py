@@ -24,6 +24,9 @@ from oarlock_transforms.analysis.aliasing import is_reference, shows_strides
 from oarlock_transforms.functions import body_of, callee_name, callees, calls_in
 from oarlock_transforms.program.inlining import inline
 
+RESULTS_SHOW_ORDER = "oar.results_show_order"
+"""A function attribute: the code that takes its results may do what `_order_tests` finds."""
+
 Edges = dict[ir.Value, list[ir.Value]]
 
 _HAVE_OWN_ORDER = (routines.Sort, routines.OnSquareMatrix, routines.Factorisation, routines.Fourier)
@@ -33,7 +36,9 @@ _HAVE_OWN_ORDER = (routines.Sort, routines.OnSquareMatrix, routines.Factorisatio
 def refuse_unknown_orders(function: ir.Operation, strided: Collection[int]) -> None:
     """`strided` lists the arguments that may not be in C order."""
     found = callees(function.parent)
-    if not any(map(_order_tests, (function, *found.values()))):
+    if RESULTS_SHOW_ORDER not in function.attributes and not any(
+        map(_order_tests, (function, *found.values()))
+    ):
         return
     if not found:
         return _check(function, strided)
@@ -62,6 +67,10 @@ def _check(function: ir.Operation, strided: Collection[int]) -> None:
             _refuse(test, "this depends on its strides")
         if any(map(graph.can_tell, _forks(test) or [test])):
             _refuse(test, "a write may or may not show through its reshaped form")
+    if RESULTS_SHOW_ORDER in function.attributes:
+        for root in graph.roots:
+            if _users(reached([root], graph.shares) & graph.unknown, "func.return"):
+                _refuse(ir.OpResult(root).owner, "the interpreted code around it might tell")
 
 
 def _refuse(test: ir.Operation, consequence: str) -> NoReturn:

@@ -39,13 +39,16 @@ from oarlock_dialect import types
 from oarlock_dialect.builder import Instruction
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops.python_numbers import TOO_LARGE
-from oarlock_dialect.schema import Errors, Invalid, Op, Unsupported, supported
+from oarlock_dialect.schema import Effect, Errors, Invalid, Op, Unsupported, supported
 
 
 @functools.lru_cache(maxsize=4096)
 def _outcome(op: Op, *operands: Any) -> tuple[Any, Errors]:
     """The result type and the possible errors of an op without attributes."""
     return op.infer(*operands), op.raises(*operands)
+
+
+_HARMLESS = (effects.checkpoint, effects.poll, effects.interrupted, effects.probe)
 
 
 class Tracer(abc.ABC):
@@ -60,6 +63,8 @@ class Tracer(abc.ABC):
         step_limit: int | None = None,
     ) -> None:
         self.hints, self.budget = hints, Budget(step_limit)
+        self.lasting_changes = 0
+        """How many writes, prints and the like have been traced."""
         self.path, self.loops, self.calls = PathState(), LoopContext(), CallContext()
         self.emitter = Emitter(entry, self.path)
         self.outside = OutsideState(self.path, self.loops)
@@ -126,8 +131,9 @@ class Tracer(abc.ABC):
     def reach(self) -> None:  # noqa: B027
         """An expression of the user's is about to be evaluated."""
 
-    def note_lasting_change(self) -> None:  # noqa: B027
+    def note_lasting_change(self) -> None:
         """An object has changed in a way that no op shows, and that an earlier state would not undo."""
+        self.lasting_changes += 1
 
     def call_with_fallback(self, function: Any, /, *args: Any) -> Any:
         """As `call`, for a caller that has another way if this one is refused."""
@@ -209,6 +215,7 @@ class Tracer(abc.ABC):
     def emit(self, op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:
         """Add an op. One that always fails raises instead, and one that may fail inside a `try` is probed."""
         self.budget.spend_on_op()
+        self.lasting_changes += op.effect is Effect.WRITES and op not in _HARMLESS
         instruction = Instruction(op, operands, attributes)
         try:
             result, errors = (

@@ -144,6 +144,11 @@ def _names_at(node: Any) -> Iterable[Any]:
     return [node] if isinstance(node, gast.Name) else ()
 
 
+_SHOWING_ORDER = frozenset(
+    "as_strided ascontiguousarray asfortranarray ctypes flags nditer ravel reshape strides view".split()
+)
+
+
 class Outline:
     def __init__(self, definition: Definition, code: types.CodeType, namespace: Mapping[str, Any]) -> None:
         self.definition, self.code = definition, code
@@ -158,6 +163,8 @@ class Outline:
         self.always_live = self.private & _named_in_text(nodes, self.private)
         self.shows_its_frame = any(map(_shows_frame, nodes))
         """Whether it may list its own variables, and so would see the skeleton's."""
+        self.shows_order = any(getattr(x, "attr", getattr(x, "id", None)) in _SHOWING_ORDER for x in nodes)
+        """Whether it may tell in what order an array lies in memory."""
         self.has_mangled_names = any(definition.mangled(x.id) != x.id for x in _all_names(definition.node))
         self._deleted = _deleted_names(nodes)
         self.statements: list[Statement] = []

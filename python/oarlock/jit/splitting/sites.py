@@ -33,6 +33,8 @@ from oarlock.runtime.plans.plan import Plan
 from oarlock.runtime.signatures import ALL_ITEMS, Signature, Source
 from oarlock.runtime.sizes import SizeHistory
 from oarlock_dialect.regions import walk
+from oarlock_transforms.functions import programs
+from oarlock_transforms.program.memory_order import RESULTS_SHOW_ORDER
 
 if TYPE_CHECKING:
     from oarlock.rewrite.passes import RewritePass
@@ -226,6 +228,8 @@ class Site(Compiled):
             places = {(node.lineno, node.col_offset) for node in ration.statements}
             reached = [x for x in self.held if (x.node.lineno, x.node.col_offset) in places]
             raise NotWorthIt([x for x in reached if not x.is_loop])
+        if self._owner.outline.shows_order:
+            programs(module)[0].attributes[RESULTS_SHOW_ORDER] = ir.UnitAttr.get()
         self._iteration = min(work.per_iteration, CREDIT)
         self._round_trip = costs.ROUND_TRIP + costs.entry_cost(signature)
 

@@ -15,6 +15,22 @@ from oarlock.frontend.model.table import handles, implements, primitive
 from oarlock.frontend.state.tracer import Tracer
 
 
+@primitive
+def _changes_so_far(t: Tracer) -> tuple[int, int]:
+    return t.lasting_changes, t.outside.version
+
+
+def _require_c_order(arrays: tuple[Any, ...]) -> None:
+    """NumPy takes the elements in their order in memory, which a function with effects could show."""
+    for x in arrays:
+        for later in range(x.ndim):
+            for axis in range(later):
+                if min(x.shape[axis], x.shape[later]) > 1 and abs(x.strides[axis]) < abs(x.strides[later]):
+                    raise NotImplementedError(
+                        "a vectorized function that has effects needs arrays in C order"
+                    )
+
+
 def mapped(function: Any, arrays: tuple[Any, ...], dtypes: tuple[Any, ...]) -> tuple[Any, ...]:
     """An array for each of the results that `function` gives, as a tuple, for the broadcast elements."""
     shape: tuple[int, ...] = ()
@@ -23,7 +39,10 @@ def mapped(function: Any, arrays: tuple[Any, ...], dtypes: tuple[Any, ...]) -> t
     lines = [np.broadcast_to(x, shape).reshape(-1) if x.ndim else x for x in arrays]
     results = [np.empty(math.prod(shape), dtype) for dtype in dtypes]
     for position in range(math.prod(shape)):
+        before = _changes_so_far()
         values = function(*[x[position] if x.ndim else x[()] for x in lines])
+        if len(shape) > 1 and _changes_so_far() != before and position == 0:
+            _require_c_order(arrays)
         for result, value in zip(results, values, strict=True):
             result[position] = value
     results = [result.reshape(shape) for result in results]
