@@ -9,7 +9,18 @@ import oarlock
 from oarlock.frontend.composites.definitions import DEFINITIONS
 from oarlock.nn import functional
 from oarlock.rewrite.patterns.paddle_names import PADDLE_OPS
-from oarlock_dialect.ops import arrays, effects, elementwise, foreign, python_numbers, random, routines, views
+from oarlock_dialect.ops import (
+    arrays,
+    effects,
+    elementwise,
+    foreign,
+    python_numbers,
+    random,
+    routines,
+    solvers,
+    views,
+    warnings,
+)
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.ops.lowered import Lowered
 from oarlock_dialect.schema import OPS, ROW_LENGTH, Effect, Op, Sizes
@@ -88,7 +99,10 @@ KINDS = {
 }
 
 SECTIONS = {
-    "Random numbers": (random, "[The saved format](format.md#generators) describes each generator's state."),
+    "Random numbers": (
+        (random,),
+        "[The saved format](format.md#generators) describes each generator's state.",
+    ),
     "Elementwise": (elementwise.Elementwise, "Each broadcasts and promotes its operands as NumPy does."),
     "Reductions": (arrays.Reduction, "Each folds `axes` away, in the dtype that NumPy would use."),
     "Views": (
@@ -105,10 +119,10 @@ SECTIONS = {
         "gives: a tensor of `type`, or one of `errors` (text). The body is already specialised for the attributes below,\n"
         "which are there for patterns to read. Those of the kind data hold a Python int or float.",
     ),
-    "Library routines": (routines, "These call NumPy's sorts and FFTs, and LAPACK."),
-    "Foreign code": (foreign, "These call the inner loops of ufuncs, and C functions."),
+    "Library routines": ((routines, solvers), "These call NumPy's sorts, selection and FFTs, and LAPACK."),
+    "Foreign code": ((foreign,), "These call the inner loops of ufuncs, and C functions."),
     "References, lists and the interpreter": (
-        effects,
+        (effects, warnings),
         "[The saved format](format.md#templates) describes templates.",
     ),
     "Lowered ops": (
@@ -129,7 +143,7 @@ def section_of(op):
     return next(
         title
         for title, (family, _) in SECTIONS.items()
-        if (inspect.getmodule(op) is family if inspect.ismodule(family) else isinstance(op, family))
+        if (inspect.getmodule(op) in family if isinstance(family, tuple) else isinstance(op, family))
     )
 
 

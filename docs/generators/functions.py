@@ -18,7 +18,8 @@ INTRODUCTION = """\
 # NumPy and SciPy functions
 
 These can be called in compiled code. Any other, and any parameter that is not listed, is
-[left to the interpreter](interpreter.md). `python docs/generators/functions.py` writes this page from the compiler's table.
+[left to the interpreter](interpreter.md). [Libraries](libraries.md) has random numbers, ufuncs of other packages, distributions,
+sparse matrices, records and times, and the limits of SciPy's functions. `python docs/generators/functions.py` writes this page from the compiler's table.
 
 The dtypes are bool, the signed and unsigned integers, float16, float32, float64, complex64 and complex128.
 Axes, dtypes and modes must be known at compile time: constants, or arguments, which are specialised for.
@@ -51,19 +52,24 @@ one element, which of them stays is left open, as in NumPy.
 | Quantiles and percentiles | The methods are linear, lower, higher, nearest and midpoint. |
 | `np.nanquantile`, `np.nanpercentile` | Where the first slice is all NaN, NumPy may give a narrower dtype. |
 | Histograms | `bins` is a number or the edges. |
-| `np.partition`, `np.argpartition` | They sort. NumPy leaves the order on each side of `kth` open, and its own differs. |
+| `np.partition`, `np.argpartition` | They call NumPy's own selection, which takes the GIL for a moment. On a GPU they sort, so the order on each side of `kth` differs. Before NumPy 2.3, a bool `kth` is refused. |
 | `np.searchsorted`, `np.interp`, `np.digitize` | Points out of order give undefined results, and not NumPy's. |
 | `np.dot`, `np.inner`, `np.tensordot` | With a one-element operand, NumPy's zeros may differ in sign, and its `0 * nan` may be 0. |
 | `np.clip` | A zero that meets a bound of zero takes the bound's sign. In NumPy it does so only if a bound is an array. |
-| `np.linalg.multi_dot` | It multiplies from the end that is a vector, or else from the left. |
+| `np.linalg.eig`, `eigvals` | Before NumPy 2.5 the result is real if every eigenvalue is, so the code that uses it is compiled for both dtypes. |
+| `np.linalg.cond` | `p="nuc"` raises `LinAlgError` for a singular matrix, where the newest NumPy gives infinity. |
 | `np.broadcast_arrays` | A result that had to be broadcast is read-only. |
 | `np.trim_zeros` | One dimension. |
-| `ndarray.view` | The same dtype. |
+| `ndarray.view` | Only to a plain `ndarray`. A wider view that is written or returned needs rows that are known to be whole elements apart, as those of a contiguous array are. In a view as `bool`, a byte above 1 is true, and may be 1 in a copy or when it is viewed as a number again. |
+| `as_strided` | Strides are multiples of the item size. The view stays within the argument or the new array that it was sliced from in the same function, or raises `ValueError`. |
+| `ndarray.flags` | Not `owndata` or `aligned`. It cannot be printed, copied or returned. Reading `writeable` counts as a write, so a program that does it to a captured array cannot be saved. |
+| `ndarray.setflags`, assignment to `shape` or `flags.writeable` | Only on an array or a view that was made in the same block, and that no branch, loop or run-time list has given another name. `writeable` can be cleared, but not set again. |
+| `np.vectorize` | No `signature` or `cache`, and no list of mixed types. Without `otypes` it makes NumPy's extra first call. Each result is converted at once. A function that prints, draws or writes raises `NotImplementedError` for an array that is not in C order. |
 | `scipy.special.logsumexp` | An empty sum over several axes gives `-inf`. SciPy raises `IndexError`. |
 | `np.linalg.svd` and its users, such as `pinv` | An infinity raises `LinAlgError`, as a NaN does. NumPy gives NaN or hangs. |
 | `np.linalg.pinv` | An empty matrix of integers raises `NotImplementedError`. |
 | `np.linalg.qr` | The modes are reduced, complete and r. |
-| `np.einsum` | Operands are multiplied from left to right. A diagonal that it returns is read-only. |
+| `np.einsum`, `np.linalg.multi_dot` | Operands are multiplied in pairs, in the order with the fewest multiplications, whatever `optimize` says. With open sizes, the program chooses among up to three orders. Past six operands, only neighbours are paired. `multi_dot`, and `einsum` with `optimize`, refuse mixed dtypes where NumPy might do a step in bool or in a narrower integer. A diagonal that `einsum` returns is read-only. |
 | `np.power.at` | It stops at a negative integer exponent. NumPy goes on, and then raises the same error. |
 | `np.power.reduce`, `np.arctan2.reduce` | They take the elements in turn. On AVX-512, NumPy's loops for floats may skip some. |
 | `np.ldexp` | No `reduce` or `accumulate`. |
