@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
+
+import numpy as np
 
 from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.library.primitives import is_known, refuse
@@ -15,6 +18,12 @@ from oarlock.frontend.state.tracer import Tracer
 def precomputed(t: Tracer, function: Any, *args: Any) -> Any:
     """A call of a pure function of the library. The interpreter makes it now if the arguments are constants."""
     return evaluate_now(t, function, *args) if v.is_constant(args) else t.call(function, *args)
+
+
+@primitive
+def is_before(t: Tracer, release: str) -> bool:
+    """Whether the installed SciPy is older than `release`. Compiled code behaves as the installed one does."""
+    return np.lib.NumpyVersion(sys.modules["scipy"].__version__) < f"{release}.0"
 
 
 def unsupported_if(condition: Any, what: str) -> None:

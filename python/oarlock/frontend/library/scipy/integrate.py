@@ -8,7 +8,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import along, axis_of, inexact, lined_up
 from oarlock.frontend.library.primitives import refuse
-from oarlock.frontend.library.scipy.linalg.conventions import is_before
+from oarlock.frontend.library.scipy.compile_time import is_before
 from oarlock.frontend.model.table import implements
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,7 @@ import numpy as np
 from oarlock.frontend.library import primitives
 from oarlock.frontend.library.common import is_array, unordered
 from oarlock.frontend.library.primitives import is_packed, refuse
-from oarlock.frontend.model.table import primitive
-from oarlock.frontend.state.tracer import Tracer
-
-
-@primitive
-def is_before(t: Tracer, release: str) -> bool:
-    """Whether the installed SciPy is older than `release`. Compiled code behaves as the installed one does."""
-    return tuple(map(int, sys.modules["scipy"].__version__.split(".")[:2])) < tuple(
-        map(int, release.split("."))
-    )
+from oarlock.frontend.library.scipy.compile_time import is_before
 
 
 def warn(message: str, value: Any) -> None:

@@ -10,13 +10,13 @@ from oarlock.frontend.library.common import conjugated, is_array
 from oarlock.frontend.library.linalg.lapack import for_each_matrix
 from oarlock.frontend.library.numerics.statistics import squared_magnitude
 from oarlock.frontend.library.primitives import apply, is_packed, known, refuse
+from oarlock.frontend.library.scipy.compile_time import is_before
 from oarlock.frontend.library.scipy.linalg.conventions import (
     as_columns,
     checked,
     for_lapack,
     in_any_order,
     in_place_of,
-    is_before,
     matrix,
     require_plain_if_empty,
     shaped_like,

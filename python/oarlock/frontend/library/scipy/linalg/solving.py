@@ -9,11 +9,11 @@ import numpy as np
 
 from oarlock.frontend.library.common import conjugated, inexact
 from oarlock.frontend.library.primitives import apply, iota, is_known, known, refuse
+from oarlock.frontend.library.scipy.compile_time import is_before
 from oarlock.frontend.library.scipy.linalg.conventions import (
     as_columns,
     for_lapack,
     in_place_of,
-    is_before,
     shaped_like,
     square,
     unstacked,

@@ -8,7 +8,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import require_real
 from oarlock.frontend.library.primitives import refuse
-from oarlock.frontend.library.scipy.linalg.conventions import is_before
+from oarlock.frontend.library.scipy.compile_time import is_before
 from oarlock.frontend.library.scipy.stats.formulas import formulas_of
 from oarlock.frontend.library.scipy.stats.parts import require_unpatched
 from oarlock.frontend.model import values as v

@@ -9,7 +9,7 @@ import numpy as np
 
 from oarlock.frontend.library.common import axis_of, flat_or_along, inexact, unordered
 from oarlock.frontend.library.primitives import known, refuse, warn
-from oarlock.frontend.library.scipy.linalg.conventions import is_before
+from oarlock.frontend.library.scipy.compile_time import is_before
 from oarlock.frontend.model.table import implements
 
 _TOO_SMALL = (
