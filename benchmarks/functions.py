@@ -132,8 +132,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="only the calls that this regex matches")
     parser.add_argument("--all", action="store_true", help=f"list every call, not only those below {SLOW}x")
+    parser.add_argument("--libraries", action="store_true", help="leave out NumPy's basic functions")
     options, start = parser.parse_args(), time.perf_counter()
-    calls = {part.code: part for sample in all_samples() for part in sample.parts}
+    samples = all_samples(["numpy_functions"] * options.libraries)
+    calls = {part.code: part for sample in samples for part in sample.parts}
     chosen = [call for code, call in calls.items() if re.search(options.pattern, code)]
     count, context = min(os.cpu_count(), 8), multiprocessing.get_context("spawn")
     with context.Manager() as manager, context.Pool(count) as pool:

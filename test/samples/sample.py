@@ -51,7 +51,12 @@ class Sample:
 
     @property
     def parts(self):
-        """A sample for each statement, and for each item of a result that is a tuple."""
+        """A sample for each statement, and for each item of a result that is a tuple. Variables keep it whole."""
+        if any(
+            isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store) and x.id not in LETTERS
+            for x in self.nodes
+        ):
+            return [self]
         *steps, last = ast.parse(self.code).body
         items = last.value.elts if isinstance(last.value, ast.Tuple) else [last.value]
         lines = [ast.unparse(step) + "; None" * (not isinstance(step, ast.Expr)) for step in steps]
