@@ -275,3 +275,18 @@ def test_ctrl_c_inside_the_rewrite_driver_does_not_abort():
             print(w.check_wave(10))
     """
     assert workloads.run(script) == "True"
+
+
+def test_the_lines_of_a_fourier_transform_have_the_same_bits_on_any_threads():
+    script = """
+        import numpy as np, oarlock
+
+        def spectra(x):
+            return np.fft.fft(x + 1j, axis=0), np.fft.rfft(x), np.fft.irfft(x + 1j)
+
+        x = np.random.default_rng(0).random((203, 401), np.float32)
+        results = oarlock.jit.to_static(spectra)(x)
+        print([hash(result.tobytes()) for result in results], np.allclose(results[1], spectra(x)[1], atol=1e-4))
+    """
+    alone, shared = (workloads.run(script, OARLOCK_NUM_THREADS=count, PYTHONHASHSEED=0) for count in (1, 3))
+    assert alone == shared and alone.endswith("True")

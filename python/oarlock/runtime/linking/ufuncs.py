@@ -28,6 +28,8 @@ kl_div kv kve log_expit log_ndtr loggamma logit ndtr ndtri pdtr pdtrc poch psi r
 y0 y1 yv _riemann_zeta _zeta""".split()
 """These of SciPy's keep no state, and reach Python only if `scipy.special.errstate` asks for that."""
 
+_TRANSFORMS = "numpy.fft._pocketfft_umath"
+
 _held = threading.local()
 _hold = functools.partial(setattr, _held, "error")
 
@@ -135,14 +137,20 @@ def _record(ufunc: np.ufunc, position: int) -> ctypes.Array[ctypes.c_void_p]:
     fields, special = _Ufunc.from_address(id(ufunc)), _namespace("scipy.special._ufuncs")
     is_shareable = ufunc.__name__ in _SHAREABLE and special.get(ufunc.__name__) is ufunc
     capsule = np._core._multiarray_umath._UFUNC_API  # type: ignore[attr-defined]
-    return (ctypes.c_void_p * 6)(
+    return (ctypes.c_void_p * 7)(
         fields.loops[position],
         fields.states[position] if fields.states else None,
         ufunc.nargs,
         capsule_table(capsule)[_CLEAR_FLOAT_FLAGS],
         id(_scipy_ignores_errors) if is_shareable else None,
         id(_hold),
+        _errno_location() if _namespace(_TRANSFORMS).get(ufunc.__name__) is ufunc else None,
     )
+
+
+def _errno_location() -> int | None:
+    name = "__error" if sys.platform == "darwin" else "__errno_location"
+    return ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value
 
 
 def _scipy_ignores_errors() -> bool:

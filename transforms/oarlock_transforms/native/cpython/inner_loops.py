@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from oarlock_dialect.lanes import Lanes
+import errno
+
+from oarlock_dialect.lanes import Lanes, lesser
 from oarlock_dialect.types import INT32, INT64
 from oarlock_transforms.native.core.builder import (
     Pointer,
     Unit,
     Variable,
+    ceiling,
     for_,
     leave,
     return_if,
@@ -24,6 +27,9 @@ ELEMENTS_PER_THREAD = 4096
 """At some 10 ns each, so many repay a fork, a join and the question to the interpreter."""
 
 _GRAIN = 64
+_TRANSFORM_SIZES, _POINTS_PER_THREAD = 3, 16_384
+_LINES_PER_VECTOR = 4
+"""NumPy transforms up to so many lines side by side. No chunk parts them, so the thread count changes no rounding."""
 _THREAD_STATE_WORDS = 20
 """Every supported Python keeps a thread's exception among the first so many words of its state."""
 
@@ -36,12 +42,14 @@ class Loop(Record):
     """If it is set: a Python function that says whether helper threads may run the loop now."""
     hold = Field(5)
     """A Python function that keeps an exception for the next callback."""
+    errno_location = Field(6)
+    """Set for a Fourier transform, whose count is of lines. On a helper thread, only `errno` shows that it lacked memory."""
 
 
 class _Call(Record):
     """A loop and its three tables."""
 
-    loop, addresses, sizes, steps = map(Field, range(4))
+    loop, addresses, sizes, steps, lacks_memory = map(Field, range(5))
 
 
 def define(unit: Unit, target: Target) -> None:
@@ -63,11 +71,32 @@ def define(unit: Unit, target: Target) -> None:
     @unit.function
     def inner_loop_part(call_address: Lanes, begin: Lanes, end: Lanes) -> None:
         call = _Call(call_address)
-        loop, count = Loop(call.loop), stack(1)
-        addresses, count[0] = stack_here(loop.operands), end - begin
+        loop, sizes = Loop(call.loop), stack(_TRANSFORM_SIZES)
+        addresses, sizes[0] = stack_here(loop.operands), end - begin
         with for_(0, loop.operands) as k:
             addresses[k] = Pointer.at(call.addresses)[k] + begin * Pointer.at(call.steps)[k]
-        unit.call_address(loop.function, addresses.address, count.address, call.steps, loop.state)
+        with when(loop.errno_location.eq(0)):
+            unit.call_address(loop.function, addresses.address, sizes.address, call.steps, loop.state)
+            leave()
+        for k in range(1, _TRANSFORM_SIZES):
+            sizes[k] = Pointer.at(call.sizes)[k]
+        error = Pointer.at(unit.call_typed(loop.errno_location, [], INT64), INT32)
+        error[0] = 0
+        unit.call_address(loop.function, addresses.address, sizes.address, call.steps, loop.state)
+        with when(error[0].eq(errno.ENOMEM)):
+            call.lacks_memory = 1
+
+    @unit.function
+    def share_lines(frame_address: Lanes, call_address: Lanes) -> Lanes:
+        """Returns 1 if the threads have transformed them. Each chunk makes a plan, so the chunks are few."""
+        call, threads = _Call(call_address), unit.call("oar_thread_count")
+        lines, length = Pointer.at(call.sizes)[0], Pointer.at(call.sizes)[_TRANSFORM_SIZES - 1]
+        sharers = lesser(lesser(threads, lines // _LINES_PER_VECTOR), lines * length // _POINTS_PER_THREAD)
+        return_if(sharers < 2)
+        grain, call.lacks_memory = ceiling(lines, 2 * sharers * _LINES_PER_VECTOR) * _LINES_PER_VECTOR, 0
+        part = unit.address_of("oar_inner_loop_part")
+        unit.call("oar_parallel", frame_address, part, call_address, lines, grain, sharers)
+        return call.lacks_memory ^ 1
 
     @unit.function
     def share_inner_loop(frame_address: Lanes, call_address: Lanes) -> Lanes:
@@ -96,10 +125,16 @@ def define(unit: Unit, target: Target) -> None:
         return_if(count.eq(0))
         with when(unit.state(error_word, 1)[0].eq(0)):
             find_error_word(frame_address)
-        with when(loop.may_share.ne(0) & (count >= 2 * ELEMENTS_PER_THREAD)):
-            call = _Call(stack(4).address)
+
+        def described() -> Lanes:
+            call = _Call(stack(5).address)
             call.loop, call.addresses, call.sizes, call.steps = record, addresses, sizes, steps
-            outcome = share_inner_loop(frame_address, call.address)
+            return call.address
+
+        with when(loop.errno_location.ne(0)):
+            return_if(share_lines(frame_address, described()).ne(0))
+        with when(loop.may_share.ne(0) & (count >= 2 * ELEMENTS_PER_THREAD)):
+            outcome = share_inner_loop(frame_address, described())
             return_if(outcome.ne(0), (outcome < 0).astype(INT64))
         unit.call_address(loop.clear_float_flags)  # The loop would report those of earlier code as its own.
         unit.call_address(loop.function, addresses, sizes, steps, loop.state)
