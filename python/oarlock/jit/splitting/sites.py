@@ -106,7 +106,9 @@ class Site(Compiled):
 
     def tally(self, iterations: int, cost: float = 0) -> None:
         """A loop's piece has been left after that many iterations. `cost` is beyond that of the round trip."""
-        self._credit = min(self._credit + iterations * self._iteration - self._round_trip - cost, CREDIT)
+        # The last iteration of a `while` is only its test, or is left halfway.
+        saved = (iterations - (not self.interface.has_cursor) / 2) * self._iteration
+        self._credit = min(self._credit + saved - self._round_trip - cost, CREDIT)
         if self._credit < 0:
             self.close()
 
