@@ -51,6 +51,7 @@ def test_multivariate_normal(tmp_path):
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 def test_each_bit_generator_mixes_draws_of_every_width(kind, tmp_path):
     one = "rng.random(), rng.integers(k + 1), rng.normal(), rng.exponential(), rng.poisson(4), rng.random(None, 'f4')"
+    one += ", rng.standard_normal(None, 'f4'), rng.standard_exponential(None, 'f4')"
     compare(
         [f"np.array([({one}) for k in range(n)])", "rng.random(n)", "rng.integers(9, size=n)"],
         kind,

@@ -2,6 +2,7 @@
 
 Each gives one value by `next_uint32`, `next_uint64` or `next_double`, and many by `uint32s`, `uint64s` or `doubles`. If it
 `can_take_back` the next 64 bits, `take_back` returns it to what `mark` gave before those were drawn.
+`mark_half` and `take_back_half` do the same for 32 bits.
 """
 
 from __future__ import annotations
@@ -147,6 +148,14 @@ class Wide(BitGenerator):
 
     def can_take_back(self) -> bool:
         return True
+
+    def mark_half(self: Any) -> tuple[Any, Any]:
+        return self.words[self.HALF], self.mark()
+
+    def take_back_half(self: Any, marks: tuple[Any, Any]) -> None:
+        self.words[self.HALF] = marks[0]
+        if not np.uint32(marks[0]):
+            self.take_back(marks[1])
 
 
 @stands_in("numpy.random.SFC64")

@@ -53,8 +53,8 @@ def _uniforms(bits: Any, is_single: bool, size: Any) -> Any:
     return standard(bits.next_double, bits.doubles, size)
 
 
-def _by_ziggurat(bits: Any, draw_one: Any, name: str, is_single: bool, size: Any) -> Any:
-    return called(bits, f"{name}_f", size) if is_single else sampled(draw_one, size, np.float64, bits)
+def _by_ziggurat(bits: Any, kind: ziggurat.Ziggurat, size: Any) -> Any:
+    return sampled(ziggurat.draw, size, kind.dtype, bits, kind)
 
 
 def _inverted_exponential(bits: Any, is_single: bool) -> float:
@@ -62,7 +62,7 @@ def _inverted_exponential(bits: Any, is_single: bool) -> float:
 
 
 def _normal(bits: Any, loc: float, scale: float) -> float:
-    return loc + scale * ziggurat.normal(bits)
+    return loc + scale * ziggurat.draw(bits, ziggurat.NORMAL)
 
 
 def _lognormal(bits: Any, mean: float, sigma: float) -> float:
@@ -71,7 +71,7 @@ def _lognormal(bits: Any, mean: float, sigma: float) -> float:
 
 
 def _exponential(bits: Any, scale: float) -> float:
-    return scale * ziggurat.exponential(bits)
+    return scale * ziggurat.draw(bits, ziggurat.EXPONENTIAL)
 
 
 @stands_in("numpy.random.Generator")
@@ -116,8 +116,8 @@ class Generator:
         return bounded.integers(self.bits, low, high, size, dtype, bool(known(endpoint, "`endpoint`")), False)
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> Any:
-        how = self.bits, ziggurat.normal, "standard_normal", _is_single(dtype, "standard_normal")
-        return stored_in(out, size, dtype, functools.partial(_by_ziggurat, *how))
+        kind = ziggurat.SINGLE_NORMAL if _is_single(dtype, "standard_normal") else ziggurat.NORMAL
+        return stored_in(out, size, dtype, functools.partial(_by_ziggurat, self.bits, kind))
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         return sampled(
@@ -133,8 +133,8 @@ class Generator:
     ) -> Any:
         is_single = _is_single(dtype, "standard_exponential")
         if method == "zig":
-            how = self.bits, ziggurat.exponential, "standard_exponential", is_single
-            return stored_in(out, size, dtype, functools.partial(_by_ziggurat, *how))
+            kind = ziggurat.SINGLE_EXPONENTIAL if is_single else ziggurat.EXPONENTIAL
+            return stored_in(out, size, dtype, functools.partial(_by_ziggurat, self.bits, kind))
         return stored_in(
             out, size, dtype, lambda size: sampled(_inverted_exponential, size, dtype, self.bits, is_single)
         )

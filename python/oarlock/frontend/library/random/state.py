@@ -66,8 +66,8 @@ def compiled_in(t: Tracer, make_table: Callable[..., np.ndarray], *arguments: An
     return operands.result(t, constant, [])
 
 
-def looked_up(make_table: Callable[[], np.ndarray], position: Any) -> Any:
-    return take(compiled_in(make_table), position, 0, True)
+def looked_up(position: Any, make_table: Callable[..., np.ndarray], *arguments: Any) -> Any:
+    return take(compiled_in(make_table, *arguments), position, 0, True)
 
 
 @primitive

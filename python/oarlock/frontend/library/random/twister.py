@@ -57,8 +57,13 @@ class Twister:
     def mark(self) -> None:
         return None
 
+    mark_half = mark
+
     def take_back(self, mark: None) -> None:
         self.words[self.POSITION] -= 2
+
+    def take_back_half(self, mark: None) -> None:
+        self.words[self.POSITION] -= 1
 
     def seed_by_word(self, seed: Any) -> None:
         word = np.uint32(seed)
