@@ -28,3 +28,8 @@ def is_library_module(name: str) -> bool:
 def is_stand_in(kind: type) -> bool:
     """Whether the class is one of the front end's own, whose instances exist only in compiled code."""
     return str(kind.__module__).startswith("oarlock.frontend")
+
+
+def is_library_stand_in(kind: Any) -> bool:
+    """Whether the class `stands_in` for one of a library's, such as a generator's."""
+    return hasattr(kind, "__dotted_name__")

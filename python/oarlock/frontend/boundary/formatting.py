@@ -22,7 +22,7 @@ from oarlock.frontend.model.admission import FORMATTING
 from oarlock.frontend.model.hints import InterpretText
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.objects import classes
-from oarlock.frontend.provenance import is_library, is_stand_in
+from oarlock.frontend.provenance import is_library, is_library_stand_in, is_stand_in
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
@@ -88,7 +88,7 @@ def snapshot(
             return v.Encoded(value.key, (snapshot(t, value.storage, None),))
         case v.Growing():
             return t.read(t.call(_snapshots, t.new_object(list, value), inner))
-        case v.Object() if method and hasattr(value.kind, "__dotted_name__") and value.source:
+        case v.Object() if method and is_library_stand_in(value.kind) and value.source:
             return interpreted(t, value, v.public_type(value))
         case v.Object() if method and _shows_only_its_address(value.kind):
             return value if value.source else v.Frozen(value.kind, (v.Entries((), ()),))

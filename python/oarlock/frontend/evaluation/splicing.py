@@ -21,6 +21,7 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.objects import classes, operands
+from oarlock.frontend.provenance import is_library_stand_in
 from oarlock.frontend.state.labels import Label
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.containers import MEASURES
@@ -104,7 +105,7 @@ class _Splice:
             return self._storage_of(parent, source.key)
         if isinstance(source.key, Packer):
             return t.call(_packed, parent, source.key.kind, str(source))
-        if isinstance(parent, v.Object) and hasattr(parent.kind, "__dotted_name__"):
+        if isinstance(parent, v.Object) and is_library_stand_in(parent.kind):
             return self._part_of(parent, source)
         if source.step == "result_of":
             return source.key(parent)

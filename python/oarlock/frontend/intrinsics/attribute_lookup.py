@@ -18,7 +18,7 @@ from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.table import intrinsic, primitive
 from oarlock.frontend.objects import classes, instances
 from oarlock.frontend.objects.classes import MISSING
-from oarlock.frontend.provenance import is_library_module, is_stand_in
+from oarlock.frontend.provenance import is_library_module, is_library_stand_in, is_stand_in
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
@@ -104,11 +104,7 @@ def find(t: Tracer, owner: Any, name: str) -> Any:
             and v.public_type(owner) is not owner.kind
             and name not in getattr(owner.kind, "__instance_attributes__", ())
         ):
-            if (
-                owner.source
-                and hasattr(owner.kind, "__dotted_name__")
-                and v.public_type(owner).__dictoffset__
-            ):
+            if owner.source and is_library_stand_in(owner.kind) and v.public_type(owner).__dictoffset__:
                 raise unreadable(owner, name)  # The real object may have been given it.
             return MISSING  # A stand-in's own members are not the real collection's.
     if name == "__class__":

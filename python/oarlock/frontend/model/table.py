@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from oarlock.frontend.provenance import is_library
+from oarlock.frontend.provenance import is_library, is_library_stand_in
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 KeepsChoices = bool | Callable[..., bool]
@@ -143,7 +143,7 @@ def stands_in(name: str) -> Callable[[Handler], Handler]:
 def library_stand_in(real: type) -> Any:
     """The class that `stands_in` for exactly this one, if there is one."""
     _find_awaited()
-    return kind if hasattr(kind := STAND_INS.get(real), "__dotted_name__") else None
+    return kind if is_library_stand_in(kind := STAND_INS.get(real)) else None
 
 
 def primitive(handler: Callable[..., Any]) -> Callable[..., Any]:

@@ -19,7 +19,7 @@ from oarlock.frontend.limits import ENTRIES_PER_STEP
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, unusable
-from oarlock.frontend.provenance import is_library, is_stand_in
+from oarlock.frontend.provenance import is_library, is_library_stand_in, is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
 from oarlock.tensor.core import Tensor
@@ -58,7 +58,7 @@ def class_attribute(t: Tracer, bases: Sequence[type], name: str) -> Any:
                 _require_same_fields(bases[0], base, name)
             return found
     real = getattr(bases[0], "__stands_for__", None) if bases else None
-    is_indexed = real and name == "__iter__" and not hasattr(bases[0], "__dotted_name__")
+    is_indexed = real and name == "__iter__" and not is_library_stand_in(bases[0])
     if real and not is_indexed and any(name in vars(base) for base in real.__mro__[:-1]):
         raise Unsupported(f"`{name}` of this {real.__name__} is not supported")
     return MISSING

@@ -11,6 +11,7 @@ from typing import Any
 
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import NumberObjects
+from oarlock.frontend.provenance import is_library_stand_in
 from oarlock.frontend.state.tracer import Tracer
 
 
@@ -27,7 +28,7 @@ def are_one(t: Tracer, a: v.Object, b: v.Object) -> Any:
         if all(owner.source for owner in owners):
             return t.outside.share_storage(*owners)
         return type(a) is type(b) and owners[0].kind is owners[1].kind and t.call(operator.is_, *owners)
-    if a.source and b.source and hasattr(a.kind, "__dotted_name__"):
+    if a.source and b.source and is_library_stand_in(a.kind):
         return t.outside.share_storage(a, b)
     if a.source and b.source:
         t.outside.guard("distinct", a.source, b.source)

@@ -17,6 +17,7 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import ResumeIterator, UnrollLoop
 from oarlock.frontend.model.table import intrinsic
 from oarlock.frontend.objects import classes, protocols
+from oarlock.frontend.provenance import is_library_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.syntax import tree
 from oarlock_dialect.schema import Unsupported
@@ -113,7 +114,7 @@ def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
         return None
     if isinstance(contents := t.path.state.get(v.holder_of(iterable), iterable.initial), v.Choice):
         return iterable
-    is_collection = hasattr(iterable.kind, "__stands_for__") and not hasattr(iterable.kind, "__dotted_name__")
+    is_collection = hasattr(iterable.kind, "__stands_for__") and not is_library_stand_in(iterable.kind)
     return _with_open_keys(t, contents.as_dict()["data"]) if is_collection else None
 
 

@@ -78,8 +78,8 @@ def define(unit: Unit, target: Target) -> None:
         with when(loop.errno_location.eq(0)):
             unit.call_address(loop.function, addresses.address, sizes.address, call.steps, loop.state)
             leave()
-        for k in range(1, _TRANSFORM_SIZES):
-            sizes[k] = Pointer.at(call.sizes)[k]
+        for position in range(1, _TRANSFORM_SIZES):
+            sizes[position] = Pointer.at(call.sizes)[position]
         error = Pointer.at(unit.call_typed(loop.errno_location, [], INT64), INT32)
         error[0] = 0
         unit.call_address(loop.function, addresses.address, sizes.address, call.steps, loop.state)

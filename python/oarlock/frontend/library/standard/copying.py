@@ -18,7 +18,7 @@ from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.hints import FindRepeats, Hint
 from oarlock.frontend.model.table import intrinsic, primitive
 from oarlock.frontend.objects import classes, identity
-from oarlock.frontend.provenance import is_stand_in
+from oarlock.frontend.provenance import is_library_stand_in, is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
 
@@ -31,7 +31,7 @@ def _require_plain_copy(t: Tracer, value: Any, *others: str) -> None:
     """Refuse a value whose copy is not simply another with the same contents."""
     kind = v.public_type(value)
     classes.bases_of(value)
-    is_modelled_in_part = is_stand_in(kind) or hasattr(v.python_type(value), "__dotted_name__")
+    is_modelled_in_part = is_stand_in(kind) or is_library_stand_in(v.python_type(value))
     if isinstance(value, v.Iteration | v.Raised | v.Partial | v.Method) or is_modelled_in_part:
         raise Unsupported(f"this {kind.__name__} cannot be copied in compiled code", USE_OUTSIDE)
     if not isinstance(value, v.Object | tuple | enum.Enum) or kind.__module__ in ("builtins", "collections"):
