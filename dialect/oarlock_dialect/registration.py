@@ -34,6 +34,7 @@ def irdl_module() -> ir.Module:
         for name in ("ref", "list", "buffer"):
             with ir.InsertionPoint(irdl.type_(name).body):
                 irdl.parameters([irdl.any()], ["element"])
+        irdl.type_("handle")
         for op in OPS.values():
             with ir.InsertionPoint(irdl.operation_(op.name).body):
                 _declare(op)

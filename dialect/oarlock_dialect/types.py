@@ -97,7 +97,19 @@ class Buffer:
         return f"!oar.buffer<{ELEMENT_NAMES[self.dtype]}>"
 
 
-Type = Number | Array | List | Buffer
+@dataclass(frozen=True)
+class Handle:
+    """Names an object on the heap, or is null. Once kernels are formed it is a plain word."""
+
+    dtype: np.dtype = INT64
+    shape: Shape = ()
+
+    def __str__(self) -> str:
+        return "!oar.handle"
+
+
+HANDLE = Handle()
+Type = Number | Array | List | Buffer | Handle
 PY_BOOL, PY_INT, PY_FLOAT = Number(BOOL), Number(INT64), Number(FLOAT64)
 PY_COMPLEX = Number(COMPLEX128)
 PYTHON_NUMBERS: dict[type, Number] = {bool: PY_BOOL, int: PY_INT, float: PY_FLOAT, complex: PY_COMPLEX}
@@ -132,6 +144,8 @@ def parse(text: str) -> Type:
     """The type that MLIR spells `text`. Raises `ValueError` if it is none of ours."""
     if (dtype := ELEMENT_DTYPES.get(text, _MACHINE_DTYPES.get(text))) is not None:
         return Number(dtype)
+    if text == str(HANDLE):
+        return HANDLE
     if (tensor := re.fullmatch(r"tensor<((?:(?:\d+|\?)x)*)([\w<>]+)>", text)) and tensor[2] in ELEMENT_DTYPES:
         sizes = tensor[1].split("x")[:-1]
         return Array(tuple(None if size == "?" else int(size) for size in sizes), ELEMENT_DTYPES[tensor[2]])

@@ -8,6 +8,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     elementwise,
     fields,
     foreign,
+    heap,
     lowered,
     python_numbers,
     random,

@@ -91,7 +91,7 @@ class Records(Record):
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 20 + SIZE_CLASSES
+FRAME_WORDS = 24 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -125,9 +125,18 @@ class Frame(Record):
     drawing = Field(17)
     """How many draws of many values are under way, which other threads and signal handlers must not come between."""
 
+    heap = Field(18)
+    """The state of the heap, once the call has an object on it."""
+    twins = Field(19)
+    """What pairs objects on the heap with Python's, once the call has converted one."""
+    stack_base = Field(20)
+    """The high end of the part of the present native stack that the call uses, or 0 for the frame's own address."""
+    outer_stacks = Field(21)
+    """If the call has moved to another stack: three words, the low and high ends of the one before, and then this again."""
+
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 18).address)
+        return Block((self.words + 22).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 20 + size_class
+        return self.words + 24 + size_class
