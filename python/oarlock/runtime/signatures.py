@@ -168,12 +168,14 @@ class Change:
 
 @dataclass(frozen=True)
 class Input:
-    """An argument of the program: an `array`, a NumPy `scalar` or a Python `number`."""
+    """An argument of the program: an `array`, a NumPy `scalar`, a Python `number`, or an object for the `heap`."""
 
     source: Source
     kind: str
     dtype: np.dtype
     shape: tuple[int | None, ...] = ()
+    heap_shape: int | None = None
+    """For the `heap`: the number of its shape in the signature. The program gets a handle, an int64."""
 
     @property
     def python_type(self) -> type:
@@ -270,6 +272,10 @@ class Signature:
     """For a program with a loop that waits on outside state: the guards and inputs that must hold while it runs."""
     without_waits: Signature | None = None
     """For such a program: the one that reads all outside state once, which is what is saved."""
+    shapes: list[Any] = field(default_factory=list)
+    """JSON that says how the objects at each place in the program lie on the heap. `docs/format.md` has its grammar."""
+    apart: list[Source] = field(default_factory=list)
+    """Mutable objects that the program handles by guards. A call whose heap inputs lead to one does not fit."""
 
     @property
     def generator_states(self) -> list[Source]:
