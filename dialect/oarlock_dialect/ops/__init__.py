@@ -10,6 +10,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     foreign,
     heap,
     lowered,
+    lowered_heap,
     python_numbers,
     random,
     routines,

@@ -17,7 +17,7 @@ import numpy as np
 
 from oarlock.errors import LoadError
 
-VERSION = 4
+VERSION = 5
 """The latest format. A file is sealed with the earliest that can hold it."""
 
 SEAL, DESCRIPTION = "oar.seal", "oar.description"

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from oarlock_dialect.builder import definition
-from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.ops import arrays, effects, heap, views
 from oarlock_dialect.regions import flows, walk
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.functions import (
@@ -72,6 +72,9 @@ class Summary:
 
 
 class _Classes(dict[ir.Value, AliasClass]):
+    def __init__(self) -> None:
+        self.boxed: dict[int, ir.Value] = {}
+
     def of(self, value: ir.Value) -> AliasClass:
         if value not in self:
             self[value] = AliasClass([value], escapes=isinstance(type_of(value), List))
@@ -188,6 +191,9 @@ def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.V
         group.self_overlapping |= op is views.as_strided
         # The interpreter tells an array of rank 0 from a scalar, and a tensor of rank 0 is a scalar.
         group.escapes |= escapes or (is_shown and getattr(type_of(value), "shape", None) == ())
+    if op in (heap.box, heap.unbox):
+        group.read = group.written = group.escapes = group.self_overlapping = True
+        classes.unite(classes.boxed.setdefault(0, references[0]), *references)
     if isinstance(op, views.View | effects.ListAccess):
         classes.unite(*references)
 

@@ -31,10 +31,10 @@ class HostEmitter(KernelEmitter):
 
     def emit(self, op: Op, *operands: Node | Poly, result: Any = None, **attributes: Any) -> Any:
         if op not in (lowered.address, lowered.keep_alive):
-            self._check_defined(operands[:1] if op is lowered.records_set else operands)
+            self.check_defined(operands[:1] if op is lowered.records_set else operands)
         return super().emit(op, *operands, result=result, **attributes)
 
-    def _check_defined(self, operands: Sequence[Node | Poly]) -> None:
+    def check_defined(self, operands: Sequence[Node | Poly]) -> None:
         """No traced program uses a placeholder, but a hand-made file could. LLVM removes most of these."""
         for buffer in (x for x in operands if isinstance(x, Node) and x.may_be_null):
             is_null = Poly.of(self.emit(lowered.address, buffer, result=INT64)).same(0)
@@ -60,7 +60,7 @@ class HostEmitter(KernelEmitter):
         return self._class_numbers.setdefault(aliases, len(self._class_numbers))
 
     def launch(self, kernel: Kernel) -> None:
-        self._check_defined(kernel.parameters())
+        self.check_defined(kernel.parameters())
         super().launch(kernel)
 
     def note_size(self, size: Poly) -> None:

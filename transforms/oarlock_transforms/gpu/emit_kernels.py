@@ -12,8 +12,10 @@ from mlir.dialects import gpu
 
 from oarlock_dialect.builder import definition
 from oarlock_dialect.lanes import Lanes, machine_type
-from oarlock_dialect.ops import lowered
+from oarlock_dialect.locations import from_location
+from oarlock_dialect.ops import heap, lowered
 from oarlock_dialect.regions import operations, walk
+from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import INT64, Buffer, type_of
 from oarlock_transforms.functions import ON_GPU, body_of, kernels, launcher_name, name_of, programs
 from oarlock_transforms.gpu.device_code.c_library import replace_library_calls
@@ -32,7 +34,18 @@ NewFunction = Callable[[int], tuple[DeviceFunction, int]]
 def place_on_gpu(module: ir.Module) -> None:
     """Mark each program as one for the GPU, so that later passes choose the forms that suit it."""
     for function in programs(module):
+        _refuse_heap(function)
         function.attributes[ON_GPU] = ir.UnitAttr.get()
+
+
+def _refuse_heap(function: ir.Operation) -> None:
+    for operation in walk(function):
+        if isinstance(definition(operation), heap.HeapOp):
+            raise Unsupported(
+                "the GPU cannot hold objects or containers whose structure is known only at run time",
+                "keep the data in arrays, or run the function on the CPU",
+                from_location(operation.location),
+            )
 
 
 def emit_gpu_kernels(module: ir.Module) -> None:

@@ -30,6 +30,7 @@ from oarlock_transforms.functions import (
     programs,
     returned_by,
 )
+from oarlock_transforms.host.heap_access import HEAP_RULES
 from oarlock_transforms.kernel_ir.scalars import word_count
 from oarlock_transforms.native.core.builder import (
     Pointer,
@@ -498,6 +499,7 @@ class HostLowering:
 
 _Lower = HostLowering
 _RULES: dict[Op, Callable[..., Any]] = {
+    **HEAP_RULES,
     lowered.alloc: _Lower._alloc,
     lowered.stack_alloc: _Lower._stack_alloc,
     lowered.literal: _Lower._literal,

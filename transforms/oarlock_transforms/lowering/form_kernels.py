@@ -37,6 +37,7 @@ from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register t
     eigen_rules,
     field_rules,
     fourier_rules,
+    heap_rules,
     lapack_rules,
     layout_rules,
     number_rules,

@@ -32,7 +32,7 @@ Rule = Callable[..., Any]
 RULES: dict[Op | type | str, Rule] = {}
 
 _TAKING_FIELDS = frozenset(
-    """bitcast broadcast_to checkpoint component diagonal dim expand_dims field host is_packed is_writable keep pick
+    """bitcast box broadcast_to checkpoint component diagonal dim expand_dims field host is_packed is_writable keep pick
     probe raise read relax reshape slice stride transpose windows write""".split()
 )
 """The ops whose rules allow for a reference that is counted in bytes."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from oarlock_transforms.native.core import allocator, lists, tasks, threads, twister
+from oarlock_transforms.native.core import allocator, heap, lists, tasks, threads, twister
 from oarlock_transforms.native.core.builder import Unit
 from oarlock_transforms.native.cpython import (
     array_memory,
@@ -18,6 +18,7 @@ from oarlock_transforms.native.cpython import (
     entry,
     forwarding,
     guards,
+    heap_faults,
     inner_loops,
     locks,
     packing,
@@ -37,6 +38,8 @@ def library(target: Target) -> ir.Module:
         allocator,
         array_memory,
         lists,
+        heap,
+        heap_faults,
         twister,
         locks,
         pausing,

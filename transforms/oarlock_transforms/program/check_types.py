@@ -8,11 +8,21 @@ from collections.abc import Iterable, Mapping
 from mlir import ir
 
 from oarlock_dialect.builder import Instruction, decode, decode_parts, definition, result_types
-from oarlock_dialect.ops import arrays, effects
+from oarlock_dialect.ops import arrays, effects, heap
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.regions import blocks, operations, producer, walk
-from oarlock_dialect.schema import OPS, ROW_LENGTH, Invalid, Unsupported
-from oarlock_dialect.types import PY_INT, PYTHON_NUMBERS, Array, Buffer, List, Number, to_mlir, type_of
+from oarlock_dialect.schema import OPS, ROW_LENGTH, Invalid, Op, Unsupported
+from oarlock_dialect.types import (
+    HANDLE,
+    PY_INT,
+    PYTHON_NUMBERS,
+    Array,
+    Buffer,
+    List,
+    Number,
+    to_mlir,
+    type_of,
+)
 from oarlock_transforms.functions import (
     Kind,
     body_of,
@@ -138,6 +148,7 @@ def _check_op(operation: ir.Operation, shared: Mapping[str, ir.Operation] | None
             raise ValueError(f"`{_SEGMENTS}` does not describe the operands")
     _check_integers(operation.attributes[name] for name in op.attributes)
     instruction = decode(operation)
+    _check_handles(operation, op)
     expected = instruction.infer()
     for wanted, result in zip(result_types(expected), operation.results, strict=True):
         if wanted != type_of(result):
@@ -147,6 +158,16 @@ def _check_op(operation: ir.Operation, shared: Mapping[str, ir.Operation] | None
         _check_probe(instruction)
     elif isinstance(op, Composite) and shared is not None:
         _check_composite(instruction, shared)
+
+
+def _check_handles(operation: ir.Operation, op: Op) -> None:
+    """A handle has a dtype, so another op's type rule might let it pass for a number, or a number for it."""
+    if op is effects.probe:
+        op = OPS[operation.attributes["op"].value]
+    passes_on = op in (arrays.undefined, effects.host, effects.raise_, effects.checkpoint)
+    if not (passes_on or isinstance(op, heap.HeapOp)):
+        if HANDLE in map(type_of, (*operation.operands, *operation.results)):
+            raise ValueError("this op cannot take or give a handle")
 
 
 def _check_integers(attributes: Iterable[ir.Attribute]) -> None:
@@ -172,7 +193,8 @@ def _check_defined(operands: Iterable[ir.Value], scalars_too: bool = False) -> N
     for operand in operands:
         type_, source = type_of(operand), producer(operand)
         has_memory = isinstance(type_, List) or (isinstance(type_, Array) and (type_.ref or type_.shape))
-        if (has_memory or scalars_too) and source is not None and definition(source) is arrays.undefined:
+        is_wanted = has_memory or (scalars_too and type_ != HANDLE)  # An undefined handle is null.
+        if is_wanted and source is not None and definition(source) is arrays.undefined:
             raise ValueError("an operand is undefined")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from oarlock_dialect.ops import arrays, complex_numbers, lowered, views
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.types import INT64, Array, Buffer, Number, working_dtype
+from oarlock_dialect.types import HANDLE, INT64, Array, Buffer, Number, working_dtype
 from oarlock_transforms.fusion.memory import IndexMap, Memory, Strided
 from oarlock_transforms.fusion.tensors import Cost, Reader, Tensor
 from oarlock_transforms.kernel_ir import nodes
@@ -33,8 +33,8 @@ def _constant(lowering: Lowering, value: np.ndarray, type: Array | Number) -> Lo
 
 
 @rule(arrays.undefined)
-def _undefined(lowering: Lowering, type: Any) -> None:
-    return None
+def _undefined(lowering: Lowering, type: Any) -> Lowered:
+    return ZERO.node if type == HANDLE else None
 
 
 @rule(arrays.empty)

@@ -14,7 +14,7 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import effects, lowered, warnings
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import OPS
-from oarlock_dialect.types import BOOL, INT64, UINT8, Array, Buffer, List, Number, Type, type_of
+from oarlock_dialect.types import BOOL, INT64, UINT8, Array, Buffer, Handle, List, Number, Type, type_of
 from oarlock_transforms.fusion.host_emitter import HostEmitter, ProbeEmitter
 from oarlock_transforms.fusion.memory import Memory, Strided
 from oarlock_transforms.fusion.shapes import stretch
@@ -68,6 +68,8 @@ def _mask_of_write(lowering: Lowering, target: Strided) -> Tensor | None:
 
 def describe(type_: Type) -> list[Any]:
     """How the runtime should turn a value's words into a Python object."""
+    if isinstance(type_, Handle):
+        return ["handle"]
     if isinstance(type_, List):
         return ["list", describe(type_.item)]
     if isinstance(type_, Array) and not is_scalar(type_):

@@ -6,18 +6,51 @@ from typing import Any
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes
+from oarlock_dialect.lanes import Lanes, select
+from oarlock_dialect.ops.heap import MOST_BYTES, MOST_HANDLES
 from oarlock_dialect.types import ELEMENT_NAMES, INT32, INT64
-from oarlock_transforms.native.core.builder import WORD, Pointer
-from oarlock_transforms.native.core.frame import Field, Record
+from oarlock_transforms.native.core.builder import WORD, Pointer, Unit, when
+from oarlock_transforms.native.core.frame import BLOCK_WORDS, Block, Field, Frame, Record
 
 RECORD, VECTOR, ARRAY = 1, 2, 3
 _HANDLES_SHIFT, _SIZE_SHIFT = 2, 14
+ROWS_CODE = 1 << _HANDLES_SHIFT
+"""Of a cell that holds the rows of a vector. No handle names it."""
+HEADER_REGION = 1 << 32
+"""The regions of the heap are numbered from here, far above those of a function's buffers."""
+
+LENGTH_AT, FIRST_AT, END_AT, START_AT, OWN_ROWS_AT = range(WORD, 6 * WORD, WORD)
+VECTOR_BYTES = OWN_ROWS_AT + 4 * WORD
+LARGEST_ROWS_IN_CELL = 2048 - WORD
+ARRAY_FIELDS_AT = 3 * WORD
 
 
 def layout_code(kind: int, handles: Any, size: Any) -> Any:
     """The low half of a header. It says all that the collector, and the safety of an access, depend on."""
     return kind | handles << _HANDLES_SHIFT | size << _SIZE_SHIFT
+
+
+def kind_in(code: Any) -> Any:
+    return code & (1 << _HANDLES_SHIFT) - 1
+
+
+def handles_in(code: Any) -> Any:
+    return code >> _HANDLES_SHIFT & MOST_HANDLES
+
+
+def size_in(code: Any) -> Any:
+    return code >> _SIZE_SHIFT & MOST_BYTES
+
+
+def object_bytes(code: Lanes) -> Lanes:
+    """Of a record or a boxed array, with its header."""
+    size = size_in(code)
+    return select(kind_in(code).eq(RECORD), size + WORD, ARRAY_FIELDS_AT + (size + 1) * (2 * WORD))
+
+
+def region_of(code: int, offset: int, in_rows: bool = False) -> int:
+    """The `Pointer.region` of one word of all the objects, or of all the rows, that have a layout."""
+    return HEADER_REGION + (code << 16 | offset // WORD << 1 | in_rows)
 
 
 def array_code(dtype: np.dtype, rank: int) -> int:
@@ -26,6 +59,8 @@ def array_code(dtype: np.dtype, rank: int) -> int:
 
 class HeapObject(Record):
     """A record's fields follow the header."""
+
+    header = Field(0)
 
     @property
     def code(self) -> Lanes:
@@ -42,13 +77,30 @@ class HeapObject(Record):
 
 
 class Vector(HeapObject):
-    length = Field(1)
-    first = Field(2)
+    """A few rows lie in the object itself, more in a cell, and many in a block."""
+
+    length = Field(LENGTH_AT // WORD)
+    first = Field(FIRST_AT // WORD)
     """The address of the first row."""
+    start, end = Field(START_AT // WORD), Field(END_AT // WORD)
+    """Of the room that the rows may fill."""
+
+    def make_empty(self) -> None:
+        self.first = self.start = self.address + OWN_ROWS_AT
+        self.length, self.end = 0, self.address + VECTOR_BYTES
+
+    @property
+    def has_block(self) -> Lanes:
+        return self.end - self.start > LARGEST_ROWS_IN_CELL
+
+    def release_rows(self, unit: Unit, frame: Frame) -> None:
+        """A cell of rows is left to the collector."""
+        with when(self.has_block):
+            Block(self.start - BLOCK_WORDS * WORD).release(unit, frame)
 
 
 class BoxedArray(HeapObject):
     """After the header come the words of an array as a result has them: its block, of which it holds a count, its
     data, offset, whether it is writable, sizes and strides."""
 
-    block = Field(1)
+    block, data = Field(1), Field(2)
