@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import graphlib
 from collections.abc import Callable, Sequence
 
 from mlir import ir
@@ -87,15 +86,6 @@ def callee_name(call: ir.Operation) -> str:
 def is_callee_argument(value: ir.Value) -> bool:
     block = value.owner
     return isinstance(block, ir.Block) and Kind.CALLEE.value in block.owner.attributes
-
-
-def callers_first(module: ir.Module | ir.Operation) -> list[ir.Operation]:
-    """The host functions, each before those that it calls. Recursion raises `graphlib.CycleError`."""
-    functions = host_functions(module)
-    if not (found := callees(module)):
-        return functions
-    graph = {f: [found[name] for name in map(callee_name, calls_in(f)) if name in found] for f in functions}
-    return list(graphlib.TopologicalSorter(graph).static_order())[::-1]
 
 
 def launcher_name(kernel_name: str) -> str:

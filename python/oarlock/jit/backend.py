@@ -15,6 +15,7 @@ from oarlock.jit.returned_views import mark_as_view, returned_views
 from oarlock.rewrite.algebra import simplify
 from oarlock.runtime.signatures import Layout, Signature
 from oarlock.saving import grammar
+from oarlock.saving.calls import first_format_of_calls
 from oarlock.saving.description import program_name
 from oarlock.saving.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.saving.portable_paths import make_paths_portable, portable_json
@@ -29,7 +30,6 @@ from oarlock_transforms.compile import assume_layout, compile_library, interface
 from oarlock_transforms.functions import (
     Kind,
     body_of,
-    callees,
     composite_bodies,
     name_of,
     programs,
@@ -43,8 +43,6 @@ from oarlock_transforms.pipeline import Pass, pipeline
 from oarlock_transforms.program.inline_calls import inline_all_calls
 from oarlock_transforms.target import NAMED_TARGETS, Target, host_target
 
-FIRST_FORMAT_WITH_CALLS = 3
-
 
 def to_bytecode(module: ir.Module) -> bytes:
     written = io.BytesIO()
@@ -54,8 +52,7 @@ def to_bytecode(module: ir.Module) -> bytes:
 
 def sealed_bytecode(module: ir.Module) -> bytes:
     version = max((op.first_format or 1 for op in map(definition, walk(module.operation)) if op), default=1)
-    if callees(module):
-        version = max(version, FIRST_FORMAT_WITH_CALLS)
+    version = max(version, first_format_of_calls(module))
     if DESCRIPTION in module.operation.attributes:
         version = max(
             version, grammar.first_format(json.loads(module.operation.attributes[DESCRIPTION].value))

@@ -16,19 +16,20 @@ from oarlock_dialect.ops import arrays, effects, views
 from oarlock_dialect.regions import flows, operations, producer
 from oarlock_dialect.types import List, type_of
 from oarlock_transforms.analysis.aliasing import is_reference
-from oarlock_transforms.functions import body_of
+from oarlock_transforms.analysis.call_graph import CallGraph
+from oarlock_transforms.functions import body_of, callee_name, name_of, returned_by
 
 Origin = tuple[ir.Value, bool]
 """An array whose memory a reference may have, and whether that is through a view."""
 Givers = dict[ir.Value, list[ir.Value]]
-"""For each result and block argument of a loop or a branch, the values that it may get."""
+"""For each result and block argument of a loop, a branch or a callee, the values that it may get."""
 
 
 def returned_views(function: ir.Operation) -> list[int]:
     """The results that are views on every path, of an argument or of another result. Lists of them count."""
     body = body_of(function)
     returned = enumerate(operations(body)[-1].operands)
-    handed_on = functools.cache(_handed_on)
+    handed_on = functools.cache(functools.partial(_handed_on, CallGraph(function.parent)))
     origins = {position: _origins(value, handed_on) for position, value in returned if is_reference(value)}
     whole = {value for found in origins.values() for value, is_viewed in found if not is_viewed}
     whole.update(body.arguments)
@@ -46,9 +47,15 @@ def mark_as_view(leaf: list[Any]) -> None:
     leaf[0] = "view"
 
 
-def _handed_on(operation: ir.Operation) -> Givers:
+def _handed_on(graph: CallGraph, operation: ir.Operation) -> Givers:
     givers: Givers = {}
-    for given, taken in flows(operation):
+    pairs = list(flows(operation))
+    if operation.name == "func.call":
+        pairs += zip(returned_by(graph.callees[callee_name(operation)]), operation.results, strict=True)
+    elif operation.name == "func.func":
+        for call, _ in graph.calls_to[name_of(operation)]:
+            pairs += zip(call.operands, body_of(operation).arguments, strict=True)
+    for given, taken in pairs:
         givers.setdefault(taken, []).append(given)
     return givers
 

@@ -19,6 +19,7 @@ from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.types import Array, Number, type_of
 from oarlock_transforms.analysis.aliasing import written_arguments
+from oarlock_transforms.analysis.call_graph import CallGraph
 from oarlock_transforms.functions import body_of, name_of, programs
 from oarlock_transforms.program.check_types import MalformedProgram, check_saved
 
@@ -58,11 +59,15 @@ def checked_description(bytecode: bytes) -> dict[str, Any]:
         names = list(map(program_name, range(len(description["signatures"]))))
         if not names or names != list(map(name_of, functions)):
             raise ValueError("the functions are not those that the description lists")
+        graph = CallGraph(module)
+        reached = {function: [function, *graph.reached_from(function)] for function in functions}
         for function in operations(module.body):
-            if name_of(function) not in names:
+            if not any(function in found for found in reached.values()):
                 _check_sites(function, objects=0, inputs=0)
         for signature, function in zip(description["signatures"], functions, strict=True):
             _check_signature(signature, function)
+            for holder in reached[function]:
+                _check_sites(holder, len(signature["objects"]), len(signature["inputs"]))
             signature["written"] = written_arguments(function)
         calls = [
             decode(x).attributes for x in walk(module.operation) if isinstance(definition(x), foreign.Ufunc)
@@ -146,7 +151,6 @@ def _check_signature(signature: Any, function: ir.Operation) -> None:
         _check_source(source, arguments)
     objects, results = len(signature["objects"]), len(operations(body)[-1].operands)
     Grammar(TEMPLATE_KINDS, results, objects, len(inputs)).check(signature["result"])
-    _check_sites(function, objects, len(inputs))
 
 
 def _check_sites(function: ir.Operation, objects: int, inputs: int) -> None:

@@ -1,14 +1,14 @@
 // RUN: split-file %s %t
 // RUN: oarlock opt %t/sound.mlir --check-types | FileCheck %s --check-prefix=SOUND
-// RUN: not oarlock opt %t/recursive.mlir --check-types 2>&1 | FileCheck %s --check-prefix=RECURSIVE
+// RUN: oarlock opt %t/recursive.mlir --check-types | FileCheck %s --check-prefix=RECURSIVE
 // RUN: not oarlock opt %t/program.mlir --check-types 2>&1 | FileCheck %s --check-prefix=PROGRAM
-// RUN: not oarlock opt %t/undefined.mlir --check-types 2>&1 | FileCheck %s --check-prefix=UNDEFINED
+// RUN: oarlock opt %t/undefined.mlir --check-types | FileCheck %s --check-prefix=UNDEFINED
 // RUN: not oarlock opt %t/second-result.mlir --check-types 2>&1 | FileCheck %s --check-prefix=SECOND
 
 // SOUND: call @swap
-// RECURSIVE: `again` is recursive
+// RECURSIVE: call @again
 // PROGRAM: `other` is not a callee that this function may call
-// UNDEFINED: func.return: an operand is undefined
+// UNDEFINED: "oar.undefined"
 // SECOND: the result should be tensor<3x2xf64>, not tensor<3x3xf64>
 
 //--- sound.mlir

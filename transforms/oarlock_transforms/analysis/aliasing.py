@@ -1,14 +1,13 @@
 """Which references may share memory, and which are written.
 
 Facts cross a call in both directions. A callee's summary tells its callers what it does to their operands, and
-a callee allows for all that any caller may pass it.
+a callee allows for all that any caller may pass it. Around a cycle of calls, both grow until they are stable.
 """
 
 from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mlir import ir
@@ -17,17 +16,8 @@ from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import arrays, effects, heap, views
 from oarlock_dialect.regions import flows, walk
 from oarlock_dialect.types import Array, List, type_of
-from oarlock_transforms.functions import (
-    Kind,
-    body_of,
-    callee_name,
-    callees,
-    calls_in,
-    host_functions,
-    kind_of,
-    name_of,
-    returned_by,
-)
+from oarlock_transforms.analysis.call_graph import CallGraph
+from oarlock_transforms.functions import Kind, body_of, callee_name, kind_of, name_of, returned_by
 
 DISJOINT = "oar.disjoint"
 """A function attribute: the caller has tested that no written argument overlaps another, or itself."""
@@ -120,17 +110,29 @@ class Aliasing:
         """`disjoint` overrides each program's `DISJOINT` attribute."""
         self._module, self._disjoint = module, disjoint
         self._summaries: dict[str, Summary] = {}
+        self._contexts: dict[str, set[Summary]] = {}
+        """By a callee's name, what each of its callers does to the operands."""
         self._callers: dict[str, _Classes] = {}
 
     @functools.cached_property
-    def _callees(self) -> dict[str, ir.Operation]:
-        return callees(self._module)
+    def graph(self) -> CallGraph:
+        return CallGraph(self._module)
 
     def summary(self, function: ir.Operation) -> Summary:
-        if (name := name_of(function)) not in self._summaries:
-            arguments, classes = list(body_of(function).arguments), self._local_classes(function)
-            self._summaries[name] = classes.summary(arguments + returned_by(function), len(arguments))
-        return self._summaries[name]
+        if (name := name_of(function)) in self._summaries:
+            return self._summaries[name]
+        if kind_of(function) is not Kind.CALLEE or not self.graph.is_recursive(name):
+            return self._summaries.setdefault(name, self._summarised(function))
+        members = {name_of(member): member for member in self.graph.group_of[name].functions}
+        found, before = dict.fromkeys(members, Summary(frozenset(), frozenset(), ())), None
+        while found != before:
+            self._summaries |= found
+            before, found = found, {key: self._summarised(member) for key, member in members.items()}
+        return found[name]
+
+    def _summarised(self, function: ir.Operation) -> Summary:
+        arguments, classes = list(body_of(function).arguments), self._local_classes(function)
+        return classes.summary(arguments + returned_by(function), len(arguments))
 
     def classes(self, function: ir.Operation) -> _Classes:
         """The class of each reference in `function`."""
@@ -139,28 +141,34 @@ class Aliasing:
         for argument in references:
             classes.of(argument).escapes |= type_of(argument).shape == ()
         if kind_of(function) is Kind.CALLEE:
-            for context in self._contexts_of(function):
+            for context in self._contexts_of(function) if references else ():
                 classes.apply(context, arguments)
         elif any(classes[argument].written for argument in references):
             if not (DISJOINT in function.attributes if self._disjoint is None else self._disjoint):
                 classes.unite(*references)
         return classes
 
-    @functools.cached_property
-    def _calls(self) -> dict[str, list[tuple[ir.Operation, ir.Operation]]]:
-        """By the callee's name, each call and the function that it is in."""
-        calls = defaultdict(list)
-        for caller in host_functions(self._module):
-            for call in calls_in(caller):
-                calls[callee_name(call)].append((call, caller))
-        return calls
+    def _contexts_of(self, callee: ir.Operation) -> set[Summary]:
+        if (name := name_of(callee)) not in self._contexts:
+            group = self.graph.group_of[name]
+            names = [name_of(member) for member in group.functions]
+            found, before = {key: set[Summary]() for key in names}, None
+            while found != before:
+                self._contexts |= found
+                before, found = found, {key: found[key] | self._contexts_now(key) for key in names}
+                if not group.is_recursive:
+                    self._contexts |= (before := found)
+                for key in names:
+                    self._callers.pop(key, None)
+        return self._contexts[name]
 
-    def _contexts_of(self, callee: ir.Operation) -> Iterator[Summary]:
-        """For each call of `callee`, what the caller does to the operands."""
-        for call, caller in self._calls[name_of(callee)]:
-            if (name := name_of(caller)) not in self._callers:
-                self._callers[name] = self.classes(caller)
-            yield self._callers[name].summary(list(call.operands), len(call.operands))
+    def _contexts_now(self, name: str) -> set[Summary]:
+        contexts = set()
+        for call, caller in self.graph.calls_to[name]:
+            if (key := name_of(caller)) not in self._callers:
+                self._callers[key] = self.classes(caller)
+            contexts.add(self._callers[key].summary(list(call.operands), len(call.operands)))
+        return contexts
 
     def _local_classes(self, function: ir.Operation) -> _Classes:
         """As if no two arguments shared memory."""
@@ -170,7 +178,7 @@ class Aliasing:
             if touched := list(filter(is_reference, values)):
                 _note_uses(classes, operation, touched)
                 if operation.name == "func.call":
-                    classes.apply(self.summary(self._callees[callee_name(operation)]), values)
+                    classes.apply(self.summary(self.graph.callees[callee_name(operation)]), values)
             for given, taken in flows(operation):
                 if is_reference(given):
                     classes.unite(given, taken)

@@ -15,7 +15,7 @@ from mlir.dialects import llvm
 from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.lanes import Lanes, greater, machine_type, seldom
 from oarlock_dialect.locations import from_location, source_lines
-from oarlock_dialect.ops import effects, lowered, random
+from oarlock_dialect.ops import effects, heap, lowered, random
 from oarlock_dialect.regions import blocks, operations, walk
 from oarlock_dialect.schema import Op
 from oarlock_dialect.types import BOOL, INT32, INT64, is_buffer, real_dtype, type_of
@@ -536,6 +536,7 @@ _RULES: dict[Op, Callable[..., Any]] = {
     effects.interrupted: _Lower._interrupted,
     effects.due: _Lower._due,
     effects.serial: _Lower._serial,
+    heap.depth_left: lambda self: self.unit.call("oar_depth_left", self.frame.address).value,
     lowered.answer: lambda self: self._read(self.outputs, self.result),
     lowered.poll_iterations: _Lower._poll_iterations,
 }

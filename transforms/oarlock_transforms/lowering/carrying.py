@@ -6,7 +6,7 @@ every path stays the expression that it was, so kernels in a loop know what thos
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -68,6 +68,15 @@ class Carrier:
             if given != common or given.node.newest_leaf >= self.since:
                 self.varying.add(position)
         return before != (False, len(self.varying), self.packed, self.in_bytes, self.may_be_null)
+
+    def key(self) -> Hashable:
+        """All that the code on either side depends on."""
+        if not isinstance(self.type, Array) or is_scalar(self.type):
+            return self.may_be_null
+        fields = list[Poly | None](self.common or blank_fields(self.type))
+        for position in self._carried():
+            fields[position] = None
+        return self.may_be_null, self.in_bytes, *fields[: 2 + self.type.rank if self.packed else None]
 
     def _carried(self) -> list[int]:
         assert isinstance(self.type, Array)

@@ -12,6 +12,7 @@ from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import INT64, UINT8, Array, Buffer, to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import DISJOINT, AliasClass
+from oarlock_transforms.analysis.call_graph import refuse_recursion
 from oarlock_transforms.functions import (
     ON_GPU,
     RESULTS,
@@ -19,6 +20,7 @@ from oarlock_transforms.functions import (
     name_of,
     new_function,
     programs,
+    remove_unused_functions,
     remove_unused_kernels,
     retype,
 )
@@ -62,6 +64,8 @@ KNOWN, EQUAL = "oar.known", "oar.equal"
 A field is an argument's position, and a position among its sizes and then its strides.
 """
 
+_RUN_ON_CPU = 'write it as a loop, or compile the function without `device="cuda"`'
+
 Field = tuple[int, int]
 
 
@@ -87,6 +91,7 @@ def form_kernels(module: ir.Module) -> None:
         with source.location:
             function = new_function(module, name_of(source))
             if ON_GPU in source.attributes:
+                refuse_recursion(source, "the GPU cannot run a recursive function", _RUN_ON_CPU)
                 if called.sources:
                     raise Unsupported("a program for the GPU cannot make calls: run --inline-all-calls first")
                 function.attributes[ON_GPU] = ir.UnitAttr.get()
@@ -97,7 +102,8 @@ def form_kernels(module: ir.Module) -> None:
         source.erase()
     for source in called.sources.values():
         source.erase()
-    # A kernel loses its call when it is merged into another, or when a loop is lowered again.
+    # A function loses its call when a kernel is merged into another, or when a loop or a callee is lowered again.
+    remove_unused_functions(module)
     remove_unused_kernels(module)
 
 

@@ -14,8 +14,8 @@ from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.schema import Op, Sizes, Unsupported
 from oarlock_dialect.types import Array, List, type_of
-from oarlock_transforms.analysis.aliasing import AliasClass, alias_classes
-from oarlock_transforms.functions import body_of
+from oarlock_transforms.analysis.aliasing import AliasClass, Aliasing
+from oarlock_transforms.functions import body_of, callee_name
 from oarlock_transforms.fusion.host_emitter import HostEmitter
 from oarlock_transforms.fusion.memory import Strided
 from oarlock_transforms.fusion.scheduler import Scheduler
@@ -56,9 +56,9 @@ def _is_in_bytes(value: Lowered) -> bool:
 
 
 class Lowering:
-    def __init__(self, function: ir.Operation, host: HostEmitter) -> None:
+    def __init__(self, function: ir.Operation, host: HostEmitter, aliasing: Aliasing) -> None:
         self.host, self.scheduler, self.shapes = host, Scheduler(host), Shapes(host)
-        self.aliases = alias_classes(function)
+        self.aliasing, self.aliases = aliasing, aliasing.classes(function)
         self.values: dict[ir.Value, Lowered] = {}
         self.positions = {operation: position for position, operation in enumerate(walk(function))}
         self.last_uses = {
@@ -159,6 +159,18 @@ class Lowering:
                 settled.append(lowered)
         self.scheduler.now += 0.5
         return settled
+
+    def written_by(self, operation: ir.Operation) -> set[AliasClass]:
+        """Apart from what the ops that are nested in it write."""
+        if operation.name == "func.call":
+            writes = self.aliasing.summary(self.aliasing.graph.callees[callee_name(operation)]).writes
+            return {self.aliases[operation.operands[position]] for position in writes}
+        op = definition(operation)
+        return (
+            {self.aliases[operation.operands[0]]}
+            if op and (op is effects.write or op.updates_first)
+            else set()
+        )
 
     def carriers(self, values: Sequence[ir.Value]) -> list[Carrier]:
         return [Carrier(type_of(value), self.aliases.get(value)) for value in values]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import graphlib
 from collections.abc import Iterable, Mapping
 
 from mlir import ir
@@ -23,15 +22,13 @@ from oarlock_dialect.types import (
     to_mlir,
     type_of,
 )
+from oarlock_transforms.analysis.call_graph import CallGraph
 from oarlock_transforms.functions import (
     Kind,
     body_of,
     callee_name,
     callees,
-    callers_first,
-    calls_in,
     composite_bodies,
-    kind_of,
     name_of,
 )
 from oarlock_transforms.program.inline_composites import errors_of
@@ -69,8 +66,6 @@ def check_types(module: ir.Module) -> None:
                 _check_values(operation)
                 if operation.name == "func.call":
                     _check_call(operation, {} if is_body else called)
-                elif operation.name == "func.return" and kind_of(function) is Kind.CALLEE:
-                    _check_defined(operation.operands, scalars_too=True)
                 if position and operation.name != "func.call":
                     _check_op(operation, None if is_body else shared)
             except _MALFORMED as error:
@@ -96,21 +91,20 @@ def _check_call(call: ir.Operation, called: Mapping[str, ir.Operation]) -> None:
     _require_only(call, ["callee"])
     if callee_name(call) not in called:
         raise ValueError(f"`{callee_name(call)}` is not a callee that this function may call")
-    _check_defined(call.operands, scalars_too=True)
 
 
 def _check_call_graph(module: ir.Module) -> None:
-    try:
-        order = callers_first(module)
-    except graphlib.CycleError as error:
-        raise MalformedProgram(f"`{name_of(error.args[1][0])}` is recursive") from None
-    sizes, depths = dict[str, int](), dict[str, int]()
-    for function in reversed(order):
-        name, inner = name_of(function), list(map(callee_name, calls_in(function)))
-        sizes[name] = len(walk(function)) + sum(sizes[x] for x in inner)
-        depths[name] = max((depths[x] + 1 for x in inner), default=0)
-        if sizes[name] > MOST_INLINED_OPS or depths[name] > DEEPEST_CALLS:
-            raise MalformedProgram(f"the calls in `{name}` are too many or too deeply nested")
+    """Recursive callees are never inlined without bound, so each of a group counts once."""
+    graph, sizes, depths = CallGraph(module), dict[str, int](), dict[str, int]()
+    for group in reversed(graph.callers_first):
+        names = list(map(name_of, group.functions))
+        inner = [x for name in names for x in graph.called_by[name] if x in sizes]
+        size = sum(len(walk(function)) for function in group.functions) + sum(sizes[x] for x in inner)
+        depth = len(names) - 1 + max((depths[x] + 1 for x in inner), default=0)
+        if size > MOST_INLINED_OPS or depth > DEEPEST_CALLS:
+            raise MalformedProgram(f"the calls in `{names[0]}` are too many or too deeply nested")
+        sizes |= dict.fromkeys(names, size)
+        depths |= dict.fromkeys(names, depth)
 
 
 def _check_values(operation: ir.Operation) -> None:
@@ -188,13 +182,12 @@ def _check_bounds(loop: ir.Operation) -> None:
         raise ValueError("the step must be a positive constant")
 
 
-def _check_defined(operands: Iterable[ir.Value], scalars_too: bool = False) -> None:
-    """An `oar.undefined` array or list has no memory. It may be stored or yielded, but not used."""
+def _check_defined(operands: Iterable[ir.Value]) -> None:
+    """An `oar.undefined` array or list has no memory. It may be stored, yielded or passed, but not used."""
     for operand in operands:
         type_, source = type_of(operand), producer(operand)
         has_memory = isinstance(type_, List) or (isinstance(type_, Array) and (type_.ref or type_.shape))
-        is_wanted = has_memory or (scalars_too and type_ != HANDLE)  # An undefined handle is null.
-        if is_wanted and source is not None and definition(source) is arrays.undefined:
+        if has_memory and source is not None and definition(source) is arrays.undefined:
             raise ValueError("an operand is undefined")
 
 

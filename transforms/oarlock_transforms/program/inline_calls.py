@@ -5,7 +5,7 @@ A call that stays saves compile time, since its callee is compiled once. It stay
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mlir import ir
@@ -16,7 +16,8 @@ from oarlock_dialect.regions import operations, producer, walk
 from oarlock_dialect.schema import Effect
 from oarlock_dialect.types import PY_BOOL, PY_INT, Array, type_of
 from oarlock_transforms.analysis.aliasing import Aliasing
-from oarlock_transforms.functions import body_of, callee_name, callees, callers_first, calls_in, name_of
+from oarlock_transforms.analysis.call_graph import CallGraph
+from oarlock_transforms.functions import body_of, callee_name, callees, calls_in, name_of
 from oarlock_transforms.program.inlining import inline
 from oarlock_transforms.program.promote_references import promote_references
 from oarlock_transforms.program.remove_dead_code import remove_dead_code
@@ -33,28 +34,28 @@ Calls = list[ir.Operation]
 
 def inline_calls(module: ir.Module) -> None:
     """Inline the calls that would cost run time: to small callees, to array code, and in tight loops."""
-    if found := callees(module):
-        _inline_chosen(module, CostModel(module, found).worth_inlining)
+    if callees(module):
+        _inline_chosen(module, CostModel(module).worth_inlining)
 
 
 def inline_all_calls(module: ir.Module) -> None:
-    """Inline every call, as rewrite patterns and the GPU's passes need."""
+    """Inline every call but those of recursive callees, as rewrite patterns and the GPU's passes need."""
     if callees(module):
         _inline_chosen(module, lambda calls: calls)
 
 
 def _inline_chosen(module: ir.Module, choose: Callable[[Calls], Calls]) -> None:
     """Callers go first, so all the places that call a function are known before it is reached."""
-    order, found = callers_first(module), callees(module)
-    sites: dict[str, Calls] = {name: [] for name in found}
+    graph = CallGraph(module)
+    sites: dict[str, Calls] = {name: [] for name in graph.callees}
     constants: dict[ir.Operation, _Constants] = {}
 
     def note_calls_in(root: ir.Operation) -> None:
         for call in calls_in(root):
             sites[callee_name(call)].append(call)
 
-    for function in order:
-        calls = sites.get(name_of(function))
+    for function in (member for group in graph.callers_first for member in group.functions):
+        calls = None if graph.is_recursive(name_of(function)) else sites.get(name_of(function))
         chosen = choose(calls) if calls else []
         for call in chosen:
             caller = next(x for x in _enclosing(call) if x.name == "func.func")
@@ -110,8 +111,9 @@ class _Profile:
 
 
 class CostModel:
-    def __init__(self, module: ir.Module, found: Mapping[str, ir.Operation]) -> None:
-        self.module, self.callees = module, found
+    def __init__(self, module: ir.Module) -> None:
+        self.module, self.graph = module, CallGraph(module)
+        self.callees = self.graph.callees
         self.profiles: dict[str, _Profile] = {}
 
     def worth_inlining(self, calls: Calls) -> Calls:
@@ -145,6 +147,8 @@ class CostModel:
         return list(filter(is_disjoint, calls))
 
     def _profile(self, name: str) -> _Profile:
+        if self.graph.is_recursive(name):
+            return _Profile(1)
         if name not in self.profiles:
             profile = self.profiles[name] = _Profile()
             for operation in walk(self.callees[name])[1:]:

@@ -8,7 +8,7 @@ and a copy in another.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NoReturn
 
 from mlir import ir
@@ -21,7 +21,8 @@ from oarlock_dialect.regions import flows, producer, reached, walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import Array, List, type_of
 from oarlock_transforms.analysis.aliasing import is_reference, shows_strides
-from oarlock_transforms.functions import body_of, callee_name, callees, calls_in
+from oarlock_transforms.analysis.call_graph import CallGraph
+from oarlock_transforms.functions import Kind, body_of, callee_name, calls_in, kind_of, name_of, returned_by
 from oarlock_transforms.program.inlining import inline
 
 RESULTS_SHOW_ORDER = "oar.results_show_order"
@@ -35,22 +36,25 @@ _HAVE_OWN_ORDER = (routines.Sort, routines.OnSquareMatrix, routines.Factorisatio
 
 def refuse_unknown_orders(function: ir.Operation, strided: Collection[int]) -> None:
     """`strided` lists the arguments that may not be in C order."""
-    found = callees(function.parent)
+    found = (graph := CallGraph(function.parent)).callees
     if RESULTS_SHOW_ORDER not in function.attributes and not any(
         map(_order_tests, (function, *found.values()))
     ):
         return
     if not found:
-        return _check(function, strided)
-    # What a write can show depends on where a callee is called from, so the check runs on an inlined copy.
-    copy = function.clone(ir.InsertionPoint(function)).operation
+        return _check(function, {}, strided)
+    # What a write can show depends on where a callee is called from, so the check runs on inlined copies.
+    recursive = [callee for callee in graph.reached_from(function) if graph.is_recursive(name_of(callee))]
+    copies = [x.clone(ir.InsertionPoint(function)).operation for x in (function, *recursive)]
     try:
-        while calls := calls_in(copy):
-            for call in calls:
-                inline(call, found[callee_name(call)], keep_lines=True)
-        _check(copy, strided)
+        for copy in copies:
+            while calls := [x for x in calls_in(copy) if not graph.is_recursive(callee_name(x))]:
+                for call in calls:
+                    inline(call, found[callee_name(call)], keep_lines=True)
+        _check(copies[0], {name_of(copy): copy for copy in copies[1:]}, strided)
     finally:
-        copy.erase()
+        for copy in copies:
+            copy.erase()
 
 
 def _order_tests(function: ir.Operation) -> list[ir.Operation]:
@@ -58,9 +62,11 @@ def _order_tests(function: ir.Operation) -> list[ir.Operation]:
     return [x for x in walk(function) if shows_strides(x) or _depends_on_order(x)]
 
 
-def _check(function: ir.Operation, strided: Collection[int]) -> None:
-    graph = _Graph(walk(function), [body_of(function).arguments[position] for position in strided])
-    for test in _order_tests(function):
+def _check(function: ir.Operation, recursive: Mapping[str, ir.Operation], strided: Collection[int]) -> None:
+    functions = (function, *recursive.values())
+    steps = [step for member in functions for step in walk(member)]
+    graph = _Graph(steps, recursive, [body_of(function).arguments[position] for position in strided])
+    for test in (test for member in functions for test in _order_tests(member)):
         if test.operands[0] not in graph.unknown:
             continue
         if shows_strides(test):
@@ -110,7 +116,10 @@ def _forks(test: ir.Operation) -> list[ir.Operation]:
 
 
 class _Graph:
-    def __init__(self, steps: list[ir.Operation], strided: list[ir.Value]) -> None:
+    def __init__(
+        self, steps: list[ir.Operation], recursive: Mapping[str, ir.Operation], strided: list[ir.Value]
+    ) -> None:
+        self.recursive = recursive
         self.positions = {step: position for position, step in enumerate(steps)}
         self.shares: Edges = defaultdict(list)
         """From a value to its views, and to where branches, loops and lists pass it on."""
@@ -150,7 +159,12 @@ class _Graph:
         every_kind = self.shares, self.copies, self.feeds
         for given, taken in flows(step):
             self._link(given, taken, *every_kind)
-        if op in (effects.list_set, effects.list_insert):
+        if step.name == "func.call":
+            callee = self.recursive[callee_name(step)]
+            pairs = [*zip(operands, body_of(callee).arguments, strict=True)]
+            for given, taken in (*pairs, *zip(returned_by(callee), step.results, strict=True)):
+                self._link(given, taken, *every_kind)
+        elif op in (effects.list_set, effects.list_insert):
             self._link(operands[2], operands[0], *every_kind)
         elif op is effects.list_get or isinstance(op, views.View):
             self._link(operands[0], step.result, *every_kind)
@@ -195,12 +209,20 @@ class _Graph:
 
     def _is_live(self, value: ir.Value, step: ir.Operation) -> bool:
         """Whether `value` exists at `step`, and may be used after it, if only on a later iteration of a loop."""
-        made = self.positions[producer(value) or value.owner.owner.operation]
-        since = self.positions[step]
+        maker = producer(value) or value.owner.owner.operation
+        if _is_in_callee(maker) or _is_in_callee(step):
+            return True  # Another level of the recursion may hold it.
+        made, since = self.positions[maker], self.positions[step]
         while (step := step.parent).name != "func.func":
             if step.name != "scf.if" and self.positions[step] > made:
                 since = self.positions[step]
         return made < since and any(self.positions[use.owner.operation] > since for use in value.uses)
+
+
+def _is_in_callee(step: ir.Operation) -> bool:
+    while step.name != "func.func":
+        step = step.parent
+    return kind_of(step) is Kind.CALLEE
 
 
 def _users(values: Iterable[ir.Value], name: str) -> list[ir.Operation]:

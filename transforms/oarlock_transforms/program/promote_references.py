@@ -13,7 +13,7 @@ from oarlock_dialect.regions import operations, producer, walk
 from oarlock_dialect.schema import Effect
 from oarlock_dialect.types import to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import AliasClass, Aliasing
-from oarlock_transforms.functions import body_of, callee_name, callees, callers_first, calls_in, retype
+from oarlock_transforms.functions import body_of, callee_name, calls_in, retype
 
 
 def promote_references(module: ir.Module, disjoint: bool | None = None) -> None:
@@ -22,11 +22,14 @@ def promote_references(module: ir.Module, disjoint: bool | None = None) -> None:
     One that is returned or kept in a list stays a reference, but those who read it get the tensor
     that it was made from. A callee takes a tensor where no caller writes to what it passes.
     """
-    aliasing, order = Aliasing(module, disjoint), callers_first(module)
-    for function in reversed(order):
-        if len(order) > 1:
-            _read_promoted_operands(function, callees(module))
-        _promote(function, aliasing.classes(function))
+    graph = (aliasing := Aliasing(module, disjoint)).graph
+    for group in reversed(graph.callers_first):
+        for function in group.functions if graph.callees else ():
+            _read_promoted_operands(function, graph.callees)
+        for function, classes in [(member, aliasing.classes(member)) for member in group.functions]:
+            _promote(function, classes)
+        for function in group.functions if group.is_recursive else ():
+            _read_promoted_operands(function, graph.callees)
 
 
 def _read_promoted_operands(caller: ir.Operation, found: Mapping[str, ir.Operation]) -> None:

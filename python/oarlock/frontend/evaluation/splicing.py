@@ -35,6 +35,7 @@ from oarlock_dialect.ops import arrays, effects, elementwise, views
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.regions import blocks, operations, producer
 from oarlock_dialect.schema import Unsupported
+from oarlock_transforms.analysis.call_graph import CallGraph
 from oarlock_transforms.functions import body_of, name_of
 from oarlock_transforms.program.inline_calls import inline_all_calls
 
@@ -177,6 +178,8 @@ class _Splice:
     def _run(self) -> Any:
         inline_all_calls(module := ir.Module.parse(self.signature.bytecode))
         self.functions = {name_of(function): function for function in operations(module.body)}
+        if CallGraph(module).reached_from(self.functions[self.signature.function]):
+            raise Unsupported("compiled code cannot call a loaded program that is recursive", USE_OUTSIDE)
         body = body_of(self.functions[self.signature.function])
         given = [self.fetch(x.source) for x in self.signature.inputs]
         self.infos = [getattr(value, "tensor_info", v.TensorInfo()) for value in given]

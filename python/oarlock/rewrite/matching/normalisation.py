@@ -14,7 +14,7 @@ from oarlock_dialect.ops import effects, views
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.schema import Effect
 from oarlock_transforms.analysis.aliasing import is_reference
-from oarlock_transforms.functions import body_of, programs
+from oarlock_transforms.functions import body_of, host_functions
 from oarlock_transforms.program.inline_calls import inline_all_calls
 
 WRITABLE_VIEWS = (views.transpose, views.expand_dims, views.slice_, views.pick)
@@ -25,7 +25,7 @@ _WHOLE_VIEWS = (views.transpose, views.expand_dims)
 
 def normalise(module: ir.Module) -> None:
     inline_all_calls(module)  # A pattern may span the boundary of a helper.
-    for function in programs(module):
+    for function in host_functions(module):
         _skip_whole_slices(function)
         _read_early(body := body_of(function))
         for returned in operations(body)[-1].operands:

@@ -19,6 +19,7 @@ import numpy as np
 from oarlock.runtime.linking import linker
 from oarlock.runtime.linking.processors import thread_count
 from oarlock.runtime.linking.routines import numpy_api
+from oarlock.runtime.linking.thread_state import depth_counter_offset
 
 _NUMPY_API = {
     "PyArray_Type": 2,
@@ -140,6 +141,7 @@ class Support:
 @functools.cache
 def _start_once(core: Core) -> None:
     core.call("reset_threads", thread_count())
+    core.call("locate_depth_counter", depth_counter_offset())
     os.register_at_fork(after_in_child=core.after_fork)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
-from oarlock_dialect.builder import build, definition
+from oarlock_dialect.builder import build
 from oarlock_dialect.lanes import machine_type
 from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import Draft, assemble, blocks, walk
@@ -31,8 +31,7 @@ def _prepare(lowering: Lowering, operation: ir.Operation, repeats: bool) -> None
     if not (scheduler := lowering.scheduler).live():
         return
     nested = walk(operation)[1:]
-    writes = (x for x in nested if (op := definition(x)) and (op is effects.write or op.updates_first))
-    scheduler.before_writing({lowering.aliases[x.operands[0]] for x in writes})
+    scheduler.before_writing({group for inner in nested for group in lowering.written_by(inner)})
     live, end = set(scheduler.live()), lowering.positions[nested[-1]]
     for tensor in [lowering.values.get(value) for inner in nested for value in inner.operands]:
         if (

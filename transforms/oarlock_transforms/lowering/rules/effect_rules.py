@@ -11,7 +11,7 @@ from mlir import ir
 
 from oarlock_dialect.builder import build, decode_parts, definition
 from oarlock_dialect.locations import from_location
-from oarlock_dialect.ops import effects, lowered, warnings
+from oarlock_dialect.ops import effects, heap, lowered, warnings
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import BOOL, INT64, UINT8, Array, Buffer, Handle, List, Number, Type, type_of
@@ -152,6 +152,11 @@ def _warn(lowering: Lowering, value: Tensor, category: str, message: str, slot: 
 @rule(effects.serial)
 def _serial(lowering: Lowering) -> Node:
     return lowering.host.emit(effects.serial, result=INT64)
+
+
+@rule(heap.depth_left)
+def _depth_left(lowering: Lowering) -> Node:
+    return lowering.host.emit(heap.depth_left, result=INT64)
 
 
 @rule(effects.list_new)
