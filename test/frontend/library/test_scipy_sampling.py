@@ -73,6 +73,8 @@ def test_the_shape_follows_the_parameters():
         lambda x: stats.norm.rvs(size=-1),
         lambda x: stats.norm.rvs(random_state=1.5),
         lambda x: stats.binom.rvs(2.0, 0.5, random_state=1),
+        lambda x: stats.betabinom.rvs(x.astype(int) + 5, 2, 3, random_state=1),
+        lambda x: stats.binom.rvs(x + 0.5, 0.5, random_state=1),
         lambda x: stats.multivariate_normal.rvs(x, random_state=1),
     ],
 )

@@ -30,7 +30,7 @@ from oarlock.runtime.signatures import Source
 from oarlock_dialect.schema import Unsupported
 
 _ELEMENTWISE = (
-    *(abs, pow, np.int64, np.float64, np.iinfo, np.errstate),
+    *(abs, pow, int, np.int64, np.float64, np.iinfo, np.errstate),
     *(np.asarray, np.clip, np.ones_like, np.polyval, np.round, np.where),
 )
 _OF_SPECIAL = ("zeta", "polygamma", "factorial", "comb")
@@ -89,7 +89,7 @@ def _borrowed(function: types.FunctionType, owner: Formulas | None = None) -> An
     copy = types.FunctionType(function.__code__, namespace, None, function.__defaults__, function.__closure__)
     copy.__kwdefaults__ = function.__kwdefaults__
     try:
-        nodes = [node for statement in definition_of(copy).body for node in gast.walk(statement)]
+        nodes = [node for statement in definition_of(copy).body for node in _elementwise_nodes(statement)]
     except Unsupported:
         return _refusing(function.__qualname__)
     outer = {**vars(builtins), **function.__globals__}
@@ -99,7 +99,8 @@ def _borrowed(function: types.FunctionType, owner: Formulas | None = None) -> An
     for name in names:
         value = outer[name]
         if isinstance(value, types.ModuleType):
-            namespace[name] = type(name, (), {"__module__": __name__})  # It gets the members that are used.
+            # It gets the members that are used. Only a check can use `all`.
+            namespace[name] = type(name, (), {"__module__": __name__, "all": np.all})
         else:
             namespace[name] = _borrowed(value) if _is_formula(value) else substitute(value) or value
     for node in nodes:
@@ -115,6 +116,23 @@ def _borrowed(function: types.FunctionType, owner: Formulas | None = None) -> An
                 member = getattr(outer[name], node.attr)
                 setattr(namespace[name], node.attr, substitute(member) or member)
     return copy
+
+
+def _elementwise_nodes(statement: Any) -> list[Any]:
+    """The nodes that must work element by element. A check of all the elements, which can only raise, need not."""
+    match statement:
+        case gast.If(
+            test=gast.UnaryOp(
+                op=gast.Not(),
+                operand=gast.Call(
+                    func=gast.Attribute(value=gast.Name(id="np"), attr="all"), args=[condition], keywords=[]
+                ),
+            ),
+            body=[gast.Raise(exc=gast.Call(func=gast.Name(id="ValueError"), args=[gast.Constant()]))],
+            orelse=[],
+        ):
+            return list(gast.walk(condition))
+    return list(gast.walk(statement))
 
 
 @primitive
@@ -146,6 +164,8 @@ def _is_allowed(node: Any, names: set[str], outer: dict[str, Any]) -> bool:
     match node:
         case gast.If(test=test) | gast.IfExp(test=test):  # It may only ask which moments are wanted.
             return {x.id for x in gast.walk(test) if isinstance(x, gast.Name)} == {"moments"}
+        case gast.Call(func=gast.Name(id="int")):  # It may only be a dtype.
+            return False
         case gast.For(iter=items):
             return isinstance(items, gast.Name) and items.id == "args"
         case gast.Attribute(value=gast.Name(id=name)) if name in names:
