@@ -10,6 +10,7 @@ import oarlock
 from oracle import check, normal
 
 DTYPES = [np.dtype(code) for code in "? u1 i2 f2 u4 f4 i8 f8 c8 c16".split()]
+WARNS_OF_SETTING_SHAPE = np.lib.NumpyVersion(np.__version__) >= "2.5.0.dev0"
 
 
 def strict(function):
@@ -178,6 +179,9 @@ def test_a_new_shape_shows_under_every_name():
         a.shape = 2, -1
         return a
 
+    if WARNS_OF_SETTING_SHAPE:
+        assert "warns of an assignment to `shape`" in refusal(folded, normal(12), 3)
+        return
     exactly(chosen, (np.ones(1), 6), (-np.ones(1), 4))
     exactly(folded, (normal(12), 3), (normal(12), 5))
     exactly(flattened, (normal(3, 4),), (normal(1, 4),))
@@ -228,7 +232,8 @@ def test_an_array_that_others_may_refer_to_keeps_its_shape_and_flags():
         return many
 
     for function in (argument, merged, twice, in_a_branch, listed):
-        assert "for all that refer to it" in refusal(function, np.ones(4))
+        warns = WARNS_OF_SETTING_SHAPE and function is not in_a_branch
+        assert ("NumPy warns" if warns else "for all that refer to it") in refusal(function, np.ones(4))
 
 
 def test_coordinates_do_not_show_that_they_have_no_gaps():

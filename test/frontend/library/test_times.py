@@ -247,9 +247,18 @@ def test_sorted_does_not_guess_where_nat_goes(function):
 
 def test_a_time_is_not_taken_for_its_count():
     def uses(d, t):
-        return d[0] in range(9), np.where(d, 1, 0), np.where(d[0], t, EPOCH), np.clip(d, None, None)
+        return np.where(d, 1, 0), np.where(d[0], t, EPOCH), np.clip(d, None, None)
 
-    same(uses, *((np.array([first, 0, NAT]).view("m8[ns]"), times("M8[D]", 3)) for first in (5, 0, NAT)))
+    def is_small(d, t):
+        return d[0] in range(9)
+
+    calls = [(np.array([first, 0, NAT]).view("m8[ns]"), times("M8[D]", 3)) for first in (5, 0, NAT)]
+    same(uses, *calls)
+    if np.lib.NumpyVersion(np.__version__) < "2.5.0.dev0":
+        same(is_small, *calls)
+    else:
+        with pytest.raises(oarlock.CompileError, match=r"'generic' unit .* is deprecated"):
+            oarlock.jit.to_static(is_small, full_graph=True)(*calls[0])
 
 
 def test_ranges():
