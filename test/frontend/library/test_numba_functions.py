@@ -100,6 +100,20 @@ def test_division_follows_the_error_model():
         check(numba.njit(ratio, error_model=model), (np.array([1.0, 0]), 2), (np.array([1.0, 2]), 0))
 
 
+@pytest.mark.parametrize(
+    "power",
+    [lambda x, n: math.pow(x, n), lambda x, n: x**n, lambda x, n: pow(x, n), lambda x, n: x**-7],
+)
+def test_a_float_to_an_integer_power_is_numbas_to_the_bit(power):
+    helper = numba.njit(power, error_model="numpy")
+    compiled = jit.to_static(helper, full_graph=True)
+    zeros = (0.0, -1), (-0.0, 3), (1e-200, -2), (0.0, -70_000), (0.0, -1.0), (np.float32(0), -1)
+    check(helper, *zeros, (-8.0, 0.5), (math.nan, 0), compiled=compiled)
+    for x, n in zip(normal(30), range(-15, 15), strict=True):
+        assert compiled(float(x), n) == helper(float(x), n)
+        assert compiled(np.float32(x), n) == helper(np.float32(x), n)
+
+
 def test_a_signature_converts_arguments_and_results():
     @numba.njit(["int32(uint8, float32[:])", "float32(float64, float64[:])"])
     def scaled(n, x):

@@ -28,6 +28,9 @@ _WIDE = (INT64, FLOAT64, COMPLEX128)
 
 _SUMS = (operator.add, operator.sub, operator.mul)
 _LARGE_CONSTANT = 2**24
+_POWERS = (operator.pow, operator.ipow, math.pow)
+_MOST_FACTORS = 2**16
+"""Up to this exponent, Numba raises a float to an integer power by multiplying."""
 
 _OPERATORS = {
     id(spelling): function
@@ -59,7 +62,11 @@ class Rules:
         function, *args = (as_numpys_type(t, x) for x in (function, *args))
         kwargs = {name: as_numpys_type(t, x) for name, x in kwargs.items()}
         if args and not kwargs and not any(dtype_of(x) is None for x in args):
+            function = operator.pow if function is pow and len(args) == 2 else function
+            if (dtype := _dtype_of_whole_power(function, args)) is not None:
+                return _whole_power(t, converted(t, args[0], dtype), args[1])
             if id(function) in _MATH and len(args) == _MATH[id(function)].nin:
+                _signature(function, args)  # It refuses arrays and complex numbers.
                 dtype = FLOAT32 if all(dtype_of(x) == FLOAT32 for x in args) else FLOAT64
                 return t.call(_MATH[id(function)], *(converted(t, x, dtype) for x in args))
             args = self._converted(t, function, args)
@@ -116,6 +123,48 @@ def _may_wrap(t: Tracer, args: Sequence[Any]) -> bool:
             values += (fresh := {*source.operands} - seen)
             seen |= fresh
     return False
+
+
+def _dtype_of_whole_power(function: Any, args: Sequence[Any]) -> np.dtype | None:
+    """That of the result, if Numba takes the call for one float to an integer power."""
+    if not any(function is x for x in _POWERS) or len(args) != 2 or any(map(_is_array, args)):
+        return None
+    if function is not math.pow and v.is_constant(tuple(args)):
+        return None  # CPython folds these before Numba sees them.
+    signature = _signature(math.pow if function is math.pow else operator.pow, args)
+    base, exponent = map(dtype_for, signature.args)
+    return dtype_for(signature.return_type) if base.kind == "f" and exponent.kind in "iu" else None
+
+
+def _whole_power(t: Tracer, base: Any, exponent: Any) -> Any:
+    if not v.is_constant(exponent) or abs(int(exponent)) > _MOST_FACTORS:
+        return t.call(_power_by_squaring, base, _strong(t, exponent))
+    factors = tuple(digit == "1" for digit in reversed(f"{abs(int(exponent)):b}"))
+    product = t.call(_product_of_squares, base, factors)
+    return t.call(_reciprocal, product) if exponent < 0 else product
+
+
+def _product_of_squares(base: Any, factors: tuple[bool, ...]) -> Any:
+    """`factors` tells which of the repeated squares take part. Their order decides the rounding."""
+    product = type(base)(1)
+    for is_factor in factors:
+        product, base = product * base if is_factor else product, base * base
+    return product
+
+
+def _power_by_squaring(base: Any, exponent: Any) -> Any:
+    if not -_MOST_FACTORS <= exponent <= _MOST_FACTORS:
+        return type(base)(np.power(np.float64(base), np.float64(exponent)))
+    product, rest = type(base)(1), abs(int(exponent))
+    while rest:
+        product, base, rest = product * base if rest & 1 else product, base * base, rest >> 1
+    return _reciprocal(product) if exponent < 0 else product
+
+
+def _reciprocal(product: Any) -> Any:
+    """The last step of a negative power, which raises under either error model."""
+    _require_nonzero(product)
+    return 1 / product
 
 
 def _require_nonzero(divisor: Any) -> None:
@@ -246,15 +295,20 @@ def _is_uniform(ufunc: np.ufunc, count: int) -> bool:
     return ufunc.nin == count and ufunc.nout == 1 and ufunc.signature is None and ufunc is not np.ldexp
 
 
-def _as_numba_converts(t: Tracer, function: Any, args: Sequence[Any]) -> list[Any]:
-    if function in (operator.and_, operator.or_, operator.xor) and all(dtype_of(x) == BOOL for x in args):
-        return [*args]
+def _signature(function: Any, args: Sequence[Any]) -> Any:
     try:
         signature = typing_context().resolve_function_type(function, tuple(map(type_for, args)), {})
     except Exception:  # Numba has many kinds of error for what it cannot type.
         signature = None
     if signature is None:
         raise Unsupported(f"Numba has no {name_of(function)} for these types", CALL_OUTSIDE)
+    return signature
+
+
+def _as_numba_converts(t: Tracer, function: Any, args: Sequence[Any]) -> list[Any]:
+    if function in (operator.and_, operator.or_, operator.xor) and all(dtype_of(x) == BOOL for x in args):
+        return [*args]
+    signature = _signature(function, args)
     result = dtype_for(signature.return_type)
     # A comparison or a complex number's magnitude is not computed in the type of its result.
     has_own_types = result == BOOL or (
