@@ -1,6 +1,7 @@
 """What cannot be compiled is refused at the user's line, with a fix."""
 
 import contextlib
+import dataclasses
 import datetime
 import functools
 import logging
@@ -112,6 +113,33 @@ def test_instances_as_keys():
 def test_nan_is_not_sorted_in_another_order_than_pythons():
     with pytest.raises(NotImplementedError, match="NaN"):
         oarlock.jit.to_static(lambda x: sorted(x))(np.array([2.0, np.nan, 1.0]))
+
+
+@dataclasses.dataclass(order=True)
+class Ranked:
+    score: object
+    noise: float = dataclasses.field(compare=False)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: sorted([Ranked(score, np.nan) for score in x]),
+        lambda x: sorted(x, key=lambda score: (0, Ranked(Ranked(score, 0.0), 0.0)), reverse=True),
+    ],
+)
+def test_nor_is_a_nan_in_a_dataclass(function):
+    compiled = check(function, (np.array([2.0, 3.0, 1.0, 2.0]),))
+    with pytest.raises(NotImplementedError, match="NaN"):
+        compiled(np.array([2.0, np.nan, 1.0, 0.0]))
+
+
+def test_a_nan_that_two_dataclasses_share_compares_as_this_python_has_it():
+    def compare(x):
+        a, b = Ranked(x, 0.0), Ranked(x, 1.0)
+        return a == b, a != b, a == a, a == x, a == Ranked(2.0, 0.0)
+
+    check(compare, (float("nan"),), (2.0,))
 
 
 def forever(n):

@@ -12,6 +12,7 @@ from oarlock.frontend.intrinsics.identity_tests import is_surely
 from oarlock.frontend.intrinsics.sequences import holds_one_real_type, slice_positions
 from oarlock.frontend.library.common import is_array
 from oarlock.frontend.library.primitives import is_known, sorted_now
+from oarlock.frontend.library.standard.records import compared_fields, is_ordered_by_fields
 from oarlock.frontend.model.table import implements
 
 _NAN = "compiled code cannot sort NaN as Python does; use `np.sort`"
@@ -148,6 +149,8 @@ def _precedes(a: Any, b: Any, reverse: bool) -> bool:
             if not _equal(mine, theirs):
                 return _precedes(mine, theirs, reverse)
         return len(b) < len(a) if reverse else len(a) < len(b)
+    if type(a) is type(b) and is_ordered_by_fields(type(a)):
+        return _precedes(compared_fields(a), compared_fields(b), reverse)
     if _is_nan(a) or _is_nan(b):
         raise NotImplementedError(_NAN)
     return bool(b < a if reverse else a < b)

@@ -7,11 +7,14 @@ import dataclasses
 import functools
 import itertools
 import operator
+import sys
 import typing
 from typing import Any
 
+from oarlock.frontend.intrinsics.identity_tests import is_surely
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import implements, intrinsic, primitive
+from oarlock.frontend.objects import classes
 from oarlock.frontend.state.tracer import Tracer
 
 
@@ -28,18 +31,43 @@ def _is_dataclass(t: Tracer, value: Any) -> bool:
     return dataclasses.is_dataclass(value if isinstance(value, type) else v.python_type(value))
 
 
+def compared_fields(record: Any) -> tuple[Any, ...]:
+    return tuple([getattr(record, name) for name in _field_names(record, "compare")])
+
+
 def _comparison(test: Any) -> Any:
     def compare(self: Any, other: Any) -> Any:
         if type(other) is not type(self):
             return NotImplemented
-        names = _field_names(self, "compare")
-        return test(*[tuple([getattr(record, name) for name in names]) for record in (self, other)])
+        return test(compared_fields(self), compared_fields(other))
 
     return compare
 
 
-for _name in ("__eq__", "__lt__", "__le__", "__gt__", "__ge__"):
+def _equal_field_by_field(self: Any, other: Any) -> Any:
+    """From Python 3.13 no tuples are compared, so a NaN or an array that both hold does not count as equal."""
+    if is_surely(self, other):
+        return True
+    if type(other) is not type(self):
+        return NotImplemented
+    verdict = True
+    for name in _field_names(self, "compare"):
+        verdict = verdict and getattr(self, name) == getattr(other, name)
+    return verdict
+
+
+_less = implements("generated.__lt__")(_comparison(operator.lt))
+for _name in ("__le__", "__gt__", "__ge__"):
     implements(f"generated.{_name}")(_comparison(getattr(operator, _name)))
+implements("generated.__eq__")(
+    _equal_field_by_field if sys.version_info >= (3, 13) else _comparison(operator.eq)
+)
+
+
+@primitive
+def is_ordered_by_fields(t: Tracer, kind: type) -> bool:
+    """Whether the class has the `<` that `order=True` writes."""
+    return dataclasses.is_dataclass(kind) and classes.class_attribute(t, kind.__mro__, "__lt__") is _less
 
 
 def _derived_comparison(name: str, root: str) -> Any:
