@@ -31,6 +31,9 @@ KERNEL = Kind.KERNEL.value
 ON_GPU = "oar.gpu"
 """The attribute of a program whose kernels will run on the GPU."""
 
+INLINE = "oar.inline"
+"""The attribute of a lowered callee that LLVM is to inline. Every cycle of calls has a callee without it."""
+
 RESULTS = "oar.results"
 """The attribute of a lowered program that says how the runtime makes Python objects of the returned words."""
 

@@ -9,9 +9,7 @@ from __future__ import annotations
 import builtins
 import collections
 import contextlib
-import ctypes
 import functools
-import json
 import sys
 import threading
 import types
@@ -163,14 +161,30 @@ def constant_template(value: Any) -> Any:
 
 def located(error: BaseException, where: Sequence[Sequence[Any]]) -> BaseException:
     """`error`, with a traceback through the user's lines, as if the interpreter had run them."""
-    frames: list[tuple[str, str, int]] = []
-    for function, file, line, _ in where:
-        frames.append((frames.pop()[0] if frames and function in _FRAMELESS else function, file, line))
-    traceback = None
-    for function, file, line in reversed(frames):
-        code = _capture_frame.__code__.replace(co_name=function, co_filename=file, co_firstlineno=line)
-        traceback = types.TracebackType(traceback, types.FunctionType(code, {})().gi_frame, -1, line)
-    return error.with_traceback(traceback)
+    return error.with_traceback(traceback_through(where)(None))
+
+
+def traceback_through(where: Sequence[Sequence[Any]]) -> Callable[[types.TracebackType | None], Any]:
+    """A function that puts these lines before a traceback. All the levels of a recursion share its frames."""
+
+    @functools.cache
+    def innermost_first() -> list[tuple[types.FrameType, int]]:
+        places: list[tuple[str, str, int]] = []
+        for function, file, line, _ in where:
+            places.append((places.pop()[0] if places and function in _FRAMELESS else function, file, line))
+        return [(_frame_at(*place), place[2]) for place in reversed(places)]
+
+    def extended(traceback: types.TracebackType | None) -> types.TracebackType | None:
+        for frame, line in innermost_first():
+            traceback = types.TracebackType(traceback, frame, -1, line)
+        return traceback
+
+    return extended
+
+
+def _frame_at(function: str, file: str, line: int) -> types.FrameType:
+    code = _capture_frame.__code__.replace(co_name=function, co_filename=file, co_firstlineno=line)
+    return types.FunctionType(code, {})().gi_frame
 
 
 def hiding_our_frames(handler: Callable[..., Any]) -> Callable[..., Any]:
@@ -187,15 +201,6 @@ def hiding_our_frames(handler: Callable[..., Any]) -> Callable[..., Any]:
             raise  # Unlike `raise error`, this adds no entry for this frame.
 
     return called
-
-
-def callers_at(address: int) -> list[Any]:
-    """The lines of the native calls that are under way, outermost first, from the records on their stack."""
-    lines: list[Any] = []
-    while address:
-        text, address = (ctypes.c_size_t * 2).from_address(address)
-        lines[:0] = json.loads(ctypes.string_at(text))
-    return lines
 
 
 def _capture_frame() -> Iterator[None]:
@@ -232,13 +237,9 @@ class Filler:
         tensors: Mapping[int, Tensor],
         built: dict[Any, Any] | None = None,
         changes: Any = None,
-        callers: int = 0,
     ) -> None:
-        """`changes` is the call's `WriteBack`, if the program changes outside objects or waits on them.
-
-        In a callee, `callers` is an address for `callers_at`.
-        """
-        self.values, self.objects, self.tensors, self._callers = values, objects, tensors, callers
+        """`changes` is the call's `WriteBack`, if the program changes outside objects or waits on them."""
+        self.values, self.objects, self.tensors = values, objects, tensors
         self._changes: WriteBack = changes
         self._built = {} if built is None else built
 
@@ -374,7 +375,7 @@ class Filler:
         vars(error).update(self(attributes) or {})
         if cause is not False:
             error.__cause__ = cause
-        return located(error, [*callers_at(self._callers), *where["calls"]])
+        return located(error, where["calls"])
 
     def fill_caught(self, slot: int, class_: Any, *numbers: Any) -> BaseException:
         """The class is for a compiled caller, whose `except` must know it beforehand."""
@@ -399,7 +400,7 @@ class Filler:
         try:
             library_warnings.issue(category, message.replace("{}", str(self.values[0])), file, line)
         except Warning as error:
-            kept_exceptions()[slot,] = located(error, [*callers_at(self._callers), *where])
+            kept_exceptions()[slot,] = located(error, where)
             return 1
         return 0
 

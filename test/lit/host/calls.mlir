@@ -11,15 +11,16 @@
 // FORMED:         call @[[PACKED]](
 // FORMED:         call @{{element[.0-9]+}}({{.+}}) : (!oar.buffer<f32>, i64, i64, i64) -> f32
 
-// A failure in the callee ends the program, and its site says that the traceback has further lines.
+// The result comes back beside a status. A failure ends the program, once the error has the line of the call.
 // CHECK-LABEL: func.func @program_main
 // CHECK-SAME:    IndexError
-// CHECK-SAME:    in_callee
-// CHECK:         %[[STATUS:.+]] = {{.*}}call @[[CALLEE:callee_main_element[.0-9]+]](
-// CHECK:         arith.cmpi ne, %[[STATUS]]
+// CHECK-SAME:    unwind
+// CHECK:         %[[RETURNED:.+]]:2 = {{.*}}call @[[CALLEE:callee_main_element[.0-9]+]]({{.+}}) -> (i64, f32)
+// CHECK:         arith.cmpi sgt, %[[RETURNED]]#0
+// CHECK:         call @oar_unwind
 // CHECK:         "oar.exit"
-// CHECK:         llvm.load {{.+}} -> f32
-// CHECK:       func.func private @[[CALLEE]]({{.+}}) -> i64 {{.+}}noinline
+// CHECK-NOT:     oar_enter_segment
+// CHECK:       func.func private @[[CALLEE]]({{.+}}) -> (i64, f32) {{.+}}noinline
 // CHECK:         call @oar_callback
 func.func @main(%x: !value, %y: !value, %z: !value, %i: i64) -> (tensor<f32>, tensor<f32>, tensor<f32>)
     attributes {oar.strided = array<i64: 2>} {

@@ -16,9 +16,11 @@ from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import walk
 from oarlock_dialect.schema import Op, Unsupported
 from oarlock_dialect.types import INT64, UINT8, real_dtype
+from oarlock_transforms.analysis.call_graph import CallGraph
 from oarlock_transforms.functions import body_of, kernels, launcher_name, programs
 from oarlock_transforms.gpu.driver_calls import LEGACY_STREAM, DriverCalls
-from oarlock_transforms.host.lower_host import FAILED, TIMED, HostLowering
+from oarlock_transforms.host.host_function import FAILED, Program
+from oarlock_transforms.host.lower_host import TIMED, HostLowering
 from oarlock_transforms.native.core.builder import Pointer, Unit, return_if, word
 
 LITERALS = "oar.literals"
@@ -48,7 +50,7 @@ def _padded(size: int) -> int:
 
 class _GpuHostLowering(HostLowering):
     def __init__(self, calls: DriverCalls, source: ir.Operation, literals: bytearray) -> None:
-        super().__init__(calls.unit, source)
+        super().__init__(calls.unit, source, Program.of(source, CallGraph(calls.unit.module)))
         self.calls, self.literals = calls, literals
         self.offsets: dict[ir.Value, int] = {}
         self.arena_bytes = 0

@@ -32,7 +32,7 @@ def _place(base: Lanes, offset: Lanes | int, dtype: np.dtype, region: int) -> Po
 
 def _fault_if(host: Host, failed: Lanes) -> None:
     with when(seldom(failed)):
-        host.unit.call("oar_heap_fault", host.frame.address)
+        host.call_outside("oar_heap_fault", host.frame.address)
         leave(_FAILED)
 
 

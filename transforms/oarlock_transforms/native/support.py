@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from oarlock_transforms.native.core import allocator, heap, lists, tasks, threads, twister
+from oarlock_transforms.native.core import allocator, heap, lists, stacks, tasks, threads, twister
 from oarlock_transforms.native.core.builder import Unit
 from oarlock_transforms.native.cpython import (
     array_memory,
@@ -26,6 +26,7 @@ from oarlock_transforms.native.cpython import (
     pausing,
     shortcuts,
     storage,
+    unwinding,
     updates,
 )
 from oarlock_transforms.target import Target
@@ -45,6 +46,7 @@ def library(target: Target) -> ir.Module:
         locks,
         pausing,
         depth,
+        stacks,
         threads,
         tasks,
         inner_loops,
@@ -53,6 +55,7 @@ def library(target: Target) -> ir.Module:
         *steps,
         *recipes,
         entry,
+        unwinding,
         forwarding,
     ):
         part.define(unit, target)

@@ -19,10 +19,10 @@ from oarlock.runtime.signatures import (
 from oarlock.runtime.templates import (
     Filler,
     builtin_exception,
-    callers_at,
     hiding_our_frames,
     kept_exceptions,
     located,
+    traceback_through,
 )
 
 
@@ -44,6 +44,8 @@ class Boxer:
         return self.table.called(fill, [values])
 
     def site(self, site: dict[str, Any]) -> tuple[Recipe, Callable[..., Any]]:
+        if "unwind" in site:
+            return self.table.tuple_of([]), traceback_through(site["unwind"])
         if "changes" in site:
             leaves = [leaf.recipe(self.table) for leaf in leaves_of(site["leaves"])]
             return self._through_template(site["changes"], leaves, is_result=True)
@@ -51,23 +53,18 @@ class Boxer:
         if "message" in site:
             return self.table.tuple_of(leaves), hiding_our_frames(functools.partial(_fail_check, site))
         return self._through_template(
-            site["action"] if "action" in site else ["raise", site["raise"]],
-            leaves,
-            in_callee="in_callee" in site,
+            site["action"] if "action" in site else ["raise", site["raise"]], leaves
         )
 
     def _through_template(
-        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False, in_callee: bool = False
+        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False
     ) -> tuple[Recipe, Callable[..., Any]]:
-        """A recipe for the leaves and the live objects of `template`, and the function that fills it.
-
-        In a callee, the last leaf is the address of the calls that led there.
-        """
+        """A recipe for the leaves and the live objects of `template`, and the function that fills it."""
         live, count = LiveObjects(self.signature, self.tensors, template), len(leaves)
 
         def fill(values: tuple[Any, ...], changes: WriteBack | None = None) -> Any:
-            found, callers = live.numbered(iter(values[count:])), values[count - 1] if in_callee else 0
-            return Filler(values, *found, changes=changes, callers=callers)(template)
+            found = live.numbered(iter(values[count:]))
+            return Filler(values, *found, changes=changes)(template)
 
         def fill_with_changes(values: tuple[Any, ...]) -> Any:
             changes = values[-1]
@@ -88,7 +85,7 @@ class Boxer:
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
-    where = [*callers_at(values[-1] if "in_callee" in site else 0), *site["where"]]
+    where = site["where"]
     if "held" in site:
         error = located(ufuncs.take_held_error(), where)
     else:

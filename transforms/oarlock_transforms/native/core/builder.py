@@ -260,16 +260,17 @@ class Unit:
 
     @contextlib.contextmanager
     def define(
-        self, name: str, arguments: Sequence[ir.Type], export: bool = False, inline: bool = True
+        self, name: str, arguments: Sequence[ir.Type], export: bool = False, inline: bool | None = None
     ) -> Iterator[list[ir.Value]]:
-        """The body of the `with` builds the function's, and must end with `finish`."""
+        """The body of the `with` builds the function's, and must end with `finish`. By default LLVM decides to `inline`."""
         if name in self._symbols:
             self._symbols[name].erase()
         function = self._symbols[name] = new_function(self.module, name, arguments, private=not export)
         if not export:
             function.attributes["llvm.linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
-        if not inline:
-            function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("noinline")])
+        if inline is not None:
+            wish = ir.StringAttr.get("alwaysinline" if inline else "noinline")
+            function.attributes["passthrough"] = ir.ArrayAttr.get([wish])
         with ir.InsertionPoint(body_of(function)):
             yield list(body_of(function).arguments)
         retype(function)

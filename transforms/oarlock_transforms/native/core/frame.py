@@ -91,7 +91,7 @@ class Records(Record):
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 24 + SIZE_CLASSES
+FRAME_WORDS = 26 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -133,10 +133,14 @@ class Frame(Record):
     """The high end of the part of the present native stack that the call uses, or 0 for the frame's own address."""
     outer_stacks = Field(21)
     """If the call has moved to another stack: three words, the low and high ends of the one before, and then this again."""
+    stack_limit = Field(22)
+    """A recursive callee that finds itself below this address moves to a new stack."""
+    home_stack = Field(23)
+    """While a recursive program runs: where it left the thread's own stack."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 22).address)
+        return Block((self.words + 24).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 24 + size_class
+        return self.words + 26 + size_class

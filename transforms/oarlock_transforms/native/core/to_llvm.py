@@ -6,7 +6,7 @@ import functools
 
 import llvmlite.binding as llvm
 from mlir import ir
-from mlir.dialects import func
+from mlir.dialects import func, ub
 from mlir.passmanager import PassManager
 
 from oarlock_dialect.regions import operations, walk
@@ -35,10 +35,16 @@ def _convert_vectors(module: ir.Module) -> None:
             manager.run(function)
 
 
+def _return(leaving: ir.Operation) -> None:
+    """A failure gives its status alone."""
+    others = leaving.parent.attributes["function_type"].value.results[len(leaving.operands) :]
+    func.ReturnOp([*leaving.operands, *map(ub.poison, others)])
+
+
 def convert_to_llvm(module: ir.Module) -> None:
     """Leave only the LLVM dialect."""
     run_upstream(module, "convert-scf-to-cf")
-    replace_exits(module.operation, lambda leaving: func.ReturnOp(list(leaving.operands)))
+    replace_exits(module.operation, _return)
     _convert_vectors(module)
     run_upstream(module, f"strip-debuginfo,{_CONVERSIONS}", verify=False)  # Our own IR was verified above.
 
