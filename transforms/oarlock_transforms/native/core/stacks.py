@@ -62,8 +62,9 @@ def _moved(here: Lanes, top: Lanes) -> Iterator[None]:
     A dynamic allocation of the distance moves the stack pointer on every target, with LLVM's knowledge.
     """
     room = stack_here(here - top + _CLEARANCE, UINT8, alignment=16)
-    llvm.store(constant(0, UINT8).value, room.value, volatile_=True)  # An unused allocation would be dropped.
     yield
+    # Without this use, the allocation would be dropped, or be undone before a call that ends the function.
+    llvm.store(constant(0, UINT8).value, room.value, volatile_=True)
     llvm.intr_stackrestore(Pointer.at(here).value)
 
 
