@@ -22,6 +22,7 @@ from oarlock_transforms.host.plan_buffers import plan_buffers
 from oarlock_transforms.levels import Level, set_level
 from oarlock_transforms.loops.counted_loops import peel_loops, strip_mine_loops, unroll_short_loops
 from oarlock_transforms.loops.counters import remove_counter_checks
+from oarlock_transforms.loops.heap_checks import remove_heap_checks
 from oarlock_transforms.loops.hoist_checks import hoist_checks
 from oarlock_transforms.loops.parallel_loops import parallelise_loops
 from oarlock_transforms.loops.select_branches import select_branches
@@ -83,6 +84,7 @@ _TO_LLVM = Pass(convert_to_llvm, Level.NATIVE, Level.LLVM)
 
 _CPU = (
     *_TO_KERNELS,
+    Pass(remove_heap_checks, Level.KERNELS),
     Pass(transpose_operands, Level.KERNELS),
     Pass(split_reductions, Level.KERNELS),
     Pass(form_wavefronts, Level.KERNELS),

@@ -79,11 +79,12 @@ check = action_op(
 check_index = value_op(
     "check_index index size",
     "The position that `index` names along `axis`, or else an `IndexError`. "
-    "If `wraps` is 1, a negative index counts from the end.",
+    "If `wraps` is 1, a negative index counts from the end. A `message` replaces NumPy's.",
     Effect.WRITES,
     axis=int,
     wraps=int,
 )
+check_index.optional = {"message": str}
 fails = value_op(
     "fails first second third",
     "Whether the Python operator `op` fails in its way number `test`, such as by overflow. "

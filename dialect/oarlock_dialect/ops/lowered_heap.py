@@ -12,6 +12,9 @@ object_expect = action_op(
     "object_expect object", "Raises `RuntimeError` unless `object` has the layout `code`.", code=int
 )
 heap_check = action_op("heap_check failed", "Raises the same error if `failed` is true.")
+row_check = action_op(
+    "row_check vector position", "Raises the same error unless the vector has a row there.", code=int
+)
 object_load = value_op(
     "object_load object", "The value `offset` bytes into the object.", Effect.READS, code=int, offset=int
 )
@@ -29,5 +32,11 @@ rows_insert = action_op(
 )
 rows_remove = action_op("rows_remove vector position count", "As `vector_remove`, without checks.", code=int)
 move_bytes = action_op("move_bytes target source count", "Copies bytes between two addresses.")
-box_hold = action_op("box_hold box buffer", "Gives a new box its buffer, and a count of that.")
-box_buffer = value_op("box_buffer box", "The buffer that a box holds.", Effect.READS)
+box_hold = action_op("box_hold box buffer", "Gives a new box its buffer, and a count of that.", code=int)
+box_buffer = value_op("box_buffer box", "The buffer that a box holds.", Effect.READS, code=int)
+box_borrow = value_op(
+    "box_borrow box",
+    "The same without a count, so nothing may collect while it is in use.",
+    Effect.READS,
+    code=int,
+)

@@ -18,7 +18,7 @@ from oarlock_dialect.types import INT64, is_buffer, type_of
 from oarlock_transforms.analysis.call_graph import CallGraph
 from oarlock_transforms.functions import INLINE, body_of, name_of
 from oarlock_transforms.kernel_ir.scalars import word_count
-from oarlock_transforms.native.core.builder import Integer, Pointer, Unit, pointer_type, word
+from oarlock_transforms.native.core.builder import ANY_BUFFER, Integer, Pointer, Unit, pointer_type, word
 from oarlock_transforms.native.core.frame import Block, Frame
 from oarlock_transforms.native.core.stacks import on_home_stack
 
@@ -119,7 +119,7 @@ class HostFunction:
 
     def _data(self, buffer: ir.Value) -> Pointer:
         data = llvm.extractvalue(pointer_type(), buffer, [1])
-        return Pointer(data, self.types[buffer].dtype, self.regions.get(buffer))
+        return Pointer(data, self.types[buffer].dtype, self.regions.get(buffer, ANY_BUFFER))
 
     def _write(self, place: Pointer, value: ir.Value) -> int:
         """Returns how many words that took."""

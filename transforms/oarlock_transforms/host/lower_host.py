@@ -55,7 +55,7 @@ INTERFACE = "oar.interface"
 TIMED = "oar.timed"
 """A module attribute: programs add the runs and nanoseconds of each kernel to `oar_kernel_counters`."""
 
-_CHECKPOINT_REGION = -1
+_CHECKPOINT_REGION = -5
 """No buffer is there, so LLVM may move a loop's checkpoint to after it."""
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Container
 
 from mlir import ir
 
-from oarlock_dialect.builder import Instruction, build, definition
-from oarlock_dialect.ops import lowered
+from oarlock_dialect.builder import Instruction, build, decode, definition
+from oarlock_dialect.ops import lowered, lowered_heap
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.types import Buffer, is_buffer, type_of
 from oarlock_transforms.functions import body_of, callee_name, callees, host_functions
@@ -26,7 +28,8 @@ _BORROWERS = {
     "oar.keep_alive",
     "oar.inner_loop",
 }
-_UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer)
+_COLLECTING = ("oar.object_new", "oar.rows_insert")
+_UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer, lowered_heap.box_borrow)
 
 
 def plan_buffers(module: ir.Module) -> None:
@@ -40,6 +43,7 @@ def plan_buffers(module: ir.Module) -> None:
     called = callees(module)
     for function in host_functions(module):
         _move_to_stack(function, called)
+        _borrow_from_boxes(function, called)
         _count_references(body_of(function), owned=[])
 
 
@@ -68,6 +72,31 @@ def _move_to_stack(function: ir.Operation, called: Container[str]) -> None:
                 buffer.replace_all_uses_with(
                     Instruction(lowered.stack_alloc, [], {"count": elements}).create(buffer.type)
                 )
+            operation.erase()
+
+
+def _borrow_from_boxes(function: ir.Operation, called: Container[str]) -> None:
+    """A box holds a count of its buffer until a collection frees it, so a use before any needs none of its own."""
+    steps = walk(function)
+    if not (unboxed := [step for step in steps if step.name == "oar.box_buffer"]):
+        return
+    positions = {step: position for position, step in enumerate(steps)}
+    collecting = [
+        position
+        for step, position in positions.items()
+        if step.name in _COLLECTING or (step.name == "func.call" and callee_name(step) in called)
+    ]
+    for operation in unboxed:
+        end = start = positions[operation]
+        for use in operation.result.uses:
+            user = use.owner.operation
+            while user.block != operation.block:
+                user = user.parent
+            end = max(end, positions[user] + len(walk(user)))
+        if bisect_left(collecting, start) == bisect_left(collecting, end):
+            with ir.InsertionPoint(operation), operation.location:
+                borrowing = dataclasses.replace(decode(operation), op=lowered_heap.box_borrow)
+                operation.result.replace_all_uses_with(borrowing.create(operation.result.type))
             operation.erase()
 
 

@@ -33,8 +33,6 @@ class Scope:
 
     block: ir.Block
     computed: ChainMap[Node, ir.Value] = field(default_factory=ChainMap)
-    facts: ChainMap[Hashable, Any] = field(default_factory=ChainMap)
-    """What the checks in the block or above have established."""
     on_exit: list[Callable[[], None]] = field(default_factory=list)
 
 
@@ -49,7 +47,7 @@ class Emitter:
         return self.scopes[-1]
 
     def inner_scope(self, block: ir.Block) -> Scope:
-        return Scope(block, self.scope.computed.new_child(), self.scope.facts.new_child())
+        return Scope(block, self.scope.computed.new_child())
 
     @contextlib.contextmanager
     def inside(self, scope: Scope) -> Iterator[None]:

@@ -69,8 +69,11 @@ def _checked_position(check: ir.Operation, on_gpu: bool) -> Lanes:
 
     def checked() -> Lanes:
         position = select(index < 0, index + size, index) if wraps else index
-        values = [index.value, constant(axis).value, size.value]
-        _raise_if(is_outside(position).value, "IndexError", views.pick.MESSAGE, values)
+        if "message" in check.attributes:
+            message, values = check.attributes["message"].value, []
+        else:
+            message, values = views.pick.MESSAGE, [index.value, constant(axis).value, size.value]
+        _raise_if(is_outside(position).value, "IndexError", message, values)
         return position
 
     if on_gpu or not wraps:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from mlir import ir
 
-from oarlock_transforms.native.core import allocator, heap, lists, stacks, tasks, threads, twister
+from oarlock_transforms.native.core import allocator, collector, heap, lists, stacks, tasks, threads, twister
 from oarlock_transforms.native.core.builder import Unit
 from oarlock_transforms.native.cpython import (
     array_memory,
@@ -41,6 +41,7 @@ def library(target: Target) -> ir.Module:
         array_memory,
         lists,
         heap,
+        collector,
         heap_faults,
         twister,
         locks,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from mlir import ir
@@ -38,18 +38,13 @@ class _Object:
         self.host, self.handle, self.code = host, handle, code
 
     @classmethod
-    def new(cls, host: HostEmitter, code: int) -> Any:
-        handle = host.emit(lowered_heap.object_new, result=INT64, code=code)
-        host.scope.facts[handle, code] = True
-        return cls(host, handle, code)
+    def new(cls, host: HostEmitter, code: int) -> Self:
+        return cls(host, host.emit(lowered_heap.object_new, result=INT64, code=code), code)
 
     @classmethod
-    def checked(cls, lowering: Lowering, given: Tensor, code: int) -> Any:
-        """A layout never changes, so one check serves all the ops that it comes before."""
+    def checked(cls, lowering: Lowering, given: Tensor, code: int) -> Self:
         host, handle = lowering.host, lowering.scheduler.scalar(given)
-        if (handle, code) not in host.scope.facts:
-            host.emit(lowered_heap.object_expect, handle, code=code)
-            host.scope.facts[handle, code] = True
+        host.emit(lowered_heap.object_expect, handle, code=code)
         return cls(host, handle, code)
 
     def load(self, offset: int, dtype: np.dtype = INT64) -> Node:
@@ -73,7 +68,7 @@ class _Vector(_Object):
 
     def row(self, position: Poly) -> tuple[Node, Poly]:
         """The address of the first row, and how many bytes later this one lies."""
-        self.fail_if(nodes.beyond(position, self.length()))
+        self.host.emit(lowered_heap.row_check, self.handle, position, code=self.code)
         return self.load(FIRST_AT), position * size_in(self.code)
 
     def require_rows(self, start: Poly, count: Poly) -> None:
@@ -123,11 +118,14 @@ def _vector_length(lowering: Lowering, given: Tensor, **layout: int) -> Node:
 @rule(heap.vector_position)
 def _vector_position(lowering: Lowering, given: Tensor, at: Tensor, message: str, **layout: int) -> Node:
     (index,), length = _integers(lowering, at), _vector(lowering, given, **layout).length()
-    position = nodes.from_either_end(index, length)
-    lowering.host.check(
-        nodes.beyond(position, length), IndexError, message.replace("{", "{{").replace("}", "}}")
+    position, message = nodes.from_either_end(index, length), message.replace("{", "{{").replace("}", "}}")
+    if lowering.host.is_probe:
+        lowering.host.check(nodes.beyond(position, length), IndexError, message)
+        return position.node
+    wraps = int(position != index)
+    return lowering.host.emit(
+        lowered.check_index, index, length, result=INT64, axis=0, wraps=wraps, message=message
     )
-    return position.node
 
 
 @rule(heap.vector_get)
@@ -181,7 +179,7 @@ def _address(host: HostEmitter, stored: Strided) -> Poly:
 def _vector_of(lowering: Lowering, x: Tensor) -> Node:
     host, stored, size = lowering.host, lowering.scheduler.packed(x), x.dtype.itemsize
     host.check_defined([stored.memory.buffer])
-    vector: _Vector = _Vector.new(host, layout_code(VECTOR, 0, size))
+    vector = _Vector.new(host, layout_code(VECTOR, 0, size))
     vector.insert(ZERO, x.shape[0])
     host.emit(lowered_heap.move_bytes, vector.address_of(ZERO), _address(host, stored), x.shape[0] * size)
     host.emit(lowered.keep_alive, stored.memory.buffer)
@@ -207,8 +205,8 @@ def _box(lowering: Lowering, array: Strided) -> Node:
             "keep a copy of it",
             from_location(ir.Location.current),
         )
-    box: _Object = _Object.new(lowering.host, array_code(array.dtype, len(array.shape)))
-    lowering.host.emit(lowered_heap.box_hold, box.handle, array.memory.buffer)
+    box = _Object.new(lowering.host, array_code(array.dtype, len(array.shape)))
+    lowering.host.emit(lowered_heap.box_hold, box.handle, array.memory.buffer, code=box.code)
     for position, field in enumerate(array.fields):
         box.store(ARRAY_FIELDS_AT + position * WORD, field)
     return box.handle
@@ -216,7 +214,7 @@ def _box(lowering: Lowering, array: Strided) -> Node:
 
 @rule(heap.unbox)
 def _unbox(lowering: Lowering, given: Tensor, type: Array) -> Strided:
-    box: _Object = _Object.checked(lowering, given, array_code(type.dtype, type.rank))
+    box = _Object.checked(lowering, given, array_code(type.dtype, type.rank))
     fields = [box.load(ARRAY_FIELDS_AT + position * WORD) for position in range(2 + 2 * type.rank)]
     box.fail_if(nodes.beyond(Poly.of(fields[1]), Poly.of(IN_BYTES)))
     for axis, size in enumerate(type.shape):
@@ -224,7 +222,7 @@ def _unbox(lowering: Lowering, given: Tensor, type: Array) -> Strided:
         if size is not None:
             box.fail_if(nodes.negate(Poly.of(fields[2 + axis]).same(size)))
             fields[2 + axis] = nodes.constant(size)
-    buffer = lowering.host.emit(lowered_heap.box_buffer, box.handle, result=Buffer(type.dtype))
+    buffer = lowering.host.emit(lowered_heap.box_buffer, box.handle, result=Buffer(type.dtype), code=box.code)
     return Strided.from_fields(Memory(buffer, lowering.result_aliases), tuple(map(Poly.of, fields)))
 
 

@@ -140,6 +140,7 @@ def _define_frame_blocks(unit: Unit) -> None:
             with when(waiting[0].ne(0)):
                 block = Block(waiting[0])
                 waiting[0], block.count = block.next_free, 1
+                frame.used_bytes += block.capacity
                 leave(block.address)
         block = Block(unit.call("oar_new_block", size))
         return_if(block.address.eq(0))
@@ -148,12 +149,14 @@ def _define_frame_blocks(unit: Unit) -> None:
         with when(frame.held.ne(0)):
             Block(frame.held).held_by = block.place("next_held").address
         frame.held = block.address
+        frame.used_bytes += block.capacity
         return block.address
 
     @unit.function
     def reclaim(frame_address: Lanes, address: Lanes) -> None:
         """Take back a block whose count has reached 0."""
         frame, block = Frame(frame_address), Block(address)
+        frame.used_bytes -= block.capacity
         block.finalise(unit)
         with when(block.holds_records.ne(0)):
             block.holds_records, records = 0, Records(block.data)

@@ -21,6 +21,8 @@ from oarlock_transforms.functions import body_of, name_of, new_function, retype
 
 Integer = Lanes | int
 WORD = 8
+ANY_BUFFER = -1
+"""A `Pointer.region` that includes all those above it, which are buffers'. Those below it are the runtime's."""
 
 
 @functools.cache
@@ -41,14 +43,17 @@ def _alias_tags(region: int | None) -> ir.ArrayAttr | None:
     """To LLVM, each region is a type of its own. The bindings have no builder for these attributes."""
     if region is None:
         return None
-    type_ = f'<id = "{region}", members = {{<#llvm.tbaa_root<id = "oar">, 0>}}>'
+    parent = '#llvm.tbaa_root<id = "oar">'
+    if region > ANY_BUFFER:
+        parent = f'#llvm.tbaa_type_desc<id = "{ANY_BUFFER}", members = {{<{parent}, 0>}}>'
+    type_ = f'<id = "{region}", members = {{<{parent}, 0>}}>'
     return ir.Attribute.parse(f"[#llvm.tbaa_tag<base_type = {type_}, access_type = {type_}, offset = 0>]")
 
 
 class Pointer:
     """The address of elements of `dtype`, or a vector of such addresses.
 
-    Pointers with different `region` numbers are promised never to meet. One with none may meet any.
+    Pointers with different `region` numbers are promised never to meet, but for `ANY_BUFFER`. One with none may meet any.
     """
 
     def __init__(

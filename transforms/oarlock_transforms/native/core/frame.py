@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock_dialect.lanes import Lanes
-from oarlock_transforms.native.core.builder import WORD, Integer, Pointer, Unit, when
+from oarlock_transforms.native.core.builder import WORD, Integer, Pointer, Unit, when, word
 
 
 class Field:
@@ -13,15 +13,18 @@ class Field:
         self.index = index
 
     def __get__(self, record: Any, owner: type | None = None) -> Lanes:
-        return record.words[self.index]
+        return record.word(self.index).load()
 
     def __set__(self, record: Any, value: Integer) -> None:
-        record.words[self.index] = value
+        record.word(self.index).store(word(value))
 
 
 class Record:
-    def __init__(self, address: Lanes) -> None:
-        self.address, self.words = address, Pointer.at(address)
+    def __init__(self, address: Lanes, region: int | None = None) -> None:
+        self.address, self.words = address, Pointer(Pointer.at(address).value, region=region)
+
+    def word(self, index: int) -> Pointer:
+        return self.words + index
 
     def place(self, field: str) -> Pointer:
         return self.words + vars(type(self))[field].index
@@ -91,7 +94,7 @@ class Records(Record):
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 26 + SIZE_CLASSES
+FRAME_WORDS = 27 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -137,10 +140,12 @@ class Frame(Record):
     """A recursive callee that finds itself below this address moves to a new stack."""
     home_stack = Field(23)
     """While a recursive program runs: where it left the thread's own stack."""
+    used_bytes = Field(24)
+    """Of the blocks that the call has allocated and not released."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 24).address)
+        return Block((self.words + 25).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 26 + size_class
+        return self.words + 27 + size_class

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from oarlock_dialect.lanes import Lanes, greater, lesser, select
-from oarlock_dialect.types import UINT64
+from oarlock_dialect.types import INT64, UINT64
+from oarlock_transforms.native.core import collector
 from oarlock_transforms.native.core.builder import WORD, Unit, Variable, leave, return_if, when, word
 from oarlock_transforms.native.core.frame import Block, Frame
 from oarlock_transforms.native.core.heap_cells import Chunk, FreeRun, Heap, cell_bytes, class_of
 from oarlock_transforms.native.core.heap_objects import (
     LARGEST_ROWS_IN_CELL,
     ROWS_CODE,
-    VECTOR,
     VECTOR_BYTES,
     HeapObject,
     Vector,
-    kind_in,
     object_bytes,
     size_in,
 )
@@ -41,6 +40,7 @@ def _define_objects(unit: Unit) -> None:
                 (block := Block(unit.call("oar_allocate", frame_address, Heap.WORDS * WORD))).address.eq(0)
             )
             frame.heap = unit.call("memset", block.data, 0, Heap.WORDS * WORD)
+            Heap(frame.heap).collect_at = frame.used_bytes + collector.allowance(frame.used_bytes)
         cells, size = (heap := Heap(frame.heap)).cells(number), cell_bytes(number)
         with when((run := FreeRun(cells.next_run)).address.ne(0)):
             cells.cursor, cells.limit, cells.next_run = run.address, run.end, run.next
@@ -91,11 +91,10 @@ def _define_objects(unit: Unit) -> None:
         return made.address
 
     @unit.function
-    def heap_new(frame: Lanes, code: Lanes) -> Lanes:
-        """For a program: a record, a boxed array or an empty vector, or 0."""
-        with when(kind_in(code).eq(VECTOR)):
-            leave(heap_vector(frame, code, 0))
-        return heap_record(frame, code)
+    def heap_new(frame: Lanes, size: Lanes) -> Lanes:
+        """A cell for a program, which unlike the entry has all its handles where the collector finds them."""
+        unit.call("oar_heap_collect_if_due", frame)
+        return heap_cell(frame, size)
 
 
 def _define_rows(unit: Unit) -> None:
@@ -117,22 +116,37 @@ def _define_rows(unit: Unit) -> None:
         vector.start, vector.first, vector.end = start.get(), first, end.get()
         return word(0)
 
+    def room_behind(vector: Vector, used: Lanes) -> Lanes:
+        return vector.end - vector.first - used
+
+    @unit.function
+    def heap_reserve(frame: Lanes, address: Lanes, gap: Lanes, in_front: Lanes) -> Lanes:
+        """Make room for `gap` more bytes at one end of the rows. Returns 1 if there is no memory.
+
+        As many rows again then fit there, so the cost of moving them is constant for each. The other end keeps some
+        of its room, or growth at both ends in turn would move them each time.
+        """
+        vector, at_front = Vector(address), in_front.ne(0)
+        row = size_in(vector.code)
+        used, kept = vector.length * row, (vector.length >> 1) * row
+        before = select(at_front, greater(gap, used), lesser(vector.first - vector.start, kept))
+        behind = select(at_front, lesser(room_behind(vector, used), kept), greater(gap, used))
+        with when((size := before + used + behind) <= vector.end - vector.start):
+            vector.first = unit.call("memmove", vector.start + before, vector.first, used)
+            leave()
+        unit.call("oar_heap_collect_if_due", frame)
+        return heap_move_rows(frame, address, size, before)
+
     @unit.function
     def heap_insert(frame: Lanes, address: Lanes, position: Lanes, count: Lanes) -> None:
         """Open a gap of zeros, by moving the rows on its shorter side. Returns 1 if there is no memory."""
         vector = Vector(address)
-        return_if(count > MOST_ROWS - vector.length, 1)
         row = size_in(vector.code)
+        return_if(count > MOST_ROWS - vector.length, 1)
         used, head, gap = vector.length * row, position * row, count * row
         at_front = head < used - head
-        with when(select(at_front, vector.first - vector.start, vector.end - vector.first - used) < gap):
-            # Half as many rows again then fit on that side, which makes the cost of moving constant for each.
-            spare = (vector.length >> 1) * row
-            # The other side keeps as much of its room, or growth at both ends in turn would move them each time.
-            behind = lesser(vector.end - vector.first - used, spare)
-            before = select(at_front, gap + spare, lesser(vector.first - vector.start, spare))
-            size = before + used + select(at_front, behind, gap + spare)
-            return_if(heap_move_rows(frame, address, size, before).ne(0), 1)
+        with when(select(at_front, vector.first - vector.start, room_behind(vector, used)) < gap):
+            return_if(heap_reserve(frame, address, gap, at_front.astype(INT64)).ne(0), 1)
         with when(at_front):
             vector.first = unit.call("memmove", vector.first - gap, vector.first, head)
         with when(~at_front & (head < used)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ RECORD, VECTOR, ARRAY = 1, 2, 3
 _HANDLES_SHIFT, _SIZE_SHIFT = 2, 14
 ROWS_CODE = 1 << _HANDLES_SHIFT
 """Of a cell that holds the rows of a vector. No handle names it."""
-HEADER_REGION = 1 << 32
-"""The regions of the heap are numbered from here, far above those of a function's buffers."""
+HEADER_REGION, CELLS_REGION = -2, -4
+"""For `Pointer.region`: of all headers; and of `Frame.heap`, which the cursors of the cells follow."""
 
 LENGTH_AT, FIRST_AT, END_AT, START_AT, OWN_ROWS_AT = range(WORD, 6 * WORD, WORD)
 VECTOR_BYTES = OWN_ROWS_AT + 4 * WORD
@@ -42,15 +42,17 @@ def size_in(code: Any) -> Any:
     return code >> _SIZE_SHIFT & MOST_BYTES
 
 
-def object_bytes(code: Lanes) -> Lanes:
+def object_bytes(code: Any) -> Any:
     """Of a record or a boxed array, with its header."""
-    size = size_in(code)
-    return select(kind_in(code).eq(RECORD), size + WORD, ARRAY_FIELDS_AT + (size + 1) * (2 * WORD))
+    of_record, of_array = size_in(code) + WORD, ARRAY_FIELDS_AT + (size_in(code) + 1) * (2 * WORD)
+    if isinstance(code, Lanes):
+        return select(kind_in(code).eq(RECORD), of_record, of_array)
+    return of_record if kind_in(code) == RECORD else of_array
 
 
 def region_of(code: int, offset: int, in_rows: bool = False) -> int:
     """The `Pointer.region` of one word of all the objects, or of all the rows, that have a layout."""
-    return HEADER_REGION + (code << 16 | offset // WORD << 1 | in_rows)
+    return -(code << 16 | offset // WORD << 1 | in_rows)
 
 
 def array_code(dtype: np.dtype, rank: int) -> int:
@@ -61,10 +63,29 @@ class HeapObject(Record):
     """A record's fields follow the header."""
 
     header = Field(0)
+    _layout: int | None = None
+
+    @classmethod
+    def of_layout(cls, address: Lanes, code: int) -> Self:
+        """As a program sees it, with each word in a region of its own."""
+        made = cls(address)
+        made._layout = code
+        return made
+
+    def word(self, index: int) -> Pointer:
+        place = super().word(index)
+        return (
+            place
+            if self._layout is None
+            else Pointer(place.value, region=region_of(self._layout, index * WORD))
+        )
 
     @property
     def code(self) -> Lanes:
         return self.words.to(INT32).load().astype(INT64)
+
+    def set_code(self, code: Lanes) -> None:
+        self.words.to(INT32).store(code.astype(INT32))
 
     @property
     def origin(self) -> Pointer:
@@ -92,6 +113,10 @@ class Vector(HeapObject):
     @property
     def has_block(self) -> Lanes:
         return self.end - self.start > LARGEST_ROWS_IN_CELL
+
+    @property
+    def has_cell(self) -> Lanes:
+        return ~self.has_block & self.start.ne(self.address + OWN_ROWS_AT)
 
     def release_rows(self, unit: Unit, frame: Frame) -> None:
         """A cell of rows is left to the collector."""
