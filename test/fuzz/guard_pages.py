@@ -1,6 +1,7 @@
 """The support library, with an allocator that ends every buffer at a page that cannot be touched.
 
-A new buffer holds rubbish and a released one is unmapped, so stale reads show too.
+A new buffer holds rubbish and a released one is unmapped, so stale reads show too. Each object of the heap is
+such a buffer, and every allocation of one collects first.
 """
 
 import functools
@@ -8,9 +9,10 @@ import mmap
 from unittest import mock
 
 from oarlock.runtime.linking import linker
+from oarlock_dialect.lanes import select
 from oarlock_dialect.registration import mlir_session
 from oarlock_transforms.compile import compile_library
-from oarlock_transforms.native.core import allocator
+from oarlock_transforms.native.core import allocator, collector, heap
 from oarlock_transforms.native.core.builder import WORD, return_if
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, Block
 from oarlock_transforms.target import host_target
@@ -42,9 +44,16 @@ def _define_blocks(unit, target):
         unit.call("munmap", block.allocation, block.data + block.capacity + PAGE - block.allocation)
 
 
+def _allowance(live):
+    """None at first. Later a little, or a program with thousands of objects would take minutes."""
+    return select(live < 32 << 10, -live, live >> 4)
+
+
 def _code_of():
     with (
         mock.patch.multiple(allocator, define_blocks=_define_blocks, LARGEST_SMALL=-1),
+        mock.patch.object(heap, "LARGEST_CHUNK", 0),
+        mock.patch.object(collector, "allowance", _allowance),
         linker.lock,
         mlir_session(),
     ):

@@ -112,8 +112,8 @@ def test_text_that_is_not_utf_8_under_the_right_digest(path):
 
 
 def test_a_newer_format(path):
-    rewrite(path, version=5)
-    refused(path, "format 5.*upgrade")
+    rewrite(path, version=6)
+    refused(path, "format 6.*upgrade")
 
 
 @pytest.mark.parametrize(

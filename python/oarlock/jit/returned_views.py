@@ -12,7 +12,7 @@ from typing import Any
 from mlir import ir
 
 from oarlock_dialect.builder import definition
-from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.ops import arrays, effects, heap, views
 from oarlock_dialect.regions import flows, operations, producer
 from oarlock_dialect.types import List, type_of
 from oarlock_transforms.analysis.aliasing import is_reference
@@ -26,18 +26,23 @@ Givers = dict[ir.Value, list[ir.Value]]
 
 
 def returned_views(function: ir.Operation) -> list[int]:
-    """The results that are views on every path, of an argument or of another result. Lists of them count."""
+    """The results that are views on every path, of an argument, a boxed array or another result. Lists of them count."""
     body = body_of(function)
     returned = enumerate(operations(body)[-1].operands)
     handed_on = functools.cache(functools.partial(_handed_on, CallGraph(function.parent)))
     origins = {position: _origins(value, handed_on) for position, value in returned if is_reference(value)}
     whole = {value for found in origins.values() for value, is_viewed in found if not is_viewed}
     whole.update(body.arguments)
+    whole.update(value for found in origins.values() for value, _ in found if _is_unboxed(value))
     return [
         position
         for position, found in origins.items()
         if all(is_viewed for _, is_viewed in found) and any(value in whole for value, _ in found)
     ]
+
+
+def _is_unboxed(value: ir.Value) -> bool:
+    return (maker := producer(value)) is not None and definition(maker) is heap.unbox
 
 
 def mark_as_view(leaf: list[Any]) -> None:

@@ -1,5 +1,7 @@
 """Builds programs on the heap op by op, as a hand-made file could."""
 
+import dataclasses
+
 import numpy as np
 from mlir import ir
 from mlir.dialects import func
@@ -9,8 +11,8 @@ from oarlock_dialect.builder import build
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.regions import Draft, assemble, operations
 from oarlock_dialect.schema import OPS
-from oarlock_dialect.types import HANDLE, PY_INT, PYTHON_NUMBERS, Array, to_mlir
-from oarlock_transforms.functions import body_of, programs, retype
+from oarlock_dialect.types import HANDLE, PY_INT, PYTHON_NUMBERS, Array, to_mlir, type_of
+from oarlock_transforms.functions import Kind, body_of, new_function, programs, retype
 from oarlock_transforms.program.check_types import check_types
 
 
@@ -37,6 +39,39 @@ def loop(count, body, *state):
     with ir.InsertionPoint(draft.block):
         draft.end([*map(value, body(counter, *carried) or ())])
     return assemble("scf.for", [*map(value, (0, count, 1)), *state], [x.type for x in state], draft)
+
+
+def when(condition, body):
+    then, otherwise = Draft(), Draft()
+    with ir.InsertionPoint(then.block):
+        body()
+    for draft in (then, otherwise):
+        draft.end([])
+    assemble("scf.if", [condition], [], then, otherwise)
+
+
+def item(array, *index):
+    return op("item", op("read", pick(array, *index)))
+
+
+def pick(array, *index):
+    return op("pick", array, axes=tuple(range(len(index))), indices=index)
+
+
+def filled(length, number):
+    """A new array."""
+    return op("new", op("broadcast_to", np.float64(number), shape=(value(length),)))
+
+
+def callee(name, emit, *types):
+    """Adds a function to the module of the program that is being built. The result emits a call of it."""
+    module = ir.InsertionPoint.current.block.owner.operation.parent
+    function = new_function(module, name, [*map(to_mlir, types)], kind=Kind.CALLEE)
+    with ir.InsertionPoint(body_of(function)):
+        results = [*map(value, emit(*body_of(function).arguments) or ())]
+        func.ReturnOp(results)
+    retype(function)
+    return lambda *operands: func.CallOp([x.type for x in results], name, [*map(value, operands)]).results
 
 
 class Objects:
@@ -69,6 +104,8 @@ def program(stub, *arguments):
             (function,) = programs(module)
             for operation in reversed(operations(body := body_of(function))):
                 operation.erase()
+            for argument in (x for x in body.arguments if type_of(x).shape):
+                argument.set_type(to_mlir(dataclasses.replace(type_of(argument), ref=True)))
             with ir.InsertionPoint(body), ir.Location.file(__file__, 1, 1):
                 results = emit(*body.arguments)
                 func.ReturnOp([*map(value, results if isinstance(results, tuple | list) else [results])])

@@ -2,6 +2,8 @@
 
 Facts cross a call in both directions. A callee's summary tells its callers what it does to their operands, and
 a callee allows for all that any caller may pass it. Around a cycle of calls, both grow until they are stable.
+
+All the arrays that are on the heap are in one class, since a handle may name any of them.
 """
 
 from __future__ import annotations
@@ -15,9 +17,17 @@ from mlir import ir
 from oarlock_dialect.builder import definition
 from oarlock_dialect.ops import arrays, effects, heap, views
 from oarlock_dialect.regions import flows, walk
-from oarlock_dialect.types import Array, List, type_of
+from oarlock_dialect.types import HANDLE, Array, List, type_of
 from oarlock_transforms.analysis.call_graph import CallGraph
-from oarlock_transforms.functions import Kind, body_of, callee_name, kind_of, name_of, returned_by
+from oarlock_transforms.functions import (
+    Kind,
+    body_of,
+    callee_name,
+    host_functions,
+    kind_of,
+    name_of,
+    returned_by,
+)
 
 DISJOINT = "oar.disjoint"
 """A function attribute: the caller has tested that no written argument overlaps another, or itself."""
@@ -43,6 +53,10 @@ def is_reference(value: ir.Value) -> bool:
     return isinstance(type_, Array) and type_.ref
 
 
+def takes_handle(function: ir.Operation) -> bool:
+    return HANDLE in map(type_of, body_of(function).arguments)
+
+
 def shows_strides(operation: ir.Operation) -> bool:
     """Whether what an op gives or raises depends on the very strides of a reference."""
     if operation.name == "oar.bitcast":
@@ -59,19 +73,27 @@ class Summary:
     writes: frozenset[int]
     aliases: tuple[tuple[int, ...], ...]
     """The groups that it may make share memory. The positions of its results follow those of its arguments."""
+    on_heap: frozenset[int] = frozenset()
+    """The arguments and results that may share memory with a boxed array."""
+    writes_heap: bool = False
+    """Whether it may write to a boxed array."""
 
 
 class _Classes(dict[ir.Value, AliasClass]):
     def __init__(self) -> None:
-        self.boxed: dict[int, ir.Value] = {}
+        self.heap = AliasClass(read=True, escapes=True, self_overlapping=True)
+        """It may have no member here, and still be written by a callee."""
 
     def of(self, value: ir.Value) -> AliasClass:
         if value not in self:
             self[value] = AliasClass([value], escapes=isinstance(type_of(value), List))
         return self[value]
 
-    def unite(self, *values: ir.Value) -> None:
-        largest, *others = sorted({*map(self.of, values)}, key=lambda group: -len(group.members))
+    def unite(self, *values: ir.Value, on_heap: bool = False) -> None:
+        groups = {*map(self.of, values), *[self.heap] * on_heap}
+        largest, *others = sorted(groups, key=lambda group: -len(group.members))
+        if self.heap in groups:
+            self.heap = largest
         for other in others:
             largest.members += other.members
             largest.read |= other.read
@@ -90,6 +112,8 @@ class _Classes(dict[ir.Value, AliasClass]):
             frozenset(k for k, group in given if group.read),
             frozenset(k for k, group in given if group.written),
             tuple(tuple(positions) for positions in groups.values() if len(positions) > 1),
+            frozenset(groups.get(self.heap, ())),
+            self.heap.written,
         )
 
     def apply(self, summary: Summary, values: list[ir.Value]) -> None:
@@ -101,6 +125,10 @@ class _Classes(dict[ir.Value, AliasClass]):
         for positions in summary.aliases:
             if together := [references[position] for position in positions if position in references]:
                 self.unite(*together)
+        self.unite(
+            *(value for position, value in references.items() if position in summary.on_heap), on_heap=True
+        )
+        self.heap.written |= summary.writes_heap
 
 
 class Aliasing:
@@ -117,6 +145,10 @@ class Aliasing:
     @functools.cached_property
     def graph(self) -> CallGraph:
         return CallGraph(self._module)
+
+    @functools.cached_property
+    def _unboxes(self) -> bool:
+        return any(x.name == "oar.unbox" for function in host_functions(self._module) for x in walk(function))
 
     def summary(self, function: ir.Operation) -> Summary:
         if (name := name_of(function)) in self._summaries:
@@ -141,11 +173,14 @@ class Aliasing:
         for argument in references:
             classes.of(argument).escapes |= type_of(argument).shape == ()
         if kind_of(function) is Kind.CALLEE:
-            for context in self._contexts_of(function) if references else ():
+            for context in self._contexts_of(function) if references or self._unboxes else ():
                 classes.apply(context, arguments)
-        elif any(classes[argument].written for argument in references):
+            return classes
+        if writes := any(classes[argument].written for argument in references):
             if not (DISJOINT in function.attributes if self._disjoint is None else self._disjoint):
                 classes.unite(*references)
+        if (writes or classes.heap.written) and takes_handle(function) and self._unboxes:
+            classes.unite(*references, on_heap=True)  # No one has tested the arrays that came in on the heap.
         return classes
 
     def _contexts_of(self, callee: ir.Operation) -> set[Summary]:
@@ -177,8 +212,8 @@ class Aliasing:
             values = [*operation.operands, *operation.results]
             if touched := list(filter(is_reference, values)):
                 _note_uses(classes, operation, touched)
-                if operation.name == "func.call":
-                    classes.apply(self.summary(self.graph.callees[callee_name(operation)]), values)
+            if operation.name == "func.call":
+                classes.apply(self.summary(self.graph.callees[callee_name(operation)]), values)
             for given, taken in flows(operation):
                 if is_reference(given):
                     classes.unite(given, taken)
@@ -200,8 +235,7 @@ def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.V
         # The interpreter tells an array of rank 0 from a scalar, and a tensor of rank 0 is a scalar.
         group.escapes |= escapes or (is_shown and getattr(type_of(value), "shape", None) == ())
     if op in (heap.box, heap.unbox):
-        group.read = group.written = group.escapes = group.self_overlapping = True
-        classes.unite(classes.boxed.setdefault(0, references[0]), *references)
+        classes.unite(*references, on_heap=True)
     if isinstance(op, views.View | effects.ListAccess):
         classes.unite(*references)
 

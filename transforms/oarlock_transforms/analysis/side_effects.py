@@ -73,8 +73,10 @@ class SideEffects:
         # The summary covers the writes to arrays, and a `raise` or a poll changes nothing.
         writers = [x for x, effect in inner.items() if effect is Effect.WRITES]
         writers = [x for x in writers if definition(x) not in (effects.write, effects.raise_, effects.poll)]
-        if summary.writes or any(
-            takes_list or not isinstance(definition(x), effects.ListAccess) for x in writers
+        if (
+            summary.writes
+            or summary.writes_heap
+            or any(takes_list or not isinstance(definition(x), effects.ListAccess) for x in writers)
         ):
             return Effect.WRITES
         numbers_objects = any(

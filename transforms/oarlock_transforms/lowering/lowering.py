@@ -163,8 +163,9 @@ class Lowering:
     def written_by(self, operation: ir.Operation) -> set[AliasClass]:
         """Apart from what the ops that are nested in it write."""
         if operation.name == "func.call":
-            writes = self.aliasing.summary(self.aliasing.graph.callees[callee_name(operation)]).writes
-            return {self.aliases[operation.operands[position]] for position in writes}
+            summary = self.aliasing.summary(self.aliasing.graph.callees[callee_name(operation)])
+            written = {self.aliases[operation.operands[position]] for position in summary.writes}
+            return written | {self.aliases.heap} if summary.writes_heap else written
         op = definition(operation)
         return (
             {self.aliases[operation.operands[0]]}

@@ -15,12 +15,12 @@ from mlir import ir
 
 from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.locations import from_location
-from oarlock_dialect.ops import arrays, effects, routines, views
+from oarlock_dialect.ops import arrays, effects, heap, routines, views
 from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.regions import flows, producer, reached, walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import Array, List, type_of
-from oarlock_transforms.analysis.aliasing import is_reference, shows_strides
+from oarlock_transforms.analysis.aliasing import is_reference, shows_strides, takes_handle
 from oarlock_transforms.analysis.call_graph import CallGraph
 from oarlock_transforms.functions import Kind, body_of, callee_name, calls_in, kind_of, name_of, returned_by
 from oarlock_transforms.program.inlining import inline
@@ -65,7 +65,9 @@ def _order_tests(function: ir.Operation) -> list[ir.Operation]:
 def _check(function: ir.Operation, recursive: Mapping[str, ir.Operation], strided: Collection[int]) -> None:
     functions = (function, *recursive.values())
     steps = [step for member in functions for step in walk(member)]
-    graph = _Graph(steps, recursive, [body_of(function).arguments[position] for position in strided])
+    from_outside = [body_of(function).arguments[position] for position in strided]
+    from_outside += [x.result for x in steps if definition(x) is heap.unbox] if takes_handle(function) else []
+    graph = _Graph(steps, recursive, from_outside)
     for test in (test for member in functions for test in _order_tests(member)):
         if test.operands[0] not in graph.unknown:
             continue
@@ -75,7 +77,7 @@ def _check(function: ir.Operation, recursive: Mapping[str, ir.Operation], stride
             _refuse(test, "a write may or may not show through its reshaped form")
     if RESULTS_SHOW_ORDER in function.attributes:
         for root in graph.roots:
-            if _users(reached([root], graph.shares) & graph.unknown, "func.return"):
+            if _may_leave(reached([root], graph.shares) & graph.unknown):
                 _refuse(ir.OpResult(root).owner, "the interpreted code around it might tell")
 
 
@@ -122,12 +124,13 @@ class _Graph:
         self.recursive = recursive
         self.positions = {step: position for position, step in enumerate(steps)}
         self.shares: Edges = defaultdict(list)
-        """From a value to its views, and to where branches, loops and lists pass it on."""
+        """From a value to its views, and to where branches, loops, lists and boxes pass it on."""
         self.copies: Edges = defaultdict(list)
         """To the values that keep the order of its strides, even of those that are 0."""
         self.feeds: Edges = defaultdict(list)
         """To all that NumPy lays out after it."""
         self.permuted, self.repeated, self.made = list(strided), list[ir.Value](), list[ir.Value]()
+        self.unboxed = [step.result for step in steps if definition(step) is heap.unbox]
         for step in steps:
             self._add(step)
         tested = {
@@ -164,6 +167,11 @@ class _Graph:
             pairs = [*zip(operands, body_of(callee).arguments, strict=True)]
             for given, taken in (*pairs, *zip(returned_by(callee), step.results, strict=True)):
                 self._link(given, taken, *every_kind)
+        elif op is heap.box:
+            boxed = type_of(operands[0])
+            for taken in self.unboxed:
+                if (type_of(taken).dtype, type_of(taken).rank) == (boxed.dtype, boxed.rank):
+                    self._link(operands[0], taken, *every_kind)
         elif op in (effects.list_set, effects.list_insert):
             self._link(operands[2], operands[0], *every_kind)
         elif op is effects.list_get or isinstance(op, views.View):
@@ -200,7 +208,7 @@ class _Graph:
         after = reached(results, self.shares)
         sources = [x for x in self.roots if not results.isdisjoint(reached([x], self.shares))]
         beside = reached(sources, self.shares, lambda value: value not in results)
-        return bool(_users(after, "func.return") and _users(beside, "func.return")) or any(
+        return (_may_leave(after) and _may_leave(beside)) or any(
             self._is_live(value, write)
             for written, others in ((after, beside), (beside, after))
             for write in _users(written, "oar.write")
@@ -209,6 +217,8 @@ class _Graph:
 
     def _is_live(self, value: ir.Value, step: ir.Operation) -> bool:
         """Whether `value` exists at `step`, and may be used after it, if only on a later iteration of a loop."""
+        if _users([value], "oar.box"):
+            return True
         maker = producer(value) or value.owner.owner.operation
         if _is_in_callee(maker) or _is_in_callee(step):
             return True  # Another level of the recursion may hold it.
@@ -223,6 +233,11 @@ def _is_in_callee(step: ir.Operation) -> bool:
     while step.name != "func.func":
         step = step.parent
     return kind_of(step) is Kind.CALLEE
+
+
+def _may_leave(values: Collection[ir.Value]) -> bool:
+    """Whether the caller may get one of them, as a result or in an object."""
+    return bool(_users(values, "func.return") or _users(values, "oar.box"))
 
 
 def _users(values: Iterable[ir.Value], name: str) -> list[ir.Operation]:
