@@ -16,6 +16,7 @@ from oarlock_dialect.lanes import Lanes, constant, from_parts, machine_type, sel
 from oarlock_dialect.ops import lowered_heap
 from oarlock_dialect.schema import Op
 from oarlock_dialect.types import BOOL, COMPLEX128, FLOAT64, INT32, INT64, UINT8, UINT64, type_of
+from oarlock_transforms.host.host_function import FAILED, HostFunction
 from oarlock_transforms.kernel_ir.scalars import constant_of
 from oarlock_transforms.native.core.builder import (
     WORD,
@@ -44,28 +45,23 @@ from oarlock_transforms.native.core.heap_objects import (
     size_in,
 )
 
-Host = Any
-"""The `HostLowering` that is at work. It imports this module."""
-
-_FAILED = 1
-
 
 def _word(value: ir.Value) -> Lanes:
     return Lanes(value, INT64)
 
 
-def _fault_if(host: Host, failed: Lanes) -> None:
+def _fault_if(host: HostFunction, failed: Lanes) -> None:
     with when(seldom(failed)):
         host.call_outside("oar_heap_fault", host.frame.address)
-        leave(_FAILED)
+        leave(FAILED)
 
 
-def _expect(host: Host, handle: ir.Value, code: int) -> None:
+def _expect(host: HostFunction, handle: ir.Value, code: int) -> None:
     _fault_if(host, _word(handle).eq(0))
     _fault_if(host, Pointer(Pointer.at(_word(handle)).value, INT32, HEADER_REGION).load().ne(code))
 
 
-def _check_row(host: Host, vector: ir.Value, position: ir.Value, code: int) -> None:
+def _check_row(host: HostFunction, vector: ir.Value, position: ir.Value, code: int) -> None:
     _fault_if(host, Lanes(position, UINT64) >= Vector.of_layout(_word(vector), code).length.bitcast(UINT64))
 
 
@@ -86,12 +82,13 @@ def _parts(
     ]
 
 
-def _load(host: Host, *where: ir.Value, code: int, offset: int) -> ir.Value:
+def _load(host: HostFunction, *where: ir.Value, code: int, offset: int) -> ir.Value:
+    assert host.result is not None
     first, *second = (place.load() for place in _parts(type_of(host.result).dtype, code, offset, *where))
     return (from_parts(first, *second) if second else first).value
 
 
-def _store(host: Host, value: ir.Value, *where: ir.Value, code: int, offset: int) -> None:
+def _store(host: HostFunction, value: ir.Value, *where: ir.Value, code: int, offset: int) -> None:
     stored = Lanes(value, type_of(value).dtype)
     places = _parts(stored.dtype, code, offset, *where)
     for place, part in zip(places, stored.parts if places[1:] else [stored], strict=True):
@@ -109,7 +106,9 @@ def _clear(unit: Unit, base: Lanes, row: Lanes | None, code: int, start: int, en
         start += dtype.itemsize
 
 
-def _call_for_layout(host: Host, body: Callable[..., Lanes | None], code: int, *operands: ir.Value) -> Lanes:
+def _call_for_layout(
+    host: HostFunction, body: Callable[..., Lanes | None], code: int, *operands: ir.Value
+) -> Lanes:
     """Call the function that `body(unit, frame, code, *operands)` builds, once in a module for each `code`."""
     unit = host.unit
     if not unit.has(name := f"heap{body.__name__}_{code}"):
@@ -152,7 +151,7 @@ def _insert_one(unit: Unit, frame: Frame, code: int, address: Lanes, position: L
     with when(position.ne(vector.length)):
         leave(unit.call("oar_heap_insert", frame.address, address, position, 1))
     with when(seldom(vector.first + (position + 1) * size > vector.end)):
-        return_if(seldom(unit.call("oar_heap_reserve", frame.address, address, size, 0).ne(0)), _FAILED)
+        return_if(seldom(unit.call("oar_heap_reserve", frame.address, address, size, 0).ne(0)), FAILED)
     _clear(unit, vector.first, position * size, code, 0, size)
     vector.length = position + 1
 
@@ -166,36 +165,36 @@ def _remove_rows(unit: Unit, frame: Frame, code: int, address: Lanes, position: 
     vector.length = left
 
 
-def _new(host: Host, code: int) -> ir.Value:
+def _new(host: HostFunction, code: int) -> ir.Value:
     made = _call_for_layout(host, _make, code)
-    return_if(seldom(made.eq(0)), _FAILED)
+    return_if(seldom(made.eq(0)), FAILED)
     return made.value
 
 
-def _insert(host: Host, vector: ir.Value, position: ir.Value, count: ir.Value, code: int) -> None:
+def _insert(host: HostFunction, vector: ir.Value, position: ir.Value, count: ir.Value, code: int) -> None:
     if constant_of(count) == 1:
         status = _call_for_layout(host, _insert_one, code, vector, position)
     else:
         status = host.unit.call("oar_heap_insert", host.frame.address, *map(_word, (vector, position, count)))
-    return_if(seldom(status.ne(0)), _FAILED)
+    return_if(seldom(status.ne(0)), FAILED)
 
 
-def _move_bytes(host: Host, target: ir.Value, source: ir.Value, count: ir.Value) -> None:
+def _move_bytes(host: HostFunction, target: ir.Value, source: ir.Value, count: ir.Value) -> None:
     llvm.intr_memmove(Pointer.at(_word(target)).value, Pointer.at(_word(source)).value, count, False)
 
 
-def _hold(host: Host, box: ir.Value, buffer: ir.Value, code: int) -> None:
+def _hold(host: HostFunction, box: ir.Value, buffer: ir.Value, code: int) -> None:
     held, block = BoxedArray.of_layout(_word(box), code), host._block(buffer)
     held.block, held.data = block.address, host._data(buffer).address
     block.count += 1
 
 
-def _borrow(host: Host, box: ir.Value, code: int) -> ir.Value:
+def _borrow(host: HostFunction, box: ir.Value, code: int) -> ir.Value:
     held = BoxedArray.of_layout(_word(box), code)
     return host._buffer(held.block, Pointer.at(held.data))
 
 
-def _share(host: Host, box: ir.Value, code: int) -> ir.Value:
+def _share(host: HostFunction, box: ir.Value, code: int) -> ir.Value:
     buffer = _borrow(host, box, code)
     host._block(buffer).count += 1
     return buffer

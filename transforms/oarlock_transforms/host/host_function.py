@@ -65,6 +65,8 @@ def charges_frame(operation: ir.Operation, graph: CallGraph, charging: set[str])
 
 class HostFunction:
     frame: Frame
+    result: ir.Value | None
+    """Of the op that is being lowered."""
 
     def __init__(self, unit: Unit, source: ir.Operation, program: Program) -> None:
         self.unit, self.source, self.program = unit, source, program
