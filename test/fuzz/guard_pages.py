@@ -9,8 +9,9 @@ import mmap
 from unittest import mock
 
 from oarlock.runtime.linking import linker
-from oarlock_dialect.lanes import select
+from oarlock_dialect.lanes import constant, select
 from oarlock_dialect.registration import mlir_session
+from oarlock_dialect.types import INT32
 from oarlock_transforms.compile import compile_library
 from oarlock_transforms.native.core import allocator, collector, heap
 from oarlock_transforms.native.core.builder import WORD, return_if
@@ -30,9 +31,9 @@ def _define_blocks(unit, target):
         size = (size + WORD - 1) & -WORD  # A header is made of aligned words, and LLVM relies on that.
         room = (size + HEADER + PAGE - 1) & -PAGE
         access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
-        start = unit.call("mmap", 0, room + PAGE, access, flags, -1, 0)
+        start = unit.call("mmap", 0, room + PAGE, *(constant(x, INT32) for x in (access, flags, -1)), 0)
         return_if(start.eq(-1))
-        unit.call("mprotect", start + room, PAGE, 0)
+        unit.call("mprotect", start + room, PAGE, constant(0, INT32), returns=INT32)
         unit.call("memset", start, 0x4D, room)
         block = Block(start + room - size - HEADER)
         block.allocation, block.capacity = start, size
@@ -41,7 +42,9 @@ def _define_blocks(unit, target):
     @unit.function
     def drop_block(address):
         block = Block(address)
-        unit.call("munmap", block.allocation, block.data + block.capacity + PAGE - block.allocation)
+        unit.call(
+            "munmap", block.allocation, block.data + block.capacity + PAGE - block.allocation, returns=INT32
+        )
 
 
 def _allowance(live):
