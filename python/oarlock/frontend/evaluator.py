@@ -12,6 +12,7 @@ from oarlock.frontend.evaluation import (
     exceptions,  # noqa: F401  (it registers its statements)
     raising,
 )
+from oarlock.frontend.heap import placement, records, slots
 from oarlock.frontend.objects import iteration
 from oarlock.frontend.state.tracer import Tracer
 
@@ -27,6 +28,13 @@ class Evaluator(Tracer):
     grown = columns.grown
     share_changes = columns.share_changes
     open_container = outside_lists.opened
+    take_onto_heap = placement.taken_in
+    allocate = placement.allocate
+    move_to_heap = placement.move
+    unify = slots.unify
+    seal = records.seal
+    read_heap = placement.read
+    assign_heap = placement.assign
     fits_checkpoint = checkpoints.is_possible
     set_checkpoint = checkpoints.emit
     follow_outside_state = waiting.keep_up

@@ -45,6 +45,18 @@ MAX_OPTIONS = 256
 MAX_NESTING = 16
 """The containers that may lie one inside another in an item of a run-time list."""
 
+MAX_INLINE_DEPTH = 6
+"""The tuples that may lie one inside another in a slot on the heap."""
+
+MANY_PARTS = 64
+"""A nested container with more numbers, objects and containers in it than this is data, and goes on the heap."""
+
+FEW_OBJECTS = 4
+"""A variable that may be any of more objects of one class than this refers to the heap."""
+
+INLINED_RECURSIVE_CALLS, INLINED_RECURSION_DEPTH = 32, 2
+"""A recursion gets real calls past this many in all, or past this depth if the data decide how deep it goes."""
+
 MAX_PROBES = 32
 """An error that may come from more ops than this gets a number, so that each is no longer an option of its own."""
 

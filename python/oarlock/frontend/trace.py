@@ -18,7 +18,7 @@ from mlir.dialects import func
 
 from oarlock.errors import CompileError
 from oarlock.frontend import fragments
-from oarlock.frontend.boundary import waiting
+from oarlock.frontend.boundary import heap_shapes, waiting
 from oarlock.frontend.boundary.encoding import Encoder
 from oarlock.frontend.boundary.write_back import changes_of, with_changes
 from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its entries to the table)
@@ -26,7 +26,7 @@ from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
 from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.diagnostics import all_of, refusal_at
+from oarlock.frontend.model.diagnostics import Foreign, all_of, refusal_at
 from oarlock.frontend.outermost import FAULTS, located, spread
 from oarlock.frontend.retries import RetryingEvaluator
 from oarlock.frontend.state.budget import Ration, too_large, weight_of
@@ -40,7 +40,7 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import walk
 from oarlock_dialect.schema import Unsupported
 from oarlock_transforms.analysis.aliasing import written_arguments
-from oarlock_transforms.functions import body_of, new_function, retype
+from oarlock_transforms.functions import body_of, new_function, remove_unused_functions, retype
 from oarlock_transforms.program.lent_arrays import settle_lent_arrays
 from oarlock_transforms.program.promote_references import promote_references
 from oarlock_transforms.program.remove_dead_code import remove_dead_code
@@ -72,7 +72,10 @@ def trace(
     """
 
     def traced(hints: AppliedHints, following: Following) -> tuple[Tracer, Traced]:
-        return _settled(function, name, parameters, arguments, hints, declared, following, ration)
+        try:
+            return _settled(function, name, parameters, arguments, hints, declared, following, ration)
+        finally:
+            hints.heap.forget_samples()
 
     hints.begin_program()
     t, plain = traced(hints, Following())
@@ -129,30 +132,35 @@ def _settled(
             changes = changes_of(t)
             if ration:
                 _open_changed_numbers(t, changes)
+            shapes = heap_shapes.described(t)
+            if hints.heap.is_stale:
+                raise Restart
             break
-        except (Restart, RecursionError, Unsupported) as stop:
+        except (Restart, RecursionError, Unsupported, *FAULTS) as stop:
             spent, spent_rolled = spent + t.budget.steps, spent_rolled + t.budget.steps * was_rolled
-            if isinstance(stop, Restart) and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
+            # A trace with stale shapes may have met what no run would.
+            goes_again = isinstance(stop, Restart) or (hints.heap.is_stale and not isinstance(stop, TooLarge))
+            if goes_again and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 continue
-            error = located(t, function, stop if isinstance(stop, Unsupported) else _TOO_DEEP)
-            if not hints.is_rolled or (
-                ration and (t.budget.steps > ration.steps or time.thread_time() > ration.deadline)
-            ):
+            error = located(t, function, _refusal_for(stop))
+            if hints.heap.is_on and not isinstance(stop, Foreign) and not _is_used_up(t, ration):
+                hints.turn_heap_off(error)
+                continue
+            if hints.heap.refusal is not None and not isinstance(stop, Foreign) and not hints.is_rolled:
+                raise hints.heap.refusal from None
+            if isinstance(stop, FAULTS):
+                raise with_the_others(error) from None
+            if not hints.is_rolled or _is_used_up(t, ration):
                 if isinstance(stop, Unsupported) and not isinstance(stop, TooLarge):
                     raise with_the_others(error) from None
                 raise (isinstance(stop, TooLarge) and refusal_when_rolled) or error from None
             hints.undo_rolling()
             refusal_when_rolled = None if isinstance(stop, TooLarge) else error
-        except FAULTS as fault:
-            # It must not pass for an error of the user's program, which a caller might catch.
-            place = traceback.extract_tb(fault.__traceback__)[-1]
-            cause = f"this cannot be compiled, because of a fault in Oarlock ({fault!r} in `{place.name}`)"
-            error = located(t, function, Unsupported(cause, "write it another way, and report this"))
-            raise with_the_others(error) from None
         finally:
             if ration:
                 ration.steps, ration.statements = ration.steps - t.budget.steps, t.budget.statements
     retype(program)
+    remove_unused_functions(module)
     settle_lent_arrays(program)
     written = written_arguments(program)
     promote_references(module)
@@ -173,8 +181,23 @@ def _settled(
             tensors=frozenset(t.inputs.tensors),
             changes=changes,
             watched=waiting.watched(t),
+            shapes=shapes,
+            apart=heap_shapes.apart(t),
         ),
     )
+
+
+def _refusal_for(stop: BaseException) -> Unsupported:
+    """A fault must not pass for an error of the user's program, which a caller might catch."""
+    if not isinstance(stop, FAULTS):
+        return stop if isinstance(stop, Unsupported) else _TOO_DEEP
+    place = traceback.extract_tb(stop.__traceback__)[-1]
+    cause = f"this cannot be compiled, because of a fault in Oarlock ({stop!r} in `{place.name}`)"
+    return Unsupported(cause, "write it another way, and report this")
+
+
+def _is_used_up(t: Tracer, ration: Ration | None) -> bool:
+    return ration is not None and (t.budget.steps > ration.steps or time.thread_time() > ration.deadline)
 
 
 def _vet(t: Tracer, ration: Ration, guard: Guard) -> None:

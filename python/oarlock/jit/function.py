@@ -181,7 +181,7 @@ class StaticFunction(Compiled):
         from oarlock.frontend.state.restarts import AppliedHints
 
         with linker.lock:
-            self._hints = self._hints or AppliedHints()
+            self._hints = self._hints or AppliedHints.for_device(self.device)
             return self._trace(arguments, self._hints, follows, terms)
 
     def _trace(
@@ -244,7 +244,7 @@ class StaticFunction(Compiled):
         arguments = self.bind_arguments(args, kwargs)[1]
         self._declared.require_fit(arguments)
         with compiling(self.__name__):
-            return Program(self, self._trace(arguments, AppliedHints()))
+            return Program(self, self._trace(arguments, AppliedHints.for_device(self.device)))
 
     def signature_for_spec(self, instance: Sequence[object] = ()) -> Signature:
         """The signature that `input_spec` describes. Other parameters must have defaults."""

@@ -52,7 +52,7 @@ def _is_plain(part: object) -> bool:
     memory of a whole array, from which only the program's results are told apart."""
     match part:
         case v.Box():
-            return part.source is not None
+            return part.source is not None or part.is_on_heap
         case v.Compound():
             return isinstance(part, v.Items | v.Growing | v.Edits)
         case v.Array() if part.type.ref:

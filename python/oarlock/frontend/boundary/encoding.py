@@ -11,7 +11,7 @@ from oarlock.frontend.boundary import formatting
 from oarlock.frontend.control import columns
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts
+from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts, Same
 from oarlock.frontend.model.hints import NumberObjects
 from oarlock.frontend.objects import operands
 from oarlock.frontend.provenance import is_stand_in
@@ -69,6 +69,8 @@ class Encoder:
             case v.Growing():
                 rows = self._form(value.key[1], iter(range(len(value.parts))))
                 return ["columns", [self._leaf(column) for column in value.parts], rows]
+            case v.Rows():
+                return ["from_heap", self.t.hints.heap.number(value.key), self._leaf(value.parts[0])]
             case v.Function(key=code) if code.source is not None:
                 return live(code.source)
             case tuple() if id(value) in self.t.inputs.records:
@@ -82,6 +84,9 @@ class Encoder:
     def _object(self, box: v.Object) -> Any:
         if box.source is not None:
             return self.t.outside.live_object(box.source)
+        if box.is_on_heap:
+            self.t.seal(box)
+            return ["from_heap", self.t.hints.heap.number(box.shape), self._leaf(box.handle)]
         if box in self._open:
             raise Unsupported(f"a {box.kind.__name__} that contains itself cannot leave compiled code")
         self._open.add(box)
@@ -212,6 +217,7 @@ class Encoder:
                 return ["identified", *serial, template] if serial else template
             case Outside():
                 return self(self.t.inputs.resolved(form.origin))
+        assert isinstance(form, Same)
         return self(form.value)
 
     def _constant(self, value: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from mlir import ir
 
 from oarlock.frontend.control import columns, merging
+from oarlock.frontend.heap import placement
 from oarlock.frontend.limits import MAX_ITEMS, SMALL_LIST
 from oarlock.frontend.model import admission, forms
 from oarlock.frontend.model import values as v
@@ -49,6 +50,7 @@ def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
     contents: Any = v.UNSEEN
     if wants(ReadItems(source)) or wants(RewriteItems(source)):
         # The only gain in packing a list of steady length is that its edits are written back alone.
+        placement.prefer_outside(t, source, target, has_varied=is_open)
         is_packed = kind is list and not (is_by_choice and wants(RewriteItems(source)))
         if not is_packed or (contents := packed(t, source, target, hints)) is None:
             return None

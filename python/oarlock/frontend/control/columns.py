@@ -12,6 +12,7 @@ from oarlock.frontend.model.hints import Hint, ShareEntry
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Op, Unsupported
+from oarlock_dialect.types import HANDLE
 
 
 def cell_hint(box: v.Object, key: Any) -> Hint | None:
@@ -34,6 +35,7 @@ def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn
         changed = [key for key, old in before.as_dict().items() if after.as_dict().get(key, old) is not old]
         t.hints.restart_with(frozenset(filter(None, (cell_hint(box, key) for key in changed))))
     t.hints.restart_with(t.loops.hints | box.hints)
+    t.hints.turn_heap_on()
     raise Unsupported(
         f"the keys or attributes of this {v.public_type(box).__name__} cannot change, because a list of "
         "unknown length holds it, or a loop gives it two names",
@@ -57,6 +59,8 @@ def grown(t: Tracer, items: v.Items, key: tuple[Hashable, forms.Form] | None = N
     if key is None:
         merger = merging.Merger(t, v.tick())
         key = merger.growing(forms.Parts(items, tuple(map(forms.Same, items.parts)))).model.key
+    if HANDLE in forms.hole_types(key[1]):
+        raise Unsupported("this sequence cannot hold data of run-time size", "make a list of it first")
     made = [v.Runtime(t.emit(effects.list_new, item=column.item)) for column in forms.column_types(key[1])]
     growing = v.Growing(key, tuple(made))
     for position, value in enumerate(items.parts):

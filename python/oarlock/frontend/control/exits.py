@@ -9,7 +9,7 @@ from typing import Any
 from mlir import ir
 
 from oarlock.frontend.control.flattening import Flattener
-from oarlock.frontend.control.merging import Merger
+from oarlock.frontend.control.merging import Merger, is_kept_on_heap
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Same, hole_types
 from oarlock.frontend.state.labels import NEXT, Label, Outcomes, State
@@ -51,6 +51,9 @@ class Exits:
         forms = {}
         for box in _reachable(states, changed, self.merger.since):
             held = [(state.get(box, box.initial), state) for state in states if self._has(state, box)]
+            self.t.path.switch_to(collections.ChainMap(*states))  # type: ignore[arg-type]
+            if is_kept_on_heap(self.t, box, *(value for value, _ in held)):
+                continue
             unchanged = len(held) == 2 and held[0][0] is held[1][0]
             forms[box] = Same(held[0][0]) if unchanged else self._common(held)
         return forms

@@ -15,7 +15,7 @@ from oarlock.frontend.control import merging
 from oarlock.frontend.control.lookup_tables import translate
 from oarlock.frontend.control.merging import ALWAYS, Merger
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts, Same, hole_types
+from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts, Reference, Same, hole_types
 from oarlock.frontend.model.hints import ShareObjects
 from oarlock_dialect import types
 from oarlock_dialect.ops import arrays, elementwise, python_numbers, views
@@ -39,6 +39,9 @@ class Flattener:
             return self._flatten_choice(value, form)
         if isinstance(value, v.Choice):  # Objects of one class, of which only a copy goes on.
             return self._flatten_either(value, form)
+        if isinstance(form, Reference):
+            t.seal(value)
+            return [value.handle.value]
         if isinstance(form, Fresh):
             if (value in self.copied or value.copied) and not self.merger.shares(value.kind):
                 t.hints.apply(ShareObjects(self.merger.site, value.kind))
@@ -117,6 +120,8 @@ class Flattener:
                 return self.t.inputs.resolved(form.origin)
             case Hole():
                 return form.kind(next(given), form.hints, form.tensor_info)
+            case Reference():
+                return v.on_heap(form.shape, next(given))
             case Parts():
                 return v.with_parts(form.model, [self.fill(part, given) for part in form.parts])
             case OneOf():

@@ -120,6 +120,16 @@ def is_option(t: Tracer, choice: v.Choice, tag: int) -> v.Number:
     return test
 
 
+def bound_value(t: Tracer, value: Any, otherwise: Body) -> Any:
+    """`value`, or what `otherwise` gives on the paths where there is none."""
+    if (value := narrowed(t, value)) is v.UNBOUND:
+        return otherwise()
+    for tag, option in value.options.items() if isinstance(value, v.Choice) else ():
+        if option is v.UNBOUND:
+            return branch(t, is_option(t, value, tag), otherwise, lambda: narrowed(t, value))
+    return value
+
+
 def when(t: Tracer, condition: Any, body: Body) -> None:
     if condition is not False:
         branch(t, condition, lambda: (body(), None)[1], lambda: None)

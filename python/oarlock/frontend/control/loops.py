@@ -11,7 +11,7 @@ from mlir import ir
 from oarlock.frontend.control import columns, flow
 from oarlock.frontend.control.exits import Exits
 from oarlock.frontend.control.flattening import Flattener
-from oarlock.frontend.control.merging import Merger
+from oarlock.frontend.control.merging import Merger, is_kept_on_heap
 from oarlock.frontend.limits import MAX_OPTIONS
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Hole, Same, hole_types, list_site
@@ -90,6 +90,7 @@ class _Loop:
             if attempt >= 2 and len(carried) > MAX_OPTIONS // 2 and len(self.types()) > 1.5 * len(carried):
                 break  # It grows as a tree does, and each further attempt would cost more.
         t.hints.restart_with(self.merger.hints)  # Unrolled, it has no types to settle.
+        t.hints.turn_heap_on()
         names = ", ".join(f"`{box.name}`" for box in widened if box.name) or "a value"
         raise Unsupported(
             f"the type of {names} keeps changing from one iteration of this loop to the next",
@@ -120,6 +121,9 @@ class _Loop:
             if box.born < self.merger.since and (
                 value is not head.get(box, box.initial) or box not in head or box in self.forms
             ):
+                if is_kept_on_heap(self.t, box, self.entry.get(box, box.initial), value):
+                    widened += [box] * bool(self.forms.pop(box, None))
+                    continue
                 known = self.forms.get(box) or Same(self.entry.get(box, box.initial))
                 wider = self.merger.unite(known, self.merger.describe(value))
                 if wider != known or (box.source is not None and box not in head):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
-from oarlock.frontend.limits import MAX_NESTING, MAX_OPTIONS, MAX_PROBES
+from oarlock.frontend.limits import FEW_OBJECTS, MAX_NESTING, MAX_OPTIONS, MAX_PROBES
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import (
     Form,
@@ -17,6 +17,7 @@ from oarlock.frontend.model.forms import (
     OneOf,
     Outside,
     Parts,
+    Reference,
     Same,
     column_types,
     depth_of,
@@ -24,6 +25,7 @@ from oarlock.frontend.model.forms import (
     list_site,
 )
 from oarlock.frontend.model.hints import GrowList, GrowText, Hints, NumberErrors, ShareObjects
+from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect import types
@@ -65,7 +67,9 @@ class Merger:
             return Same(value) if value.born < self.since else self._opened(value)
         if self._is_copied(value):
             return self._opened(value)
-        inner = (part for part in v.contained(value) if isinstance(part, v.Runtime) or self._is_copied(part))
+        inner = (
+            x for x in v.contained(value) if isinstance(x, v.Runtime) or self._is_copied(x) or v.is_on_heap(x)
+        )
         return self._opened(value) if any(part.born >= self.since for part in inner) else Same(value)
 
     def _as_item(self, value: Any) -> Form:
@@ -97,6 +101,10 @@ class Merger:
             return self._one_of(map(self.describe, value.options.values()), value.tag.hints | self.hints)
         if isinstance(value, v.Compound | tuple | slice):
             return Parts(value, tuple(map(self.describe, v.parts_of(value))))
+        if self._is_copied(value) and self._belongs_on_heap(value):
+            self.t.move_to_heap(value)
+        if v.is_on_heap(value):
+            return Reference(value.shape)
         if self._is_copied(value):
             if isinstance(value, v.Attributes):
                 self.t.hints.restart_with(self.t.loops.hints | self.hints)
@@ -107,6 +115,13 @@ class Merger:
                 )
             return Fresh(value.kind, self.describe(self.t.read(value)), value.site, bool(value.serial))
         return Same(value)
+
+    def _belongs_on_heap(self, box: v.Object) -> bool:
+        """Without the heap, each link of a list or a tree would be a form inside the last."""
+        if box.is_on_heap or box.made_at is None or (box.kind is dict and box.site is None):
+            return False
+        heap = self.t.hints.heap
+        return heap.is_on or (heap.is_available and _leads_to_its_like(self.t, box))
 
     def _open(self, form: Form) -> Form:
         return self._opened(form.value) if isinstance(form, Same) else form
@@ -134,6 +149,8 @@ class Merger:
                 return Fresh, form.kind
             case Outside():
                 return form.source
+            case Reference():
+                return Reference, form.shape.kind
         assert isinstance(form, Same)
         if isinstance(form.value, int | str | bytes):
             return type(form.value), form.value
@@ -144,6 +161,7 @@ class Merger:
         for form in forms:
             category = self.category(form)
             options[category] = self.unite(options[category], form) if category in options else form
+        self._limit_objects(options.values())
         if len(options) > MAX_PROBES and any(map(_is_probed, options.values())):
             self.t.hints.apply(NumberErrors())
         if len(options) > MAX_OPTIONS:
@@ -162,6 +180,15 @@ class Merger:
                 hosts[places.index(number)] = places.index(scalar)
         return OneOf(tuple(options.values()), hints, hosts)
 
+    def _limit_objects(self, options: Iterable[Form]) -> None:
+        """A loop that moves from one instance to the next would gain an option for each."""
+        if self.copies and self.t.hints.heap.is_available:
+            boxes = [x.value for x in options if isinstance(x, Same) and isinstance(x.value, v.Object)]
+            for box in boxes:
+                if sum(x.kind is box.kind for x in boxes) > FEW_OBJECTS:
+                    self.t.move_to_heap(box)
+                    raise Restart
+
     def unite(self, a: Form, b: Form) -> Form:
         if isinstance(a, Same) and a == b:
             return a
@@ -179,6 +206,9 @@ class Merger:
         match opened:
             case Hole() as first, Hole() as second:
                 return _common_hole(first, second)
+            case Reference() as first, Reference() as second:
+                self.t.unify(first.shape, second.shape)
+                return first
             case Fresh() as first, Fresh() as second:
                 return replace(first, contents=self.unite(first.contents, second.contents))
             case Parts() as first, Parts() as second:
@@ -228,6 +258,19 @@ class Merger:
         return form
 
 
+def _leads_to_its_like(t: Tracer, box: v.Object) -> bool:
+    """Whether an instance holds another of its class, or a container one that was made at the same site."""
+    found = [box]
+    for outer in found:
+        for inner in v.contained(t.path.state.get(outer)):
+            if isinstance(inner, v.Object) and inner.source is None:
+                is_instance = box.kind not in (list, dict) and not is_stand_in(box.kind)
+                if inner.kind is box.kind and (is_instance or inner.made_at == box.made_at):
+                    return True
+                found += [inner] * (inner not in found)
+    return False
+
+
 def _is_probed(form: Form) -> bool:
     held = form.value if isinstance(form, Same) else getattr(form, "model", None)
     return isinstance(held, v.Raised) and bool(held.key[2])
@@ -249,6 +292,14 @@ def _common_hole(a: Hole, b: Hole) -> Hole:
     )
 
 
+def is_kept_on_heap(t: Tracer, box: v.Box, *contents: Any) -> bool:
+    """Whether paths that give a box these contents need not merge them. A list whose length differs is moved."""
+    if t.hints.heap.is_on and isinstance(box, v.Object) and box.kind is list and not box.is_on_heap:
+        if len({len(x.parts) for x in contents if isinstance(x, v.Items)}) > 1:
+            t.move_to_heap(box, *contents)
+    return box.is_on_heap and isinstance(box, v.Object)
+
+
 def item_merger(t: Tracer) -> Merger:
     return Merger(t, ALWAYS, copies=True)
 
@@ -267,6 +318,8 @@ def grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
 
 def widen_items(t: Tracer, site: Hashable, form: Form) -> NoReturn:
     """Trace again, with items of this form in the lists that are made at `site`."""
+    if depth_of(form) > MAX_NESTING // 2:
+        t.hints.turn_heap_on()
     if depth_of(form) > MAX_NESTING:
         t.hints.restart_with(t.loops.hints)
         raise Unsupported(

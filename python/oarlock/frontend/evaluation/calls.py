@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import flow, tabulation
-from oarlock.frontend.evaluation import generators, inlining, outlining, splicing
+from oarlock.frontend.evaluation import generators, inlining, outlining, recursion, splicing
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of, unknown, unusable
@@ -284,5 +284,7 @@ def _inline(
             raise _unsupported_arguments(stands_for, error) from None
         t.inputs.note_defaults(function)
         t.throw(TypeError(f"{function.key.definition.name}() {error}"))
-    enter = generators.new_generator if function.key.definition.yields else outlining.call
+    if function.key.definition.yields:
+        return generators.new_generator(t, function.key, arguments)
+    enter = recursion.call if function.key.definition in t.hints.heap.recursive else outlining.call
     return enter(t, function.key, arguments)

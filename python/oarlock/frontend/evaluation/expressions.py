@@ -294,6 +294,7 @@ def closure(t: Tracer, node: Any) -> v.Function:
     outer = t.frame.code
     definition = outer.definition.nested(node)
     code = v.Code(definition, outer.namespace, t.frame.scope, tuple(definition.defaults), outer.trusted)
+    code.born = v.tick()
     return v.Function(code, tuple([evaluate(t, default) for default in definition.defaults.values()]))
 
 

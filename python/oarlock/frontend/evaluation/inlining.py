@@ -7,9 +7,18 @@ from typing import Any
 
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluation import statements
-from oarlock.frontend.limits import DEEP_CALLS, MAX_CALL_DEPTH, MAX_RECURSIVE_CALLS, RATIONED_RECURSIVE_CALLS
+from oarlock.frontend.heap import placement
+from oarlock.frontend.limits import (
+    DEEP_CALLS,
+    INLINED_RECURSION_DEPTH,
+    INLINED_RECURSIVE_CALLS,
+    MAX_CALL_DEPTH,
+    MAX_RECURSIVE_CALLS,
+    RATIONED_RECURSIVE_CALLS,
+)
 from oarlock.frontend.model import values as v
 from oarlock.frontend.state.frames import Frame
+from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
 
@@ -34,16 +43,23 @@ def bind(t: Tracer, function: v.Function, args: Sequence[Any], kwargs: Mapping[s
 def new_scope(t: Tracer, code: v.Code, arguments: Mapping[str, Any], parent: v.Scope | None) -> v.Scope:
     site = t.site()
     scope = v.Scope({name: v.Variable(name, call_site=site) for name in code.definition.locals}, parent)
+    for name in code.definition.liveness.captured if t.hints.heap.is_on else ():
+        if name in scope.variables:
+            placement.share_variable(t, scope.variables[name])
     for name, value in arguments.items():
-        t.path.set(scope.variables[name], value)
+        t.assign(scope.variables[name], value)
     return scope
 
 
 def run(
     t: Tracer, code: v.Code, arguments: dict[str, Any], on_yield: Callable[[Any], Any] | None = None
 ) -> Any:
-    if not code.trusted and any(frame.code.definition is code.definition for frame in t.frame.users_frames()):
+    outer = (
+        [] if code.trusted else [x for x in t.frame.users_frames() if x.code.definition is code.definition]
+    )
+    if outer and code.definition not in t.hints.heap.recursive:
         t.calls.count_recursive()
+        _consider_real_calls(t, code, outer)
     most = RATIONED_RECURSIVE_CALLS if t.budget.can_interpret else MAX_RECURSIVE_CALLS
     if t.frame.depth >= DEEP_CALLS or t.calls.recursive > most:
         _limit_recursion(t, most)
@@ -55,6 +71,17 @@ def run(
         if name not in definition.liveness.captured:
             t.path.forget(variable)
     return result
+
+
+def _consider_real_calls(t: Tracer, code: v.Code, outer: Sequence[Frame]) -> None:
+    """A small recursion over a fixed structure stays inlined. `outer` are the function's frames so far."""
+    heap, is_decided_by_data = t.hints.heap, outer[0].block != t.emitter.block
+    is_deep = len(outer) > INLINED_RECURSION_DEPTH - heap.is_on and is_decided_by_data
+    is_wanted = is_deep or (len(outer) > 1 and t.calls.recursive > INLINED_RECURSIVE_CALLS)
+    if is_wanted and heap.is_available and not code.definition.yields:
+        heap.recursive.add(code.definition)
+        t.hints.turn_heap_on()
+        raise Restart
 
 
 def _limit_recursion(t: Tracer, most: int) -> None:
@@ -81,6 +108,7 @@ def _is_count_or_array(value: v.Runtime) -> bool:
 def new_frame(t: Tracer, code: v.Code, scope: v.Scope, on_yield: Callable[[Any], Any] | None) -> Frame:
     frame = Frame(code, scope, t.frame, code.definition.node, t.new_label("return"), on_yield=on_yield)
     frame.handling, frame.outer_handlers = t.frame.handling, len(t.path.handlers)
+    frame.block = t.emitter.block
     return frame
 
 

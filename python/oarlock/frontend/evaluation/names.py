@@ -26,30 +26,20 @@ def load(t: Tracer, name: str) -> Any:
         value = t.read(variable)
         if value is not v.UNBOUND and type(value) is not v.Choice:
             return value
-        return bound_value(t, value, lambda: t.throw(_unbound(name, name in code.definition.locals)))
+        return flow.bound_value(t, value, lambda: t.throw(_unbound(name, name in code.definition.locals)))
     if code.trusted:
         return t.adopt(code.namespace[name] if name in code.namespace else getattr(builtins, name))
 
     def builtin() -> Any:
         found = t.read(t.inputs.entry_of(vars(builtins), name))
-        return bound_value(t, found, lambda: t.throw(NameError(f"name '{name}' is not defined")))
+        return flow.bound_value(t, found, lambda: t.throw(NameError(f"name '{name}' is not defined")))
 
-    return bound_value(t, t.read(t.inputs.entry_of(code.namespace, name)), builtin)
+    return flow.bound_value(t, t.read(t.inputs.entry_of(code.namespace, name)), builtin)
 
 
 def _unbound(name: str, is_local: bool) -> NameError:
     kind, word = (UnboundLocalError, "local") if is_local else (NameError, "free")
     return kind(f"cannot access {word} variable '{name}' where it is not associated with a value")
-
-
-def bound_value(t: Tracer, value: Any, otherwise: flow.Body) -> Any:
-    """`value`, or what `otherwise` gives on the paths where there is none."""
-    if (value := flow.narrowed(t, value)) is v.UNBOUND:
-        return otherwise()
-    for tag, option in value.options.items() if isinstance(value, v.Choice) else ():
-        if option is v.UNBOUND:
-            return flow.branch(t, flow.is_option(t, value, tag), otherwise, lambda: flow.narrowed(t, value))
-    return value
 
 
 def call_as_written(t: Tracer, function: Any, /, *args: Any, **kwargs: Any) -> Any:

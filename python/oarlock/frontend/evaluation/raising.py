@@ -16,10 +16,12 @@ from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime import library_warnings
 from oarlock_dialect.builder import Instruction
 from oarlock_dialect.ops import effects, warnings
-from oarlock_dialect.schema import Errors
+from oarlock_dialect.schema import Errors, Op
 
 _SHELF = 0
 """The slot under which numbered exceptions are kept. No probe has it."""
+
+_LASTING_SLOTS = 2**30
 
 
 def throw(t: Tracer, error: BaseException | v.Raised) -> NoReturn:
@@ -46,9 +48,16 @@ def _would_end_generator(t: Tracer) -> bool:
     return bool(lazy) and not issubclass(StopIteration, t.path.handlers[lazy[-1].outer_handlers :])
 
 
+def _new_slot(t: Tracer, op: Op) -> int:
+    """An error that leaves a recursive callee is part of its result's form, and so has one slot in every trace."""
+    if t.calls.families:
+        return _LASTING_SLOTS + t.hints.heap.lasting_number((t.site(), op))
+    return t.new_label("probe").number
+
+
 def probe(t: Tracer, instruction: Instruction, errors: Errors) -> None:
     given, arguments = instruction.encode()
-    slot = t.new_label("probe").number
+    slot = _new_slot(t, instruction.op)
     code = v.Number(t.emit(effects.probe, *given, op=instruction.op.name, arguments=arguments, slot=slot))
     for number, error in enumerate(errors, 1):
         flow.when(t, t.equals(code, number), functools.partial(_throw_probed, t, error, slot))
@@ -56,7 +65,7 @@ def probe(t: Tracer, instruction: Instruction, errors: Errors) -> None:
 
 def warn(t: Tracer, category: str, message: str, value: v.Number) -> None:
     """Issue a warning. One that a filter makes an error goes on like any other."""
-    slot, kind = t.new_label("probe").number, library_warnings.category_named(category)
+    slot, kind = _new_slot(t, warnings.warn), library_warnings.category_named(category)
     if t.fits_checkpoint():
         t.update_checkpoint()
     has_raised = v.Number(t.emit(warnings.warn, t.ssa(value), category=category, message=message, slot=slot))

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.control import flow
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
@@ -194,9 +195,8 @@ def _in_classes(
     is_data = classes.is_descriptor(t, found, "__set__", "__delete__") and classes.is_descriptor(
         t, found, "__get__"
     )
-    if is_instance and own and not is_data and (held := classes.entry(t, owner, name)) is not MISSING:
-        return held
-    return classes.bound(t, found, owner, kind)
+    held = classes.entry(t, owner, name) if is_instance and own and not is_data else MISSING
+    return flow.bound_value(t, held, lambda: classes.bound(t, found, owner, kind))
 
 
 @primitive
@@ -207,7 +207,7 @@ def initialise(t: Tracer, bases: Any, instance: Any, /, *args: Any, **kwargs: An
 @intrinsic(vars)
 def _vars(t: Tracer, owner: Any) -> v.Object:
     is_instance = isinstance(owner, v.Object) and not is_stand_in(owner.kind)
-    if not is_instance or not owner.kind.__dictoffset__ or slots_of(owner.kind):
+    if not is_instance or not owner.kind.__dictoffset__ or slots_of(owner.kind) or owner.is_on_heap:
         raise Unsupported(
             "compiled code can take only the `__dict__` of an instance that has no slots", USE_OUTSIDE
         )

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import flow
-from oarlock.frontend.evaluation import names
 from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.intrinsics.attribute_lookup import find, may_run_code, unreadable
 from oarlock.frontend.model import values as v
@@ -45,13 +44,13 @@ def _getattr(t: Tracer, owner: Any, name: Any, default: Any = MISSING) -> Any:
     if is_caught and may_run_code(t, owner, name):
         given = t.call(_or_default, _NO_ATTRIBUTE, object.__getattribute__, owner, name)
         return flow.split(t, given, lambda option: otherwise() if option is _NO_ATTRIBUTE else option)
-    return names.bound_value(t, find(t, owner, name), otherwise)
+    return flow.bound_value(t, find(t, owner, name), otherwise)
 
 
 @intrinsic(object.__getattribute__)
 def _get_without_fallback(t: Tracer, owner: Any, name: Any) -> Any:
     found = find(t, owner, name := t.constant(name, "the name of an attribute"))
-    return names.bound_value(t, found, lambda: t.throw(AttributeError(name)))
+    return flow.bound_value(t, found, lambda: t.throw(AttributeError(name)))
 
 
 def _or_default(default: Any, get: Any, *arguments: Any) -> Any:

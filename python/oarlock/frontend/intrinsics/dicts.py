@@ -9,6 +9,7 @@ import numpy as np
 
 from oarlock.frontend.boundary import dict_edits, outside_lists
 from oarlock.frontend.control import flow, lookup_tables
+from oarlock.frontend.heap import placement
 from oarlock.frontend.intrinsics.sequences import select
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import admission
@@ -39,6 +40,8 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         t.unroll_for(key)
         if box.site is not None and _is_numeric(key):
             t.hints.apply(HashDict(box.site))
+        if box.source is not None and t.hints.heap.is_available:
+            t.move_to_heap(box)
         t.refuse_unknown(
             key,
             "this key depends on the data, so it must be made of numbers, and the dict made in compiled code",
@@ -73,6 +76,8 @@ def _look_up(
     if outside_lists.is_in_place(box):
         return dict_edits.look_up(t, box, key, found, missing, needs_value)
     dict_edits.prefer_in_place(t, box, key)
+    if not v.is_constant(key) and box.source is not None:
+        placement.prefer(t, box)
     if not v.is_constant(key) and _is_numeric(key):
         t.unroll_for(key)
         if (place := _place_in_table(t, box, key)) is not None:

@@ -11,7 +11,8 @@ import numpy as np
 from oarlock.frontend.boundary import list_edits, outside_lists
 from oarlock.frontend.control import columns, flow, lookup_tables, merging, tabulation
 from oarlock.frontend.evaluation.calls import evaluate_now
-from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS, SMALL_LIST
+from oarlock.frontend.heap import lists, placement
+from oarlock.frontend.limits import FEW_OBJECTS, MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import FixInput
@@ -19,6 +20,8 @@ from oarlock.frontend.model.table import intrinsic
 from oarlock.frontend.objects import instances, iteration
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects
+
+_NO_SUCH_ITEM = "list assignment index out of range"
 
 
 def slice_positions(length: int, start: Any, stop: Any, step: Any) -> range:
@@ -90,7 +93,13 @@ def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
 def holds_one_real_type(t: Tracer, items: v.Object) -> bool:
     """Whether the list's items are real numbers, all of one type."""
     contents, merger = t.read(items), merging.item_merger(t)
-    found = [contents.key[1]] if isinstance(contents, v.Growing) else [*map(merger.describe, contents.parts)]
+    if items.is_on_heap:
+        found: list[Any] = [lists.item_form(t, items)]
+    elif isinstance(contents, v.Growing):
+        found = [contents.key[1]]
+    else:
+        is_flat = not any(isinstance(x, v.Object) for x in v.contained(contents))
+        found = [*map(merger.describe, contents.parts)] if is_flat else []
     kinds = {getattr(form, "type", None) for form in found}
     return len(kinds) == 1 and any(x and not getattr(x, "ref", False) and x.dtype.kind != "c" for x in kinds)
 
@@ -122,6 +131,21 @@ def select(t: Tracer, items: Sequence[Any], position: Any) -> Any:
     return among(0, len(values))
 
 
+def _is_moved(t: Tracer, box: v.Object) -> bool:
+    """For a list that needs a run-time position: whether it is on the heap, where it goes if that is in use."""
+    if t.hints.heap.is_on and not box.is_on_heap and not isinstance(t.read(box), v.Growing):
+        t.move_to_heap(box)
+    return box.is_on_heap
+
+
+def _is_indexed_on_heap(t: Tracer, box: v.Object, index: Any) -> bool:
+    if not isinstance(index, int) and not box.is_on_heap and not outside_lists.is_in_place(box):
+        placement.prefer(t, box)
+        if t.hints.heap.is_on and len(v.parts_of(t.read(box))) > FEW_OBJECTS and box.source is None:
+            t.move_to_heap(box)
+    return box.is_on_heap
+
+
 def _growing(t: Tracer, box: v.Object, is_logged: bool = False) -> v.Growing:
     """The list's contents as a run-time list, which is about to be changed, perhaps as its edits already say."""
     contents = t.read(box)
@@ -137,12 +161,18 @@ def _set_items(t: Tracer, box: v.Object, items: Sequence[Any]) -> None:
 
 @intrinsic(list.__len__, tuple.__len__, keeps_choices=True)
 def _length(t: Tracer, sequence: Any) -> Any:
+    if v.is_on_heap(sequence):
+        return lists.length(t, sequence)
     if outside_lists.is_in_place(sequence):
         return list_edits.length(t, sequence)
     contents = sequence if isinstance(sequence, tuple) else t.read(sequence)
     if isinstance(contents, v.Growing):
         return v.Number(t.emit(effects.list_length, contents.parts[0].value), v.hints_of(contents))
     return len(v.parts_of(contents))
+
+
+def _is_plain_index(index: Any) -> bool:
+    return isinstance(index, int | v.Runtime)
 
 
 def _has_known_index(*args: Any) -> bool:
@@ -173,7 +203,9 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
         if isinstance(contents := t.read(box), v.Items) and v.is_constant(index):
             return t.new_list(evaluate_now(t, operator.getitem, contents.parts, index))
         return t.call(_sliced, box, *v.parts_of(index))
-    list_edits.prefer_in_place(t, box, index := t.call(operator.index, index))
+    if _is_indexed_on_heap(t, box, index := t.call(operator.index, index)):
+        return lists.item_at(t, box, lists.position_of(t, box, index, "list index out of range"))
+    list_edits.prefer_in_place(t, box, index)
     position = _checked(t, box, index, "list index out of range")
     if outside_lists.is_in_place(box):
         return list_edits.item(t, box, index)
@@ -189,12 +221,16 @@ def _get_from_list(t: Tracer, box: v.Object, index: Any) -> Any:
     return columns.item_at(t, contents, position)
 
 
-@intrinsic(list.__setitem__)
+@intrinsic(
+    list.__setitem__, keeps_choices=lambda box, index, *_: v.is_on_heap(box) and _is_plain_index(index)
+)
 def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
     if isinstance(index, slice):
         return t.call(_set_slice, box, *v.parts_of(index), value)
-    list_edits.prefer_in_place(t, box, index := t.call(operator.index, index), is_store=True)
-    position = _checked(t, box, index, "list assignment index out of range")
+    if _is_indexed_on_heap(t, box, index := t.call(operator.index, index)):
+        return lists.set_at(t, box, lists.position_of(t, box, index, _NO_SUCH_ITEM), value)
+    list_edits.prefer_in_place(t, box, index, is_store=True)
+    position = _checked(t, box, index, _NO_SUCH_ITEM)
     if box.edits:
         list_edits.store(t, box, index, value)
     if outside_lists.is_in_place(box):
@@ -211,6 +247,8 @@ def _set_in_list(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
         if not _are_alike(t, contents.parts):
             t.hints.prefer(position.hints)
         return flow.split(t, v.Choice(position, {at: at for at in range(len(contents.parts))}), store)
+    if _is_moved(t, box):
+        return lists.set_at(t, box, position, value)
     columns.write_item(t, effects.list_set, _growing(t, box, is_logged=True), position, value)
 
 
@@ -220,6 +258,8 @@ item_at = table.primitive(iteration.list_item)
 @table.primitive
 def set_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
     """As `item_at` reads, without a check."""
+    if box.is_on_heap:
+        return lists.set_at(t, box, position, value)
     if isinstance(t.read(box), v.Growing):
         return columns.write_item(t, effects.list_set, _growing(t, box), position, value)
     _set_in_list(t, box, position, value)
@@ -261,6 +301,8 @@ growing_end = table.primitive(_growing_end)
 def _insert_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
     if isinstance(contents := t.read(box), v.Items) and isinstance(position, int):
         return _set_items(t, box, (*contents.parts[:position], value, *contents.parts[position:]))
+    if _is_moved(t, box):
+        return lists.insert(t, box, position, value)
     columns.write_item(t, effects.list_insert, _growing(t, box, is_logged=True), position, value)
 
 
@@ -268,13 +310,17 @@ def _insert_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
 def _delete(t: Tracer, box: v.Object, index: Any) -> None:
     if isinstance(index, slice):
         return t.call(_delete_slice, box, *v.parts_of(index))
-    position = _checked(t, box, index := t.call(operator.index, index), "list assignment index out of range")
+    if _is_indexed_on_heap(t, box, index := t.call(operator.index, index)):
+        return lists.remove(t, box, lists.position_of(t, box, index, _NO_SUCH_ITEM))
+    position = _checked(t, box, index, _NO_SUCH_ITEM)
     if box.edits:
         list_edits.delete(t, box, index)
     if outside_lists.is_in_place(box):
         return None
     if isinstance(contents := t.read(box), v.Items) and isinstance(position, int):
         return _set_items(t, box, (*contents.parts[:position], *contents.parts[position + 1 :]))
+    if _is_moved(t, box):
+        return lists.remove(t, box, position)
     for column in _growing(t, box, is_logged=True).parts:
         t.emit(effects.list_remove, column.value, t.ssa(position))
 
@@ -283,6 +329,8 @@ def _delete(t: Tracer, box: v.Object, index: Any) -> None:
 def _clear(t: Tracer, box: v.Object) -> None:
     if outside_lists.is_in_place(box):
         return list_edits.clear(t, box)
+    if box.is_on_heap:
+        return lists.remove(t, box, 0, lists.length(t, box))
     if isinstance(t.read(box), v.Growing):
         return t.call(_empty, box)
     _set_items(t, box, ())

@@ -50,7 +50,7 @@ def _checked_length(given: Any) -> int:
 def _takes_choices(receiver: Any = None, *_: Any) -> bool:
     """An instance's method is inlined once for all the options of a key, and a tuple's items need not be split."""
     if isinstance(receiver, v.Object):
-        return receiver.kind not in (list, dict)
+        return receiver.is_on_heap or receiver.kind not in (list, dict)
     return isinstance(receiver, tuple)
 
 

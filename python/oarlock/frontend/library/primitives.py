@@ -32,6 +32,12 @@ def slower_than_python(t: Tracer, what: str) -> None:
 
 
 @primitive
+def is_from_outside(t: Tracer, box: v.Object) -> bool:
+    """Whether it may be an object on the heap that the entry has made of the caller's."""
+    return box.is_on_heap and t.hints.heap.note_used(box.shape).is_from_outside
+
+
+@primitive
 def warn(t: Tracer, category: str, message: str, value: Any = 0) -> None:
     """Issue a warning, with a Python number for any `{}` in `message`."""
     raising.warn(t, category, message, value)

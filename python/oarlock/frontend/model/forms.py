@@ -11,6 +11,7 @@ from typing import Any
 
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import Hints
+from oarlock.frontend.model.shapes import Shape
 from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
 
@@ -74,13 +75,27 @@ class Outside:
     origin: v.Unread = field(compare=False)
 
 
-Form = Same | Hole | Parts | OneOf | Fresh | Outside
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """An object on the heap. Its handle is the hole."""
+
+    shape: Shape
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and self.shape.root is other.shape.root
+
+    __hash__ = None  # type: ignore[assignment]
+
+
+Form = Same | Hole | Parts | OneOf | Fresh | Outside | Reference
 
 
 def hole_types(form: Form) -> list[Any]:
     match form:
         case Hole():
             return [form.type]
+        case Reference():
+            return [types.HANDLE]
         case Parts():
             return [type_ for part in form.parts for type_ in hole_types(part)]
         case OneOf():
@@ -103,6 +118,15 @@ def depth_of(form: Form) -> int:
         case Fresh():
             return depth_of(form.contents)
     return 0
+
+
+def shapes_in(form: Form | None) -> list[Shape]:
+    match form:
+        case Reference():
+            return [form.shape]
+        case Parts(parts=inner) | OneOf(options=inner):
+            return [shape for part in inner for shape in shapes_in(part)]
+    return []
 
 
 def list_site(items: v.Compound) -> Hashable:

@@ -16,6 +16,8 @@ from oarlock.runtime.signatures import Source
 class Hint:
     changes_forms: ClassVar[bool] = False
     """Whether values take other forms under it, so that what is known of the items of lists no longer holds."""
+    is_for_copies: ClassVar[bool] = False
+    """Whether it serves run-time lists and the copies of objects in them, which the heap does without."""
 
 
 Hints = frozenset[Hint]
@@ -98,6 +100,7 @@ class ShareObjects(Hint):
 
     site: Hashable
     kind: type
+    is_for_copies = True
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ class GrowList(Hint):
     """Make a list a run-time one from the start."""
 
     site: Hashable
+    is_for_copies = True
 
 
 @dataclass(frozen=True)
@@ -121,7 +125,7 @@ class ShareEntry(Hint):
 
     kind: type
     key: Hashable
-    changes_forms = True
+    changes_forms = is_for_copies = True
 
 
 @dataclass(frozen=True)
@@ -129,7 +133,7 @@ class NumberObjects(Hint):
     """Give each object of a class a serial number, by which its copies are known."""
 
     kind: type
-    changes_forms = True
+    changes_forms = is_for_copies = True
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import numpy as np
 from mlir import ir
 
 from oarlock.frontend.model.hints import Hints
+from oarlock.frontend.model.shapes import Shape
 from oarlock.frontend.syntax.tree import Definition
 from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.signatures import Source, same_constant
@@ -148,6 +149,8 @@ class Box:
     source: Source | None = None
     """For a box from outside: the object that changes are handed back to."""
     born: int = field(default_factory=tick)
+    is_on_heap: bool = field(default=False, kw_only=True)
+    """If so, ops reach what it holds. For a variable, the tracer's state has the record that stands for it."""
 
 
 @dataclass(eq=False)
@@ -174,11 +177,31 @@ class Object(Box):
     """For an outside container of which only what has changed is written back: the box that holds its `Edits`."""
     serial: Box | None = None
     """Holds the number that tells its copies from those of other objects. See `identity`."""
+    made_at: Hashable = None
+    """The site by which a later trace can be told to make it on the heap."""
+    assigned: Box | None = None
+    """For an instance that has just been made on the heap: the box that holds its `Assigned`."""
+    shape: Shape = field(init=False, repr=False)
+    handle: Runtime = field(init=False, repr=False)
+
+    def put_on_heap(self, shape: Shape, handle: ir.Value) -> None:
+        self.is_on_heap, self.shape, self.handle = True, shape, Runtime(handle, born=self.born)
 
     @functools.cached_property
     def attributes(self) -> Attributes:
         """An instance's one `__dict__`, which is as old as the instance."""
         return Attributes(kind=dict, owner=self, born=self.born)
+
+
+def on_heap(shape: Shape, handle: ir.Value, born: int | None = None) -> Object:
+    """Any number of such boxes may stand for one object."""
+    made = Object(kind=shape.kind, born=tick() if born is None else born)
+    made.put_on_heap(shape, handle)
+    return made
+
+
+def is_on_heap(value: Any) -> bool:
+    return isinstance(value, Object) and value.is_on_heap
 
 
 @dataclass(eq=False)
@@ -202,6 +225,10 @@ class Items(Compound):
 
 class Growing(Compound):
     """The items of a list of unknown length, in columns. The key is where it was made and an item's form."""
+
+
+class Rows(Compound):
+    """The items of a list on the heap. The key is its shape, and the part is its handle."""
 
 
 class Entries(Compound):
@@ -360,6 +387,8 @@ class Code:
     """What `functools.wraps` has renamed it to."""
     rules: Any = None
     """For a function of Numba's: what makes its calls and applies its operators, in Numba's way."""
+    born: int = 0
+    """For a function that compiled code has made: when."""
 
 
 def holder_of(box: Any) -> Any:
@@ -379,6 +408,10 @@ def parts_of(value: Any) -> tuple[Any, ...]:
         case slice():
             return value.start, value.stop, value.step
     return value.tag, *value.options.values()
+
+
+def options_of(value: Any) -> list[Any]:
+    return [*value.options.values()] if isinstance(value, Choice) else [value]
 
 
 def with_parts(model: Any, parts: Any) -> Any:

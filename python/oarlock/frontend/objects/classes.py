@@ -7,7 +7,6 @@ import dataclasses
 import enum
 import functools
 import inspect
-import operator
 import types
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import columns, flow
+from oarlock.frontend.heap import records
 from oarlock.frontend.limits import ENTRIES_PER_STEP
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
@@ -166,14 +166,12 @@ def _cached(t: Tracer, found: functools.cached_property, instance: Any) -> Any:
         raise Unsupported(
             f"this {v.python_type(instance).__name__} cannot cache `{found.attrname}` in compiled code"
         )
-    if (value := entry(t, instance, found.attrname)) is MISSING:
-        t.call(
-            operator.setitem,
-            instance.attributes,
-            found.attrname,
-            value := t.call(function_in(t, found.func), instance),
-        )
-    return value
+
+    def computed() -> Any:
+        set_entry(t, instance, found.attrname, value := t.call(function_in(t, found.func), instance))
+        return value
+
+    return flow.bound_value(t, entry(t, instance, found.attrname), computed)
 
 
 def is_descriptor(t: Tracer, found: Any, *methods: str) -> bool:
@@ -215,6 +213,8 @@ def entries(t: Tracer, box: v.Object) -> dict[Any, Any]:
 
 
 def entry(t: Tracer, box: v.Object, key: Any) -> Any:
+    if v.holder_of(box).is_on_heap:
+        return records.get(t, v.holder_of(box), key)
     found = t.read(box).as_dict().get(key, MISSING)
     if found is MISSING:
         t.outside.note_missing(box, key)
@@ -239,6 +239,8 @@ def set_entry(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
     if isinstance(box, v.Attributes) and type(key) is not str:
         raise Unsupported("an instance's `__dict__` can have only strings as keys in compiled code")
     box = v.holder_of(box)
+    if box.is_on_heap:
+        return records.put(t, box, key, value)
     changed = dict(t.read(box).as_dict())
     t.budget.spend(len(changed) // ENTRIES_PER_STEP)
     if value is MISSING:

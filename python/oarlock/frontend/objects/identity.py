@@ -13,6 +13,7 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import NumberObjects
 from oarlock.frontend.provenance import is_library_stand_in
 from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.ops import heap
 
 
 def serial_of(t: Tracer, box: v.Object) -> Any:
@@ -23,6 +24,9 @@ def serial_of(t: Tracer, box: v.Object) -> Any:
 
 def are_one(t: Tracer, a: v.Object, b: v.Object) -> Any:
     """`a is b`, for two boxes of one class."""
+    if a.is_on_heap or b.is_on_heap:
+        are_both = a.is_on_heap and b.is_on_heap
+        return are_both and v.Number(t.emit(heap.same, a.handle.value, b.handle.value))
     if isinstance(a, v.Attributes) or isinstance(b, v.Attributes):
         owners = v.holder_of(a), v.holder_of(b)
         if all(owner.source for owner in owners):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import columns, flow, lookup_tables, loops, tabulation
+from oarlock.frontend.heap import lists, placement
 from oarlock.frontend.limits import MAX_ITEMS, MAX_STEPS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import ResumeIterator, UnrollLoop
@@ -110,7 +111,7 @@ def _with_open_keys(t: Tracer, iterable: Any) -> v.Object | None:
     """The dict behind `iterable`, if its keys depend on the path that was taken."""
     if isinstance(iterable, v.Iteration) and isinstance(iterable.key.kind, type):
         return next(filter(None, (_with_open_keys(t, part) for part in iterable.parts)), None)
-    if not isinstance(iterable, v.Object):
+    if not isinstance(iterable, v.Object) or iterable.is_on_heap:
         return None
     if isinstance(contents := t.path.state.get(v.holder_of(iterable), iterable.initial), v.Choice):
         return iterable
@@ -183,6 +184,7 @@ def _is_row(t: Tracer, choice: v.Choice) -> bool:
 
 
 def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
+    placement.prefer(t, iterable)
     by_position = functools.partial(t.call, operator.getitem, iterable)
     match iterable:
         case range() | v.Range():
@@ -271,6 +273,8 @@ def _holds_a_table(t: Tracer, items: v.Object) -> bool:
 
 def list_item(t: Tracer, items: v.Object, position: Any) -> Any:
     """The item at a position that the list is known to have, which needs no check."""
+    if items.is_on_heap:
+        return lists.item_at(t, items, position)
     if isinstance(contents := t.read(items), v.Growing):
         return columns.item_at(t, contents, position)
     return t.call(operator.getitem, items, position)

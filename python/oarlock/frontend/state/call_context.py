@@ -6,9 +6,12 @@ import contextlib
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from mlir import ir
+
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import Hints
+from oarlock.frontend.state.families import Family
 from oarlock.frontend.state.helpers import Helper
 
 
@@ -35,6 +38,10 @@ class CallContext:
         """The lists given to the NumPy function that is being inlined, and how to have each converted first."""
         self.impossible: tuple[type[BaseException], ...] = ()
         """The errors that the call being traced never raises, though its ops might."""
+        self.families: tuple[Family, ...] = ()
+        """The recursions that the trace is inside, outermost first."""
+        self.captured: dict[str, dict[ir.Value, ir.Value]] = {}
+        """By the name of a recursive callee: the values from outside it that each call passes last, and their arguments."""
         self._helpers: dict[Hashable, Helper] = {}
 
     def helper(self, key: Hashable) -> Helper:
@@ -46,6 +53,14 @@ class CallContext:
 
     def count_recursive(self) -> None:
         self.recursive += 1
+
+    @contextlib.contextmanager
+    def in_family(self, family: Family) -> Iterator[None]:
+        outer, self.families = self.families, (*self.families, family)
+        try:
+            yield
+        finally:
+            self.families = outer
 
     @contextlib.contextmanager
     def with_option(self, option: Any) -> Iterator[None]:

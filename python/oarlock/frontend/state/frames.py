@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,6 +33,10 @@ class Frame:
     arguments: tuple[Any, ...] = ()
     outer_handlers: int = 0
     """How many of the tracer's handlers are its callers'."""
+    block: ir.Block | None = None
+    """Where it was entered."""
+    frames_left: v.Number | None = None
+    """At the start of a recursive callee: how many frames Python would allow beyond the callee's own."""
 
     @staticmethod
     def outermost() -> Frame:
@@ -49,6 +54,13 @@ class Frame:
     def site(self) -> tuple[Any, ...]:
         """Names this point of the trace, in this trace and the next."""
         return *self._outer_site, self.node
+
+    @property
+    def is_pythons(self) -> bool:
+        """Whether CPython would have a frame for it. From 3.12, a comprehension has none."""
+        return self.is_users and not (
+            sys.version_info >= (3, 12) and self.code.definition.name.endswith("comp>")
+        )
 
     @property
     def first_argument(self) -> Any:

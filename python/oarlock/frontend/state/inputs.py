@@ -19,6 +19,7 @@ from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
 from oarlock.frontend.model.hints import FixInput, FixText, Hint, Hints, LeaveInPlace, ReadOldValue
+from oarlock.frontend.model.shapes import Namespace
 from oarlock.frontend.provenance import is_ours, is_stand_in
 from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attributes
 from oarlock.frontend.state.path import PathState
@@ -49,9 +50,11 @@ class Inputs:
         path: PathState,
         outside: OutsideState,
         open_container: OpenContainer,
+        take_onto_heap: Callable[..., v.Object | None],
     ) -> None:
         self._entry, self._declared, self._hints = entry, declared, hints
         self._path, self._outside, self._open_container = path, outside, open_container
+        self._take_onto_heap = take_onto_heap
         self.followed: dict[Source, v.Variable] = {}
         """What a waiting loop has last read at the locations that the program has not assigned to."""
         self.inputs: list[Input] = []
@@ -72,6 +75,7 @@ class Inputs:
         self._own_functions: dict[types.FunctionType, v.Function] = {}
         self._arrays: dict[Any, Any] = {}
         self._guarded_classes: set[type] = set()
+        self._heap_cells: dict[v.Box, Source] = {}
 
     def resolved(self, value: Any) -> Any:
         if type(value) is not v.Unread:
@@ -129,9 +133,12 @@ class Inputs:
             if source in self._left_unread:
                 self._hints.apply(ReadOldValue(source))
             self._loaded[source] = loaded = self._load(source, target)
-            if isinstance(loaded, v.Object | v.Function | v.Opaque | v.Encoded):
+            if isinstance(loaded, v.Object | v.Function | v.Opaque | v.Encoded) and not v.is_on_heap(loaded):
                 self.origins.setdefault(loaded, v.Unread(source, target))
         return self._loaded[source]
+
+    def loaded_at(self, source: Source) -> Any:
+        return self._loaded.get(source)
 
     def is_loaded_as(self, held: Any, value: Any) -> bool:
         """Whether `held` is `value`, as far as can be told without another guard."""
@@ -143,6 +150,8 @@ class Inputs:
             return self.take(self._declared[source], isinstance(target, Tensor), either=target is None)
         if source in STREAMS:  # `print` looks them up when it runs.
             return v.Opaque(source, target)
+        if self._hints.heap.is_on and (on_heap := self._take_onto_heap(source, target)):
+            return on_heap
         model = admission.model_of(target)
         if _is_library_method(target):
             return self._library_method(source, target)
@@ -234,6 +243,14 @@ class Inputs:
             else v.TensorInfo()
         )
         return v.Array(value, hints, tensor_info, born=0)
+
+    def take_handle(self, source: Source, shape: int) -> ir.Value:
+        self.inputs.append(Input(source, "heap", oar.INT64, heap_shape=shape))
+        return self._entry.add_argument(oar.to_mlir(oar.HANDLE), ir.Location.unknown())
+
+    @property
+    def has_handles(self) -> bool:
+        return any(given.kind == "heap" for given in self.inputs)
 
     def _array(self, source: Source, target: np.ndarray | Tensor) -> v.Runtime | v.Opaque:
         try:
@@ -405,7 +422,9 @@ class Inputs:
 
     def _known(self, key: Hashable, source: Source) -> Any:
         box = self._boxes[key]
-        if box.source != source:
+        if box.is_on_heap:
+            self._outside.guard("same", source, self._heap_cells.setdefault(box, source))
+        elif box.source != source:
             self._outside.guard("same", source, box.source)
         return box
 
@@ -448,6 +467,8 @@ class Inputs:
         held = next(iter(gc.get_referents(cell)), v.UNBOUND)
         if trusted:
             return v.Variable(name, held, born=0)
+        if id(cell) not in self._boxes and (record := self._take_onto_heap(source, cell, types.CellType)):
+            self._boxes[id(cell)] = v.Variable(name, record, born=0, is_on_heap=True)
         if id(cell) not in self._boxes:
             if held is v.UNBOUND:
                 self._outside.guard("has_length", source.result_of(gc.get_referents), 0)
@@ -461,6 +482,8 @@ class Inputs:
         """A global, or an attribute of a module."""
         if (key := (id(namespace), name)) not in self._boxes:
             source = Source.root(namespace)
+            if record := self._take_onto_heap(source.item(name), namespace, Namespace):
+                return self._boxes.setdefault(key, v.Variable(name, record, born=0, is_on_heap=True))
             if name not in namespace:
                 self._outside.guard("lacks", source, name)
             initial = v.Unread(source.item(name), namespace[name]) if name in namespace else v.UNBOUND

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from oarlock.frontend.model import values as v
-from oarlock.frontend.provenance import is_stand_in
+from oarlock.frontend.provenance import is_library_stand_in, is_stand_in
 from oarlock.frontend.state.accesses import WHOLE, Accesses
 from oarlock.frontend.state.loop_context import LoopContext
 from oarlock.frontend.state.path import PathState
@@ -82,6 +82,11 @@ class OutsideState:
     def add_box(self, box: v.Box, target: Any) -> None:
         """`box` stands for the real object `target`, or for an entry of it."""
         self._targets[box] = target
+
+    def objects_in_boxes(self) -> list[v.Object]:
+        """Those of the outside lists, dicts and instances that are mutable."""
+        boxes = (box for box in self._targets if isinstance(box, v.Object))
+        return [x for x in boxes if not is_library_stand_in(x.kind) and type(self._targets[x]) is not tuple]
 
     def target_of(self, box: v.Box) -> Any:
         return self._targets[box]

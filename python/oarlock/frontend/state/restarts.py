@@ -10,6 +10,7 @@ from typing import Any
 from oarlock.frontend.limits import MAX_SPECIALISATIONS
 from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, Hint, Hints, UnrollLoop
+from oarlock.frontend.state.heap_types import HeapTypes
 from oarlock.runtime.signatures import Source, same_constant
 
 _STAGGERED_PROGRAMS = 3
@@ -43,6 +44,12 @@ class AppliedHints:
     _may_roll: bool = True
     _preferred: set[Hint] = field(default_factory=set)
     _programs: int = 0
+    heap: HeapTypes = field(default_factory=HeapTypes)
+    _before_heap: set[Hint] | None = None
+
+    @staticmethod
+    def for_device(device: str) -> AppliedHints:
+        return AppliedHints(heap=HeapTypes(is_allowed=device == "cpu"))
 
     def wants(self, hint: Hint) -> bool:
         return hint in self.applied
@@ -96,12 +103,30 @@ class AppliedHints:
         (lengths := self._history.setdefault((source, len), set())).add(length)
         return len(lengths)
 
+    def lengths_seen(self, source: Source) -> int:
+        return len(self._history.get((source, len), ()))
+
+    def turn_heap_on(self) -> None:
+        """Trace again with the heap in place of run-time lists and copies of objects, if that is still untried."""
+        if self.heap.is_available and not self.heap.is_on:
+            self.heap.is_on, self._before_heap = True, set(self.applied)
+            self._forget_types()
+            self.applied = {hint for hint in self.applied if not hint.is_for_copies}
+            raise Restart
+
+    def turn_heap_off(self, refusal: Exception) -> None:
+        self.heap.give_up(refusal)
+        self._forget_types()
+        self.applied = set(self.applied if self._before_heap is None else self._before_heap)
+        self.applied -= {hint for hint in self.applied if isinstance(hint, GrowList)}
+
     def copy(self) -> AppliedHints:
         sets = {name: set(getattr(self, name)) for name in ("applied", "optional", "_preferred")}
         return replace(self, item_forms=dict(self.item_forms), **sets)  # type: ignore[arg-type]
 
     def begin_program(self) -> None:
         self._forget_types()
+        self.heap.begin_program()
         self._programs, self._may_roll = self._programs + 1, True
         if self._programs > MAX_SPECIALISATIONS:
             self.applied -= self._preferred

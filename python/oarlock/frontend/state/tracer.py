@@ -21,6 +21,7 @@ from oarlock.frontend.limits import (
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, NumberObjects, ReadItems, RewriteItems
+from oarlock.frontend.model.shapes import Shape
 from oarlock.frontend.state.budget import Budget
 from oarlock.frontend.state.call_context import CallContext
 from oarlock.frontend.state.checkpoints import Checkpoints
@@ -68,12 +69,15 @@ class Tracer(abc.ABC):
         self.path, self.loops, self.calls = PathState(), LoopContext(), CallContext()
         self.emitter = Emitter(entry, self.path)
         self.outside = OutsideState(self.path, self.loops)
-        self.inputs = Inputs(entry, declared, hints, self.path, self.outside, self.open_container)
+        self.inputs = Inputs(
+            entry, declared, hints, self.path, self.outside, self.open_container, self.take_onto_heap
+        )
         self.checkpoints = Checkpoints()
         self.waits = Waits(following or Following())
         self.error_count = v.Variable(initial=0, born=0)
         """How many caught errors the program has numbered."""
         self._labels = RAISE.number
+        hints.heap.begin_trace()
 
     # What the upper layers supply.
 
@@ -108,6 +112,34 @@ class Tracer(abc.ABC):
     @abc.abstractmethod
     def open_container(self, source: Source, target: Any) -> v.Object | None:
         """The box for an outside container if its length is left open, or else `None`."""
+
+    @abc.abstractmethod
+    def take_onto_heap(self, source: Source, target: Any, kind: type | None = None) -> v.Object | None:
+        """The box for an outside object if it is on the heap, or else `None`."""
+
+    @abc.abstractmethod
+    def allocate(self, site: Hashable, kind: type, contents: Any) -> v.Object:
+        """A new object on the heap."""
+
+    @abc.abstractmethod
+    def move_to_heap(self, box: v.Box, *contents: Any) -> None:
+        """Have the next trace make it there. `contents` is what it holds on each path, if not just this one."""
+
+    @abc.abstractmethod
+    def unify(self, a: Shape, b: Shape) -> None:
+        """Make one shape of two."""
+
+    @abc.abstractmethod
+    def seal(self, box: v.Object) -> None:
+        """Something else is about to refer to an object on the heap."""
+
+    @abc.abstractmethod
+    def read_heap(self, box: v.Box) -> Any:
+        """As `read`, for a box that is on the heap."""
+
+    @abc.abstractmethod
+    def assign_heap(self, box: v.Box, value: Any) -> None:
+        """As `assign`, for such a box."""
 
     @abc.abstractmethod
     def follow_outside_state(self) -> None:
@@ -160,6 +192,8 @@ class Tracer(abc.ABC):
 
     def read(self, box: v.Box) -> Any:
         box = v.holder_of(box)
+        if box.is_on_heap:
+            return self.read_heap(box)
         if box.initial is v.UNSEEN:
             self.hints.apply(ReadItems(box.source))
         value = self.inputs.resolved(self.path.state.get(box, box.initial))
@@ -169,6 +203,8 @@ class Tracer(abc.ABC):
 
     def assign(self, box: v.Box, value: Any) -> None:
         box = v.holder_of(box)
+        if box.is_on_heap:
+            return self.assign_heap(box, value)
         # The columns of a run-time list change in place, so all its boxes see the change.
         if isinstance(box, v.Object) and box.copied and value is not self.path.state.get(box):
             self.share_changes(box, self.read(box), value)
@@ -179,7 +215,10 @@ class Tracer(abc.ABC):
         self.path.set(box, value)
 
     def new_object(self, kind: type, contents: Any, serial: v.Number | None = None) -> v.Object:
-        self.path.set(made := v.Object(kind=kind), contents)
+        site = contents.key if type(contents) is v.Items else self.site()
+        if (site, kind) in self.hints.heap.sites and type(contents) in (v.Items, v.Entries):
+            return self.allocate(site, kind, contents)
+        self.path.set(made := v.Object(kind=kind, made_at=site), contents)
         if self.hints.wants(NumberObjects(kind)):
             made.serial = v.Box()
             self.path.set(made.serial, serial or v.Number(self.emit(effects.serial)))
@@ -188,7 +227,8 @@ class Tracer(abc.ABC):
     def new_list(self, items: Any = (), part: Hashable = None) -> v.Object:
         """`part` tells apart the lists that are made at one site."""
         held = v.Items(self.site() if part is None else (self.site(), part), tuple(items))
-        return self.new_object(list, self.grown(held) if self.hints.wants(GrowList(held.key)) else held)
+        grows = self.hints.wants(GrowList(held.key)) and not self.hints.heap.is_on
+        return self.new_object(list, self.grown(held) if grows else held)
 
     def new_dict(self, entries: Mapping[Any, Any]) -> v.Object:
         return self.new_object(dict, v.Entries.of(dict(entries)))

@@ -49,7 +49,8 @@ def survey(
                 t.emitter.open_block()
             with contextlib.suppress(Restart):
                 flow.scope(t, functools.partial(_call, t, function, parameters, arguments, found))
-                break
+                if not own_hints.heap.is_stale:
+                    break
             steps -= t.budget.steps
     return found
 

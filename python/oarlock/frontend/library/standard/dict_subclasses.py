@@ -19,6 +19,11 @@ class _Wrapper(Mapping):
         self.data: dict[Any, Any] = {}
         self.update(given, **keywords)
 
+    @staticmethod
+    def __stored__(real: Any) -> dict[str, Any]:
+        factory = {"extra": real.default_factory} if isinstance(real, collections.defaultdict) else {}
+        return {"data": dict(real.items()), **factory}
+
     def __len__(self) -> int:
         return len(self.data)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.intrinsics.sequences import item_at, set_at
-from oarlock.frontend.library.primitives import refuse, slower_than_python
+from oarlock.frontend.library.primitives import is_from_outside, refuse, slower_than_python
 from oarlock.frontend.library.standard.mappings import Mapping, copied, merged
 from oarlock.frontend.model.table import stands_for
 
@@ -54,8 +54,23 @@ class HashTable(Mapping):
         self.hashes: list[int] = []
         self.slots = [-1]
 
+    @staticmethod
+    def __stored__(real: Any) -> dict[str, Any]:
+        return {"data": list(real), "extra": list(real.values()), "hashes": [], "slots": []}
+
+    def _index_new_entries(self) -> None:
+        """A dict from outside comes with its entries alone."""
+        size = 1
+        for position in range(len(self.data)):
+            self.hashes.append(_hash(item_at(self.data, position)))
+        while len(self.data) >= size >> 1:
+            size <<= 2
+        self._rebuild(size)
+
     def _find(self, key: Any) -> tuple[int, int, int]:
         """The key's position or -1, its slot, and its hash."""
+        if is_from_outside(self) and len(self.slots) == 0:
+            self._index_new_entries()
         mixed = _hash(key)
         mask = len(self.slots) - 1
         slot = mixed & mask

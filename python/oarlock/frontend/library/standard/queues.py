@@ -59,6 +59,10 @@ class _Tuple(_Sequence):
     def __init__(self, items: list[Any]) -> None:
         self.data = items
 
+    @staticmethod
+    def __stored__(real: Any) -> dict[str, Any]:
+        return {"data": list(real)}
+
     def __getitem__(self, index: Any) -> Any:
         return (
             tuple(self.data[index]) if isinstance(index, slice) else self.data[self._checked(index, "tuple")]
@@ -83,6 +87,10 @@ class _Deque(_Sequence):
             raise ValueError("maxlen must be non-negative")
         self.data, self.extra = [], None if maxlen is None else operator.index(maxlen)
         self.extend(iterable)
+
+    @staticmethod
+    def __stored__(real: Any) -> dict[str, Any]:
+        return {"data": list(real), "extra": real.maxlen}
 
     @property
     def maxlen(self) -> Any:

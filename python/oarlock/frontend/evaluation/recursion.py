@@ -1,0 +1,221 @@
+"""Recursion as real calls.
+
+Each outermost call of a recursive function has a family of callees, one for each function on the way round. A
+parameter that every call passes on unchanged stays what it was outside. The others, and the result, have slots
+that widen from one trace to the next.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+from mlir import ir
+from mlir.dialects import func
+
+from oarlock.frontend.control import flow
+from oarlock.frontend.control.flattening import Flattener
+from oarlock.frontend.evaluation import inlining
+from oarlock.frontend.heap import placement, records, slots
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.forms import Form, hole_types
+from oarlock.frontend.model.shapes import Assigned
+from oarlock.frontend.state.families import Family, Member
+from oarlock.frontend.state.frames import Frame
+from oarlock.frontend.state.labels import NEXT, RAISE, Outcomes, State
+from oarlock.frontend.state.path import Leave
+from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.ops import effects, heap, views
+from oarlock_dialect.types import PY_INT, to_mlir, type_of
+from oarlock_transforms.analysis.aliasing import is_reference
+from oarlock_transforms.functions import Kind, body_of, name_of, new_function, retype
+from oarlock_transforms.program.outlining import close_over, forget_callers
+
+_RESULT, _CAUGHT = "<result>", "<caught>"
+
+
+def call(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
+    family = next((x for x in t.calls.families if code.born < x.began), None)
+    return _call_in(t, family, code, arguments) if family else _call_outermost(t, code, arguments)
+
+
+def _call_outermost(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
+    if t.fits_checkpoint():
+        t.update_checkpoint()
+    family = Family(t.site(), v.tick(), dict(t.path.state), t.path.facts)
+    try:
+        with t.calls.in_family(family):
+            member = _member(t, family, code, arguments)
+        operands = _operands(t, member, arguments)
+    except BaseException:
+        family.erase()
+        raise
+    if t.hints.heap.is_stale:
+        family.erase()
+    else:
+        close_over([x.function for x in family.members.values()], t.calls.captured)
+    return _emit_call(t, member, operands)
+
+
+def _call_in(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any]) -> Any:
+    _require_unchanged(t, family, t.path.state)
+    member = _member(t, family, code, arguments)
+    return _emit_call(t, member, _operands(t, member, arguments))
+
+
+def _member(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any]) -> Member:
+    """The callee for `code`, which is traced at its first call."""
+    if (key := _closure_of(code)) not in family.members:
+        twins = sum(definition is code.definition for definition, *_ in family.members)
+        slots_at = t.hints.heap.shape_at((family.site, code.definition, twins), Member)
+        name = f"callee.{t.new_label('callee').number}"
+        function = new_function(t.emitter.entry.owner.operation.parent, name, kind=Kind.CALLEE)
+        steady = {
+            x: value for x, value in arguments.items() if x not in slots_at.slots and _is_older(value, family)
+        }
+        family.members[key] = member = Member(function, slots_at, steady)
+        _admit(t, member, arguments)
+        _trace(t, family, member, code, [*arguments])
+    return family.members[key]
+
+
+def _closure_of(code: v.Code) -> tuple[Hashable, ...]:
+    """Two functions with one definition are the same one if they see the same variables."""
+    return code.definition, *(code.scope.variables.values() if code.scope else ())
+
+
+def _is_older(value: Any, family: Family) -> bool:
+    def is_older(part: Any) -> bool:
+        born = part.key.born if isinstance(part, v.Function) else getattr(part, "born", 0)
+        return born < family.began and not isinstance(part, v.Iteration)
+
+    return all(map(is_older, v.contained(value)))
+
+
+def _admit(t: Tracer, member: Member, arguments: dict[str, Any]) -> None:
+    """Widen the callee's slots for one more call."""
+    for name, value in arguments.items():
+        if name in member.steady and not _is_same(member.steady[name], value):
+            slots.admit(t, member.slots, name, member.steady.pop(name))
+        if name not in member.steady:
+            slots.admit(t, member.slots, name, flow.narrowed(t, value))
+    caught = t.hints.heap.lasting((member.slots, _CAUGHT), {})
+    for kind in t.path.handlers if t.fits_checkpoint() else [BaseException]:
+        if kind not in caught:
+            caught[kind] = None
+            t.hints.heap.note_widened(member.slots)
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    if isinstance(a, v.Function) and isinstance(b, v.Function):
+        return a is b or (a.key.source is not None and a.key.source == b.key.source)
+    return v.identical(a, b)
+
+
+def _trace(t: Tracer, family: Family, member: Member, code: v.Code, names: list[str]) -> None:
+    body, resumed, context = body_of(member.function), (t.emitter.block, t.path.state), t.path.context()
+    forms, result, callers = t.hints.heap.note_used(member.slots).slots, v.Variable(), t.emitter.call_stack()
+    flattener = Flattener(slots.SlotMerger(t))
+
+    def received(form: Form) -> Any:
+        given = [body.add_argument(to_mlir(type_), ir.Location.unknown()) for type_ in hole_types(form)]
+        return flattener.fill(form, iter(given))
+
+    def run() -> None:
+        # A frame that tracebacks leave out marks where the callee begins.
+        frame = Frame(replace(code, trusted=True), v.Scope({}), t.frame, member.slots)
+        frame.frames_left = v.Number(body.add_argument(to_mlir(PY_INT), ir.Location.unknown()))
+        t.path.restore((frame, (*t.hints.heap.lasting((member.slots, _CAUGHT), {}),), family.facts))
+        given = {x: member.steady[x] if x in member.steady else received(forms[x]) for x in names}
+        t.call(_require_room, frame.frames_left)
+        t.emit(effects.poll)
+        t.assign(result, inlining.run(t, code, given))
+
+    def finish() -> None:
+        unwind = {RAISE: lambda: t.assign(result, v.Unwinding(None, (t.path.pop(RAISE),)))}
+        flow.handle(t, flow.scope(t, run), unwind)
+
+    t.resume_at(body, dict(family.state))
+    with t.checkpoints.in_iteration(t.outside.moment()):
+        end, returned = flow.scope(t, finish).states.get(NEXT), []
+    if end is not None:
+        t.path.switch_to(end)
+        _require_unchanged(t, family, end)
+        slots.admit(t, member.slots, _RESULT, end[result])
+        returned = flattener.flatten(end[result], forms[_RESULT])
+    elif forms.get(_RESULT):
+        returned = flattener.filler(forms[_RESULT])
+    func.ReturnOp(returned, ip=ir.InsertionPoint(body))
+    retype(member.function)
+    forget_callers(member.function, len(callers))
+    t.resume_at(*resumed)
+    t.path.restore(context)
+
+
+def _require_room(frames_left: int) -> None:
+    if frames_left < 0:
+        raise RecursionError("maximum recursion depth exceeded")
+
+
+def _require_unchanged(t: Tracer, family: Family, state: State) -> None:
+    """A callee shares only the heap with its callers, so whatever else it changes must move there."""
+    for box, value in list(state.items()):
+        before = family.state.get(box, box.initial)
+        if box.born >= family.began or value is before or value is v.DEAD:
+            continue
+        if progress := [x for x in v.contained(before) if isinstance(x, Assigned)]:
+            for option in progress:
+                records.seal_with(t, option)
+        elif isinstance(box, v.Variable):
+            placement.move_variable(t, box)
+        elif not box.is_on_heap:
+            placement.move(t, box, before, value)
+
+
+def _operands(t: Tracer, member: Member, arguments: dict[str, Any]) -> list[ir.Value]:
+    _admit(t, member, arguments)
+    flattener, forms = Flattener(slots.SlotMerger(t)), member.slots.slots
+    varying = [
+        (flow.narrowed(t, x), forms[name]) for name, x in arguments.items() if name not in member.steady
+    ]
+    return [t.ssa(_frames_left(t)), *(flat for pair in varying for flat in flattener.flatten(*pair))]
+
+
+def _frames_left(t: Tracer) -> Any:
+    """How many frames Python would allow beyond that of the call which is about to be made."""
+    frame, taken = t.frame, 1
+    while frame.caller is not None and frame.frames_left is None:
+        frame, taken = frame.caller, taken + frame.is_pythons
+    with t.calls.never_raising(OverflowError):
+        if frame.frames_left is None:
+            return t.call(operator.sub, v.Number(t.emit(heap.depth_left)), taken)
+        return t.call(operator.sub, frame.frames_left, taken - 1)  # The callee's own frame has been counted.
+
+
+def _emit_call(t: Tracer, member: Member, operands: list[ir.Value]) -> Any:
+    form, flattener = member.slots.slots.get(_RESULT), Flattener(slots.SlotMerger(t))
+    t.budget.spend_on_op()
+    t.note_lasting_change()
+    if t.hints.heap.is_stale:
+        results = flattener.filler(form) if form else []
+    else:
+        types = [*map(to_mlir, hole_types(form))] if form else []
+        captured = t.calls.captured.get(name_of(member.function), ())
+        with ir.InsertionPoint(t.emitter.block), t.emitter.location():
+            results = list(func.CallOp(types, name_of(member.function), [*operands, *captured]).results)
+    if form is None:
+        raise Leave(Outcomes())
+    # An array that comes back may be one that the caller has under another name.
+    results = [t.emit(views.relax, x, axes=()) if is_reference(x) and type_of(x).ref else x for x in results]
+    return _rethrown(t, flattener.fill(form, iter(results)))
+
+
+def _rethrown(t: Tracer, result: Any) -> Any:
+    if isinstance(result, v.Unwinding):
+        flow.split(t, result.parts[0], t.throw)
+    for tag, option in result.options.items() if isinstance(result, v.Choice) else ():
+        if isinstance(option, v.Unwinding):
+            flow.when(t, flow.is_option(t, result, tag), lambda option=option: _rethrown(t, option))  # type: ignore[misc]
+    return flow.narrowed(t, result)

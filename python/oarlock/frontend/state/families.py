@@ -1,0 +1,38 @@
+"""What a trace remembers of a recursion while `evaluation.recursion` is inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlir import ir
+
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.shapes import Shape
+from oarlock.frontend.state.labels import State
+
+
+@dataclass(eq=False)
+class Member:
+    function: ir.Operation
+    slots: Shape
+    """The forms of its result, and of the parameters that vary."""
+    steady: dict[str, Any]
+    """The value of each other parameter."""
+
+
+@dataclass(eq=False)
+class Family:
+    """The callees of one outermost call."""
+
+    site: Hashable
+    began: int
+    state: State
+    facts: v.Facts
+    members: dict[tuple[Any, ...], Member] = field(default_factory=dict)
+
+    def erase(self) -> None:
+        """They use values of the caller's, which must have no users if its block is discarded."""
+        for member in self.members.values():
+            member.function.erase()

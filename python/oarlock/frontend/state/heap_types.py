@@ -1,0 +1,94 @@
+"""What the traces of one function have learnt of its heap: which objects are on it, and their shapes.
+
+A trace that widens a shape which it has already used goes on, to learn more, but its ops are thrown away.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from oarlock.frontend.model.shapes import Shape
+from oarlock.runtime.signatures import Source
+
+FIRST_SAMPLES, SAMPLES_GROWTH = 256, 32
+"""How many outside objects of one shape are looked at. Each further program looks at that many times more, since
+those that were left out may be why it is needed."""
+
+FRESH_PROGRAMS = 2
+"""Later programs begin with the shapes of the one before, so that data of many types need not have one each."""
+
+
+class HeapTypes:
+    def __init__(self, is_allowed: bool = True) -> None:
+        self.is_allowed, self.is_on = is_allowed, False
+        self.refusal: Exception | None = None
+        """Why this program is being traced without the heap after all."""
+        self.sites: set[Hashable] = set()
+        """Where the objects and variables that are on the heap are made."""
+        self.sources: set[Source] = set()
+        """The outside objects and variables that are on it."""
+        self.recursive: set[Any] = set()
+        """The definitions of the functions whose calls are real ones."""
+        self.shape_of: dict[int, Shape] = {}
+        """By `id`, for this call's samples."""
+        self.most_samples = FIRST_SAMPLES
+        self.is_stale = False
+        """Whether this trace has emitted ops for shapes that have widened since."""
+        self.layouts: dict[Shape, Any] = {}
+        """Those that this trace has used, or `None` for a shape of which it has only read the slots."""
+        self.numbers: dict[Shape, int] = {}
+        """Of the shapes that this trace's inputs and templates mention."""
+        self._shapes: dict[Hashable, Shape] = {}
+        self._lasting: dict[Hashable, Any] = {}
+        self._programs = 0
+
+    @property
+    def is_available(self) -> bool:
+        return self.is_allowed and self.refusal is None
+
+    def shape_at(self, place: Hashable, kind: type) -> Shape:
+        if (place, kind) not in self._shapes:
+            self._shapes[place, kind] = Shape(kind)
+        return self._shapes[place, kind].root
+
+    def number(self, shape: Shape) -> int:
+        return self.numbers.setdefault(self.note_used(shape), len(self.numbers))
+
+    def lasting(self, name: Hashable, first: Any) -> Any:
+        """What the first trace to ask gave for `name`. Forms outlast a trace, so what they hold must too."""
+        return self._lasting.setdefault(name, first)
+
+    def lasting_number(self, name: Hashable) -> int:
+        return self.lasting(name, len(self._lasting))
+
+    def note_used(self, shape: Shape) -> Shape:
+        self.layouts.setdefault(root := shape.root, None)
+        return root
+
+    def note_widened(self, shape: Shape) -> None:
+        if shape in self.layouts:
+            self.is_stale, self.layouts[shape] = True, None
+
+    def begin_trace(self) -> None:
+        self.is_stale, self.layouts, self.numbers = False, {}, {}
+
+    def begin_program(self) -> None:
+        self.refusal = None
+        if self.is_on:
+            self._programs += 1
+            self.most_samples *= SAMPLES_GROWTH
+            if self._programs < FRESH_PROGRAMS:
+                self._shapes.clear()
+
+    def forget_samples(self) -> None:
+        """They are the caller's objects, which must not be kept alive."""
+        self.shape_of.clear()
+        for shape in self._shapes.values():
+            shape.samples, shape.sampled = [], {}
+
+    def give_up(self, refusal: Exception) -> None:
+        self.forget_samples()
+        self.is_on, self.refusal = False, refusal
+        for learnt in (self.sites, self.sources, self.recursive, self._shapes):
+            learnt.clear()
