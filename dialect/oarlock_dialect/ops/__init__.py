@@ -18,6 +18,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     sparse,
     views,
     warnings,
+    wide_integers,
 )
 from oarlock_dialect.ops.math_functions import (  # noqa: F401
     digits,

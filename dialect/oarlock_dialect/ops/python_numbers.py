@@ -33,6 +33,9 @@ from oarlock_dialect.types import (
 
 TOO_LARGE = "a Python int in compiled code has 64 bits, and this one needs more"
 
+SUPERSEDED = "oar.superseded"
+"""While tracing, marks an op on ints that need not be checked for overflow if its result is not used."""
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -81,13 +84,15 @@ class PythonComparison(PythonArithmetic):
         )  # Declared by the format, never raised.
 
 
-def _overflows(intrinsic: str) -> Failure:
-    def test(a: Lanes, b: Lanes) -> Lanes:
-        pair = llvm.StructType.get_literal([machine_type(INT64), machine_type(BOOL)])
-        outcome = ir.Operation.create(f"llvm.intr.{intrinsic}.with.overflow", [pair], [a.value, b.value])
-        return Lanes(llvm.extractvalue(machine_type(BOOL), outcome.result, [1]), BOOL)
+def overflows(intrinsic: str, a: Lanes, b: Lanes) -> Lanes:
+    flags = machine_type(BOOL, a.width)
+    pair = llvm.StructType.get_literal([machine_type(INT64, a.width), flags])
+    outcome = ir.Operation.create(f"llvm.intr.{intrinsic}.with.overflow", [pair], [a.value, b.value])
+    return Lanes(llvm.extractvalue(flags, outcome.result, [1]), BOOL, a.width)
 
-    return Failure("i", test, OverflowError)
+
+def _overflows(intrinsic: str) -> Failure:
+    return Failure("i", functools.partial(overflows, intrinsic), OverflowError)
 
 
 def _by_zero(function: Callable[..., Any]) -> list[Failure]:
@@ -122,7 +127,7 @@ def _zero_to_negative_power(a: Lanes, b: Lanes) -> Lanes:
 def _integer_power_overflows(a: Lanes, b: Lanes) -> Lanes:
     # The estimate is close enough to tell whether the wrapped product is the true one.
     estimate = power.lower(a.astype(FLOAT64), b.astype(FLOAT64))
-    return (abs(a) > 1) & ~(abs(estimate - power.lower(a, b).astype(FLOAT64)) < 2.0**62)
+    return ((a > 1) | (a < -1)) & ~(abs(estimate - power.lower(a, b).astype(FLOAT64)) < 2.0**62)
 
 
 _IS_LEAST = Failure("i", lambda x: x.eq(-(2**63)), OverflowError)

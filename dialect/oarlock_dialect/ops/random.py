@@ -52,14 +52,14 @@ DISTRIBUTIONS = {
 }
 
 
-class _OnWords(Elementwise):
-    """Its operands and its result have one unsigned dtype."""
+class OnWords(Elementwise):
+    """Its operands and its result have one integer dtype."""
 
-    costly, first_format = False, 4
-
-    def __init__(self, lower: Callable[..., Lanes], dtype: np.dtype) -> None:
+    def __init__(
+        self, lower: Callable[..., Lanes], dtype: np.dtype, first_format: int = 4, costly: bool = False
+    ) -> None:
         super().__init__(name := lower.__name__.lstrip("_"), lower, None, name)
-        self.dtype = dtype
+        self.dtype, self.first_format, self.costly = dtype, first_format, costly
 
     def loop(self, *operands: Operand) -> tuple[np.dtype, ...]:
         require(all(x.dtype == self.dtype for x in operands), f"the operands must be {self.dtype}")
@@ -90,9 +90,9 @@ def _temper(x: Lanes) -> Lanes:
     return x ^ x >> 18
 
 
-multiply_high = register(_OnWords(_multiply_high, UINT64))
-leading_zeros = register(_OnWords(_leading_zeros, UINT64))
-temper = register(_OnWords(_temper, UINT32))
+multiply_high = register(OnWords(_multiply_high, UINT64))
+leading_zeros = register(OnWords(_leading_zeros, UINT64))
+temper = register(OnWords(_temper, UINT32))
 
 
 class OnState(Op):

@@ -24,6 +24,7 @@ from oarlock.frontend.boundary.write_back import changes_of, with_changes
 from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its entries to the table)
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
+from oarlock.frontend.integers.operators import clear_marks
 from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import Foreign, all_of, refusal_at
@@ -165,6 +166,7 @@ def _settled(
     written = written_arguments(program)
     promote_references(module)
     remove_dead_code(module)
+    clear_marks(module)
     if ration:
         _require_within(ration, module)
     return t, (

@@ -183,6 +183,11 @@ class Input:
             return type(self.dtype.type().item())
         return np.ndarray if self.kind == "array" else self.dtype.type
 
+    @property
+    def is_unsigned(self) -> bool:
+        """Whether it is a Python int in `range(2**64)`, which the program takes as a uint64 scalar."""
+        return self.kind == "number" and self.dtype == np.uint64
+
     def mismatch(self, given: Any) -> Exception | None:
         """The error for an object that this input cannot take."""
         if given is None and isinstance(self.source.key, Encoding):
@@ -205,7 +210,7 @@ class Input:
             )
         if type(given) is not self.python_type:
             return TypeError(f"`{self.source}` must be {self}, but it is {_kind_of(given)}")
-        if type(given) is int and not -(2**63) <= given < 2**63:
+        if type(given) is int and not np.iinfo(self.dtype).min <= given <= np.iinfo(self.dtype).max:
             return OverflowError(
                 f"`{self.source}` does not fit the 64 bits that a Python int has in compiled code"
             )

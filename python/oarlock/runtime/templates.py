@@ -105,6 +105,14 @@ UFUNC_ERRORS = {
 """By their names in a template. NumPy gives them all the same `__name__`."""
 
 
+def wide_integer(is_lost: bool, *words: np.integer) -> int:
+    if is_lost:
+        raise OverflowError(
+            f"a Python int in compiled code has at most {64 * len(words)} bits, and this one needs more"
+        )
+    return sum(int(word) << 64 * place for place, word in enumerate(words))
+
+
 def kept_exceptions() -> dict[tuple[int, ...], BaseException]:
     return vars(_caught).setdefault("by_slot", {})
 
@@ -273,6 +281,9 @@ class Filler:
 
     def fill_complex(self, real: Any, imaginary: Any) -> complex:
         return complex(self(real), self(imaginary))
+
+    def fill_wide(self, *parts: Any) -> int:
+        return wide_integer(*self._all(parts))
 
     def fill_dtype(self, name: str) -> np.dtype:
         return np.dtype(name)

@@ -28,7 +28,7 @@ CONSTANT_KINDS = frozenset(
 
 TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
     """absent after array caught choice collection columns edit_entries edit_items exception extend_items identified
-    keep library_object object print print_tensor raise set_entry set_items shared stream text value""".split()
+    keep library_object object print print_tensor raise set_entry set_items shared stream text value wide""".split()
 )
 
 _SINCE_FORMAT_3 = frozenset(
@@ -40,6 +40,8 @@ _SINCE_FORMAT_3 = frozenset(
 def first_format(part: Any) -> int:
     """Of the sources, guards and templates in a part of a description. An older reader would take newer ones for damage."""
     match part:
+        case ["wide", False | [*_], [*_], *_] | [[*_], "number", "uint64", _]:
+            return 5
         case ["text", "assertion", *_]:
             return 4
         case ["part" | "library_object", str(), [*_]] | ["has_class", [*_], str()]:
@@ -103,6 +105,8 @@ class Grammar:
                 return [data, extra]
             case ["library_object", str(name), ["dict", *_] as parts] if name in library_objects.BUILDERS:
                 return [parts]
+            case ["wide", _, *words] if words and all(type(x) is list and x[:1] == ["value"] for x in words):
+                return template[1:]
             case ["value", position] if self._are_values(position):
                 return []
             case ["object", number] if is_count(number, self.objects):

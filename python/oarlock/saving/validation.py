@@ -138,8 +138,9 @@ def _check_signature(signature: Any, function: ir.Operation) -> None:
     _check_fields(signature, _SIGNATURE_FIELDS)
     arguments, inputs, body = signature["arguments"], signature["inputs"], body_of(function)
     types = [_input_type(type_of(argument)) for argument in body.arguments]
+    described = [["scalar", *x[2:]] if x[1:3] == ["number", "uint64"] else x[1:] for x in inputs]
     # As JSON, so that 1.0 and true do not pass for 1.
-    if json.dumps([given[1:] for given in inputs]) != json.dumps(types):
+    if json.dumps(described) != json.dumps(types):
         raise ValueError("the description does not match the program's arguments")
     if not all(is_count(n, len(inputs)) and inputs[n][1] == "array" for n in signature["tensors"] or ()):
         raise ValueError("only an array can be a tensor")

@@ -20,7 +20,7 @@ MAKERS = {
     "masked array": lambda n: np.ma.masked_less(np.arange(n + 2.0), 1),
     "object array": lambda n: np.array([None] * (n + 1)),
     "swapped array": lambda n: np.arange(n + 1, dtype=">f8"),
-    "long int": lambda n: 2**70 + n,
+    "long int": lambda n: 3**50 + n,
     "string": lambda n: f"label {n}",
     "bytes": lambda n: b"%d" % n,
 }

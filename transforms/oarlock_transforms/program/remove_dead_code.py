@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from mlir import ir
 
+from oarlock_dialect.ops.python_numbers import SUPERSEDED
 from oarlock_dialect.regions import blocks, flows, operations, producer, walk
 from oarlock_transforms.analysis.side_effects import SideEffects
 from oarlock_transforms.functions import body_of, host_functions, remove_unused_functions
@@ -39,7 +40,8 @@ class _Liveness:
         # Users come first, so most ops are known to be live before their type rule is asked if they raise.
         for operation in reversed(nested):
             if operation not in self.operations and (
-                operation.name == "func.return" or side_effects.is_observable(operation)
+                operation.name == "func.return"
+                or (side_effects.is_observable(operation) and SUPERSEDED not in operation.attributes)
             ):
                 self._mark(operation)
 

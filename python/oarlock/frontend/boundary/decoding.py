@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import flow, loops
+from oarlock.frontend.integers import exact
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import NumberObjects
@@ -145,6 +146,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda t, *items: items,
     "dict": lambda t, *parts: t.new_dict(dict(zip(parts[::2], parts[1::2], strict=True))),
     "range": lambda t, *bounds: t.call(range, *bounds),
+    "wide": lambda t, *parts: exact.from_parts(parts),
     "slice": lambda t, *bounds: slice(*bounds),
     "collection": _collection,
     "library_object": _library_object,

@@ -157,6 +157,8 @@ class Encoder:
                 ]
             case v.Encoded():
                 return self._restoring(model, *parts)
+            case v.Wide():
+                return ["wide", *parts]
             case v.Cell():
                 return ["collection", "cell", *parts, None]
             case v.Unwinding():

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from mlir import ir
 
+from oarlock.frontend.integers.operators import CONGRUENT
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.state.tracer import Tracer
@@ -23,6 +24,7 @@ _ARITHMETIC: dict[Any, Any] = {
     python_numbers.PYTHON_OPERATORS[getattr(operator, name)]: containers.COMBINATIONS[name]
     for name in ("add", "sub", "mul", "floordiv", "mod")
 } | {python_numbers.PYTHON_OPERATORS[operator.neg]: int.__sub__}
+_ARITHMETIC |= {op: containers.COMBINATIONS[function.__name__] for function, op in CONGRUENT.items()}
 _MAX_DEPTH = 6
 
 
@@ -71,14 +73,20 @@ def _computed(t: Tracer, value: ir.Value, depth: int) -> EntryValue | None:
     if (operation := producer(value)) is None:
         given = t.inputs.numbers.get(value)
         return EntryValue(given.source, given.target) if given else None
-    if not depth or type_of(value) != PY_INT:
+    if not depth or type_of(value).dtype != PY_INT.dtype:
         return None
     op = definition(operation)
     if op is arrays.constant:
         return constant(int(decode(operation).attributes["value"]))
+    if op is python_numbers.item and _is_congruent(operation.operands[0]):
+        return _computed(t, operation.operands[0], depth)
+    if op is elementwise.cast and type_of(operation.operands[0]) == PY_INT:
+        return _computed(t, operation.operands[0], depth)
     if op is python_numbers.item:
         return _as_int(t, operation.operands[0])
-    operands = [_computed(t, operand, depth - 1) for operand in operation.operands if op in _ARITHMETIC]
+    operands = [
+        _computed(t, operand, depth - 1) for operand in [*operation.operands][:2] if op in _ARITHMETIC
+    ]
     if not operands:
         return None
     left, right = (constant(0), *operands)[-2:]
@@ -88,6 +96,11 @@ def _computed(t: Tracer, value: ir.Value, depth: int) -> EntryValue | None:
         return left.combined(_ARITHMETIC[op], right)
     except ZeroDivisionError:
         return None
+
+
+def _is_congruent(value: ir.Value) -> bool:
+    """Such a value is only ever taken modulo the op's modulus, so the true result serves as well."""
+    return (operation := producer(value)) is not None and definition(operation) in CONGRUENT.values()
 
 
 def _as_int(t: Tracer, scalar: ir.Value) -> EntryValue | None:

@@ -14,6 +14,7 @@ from mlir import ir
 from oarlock.frontend.control import merging
 from oarlock.frontend.control.lookup_tables import translate
 from oarlock.frontend.control.merging import ALWAYS, Merger
+from oarlock.frontend.integers import forms as wide
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts, Reference, Same, hole_types
 from oarlock.frontend.model.hints import ShareObjects
@@ -61,6 +62,8 @@ class Flattener:
         if isinstance(form, Parts):
             if isinstance(form.model, v.Growing) and isinstance(value, v.Items):
                 value = t.grown(value, form.model.key)
+            elif wide.is_wide_form(form):
+                value = wide.in_form(t, value, form)
             return [
                 x for pair in zip(v.parts_of(value), form.parts, strict=True) for x in self.flatten(*pair)
             ]

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from oarlock.frontend.integers import forms as wide
 from oarlock.frontend.limits import FEW_OBJECTS, MAX_NESTING, MAX_OPTIONS, MAX_PROBES
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import (
@@ -93,6 +94,8 @@ class Merger:
         value = self.resolved(value)
         if isinstance(value, v.Runtime):
             return Hole(type(value), value.type, value.tensor_info, value.hints | self.hints)
+        if wide.is_wide(value):
+            return wide.opened(value, self.hints)
         if type(value) in types.PYTHON_NUMBERS and not v.is_long_integer(value):
             return Hole(v.Number, types.PYTHON_NUMBERS[type(value)], hints=self.hints)
         if isinstance(value, np.generic) and value.dtype in types.ELEMENT_NAMES:
@@ -133,6 +136,8 @@ class Merger:
                 return array.dtype, array.rank, array.ref, form.tensor_info.tensor
             case Hole():
                 return form.type
+            case Parts(model=v.Wide()):
+                return types.PY_INT
             case Parts(model=v.Items() | v.Growing()):
                 return list
             case Parts(model=v.Method()):  # A function must stay with the instances of its own class.
@@ -175,7 +180,8 @@ class Merger:
             )
         places, hosts = [*options], {}
         for number in types.PYTHON_NUMBERS.values() if self.since != ALWAYS else ():
-            if number in options and isinstance(options.get(scalar := (number.dtype, 0, False, False)), Hole):
+            is_plain = number in options and not wide.is_wide_form(self._open(options[number]))
+            if is_plain and isinstance(options.get(scalar := (number.dtype, 0, False, False)), Hole):
                 options[number] = self._open(options[number])
                 hosts[places.index(number)] = places.index(scalar)
         return OneOf(tuple(options.values()), hints, hosts)
@@ -203,6 +209,8 @@ class Merger:
             ]
             hints = self.hints.union(*(x.hints for x in opened if isinstance(x, OneOf)))
             return self._one_of(options, hints)
+        if any(map(wide.is_wide_form, opened)):
+            return wide.united(a, b, self.hints)
         match opened:
             case Hole() as first, Hole() as second:
                 return _common_hole(first, second)

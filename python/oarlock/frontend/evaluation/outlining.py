@@ -95,6 +95,8 @@ def _described(t: Tracer, value: Any, given: list[v.Runtime]) -> Any:
         return position, value.type, value.hints, _numbered(value.tensor_info, position)
     if isinstance(value, tuple) and id(value) not in t.inputs.records:
         return type(value), *(_described(t, part, given) for part in value)
+    if isinstance(value, v.Wide):
+        return value.key, *(_described(t, part, given) for part in value.parts)
     if _is_from_outside(value):
         return value
     if v.is_constant(value) and not isinstance(value, tuple):
@@ -112,7 +114,7 @@ def _is_from_outside(value: Any) -> bool:
 def _is_plain(value: Any) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_plain, value))
-    return type(value) in (v.Number, v.Array) or v.is_constant(value)
+    return type(value) in (v.Number, v.Array, v.Wide) or v.is_constant(value)
 
 
 def _numbered(info: v.TensorInfo, position: int) -> v.TensorInfo:
@@ -128,8 +130,8 @@ def _renumbered(info: v.TensorInfo, given: list[v.Runtime]) -> v.TensorInfo:
 
 
 def _substituted(value: Any, replacement: Callable[[v.Runtime], v.Runtime]) -> Any:
-    if isinstance(value, tuple) and not v.is_constant(value):
-        return v.with_parts(value, [_substituted(part, replacement) for part in value])
+    if isinstance(value, tuple | v.Wide) and not v.is_constant(value):
+        return v.with_parts(value, [_substituted(part, replacement) for part in v.parts_of(value)])
     return replacement(value) if isinstance(value, v.Runtime) else value
 
 

@@ -181,7 +181,12 @@ class _Splice:
         if CallGraph(module).reached_from(self.functions[self.signature.function]):
             raise Unsupported("compiled code cannot call a loaded program that is recursive", USE_OUTSIDE)
         body = body_of(self.functions[self.signature.function])
-        given = [self.fetch(x.source) for x in self.signature.inputs]
+        given = [
+            self.t.call(np.uint64 if x.is_unsigned else operator.index, value)
+            if x.python_type is int
+            else value
+            for x, value in ((x, self.fetch(x.source)) for x in self.signature.inputs)
+        ]
         self.infos = [getattr(value, "tensor_info", v.TensorInfo()) for value in given]
         entering = [self._converted(*pair) for pair in zip(given, body.arguments, strict=True)]
         return self._decoder(self._block(body, entering))(self.signature.result)
@@ -305,6 +310,6 @@ def _example(value: Any, wanted: Input) -> Any:
             (other or 1) if size is None else size for size, other in zip(value.shape, sizes, strict=True)
         ]
         return np.broadcast_to(np.zeros((), value.dtype), shape)
-    if isinstance(value, v.Runtime):
-        return (value.dtype.type if isinstance(value, v.Array) else value.type.python)(0)
+    if isinstance(value, v.Runtime | v.Wide):
+        return (value.dtype.type if isinstance(value, v.Array) else v.python_type(value))(0)
     return value if v.is_constant(value) else type(v.public_type(value).__name__, (), {})()

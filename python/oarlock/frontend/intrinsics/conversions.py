@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.evaluation.calls import evaluate_now
+from oarlock.frontend.integers import exact
+from oarlock.frontend.intrinsics import wide_integers
 from oarlock.frontend.intrinsics.text import has_characters
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
@@ -34,11 +36,22 @@ def python_number(t: Tracer, value: v.Array) -> v.Number:
     return v.Number(t.emit(item, operands.tensor(t, value)), value.hints)
 
 
+def python_value(t: Tracer, value: v.Array) -> Any:
+    """As `python_number`, but the user's code gets any uint64 whole."""
+    if value.dtype == np.uint64 and t.frame.is_users and not t.frame.rules:
+        return exact.from_unsigned(v.Array(operands.tensor(t, value), value.hints))
+    return python_number(t, value)
+
+
 @intrinsic(bool, operator.truth)
 def _truth(t: Tracer, value: Any) -> Any:
     if v.is_constant(value) or isinstance(value, tuple):
         if not (isinstance(value, tuple | enum.Enum) and classes.defines(t, type(value), "__bool__")):
             return bool(value)
+    if isinstance(value, v.Array) and value.dtype == np.uint64 and not value.rank:
+        value = exact.from_unsigned(v.Array(operands.tensor(t, value), value.hints))
+    if isinstance(value, v.Wide):
+        return t.call(operator.ne, value, 0)
     if isinstance(value, v.Array):
         return _truth(t, python_number(t, value)) if not value.rank else t.call(_truth_of_array, value)
     if isinstance(value, v.Number):
@@ -84,7 +97,9 @@ def _convert(kind: type, t: Tracer, value: Any) -> Any:
             value = t.call(only_element, value, TypeError)
         elif value.rank:
             t.throw(TypeError("only 0-dimensional arrays can be converted to Python scalars"))
-        value = python_number(t, value) if kind is int else python_number(t, t.call(np.float64, value))
+        value = python_value(t, value) if kind is int else python_number(t, t.call(np.float64, value))
+    if isinstance(value, v.Wide):
+        return value if kind is int else t.call(wide_integers.as_float, value)
     if not isinstance(value, v.Number):
         return _by_method(
             t,
@@ -121,16 +136,20 @@ intrinsic(float)(functools.partial(_convert, float))
 def _index(t: Tracer, value: Any) -> Any:
     if v.is_constant(value):
         return evaluate_now(t, operator.index, value)
+    if isinstance(value, v.Wide):
+        return exact.narrowed(t, value)
     if (
         isinstance(value, v.Runtime)
         and not value.type.shape
         and value.type.dtype.kind in ("ib" if isinstance(value, v.Number) else "iu")
     ):
-        return _convert(int, t, value)
+        return python_number(t, value) if isinstance(value, v.Array) else _convert(int, t, value)
     return _by_method(t, value, "__index__", "'{}' object cannot be interpreted as an integer")
 
 
 def _numpy_scalar(kind: type, t: Tracer, value: Any) -> Any:
+    if isinstance(value, v.Wide):
+        return exact.as_scalar(t, value, np.dtype(kind))
     if not (operands.is_number(value) or operands.is_numpy(value)) or operands.array(t, value).rank:
         return t.call(np.asarray, value, kind)
     return operands.derived(t.emit(ew.cast, operands.weak(t, value), dtype=np.dtype(kind)), [value])

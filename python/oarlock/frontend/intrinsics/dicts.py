@@ -26,7 +26,7 @@ from oarlock_dialect.schema import Unsupported
 def _is_numeric(key: Any) -> bool:
     """Whether all that is unknown about `key` is numbers, such as the tags of choices."""
     return all(
-        isinstance(part, tuple | v.Choice)
+        isinstance(part, tuple | v.Choice | v.Wide)
         or v.is_constant(part)
         or (isinstance(part, v.Runtime) and not part.type.shape and not getattr(part.type, "ref", False))
         for part in v.contained(key)

@@ -12,7 +12,8 @@ import numpy as np
 
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluation.calls import evaluate_now
-from oarlock.frontend.intrinsics import text
+from oarlock.frontend.integers import operators as integer_operators
+from oarlock.frontend.intrinsics import text, wide_integers
 from oarlock.frontend.intrinsics.special_methods import MIRRORED, first_answer, through_methods
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
@@ -59,14 +60,18 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
     if function in (operator.eq, operator.ne) and text.surely_differ(*args):
         return function is operator.ne
     args = tuple(_as_integer(t, x, function, args) if is_integer_member(x) else x for x in args)
-    if all(map(is_number, args)) and function in PYTHON_OPERATORS:
+    fits_number = [is_number(x) or type(x) is v.Wide for x in args]
+    if all(fits_number) and function in PYTHON_OPERATORS:
         return _on_numbers(t, function, args)
     if function in _ABSORBING and {*map(v.python_type, args)} <= {bool, np.bool_}:
         if any(v.is_constant(x) and x == _ABSORBING[function] for x in args) and not any(
             map(classes.may_be_tensor, args)
         ):
             return np.bool_(_ABSORBING[function])
-    fits_array = [is_numpy(x) or is_number(x) or issubclass(v.public_type(x), _SEQUENCES) for x in args]
+    fits_array = [
+        fits or is_numpy(x) or issubclass(v.public_type(x), _SEQUENCES)
+        for x, fits in zip(args, fits_number, strict=True)
+    ]
     if all(fits_array) and any(map(is_numpy, args)) and not _repeats_sequence(function, args):
         if function is operator.pow and BEFORE_2_3 and _may_keep_dtype(*args):
             return t.call(_power_before_2_3, *args)
@@ -184,6 +189,12 @@ def _repeats_sequence(function: Callable[..., Any], args: tuple[Any, ...]) -> bo
 
 def _on_numbers(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
     kinds = [v.python_type(x) for x in args]
+    is_plain_test = function.__name__ in MIRRORED and v.Wide not in map(type, args)
+    if int in kinds and {*kinds} <= {int, bool} and function is not operator.truediv and not is_plain_test:
+        if (result := integer_operators.apply(t, function, args)) is not NotImplemented:
+            return result
+    if v.Wide in map(type, args):
+        return wide_integers.beside_others(t, function, args)
     if float in kinds or function is operator.truediv:
         args = tuple(float(x) if v.is_long_integer(x) else x for x in args)
     if function.__name__ in MIRRORED and any(map(v.is_long_integer, args)):
@@ -246,7 +257,9 @@ def _promoted(t: Tracer, choice: v.Choice, other: Any) -> v.Array | None:
         return None
     if any(v.python_type(x) not in _PROMOTED_FROM[other.dtype] for x in choice.options.values()):
         return None
-    if any(v.is_long_integer(x) or classes.may_be_tensor(x) for x in choice.options.values()):
+    if any(
+        v.is_long_integer(x) or type(x) is v.Wide or classes.may_be_tensor(x) for x in choice.options.values()
+    ):
         return None
     result = None
     for tag, option in choice.options.items():

@@ -58,7 +58,7 @@ def _declines(method: str, receiver: Any, other: Any = None, *_: Any) -> bool:
     kind = v.python_type(receiver)
     if kind in (str, bytes) and method.strip("_") in MIRRORED:
         return not issubclass(v.python_type(other), kind)
-    return is_number(receiver) or is_numpy(receiver)
+    return is_number(receiver) or type(receiver) is v.Wide or is_numpy(receiver)
 
 
 def first_answer(t: Tracer, attempts: Sequence[tuple[str, tuple[Any, ...]]], otherwise: flow.Body) -> Any:

@@ -105,8 +105,8 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
                 raise _NoExample(value)
             case v.Object() if is_join and isinstance(items := t.read(value), v.Items):
                 return [*example(items.parts)]
-            case v.Number():
-                return value.type.python(1)
+            case v.Number() | v.Wide():
+                return v.python_type(value)(1)
             case v.Array() if not value.tensor_info.tensor and None not in value.shape:
                 return np.broadcast_to(np.ones((), value.dtype), value.type.shape)[()]
             case v.Encoded():

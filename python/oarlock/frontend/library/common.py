@@ -59,7 +59,7 @@ def stored_value(t: Tracer, value: Any, dtype: np.dtype, checked: bool) -> v.Arr
         if value.type.ref or not checked or dtype.kind != "i" or np.can_cast(value.dtype, dtype):
             return value
         value = python_number(t, t.call(np.real, value))
-    if type(value) is int and abs(value) >= 2**63:
+    if isinstance(value, v.Wide) or (type(value) is int and abs(value) >= 2**63):
         return operands.array(t, t.call(dtype.type, value))
     return (
         v.Array(t.emit(ew.cast, t.ssa(value), dtype=dtype))

@@ -178,6 +178,13 @@ class KeepVariables(Hint):
 
 
 @dataclass(frozen=True)
+class Widen(Hint):
+    """Give the arithmetic on ints at one place in the source a wide result, which cannot overflow."""
+
+    place: Hashable
+
+
+@dataclass(frozen=True)
 class InterpretText(Hint):
     """Leave the formatting of a class's instances to the interpreter."""
 

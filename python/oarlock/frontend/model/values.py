@@ -258,6 +258,13 @@ class Range(Compound):
     """A `range` with a run-time start, stop or step."""
 
 
+class Wide(Compound):
+    """An `int` that may need more than 64 signed bits. The key is its `Bounds`.
+
+    The first part says whether it has outgrown the others, which are its words: see `integers.exact`.
+    """
+
+
 class Encoded(Compound):
     """An array or a scalar of times or records. The key is its `Encoding`, and the part is its storage."""
 
@@ -470,6 +477,7 @@ _TRACED = (Runtime, Box, Compound, Choice, Unread)
 _PLAIN = (int, float, complex, str, bytes, tuple, frozenset, range, np.generic, np.dtype)
 _COMPOUND_TYPES: dict[type, Any] = {
     Range: range,
+    Wide: int,
     Text: str,
     Method: types.MethodType,
     Partial: functools.partial,

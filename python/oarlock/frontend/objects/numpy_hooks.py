@@ -18,7 +18,7 @@ import numpy as np
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of
-from oarlock.frontend.objects import classes
+from oarlock.frontend.objects import classes, wide_arguments
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
@@ -72,6 +72,8 @@ def converted(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> tuple[Any
                 USE_OUTSIDE,
             )
     replaced = arguments if function in _CONVERSIONS else tuple(_as_numpys(t, x) for x in arguments)
+    if v.Wide in map(type, v.contained(replaced)):
+        replaced = tuple(wide_arguments.converted(t, function, replaced))
     return arguments if all(map(operator.is_, arguments, replaced)) else replaced
 
 

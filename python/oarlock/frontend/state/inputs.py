@@ -18,6 +18,7 @@ from oarlock.frontend.limits import MAX_ITEMS
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
+from oarlock.frontend.model.bounds import ONE_WORD, WIDEST
 from oarlock.frontend.model.hints import FixInput, FixText, Hint, Hints, LeaveInPlace, ReadOldValue
 from oarlock.frontend.model.shapes import Namespace
 from oarlock.frontend.provenance import is_ours, is_stand_in
@@ -223,17 +224,19 @@ class Inputs:
                 for base in bases:
                     self.attribute_of(base, "__getattribute__")
 
-    def take(self, given: Input, is_tensor: bool = False, either: bool = False) -> v.Runtime:
+    def take(self, given: Input, is_tensor: bool = False, either: bool = False) -> Any:
         number, is_array = len(self.inputs), given.kind == "array"
         self.inputs.append(given)
         type_ = (
             oar.Number(given.dtype)
-            if given.kind == "number"
+            if given.kind == "number" and not given.is_unsigned
             else oar.Array(given.shape, given.dtype, is_array)
         )
         value = self._entry.add_argument(oar.to_mlir(type_), ir.Location.unknown())
         can_be_fixed = given.source not in self._declared and (not is_array or None in given.shape)
         hints = frozenset([FixInput(given.source)] * can_be_fixed)
+        if given.is_unsigned:
+            return v.Wide(ONE_WORD, (False, v.Array(value, hints, born=0)))
         if given.kind == "number":
             return v.Number(value, hints, born=0)
         self.tensors |= {number} if is_tensor else set()
@@ -286,10 +289,12 @@ class Inputs:
     def _number(self, source: Source, target: Any) -> Any:
         """An argument is a run-time value. Any other number is a constant until it has varied."""
         varies = source.step == "argument" or self._varies(source, target)
-        if not varies or self._hints.wants(FixInput(source)):
+        if not varies or _is_long_modulus(target) or self._hints.wants(FixInput(source)):
             self._outside.guard("equal", source, target)
             return target
         self._hints.note_varying(source)
+        if type(target) is int and self._hints.is_unsigned(source, target):
+            return self.take(Input(source, "number", oar.UINT64))
         return self._take_number(source, target)
 
     def _take_number(self, source: Source, target: Any) -> Any:
@@ -506,6 +511,12 @@ class Inputs:
         same = self._arrays[first] is self._arrays[second]
         self._outside.guard("same" if same else "distinct", first, second)
         return same
+
+
+def _is_long_modulus(target: Any) -> bool:
+    """Whether it is a power of two or a mask beyond one word. There are few of those, so each may have a program."""
+    is_long = type(target) is int and ONE_WORD.most < target <= WIDEST.most
+    return is_long and 1 in (target.bit_count(), (target + 1).bit_count())
 
 
 def _is_library_method(target: Any) -> bool:

@@ -95,6 +95,13 @@ class AppliedHints:
             if sum(1 for _ in itertools.islice(siblings, _SIBLINGS)) == _SIBLINGS:
                 self.applied.add(kind(source))
 
+    def is_unsigned(self, source: Source, number: int) -> bool:
+        """Whether to take an int as an unsigned word. Once one has needed that, other large ones probably will."""
+        sources = self._history.setdefault("unsigned", set())
+        if is_word := (0 if source in sources else 2**48 if sources else 2**63) <= number < 2**64:
+            sources.add(source)
+        return is_word
+
     def count_applied(self, kind: type[Hint]) -> int:
         return sum(type(hint) is kind for hint in self.applied)
 

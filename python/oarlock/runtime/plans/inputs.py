@@ -47,7 +47,7 @@ def take_inputs(
         step = (
             "complex" if given.dtype == np.complex128 else given.python_type.__name__ if exact else "payload"
         )
-        table.step(f"take_{step}", register, position)
+        table.step("take_unsigned" if given.is_unsigned else f"take_{step}", register, position)
         position += scalar_words(given.dtype)
     for (number, field), size in layout.known if layout else ():
         table.step("word_is", fields_at[number] + field, size)

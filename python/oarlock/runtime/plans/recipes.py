@@ -17,12 +17,20 @@ from oarlock.runtime.plans.leaves import Leaf, columns_recipe, row_of
 from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import Signature, Source
-from oarlock.runtime.templates import COLLECTIONS, TEXT_OPERATIONS, Filler, hiding_our_frames, mentioned
+from oarlock.runtime.templates import (
+    COLLECTIONS,
+    TEXT_OPERATIONS,
+    Filler,
+    hiding_our_frames,
+    mentioned,
+    wide_integer,
+)
 
 _CONSTANTS = ("absent", "dtype", "scalar_type", "ufunc", "error_type")
 _IMMUTABLE = ("tuple", "scalar", "complex", "range", "slice")
 _CONSTRUCTORS = {"complex": complex, "range": range, "slice": slice}
 _INT, _FLOAT = ["number", "int64"], ["number", "float64"]
+_WORD, _SIGNED_WORD = ["scalar", "uint64"], ["scalar", "int64"]
 
 
 class Inseparable(Exception):
@@ -120,6 +128,10 @@ class Translator:
             case [name, *parts] if name in EDITS:
                 operands = table.address(table.keep(EDITS[name]), id(storage.ABSENT))
                 return table.recipe(name, 0, operands, table.address(*table.tuple_of(each(parts))))
+            case ["wide", False, *words] if positions := _word_positions(words, leaves):
+                return table.recipe("wide", *positions)
+            case ["wide", *parts]:
+                return self._interpreted(wide_integer, each(parts))
             case [name, *parts] if name in _CONSTRUCTORS:
                 return table.called(_CONSTRUCTORS[name], each(parts))
             case ["encoded", kind, description, *parts]:
@@ -201,6 +213,15 @@ class Translator:
         """Even a builtin such as `repr` may run Python."""
         self._python_parts += 1
         return self.table.called(function, arguments, runs_python=True)
+
+
+def _word_positions(words: Sequence[Any], leaves: Sequence[Leaf]) -> tuple[int, int, bool] | None:
+    """For an int of one or two words: where the first is, how far on the last is, and whether that has a sign."""
+    found = [leaves[x[1]] for x in words if isinstance(x, list) and x[0] == "value"]
+    kinds = [x.description for x in found]
+    if len(found) != len(words) or kinds not in ([_WORD], [_WORD, _WORD], [_WORD, _SIGNED_WORD]):
+        return None
+    return found[0].position, found[-1].position - found[0].position, kinds[-1] == _SIGNED_WORD
 
 
 def _is_constant(template: Any) -> bool:

@@ -70,6 +70,16 @@ def define(unit: Unit, target: Target) -> None:
         return unit.call("PyLong_FromLongLong", Pointer.at(words)[0])
 
     @unit.function
+    def box_wide(frame: Lanes, words: Lanes, distance: Lanes, is_signed: Lanes) -> Lanes:
+        """An int of one unsigned word, or with a `distance` to another, of two."""
+        low, high = Pointer.at(words)[0], select(distance.eq(0), 0, Pointer.at(words)[distance])
+        with when(high.eq(0)):
+            leave(unit.call("PyLong_FromUnsignedLongLong", low))
+        both = stack(2)
+        both[0], both[1] = low, high
+        return unit.call("_PyLong_FromByteArray", both.address, 2 * WORD, 1, is_signed)
+
+    @unit.function
     def box_float(frame: Lanes, words: Lanes, unused: Lanes, spare: Lanes) -> Lanes:
         return unit.call("PyFloat_FromDouble", Pointer.at(words, FLOAT64)[0])
 

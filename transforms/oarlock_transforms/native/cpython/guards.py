@@ -187,6 +187,13 @@ def define(unit: Unit, target: Target) -> None:
         Pointer.at(frame.inputs)[position] = number
 
     @step
+    def take_unsigned(frame: Frame, source: Lanes, position: Lanes) -> None:
+        number = unit.call("PyLong_AsUnsignedLongLong", _register(frame, source))
+        with when(number.eq(-1)):
+            fail_if(unit.call("PyErr_Occurred").ne(0))
+        Pointer.at(frame.inputs)[position] = number
+
+    @step
     def take_payload(frame: Frame, source: Lanes, position: Lanes) -> None:
         Pointer.at(frame.inputs)[position] = Object(_register(frame, source)).payload
 

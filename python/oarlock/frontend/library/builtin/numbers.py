@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.intrinsics.special_methods import by_methods
+from oarlock.frontend.intrinsics.wide_integers import as_word, is_wide, magnitude_words, widened
 from oarlock.frontend.library.common import is_array
-from oarlock.frontend.library.primitives import apply, known, refuse, scipy_special
+from oarlock.frontend.library.primitives import apply, is_known, known, refuse, scipy_special
 from oarlock.frontend.model.table import implements
 
-_LARGEST_FACTOR = math.isqrt(2**63 - 1)
+_MASK = 2**64 - 1
 
 
 @implements(operator.not_)
@@ -44,24 +45,28 @@ def _pow(base: Any, exp: Any, mod: Any = None) -> Any:
         raise TypeError("pow() 3rd argument not allowed unless all arguments are integers")
     if mod == 0:
         raise ValueError("pow() 3rd argument cannot be 0")
+    size = abs(mod) if is_known(mod) else as_word(abs(widened(mod)))
+    result, base = 1, as_word(base % size)
     if exp < 0:
-        raise NotImplementedError("compiled code cannot compute a modular inverse")
-    result, size, base = 1, abs(mod), base % abs(mod)
+        base = _modular_inverse(base, size)
+    exp = abs(widened(exp))
     while exp > 0:
-        result = _modular_product(result, base, size) if exp & 1 else result
-        base, exp = _modular_product(base, base, size), exp >> 1
+        result = as_word(as_word(result) * base % size) if exp & 1 else result
+        base, exp = as_word(base * base % size), exp >> 1
     return result % mod
 
 
-def _modular_product(a: int, b: int, size: int) -> int:
-    """`a * b % size`, by doubling where the product would not fit in 64 bits."""
-    if size <= _LARGEST_FACTOR:
-        return a * b % size
-    product = 0
-    while b:
-        product = (product - size + a) % size if b & 1 else product
-        a, b = (a - size + a) % size, b >> 1
-    return product
+def _modular_inverse(number: int, size: int) -> int:
+    """By Euclid's algorithm. The coefficients alternate in sign, so only their magnitudes are kept."""
+    rest, next_rest, factor, next_factor, is_negative = size, number, 0, 1, True
+    while next_rest:
+        quotient = rest // next_rest
+        rest, next_rest = next_rest, rest % next_rest
+        factor, next_factor = next_factor, (factor + quotient * next_factor) & _MASK
+        is_negative = not is_negative
+    if rest != 1:
+        raise ValueError("base is not invertible for the given modulus")
+    return as_word((size - factor if is_negative else factor) % size)
 
 
 @implements(round)
@@ -205,11 +210,15 @@ def _is_integer(x: float) -> bool:
     return math.isfinite(x) and bool(np.floor(x) == x)
 
 
+def _integer(number: Any) -> int:
+    return number if is_wide(number) else operator.index(number)
+
+
 @implements(math.gcd)
 def _gcd(*numbers: Any) -> int:
     divisor = 0
     for number in numbers:
-        rest = abs(operator.index(number))
+        rest = abs(_integer(number))
         while rest:
             divisor, rest = rest, divisor % rest
     return divisor
@@ -217,9 +226,10 @@ def _gcd(*numbers: Any) -> int:
 
 @implements(math.isqrt)
 def _integer_root(n: Any, /) -> int:
-    n = operator.index(n)
+    n = _integer(n)
     if n < 0:
         raise ValueError("isqrt() argument must be nonnegative")
+    n = as_word(n) if is_wide(n) else n
     root = int(math.sqrt(n))
     if root > 0 and root > n // root:
         return root - 1
@@ -257,20 +267,24 @@ def _permutations(n: Any, k: Any = None, /) -> int:
 def _lcm(*numbers: Any) -> int:
     multiple = 1
     for number in numbers:
-        multiple = abs(multiple // (math.gcd(multiple, number) or 1) * operator.index(number))
+        multiple = abs(multiple // (math.gcd(multiple, number) or 1) * _integer(number))
     return multiple
 
 
 @implements(int.bit_length)
 def _bit_length(n: int) -> int:
-    return 64 - int(np.int64(apply("leading_zeros", np.uint64(np.abs(np.int64(n))))))
+    length = 0
+    for place, word in enumerate(magnitude_words(n)):
+        length = 64 * place + 64 - int(np.int64(apply("leading_zeros", word))) if word else length
+    return length
 
 
 @implements(int.bit_count)
 def _bit_count(n: int) -> int:
-    count, rest = 0, abs(n)
-    while rest:
-        count, rest = count + 1, rest & (rest - 1)
+    count = 0
+    for word in magnitude_words(n):
+        while word:
+            count, word = count + 1, word & (word - 1)
     return count
 
 

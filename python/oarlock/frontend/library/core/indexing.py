@@ -43,7 +43,7 @@ def _index_part(t: Tracer, part: Any) -> Any:
         if isinstance(listed, v.Choice):
             raise operands.SplitNeeded(part, listed)
         part = listed
-    if isinstance(part, v.Object) and classes.special(t, part, "__index__"):
+    if isinstance(part, v.Wide) or (isinstance(part, v.Object) and classes.special(t, part, "__index__")):
         part = t.call(operator.index, part)
     if isinstance(part, int) and not isinstance(part, bool):
         return int(part)

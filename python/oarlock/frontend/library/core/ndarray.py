@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.evaluation.calls import evaluate_now
-from oarlock.frontend.intrinsics.conversions import python_number
+from oarlock.frontend.intrinsics.conversions import python_value
 from oarlock.frontend.library.core import assembly
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import intrinsic
@@ -105,6 +105,8 @@ def _array(
         t.throw(ValueError("Unable to avoid copy while creating an array as requested."))
     if isinstance(object, np.inexact) and wanted is not None and wanted.kind in "iu":
         object = operands.array(t, object)  # Out of range, the result depends on the target's processor.
+    if isinstance(object, v.Wide):
+        object = t.call(np.int64 if wanted is None else wanted.type, object)
     if (nest := _constant_nest(t, object)) is not None:
         return evaluate_now(t, np.array, nest, wanted)
     if isinstance(object, v.Runtime):
@@ -163,7 +165,7 @@ def _copy(t: Tracer, a: Any, order: Any = "C") -> v.Array:
 @intrinsic(ndarray.item)
 def _item(t: Tracer, a: Any, *index: Any) -> Any:
     x = operands.array(t, a)
-    return python_number(t, t.call(assembly.one_element, x, index) if x.rank or index else x)
+    return python_value(t, t.call(assembly.one_element, x, index) if x.rank or index else x)
 
 
 def _sizes(t: Tracer, shape: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
