@@ -28,12 +28,10 @@ from oarlock_transforms.native.core.builder import (
     return_if,
     when,
 )
-from oarlock_transforms.native.core.frame import Frame
+from oarlock_transforms.native.core.frame import CURSOR_REGION, HEADER_REGION, HEAP_REGION, Frame
 from oarlock_transforms.native.core.heap_cells import EXACT_UP_TO, LEAST_CELL, CellClass, Heap
 from oarlock_transforms.native.core.heap_objects import (
     ARRAY,
-    CELLS_REGION,
-    HEADER_REGION,
     VECTOR,
     VECTOR_BYTES,
     BoxedArray,
@@ -120,9 +118,9 @@ def _call_for_layout(
 
 def _take_cell(frame: Frame, size: int, cell: Variable) -> None:
     """Set `cell`, if its class has one at hand."""
-    heap = Pointer(frame.place("heap").value, INT64, CELLS_REGION).load()
+    heap = Pointer(frame.place("heap").value, INT64, HEAP_REGION).load()
     with when(~seldom(heap.eq(0))):
-        cells = CellClass(Heap(heap).cells(size // WORD).address, CELLS_REGION + 1)
+        cells = CellClass(Heap(heap).cells(size // WORD).address, CURSOR_REGION)
         with when(~seldom((cursor := cells.cursor).eq(cells.limit))):
             cells.cursor = cursor + size
             llvm.intr_assume(cursor.ne(0).value, [], [])

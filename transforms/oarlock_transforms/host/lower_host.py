@@ -44,7 +44,15 @@ from oarlock_transforms.native.core.builder import (
     word,
 )
 from oarlock_transforms.native.core.clock import now
-from oarlock_transforms.native.core.frame import BLOCK_WORDS, CURRENT, STALE, Block, Frame, Records
+from oarlock_transforms.native.core.frame import (
+    BLOCK_WORDS,
+    CHECKPOINT_REGION,
+    CURRENT,
+    STALE,
+    Block,
+    Frame,
+    Records,
+)
 from oarlock_transforms.native.core.stacks import on_new_segment
 from oarlock_transforms.native.core.tasks import RUN_TASKS
 from oarlock_transforms.native.cpython.pausing import acquire_gil, release_gil
@@ -54,9 +62,6 @@ INTERFACE = "oar.interface"
 
 TIMED = "oar.timed"
 """A module attribute: programs add the runs and nanoseconds of each kernel to `oar_kernel_counters`."""
-
-_CHECKPOINT_REGION = -5
-"""No buffer is there, so LLVM may move a loop's checkpoint to after it."""
 
 
 def lower_host(module: ir.Module) -> None:
@@ -147,7 +152,8 @@ class HostLowering(CallingFunction):
         if checkpoints := [x for x in steps if definition(x) is lowered.set_checkpoint]:
             most = max(sum(value in self.types for value in x.operands) for x in checkpoints)
             self.kept_blocks = [Variable(self.frame.permanent_block.address) for _ in range(most)]
-            self.checkpoint = Pointer(Pointer.at(self.frame.checkpoint).value, INT64, _CHECKPOINT_REGION)
+            # In a region of its own, LLVM may move a loop's checkpoint to after it.
+            self.checkpoint = Pointer(Pointer.at(self.frame.checkpoint).value, INT64, CHECKPOINT_REGION)
         for operation in operations(body_of(self.source)):
             here.append(operation)
         replaced = [operation for operation in steps if self._lower(operation)]

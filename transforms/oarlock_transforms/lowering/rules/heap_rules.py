@@ -73,13 +73,18 @@ class _Vector(_Object):
 
     def require_rows(self, start: Poly, count: Poly) -> None:
         length = self.length()
-        self.fail_if(nodes.either(nodes.beyond(start, length + 1), nodes.beyond(count, length - start + 1)))
+        self.fail_if(nodes.either(_exceeds(start, length), _exceeds(count, length - start)))
 
     def address_of(self, position: Poly) -> Poly:
         return Poly.of(self.load(FIRST_AT)) + position * size_in(self.code)
 
     def insert(self, position: Poly, count: Poly) -> None:
         self.host.emit(lowered_heap.rows_insert, self.handle, position, count, code=self.code)
+
+
+def _exceeds(number: Poly, most: Poly) -> Node:
+    """A negative `number` does too. LLVM folds this away where the two are equal, as in an append."""
+    return nodes.negate(nodes.beyond(most, number))
 
 
 def _record(lowering: Lowering, given: Tensor, handles: int, size: int) -> _Object:
@@ -147,7 +152,7 @@ def _vector_set(
 @rule(heap.vector_insert)
 def _vector_insert(lowering: Lowering, given: Tensor, *rows: Tensor, **layout: int) -> None:
     vector, (position, count) = _vector(lowering, given, **layout), _integers(lowering, *rows)
-    vector.fail_if(nodes.either(nodes.beyond(position, vector.length() + 1), count.below(0)))
+    vector.fail_if(nodes.either(_exceeds(position, vector.length()), count.below(0)))
     vector.insert(position, count)
 
 

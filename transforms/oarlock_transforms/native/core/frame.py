@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock_dialect.lanes import Lanes
-from oarlock_transforms.native.core.builder import WORD, Integer, Pointer, Unit, when, word
+from oarlock_transforms.native.core.builder import ANY_BUFFER, WORD, Integer, Pointer, Unit, when, word
 
 
 class Field:
@@ -29,6 +29,9 @@ class Record:
     def place(self, field: str) -> Pointer:
         return self.words + vars(type(self))[field].index
 
+
+CHECKPOINT_REGION, HEADER_REGION, HEAP_REGION, CURSOR_REGION = range(ANY_BUFFER - 4, ANY_BUFFER)
+"""For `Pointer.region`: the checkpoint, the headers of objects, `Frame.heap`, and the cursors of its cells."""
 
 BLOCK_WORDS = 8
 IN_BYTES = 2

@@ -16,8 +16,6 @@ RECORD, VECTOR, ARRAY = 1, 2, 3
 _HANDLES_SHIFT, _SIZE_SHIFT = 2, 14
 ROWS_CODE = 1 << _HANDLES_SHIFT
 """Of a cell that holds the rows of a vector. No handle names it."""
-HEADER_REGION, CELLS_REGION = -2, -4
-"""For `Pointer.region`: of all headers; and of `Frame.heap`, which the cursors of the cells follow."""
 
 LENGTH_AT, FIRST_AT, END_AT, START_AT, OWN_ROWS_AT = range(WORD, 6 * WORD, WORD)
 VECTOR_BYTES = OWN_ROWS_AT + 4 * WORD
