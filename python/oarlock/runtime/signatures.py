@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import containers, generators
+from oarlock.runtime import containers, generators, heap_shapes
 from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.storage import ENTRIES, Entries
 from oarlock.tensor.core import storage_of
@@ -292,7 +292,20 @@ class Signature:
     def read_whole(self) -> list[Source]:
         """The containers of open length that each call goes through, so that its entry costs more as they grow."""
         packed = [given.source.parent for given in self.inputs if isinstance(given.source.key, Packer)]
-        return [x for x in packed if x and not (x.operand and isinstance(x.operand.key, slice))]
+        whole = [x for x in packed if x and not (x.operand and isinstance(x.operand.key, slice))]
+        return whole + [given.source for given in self.inputs if given.kind == "heap"]
+
+    @property
+    def written_on_heap(self) -> list[tuple[Source, Any]]:
+        """Each heap input through which the program may change something, with `ALL_ITEMS`, and with each attribute or
+        entry of its own that may change. Calls that have one of these in common run one at a time."""
+        changeable = heap_shapes.leading_to_writes(self.shapes)
+        return [
+            (given.source, key)
+            for given in self.inputs
+            if given.heap_shape is not None and given.heap_shape in changeable
+            for key in (ALL_ITEMS, *heap_shapes.written_names(self.shapes[given.heap_shape]))
+        ]
 
 
 def same_constant(a: Any, b: Any) -> bool:

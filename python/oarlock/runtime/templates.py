@@ -9,12 +9,13 @@ from __future__ import annotations
 import builtins
 import collections
 import contextlib
+import dataclasses
 import functools
 import sys
 import threading
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -29,6 +30,8 @@ _caught = threading.local()
 """The latest exception of each `oar.probe`, for the `except` that it is on its way to."""
 _FRAMELESS = ("<listcomp>", "<setcomp>", "<dictcomp>") if sys.version_info >= (3, 12) else ()
 """From Python 3.12, a comprehension runs in the frame of the function around it."""
+
+FROM_HEAP = ("from_heap", "from_text")
 
 ASSERTIONS = tuple(
     f"assert_{name}"
@@ -235,6 +238,23 @@ def _unpickled_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...])
     return _named_tuple(name, fields)._make(items)
 
 
+def described_class(kind: type) -> list[Any] | None:
+    """All that a saved program knows of a named tuple or a dataclass."""
+    if issubclass(kind, tuple) and isinstance(fields := getattr(kind, "_fields", None), tuple):
+        return ["named", {"name": kind.__name__, "fields": list(fields)}]
+    if dataclasses.is_dataclass(kind):
+        return ["dataclass", {"name": kind.__name__, "fields": [x.name for x in dataclasses.fields(kind)]}]
+    return None
+
+
+class HeapView(Protocol):
+    """A call's heap. Each method takes the position of a handle among the values."""
+
+    def object(self, shape: int, position: int) -> Any: ...
+
+    def text(self, kind: str, position: int, start: int, length: int) -> Any: ...
+
+
 class Filler:
     """Fills templates with the values of one moment in one call."""
 
@@ -245,10 +265,12 @@ class Filler:
         tensors: Mapping[int, Tensor],
         built: dict[Any, Any] | None = None,
         changes: Any = None,
+        heap: HeapView | None = None,
     ) -> None:
         """`changes` is the call's `WriteBack`, if the program changes outside objects or waits on them."""
         self.values, self.objects, self.tensors = values, objects, tensors
         self._changes: WriteBack = changes
+        self._heap: Any = heap
         self._built = {} if built is None else built
 
     def __call__(self, template: Any) -> Any:
@@ -275,6 +297,12 @@ class Filler:
 
     def fill_object(self, number: int) -> Any:
         return self.objects[number]
+
+    def fill_from_heap(self, shape: int, position: int) -> Any:
+        return self._heap.object(shape, position)
+
+    def fill_from_text(self, kind: str, position: int, start: Any, length: Any) -> Any:
+        return self._heap.text(kind, position, self(start), self(length))
 
     def fill_scalar(self, dtype: str, value: Any) -> Any:
         return np.dtype(dtype).type(self(value))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from oarlock.runtime.plans.guards import add_guard
+from oarlock.runtime.plans.releases import HAS_WATCHERS, VERSION_STEP, WATCHER_BITS
 from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.following import Follower
 from oarlock.runtime.shared_state.write_back import WriteBack, same_items
@@ -17,10 +17,6 @@ from oarlock.runtime.templates import mentioned
 
 UPDATES = ("set_entry", "set_attribute", "set_items", "extend_items", "published")
 _UNSEEN, _SEEN_ABSENT = -1, -2
-_HAS_WATCHERS = sys.version_info >= (3, 12)
-_WATCHER_BITS = 0xFF if _HAS_WATCHERS else 0
-_VERSION_STEP = 0x1_0000_0001 << 12 if sys.version_info < (3, 14) else 0
-"""It spares the watchers' bits, and takes a dict's version far from those that CPython's private counter gives out."""
 _MODEL_NUMBER = 1 << 20
 """It has one digit. A small int would not do, since Python 3.14 marks those as immortal beside their size."""
 
@@ -40,17 +36,17 @@ def take_claim(table: TableWriter, signature: Signature) -> list[Guard]:
     Gives the guards that it has tested for good.
     """
     places = [place for place, change in signature.changes.items() if change.is_read]
-    if not places:
-        return []
     targets = [signature.objects[number] for number, _ in places]
-    on_the_way = {source for target in targets for source in target.path}
+    on_heap = signature.written_on_heap
+    if not (places or on_heap):
+        return []
+    on_the_way = {source for target in (*targets, *(x for x, _ in on_heap)) for source in target.path}
     tested = [x for x in signature.guards if x.test in ("has_type", "has_keys") and x.source in on_the_way]
     for guard in tested:
         add_guard(table, guard)
-    locations = [
-        (table.register(target), hash(key)) for (_, key), target in zip(places, targets, strict=True)
-    ]
-    table.step("claim", len(places), table.address(*(word for location in locations for word in location)))
+    claimed = [*zip(targets, (key for _, key in places), strict=True), *on_heap]
+    locations = [(table.register(target), hash(key)) for target, key in claimed]
+    table.step("claim", len(locations), table.address(*(word for location in locations for word in location)))
     table.forget_registers()  # What was fetched before the wait may have been replaced.
     for place, target in zip(places, targets, strict=True):
         if place[1] is ALL_ITEMS and not signature.changes[place].is_edited:
@@ -118,13 +114,11 @@ class Changes:
         table, objects, place = self._table, self._signature.objects, (number, key)
         change, owner = self._signature.changes[place], objects[number]
         seen = _SEEN_ABSENT if change.is_new else self._seen.get(place, _UNSEEN)
-        may_be_watched = (
-            _HAS_WATCHERS and change.storage is CLASS_DICT
-        )  # The entry tests only dicts for that.
+        may_be_watched = HAS_WATCHERS and change.storage is CLASS_DICT  # The entry tests only dicts for that.
         in_place: tuple[int, ...] = (0,)
         if plain and seen >= 0 and change.source not in objects and not may_be_watched:
             model = table.keep(plain.kind(_MODEL_NUMBER))
-            in_place = model, plain.position, plain.keeper, _WATCHER_BITS, _VERSION_STEP
+            in_place = model, plain.position, plain.keeper, WATCHER_BITS, VERSION_STEP
 
         def merge(write_back: WriteBack, target: Any, value: Any) -> None:
             write_back.set(number, target, key, value)

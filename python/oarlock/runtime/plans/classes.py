@@ -46,7 +46,7 @@ def storage_of_attributes(guard: Guard, guards: Sequence[Guard]) -> dict[str, st
     if found("__getattribute__") is not object.__getattribute__:
         return {}
     kept_in: dict[str, storage.Entries] = {
-        name: storage.Slot(member) for _, name in known if _is_slot_of(kind, member := found(name))
+        name: storage.Slot(member) for _, name in known if is_slot_of(kind, member := found(name))
     }
     # CPython makes an instance's dict only on demand, so one that the call does not ask for is left unmade.
     descriptor = next((vars(base)["__dict__"] for base in kind.__mro__ if "__dict__" in vars(base)), None)
@@ -58,7 +58,7 @@ def storage_of_attributes(guard: Guard, guards: Sequence[Guard]) -> dict[str, st
     return kept_in
 
 
-def _is_slot_of(kind: type, member: Any) -> bool:
+def is_slot_of(kind: type, member: Any) -> bool:
     """Only those that `__slots__` made are sure to hold an object."""
     is_member = type(member) is types.MemberDescriptorType and member.__objclass__ in kind.__mro__
     return is_member and "__slots__" in vars(member.__objclass__)

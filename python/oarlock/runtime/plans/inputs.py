@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from oarlock.runtime.layouts import overlap_pairs
+from oarlock.runtime.plans.conversion import Conversion
 from oarlock.runtime.plans.table import TableWriter, scalar_words
 from oarlock.runtime.signatures import (
     Layout,
@@ -19,12 +20,16 @@ _C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
 
 
 def take_inputs(
-    table: TableWriter, signature: Signature, tensors: frozenset[int], layout: Layout | None
+    table: TableWriter, signature: Signature, tensors: frozenset[int], layout: Layout | None, heap: Conversion
 ) -> int:
     """Gives the number of words."""
     position, arrays, fields_at = 0, {}, {}
     for number, given in enumerate(signature.inputs):
         register = table.register(given.source)
+        if given.heap_shape is not None:
+            heap.add_input(register, given.heap_shape, position)
+            position += 1
+            continue
         if given.kind == "array":
             if number in tensors:
                 table.step("has_type", register, id(Tensor))

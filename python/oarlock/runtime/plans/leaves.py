@@ -24,11 +24,15 @@ class Leaf:
         kind, *details = self.description
         if kind in ("array", "view"):
             return 4 + 2 * details[1]
-        return 2 if kind == "list" else scalar_words(np.dtype(details[0]))
+        return 1 if self.is_handle else 2 if kind == "list" else scalar_words(np.dtype(details[0]))
 
     @property
     def is_list(self) -> bool:
         return self.description[0] == "list"
+
+    @property
+    def is_handle(self) -> bool:
+        return self.description[0] == "handle"
 
     @property
     def holds_arrays(self) -> bool:
@@ -39,6 +43,8 @@ class Leaf:
         kind, *details = self.description
         if kind == "list":
             return columns_recipe(table, [self], row_of([self])[0].recipe(table, array_box))
+        if self.is_handle:
+            return table.recipe("int", self.position)
         dtype = np.dtype(details[0])
         if kind in ("array", "view"):
             box = array_box if kind == "array" else "view"

@@ -12,6 +12,7 @@ from oarlock.runtime.linking import linker
 from oarlock.runtime.linking.linker import Program
 from oarlock.runtime.plans.changes import Changes, take_claim
 from oarlock.runtime.plans.classes import add_class_guards, storage_of_attributes
+from oarlock.runtime.plans.conversion import Conversion
 from oarlock.runtime.plans.guards import add_guard
 from oarlock.runtime.plans.inputs import take_inputs
 from oarlock.runtime.plans.locks import take_locks
@@ -64,15 +65,17 @@ class Plan:
                 add_guard(table, guard)
             if guard.test == "has_type":
                 table.kept_in[guard.source] = storage_of_attributes(guard, signature.guards)
-        input_words = take_inputs(table, signature, tensors, layout)
+        heap = Conversion(table, signature)
+        input_words = take_inputs(table, signature, tensors, layout, heap)
         interface: dict[str, Any] = (
             program.interface if program else {"results": [], "sites": [], "output_words": 1}
         )
         has_changes = program and (signature.changes or signature.watched is not None)
         changes = Changes(table, signature, interface["sites"]) if has_changes else None
-        boxer = Boxer(table, signature, tensors, changes)
+        boxer = Boxer(table, signature, tensors, changes, heap)
         result = boxer.result(interface["results"]) if program else table.constant(True)
         sites = [boxer.site(site) for site in interface["sites"]]
+        heap.add_step()
         if program:
             take_locks(table, signature)
         self._words = table.words(

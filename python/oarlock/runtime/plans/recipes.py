@@ -13,12 +13,14 @@ from typing import Any
 from oarlock.runtime import storage
 from oarlock.runtime.encodings import Encoding, restored
 from oarlock.runtime.plans.changes import UPDATES, Changes, PlainNumber
+from oarlock.runtime.plans.conversion import Conversion
 from oarlock.runtime.plans.leaves import Leaf, columns_recipe, row_of
 from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import Signature, Source
 from oarlock.runtime.templates import (
     COLLECTIONS,
+    FROM_HEAP,
     TEXT_OPERATIONS,
     Filler,
     hiding_our_frames,
@@ -65,9 +67,10 @@ class Translator:
         template: Any,
         leaves: Sequence[Leaf],
         changes: Changes | None,
+        heap: Conversion,
     ) -> None:
         self.table, self.signature, self._tensors, self.leaves = table, signature, tensors, leaves
-        self._changes, self._python_parts = changes, 0
+        self._changes, self._heap, self._python_parts = changes, heap, 0
         self._leaf_uses = collections.Counter(_positions(template, set()))
         self._shared_uses = collections.Counter(part[1] for part in mentioned(template, "shared"))
         self._keepers: dict[Any, int] = collections.defaultdict(table.new_register)
@@ -88,6 +91,13 @@ class Translator:
                 return self._leaf(position, leaves)
             case ["object", number] if number < len(self.signature.objects):
                 return table.object_at(self.signature.objects[number])
+            case ["from_heap", shape, position] if leaves is self.leaves and leaves[position].is_handle:
+                return self._heap.object_recipe(shape, leaves[position])
+            case ["from_text", kind, position, *bounds] if (
+                leaves is self.leaves and leaves[position].is_handle
+            ):
+                if len(span := [x for x in map(self._int_or_leaf, bounds) if x is not None]) == 2:
+                    return self._heap.text_recipe(kind, leaves[position], span)
             case ["tuple" | "list" as kind, *items]:
                 return table.recipe(kind, 0, table.recipes(each(items)), len(items))
             case ["dict", *parts]:
@@ -151,6 +161,12 @@ class Translator:
                 return self._changes.extend(number, self.recipe(items, leaves))
         return self._through_filler(template, leaves)
 
+    def _int_or_leaf(self, template: Any) -> int | Leaf | None:
+        match template:
+            case ["value", position] if self.leaves[position].description == _INT:
+                return self.leaves[position]
+        return template if type(template) is int else None
+
     def _plain_number(self, template: Any) -> PlainNumber | None:
         match template:
             case ["value", position] if (leaf := self.leaves[position]).description in (_INT, _FLOAT):
@@ -195,7 +211,7 @@ class Translator:
     def _through_filler(self, template: Any, leaves: Sequence[Leaf]) -> Recipe:
         own = collections.Counter(part[1] for part in mentioned(template, "shared"))
         is_shared = any(leaves is not self.leaves or own[n] < self._shared_uses[n] for n in own)
-        if is_shared or any(any(mentioned(template, kind)) for kind in ("identified", *UPDATES)):
+        if is_shared or any(any(mentioned(template, kind)) for kind in ("identified", *FROM_HEAP, *UPDATES)):
             raise Inseparable
         positions = sorted({*_positions(template, set())})
         live = LiveObjects(self.signature, self._tensors, template)

@@ -9,7 +9,8 @@ from typing import Any
 
 from oarlock.runtime.linking import ufuncs
 from oarlock.runtime.plans.changes import Changes
-from oarlock.runtime.plans.leaves import leaves_of
+from oarlock.runtime.plans.conversion import Conversion
+from oarlock.runtime.plans.leaves import Leaf, leaves_of
 from oarlock.runtime.plans.recipes import Inseparable, LiveObjects, Translator
 from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.write_back import WriteBack
@@ -28,43 +29,51 @@ from oarlock.runtime.templates import (
 
 class Boxer:
     def __init__(
-        self, table: TableWriter, signature: Signature, tensors: frozenset[int], changes: Changes | None
+        self,
+        table: TableWriter,
+        signature: Signature,
+        tensors: frozenset[int],
+        changes: Changes | None,
+        heap: Conversion,
     ) -> None:
+        self._heap = heap
         self.table, self.signature, self.tensors, self._changes = table, signature, tensors, changes
 
     def result(self, descriptions: Sequence[list[Any]]) -> Recipe:
         template, leaves, changes = self.signature.result, leaves_of(descriptions), self._changes
         if changes is None or changes.is_native:
             with contextlib.suppress(Inseparable):
-                translator = Translator(self.table, self.signature, self.tensors, template, leaves, changes)
+                translator = Translator(
+                    self.table, self.signature, self.tensors, template, leaves, changes, self._heap
+                )
                 return translator.recipe(template, leaves)
-        values, fill = self._through_template(
-            template, [x.recipe(self.table) for x in leaves], is_result=True
-        )
+        values, fill = self._through_template(template, leaves, is_result=True)
         return self.table.called(fill, [values])
 
     def site(self, site: dict[str, Any]) -> tuple[Recipe, Callable[..., Any]]:
         if "unwind" in site:
             return self.table.tuple_of([]), traceback_through(site["unwind"])
+        leaves = leaves_of(site["leaves"])
         if "changes" in site:
-            leaves = [leaf.recipe(self.table) for leaf in leaves_of(site["leaves"])]
             return self._through_template(site["changes"], leaves, is_result=True)
-        leaves = [leaf.recipe(self.table, "copy") for leaf in leaves_of(site["leaves"])]
         if "message" in site:
-            return self.table.tuple_of(leaves), hiding_our_frames(functools.partial(_fail_check, site))
+            values = [leaf.recipe(self.table, "copy") for leaf in leaves]
+            return self.table.tuple_of(values), hiding_our_frames(functools.partial(_fail_check, site))
         return self._through_template(
             site["action"] if "action" in site else ["raise", site["raise"]], leaves
         )
 
     def _through_template(
-        self, template: Any, leaves: Sequence[Recipe], is_result: bool = False
+        self, template: Any, leaves: Sequence[Leaf], is_result: bool = False
     ) -> tuple[Recipe, Callable[..., Any]]:
         """A recipe for the leaves and the live objects of `template`, and the function that fills it."""
         live, count = LiveObjects(self.signature, self.tensors, template), len(leaves)
+        view_heap = self._heap.viewer(template, leaves)
 
         def fill(values: tuple[Any, ...], changes: WriteBack | None = None) -> Any:
             found = live.numbered(iter(values[count:]))
-            return Filler(values, *found, changes=changes)(template)
+            heap = view_heap(values[count + len(live.sources)], values) if view_heap else None
+            return Filler(values, *found, changes=changes, heap=heap)(template)
 
         def fill_with_changes(values: tuple[Any, ...]) -> Any:
             changes = values[-1]
@@ -76,7 +85,10 @@ class Boxer:
                     changes.follower = None  # It holds the arguments, and is in a cycle.
                     changes.end_publication()
 
-        values = [*leaves, *map(self.table.object_at, live.sources)]
+        values = [leaf.recipe(self.table, "array" if is_result else "copy") for leaf in leaves]
+        values += map(self.table.object_at, live.sources)
+        if view_heap:
+            values.append(self.table.recipe("frame", 0))
         if self._changes and (is_result or not self._changes.is_native):
             return self.table.tuple_of([*values, self._changes.write_back]), hiding_our_frames(
                 fill_with_changes

@@ -83,16 +83,10 @@ class WriteBack:
 
     def set_items(self, number: int, target: Any, items: list[Any]) -> None:
         change, seen = self._changes[number, ALL_ITEMS], self._seen[number, ALL_ITEMS]
-        now, merged = list(target), items
-        if not same_items(now, seen):
+        if not same_items(list(target), seen):
             self.diverged.append(change)
-            if (found := _merged_items(seen, items, now)) is None:
-                return self.conflicts.append(change)
-            merged = found
-        if type(target) is list:
-            target[: len(now)] = merged  # In one step, which keeps what is appended just now.
-        else:
-            _replace_items(target, len(now), merged)
+        if not rewrite_items(target, seen, items):
+            return self.conflicts.append(change)
         self._seen[number, ALL_ITEMS] = items
 
     def extend_items(self, number: int, target: Any, items: list[Any]) -> None:
@@ -123,14 +117,30 @@ class WriteBack:
         if self.conflicts:
             names = ", ".join(dict.fromkeys(f"`{change.source}`" for change in self.conflicts))
             self.conflicts = []
-            raise RuntimeError(
-                f"another thread or a signal handler changed {names} while compiled code was changing it too, "
-                "and the two changes cannot be merged; the other change is kept"
-            )
+            raise RuntimeError(conflict_message(names))
+
+
+def conflict_message(names: str) -> str:
+    return (
+        f"another thread or a signal handler changed {names} while compiled code was changing it too, "
+        "and the two changes cannot be merged; the other change is kept"
+    )
 
 
 def same_items(a: Sequence[Any], b: Sequence[Any]) -> bool:
     return same_constant(tuple(a), tuple(b))
+
+
+def rewrite_items(target: Any, seen: list[Any], items: list[Any]) -> bool:
+    """Give a list or a deque, in which the call saw `seen`, its new items. Returns whether they could be merged."""
+    now = list(target)
+    if (merged := items if same_items(now, seen) else _merged_items(seen, items, now)) is None:
+        return False
+    if type(target) is list:
+        target[: len(now)] = merged  # In one step, which keeps what is appended just now.
+    else:
+        _replace_items(target, len(now), merged)
+    return True
 
 
 def _merged_items(seen: list[Any], ours: list[Any], theirs: list[Any]) -> list[Any] | None:

@@ -88,6 +88,8 @@ def define(unit: Unit, target: Target) -> None:
         acquire_gil(unit, frame := Frame(frame_address))
         return_if(unit.call("oar_release_locks", frame_address).ne(0), 1)
         result = handle(frame_address, site, frame.outputs)
+        with when(frame.twins.ne(0)):
+            unit.call("oar_end_callback", frame.twins, result.eq(0).astype(INT64))
         with when(unit.call("oar_retake_locks", frame_address).ne(0) | result.eq(0)):
             unit.call("Py_DecRef", result)
             leave(1)
@@ -105,6 +107,8 @@ def define(unit: Unit, target: Target) -> None:
         acquire_gil(unit, frame)
         with when(frame.holds_locks.ne(0)):
             status.set(status.get() | unit.call("oar_release_locks", frame.address))
+        with when(frame.twins.ne(0) & plan.program.ne(0)):
+            unit.call("oar_write_twins", frame.twins)
         with when(status.get().eq(0)):
             result.set(unit.call("oar_box", frame.address, plan.result, frame.outputs))
         with when(status.get().ne(0)):
@@ -112,6 +116,8 @@ def define(unit: Unit, target: Target) -> None:
                 unit.call("PyErr_NoMemory")
             with when(Pointer.at(frame.checkpoint)[0].ne(0)):
                 write_checkpoint(frame.address)
+        with when(frame.twins.ne(0)):
+            result.set(unit.call("oar_end_twins", frame.address, result.get()))
         unit.call("oar_drop_held", frame.address)
         return_if(frame.interrupted.eq(0), result.get())
         unit.call("Py_DecRef", result.get())
@@ -154,6 +160,10 @@ def define(unit: Unit, target: Target) -> None:
             step.set(unit.call_address(Pointer.at(step.get())[0], frame.address, step.get()))
         with when(step.get().ne(0) & plan.hands_to.eq(0)):
             result.set(run(frame.address))
+        with when(frame.twins.ne(0)):  # The program has not run.
+            unit.call("oar_end_twins", frame.address, 0)
+        with when(frame.held.ne(0)):
+            unit.call("oar_drop_held", frame.address)
         with when(frame.claim.ne(0)):
             unit.call("oar_end_claim", frame.claim)
         with for_(plan.arguments, plan.registers) as number, when((held := registers[number]).ne(0)):

@@ -55,6 +55,7 @@ class Type(Object):
     set_attribute, flags, namespace, descriptor_get, descriptor_set, mro = map(
         Field, (19, 21, 33, 34, 35, 43)
     )
+    basic_size, dict_offset, allocate, new = map(Field, (4, 36, 38, 39))
 
     @property
     def is_dict(self) -> Lanes:
@@ -76,7 +77,7 @@ class Int(Object):
 
 
 class List(Object):
-    length, items = Field(2), Field(3)
+    length, items, allocated = Field(2), Field(3), Field(4)
 
 
 class Dict(Object):

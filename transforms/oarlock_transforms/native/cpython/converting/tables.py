@@ -1,0 +1,116 @@
+"""The tables that the conversion follows. `oarlock.runtime.plans.shape_records` declares the same words."""
+
+from __future__ import annotations
+
+from oarlock_transforms.native.core.frame import Field, Record
+from oarlock_transforms.native.cpython.storage import Key
+
+OTHER, FLOAT, INT, TUPLE, REFERENCE = range(5)
+"""The kinds of cell. A loop deals with all but the first without an indirect call."""
+NO_VALUES, VALUES_BEHIND_POINTER, VALUES_FOR_DICT, VALUES_IN_LINE = range(4)
+"""Where an instance without a dict keeps its attributes: in Python 3.11, in 3.12, and from 3.13."""
+NONE = -1
+"""For an offset or a position."""
+
+
+class Release(Record):
+    """What depends on the release of Python."""
+
+    has_tagged_ints, ascii_offset = Field(0), Field(1)
+    watcher_bits, version_step = Field(2), Field(3)
+    """As a `Location` has them."""
+    no_arguments = Field(4)
+    """An empty tuple."""
+
+
+class Cell(Record):
+    """How one Python value lies in a record or in a row."""
+
+    take, give = Field(0), Field(1)
+    """One of the `take_` functions of `to_heap`, and one of the `give_` functions of `from_heap`."""
+    kind, offset = Field(2), Field(3)
+    type = Field(4)
+    """The type that a value must have. With `others`, or if it is 0, `take` decides."""
+    others = Field(5)
+    """A chain of further types, each link of which is a type and the next link. The last link has no type."""
+    first, end = Field(6), Field(7)
+    """The cells of a tuple's items or of a choice's options."""
+    shape = Field(8)
+    size = Field(9)
+    """The bytes of a value that is copied or compared as it is."""
+    operand = Field(10)
+    """The dtype of a scalar, the register of a constant, or the offset of a text's start."""
+    second_operand = Field(11)
+    """The function that tests a constant, or the offset of a text's length."""
+
+
+CELL_WORDS = 12
+
+
+class Member(Key):
+    """A field of a record, and the attribute or the entry that it stands for."""
+
+    cell, rank_offset = Field(4), Field(5)
+    slot = Field(6)
+    """Its offset in the instance, or 0 if it is in the dict."""
+    index, searched = Field(7), Field(8)
+    """Its place among the keys that the class's instances share, once it is one, and how many of those it is not."""
+    seen = Field(9)
+    """The word of a twin that keeps its Python value, or 0 if the program never writes it."""
+    is_plain = Field(10)
+    """Whether `object.__setattr__` would run no descriptor for it."""
+    conflict = Field(11)
+    """The message for a change of it that cannot be merged."""
+
+
+MEMBER_WORDS = 12
+
+
+class Shape(Record):
+    """All the objects that may be at one place in the program, and that have one class."""
+
+    number, type, code = map(Field, range(3))
+    twin_words = Field(3)
+    fill, blank, renew = map(Field, range(4, 7))
+    """The `fill_` function of `to_heap`, and the `blank_` and `renew_` functions of `from_heap`."""
+    is_leaf = Field(7)
+    """Whether it refers to nothing that needs filling in turn."""
+    is_written, is_followed = Field(8), Field(9)
+    """Whether the program may change such an object, and whether it may change it or what it leads to."""
+    is_shareable = Field(10)
+    """Whether one object may be converted under this shape and under another."""
+    variant = Field(11)
+    """The same shape for another class. In a loaded program, where classes go by name, the last one has no type."""
+    made = Field(12)
+    """The same shape for the objects that the call makes, all of whose parts are written."""
+    conflict = Field(13)
+    """The message for a change that cannot be merged."""
+    size, item = Field(14), Field(15)
+    """The bytes of a row, and its cell. An array has its rank and its dtype here."""
+    first, end = Field(16), Field(17)
+    """The members of a record, the sizes of an array, or the `EmptyVector`s of a collection."""
+    count_offset = Field(18)
+    dict_offset, values_place, values_offset, shared_keys = map(Field, range(19, 23))
+    """Where an instance keeps the attributes that are not in slots. A namespace is its own dict, at offset `NONE`."""
+    make = Field(23)
+    """What to call for a new object, if anything."""
+    rewrite = Field(24)
+    """The Python function that changes an object, where native code does not."""
+    inner_offset, inner_code = Field(25), Field(26)
+    """The record that has a collection's lists, if that is not its own."""
+    keys_offset, keys, entries_offset, entries, hashes_offset, hashes = map(Field, range(27, 33))
+    """A collection's lists, as offsets and shapes: its items or keys, its values, and the marks of deleted entries."""
+    extra, extra_name = Field(33), Field(34)
+    """The cell of the one attribute that a collection may have."""
+
+
+SHAPE_WORDS = 35
+
+
+class EmptyVector(Record):
+    """One that a collection needs in a field that has no Python value."""
+
+    is_inner, offset, code = map(Field, range(3))
+
+
+EMPTY_VECTOR_WORDS = 3
