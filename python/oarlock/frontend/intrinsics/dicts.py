@@ -38,7 +38,7 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         t.throw(TypeError(f"unhashable type: '{v.public_type(key).__name__}'"))
     if not v.is_constant(key):
         t.unroll_for(key)
-        if box.site is not None and _is_numeric(key):
+        if box.site is not None and not any(isinstance(x, v.Text | v.Opaque) for x in v.contained(key)):
             t.hints.apply(HashDict(box.site))
         if box.source is not None and t.hints.heap.is_available:
             t.move_to_heap(box)

@@ -2,44 +2,13 @@
 
 from __future__ import annotations
 
-import enum
-import math
-import zlib
 from typing import Any
 
-import numpy as np
-
 from oarlock.frontend.intrinsics.sequences import item_at, set_at
-from oarlock.frontend.library.primitives import is_from_outside, refuse, slower_than_python
+from oarlock.frontend.library.primitives import is_from_outside, slower_than_python
+from oarlock.frontend.library.standard.key_hashes import are_one_key, key_hash, mixed_with
 from oarlock.frontend.library.standard.mappings import Mapping, copied, merged
 from oarlock.frontend.model.table import stands_for
-
-_PRIME, _MULTIPLIER = 2**31 - 1, 1_597_334_677
-
-
-def _hash(key: Any) -> int:
-    """Equal keys have equal hashes, whatever their types."""
-    if isinstance(key, str):
-        return zlib.crc32(key.encode(errors="replace"))
-    if isinstance(key, tuple):
-        mixed = 1
-        for part in key:
-            mixed = (mixed * _MULTIPLIER + _hash(part)) % _PRIME
-        return mixed
-    if isinstance(key, np.ndarray | list | dict | set):
-        raise TypeError(f"unhashable type: '{type(key).__name__}'")
-    if isinstance(key, int | np.integer | np.bool_):
-        return int(key) % _PRIME * _MULTIPLIER % _PRIME
-    if isinstance(key, float | np.floating):
-        number = float(key)
-        if not abs(number) < 2.0**63:
-            return 0
-        return (_hash(math.floor(number)) + _hash(int(number % 1 * 2.0**52))) % _PRIME
-    if not (key is None or isinstance(key, enum.Enum)):
-        refuse(
-            f"this {type(key).__name__} cannot be a run-time key", "give each such key a number, and use that"
-        )
-    return 0
 
 
 @stands_for(dict)
@@ -62,7 +31,7 @@ class HashTable(Mapping):
         """A dict from outside comes with its entries alone."""
         size = 1
         for position in range(len(self.data)):
-            self.hashes.append(_hash(item_at(self.data, position)))
+            self.hashes.append(mixed_with(0, key_hash(item_at(self.data, position))))
         while len(self.data) >= size >> 1:
             size <<= 2
         self._rebuild(size)
@@ -71,10 +40,12 @@ class HashTable(Mapping):
         """The key's position or -1, its slot, and its hash."""
         if is_from_outside(self) and len(self.slots) == 0:
             self._index_new_entries()
-        mixed = _hash(key)
+        mixed = mixed_with(0, key_hash(key))
         mask = len(self.slots) - 1
         slot = mixed & mask
-        while (position := item_at(self.slots, slot)) >= 0 and not item_at(self.data, position) == key:
+        while (position := item_at(self.slots, slot)) >= 0 and not (
+            item_at(self.hashes, position) == mixed and are_one_key(item_at(self.data, position), key)
+        ):
             slot = (slot + 1) & mask
         return position, slot, mixed
 
@@ -90,7 +61,7 @@ class HashTable(Mapping):
     def _slot_with(self, position: int, mixed: int) -> int:
         mask = len(self.slots) - 1
         while item_at(self.slots, mixed & mask) != position:
-            mixed += 1
+            mixed = (mixed & mask) + 1
         return mixed & mask
 
     def _add(self, key: Any, value: Any, slot: int, mixed: int) -> None:
@@ -161,7 +132,7 @@ class HashTable(Mapping):
         """Empty a slot. The entries after it that a search would then miss move back."""
         mask, slot = len(self.slots) - 1, hole
         while (position := item_at(self.slots, slot := (slot + 1) & mask)) >= 0:
-            if (slot - item_at(self.hashes, position)) & mask >= (slot - hole) & mask:
+            if (slot - (item_at(self.hashes, position) & mask)) & mask >= (slot - hole) & mask:
                 set_at(self.slots, hole, position)
                 hole = slot
         set_at(self.slots, hole, -1)
