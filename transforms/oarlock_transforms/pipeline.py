@@ -23,6 +23,7 @@ from oarlock_transforms.levels import Level, set_level
 from oarlock_transforms.loops.counted_loops import peel_loops, strip_mine_loops, unroll_short_loops
 from oarlock_transforms.loops.counters import remove_counter_checks
 from oarlock_transforms.loops.heap_checks import remove_heap_checks
+from oarlock_transforms.loops.heap_loops import peel_heap_loops
 from oarlock_transforms.loops.hoist_checks import hoist_checks
 from oarlock_transforms.loops.parallel_loops import parallelise_loops
 from oarlock_transforms.loops.select_branches import select_branches
@@ -94,6 +95,7 @@ _CPU = (
     Pass(unroll_short_loops, Level.KERNELS),
     Pass(peel_loops, Level.KERNELS),
     Pass(strip_mine_loops, Level.KERNELS),
+    Pass(peel_heap_loops, Level.KERNELS),
     _PLAN_BUFFERS,
     Pass(emit_cpu_kernels, Level.KERNELS, Level.LOOPS, takes_target=True, needs_expansion=True),
     Pass(lower_host, Level.LOOPS, Level.NATIVE),
