@@ -86,18 +86,22 @@ def _borrow_from_boxes(function: ir.Operation, called: Container[str]) -> None:
         for step, position in positions.items()
         if step.name in _COLLECTING or (step.name == "func.call" and callee_name(step) in called)
     ]
-    for operation in unboxed:
+
+    def ends_before_any(operation: ir.Operation) -> bool:
         end = start = positions[operation]
         for use in operation.result.uses:
             user = use.owner.operation
             while user.block != operation.block:
                 user = user.parent
             end = max(end, positions[user] + len(walk(user)))
-        if bisect_left(collecting, start) == bisect_left(collecting, end):
-            with ir.InsertionPoint(operation), operation.location:
-                borrowing = dataclasses.replace(decode(operation), op=lowered_heap.box_borrow)
-                operation.result.replace_all_uses_with(borrowing.create(operation.result.type))
-            operation.erase()
+        return bisect_left(collecting, start) == bisect_left(collecting, end)
+
+    # All are chosen first, since an op's hash changes with its operands.
+    for operation in list(filter(ends_before_any, unboxed)):
+        with ir.InsertionPoint(operation), operation.location:
+            borrowing = dataclasses.replace(decode(operation), op=lowered_heap.box_borrow)
+            operation.result.replace_all_uses_with(borrowing.create(operation.result.type))
+        operation.erase()
 
 
 def _is_counted(value: ir.Value) -> bool:

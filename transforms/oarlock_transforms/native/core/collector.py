@@ -52,6 +52,11 @@ def allowance(live: Lanes) -> Lanes:
     return greater(live + lesser(live, MOST_EXTRA_GROWTH), LEAST_GROWTH)
 
 
+def postpone_collection(frame: Frame) -> None:
+    """For a heap that holds no garbage: it is new, or the entry has just filled it."""
+    Heap(frame.heap).collect_at = frame.used_bytes + allowance(frame.used_bytes)
+
+
 class _Marking(Record):
     WORDS = 4
     chunks, chunk_count = Field(0), Field(1)

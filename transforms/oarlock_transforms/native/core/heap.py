@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from oarlock_dialect.lanes import Lanes, greater, lesser, select
 from oarlock_dialect.types import INT64, UINT64
-from oarlock_transforms.native.core import collector
 from oarlock_transforms.native.core.builder import WORD, Unit, Variable, leave, return_if, when, word
+from oarlock_transforms.native.core.collector import postpone_collection
 from oarlock_transforms.native.core.frame import Block, Frame
 from oarlock_transforms.native.core.heap_cells import Chunk, FreeRun, Heap, cell_bytes, class_of
 from oarlock_transforms.native.core.heap_objects import (
@@ -40,7 +40,7 @@ def _define_objects(unit: Unit) -> None:
                 (block := Block(unit.call("oar_allocate", frame_address, Heap.WORDS * WORD))).address.eq(0)
             )
             frame.heap = unit.call("memset", block.data, 0, Heap.WORDS * WORD)
-            Heap(frame.heap).collect_at = frame.used_bytes + collector.allowance(frame.used_bytes)
+            postpone_collection(frame)
         cells, size = (heap := Heap(frame.heap)).cells(number), cell_bytes(number)
         with when((run := FreeRun(cells.next_run)).address.ne(0)):
             cells.cursor, cells.limit, cells.next_run = run.address, run.end, run.next

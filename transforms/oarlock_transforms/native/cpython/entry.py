@@ -18,6 +18,7 @@ from oarlock_transforms.native.core.builder import (
     while_,
     word,
 )
+from oarlock_transforms.native.core.collector import postpone_collection
 from oarlock_transforms.native.core.frame import FRAME_WORDS, PERMANENT, Field, Frame, Record
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS
 from oarlock_transforms.native.cpython.objects import PY_EQ, Builtin, Object, drop, owned
@@ -102,6 +103,8 @@ def define(unit: Unit, target: Target) -> None:
     def run(frame_address: Lanes) -> Lanes:
         frame, result = Frame(frame_address), Variable(0)
         plan, status = Plan(frame.plan), Variable(0)
+        with when(frame.heap.ne(0)):
+            postpone_collection(frame)
         with when(plan.program.ne(0)):
             status.set(unit.call_address(plan.program, frame.address, frame.inputs))
         acquire_gil(unit, frame)
