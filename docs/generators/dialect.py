@@ -60,7 +60,7 @@ Elements are `i1`, `i8` to `i64`, `ui8` to `ui64`, `f16`, `f32`, `f64`, `complex
 | Kind | Declared by | Is |
 | --- | --- | --- |
 | Program | Being public | What the runtime calls |
-| Callee | `oar.callee` | What `func.call` calls. It may raise and have several results, but not be recursive. |
+| Callee | `oar.callee` | What `func.call` calls. It may raise, have several results, and be recursive. |
 | Composite | `oar.composite` | The body of a [composite](#composites). A private function that declares no kind is one too. |
 | Kernel | `oar.kernel` | A fused loop nest. It appears once kernels are formed. |
 

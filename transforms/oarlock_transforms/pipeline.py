@@ -26,6 +26,7 @@ from oarlock_transforms.loops.heap_checks import remove_heap_checks
 from oarlock_transforms.loops.heap_loops import peel_heap_loops
 from oarlock_transforms.loops.hoist_checks import hoist_checks
 from oarlock_transforms.loops.parallel_loops import parallelise_loops
+from oarlock_transforms.loops.recursion import peel_base_cases, unroll_recursion
 from oarlock_transforms.loops.select_branches import select_branches
 from oarlock_transforms.loops.wavefronts import form_wavefronts
 from oarlock_transforms.lowering.expand_scalars import expand_scalars
@@ -96,6 +97,8 @@ _CPU = (
     Pass(peel_loops, Level.KERNELS),
     Pass(strip_mine_loops, Level.KERNELS),
     Pass(peel_heap_loops, Level.KERNELS),
+    Pass(peel_base_cases, Level.KERNELS, needs_expansion=True),
+    Pass(unroll_recursion, Level.KERNELS, needs_expansion=True),
     _PLAN_BUFFERS,
     Pass(emit_cpu_kernels, Level.KERNELS, Level.LOOPS, takes_target=True, needs_expansion=True),
     Pass(lower_host, Level.LOOPS, Level.NATIVE),

@@ -64,14 +64,14 @@ def _contents(signature: Signature) -> list[str]:
     from oarlock.jit.backend import module_of
     from oarlock_dialect.regions import operations, walk
     from oarlock_dialect.registration import mlir_session
-    from oarlock_transforms.functions import body_of, programs
+    from oarlock_transforms.functions import body_of, host_functions, programs
     from oarlock_transforms.program.inline_calls import inline_all_calls
 
     with mlir_session():
         inline_all_calls(module := module_of(signature))
         (function,) = programs(module)
         results = [str(value.type) for value in operations(body_of(function))[-1].operands]
-        names = [operation.name for operation in walk(function)]
+        names = [operation.name for holder in host_functions(module) for operation in walk(holder)]
     counted = collections.Counter(
         name.removeprefix("oar.")
         for name in names

@@ -15,7 +15,7 @@ from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import lowered
 from oarlock_dialect.regions import blocks, flows, operations, walk
-from oarlock_transforms.functions import body_of, kernels, name_of, programs
+from oarlock_transforms.functions import body_of, callee_name, callees, kernels, name_of, programs
 
 _CONTROL = {"scf.for": ("loop", "for"), "scf.while": ("loop", "while"), "scf.if": ("branch", "if")}
 
@@ -26,6 +26,7 @@ class Graph:
     def __init__(self, module: ir.Module) -> None:
         self._module, self._kernels = module, {name_of(kernel): kernel for kernel in kernels(module)}
         self._makers: dict[ir.Value, list[Box]] = collections.defaultdict(list)
+        self._callees = callees(module)
         self._unshown: set[Box] = set()
 
     def whole(self, signature: Signature) -> Box:
@@ -37,7 +38,10 @@ class Graph:
             self._unshown.add(box := Box("value", [str(given.source), type_]))
             self._makers[body.arguments[position]] = [box]
             position += 1 + 2 * len(given.shape)  # The buffer, the sizes and the strides.
-        return Box("part", [], rows=self._rows(body))
+        rows = self._rows(body)
+        for callee in self._callees.values():  # Only recursive ones are left, and each is drawn once.
+            rows.append([Box("loop", [f"def {_users_name(callee)}"], rows=self._rows(body_of(callee)))])
+        return Box("part", [], rows=rows)
 
     def _sources(self, operation: ir.Operation, count: int | None = None) -> list[Box]:
         values = list(operation.operands)[:count]
@@ -62,6 +66,11 @@ class Graph:
             return self._control(operation)
         if operation.name == "func.call" and operation.attributes["callee"].value in self._kernels:
             return self._kernel(operation)
+        if operation.name == "func.call":
+            called = _users_name(self._callees[callee_name(operation)])
+            box = Box("effect", [f"call {called}", *_line(operation)], self._sources(operation))
+            self._makers.update({result: [box] for result in operation.results})
+            return box
         if operation.name == "func.return":
             return Box("value", ["return"], self._sources(operation))
         if op is lowered.callback:
@@ -132,6 +141,11 @@ class Graph:
     def _hand_on(self, operation: ir.Operation) -> None:
         for given, taken in flows(operation):
             self._makers[taken] = list(dict.fromkeys([*self._makers[taken], *self._makers[given]]))
+
+
+def _users_name(callee: ir.Operation) -> str:
+    places = (place for operation in walk(callee)[1:] for place in from_location(operation.location))
+    return next((place.function for place in places), name_of(callee))
 
 
 def _line(operation: ir.Operation) -> list[str]:

@@ -20,7 +20,7 @@ from oarlock.runtime.signatures import Signature, Source
 from oarlock_dialect.builder import definition
 from oarlock_dialect.regions import walk
 from oarlock_dialect.registration import mlir_session
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 
 
 class Program(Compiled):
@@ -61,9 +61,11 @@ class Program(Compiled):
         self._hold(dataclasses.replace(self.signatures[0], bytecode=to_bytecode(module)))
 
     def op_counts(self) -> dict[str, int]:
-        """How many of each `oar` op the program has, in loops and branches too. A composite counts as one."""
+        """How many of each `oar` op the program has, in loops, branches and callees too. A composite counts as one."""
         with self.module() as module:
-            found = [definition(operation) for function in programs(module) for operation in walk(function)]
+            found = [
+                definition(operation) for function in host_functions(module) for operation in walk(function)
+            ]
         return dict(collections.Counter(op.name for op in found if op is not None))
 
     def __str__(self) -> str:

@@ -50,7 +50,8 @@ class CallGraph:
 
     def reached_from(self, function: ir.Operation) -> list[ir.Operation]:
         """The callees that `function` leads to."""
-        names = _finishing_order(self.called_by[name_of(function)], self.called_by, set())
+        called = (name for name in map(callee_name, calls_in(function)) if name in self.callees)
+        names = _finishing_order(called, self.called_by, set())
         return [self.callees[name] for name in names]
 
 
@@ -69,6 +70,6 @@ def _finishing_order(starts: Iterable[str], edges: Mapping[str, list[str]], seen
 def refuse_recursion(program: ir.Operation, cause: str, fix: str) -> None:
     """Expects `inline-all-calls`, so that the program itself makes the call."""
     graph = CallGraph(program.parent)
-    for call in calls_in(program):
-        if graph.is_recursive(callee_name(call)):
-            raise Unsupported(cause, fix, from_location(call.location))
+    for call in (x for x in calls_in(program) if graph.is_recursive(callee_name(x))):
+        inner = calls_in(graph.callees[callee_name(call)])[0]
+        raise Unsupported(cause, fix, from_location(call.location) + from_location(inner.location))

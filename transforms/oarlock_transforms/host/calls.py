@@ -1,15 +1,19 @@
 """Native calls of callees.
 
 A callee becomes `(status, results...) = callee(frame, balance, arguments...)`, all in registers while those last.
-A status above 0 is a failure. Any other is the new balance of work, for which see `Polls`.
+A status above 0 is a failure. Any other is the new balance of work, for which see `Polls`. A buffer is passed as
+its two words, so that LLVM can drop the header where no one counts it.
+
+One that LLVM inlines returns only a constant status, and stores the balance and the results through further
+arguments. The caller's test of the status then folds away, as that of a field in a returned struct would not.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mlir import ir
-from mlir.dialects import func, scf
+from mlir.dialects import func, llvm, scf
 
 from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.locations import from_location
@@ -18,7 +22,16 @@ from oarlock_dialect.types import INT64
 from oarlock_transforms.functions import INLINE, body_of, callee_name, name_of, returned_by
 from oarlock_transforms.host.host_function import FAILED, HostFunction
 from oarlock_transforms.host.polls import UNCHARGED_WORK, Polls
-from oarlock_transforms.native.core.builder import Integer, leave, when
+from oarlock_transforms.native.core.builder import (
+    WORD,
+    Integer,
+    Pointer,
+    finish,
+    leave,
+    pointer_type,
+    stack,
+    when,
+)
 from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.native.core.stacks import on_new_segment, stack_pointer
 
@@ -43,15 +56,28 @@ class CallingFunction(HostFunction):
             with source.location:
                 copy = source.clone(ir.InsertionPoint(source)).operation
                 type(self)(self.unit, copy, self.program)._define_callee(name)
-        status, *results = self._native_call(name, call.operands, call.results.types)
+        arguments, types = [*self._words(call.operands)], [machine_type(INT64), *call.results.types]
+        places = [stack(2).value for _ in types] if INLINE in source.attributes else []
+        status, *results = self._native_call(name, arguments + places, [] if places else types[1:])
         with when(seldom(Lanes(status, INT64) > 0)):
             if lines := from_location(call.location):
                 self.program.sites.append({"unwind": lines})
                 self.call_outside("oar_unwind", self.frame.address, len(self.program.sites) - 1)
             leave(FAILED)
-        self.polls.balance.set(Lanes(status, INT64))
+        balance = status
+        if places:
+            balance, *results = (llvm.load(*pair, alignment=WORD) for pair in zip(types, places, strict=True))
+        self.polls.balance.set(Lanes(balance, INT64))
         for old, new in zip(call.results, results, strict=True):
             self._replace(old, new)
+
+    def _words(self, values: Iterable[ir.Value]) -> Iterator[ir.Value]:
+        for value in values:
+            yield from (
+                (self._block(value).address.value, self._data(value).value)
+                if value in self.types
+                else [value]
+            )
 
     def _native_call(
         self, name: str, arguments: Sequence[ir.Value], results: Sequence[ir.Type]
@@ -60,37 +86,60 @@ class CallingFunction(HostFunction):
         return list(func.CallOp([machine_type(INT64), *results], name, given).results)
 
     def _define_callee(self, name: str) -> None:
-        """LLVM must inline only one that has no `regions`, as each function numbers those for itself."""
-        source, is_inlined = self.source, INLINE in self.source.attributes
-        arguments, results = list(body_of(source).arguments), [x.type for x in returned_by(source)]
-        signature = [machine_type(INT64)] * 2 + [argument.type for argument in arguments]
-        is_recursive, work = self.program.graph.is_recursive(name_of(source)), len(walk(source))
+        source, signature = self.source, [machine_type(INT64)] * 2
+        for argument in body_of(source).arguments:
+            signature += [machine_type(INT64), pointer_type()] if argument in self.types else [argument.type]
+        is_recursive = self.program.graph.is_recursive(name_of(source))
         if is_recursive and name_of(source) not in self.program.charging:
             for poll in (x for x in operations(body_of(source)) if x.name == "oar.poll"):
                 poll.erase()  # The test for a detour serves instead.
-        if tests_limits := is_recursive and not is_inlined:
-            self._define_detour(name, signature, results)
-        with self.unit.define(name, signature, inline=is_inlined) as (frame, balance, *given):
-            self._enter(frame, Lanes(balance, INT64) + work * tests_limits)
-
-            def body() -> list[ir.Value]:
-                for argument, value in zip(arguments, given, strict=True):
-                    self._replace(argument, value)
-                returned = self._lower_body()
-                return [self.polls.balance.get().value, *returned]
-
-            if not tests_limits:
-                func.ReturnOp(body())
-            else:
-                is_due = (stack_pointer() < self.frame.stack_limit) | (self.polls.balance.get() > 0)
-                _return_either(
-                    seldom(is_due), results, lambda: self._native_call(f"{name}.detour", given, results), body
-                )
+        if INLINE in source.attributes:
+            self._define_inlined(name, signature)
+        elif is_recursive:
+            self._define_recursive(name, signature)
+        else:
+            with self.unit.define(name, signature, inline=False) as (frame, balance, *given):
+                self._enter(frame, Lanes(balance, INT64))
+                func.ReturnOp(self._run(given))
         source.erase()
 
-    def _define_detour(self, name: str, signature: list[ir.Type], results: list[ir.Type]) -> None:
+    def _run(self, words: Sequence[ir.Value]) -> list[ir.Value]:
+        """Lower the body for these arguments. Gives the new balance, and then the results."""
+        given = iter(words)
+        for argument in body_of(self.source).arguments:
+            value = next(given)
+            if argument in self.types:
+                value = self._buffer(Lanes(value, INT64), Pointer(next(given)))
+            self._replace(argument, value)
+        returned = self._lower_body()
+        return [self.polls.balance.get().value, *returned]
+
+    def _define_inlined(self, name: str, signature: list[ir.Type]) -> None:
+        places = [pointer_type()] * (1 + len(returned_by(self.source)))
+        with self.unit.define(name, signature + places, inline=True) as (frame, balance, *given):
+            self._enter(frame, Lanes(balance, INT64))
+            for value, place in zip(self._run(given), given[-len(places) :], strict=True):
+                llvm.store(value, place, alignment=WORD)
+            finish()
+
+    def _define_recursive(self, name: str, signature: list[ir.Type]) -> None:
+        results, work = [x.type for x in returned_by(self.source)], len(walk(self.source))
+        self._define_detour(detour := f"{name}.detour", name, signature, results)
+        with self.unit.define(name, signature, inline=False) as (frame, balance, *given):
+            self._enter(frame, Lanes(balance, INT64) + work)
+            is_due = (stack_pointer() < self.frame.stack_limit) | (self.polls.balance.get() > 0)
+            _return_either(
+                seldom(is_due),
+                results,
+                lambda: self._native_call(detour, given, results),
+                lambda: self._run(given),
+            )
+
+    def _define_detour(
+        self, detour: str, name: str, signature: list[ir.Type], results: list[ir.Type]
+    ) -> None:
         """It pauses or moves to a new stack, and calls again. So the callee keeps no value across those calls."""
-        with self.unit.define(f"{name}.detour", signature, inline=False) as (frame, balance, *given):
+        with self.unit.define(detour, signature, inline=False) as (frame, balance, *given):
             self._enter(frame, Lanes(balance, INT64))
             self.polls.settle()
 

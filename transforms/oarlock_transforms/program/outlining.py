@@ -14,6 +14,7 @@ from oarlock_transforms.functions import body_of, callee_name, calls_in, name_of
 from oarlock_transforms.program.inlining import edit_tracebacks
 
 Captured = dict[ir.Value, ir.Value]
+_CONSTANTS = ("oar.constant", "arith.constant")
 
 
 def isolate(function: ir.Operation, captured: Captured | None = None) -> list[ir.Value]:
@@ -28,7 +29,7 @@ def isolate(function: ir.Operation, captured: Captured | None = None) -> list[ir
     for operation in nested:
         for position, operand in enumerate(operation.operands):
             if operand not in inside:
-                if (source := producer(operand)) is not None and source.name == "oar.constant":
+                if (source := producer(operand)) is not None and source.name in _CONSTANTS:
                     inside[operand] = source.clone(ir.InsertionPoint.at_block_begin(body)).result
                 else:
                     inside[operand] = captured[operand] = body.add_argument(

@@ -11,7 +11,7 @@ from oarlock.rewrite.matching.driver import place_of
 from oarlock.rewrite.matching.planner import Planner, Wrong
 from oarlock.rewrite.patterns.graph import Node
 from oarlock_dialect.regions import producer, walk
-from oarlock_transforms.functions import programs
+from oarlock_transforms.functions import host_functions
 
 Found = dict[Node, ir.Value]
 
@@ -19,7 +19,7 @@ Found = dict[Node, ir.Value]
 def explanations(module: ir.Module, planner: Planner) -> Iterator[str]:
     """One line for each op of the kind that the pattern ends with."""
     rule = planner.rule
-    for function in programs(module):
+    for function in host_functions(module):
         ends = {
             output: [operation for operation in walk(function) if operation.name == f"oar.{output.name}"]
             for output in rule.outputs

@@ -142,6 +142,8 @@ def call(
     `around` has the addresses of a function to call just before, and of one to call just after.
     """
     # A callee could not reach the arrays of its callers.
+    if t.calls.families:
+        raise Unsupported("a recursive function cannot call C", "write the recursion as a loop")
     hints: set[Hint] = {InlineHelper(x.code.definition) for x in t.frame.users_frames()[1:]}
     if any(x is not None and x.type.ref and not _is_from_outside(t, x.value) for x in arguments):
         hints.add(KeepVariables())
