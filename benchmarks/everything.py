@@ -7,7 +7,7 @@ def main():
     for stale in results.FOLDER.glob("*.json"):
         stale.unlink()
     processes.run("limits", among_peers=True)
-    for module in ("first_call", "scaling", "startup", "rewrites", "models", "run"):
+    for module in ("first_call", "scaling", "startup", "rewrites", "models", "run", "structures"):
         processes.run(module, among_peers=False)
     processes.run("report", among_peers=True)
 

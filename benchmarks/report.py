@@ -13,6 +13,7 @@ from statistics import geometric_mean
 import first_call
 import models
 import scaling
+import structures
 from harness import chart, results
 from harness.engines import PEERS, TITLES
 from harness.ratios import FAMILIES, rows_of, summary
@@ -131,6 +132,7 @@ def main():
         **{family: family_table(rows, family) for family in FAMILIES},
         "models": models.table(),
         "updates": updates(rows),
+        "structures": structures.table(),
         "over-numpy": over_numpy(rows),
         "memory": memory(rows),
         "first-call": first_call.table(),
