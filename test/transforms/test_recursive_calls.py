@@ -259,8 +259,10 @@ def test_the_limit_is_exactly_that_of_the_interpreter():
                 return function(n)
 
     (compiled := whole(depth))(50)
+    compiled(n=50), compiled(np.int64(50))
     with recursion_limit(len(inspect.stack(0)) + 150):
         assert deepest(compiled) == deepest(depth) < 200
+        assert deepest(lambda n: compiled(np.int64(n))) == deepest(lambda n: depth(np.int64(n)))
 
 
 # Errors, signals and threads.

@@ -132,7 +132,8 @@ class StaticFunction(Compiled):
         self._entry: Callable[..., Any] = self.__call__
         self._fallback: Fallback | None = None
         if not self.full_graph and self.device == "cpu":
-            self.end_chain_with(self.support.unstarted_core().forwarder(self.choose))
+            self.end_chain_with((core := self.support.unstarted_core()).forwarder(self.choose))
+            self.call_through(core)
         with linker.lock:
             _functions.add(self)
         self.follow_switch()

@@ -26,7 +26,7 @@ from oarlock.runtime.sizes import SizeHistory
 from oarlock.tensor.core import Tensor
 
 CHAIN_LENGTH = 64
-"""Each entry calls the next, which counts towards Python's recursion limit. So `_miss` tries further chains."""
+"""Each entry calls the next, which takes room on the stack. So `_miss` tries further chains."""
 COMPILATIONS_IN_A_RACE = 8
 """Another thread may change what a trace has just read. A few traces on, that is no longer taken for a constant."""
 _NO_FIT = object()

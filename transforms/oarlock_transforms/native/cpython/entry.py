@@ -21,13 +21,12 @@ from oarlock_transforms.native.core.builder import (
 from oarlock_transforms.native.core.collector import postpone_collection
 from oarlock_transforms.native.core.frame import FRAME_WORDS, PERMANENT, Field, Frame, Record
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS
-from oarlock_transforms.native.cpython.objects import PY_EQ, Builtin, Object, drop, owned
+from oarlock_transforms.native.cpython.objects import PY_EQ, Object, drop, owned
 from oarlock_transforms.native.cpython.pausing import PAUSE_WORK, acquire_gil
 from oarlock_transforms.target import Target
 
 _NO_FIT = _FITS = 1
 """No object and no step has this address."""
-_COUNT_BITS = 2**63 - 1
 
 
 class Plan(Record):
@@ -185,18 +184,12 @@ def define(unit: Unit, target: Target) -> None:
             return_if(result.ne(_NO_FIT), result)
         result = attempt(plan.address, arguments, positional, keywords)
         return_if(result.ne(_NO_FIT), result)
-        return unit.call("PyObject_Vectorcall", plan.fallback, arguments, positional, keywords)
+        return unit.call("oar_hand_on", plan.fallback, arguments, positional, keywords)
 
     @unit.function
     def vectorcall(instance: Lanes, arguments: Lanes, count: Lanes, keywords: Lanes) -> Lanes:
         """Calls what a `NativeCallable` has in its `__call__` slot."""
-        called = Builtin(owned(NativeCallable(instance).called))
-        is_entry, result = Variable(0), Variable(0)
-        with when(called.type.eq(unit.address_of("PyCFunction_Type"))):
-            is_entry.set(called.function.eq(unit.address_of("oar_entry")).astype(INT64))
-        with when(is_entry.get().ne(0)):
-            result.set(entry(called.holder, arguments, count & _COUNT_BITS, keywords))
-        with when(is_entry.get().eq(0)):
-            result.set(unit.call("PyObject_Vectorcall", called.address, arguments, count, keywords))
-        drop(unit, called.address)
-        return result.get()
+        called = owned(NativeCallable(instance).called)
+        result = unit.call("oar_hand_on", called, arguments, count, keywords)
+        drop(unit, called)
+        return result

@@ -6,8 +6,11 @@ A frame of ours would show in tracebacks, and would take the blame for a warning
 from __future__ import annotations
 
 from oarlock_dialect.lanes import Lanes
-from oarlock_transforms.native.core.builder import Unit, return_if
+from oarlock_transforms.native.core.builder import Unit, leave, return_if, when
+from oarlock_transforms.native.cpython.objects import Builtin
 from oarlock_transforms.target import Target
+
+_COUNT_BITS = 2**63 - 1
 
 
 def define(unit: Unit, target: Target) -> None:
@@ -16,6 +19,22 @@ def define(unit: Unit, target: Target) -> None:
         """A `METH_FASTCALL` function for `choose(*args, **kwargs)(*args, **kwargs)`."""
         chosen = unit.call("PyObject_Vectorcall", choose, arguments, positional, keywords)
         return_if(chosen.eq(0))
-        result = unit.call("PyObject_Vectorcall", chosen, arguments, positional, keywords)
+        result = unit.call("oar_hand_on", chosen, arguments, positional, keywords)
         unit.call("Py_DecRef", chosen)
         return result
+
+    @unit.function
+    def hand_on(function: Lanes, arguments: Lanes, count: Lanes, keywords: Lanes) -> Lanes:
+        """`PyObject_Vectorcall`, but our own builtins are called directly. Python 3.11 would count each as a frame."""
+        called = Builtin(function)
+        with when(called.type.eq(unit.address_of("PyCFunction_Type"))):
+            is_entry, is_forwarder = (
+                called.function.eq(unit.address_of(x)) for x in ("oar_entry", "oar_forward")
+            )
+            with when(is_entry | is_forwarder):
+                leave(
+                    unit.call_address(
+                        called.function, called.holder, arguments, count & _COUNT_BITS, keywords
+                    )
+                )
+        return unit.call("PyObject_Vectorcall", function, arguments, count, keywords)
