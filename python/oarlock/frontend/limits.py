@@ -57,6 +57,9 @@ FEW_OBJECTS = 4
 INLINED_RECURSIVE_CALLS, INLINED_RECURSION_DEPTH = 32, 2
 """A recursion gets real calls past this many in all, or past this depth if the data decide how deep it goes."""
 
+MAX_LIBRARY_NESTING = 5
+"""A function of the library's that is inlined inside itself more often than this gets real calls."""
+
 MAX_PROBES = 32
 """An error that may come from more ops than this gets a number, so that each is no longer an option of its own."""
 

@@ -33,6 +33,8 @@ def located(t: Tracer, function: Any, refusal: Unsupported) -> CompileError:
     """What concerns the arguments or the result is reported at the function's first line."""
     if frames := t.frame.users_frames():
         return refusal_at(t.emitter.call_stack(), refusal, [frame.node for frame in frames])
+    if refusal.where:
+        return refusal_at(refusal.where, refusal)
     code = getattr(inspect.unwrap(getattr(function, "forward", function)), "__code__", None)
     places = [Place(code.co_name, code.co_filename, code.co_firstlineno, 1)] if code else []
     return refusal_at(places, refusal)

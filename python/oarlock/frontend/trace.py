@@ -18,7 +18,7 @@ from mlir.dialects import func
 
 from oarlock.errors import CompileError
 from oarlock.frontend import fragments
-from oarlock.frontend.boundary import heap_shapes, waiting
+from oarlock.frontend.boundary import heap_shapes, heap_waits, waiting
 from oarlock.frontend.boundary.encoding import Encoder
 from oarlock.frontend.boundary.write_back import changes_of, with_changes
 from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its entries to the table)
@@ -136,6 +136,7 @@ def _settled(
             shapes = heap_shapes.described(t)
             if hints.heap.is_stale:
                 raise Restart
+            heap_waits.refuse_waits(t)
             break
         except (Restart, RecursionError, Unsupported, *FAULTS) as stop:
             spent, spent_rolled = spent + t.budget.steps, spent_rolled + t.budget.steps * was_rolled

@@ -38,6 +38,8 @@ def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
     come in as an array.
     """
     wants, kind = t.hints.wants, dict if isinstance(target, dict | set) else list
+    if type(target) is tuple and placement.is_tuple_tree(target) and placement.is_data(target):
+        t.hints.allow_tuple_trees()
     is_open = _is_open(t, source, target)
     hints = frozenset([FixInput(source)] * (kind is list and len(target) <= MAX_ITEMS))
     is_by_choice = not is_open and (wants(AppendOnly(source)) or wants(LeaveInPlace(source)))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend.boundary import callbacks, encoding
+from oarlock.frontend.boundary import callbacks, encoding, heap_waits
 from oarlock.frontend.control import flow
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import Hints, HoldSteady
@@ -83,7 +83,8 @@ def evaluate_test(t: Tracer, test: ExitTest, evaluate: flow.Body) -> Any:
     is_own_loop = any(loop in outer for loop in test.loops for outer, _ in t.loops.enclosing)
     if not t.loops.enclosing or (test.loops and not is_own_loop):
         return evaluate()
-    first, value = len(reads), evaluate()
+    first, first_on_heap, value = len(reads), len(t.hints.heap.reads), evaluate()
+    heap_waits.note_test(t, test, value, first_on_heap)
     state = [read for read in reads[first:] if _is_state(read)]
     is_steady = all(_is_steady(t, x.value) for x in v.contained(value) if isinstance(x, v.Runtime))
     is_flag = bool(state) and state[-1].value is value and v.python_type(value) in _BOOLS
@@ -131,9 +132,11 @@ def _is_steady(t: Tracer, value: ir.Value, calls: tuple[ir.Operation, ...] = ())
     if (operation := producer(value)) is None:
         if calls and is_callee_argument(value):
             return _is_steady(t, calls[-1].operands[ir.BlockArgument(value).arg_number], calls[:-1])
-        is_input = value in t.emitter.entry.arguments or is_callee_argument(value)
+        is_input = value in t.emitter.entry.arguments or (is_callee_argument(value) and not t.calls.families)
         return is_input and not types.type_of(value).shape
     if operation.name == "func.call":
+        if t.calls.families or callee_name(operation) in t.calls.captured:  # It is recursive.
+            return False
         callee = callees(t.emitter.entry.owner.operation.parent)[callee_name(operation)]
         return _is_steady(t, returned_by(callee)[ir.OpResult(value).result_number], (*calls, operation))
     op = definition(operation)

@@ -91,6 +91,8 @@ class _Loop:
             if attempt >= 2 and len(carried) > MAX_OPTIONS // 2 and len(self.types()) > 1.5 * len(carried):
                 break  # It grows as a tree does, and each further attempt would cost more.
         t.hints.restart_with(self.merger.hints)  # Unrolled, it has no types to settle.
+        if any(isinstance(x, tuple) for box in widened for x in v.options_of(outcomes.states[NEXT][box])):
+            t.hints.allow_tuple_trees()
         t.hints.turn_heap_on()
         names = ", ".join(f"`{box.name}`" for box in widened if box.name) or "a value"
         raise Unsupported(

@@ -326,7 +326,7 @@ def grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
 
 def widen_items(t: Tracer, site: Hashable, form: Form) -> NoReturn:
     """Trace again, with items of this form in the lists that are made at `site`."""
-    if depth_of(form) > MAX_NESTING // 2:
+    if depth_of(form) > MAX_NESTING // 4:
         t.hints.turn_heap_on()
     if depth_of(form) > MAX_NESTING:
         t.hints.restart_with(t.loops.hints)

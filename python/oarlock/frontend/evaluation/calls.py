@@ -286,5 +286,6 @@ def _inline(
         t.throw(TypeError(f"{function.key.definition.name}() {error}"))
     if function.key.definition.yields:
         return generators.new_generator(t, function.key, arguments)
-    enter = recursion.call if function.key.definition in t.hints.heap.recursive else outlining.call
-    return enter(t, function.key, arguments)
+    if function.key.definition in t.hints.heap.recursive:
+        return recursion.call(t, function.key, arguments)
+    return outlining.call(t, function.key, arguments)

@@ -226,7 +226,11 @@ def _spread_mapping(t: Tracer, node: Any) -> dict[Any, Any]:
 def _tuple(node: Any, t: Tracer) -> Any:
     if any(isinstance(part, gast.Starred) for part in node.elts):
         return t.call(tuple, _spread_into_list(t, node.elts))
-    return tuple([evaluate(t, part) for part in node.elts])
+    parts = tuple([evaluate(t, part) for part in node.elts])
+    if t.hints.heap.has_tuple_trees and t.frame.is_users and not v.is_constant(parts):
+        if any(v.public_type(x) is tuple for part in parts for x in v.options_of(part)):
+            return instances.instantiate(t, table.STAND_INS[tuple], [t.new_list(parts)], {})
+    return parts
 
 
 @on(gast.List)

@@ -14,7 +14,7 @@ from typing import Any
 import gast
 
 from oarlock.frontend.control import flow
-from oarlock.frontend.evaluation import inlining, statements
+from oarlock.frontend.evaluation import inlining, recursion, statements
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import ResumeIterator
 from oarlock.frontend.objects import iteration
@@ -55,7 +55,8 @@ class _OneUse:
         return self.code.scope
 
     def __call__(self, t: Tracer, arguments: Sequence[Any], consume: LoopBody) -> Any:
-        return inlining.run(t, self.code, dict(zip(self.names, arguments, strict=True)), consume)
+        run = recursion.call if self.code.definition in t.hints.heap.recursive else inlining.run
+        return run(t, self.code, dict(zip(self.names, arguments, strict=True)), consume)
 
 
 @dataclass

@@ -13,6 +13,7 @@ from oarlock.frontend.limits import (
     INLINED_RECURSION_DEPTH,
     INLINED_RECURSIVE_CALLS,
     MAX_CALL_DEPTH,
+    MAX_LIBRARY_NESTING,
     MAX_RECURSIVE_CALLS,
     RATIONED_RECURSIVE_CALLS,
 )
@@ -43,9 +44,8 @@ def bind(t: Tracer, function: v.Function, args: Sequence[Any], kwargs: Mapping[s
 def new_scope(t: Tracer, code: v.Code, arguments: Mapping[str, Any], parent: v.Scope | None) -> v.Scope:
     site = t.site()
     scope = v.Scope({name: v.Variable(name, call_site=site) for name in code.definition.locals}, parent)
-    for name in code.definition.liveness.captured if t.hints.heap.is_on else ():
-        if name in scope.variables:
-            placement.share_variable(t, scope.variables[name])
+    for variable in scope.variables.values() if t.hints.heap.recursive else ():
+        placement.share_variable(t, variable)
     for name, value in arguments.items():
         t.assign(scope.variables[name], value)
     return scope
@@ -60,6 +60,8 @@ def run(
     if outer and code.definition not in t.hints.heap.recursive:
         t.calls.count_recursive()
         _consider_real_calls(t, code, outer)
+    if code.trusted and t.frame.depth >= 2 * MAX_LIBRARY_NESTING and t.hints.heap.is_on:
+        _stop_library_recursion(t, code)
     most = RATIONED_RECURSIVE_CALLS if t.budget.can_interpret else MAX_RECURSIVE_CALLS
     if t.frame.depth >= DEEP_CALLS or t.calls.recursive > most:
         _limit_recursion(t, most)
@@ -78,9 +80,20 @@ def _consider_real_calls(t: Tracer, code: v.Code, outer: Sequence[Frame]) -> Non
     heap, is_decided_by_data = t.hints.heap, outer[0].block != t.emitter.block
     is_deep = len(outer) > INLINED_RECURSION_DEPTH - heap.is_on and is_decided_by_data
     is_wanted = is_deep or (len(outer) > 1 and t.calls.recursive > INLINED_RECURSIVE_CALLS)
-    if is_wanted and heap.is_available and not code.definition.yields:
+    if is_wanted and heap.is_available and not (code.definition.yields and code.definition.name[0] == "<"):
         heap.recursive.add(code.definition)
         t.hints.turn_heap_on()
+        raise Restart
+
+
+def _stop_library_recursion(t: Tracer, code: v.Code) -> None:
+    """Comparing or hashing nested data goes round for ever if their shapes refer to themselves."""
+    frame, times = t.frame, 0
+    while frame.caller is not None and frame.frames_left is None:
+        frame, times = frame.caller, times + (frame.code.definition is code.definition)
+    is_plain = not (code.definition.yields or code.born)
+    if times > MAX_LIBRARY_NESTING and is_plain and code.definition not in t.hints.heap.recursive:
+        t.hints.heap.recursive.add(code.definition)
         raise Restart
 
 

@@ -7,8 +7,9 @@ that widen from one trace to the next.
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -24,30 +25,43 @@ from oarlock.frontend.model.forms import Form, hole_types
 from oarlock.frontend.model.shapes import Assigned
 from oarlock.frontend.state.families import Family, Member
 from oarlock.frontend.state.frames import Frame
-from oarlock.frontend.state.labels import NEXT, RAISE, Outcomes, State
+from oarlock.frontend.state.labels import NEXT, RAISE, Label, Outcomes, State
 from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects, heap, views
+from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import PY_INT, to_mlir, type_of
 from oarlock_transforms.analysis.aliasing import is_reference
 from oarlock_transforms.functions import Kind, body_of, name_of, new_function, retype
 from oarlock_transforms.program.outlining import close_over, forget_callers
 
 _RESULT, _CAUGHT = "<result>", "<caught>"
+Consumer = Callable[[Any], Any] | None
 
 
-def call(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
-    family = next((x for x in t.calls.families if code.born < x.began), None)
-    return _call_in(t, family, code, arguments) if family else _call_outermost(t, code, arguments)
+def call(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer: Consumer = None) -> Any:
+    """A generator's `consumer` is traced inside the callee, so a loop over one begins a family of its own."""
+    for family in t.calls.families:
+        if code.born < family.began and consumer in (None, *(x.consumer for x in family.members.values())):
+            _require_unchanged(t, family, t.path.state)
+            member = _member(t, family, code, arguments, consumer)
+            result = _emit_call(t, member, _operands(t, member, arguments))
+            return _after_call(t, result, functools.partial(flow.leave, t, family.onwards))
+    if any(_closure_of(code) == key[:-1] for x in t.calls.families for key in x.members if key[-1]):
+        raise Unsupported(
+            "a recursive generator can only pass on the items of its inner calls, as `yield from` does",
+            "have it return a list",
+        )
+    return _call_outermost(t, code, arguments, consumer)
 
 
-def _call_outermost(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
+def _call_outermost(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer: Consumer) -> Any:
     if t.fits_checkpoint():
         t.update_checkpoint()
-    family = Family(t.site(), v.tick(), dict(t.path.state), t.path.facts)
+    family = Family(t.site(), v.tick(), dict(t.path.state), t.path.facts, t.new_label("onwards"))
     try:
         with t.calls.in_family(family):
-            member = _member(t, family, code, arguments)
+            member = _member(t, family, code, arguments, consumer)
         operands = _operands(t, member, arguments)
     except BaseException:
         family.erase()
@@ -56,18 +70,18 @@ def _call_outermost(t: Tracer, code: v.Code, arguments: dict[str, Any]) -> Any:
         family.erase()
     else:
         close_over([x.function for x in family.members.values()], t.calls.captured)
-    return _emit_call(t, member, operands)
+
+    def jump(leaving: v.Leaving) -> None:
+        if leaving.key not in family.labels:  # Only an earlier trace went there.
+            raise Leave(Outcomes())
+        flow.leave(t, family.labels[leaving.key], *leaving.parts)
+
+    return _after_call(t, _emit_call(t, member, operands), jump)
 
 
-def _call_in(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any]) -> Any:
-    _require_unchanged(t, family, t.path.state)
-    member = _member(t, family, code, arguments)
-    return _emit_call(t, member, _operands(t, member, arguments))
-
-
-def _member(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any]) -> Member:
+def _member(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any], consumer: Consumer) -> Member:
     """The callee for `code`, which is traced at its first call."""
-    if (key := _closure_of(code)) not in family.members:
+    if (key := (*_closure_of(code), consumer)) not in family.members:
         twins = sum(definition is code.definition for definition, *_ in family.members)
         slots_at = t.hints.heap.shape_at((family.site, code.definition, twins), Member)
         name = f"callee.{t.new_label('callee').number}"
@@ -75,7 +89,7 @@ def _member(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any]) 
         steady = {
             x: value for x, value in arguments.items() if x not in slots_at.slots and _is_older(value, family)
         }
-        family.members[key] = member = Member(function, slots_at, steady)
+        family.members[key] = member = Member(function, slots_at, steady, consumer)
         _admit(t, member, arguments)
         _trace(t, family, member, code, [*arguments])
     return family.members[key]
@@ -131,11 +145,21 @@ def _trace(t: Tracer, family: Family, member: Member, code: v.Code, names: list[
         given = {x: member.steady[x] if x in member.steady else received(forms[x]) for x in names}
         t.call(_require_room, frame.frames_left)
         t.emit(effects.poll)
-        t.assign(result, inlining.run(t, code, given))
+        t.assign(result, inlining.run(t, code, given, member.consumer))
 
     def finish() -> None:
-        unwind = {RAISE: lambda: t.assign(result, v.Unwinding(None, (t.path.pop(RAISE),)))}
-        flow.handle(t, flow.scope(t, run), unwind)
+        outcomes = flow.scope(t, run)
+        flow.handle(t, outcomes, {x: functools.partial(unwind, x) for x in outcomes.states if x is not NEXT})
+
+    def unwind(label: Label) -> None:
+        payload = t.path.pop(label)
+        if label is RAISE:
+            payload = v.Unwinding(None, (payload,))
+        elif label is not family.onwards:
+            names = {known: name for name, known in family.labels.items()}
+            family.labels[name := names.get(label, (label.name, len(names)))] = label
+            payload = v.Leaving(name, (payload,))
+        t.assign(result, payload)
 
     t.resume_at(body, dict(family.state))
     with t.checkpoints.in_iteration(t.outside.moment()):
@@ -187,11 +211,10 @@ def _frames_left(t: Tracer) -> Any:
     """How many frames Python would allow beyond that of the call which is about to be made."""
     frame, taken = t.frame, 1
     while frame.caller is not None and frame.frames_left is None:
-        frame, taken = frame.caller, taken + frame.is_pythons
+        is_counted = frame.caller.frames_left is not None  # It is the callee's own.
+        frame, taken = frame.caller, taken + (frame.is_pythons and not is_counted)
     with t.calls.never_raising(OverflowError):
-        if frame.frames_left is None:
-            return t.call(operator.sub, v.Number(t.emit(heap.depth_left)), taken)
-        return t.call(operator.sub, frame.frames_left, taken - 1)  # The callee's own frame has been counted.
+        return t.call(operator.sub, frame.frames_left or v.Number(t.emit(heap.depth_left)), taken)
 
 
 def _emit_call(t: Tracer, member: Member, operands: list[ir.Value]) -> Any:
@@ -209,13 +232,16 @@ def _emit_call(t: Tracer, member: Member, operands: list[ir.Value]) -> Any:
         raise Leave(Outcomes())
     # An array that comes back may be one that the caller has under another name.
     results = [t.emit(views.relax, x, axes=()) if is_reference(x) and type_of(x).ref else x for x in results]
-    return _rethrown(t, flattener.fill(form, iter(results)))
+    return flattener.fill(form, iter(results))
 
 
-def _rethrown(t: Tracer, result: Any) -> Any:
+def _after_call(t: Tracer, result: Any, jump: Callable[[v.Leaving], None]) -> Any:
+    """The result, on the paths where the callee has returned one."""
     if isinstance(result, v.Unwinding):
         flow.split(t, result.parts[0], t.throw)
+    if isinstance(result, v.Leaving):
+        jump(result)
     for tag, option in result.options.items() if isinstance(result, v.Choice) else ():
-        if isinstance(option, v.Unwinding):
-            flow.when(t, flow.is_option(t, result, tag), lambda option=option: _rethrown(t, option))  # type: ignore[misc]
+        if isinstance(option, v.Unwinding | v.Leaving):
+            flow.when(t, flow.is_option(t, result, tag), functools.partial(_after_call, t, option, jump))
     return flow.narrowed(t, result)

@@ -27,6 +27,7 @@ from oarlock.frontend.limits import MAX_UNROLLED
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import Foreign
 from oarlock.frontend.model.hints import KeepVariables, UnrollLoop
+from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
@@ -59,7 +60,8 @@ def _forget(t: Tracer, dead: Iterable[str]) -> None:
     # Paths on which a resumable generator has got to different lines may meet, so it forgets nothing.
     frame = t.path.frame
     if not (frame.iterators or (frame.is_users and t.hints.wants(_KEEP_VARIABLES))):
-        t.path.set_all(map(frame.scope.variables.__getitem__, dead), v.DEAD)
+        variables = map(frame.scope.variables.__getitem__, dead)
+        t.path.set_all((x for x in variables if not x.is_on_heap), v.DEAD)
 
 
 @contextlib.contextmanager
@@ -254,11 +256,25 @@ def loop(node: Any, t: Tracer, rest_of_iteration: flow.Body | None = None) -> No
                 else kept_iterator(t, node, evaluate(t, node.iter))
             )
             forget_all_but(t, live)
-            t.each(items, lambda item: iteration(lambda: body(item)), definition.unrolls_up_to)
+            if definition in t.hints.heap.recursive and _only_yields_item(node, frame):
+                t.each(items, frame.on_yield)  # A recursive generator needs one consumer at every depth.
+            else:
+                t.each(items, lambda item: iteration(lambda: body(item)), definition.unrolls_up_to)
         run(t, node.orelse)
         _forget_dead(t, node)
 
     flow.catch(t, on_break, whole)
+
+
+def _only_yields_item(node: Any, frame: Frame) -> bool:
+    """Whether the loop is `yield from`, written out."""
+    match node:
+        case gast.For(
+            target=gast.Name(id=name), body=[gast.Expr(value=gast.Yield(value=gast.Name(id=given)))]
+        ):
+            liveness = frame.code.definition.liveness
+            return name == given and name not in liveness.at_head[node] and not frame.iterators
+    return False
 
 
 def _while(t: Tracer, test: Any, body: flow.Body) -> None:

@@ -55,6 +55,7 @@ def item_form(t: Tracer, box: v.Object) -> Form | None:
 
 
 def length(t: Tracer, box: v.Object) -> v.Number:
+    t.hints.heap.reads.append((box, ITEM))
     return v.Number(_emit(t, heap.vector_length, box))
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from mlir import ir
 
 from oarlock.frontend.heap import lists, records, samples, slots
-from oarlock.frontend.limits import MANY_PARTS
+from oarlock.frontend.limits import MANY_PARTS, MAX_INLINE_DEPTH
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
@@ -192,10 +192,18 @@ def _may_be_data(attribute: Any) -> bool:
     return admission.model_of(attribute) not in (None, Model.FUNCTION, Model.SINGLETON, Model.LIBRARY_OBJECT)
 
 
+def is_tuple_tree(target: tuple[Any, ...]) -> bool:
+    level = [target]
+    for _ in range(MAX_INLINE_DEPTH // 2):
+        level = [x for outer in level[:MANY_PARTS] for x in outer[:MANY_PARTS] if type(x) is tuple]
+    return bool(level)
+
+
 def taken_in(t: Tracer, source: Source, target: Any, kind: type | None = None) -> v.Object | None:
     """The box for an outside object if it is on the heap, or else `None`. `kind` is given for a variable's record."""
     heap = t.hints.heap
-    if not (source in heap.sources or (kind is None and id(target) in heap.shape_of)):
+    is_tree = heap.has_tuple_trees and type(target) is tuple and is_tuple_tree(target)
+    if not (is_tree or source in heap.sources or (kind is None and id(target) in heap.shape_of)):
         return None
     if kind is Namespace:
         assert source.parent is not None

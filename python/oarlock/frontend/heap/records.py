@@ -62,6 +62,7 @@ def extends_order(t: Tracer, shape: Shape, earlier: tuple[Hashable, ...], name: 
 def get(t: Tracer, box: v.Object, name: Hashable) -> Any:
     """The attribute, which is `UNBOUND` on the paths where the instance lacks it."""
     samples.catch_up(t, box.shape, name)
+    t.hints.heap.reads.append((box, name))
     if name not in t.hints.heap.note_used(box.shape).slots:
         return v.UNBOUND
     if not box.shape.root.is_optional(name) and any(name not in x.names for x in _progress(t, box)):

@@ -131,6 +131,8 @@ def _forms_of_one_type(t: Tracer, values: Sequence[Any], place: Hashable, depth:
     if issubclass(kind, tuple) and model is Model.STRUCTURE:
         lengths = {*map(len, few)}
         is_open = len(lengths) > MOST_TUPLE_LENGTHS or max(lengths) > SMALL_LIST or depth >= MAX_INLINE_DEPTH
+        if t.hints.heap.has_tuple_trees and tuple in map(type, itertools.chain(*few)):
+            is_open, place = True, None
         if kind is not tuple or not is_open:
             t.inputs.note_class(kind)
             return [

@@ -88,10 +88,12 @@ def widen(t: Tracer, shape: Shape, key: Hashable, form: Form | None) -> None:
         known = latest
         form = SlotMerger(t).unite(known, form) if known and form else known or form
     if key not in (shape := shape.root).slots or form != known:
+        if form and depth_of(form) > MAX_INLINE_DEPTH // 2:
+            t.hints.allow_tuple_trees()
         if form and depth_of(form) > MAX_INLINE_DEPTH:
             raise Unsupported(
                 "these tuples are nested more deeply each time, as the nodes of a tree are",
-                "make the nodes lists or instances",
+                "make the nodes plain tuples, lists or instances",
             )
         shape.slots[key] = form
         t.hints.heap.note_widened(shape)

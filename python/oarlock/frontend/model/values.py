@@ -351,6 +351,10 @@ class Unwinding(Compound):
     """Stands for the result of a call that ends by raising its one part."""
 
 
+class Leaving(Compound):
+    """Stands for the result of a recursive generator whose consumer jumps to a label, with its one part."""
+
+
 class Function(Compound):
     """A function to inline. The key is its `Code`, and the parts are its defaults."""
 

@@ -10,7 +10,7 @@ from mlir import ir
 
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.shapes import Shape
-from oarlock.frontend.state.labels import State
+from oarlock.frontend.state.labels import Label, State
 
 
 @dataclass(eq=False)
@@ -20,6 +20,8 @@ class Member:
     """The forms of its result, and of the parameters that vary."""
     steady: dict[str, Any]
     """The value of each other parameter."""
+    consumer: Any
+    """For a generator: what traces the body of the loop over it."""
 
 
 @dataclass(eq=False)
@@ -30,6 +32,10 @@ class Family:
     began: int
     state: State
     facts: v.Facts
+    onwards: Label
+    """Inside the family, it stands for whichever label outside it a generator's consumer has jumped to."""
+    labels: dict[Hashable, Label] = field(default_factory=dict)
+    """Those labels, by names that are the same in each trace."""
     members: dict[tuple[Any, ...], Member] = field(default_factory=dict)
 
     def erase(self) -> None:

@@ -30,6 +30,8 @@ class HeapTypes:
         """The outside objects and variables that are on it."""
         self.recursive: set[Any] = set()
         """The definitions of the functions whose calls are real ones."""
+        self.has_tuple_trees = False
+        """Whether a tuple that holds another is an object of its own, since they nest without bound."""
         self.shape_of: dict[int, Shape] = {}
         """By `id`, for this call's samples."""
         self.most_samples = FIRST_SAMPLES
@@ -39,6 +41,10 @@ class HeapTypes:
         """Those that this trace has used, or `None` for a shape of which it has only read the slots."""
         self.numbers: dict[Shape, int] = {}
         """Of the shapes that this trace's inputs and templates mention."""
+        self.reads: list[tuple[Any, Hashable]] = []
+        """The box and the slot of each attribute or length that this trace has read."""
+        self.waits: list[tuple[list[tuple[Shape, Hashable]], Any]] = []
+        """The slots that each of its loops may be waiting on, and the lines that lead to that loop."""
         self._shapes: dict[Hashable, Shape] = {}
         self._lasting: dict[Hashable, Any] = {}
         self._programs = 0
@@ -71,7 +77,7 @@ class HeapTypes:
             self.is_stale, self.layouts[shape] = True, None
 
     def begin_trace(self) -> None:
-        self.is_stale, self.layouts, self.numbers = False, {}, {}
+        self.is_stale, self.layouts, self.numbers, self.reads, self.waits = False, {}, {}, [], []
 
     def begin_program(self) -> None:
         self.refusal = None
@@ -84,11 +90,17 @@ class HeapTypes:
     def forget_samples(self) -> None:
         """They are the caller's objects, which must not be kept alive."""
         self.shape_of.clear()
+        self.reads.clear()
         for shape in self._shapes.values():
             shape.samples, shape.sampled = [], {}
 
+    def note_tuple_trees(self) -> None:
+        self.forget_samples()
+        self._shapes.clear()
+        self.has_tuple_trees = True
+
     def give_up(self, refusal: Exception) -> None:
         self.forget_samples()
-        self.is_on, self.refusal = False, refusal
+        self.is_on, self.has_tuple_trees, self.refusal = False, False, refusal
         for learnt in (self.sites, self.sources, self.recursive, self._shapes):
             learnt.clear()

@@ -121,6 +121,13 @@ class AppliedHints:
             self.applied = {hint for hint in self.applied if not hint.is_for_copies}
             raise Restart
 
+    def allow_tuple_trees(self) -> None:
+        """Trace again with nested tuples on the heap, if that is still untried."""
+        if self.heap.is_available and not self.heap.has_tuple_trees:
+            self.heap.note_tuple_trees()
+            self.turn_heap_on()
+            raise Restart
+
     def turn_heap_off(self, refusal: Exception) -> None:
         self.heap.give_up(refusal)
         self._forget_types()

@@ -23,6 +23,8 @@ class ExitTest:
     """It ends the loop whatever else holds."""
     may_poll_a_list: bool = False
     """It tests a length in a `while True`."""
+    heads_a_loop: bool = False
+    """It is in the test of a `while` itself."""
 
 
 def exit_tests(nodes: Sequence[Any]) -> dict[Any, ExitTest]:
@@ -40,6 +42,7 @@ def exit_tests(nodes: Sequence[Any]) -> dict[Any, ExitTest]:
                     (*known.loops, loop),
                     known.is_alone or (is_direct and len(operands) == 1),
                     known.may_poll_a_list or (may_poll and _tests_length(operand)),
+                    known.heads_a_loop or test is getattr(loop, "test", None),
                 )
     return tests
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import copy
-import copyreg
 import enum
 import operator
 from collections.abc import Callable
@@ -13,39 +12,15 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import flow
+from oarlock.frontend.heap import placement
+from oarlock.frontend.library.standard import copying_data
+from oarlock.frontend.library.standard.copy_hooks import require_plain_copy
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.hints import FindRepeats, Hint
 from oarlock.frontend.model.table import intrinsic, primitive
 from oarlock.frontend.objects import classes, identity
-from oarlock.frontend.provenance import is_library_stand_in, is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
-
-_HOOKS = (
-    "__reduce_ex__ __reduce__ __getstate__ __setstate__ __getnewargs__ __getnewargs_ex__ __getattr__".split()
-)
-
-
-def _require_plain_copy(t: Tracer, value: Any, *others: str) -> None:
-    """Refuse a value whose copy is not simply another with the same contents."""
-    kind = v.public_type(value)
-    classes.bases_of(value)
-    is_modelled_in_part = is_stand_in(kind) or is_library_stand_in(v.python_type(value))
-    if isinstance(value, v.Iteration | v.Raised | v.Partial | v.Method) or is_modelled_in_part:
-        raise Unsupported(f"this {kind.__name__} cannot be copied in compiled code", USE_OUTSIDE)
-    if not isinstance(value, v.Object | tuple | enum.Enum) or kind.__module__ in ("builtins", "collections"):
-        return
-    hooks = [*others, *(() if isinstance(value, enum.Enum) else _HOOKS)]
-    if isinstance(value, v.Object):  # A copy is made by `__new__`, and its slots are set by `setattr`.
-        hooks += ["__new__", "__del__"] + ["__setattr__"] * (
-            hasattr(kind, "__slots__") and not hasattr(kind, "__setstate__")
-        )
-    if (hook := classes.defines(t, kind, *hooks)) or kind in copyreg.dispatch_table:
-        raise Unsupported(
-            f"copying this {kind.__name__} runs its own `{hook or 'reduction'}`, which cannot be compiled",
-            USE_OUTSIDE,
-        )
 
 
 @intrinsic(copy.copy)
@@ -57,7 +32,7 @@ def _copy(t: Tracer, x: Any) -> Any:
         return t.call(t.call(getattr, x, "copy"))
     if isinstance(x, v.Object | tuple | enum.Enum) and classes.defines(t, kind, "__copy__"):
         return t.call(classes.special(t, x, "__copy__"))
-    _require_plain_copy(t, x)
+    require_plain_copy(t, x)
     if isinstance(x, v.Object):
         return classes.new_record(t, x.kind, classes.entries(t, x))
     return v.with_parts(x, x) if isinstance(x, tuple) and kind is not tuple else x
@@ -65,6 +40,9 @@ def _copy(t: Tracer, x: Any) -> Any:
 
 @intrinsic(copy.deepcopy)
 def _deep_copy(t: Tracer, x: Any) -> Any:
+    placement.prefer(t, x)
+    if t.hints.heap.is_on and any(isinstance(part, v.Object) for part in v.contained(x)):
+        return copying_data.deep_copy(t, x)
     hint = FindRepeats(t.site())
     seen = t.new_list() if t.hints.wants(hint) else None
     made = _DeepCopy(t, hint, seen)(x)
@@ -96,7 +74,7 @@ class _DeepCopy:
         if isinstance(value, v.Choice):
             return flow.split(t, value, lambda option: self.picked(self, option))
         if not isinstance(value, v.Items | v.Entries):
-            _require_plain_copy(t, value, "__deepcopy__")
+            require_plain_copy(t, value, "__deepcopy__")
         if isinstance(value, v.Object):
             return self.copies.get(value) or self._object(value)
         is_container = isinstance(value, tuple | v.Items)
