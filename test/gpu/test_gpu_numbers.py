@@ -39,3 +39,16 @@ def test_casts_saturate_if_the_hosts_do(gpu, monkeypatch, tmp_path):
     cast = oarlock.jit.to_static(lambda x: (x.astype(np.int32), (x[0] + 1).astype(np.uint32)), device="cuda")
     array, scalar = cast(np.array([1e30, np.nan, -2.5]))
     assert array.tolist() == [2**31 - 1, 0, -2] and scalar == 2**32 - 1
+
+
+def test_ints_past_64_bits_are_exact(gpu):
+    def hashes(x, seed, modulus):
+        words, rests, h = np.empty(len(x), np.uint64), np.empty_like(x), seed
+        for i in range(len(x)):
+            rests[i] = (int(x[i]) * int(x[i]) + 1) % modulus
+        for i in range(len(x)):
+            words[i] = h = (h ^ int(x[i])) * 0x100000001B3 % 2**64
+        return words, rests, h, h * h % modulus
+
+    call = np.arange(-20, 20) * 2**57, 2**64 - 1, 2**61 - 1
+    check(hashes, call, compiled=oarlock.jit.to_static(hashes, device="cuda", full_graph=True))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 
 from oarlock_dialect.lanes import Lanes, align, branch, greater, seldom, select
@@ -129,7 +130,11 @@ wide_quotient, wide_remainder = (
     register(OnWords(lower, UINT64, first_format=5, costly=True))
     for lower in (_wide_quotient, _wide_remainder)
 )
-congruent_add, congruent_subtract, congruent_multiply = (
-    register(OnWords(lower, INT64, first_format=5, costly=True))
-    for lower in (_congruent_add, _congruent_subtract, _congruent_multiply)
-)
+CONGRUENT = {
+    function: register(OnWords(lower, INT64, first_format=5, costly=True))
+    for function, lower in (
+        (operator.add, _congruent_add),
+        (operator.sub, _congruent_subtract),
+        (operator.mul, _congruent_multiply),
+    )
+}

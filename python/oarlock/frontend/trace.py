@@ -24,7 +24,7 @@ from oarlock.frontend.boundary.write_back import changes_of, with_changes
 from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its entries to the table)
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
-from oarlock.frontend.integers.operators import clear_marks
+from oarlock.frontend.intrinsics.integer_operators import clear_marks
 from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import Foreign, all_of, refusal_at

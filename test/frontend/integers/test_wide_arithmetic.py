@@ -39,7 +39,7 @@ def samples(count):
 
 
 def pair(folder, *statements):
-    header = "def program(a, b, p, q, k):\n    x, y = int(p), int(q)\n"
+    header = "import numpy as np\ndef program(a, b, p, q, k):\n    x, y = int(p), int(q)\n"
     function = module_from(folder, header + "".join(f"    {line}\n" for line in statements)).program
     return function, whole(function)
 
@@ -91,6 +91,8 @@ IDIOMS = [
     "x < a, x >= y, x - y == a, x * y > 2**100, x < 10**100, x > float(y), a + x <= float(y), min(x, a)",
     "float(x), float(x * y), float(a * x), x / 2**64, (x * y).bit_length(), (a - x).bit_count()",
     "pow(a, k, b), pow(x, y, 2**61 - 1)",
+    "p == x - y, x * a < q, np.int64(a) >= x, x + b != np.int8(3), (np.array([p, q]) > a + y).tolist()",
+    "float(x * y * (a >> 2)), x * a >= float(x * a), float(x * y) < x * y, x << 70 == float(x << 70), x != float(x)",
     "pow(x, a, y)",
     "pow(a, -1, b)",
 ]

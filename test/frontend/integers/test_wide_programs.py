@@ -2,6 +2,7 @@
 
 import functools
 import math
+import random
 
 import numpy as np
 import pytest
@@ -172,7 +173,68 @@ def step_in_place(generator, a, modulus):
     generator.state %= modulus
 
 
+def power_by_squaring(base, exponent, modulus):
+    result = 1
+    while exponent:
+        if exponent & 1:
+            result *= base
+        result, base, exponent = result % modulus, base * base % modulus, exponent >> 1
+    return result
+
+
+def with_given_width(x, bits):
+    return (x * 25214903917 + 11) % 2**bits, x * x * x & (1 << bits) - 1
+
+
+def xoshiro(state, count):
+    drawn = []
+    for _ in range(count):
+        drawn.append(rotate(state[0] + state[3] & MASK, 23))
+        shifted = state[1] << 17 & MASK
+        state[2] ^= state[0]
+        state[3] ^= state[1]
+        state[0] ^= state[3]
+        state[2] ^= shifted
+    return drawn
+
+
+def keys(words):
+    table = {}
+    for word in words.tolist():
+        table[word], table[word << 40], table[-word] = hex(word), oct(word), bin(word)
+    return table, [key in table for key in (2.0**63, 2.0**103, -(2.0**63), 2**103, np.uint64(MASK), 7)]
+
+
+def random_words(seed):
+    generator = random.Random(seed)
+    return [generator.getrandbits(64) for _ in range(40)], generator.getrandbits(100)
+
+
+def hash_from(data, start):
+    return (
+        2**63 + 5 if start == len(data) else (hash_from(data, start + 1) ^ int(data[start])) * MERSENNE & MASK
+    )
+
+
+def advance_all(generators):
+    return [[generator.next(), -generator.state] for generator in generators]
+
+
+def grow_rows(rows):
+    for row in rows:
+        row[0] *= row[0]
+        row[1] -= MASK
+
+
 PROGRAMS = [
+    (power_by_squaring, [(3, 10**18, MERSENNE)]),
+    (with_given_width, [(2**40 + 1, 64), (2**40 + 1, 48)]),
+    (xoshiro, [([1, 2, 3, 4], 20), ([MASK, 2**63, 3, 4], 20)]),
+    (keys, [(WORDS,)]),
+    (random_words, [(MASK,)]),
+    (hash_from, [(DATA, 0)]),
+    (advance_all, [([SplitMix(MASK - k) for k in range(300)],), ([SplitMix(k) for k in range(300)],)]),
+    (grow_rows, [([[MASK - k, k] for k in range(300)],)]),
     (fnv, [(DATA,)]),
     (djb2_masked_at_the_end, [(DATA,)]),
     (murmur, [(WORDS, 7), (WORDS, -7), (WORDS, MASK)]),
@@ -196,3 +258,30 @@ PROGRAMS = [
 @pytest.mark.parametrize(("function", "calls"), PROGRAMS, ids=[x.__name__ for x, _ in PROGRAMS])
 def test_a_program_agrees_with_cpython(function, calls):
     check(function, *calls, compiled=whole(function))
+
+
+def test_an_item_that_outgrows_its_words_raises():
+    with pytest.raises(OverflowError, match="192 bits"):
+        whole(grow_rows)([[2**100 + k, k] for k in range(300)])
+
+
+def test_a_loaded_program_takes_and_gives_wide_ints(tmp_path):
+    check(murmur, (WORDS, MASK), compiled=(compiled := whole(murmur)))
+    oarlock.jit.save(compiled, tmp_path / "murmur")
+    loaded = oarlock.jit.load(tmp_path / "murmur")
+    assert (
+        whole(lambda words: loaded(words, loaded(words, 5)) + 1)(WORDS) == murmur(WORDS, murmur(WORDS, 5)) + 1
+    )
+    with pytest.raises(OverflowError):
+        loaded(WORDS, 2**64)
+
+
+def test_a_generator_compiles_for_few_of_its_states():
+    compiled, ours, theirs = whole(draws), SplitMix(1), SplitMix(1)
+    assert [compiled(ours, 3) for _ in range(30)] == [draws(theirs, 3) for _ in range(30)]
+    assert len(compiled.signatures) <= 3
+
+
+def test_a_modulus_of_many_words_is_refused():
+    with pytest.raises(oarlock.CompileError, match="must be a power of two"):
+        whole(lambda x: x * x % (2**127 - 1))(5)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from mlir import ir
 
-from oarlock.frontend.integers.operators import CONGRUENT
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.state.tracer import Tracer
@@ -17,6 +16,7 @@ from oarlock.runtime.signatures import Source
 from oarlock.runtime.templates import constant_template
 from oarlock_dialect.builder import decode, definition
 from oarlock_dialect.ops import arrays, elementwise, python_numbers
+from oarlock_dialect.ops.wide_integers import CONGRUENT
 from oarlock_dialect.regions import producer
 from oarlock_dialect.types import PY_INT, type_of
 

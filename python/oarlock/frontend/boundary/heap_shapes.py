@@ -82,6 +82,15 @@ def _cell(t: Tracer, place: Place) -> list[Any]:
             return ["number" if form.kind is v.Number else "scalar", form.type.dtype.name, place.offset]
         case OneOf():
             return ["choice", place.offset, *(_cell(t, option) for option in place.parts)]
+        case Parts(model=v.Wide(key=bounds)):
+            lost, lowest, *_ = place.parts
+            return [
+                "wide",
+                bounds.words,
+                bounds.is_signed,
+                lowest.offset,
+                lost.offset if lost.is_stored else None,
+            ]
         case Parts(model=tuple() as model):
             return ["tuple", _named(t, type(model)), *(_cell(t, part) for part in place.parts)]
     raise _cannot_leave(v.python_type(getattr(form, "model", getattr(form, "value", None))).__name__)

@@ -12,7 +12,7 @@ from oarlock.frontend.control import columns, flow
 from oarlock.frontend.control.exits import Exits
 from oarlock.frontend.control.flattening import Flattener
 from oarlock.frontend.control.merging import Merger, is_kept_on_heap
-from oarlock.frontend.integers.forms import is_wide_form
+from oarlock.frontend.integers.forms import is_wide_form, prefer_unsigned
 from oarlock.frontend.limits import MAX_OPTIONS
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Hole, Same, hole_types, list_site
@@ -135,6 +135,8 @@ class _Loop:
                     self.forms[box] = wider
                     if isinstance(box, v.Object) and box.source is None:
                         self.changes[box] = head.get(box), value
+                if is_wide_form(wider):
+                    prefer_unsigned(self.t, self.entry.get(box, box.initial), wider)
                 is_list = isinstance(getattr(wider, "model", None), v.Growing)
                 name = _lasting_name(box, self.entry.get(box))
                 if name is not None and (is_list or isinstance(wider, Hole) or is_wide_form(wider)):

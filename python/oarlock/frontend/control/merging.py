@@ -257,7 +257,7 @@ class Merger:
             case Parts(model=v.Growing(key=(site, item))):  # Its items may have widened since it was noted.
                 latest = self.t.hints.item_forms.get(site, item)
                 return _list_form(site, self.unite(self.generalised(item), self.generalised(latest)))
-            case Parts():
+            case Parts() if not wide.is_wide_form(form):
                 return Parts(form.model, tuple(map(self.generalised, form.parts)))
             case OneOf():
                 return self._one_of(map(self.generalised, form.options))

@@ -11,6 +11,7 @@ from oarlock.frontend.control.flattening import Flattener
 from oarlock.frontend.control.lookup_tables import translate
 from oarlock.frontend.heap.layouts import Place, layout_of
 from oarlock.frontend.heap.slots import SlotMerger
+from oarlock.frontend.integers import forms as wide
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Hole, OneOf, Parts, Reference, hole_types
 from oarlock.frontend.state.labels import Outcomes
@@ -59,6 +60,7 @@ class Fields:
         elif isinstance(value, v.Choice):
             flow.split(t, value, lambda option: self.store(place, option))
         elif isinstance(place.form, Parts):
+            value = wide.in_form(t, value, place.form) if wide.is_wide_form(place.form) else value
             for part, item in zip(place.parts, v.parts_of(value), strict=True):
                 self.store(part, item)
         elif isinstance(place.form, Hole | Reference):

@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.heap import slots
+from oarlock.frontend.integers import forms as wide
 from oarlock.frontend.limits import MAX_INLINE_DEPTH, SMALL_LIST
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
+from oarlock.frontend.model.bounds import WIDEST, Bounds
 from oarlock.frontend.model.forms import Form, Hole, Parts, Reference, Same, shapes_in
 from oarlock.frontend.model.shapes import ITEM, Namespace, Shape
 from oarlock.frontend.provenance import is_stand_in
@@ -122,7 +124,9 @@ def _forms_of_one_type(t: Tracer, values: Sequence[Any], place: Hashable, depth:
     kind, model = type(first), admission.model_of(first)
     if kind in oar.PYTHON_NUMBERS:
         if kind is int and any(map(v.is_long_integer, (min(values), max(values)))):
-            raise _cannot_hold("int of more than 64 bits")
+            if not WIDEST.holds(bounds := Bounds(min(values), max(values))):
+                raise _cannot_hold(f"int of more than {64 * WIDEST.words} bits")
+            return [wide.form_for(bounds)]
         return [Hole(v.Number, oar.PYTHON_NUMBERS[kind])]
     if model is Model.NUMBER:
         return [Hole(v.Array, oar.Array((), first.dtype))]

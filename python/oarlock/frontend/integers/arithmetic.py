@@ -107,7 +107,7 @@ def _count(count: Exact) -> tuple[Word, Bounds]:
     if count.bounds.is_signed:  # The op for ordinary ints raises Python's error.
         t, number = count.t, count.t.emit(item, count.words[0].signed)
         t.emit(PYTHON_OPERATORS[operator.rshift], number, number)
-    return count.words[0], Bounds(*(max(x, 0) for x in count.bounds))
+    return count.words[0], count.bounds.without_negatives()
 
 
 def shift_left(a: Exact, count: Exact) -> Exact:

@@ -39,6 +39,10 @@ class Term:
     def known(self) -> int | None:
         return self.bounds.least if self.bounds.least == self.bounds.most else None
 
+    @property
+    def bounds_once_checked(self) -> Bounds:
+        return Bounds(*(max(min(x, SIGNED_WORD.most), SIGNED_WORD.least) for x in self.bounds))
+
     def terms(self) -> Iterator[Term]:
         yield self
         for operand in self.operands:
@@ -48,6 +52,10 @@ class Term:
     def is_scaled(self) -> bool:
         """Whether it has a product. Sums alone seldom overflow, and `1 << k` is seldom meant to."""
         return any(x.function in _SCALING and x.operands[0].known != 1 for x in self.terms())
+
+    @property
+    def has_unknown_factors(self) -> bool:
+        return any(x.function is operator.mul and not any(y.known for y in x.operands) for x in self.terms())
 
 
 def read(value: ir.Value) -> Term:
@@ -71,19 +79,14 @@ def read(value: ir.Value) -> Term:
         if function is operator.pow and not 0 < (operands[1].known or 0) <= _MOST_EXPONENT:
             return Term(value, SIGNED_WORD)
         if function not in (*RING, *_BITWISE):
-            return Term(value, _BOUNDS[function](*(_fitting(x.bounds) for x in operands)))
+            return Term(value, _BOUNDS[function](*(x.bounds_once_checked for x in operands)))
         if function in (operator.lshift, operator.pow):  # The count stays checked.
-            operands = operands[0], Term(operands[1].value, _fitting(operands[1].bounds))
+            operands = operands[0], Term(operands[1].value, operands[1].bounds_once_checked)
         bounds = _BOUNDS[function](*(x.bounds for x in operands))
         is_leaf = SIGNED_WORD.holds(bounds) and not any(x.function for x in operands)
         return Term(value, bounds) if is_leaf else Term(value, bounds, function, operands)
 
     return term(value)
-
-
-def _fitting(bounds: Bounds) -> Bounds:
-    """What is left of them once the value has passed its check."""
-    return Bounds(*(max(min(x, SIGNED_WORD.most), SIGNED_WORD.least) for x in bounds))
 
 
 def _at_corners(function: Callable[..., int]) -> Callable[..., Bounds]:
@@ -111,15 +114,15 @@ _BOUNDS: dict[Any, Callable[..., Bounds]] = {
 }
 
 
-def through_merges(term: Term) -> list[Term]:
-    """The terms that reach the leaves of `term` through branches and loops that have ended."""
+def through_merges(term: Term, kinds: tuple[str, ...]) -> list[Term]:
+    """The terms that reach the leaves of `term` through the `kinds` of branch or loop that have ended."""
     sources: dict[ir.Value, list[ir.Value]] = {}
     found, waiting, seen = [], [term], set[ir.Value]()
     for leaf in (x for each in waiting for x in each.terms() if not x.function):
         if leaf.value in seen or len(seen) > 4 * _MOST_TERMS:
             continue
         seen.add(leaf.value)
-        if leaf.value not in sources and (control := producer(leaf.value)) is not None:
+        if leaf.value not in sources and (control := producer(leaf.value)) and control.name in kinds:
             for given, taken in flows(control):
                 sources.setdefault(taken, []).append(given)
         merged = [read(x) for x in sources.get(leaf.value, ())]

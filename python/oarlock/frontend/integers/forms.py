@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.integers import expressions
 from oarlock.frontend.integers.exact import Exact, truth
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.bounds import ONE_WORD, SIGNED_WORD, WIDEST, Bounds
@@ -39,6 +40,8 @@ def opened(value: Any, hints: Hints) -> Parts:
 
 def _bounds_of(form: Form) -> Bounds:
     held = form.value if isinstance(form, Same) else getattr(form, "model", None)
+    if isinstance(held, v.Number):
+        return expressions.read(held.value).bounds_once_checked
     return held.key if isinstance(held, v.Wide) else Bounds(held, held) if type(held) is int else SIGNED_WORD
 
 
@@ -51,6 +54,13 @@ def _hints_of(form: Form) -> Hints:
 def united(a: Form, b: Form, hints: Hints) -> Parts:
     """For two forms of ints, of which at least one is wide."""
     return form_for(_bounds_of(a).joined(_bounds_of(b)), hints | _hints_of(a) | _hints_of(b))
+
+
+def prefer_unsigned(t: Tracer, first: Any, form: Any) -> None:
+    """A loop carries an int from `first` on. If that is an input, such as a seed, its sign may cost a word."""
+    if form.model.key == Bounds.of_words(2, True) and isinstance(first := t.inputs.resolved(first), v.Number):
+        if (given := t.inputs.numbers.get(first.value)) and given.target >= 0:
+            t.hints.take_unsigned(given.source)
 
 
 def in_form(t: Tracer, value: Any, form: Parts) -> v.Wide:

@@ -37,10 +37,18 @@ def python_number(t: Tracer, value: v.Array) -> v.Number:
 
 
 def python_value(t: Tracer, value: v.Array) -> Any:
-    """As `python_number`, but the user's code gets any uint64 whole."""
-    if value.dtype == np.uint64 and t.frame.is_users and not t.frame.rules:
+    """As `python_number`, but any uint64 stays whole. The code for random numbers never needs that."""
+    if value.dtype == np.uint64 and not t.frame.rules and not _is_in_random_numbers(t):
         return exact.from_unsigned(v.Array(operands.tensor(t, value), value.hints))
     return python_number(t, value)
+
+
+def _is_in_random_numbers(t: Tracer) -> bool:
+    return (
+        not t.frame.is_users
+        and t.frame.depth > 0
+        and ".library.random." in t.frame.code.namespace["__name__"]
+    )
 
 
 @intrinsic(bool, operator.truth)
@@ -99,7 +107,7 @@ def _convert(kind: type, t: Tracer, value: Any) -> Any:
             t.throw(TypeError("only 0-dimensional arrays can be converted to Python scalars"))
         value = python_value(t, value) if kind is int else python_number(t, t.call(np.float64, value))
     if isinstance(value, v.Wide):
-        return value if kind is int else t.call(wide_integers.as_float, value)
+        return value if kind is int else t.call(wide_integers.rounded, value)[0]
     if not isinstance(value, v.Number):
         return _by_method(
             t,

@@ -65,6 +65,8 @@ def _place_in_table(t: Tracer, box: v.Object, key: Any) -> Any:
     t.outside.note_keys(box)
     places = {each: place for place, each in enumerate(keys)}
     table = [places.get(each, -1) for each in range(low - 1, high + 2)]
+    if isinstance(key, v.Wide):
+        key = t.call(min, t.call(max, key, low - 1), high + 1)
     offset = t.call(operator.sub, t.call(int, t.call(np.clip, key, low - 1, high + 1)), low - 1)
     return lookup_tables.entry(t, table, offset)
 

@@ -12,8 +12,7 @@ import numpy as np
 
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluation.calls import evaluate_now
-from oarlock.frontend.integers import operators as integer_operators
-from oarlock.frontend.intrinsics import text, wide_integers
+from oarlock.frontend.intrinsics import integer_operators, text, wide_integers
 from oarlock.frontend.intrinsics.special_methods import MIRRORED, first_answer, through_methods
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
@@ -73,6 +72,8 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         for x, fits in zip(args, fits_number, strict=True)
     ]
     if all(fits_array) and any(map(is_numpy, args)) and not _repeats_sequence(function, args):
+        if wide_integers.compares_with_integers(function, args):
+            return t.call(wide_integers.compared_with_integers, function, *args)
         if function is operator.pow and BEFORE_2_3 and _may_keep_dtype(*args):
             return t.call(_power_before_2_3, *args)
         if function is operator.pow and _may_square(*args):

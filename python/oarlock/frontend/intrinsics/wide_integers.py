@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.integers import arithmetic, exact
+from oarlock.frontend.integers import arithmetic, exact, rounding
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.bounds import ONE_WORD
 from oarlock.frontend.model.table import primitive
+from oarlock.frontend.objects.operands import is_numpy
 from oarlock.frontend.state.tracer import Tracer
-
-_MASK = 2**64 - 1
+from oarlock_dialect.ops.python_numbers import item
 
 
 def beside_others(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
@@ -29,23 +28,40 @@ def beside_others(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]
 
 
 def _compared(test: Callable[[Any, Any], bool], a: Any, b: Any) -> bool:
-    """If the int rounds to the float, the float is whole, and they compare as ints."""
-    if float(a) != float(b):
-        return test(float(a), float(b))
-    return test(_whole(a), _whole(b))
+    """If the int rounds to the float, the way that it was rounded decides."""
+    (x, x_excess), (y, y_excess) = rounded(a), rounded(b)
+    return test(x, y) if x != y else test(x_excess, y_excess)
 
 
-def _whole(number: Any) -> int:
-    if isinstance(number, int):
-        return number
-    fraction, exponent = math.frexp(number)
-    digits = widened(int(fraction * 2.0**53))
-    return digits << exponent - 53 if exponent > 53 else digits >> 53 - exponent
+@primitive
+def rounded(t: Tracer, number: Any) -> tuple[Any, Any]:
+    """The nearest float, and 1, 0 or -1 for whether `number` is above, at or below it."""
+    if v.python_type(number) is float:
+        return number, 0
+    nearest, excess = rounding.nearest_float(exact.Exact.of(t, number))
+    first, second = (v.Number(t.emit(item, x), v.hints_of(number)) for x in (nearest, excess.signed))
+    return first, second
+
+
+def compares_with_integers(function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+    is_test = function in arithmetic.TESTS and v.Wide in map(type, args)
+    return is_test and any(is_numpy(x) and x.dtype.kind in "iu" for x in args)
+
+
+def compared_with_integers(test: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    """NumPy compares its integers with an int of any size. One that is out of their range compares as with 0."""
+    number, array = (a, b) if is_wide(a) else (b, a)
+    kind, limits = array.dtype.type, np.iinfo(array.dtype)
+    fits = limits.min <= number <= limits.max
+    scalar = kind(number if fits else 0)
+    if is_wide(a):
+        return test(scalar, b) & fits | (test(a, 0) and not fits)
+    return test(a, scalar) & fits | (test(0, b) and not fits)
 
 
 @primitive
 def is_wide(t: Tracer, value: Any) -> bool:
-    return type(value) is v.Wide
+    return type(value) is v.Wide or v.is_long_integer(value)
 
 
 @primitive
@@ -71,14 +87,3 @@ def magnitude_words(t: Tracer, number: Any) -> tuple[v.Array, ...]:
 def fits_word(t: Tracer, number: Any) -> bool:
     """Whether it is known to be in `range(2**64)`."""
     return ONE_WORD.holds(exact.Exact.of(t, number).bounds)
-
-
-def as_float(number: int) -> float:
-    """Correctly rounded: the bits below the first 64 only break ties, so one of them can stand for all."""
-    if fits_word(number) or 0 <= number <= _MASK:
-        return float(np.uint64(number & _MASK))
-    size = abs(number)
-    dropped = max(size.bit_length() - 64, 0) & 127
-    kept = size >> dropped & _MASK
-    rounded = math.ldexp(float(np.uint64(kept | (kept << dropped != size))), dropped)
-    return -rounded if number < 0 else rounded

@@ -41,6 +41,9 @@ class Bounds(NamedTuple):
     def joined(self, other: Bounds) -> Bounds:
         return Bounds(min(self.least, other.least), max(self.most, other.most))
 
+    def without_negatives(self) -> Bounds:
+        return Bounds(max(self.least, 0), max(self.most, 0))
+
     def of_and(self, other: Bounds) -> Bounds:
         limits = [x.most for x in (self, other) if not x.is_signed]
         return Bounds(0, min(limits)) if limits else self.of_or(other)

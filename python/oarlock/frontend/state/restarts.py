@@ -19,6 +19,9 @@ _STAGGERED_PROGRAMS = 3
 _SIBLINGS = 3
 """Once this many items of a container have needed a hint, the others get it too."""
 
+_UNSIGNED = "unsigned"
+"""In the history: the sources of the ints that are taken as unsigned words."""
+
 
 def _family(source: Source) -> Hashable:
     """The same for all the parts of one object, and for those of all the items of one list."""
@@ -97,10 +100,16 @@ class AppliedHints:
 
     def is_unsigned(self, source: Source, number: int) -> bool:
         """Whether to take an int as an unsigned word. Once one has needed that, other large ones probably will."""
-        sources = self._history.setdefault("unsigned", set())
+        sources = self._history.setdefault(_UNSIGNED, set())
         if is_word := (0 if source in sources else 2**48 if sources else 2**63) <= number < 2**64:
             sources.add(source)
         return is_word
+
+    def take_unsigned(self, source: Source) -> None:
+        """Trace again with an int input as an unsigned word, unless that has been tried."""
+        if source not in (sources := self._history.setdefault(_UNSIGNED, set())):
+            sources.add(source)
+            raise Restart
 
     def count_applied(self, kind: type[Hint]) -> int:
         return sum(type(hint) is kind for hint in self.applied)

@@ -286,6 +286,13 @@ class ShapeTables:
                     speed = records.INT if kind is int else records.FLOAT
                     return new("number", kind.__name__, kind=speed, type=id(kind), offset=offset)
                 return new("bool" if kind is bool else "payload", type=id(kind), offset=offset, size=16)
+            case ["wide", words, is_signed, offset, lost]:
+                place = {
+                    "offset": offset,
+                    "size": 8 * words,
+                    "second_operand": NONE if lost is None else lost,
+                }
+                return new("wide", type=id(int), operand=is_signed, **place)
             case ["scalar", name, offset]:
                 dtype = np.dtype(name)  # NumPy has two types for each 64-bit integer dtype.
                 twins = [

@@ -107,9 +107,9 @@ def test_a_bad_argument_raises_pythons_error(tmp_path):
 
 @pytest.mark.parametrize(
     "function",
-    [lambda x: random.getrandbits(64), lambda x: random.randrange(2**64), lambda x: random.seed(x)],
+    [lambda x: random.getrandbits(129), lambda x: random.randrange(2**64), lambda x: random.seed(x)],
     ids=["getrandbits", "randrange", "seed"],
 )
 def test_what_needs_more_than_64_bits_or_a_floats_hash_is_refused(function):
-    with pytest.raises(oarlock.CompileError, match=r"64 bits|cannot be a seed"):
+    with pytest.raises(oarlock.CompileError, match=r"64 bits|128 random bits|cannot be a seed"):
         oarlock.jit.to_static(function)(1.5)

@@ -211,7 +211,7 @@ def _is_integer(x: float) -> bool:
 
 
 def _integer(number: Any) -> int:
-    return number if is_wide(number) else operator.index(number)
+    return int(number) if is_wide(number) or isinstance(number, np.uint64) else operator.index(number)
 
 
 @implements(math.gcd)
@@ -269,6 +269,17 @@ def _lcm(*numbers: Any) -> int:
     for number in numbers:
         multiple = abs(multiple // (math.gcd(multiple, number) or 1) * _integer(number))
     return multiple
+
+
+def _in_base(specification: str) -> Any:
+    def function(number: Any, /) -> str:
+        return format(_integer(number), specification)
+
+    return function
+
+
+for _function, _specification in ((hex, "#x"), (oct, "#o"), (bin, "#b")):
+    implements(_function)(_in_base(_specification))
 
 
 @implements(int.bit_length)

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.evaluation.calls import evaluate_now
+from oarlock.frontend.intrinsics.wide_integers import as_word
 from oarlock.frontend.library.primitives import is_known, known, refuse
 from oarlock.frontend.library.random.choosing import add_member
 from oarlock.frontend.library.random.permuting import prepare_for_swaps
@@ -110,7 +111,14 @@ class Random(Twister):
         count = known(operator.index(k), "a number of random bits")
         if count < 0:
             raise ValueError(_NEGATIVE_BITS)
-        return self._bits(count) if count else 0
+        if count < 64:
+            return self._bits(count) if count else 0
+        if count > 128:
+            refuse("compiled code can draw at most 128 random bits at once")
+        drawn = 0
+        for place in tuple(range(0, count, 32)):
+            drawn |= as_word(self._bits(min(count - place, 32))) << place & 2**count - 1
+        return drawn
 
     def _bits(self, count: int) -> int:
         """At least one. The lower word is drawn first, and the last gives its top bits."""

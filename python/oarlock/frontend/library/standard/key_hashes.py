@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.intrinsics.identity_tests import is_surely
+from oarlock.frontend.intrinsics.wide_integers import fits_word, is_wide, rounded
 from oarlock.frontend.library.primitives import refuse
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import primitive
@@ -26,13 +27,14 @@ from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import INT64, UINT64
 
 _MULTIPLIER, _HALF_WORD = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+_MASK = 2**64 - 1
 _NUMBERS = (int, float, complex, np.generic)
 
 
 def key_hash(key: Any) -> int:
     """An int is its own hash, so that neighbouring keys lie together in a table."""
     if type(key) is int:
-        return key
+        return _hash_of_wide(key) if is_wide(key) else key
     if (method := _own_hash_method(key)) is not None:
         return _checked_hash(method())
     if isinstance(key, tuple):
@@ -76,18 +78,32 @@ def _hash_of_items(items: Any) -> int:
     return mixed
 
 
+def _hash_of_wide(number: int) -> int:
+    low = _low_bits(np.uint64(number & _MASK))
+    if fits_word(number) or -(2**63) <= number <= _MASK:
+        return low
+    nearest, excess = rounded(number)
+    if not excess:
+        return _hash_of_bits(nearest)
+    return mixed_with(_low_bits(np.uint64(number >> 64 & _MASK)), low)
+
+
 def _hash_of_float(number: float) -> int:
     if -(2.0**63) <= number < 2.0**64:
         whole = int(number if number < 2.0**63 else number - 2.0**64)
         if number >= 2.0**63 or float(whole) == number:
             return whole
+    return _hash_of_bits(number)
+
+
+def _hash_of_bits(number: float) -> int:
     return mixed_with(0, _low_bits(np.float64(number).view(np.int64)))
 
 
 def _checked_hash(number: Any) -> int:
     if not isinstance(number, int):
         raise TypeError("__hash__ method should return an integer")
-    return int(number)
+    return key_hash(int(number))
 
 
 @primitive

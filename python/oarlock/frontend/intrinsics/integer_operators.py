@@ -7,33 +7,31 @@ it stays only if something else uses it.
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Iterable
 from typing import Any
 
 from mlir import ir
 
+from oarlock.frontend.control import flow
 from oarlock.frontend.integers import arithmetic, expressions
-from oarlock.frontend.integers.exact import Exact, truth
+from oarlock.frontend.integers.exact import Exact, any_set, truth
 from oarlock.frontend.integers.expressions import RING, Term
 from oarlock.frontend.integers.words import BITS, Word
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.bounds import ONE_WORD, SIGNED_WORD, WIDEST, Bounds
-from oarlock.frontend.model.hints import Widen
+from oarlock.frontend.model.hints import FixInput, Hints, Widen
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.builder import build
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops import wide_integers
 from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS, SUPERSEDED, item
+from oarlock_dialect.ops.wide_integers import CONGRUENT
 from oarlock_dialect.regions import producer, walk
 from oarlock_dialect.types import INT64
 
-CONGRUENT = {
-    operator.add: wide_integers.congruent_add,
-    operator.sub: wide_integers.congruent_subtract,
-    operator.mul: wide_integers.congruent_multiply,
-}
+_LARGE_MODULUS = 2**48
 _HALF_WORD = 2**31 - 1
 """A smaller mask is more likely to take a number apart than to make it wrap."""
 
@@ -58,10 +56,24 @@ def apply(t: Tracer, function: Any, args: tuple[Any, ...]) -> Any:
         return _on_words(t, function, args)
     if not is_users:
         return NotImplemented
+    if function in (operator.lshift, operator.pow):
+        _fix_large_exponent(t, function, *args)
     if function in RING and t.hints.wants(Widen(t.frame.place)):
         return _on_words(t, function, args)
     reduction = _REDUCTIONS.get(function) if isinstance(args[0], v.Number) else None
     return reduction(t, *args) if reduction else NotImplemented
+
+
+def _fix_large_exponent(t: Tracer, function: Any, base: Any, exponent: Any) -> None:
+    """If `1 << bits` or `2 ** bits` overflows for this call's input, it is a constant modulus to be."""
+    given = t.inputs.numbers.get(exponent.value) if isinstance(exponent, v.Number) else None
+    if (
+        type(base) is int
+        and given
+        and 0 < given.target <= 2 * BITS
+        and v.is_long_integer(function(base, given.target))
+    ):
+        t.hints.apply(FixInput(given.source))
 
 
 def _on_words(t: Tracer, function: Any, args: tuple[Any, ...]) -> Any:
@@ -85,12 +97,15 @@ def _exact(t: Tracer, value: Any) -> Exact:
     return _in_words(t, term)
 
 
-def _in_words(t: Tracer, term: Term) -> Exact:
-    if not term.function:
-        return (
-            Exact.number(t, term.value, term.bounds) if term.known is None else Exact.constant(t, term.known)
-        )
-    return arithmetic.OPERATIONS[term.function](*(_in_words(t, x) for x in term.operands))
+def _in_words(t: Tracer, term: Term, has_no_negative_leaves: bool = False) -> Exact:
+    if term.function:
+        operands = (_in_words(t, x, has_no_negative_leaves) for x in term.operands)
+        return arithmetic.OPERATIONS[term.function](*operands)
+    if term.known is not None:
+        return Exact.constant(t, term.known)
+    return Exact.number(
+        t, term.value, term.bounds.without_negatives() if has_no_negative_leaves else term.bounds
+    )
 
 
 def _checked_ops(terms: Iterable[Term]) -> list[ir.Operation]:
@@ -142,7 +157,9 @@ def _wrapped(t: Tracer, term: Term) -> ir.Value:
 
 def _masked(t: Tracer, number: v.Number, mask: int) -> Any:
     term = expressions.read(number.value)
-    merged = expressions.through_merges(term) if mask >= _HALF_WORD else []
+    merged = (
+        expressions.through_merges(term, ("scf.if", "scf.for", "scf.while")) if mask >= _HALF_WORD else []
+    )
     if any(x.is_scaled for x in merged):
         _widen(t, merged)
     if mask < SIGNED_WORD.most and not term.is_scaled:
@@ -183,15 +200,31 @@ def _high_quotient(t: Tracer, number: v.Number, divisor: Any) -> Any:
 def _modulo(t: Tracer, number: v.Number, modulus: Any) -> Any:
     """While nothing overflows, this takes the same instructions as the checked ops."""
     term, size = expressions.read(number.value), abs(modulus) if type(modulus) is int else 0
+    if not 0 < size < _HALF_WORD // 2:  # As in `if odd: result *= base`, and then `result %= modulus`.
+        _widen(t, (x for x in expressions.through_merges(term, ("scf.if",)) if x.has_unknown_factors))
     if not (term.is_scaled or (term.function and size > SIGNED_WORD.most // 2)):
         return NotImplemented
     if not all(_is_congruent(x) for x in term.terms() if x.function):
         return _on_ordinary(t, operator.mod, number, modulus)
     _supersede(t, term)
+    by_congruence = functools.partial(_by_congruence, t, term, modulus, v.hints_of(number, modulus))
+    if type(modulus) is not int or modulus < _LARGE_MODULUS or not term.is_scaled:
+        return by_congruence()
+    # Products will overflow most of the time, and are much quicker without signs.
+    leaves = [
+        Word.of(t, x.value) for x in term.terms() if not x.function and x.bounds.is_signed and not x.known
+    ]
+    is_negative = truth(any_set([Word(t, 0), *leaves]) >> BITS - 1, number.hints)
+
+    def in_words() -> Any:
+        return arithmetic.remainder(_in_words(t, term, True), Exact.constant(t, modulus)).traced(number.hints)
+
+    return flow.branch(t, is_negative, by_congruence, in_words)
+
+
+def _by_congruence(t: Tracer, term: Term, modulus: Any, hints: Hints) -> v.Number:
     small = t.emit(item, _congruent(t, term, t.emit(ew.cast, t.ssa(modulus), dtype=INT64)))
-    return v.Number(
-        t.emit(PYTHON_OPERATORS[operator.mod], small, t.ssa(modulus)), v.hints_of(number, modulus)
-    )
+    return v.Number(t.emit(PYTHON_OPERATORS[operator.mod], small, t.ssa(modulus)), hints)
 
 
 def _is_congruent(term: Term) -> bool:
@@ -206,7 +239,7 @@ def _congruent(t: Tracer, term: Term, modulus: ir.Value) -> ir.Value:
     first, *others = (_congruent(t, x, modulus) for x in term.operands)
     function, one = term.function, t.ssa(INT64.type(1))
     if function is operator.neg:
-        return t.emit(wide_integers.congruent_subtract, t.ssa(INT64.type(0)), first, modulus)
+        return t.emit(CONGRUENT[operator.sub], t.ssa(INT64.type(0)), first, modulus)
     if function is operator.lshift:
         function, others = operator.mul, [t.emit(ew.left_shift, one, *others)]
     elif function is operator.pow:
