@@ -163,6 +163,38 @@ def test_an_order_that_numpy_may_not_share_is_refused_across_calls():
         whole(poke)(normal(3, 3), 41)
 
 
+def queens(n, row, columns, rising, falling):
+    if row == n:
+        return 1
+    total = 0
+    for k in range(n):
+        if not (columns[k] or rising[row + k]) and not falling[row - k + n]:
+            columns[k] = rising[row + k] = falling[row - k + n] = True
+            total += queens(n, row + 1, columns, rising, falling)
+            columns[k] = rising[row + k] = falling[row - k + n] = False
+    return total
+
+
+def paths(free, wide, row):
+    if row == 0:
+        return 1
+    total = 0
+    for k in range(len(free)):
+        if free[k] and wide[row + k] > 0:
+            free[k] = False
+            total += paths(free, wide, row - 1)
+            free[k] = True
+    return total
+
+
+def test_a_search_reads_nothing_that_its_tests_would_have_skipped():
+    random, compiled = np.random.default_rng(0), {f: whole(f) for f in (queens, paths)}
+    for _ in range(60):
+        sizes = random.integers(5, 20, 3)
+        check(queens, (6, 0, *(random.random(n) < 0.1 for n in sizes)), compiled=compiled[queens])
+        check(paths, (random.random(6) < 0.6, random.normal(1, 1, sizes[0]), 3), compiled=compiled[paths])
+
+
 # Stacks.
 
 

@@ -27,6 +27,7 @@ from oarlock_transforms.loops.heap_loops import peel_heap_loops
 from oarlock_transforms.loops.hoist_checks import hoist_checks
 from oarlock_transforms.loops.parallel_loops import parallelise_loops
 from oarlock_transforms.loops.recursion import peel_base_cases, unroll_recursion
+from oarlock_transforms.loops.search_loops import version_search_loops
 from oarlock_transforms.loops.select_branches import select_branches
 from oarlock_transforms.loops.wavefronts import form_wavefronts
 from oarlock_transforms.lowering.expand_scalars import expand_scalars
@@ -90,6 +91,7 @@ _CPU = (
     Pass(transpose_operands, Level.KERNELS),
     Pass(split_reductions, Level.KERNELS),
     Pass(form_wavefronts, Level.KERNELS),
+    Pass(version_search_loops, Level.KERNELS),
     Pass(hoist_checks, Level.KERNELS),
     Pass(select_branches, Level.KERNELS),
     Pass(expand_scalars, Level.KERNELS),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from mlir import ir
 
-from oarlock_dialect.lanes import Lanes, seldom
+from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.regions import walk
+from oarlock_dialect.types import INT64
 from oarlock_transforms.host.host_function import FAILED, HostFunction, charges_frame
 from oarlock_transforms.native.core.builder import Integer, Variable, leave, return_if, when
 
@@ -13,24 +14,24 @@ UNCHARGED_WORK = 1 << 16
 """Scalar code counts its work in a register, and charges the frame only for this much at a time."""
 
 _POLLS = ("oar.poll", "oar.interrupted", "oar.poll_iterations")
+_WORK, _IS_SCALAR = "oar.work", "oar.is_scalar"
+"""Notes on a poll: what one iteration of its loop is charged, in the units of a kernel's work, and whether the loop
+runs no kernel or routine, which would charge the frame itself. An op's hash changes with its operands, so no dict will do.
+"""
 
 
 class Polls:
     def __init__(self, host: HostFunction, balance: Integer = -UNCHARGED_WORK) -> None:
         self.host, self.balance = host, Variable(balance)
         """The uncharged work, less `UNCHARGED_WORK`. It is never left above 0, so a callee returns it as its status."""
-        self._iteration_work: dict[ir.Operation, int] = {}
-        """For each poll, what one iteration of its loop is charged, in the units of a kernel's work."""
-        self._scalar: set[ir.Operation] = set()
-        """Those whose loops run no kernel or routine, which would charge the frame themselves."""
         for poll in (x for x in walk(host.source) if x.name in _POLLS):
-            self._iteration_work[poll] = len(nested := walk(poll.parent))
+            poll.attributes[_WORK] = ir.IntegerAttr.get(machine_type(INT64), len(nested := walk(poll.parent)))
             if not any(charges_frame(x, host.program.graph, host.program.charging) for x in nested):
-                self._scalar.add(poll)
+                poll.attributes[_IS_SCALAR] = ir.UnitAttr.get()
 
     def lower(self, poll: ir.Operation, iterations: Integer = 1) -> None:
-        work, may_defer = iterations * self._iteration_work[poll], poll.name == "oar.interrupted"
-        if poll not in self._scalar:
+        work, may_defer = iterations * poll.attributes[_WORK].value, poll.name == "oar.interrupted"
+        if _IS_SCALAR not in poll.attributes:
             return self.charge(work, may_defer)
         self.balance.set(balance := self.balance.get() + work)
         with when(seldom(balance > 0)):

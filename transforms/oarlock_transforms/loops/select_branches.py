@@ -38,13 +38,13 @@ def _is_worth_selecting(branch: ir.Operation) -> bool:
         return False
     sides = [operations(block)[:-1] for block in blocks(branch)]
     return (
-        all(_is_cheap(step) for side in sides for step in side)
+        all(is_cheap(step) for side in sides for step in side)
         and all(sum(step.name not in _FREE for step in side) <= MOST_OPS for side in sides)
         and any(step.name in _INT_ARITHMETIC for side in sides for step in side)
     )
 
 
-def _is_cheap(step: ir.Operation) -> bool:
+def is_cheap(step: ir.Operation) -> bool:
     if step.name not in PURE:
         return step.name == "oar.check"
     if (op := definition(step)) in (ew.floor_divide, ew.remainder):

@@ -9,6 +9,7 @@ from mlir.dialects import scf
 
 from oarlock_dialect.regions import blocks, walk
 from oarlock_transforms.analysis.loop_nests import LoopNest, counts_by_one
+from oarlock_transforms.functions import callee_name
 from oarlock_transforms.kernel_ir import nodes
 from oarlock_transforms.kernel_ir.emitter import Emitter
 from oarlock_transforms.kernel_ir.nodes import Node
@@ -19,7 +20,7 @@ FALLBACK = "oar.fallback"
 TIGHT_OPS = 500
 
 
-def is_tight(loop: ir.Operation) -> bool:
+def is_tight(loop: ir.Operation, may_call: Container[str] = ()) -> bool:
     """Whether it is an innermost loop over array elements, small enough to be worth having twice."""
     if not counts_by_one(loop) or FALLBACK in loop.attributes or len(nested := walk(loop)[1:]) > TIGHT_OPS:
         return False
@@ -27,7 +28,8 @@ def is_tight(loop: ir.Operation) -> bool:
     # A callback that neither raises nor asks for a value, such as a print, costs more than any check.
     has_output = names.count("oar.callback") > names.count("oar.exit") + names.count("oar.answer")
     has_elements = "oar.load" in names or "oar.store" in names
-    return has_elements and not has_output and {"scf.for", "scf.while", "func.call"}.isdisjoint(names)
+    has_call = any(step.name == "func.call" and callee_name(step) not in may_call for step in nested)
+    return has_elements and not (has_output or has_call) and {"scf.for", "scf.while"}.isdisjoint(names)
 
 
 def copy_without(nest: LoopNest, removed: Container[ir.Operation]) -> ir.Operation:
