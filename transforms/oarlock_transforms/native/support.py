@@ -29,7 +29,7 @@ from oarlock_transforms.native.cpython import (
     unwinding,
     updates,
 )
-from oarlock_transforms.native.cpython.converting import from_heap, members, to_heap, twins, wide_cells
+from oarlock_transforms.native.cpython.converting import parts as converting
 from oarlock_transforms.target import Target
 
 
@@ -56,7 +56,7 @@ def library(target: Target) -> ir.Module:
         packing,
         *steps,
         *recipes,
-        *(twins, members, to_heap, from_heap, wide_cells),
+        converting,
         entry,
         unwinding,
         forwarding,

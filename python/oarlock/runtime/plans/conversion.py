@@ -43,8 +43,9 @@ class Conversion:
         apart = [*map(table.register, self._signature.apart)] if self._inputs else []
         words = table.words(*self._inputs, *apart)
         first, end = ctypes.addressof(words), ctypes.addressof(words) + ctypes.sizeof(words)
+        writes = bool(self._signature.written_on_heap)
         admission = table.keep(admit) if admit else 0
-        table.step("convert", ctypes.addressof(_RELEASE), first, end - 8 * len(apart), end, admission)
+        table.step("convert", ctypes.addressof(_RELEASE), first, end - 8 * len(apart), end, admission, writes)
 
     def object_recipe(self, shape: int, handle: Leaf) -> Recipe:
         return self._table.recipe("from_heap", handle.position, self._tables.shape(shape))

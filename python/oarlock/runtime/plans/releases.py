@@ -15,16 +15,28 @@ ASCII_OFFSET = "".__sizeof__() - 1
 
 _WORD = 8
 _INLINE_VALUES, _MANAGED_DICT = 1 << 2, 1 << 4
-_NO_VALUES, _VALUES_BEHIND_POINTER, _VALUES_FOR_DICT, _VALUES_IN_LINE = range(4)
+_VALID_FLAG = 0xFF << 24
+"""In the header of the values that lie in an instance."""
+
+
+class Place(NamedTuple):
+    """The fields of these names in a native `Member`."""
+
+    probe: int = _WORD
+    mask: int = 0
+    is_in_line: bool = False
+    offset: int = 0
 
 
 class InstanceLayout(NamedTuple):
-    """The fields of these names in a native `Shape`."""
-
     dict_offset: int = 0
-    values_place: int = _NO_VALUES
-    values_offset: int = 0
+    values: Place = Place()
+    """The first of the values that an instance has until it builds its dict."""
     shared_keys: int = 0
+
+
+CELL_CONTENTS = Place(mask=-1, is_in_line=True, offset=2 * _WORD)
+"""The probe finds the object's type, which is never 0."""
 
 
 def _word_at(address: int) -> int:
@@ -45,14 +57,16 @@ def instance_layout(kind: type) -> InstanceLayout | None:
         return InstanceLayout(kind.__dictoffset__) if kind.__dictoffset__ >= 0 else None
     at, keys = -3 * _WORD, _word_at(id(kind) + _shared_keys_offset())
     if sys.version_info < (3, 12):
-        return InstanceLayout(at, _VALUES_BEHIND_POINTER, -4 * _WORD, keys)
+        return InstanceLayout(at, Place(-4 * _WORD, -1), keys)
     if sys.version_info < (3, 13):
-        return InstanceLayout(at, _VALUES_FOR_DICT, 0, keys)
+        return InstanceLayout(at, Place(at, 1, offset=1), keys)
     if kind.__flags__ & _INLINE_VALUES:
-        return InstanceLayout(at, _VALUES_IN_LINE, kind.__basicsize__ + _WORD, keys)
+        return InstanceLayout(
+            at, Place(kind.__basicsize__, _VALID_FLAG, True, kind.__basicsize__ + _WORD), keys
+        )
     return InstanceLayout(at)
 
 
-def slot_offset(descriptor: object) -> int:
-    """Where an instance holds the value of a name in `__slots__`."""
-    return _word_at(_word_at(id(descriptor) + 5 * _WORD) + 2 * _WORD)
+def place_of_slot(descriptor: object) -> Place:
+    """That of a name in `__slots__`."""
+    return CELL_CONTENTS._replace(offset=_word_at(_word_at(id(descriptor) + 5 * _WORD) + 2 * _WORD))

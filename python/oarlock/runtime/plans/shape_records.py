@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Sequence
 from typing import Any
 
-OTHER, FLOAT, INT, TUPLE, REFERENCE = range(5)
+from oarlock.runtime.plans.table import TableWriter
+
+OTHER, FLOAT, INT, TUPLE, REFERENCE, OPTIONAL = range(6)
 NONE = -1
 TWIN_WORDS = 4
 RECORD, VECTOR, ARRAY = 1, 2, 3
@@ -27,14 +30,31 @@ Release = _words("Release", "has_tagged_ints ascii_offset watcher_bits version_s
 Cell = _words("Cell", "take give kind offset type others first end shape size operand second_operand")
 Member = _words(
     "Member",
-    "key position searches values_offset cell rank_offset slot index searched seen is_plain conflict",
+    "key position searches values_offset cell rank_offset probe mask is_in_line offset is_slot index seen is_plain conflict",
 )
 Shape = _words(
     "Shape",
     """
     number type code twin_words fill blank renew is_leaf is_written is_followed is_shareable variant made conflict
-    size item first end count_offset dict_offset values_place values_offset shared_keys make rewrite
+    size item first end count_offset dict_offset values_mask shared_keys is_record make rewrite
     inner_offset inner_code keys_offset keys entries_offset entries hashes_offset hashes extra extra_name
+    is_tested_in_python
     """,
 )
 EmptyVector = _words("EmptyVector", "is_inner offset code")
+
+
+def kept(table: TableWriter, record: Any) -> int:
+    """Its address."""
+    table.keep(record)
+    return ctypes.addressof(record)
+
+
+def span(table: TableWriter, kind: Any, parts: Sequence[Any]) -> dict[str, int]:
+    """The `first` and the `end` of some records."""
+    first = kept(table, together := (kind * len(parts))(*parts))
+    return {"first": first, "end": first + ctypes.sizeof(together)}
+
+
+def functions(table: TableWriter, **names: str) -> dict[str, int]:
+    return {field: table.core[f"{field}_{name}"] for field, name in names.items()}

@@ -12,21 +12,25 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.runtime import heap_shapes, storage
+from oarlock.runtime import heap_shapes
 from oarlock.runtime.plans import shape_records as records
-from oarlock.runtime.plans.classes import is_slot_of
-from oarlock.runtime.plans.releases import InstanceLayout, instance_layout, slot_offset
-from oarlock.runtime.plans.shape_records import NONE, TWIN_WORDS, Cell, Member, Shape, layout_code
+from oarlock.runtime.plans.member_tables import record_fields
+from oarlock.runtime.plans.shape_records import (
+    NONE,
+    TWIN_WORDS,
+    Cell,
+    Shape,
+    functions,
+    kept,
+    layout_code,
+    span,
+)
 from oarlock.runtime.plans.table import TableWriter
 from oarlock.runtime.shared_state.rewriting import rewrite_mapping, rewrite_sequence
 from oarlock.runtime.shared_state.write_back import conflict_message
 from oarlock.runtime.signatures import Signature, Source, same_constant
 from oarlock.runtime.templates import COLLECTIONS, Filler, described_class
 
-_HEAP_TYPE = 1 << 9
-_NO_TYPE = 1
-"""No type has this address."""
-_PAYLOAD_OFFSET = 16
 _TEXT_TYPES = {"str": (str, 4), "bytes": (bytes, 1)}
 _NUMBERS = {"b": bool, "i": int, "f": float, "c": complex}
 _MAKERS: dict[str, Callable[..., Any]] = {
@@ -60,23 +64,14 @@ class ShapeTables:
     def text(self, name: str) -> int:
         kind, size = _TEXT_TYPES[name]
         code = layout_code(records.VECTOR, 0, size)
-        return self._unnumbered(name, **self._functions(blank="text"), type=id(kind), size=size, code=code)
+        return self._unnumbered(
+            name, **functions(self._table, blank="text"), type=id(kind), size=size, code=code
+        )
 
     @property
     def admit(self) -> Callable[[type], bool] | None:
         """If classes go by name: makes the tables accept a class, and says whether that changed any."""
         return functools.partial(_admit, self._learners, self._learnt) if self._learners else None
-
-    def _kept(self, record: Any) -> int:
-        self._table.keep(record)
-        return ctypes.addressof(record)
-
-    def _span(self, kind: Any, parts: Sequence[Any]) -> dict[str, int]:
-        first = self._kept(together := (kind * len(parts))(*parts))
-        return {"first": first, "end": first + ctypes.sizeof(together)}
-
-    def _functions(self, **names: str) -> dict[str, int]:
-        return {field: self._table.core[f"{field}_{name}"] for field, name in names.items()}
 
     def _unnumbered(self, key: Any, **fields: int) -> int:
         """The shape of an array or a text."""
@@ -85,7 +80,7 @@ class ShapeTables:
             made = self._written[key] = Shape(
                 number=number, twin_words=TWIN_WORDS, is_shareable=True, **fields
             )
-            made.made = self._kept(made)
+            made.made = kept(self._table, made)
         return self._written[key].made
 
     def _reserved(self, number: int) -> int:
@@ -94,7 +89,7 @@ class ShapeTables:
         if number not in self._written:
             self._written[number] = Shape()
             self._unfinished.append(number)
-        return self._kept(self._written[number])
+        return kept(self._table, self._written[number])
 
     def _finish(self, number: int) -> None:
         shape, record = self._shapes[number], self._written[number]
@@ -102,28 +97,29 @@ class ShapeTables:
         common = {
             "number": number,
             "code": _code_of(shape),
-            "made": self._kept(made),
+            "made": kept(self._table, made),
             "is_leaf": not heap_shapes.referred_to(shape)
             and shape["kind"] != "collection"
             and not self._runs_python(shape),
+            "is_tested_in_python": self._runs_python(shape),
             "is_followed": number in self._followed,
         }
         if shape["kind"] == "list":
-            describe = functools.partial(self._list, shape, self._kept(self._cell(shape["item"])))
+            describe = functools.partial(self._list, shape, kept(self._table, self._cell(shape["item"])))
         elif shape["kind"] == "collection":
             describe = functools.partial(self._collection, shape)
         else:
-            cells = [self._kept(self._cell(cell)) for _, cell, _ in shape["fields"]]
-            describe = functools.partial(self._record, shape, cells, self._class_of(shape))
+            cells = [kept(self._table, self._cell(cell)) for _, cell, _ in shape["fields"]]
+            describe = functools.partial(record_fields, self._table, shape, cells, self._class_of(shape))
         record.__init__(**common | describe(False))
         made.__init__(**common | {"is_followed": True} | describe(True))
         if shape["kind"] == "instance" and shape["class"][0] == "dataclass":
 
             def learn(kind: type) -> None:
-                fields = common | self._record(shape, cells, kind, False)
-                record.variant = self._kept(Shape(**fields, variant=record.variant))
+                fields = common | record_fields(self._table, shape, cells, kind, False)
+                record.variant = kept(self._table, Shape(**fields, variant=record.variant))
 
-            record.variant = self._kept(Shape())
+            record.variant = kept(self._table, Shape())
             self._learners.append((shape["class"], learn))
 
     def _conflict(self, what: str) -> int:
@@ -132,7 +128,7 @@ class ShapeTables:
     def _list(self, shape: Any, item: int, is_made: bool) -> dict[str, int]:
         is_written = is_made or shape["written"]
         return {
-            **self._functions(fill="list", blank="list", renew="list"),
+            **functions(self._table, fill="list", blank="list", renew="list"),
             "type": id(list),
             "twin_words": TWIN_WORDS + 2 * is_written,
             "is_written": is_written,
@@ -146,7 +142,7 @@ class ShapeTables:
         name, holder = shape["name"], heap_shapes.holder_of_lists(self._shapes, shape)
         kind, empties = COLLECTIONS[name][0], []
         fields = {
-            **self._functions(fill="collection", blank="collection", renew="collection"),
+            **functions(self._table, fill="collection", blank="collection", renew="collection"),
             "type": id(kind),
             "twin_words": TWIN_WORDS + 2,
             "is_shareable": kind is tuple,
@@ -170,7 +166,7 @@ class ShapeTables:
             for field, cell, _ in record["fields"]:
                 if field == "extra" and record["name"] in _EXTRAS:
                     attribute = self._table.keep(sys.intern(_EXTRAS[name]))
-                    fields |= {"extra": self._kept(self._cell(cell)), "extra_name": attribute}
+                    fields |= {"extra": kept(self._table, self._cell(cell)), "extra_name": attribute}
                 elif cell[0] == "reference" and (target := self._shapes[cell[1]])["kind"] == "list":
                     if not (record is holder and lists.get(field) in ("keys", "entries")):
                         empties.append(records.EmptyVector(record is not shape, cell[2], _code_of(target)))
@@ -178,13 +174,13 @@ class ShapeTables:
             # The program does not know all that it holds, and so can neither make one nor change one.
             return (
                 fields
-                | {"blank": self._table.core["give_never"], "is_followed": False}
-                | self._span(records.EmptyVector, empties)
+                | {"blank": self._table.core["blank_never"], "is_followed": False}
+                | span(self._table, records.EmptyVector, empties)
             )
         return (
             fields
             | {"is_written": is_written and kind is not tuple}
-            | self._span(records.EmptyVector, empties)
+            | span(self._table, records.EmptyVector, empties)
         )
 
     def _class_of(self, shape: Any) -> type:
@@ -205,44 +201,6 @@ class ShapeTables:
         if default is _NO_DEFAULT:
             raise TypeError(f"no guard fixes the class `{source}`")
         return default
-
-    def _record(self, shape: Any, cells: Sequence[int], kind: type, is_made: bool) -> dict[str, int]:
-        table, members, twin_words = self._table, [], TWIN_WORDS
-        layout = InstanceLayout(NONE) if shape["kind"] == "namespace" else instance_layout(kind)
-        for (name, _, rank_offset), cell in zip(shape["fields"], cells, strict=True):
-            member = Member(
-                *table.key(sys.intern(name)), cell, NONE if rank_offset is None else rank_offset, index=NONE
-            )
-            kept_in = storage.of_attribute(kind, name)
-            if shape["kind"] == "cell":
-                member.slot = _PAYLOAD_OFFSET
-            elif shape["kind"] == "instance" and isinstance(kept_in, storage.Slot):
-                layout = layout if is_slot_of(kind, kept_in.descriptor) else None
-                member.slot = slot_offset(kept_in.descriptor)
-            elif shape["kind"] == "instance":
-                on_class = next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
-                member.is_plain = not any(hasattr(type(on_class), x) for x in ("__set__", "__delete__"))
-            if is_made or name in shape["written"]:
-                owner = f"`{name}`" if shape["kind"] == "namespace" else f"`{kind.__name__}.{name}`"
-                member.seen, member.conflict, twin_words = twin_words, self._conflict(owner), twin_words + 1
-            members.append(member)
-        is_plain = all(base.__flags__ & _HEAP_TYPE for base in kind.__mro__[:-1])
-        is_plain = is_plain and "__new__" not in {x for base in kind.__mro__[:-1] for x in vars(base)}
-        make = (
-            kind if shape["kind"] != "instance" else functools.partial(storage.blank_base(kind).__new__, kind)
-        )
-        fields = {
-            **self._functions(fill="record", blank="record", renew="record"),
-            **self._span(Member, members),
-            "twin_words": twin_words,
-            "is_written": twin_words > TWIN_WORDS,
-            "count_offset": shape["count"] or 0,
-            "make": 0 if is_plain else table.keep(make),
-            "conflict": self._conflict(f"the class of a {kind.__name__}"),
-        }
-        if layout is None:
-            return fields | {"type": _NO_TYPE, "blank": table.core["give_never"]}
-        return fields | layout._asdict() | {"type": table.keep(kind)}
 
     def _runs_python(self, shape: Any) -> bool:
         return any(map(self._is_tested_in_python, heap_shapes.cells_of(shape)))
@@ -270,12 +228,12 @@ class ShapeTables:
         """The cell of a field or of a row."""
         made = self._part(cell)
         if any(map(self._is_tested_in_python, heap_shapes.parts_of(cell))):
-            return Cell(**self._functions(take="held", give="held"), first=self._kept(made))
+            return Cell(**functions(self._table, take="held", give="held"), first=kept(self._table, made))
         return made
 
     def _part(self, cell: Any) -> Any:
         def new(take: str, give: str | None = None, /, **fields: int) -> Any:
-            return Cell(**self._functions(take=take, give=give or take), **fields)
+            return Cell(**functions(self._table, take=take, give=give or take), **fields)
 
         match cell:
             case ["constant", template]:
@@ -323,11 +281,24 @@ class ShapeTables:
                     second_operand=length,
                 )
             case ["reference", number, offset]:
-                return new("reference", kind=records.REFERENCE, shape=self._reserved(number), offset=offset)
+                return new(
+                    "reference",
+                    kind=records.REFERENCE,
+                    shape=self._reserved(number),
+                    offset=offset,
+                    operand=offset,
+                )
             case ["tuple", named, *items]:
-                return new("tuple", **self._tuple(named), **self._span(Cell, [*map(self._part, items)]))
+                return new(
+                    "tuple", **self._tuple(named), **span(self._table, Cell, [*map(self._part, items)])
+                )
             case ["choice", offset, *options]:
-                return new("choice", offset=offset, **self._span(Cell, [*map(self._part, options)]))
+                made = new("choice", offset=offset, **span(self._table, Cell, [*map(self._part, options)]))
+                links = [option for option in options if option != ["constant", None]]
+                if len(options) == 2 and [option[0] for option in links] == ["reference"]:
+                    made.kind, made.size = records.OPTIONAL, options.index(links[0])
+                    made.shape, made.operand = self._reserved(links[0][1]), links[0][2]
+                return made
         return new("never")
 
     def _constant(self, cell: Any, template: Any) -> dict[str, int]:
@@ -361,7 +332,7 @@ class ShapeTables:
         dtype = np.dtype(name)
         return self._unnumbered(
             (dtype, *sizes),
-            **self._functions(fill="array", blank="array"),
+            **functions(self._table, fill="array", blank="array"),
             type=id(np.ndarray),
             code=layout_code(records.ARRAY, records.ELEMENTS.index(dtype.name), len(sizes)),
             is_leaf=True,

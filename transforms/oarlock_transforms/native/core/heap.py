@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from oarlock_dialect.lanes import Lanes, greater, lesser, select
 from oarlock_dialect.types import INT64, UINT64
-from oarlock_transforms.native.core.builder import WORD, Unit, Variable, leave, return_if, when, word
+from oarlock_transforms.native.core.builder import WORD, Pointer, Unit, Variable, leave, return_if, when, word
 from oarlock_transforms.native.core.collector import postpone_collection
 from oarlock_transforms.native.core.frame import Block, Frame
 from oarlock_transforms.native.core.heap_cells import Chunk, FreeRun, Heap, cell_bytes, class_of
@@ -21,6 +21,7 @@ from oarlock_transforms.target import Target
 
 LEAST_CHUNK, LARGEST_CHUNK = 512, 256 << 10
 """Each chunk of a class is larger than the last, so a call with few objects takes little."""
+_CLEARED_IN_LINE = 4
 MOST_ROWS = 2**44
 """Their bytes cannot overflow a word, whatever the layout."""
 
@@ -28,6 +29,15 @@ MOST_ROWS = 2**44
 def define(unit: Unit, target: Target) -> None:
     _define_objects(unit)
     _define_rows(unit)
+
+
+def _clear(unit: Unit, first: Lanes, size: Lanes) -> None:
+    """Zeros, up to a whole word, and in at least one. For a few words, a call of `memset` would cost more than all else."""
+    with when(is_short := size <= _CLEARED_IN_LINE * WORD):
+        for position in range(_CLEARED_IN_LINE):
+            Pointer.at(first)[lesser(greater(size - 1, 0) >> 3, position)] = 0
+    with when(~is_short):
+        unit.call("memset", first, 0, size)
 
 
 def _define_objects(unit: Unit) -> None:
@@ -73,8 +83,18 @@ def _define_objects(unit: Unit) -> None:
         made = HeapObject(heap_cell(frame, size := object_bytes(code)))
         return_if(made.address.eq(0))
         made.header = code
-        unit.call("memset", made.fields, 0, size - WORD)
+        _clear(unit, made.fields, size - WORD)
         return made.address
+
+    @unit.function
+    def heap_zeroed_cells(frame_address: Lanes, code: Lanes, most: Lanes) -> Lanes:
+        """The `CellClass` for records with that code, or 0. Of its next cells, at least one and at most `most` are zeros."""
+        return_if((cell := heap_cell(frame_address, size := object_bytes(code))).eq(0))
+        cells = Heap(Frame(frame_address).heap).cells(class_of(size))
+        cells.cursor = unit.call(
+            "memset", cell, 0, lesser(most * cell_bytes(class_of(size)), cells.limit - cell)
+        )
+        return cells.address
 
     @unit.function
     def heap_vector(frame: Lanes, code: Lanes, length: Lanes) -> Lanes:
@@ -87,7 +107,7 @@ def _define_objects(unit: Unit) -> None:
         with when(size > made.end - made.start):
             return_if(unit.call("oar_heap_move_rows", frame, made.address, size, 0).ne(0))
         made.length = length
-        unit.call("memset", made.first, 0, size)
+        _clear(unit, made.first, size)
         return made.address
 
     @unit.function

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from oarlock_dialect.lanes import Lanes
 from oarlock_transforms.native.core.frame import Field, Record
 from oarlock_transforms.native.cpython.storage import Key
 
-OTHER, FLOAT, INT, TUPLE, REFERENCE = range(5)
-"""The kinds of cell. A loop deals with all but the first without an indirect call."""
-NO_VALUES, VALUES_BEHIND_POINTER, VALUES_FOR_DICT, VALUES_IN_LINE = range(4)
-"""Where an instance without a dict keeps its attributes: in Python 3.11, in 3.12, and from 3.13."""
+OTHER, FLOAT, INT, TUPLE, REFERENCE, OPTIONAL = range(6)
+"""The kinds of cell. Loops take all but the first without an indirect call. The last is a reference or `None`."""
 NONE = -1
 """For an offset or a position."""
 
@@ -27,7 +26,7 @@ class Cell(Record):
     """How one Python value lies in a record or in a row."""
 
     take, give = Field(0), Field(1)
-    """One of the `take_` functions of `to_heap`, and one of the `give_` functions of `from_heap`."""
+    """One of the `take_` functions of `taking`, and one of the `give_` functions of `giving`."""
     kind, offset = Field(2), Field(3)
     type = Field(4)
     """The type that a value must have. With `others`, or if it is 0, `take` decides."""
@@ -37,9 +36,9 @@ class Cell(Record):
     """The cells of a tuple's items or of a choice's options."""
     shape = Field(8)
     size = Field(9)
-    """The bytes of a value that is copied or compared as it is."""
+    """The bytes of a value that is copied or compared as it is. For `OPTIONAL`, the tag of the reference."""
     operand = Field(10)
-    """The dtype of a scalar, the register of a constant, or the offset of a text's start."""
+    """The dtype of a scalar, the register of a constant, or the offset of a text's start or of a handle."""
     second_operand = Field(11)
     """The function that tests a constant, or the offset of a text's length."""
 
@@ -51,19 +50,27 @@ class Member(Key):
     """A field of a record, and the attribute or the entry that it stands for."""
 
     cell, rank_offset = Field(4), Field(5)
-    slot = Field(6)
-    """Its offset in the instance, or 0 if it is in the dict."""
-    index, searched = Field(7), Field(8)
-    """Its place among the keys that the class's instances share, once it is one, and how many of those it is not."""
-    seen = Field(9)
+    probe, mask, is_in_line, offset = map(Field, range(6, 10))
+    """It is in a slot or among the instance's values if the word at the offset `probe` has a bit of `mask`. It then lies
+    at `offset` from the instance if it `is_in_line`, and otherwise from the address in that word."""
+    is_slot = Field(10)
+    index = Field(11)
+    """Its place among the keys that the class's instances share. Until it has a `mask`, how many of those it is not."""
+    seen = Field(12)
     """The word of a twin that keeps its Python value, or 0 if the program never writes it."""
-    is_plain = Field(10)
+    is_plain = Field(13)
     """Whether `object.__setattr__` would run no descriptor for it."""
-    conflict = Field(11)
+    conflict = Field(14)
     """The message for a change of it that cannot be merged."""
 
+    @property
+    def is_number(self) -> Lanes:
+        """Whether it is always there, and always a float or always an int."""
+        kind = Cell(self.cell).kind
+        return (kind.eq(FLOAT) | kind.eq(INT)) & self.rank_offset.eq(NONE)
 
-MEMBER_WORDS = 12
+
+MEMBER_WORDS = 15
 
 
 class Shape(Record):
@@ -72,7 +79,7 @@ class Shape(Record):
     number, type, code = map(Field, range(3))
     twin_words = Field(3)
     fill, blank, renew = map(Field, range(4, 7))
-    """The `fill_` function of `to_heap`, and the `blank_` and `renew_` functions of `from_heap`."""
+    """Its `fill_`, `blank_` and `renew_` functions, which `taking` and `giving` explain."""
     is_leaf = Field(7)
     """Whether it refers to nothing that needs filling in turn."""
     is_written, is_followed = Field(8), Field(9)
@@ -90,8 +97,12 @@ class Shape(Record):
     first, end = Field(16), Field(17)
     """The members of a record, the sizes of an array, or the `EmptyVector`s of a collection."""
     count_offset = Field(18)
-    dict_offset, values_place, values_offset, shared_keys = map(Field, range(19, 23))
-    """Where an instance keeps the attributes that are not in slots. A namespace is its own dict, at offset `NONE`."""
+    dict_offset = Field(19)
+    """Where an instance has its dict, or 0. A namespace is its own dict, at offset `NONE`."""
+    values_mask, shared_keys = Field(20), Field(21)
+    """The `mask` of a member that is among the keys that the class's instances share, and those keys, if any."""
+    is_record = Field(22)
+    """Whether `fill_records` and `renew_records` serve it, which take many twins at once."""
     make = Field(23)
     """What to call for a new object, if anything."""
     rewrite = Field(24)
@@ -102,9 +113,11 @@ class Shape(Record):
     """A collection's lists, as offsets and shapes: its items or keys, its values, and the marks of deleted entries."""
     extra, extra_name = Field(33), Field(34)
     """The cell of the one attribute that a collection may have."""
+    is_tested_in_python = Field(35)
+    """Whether Python may run while one is filled."""
 
 
-SHAPE_WORDS = 35
+SHAPE_WORDS = 36
 
 
 class EmptyVector(Record):

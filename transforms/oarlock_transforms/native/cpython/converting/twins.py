@@ -31,7 +31,9 @@ from oarlock_transforms.target import Target
 BOTTOM = 1
 """What a stack of twins holds when it is empty."""
 FIRST_TWIN, TWIN_WORDS = 2, 4
-_STATE_WORDS, _FIRST_ROOM, _FIRST_SLOTS = 27, 160, 32
+RUN_LENGTH = 64
+"""How many records are converted together. They stay in the nearest cache from one member to the next."""
+_STATE_WORDS, _FIRST_ROOM, _FIRST_SLOTS = 28, 1024, 32
 _MOST_WORDS = 2**30
 """A twin's number must fit the high half of a header."""
 _GOLDEN_RATIO = -0x61C8864680B583EB
@@ -75,7 +77,9 @@ class Twins(Record):
     """The last class that a loaded program could not place."""
     error, last_error = Field(17), Field(20)
     """Three words each, for the first exception of the present write-back, and of the one as the program ended."""
-    pools = Field(23)
+    has_writes = Field(23)
+    """Whether any twin may need writing back."""
+    pools = Field(24)
 
     def pool(self, shape: Shape) -> Pointer:
         """The vector in which texts of a shape are being put, and then how many of its bytes are taken."""
@@ -147,8 +151,14 @@ def define(unit: Unit, target: Target) -> None:
         no_memory_if(unit, block.address.eq(0), failure)
         return block.data
 
+    def spare() -> Twins:
+        """The state that a call takes unless another has it, which saves a small call an allocation."""
+        return Twins(
+            unit.state("spare_twins", _STATE_WORDS + 2 * _FIRST_SLOTS + FIRST_TWIN + _FIRST_ROOM).address
+        )
+
     def give_up(twins: Twins, words: Lanes) -> None:
-        """The first table and the first slots are parts of the state's own block."""
+        """The first table and the first slots lie with the state."""
         with when((words - twins.address).bitcast(UINT64) > (_STATE_WORDS + 2 * _FIRST_SLOTS) * WORD):
             Block(words - BLOCK_WORDS * WORD).release(unit, Frame(twins.frame))
 
@@ -156,7 +166,10 @@ def define(unit: Unit, target: Target) -> None:
     def begin_twins(frame_address: Lanes, release: Lanes) -> Lanes:
         """A new state for the call, or 0 with an exception set."""
         frame, blank = Frame(frame_address), _STATE_WORDS + 2 * _FIRST_SLOTS + FIRST_TWIN
-        twins = Twins(unit.call("memset", new_words(frame_address, blank + _FIRST_ROOM, 0), 0, blank * WORD))
+        memory = Variable(spare().address)
+        with when(spare().frame.ne(0)):
+            memory.set(new_words(frame_address, blank + _FIRST_ROOM, 0))
+        twins = Twins(unit.call("memset", memory.get(), 0, blank * WORD))
         twins.frame, twins.release, frame.twins = frame_address, release, twins.address
         twins.slots, twins.slot_count = twins.address + _STATE_WORDS * WORD, _FIRST_SLOTS
         twins.table, twins.room = twins.slots + 2 * _FIRST_SLOTS * WORD, _FIRST_ROOM
@@ -200,7 +213,7 @@ def define(unit: Unit, target: Target) -> None:
         with while_(lambda: at.get() < end):
             twin = Twin(at.get())
             size = Shape(twin.shape).twin_words
-            with when(heap_lives_on.ne(0)):
+            with when(seldom(heap_lives_on.ne(0))):
                 set_origin(twin.handle, 0)
             with for_(TWIN_WORDS, size) as position, when((seen := twin.words[position]).ne(0)):
                 drop(unit, seen)
@@ -208,9 +221,16 @@ def define(unit: Unit, target: Target) -> None:
             at.set(twin.address + size * WORD)
 
     @function
+    def drop_twins(frame: Lanes) -> None:
+        """End the call's state."""
+        twins = Twins(Frame(frame).twins)
+        forget_twins(twins.address, FIRST_TWIN, 0)
+        Frame(frame).twins = twins.frame = 0
+
+    @function
     def end_callback(address: Lanes, has_raised: Lanes) -> None:
         """What a print has shown is dropped. What an exception holds stays the same object until the call ends."""
         twins = Twins(address)
         with when(has_raised.ne(0)):
-            twins.lasting = twins.used
+            twins.lasting, twins.has_writes = twins.used, 1
         forget_twins(address, twins.lasting, 1)

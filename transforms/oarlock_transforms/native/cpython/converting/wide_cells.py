@@ -11,7 +11,7 @@ from oarlock_dialect.lanes import Lanes
 from oarlock_dialect.types import INT32, UINT8
 from oarlock_transforms.native.core.builder import WORD, Pointer, Unit, leave, return_if, stack, when
 from oarlock_transforms.native.cpython.converting.tables import NONE, Cell
-from oarlock_transforms.native.cpython.converting.to_heap import FITS, MISFIT
+from oarlock_transforms.native.cpython.converting.taking import FITS, MISFIT
 from oarlock_transforms.native.cpython.converting.twins import out_of_line
 from oarlock_transforms.native.cpython.objects import Object, owned
 from oarlock_transforms.target import Target
