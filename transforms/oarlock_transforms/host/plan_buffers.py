@@ -13,9 +13,12 @@ from oarlock_dialect.builder import Instruction, build, decode, definition
 from oarlock_dialect.ops import lowered, lowered_heap
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.types import Buffer, is_buffer, type_of
-from oarlock_transforms.functions import body_of, callee_name, callees, host_functions
+from oarlock_transforms.analysis.call_graph import CallGraph
+from oarlock_transforms.functions import body_of, callee_name, host_functions, name_of
 
 STACK_BUFFER_BYTES, STACK_TOTAL_BYTES = 4096, 32768
+RECURSIVE_TOTAL_BYTES = 256
+"""A stack buffer lasts as long as its function runs, so each level of a recursion would keep its temporaries."""
 
 _BORROWERS = {
     "func.call",
@@ -40,10 +43,11 @@ def plan_buffers(module: ir.Module) -> None:
     their block go on the stack. A path that fails releases nothing: the runtime frees all that a call
     still holds when it ends.
     """
-    called = callees(module)
+    graph = CallGraph(module)
     for function in host_functions(module):
-        _move_to_stack(function, called)
-        _borrow_from_boxes(function, called)
+        room = RECURSIVE_TOTAL_BYTES if graph.is_recursive(name_of(function)) else STACK_TOTAL_BYTES
+        _move_to_stack(function, graph.callees, room)
+        _borrow_from_boxes(function, graph.callees)
         _count_references(body_of(function), owned=[])
 
 
@@ -52,8 +56,7 @@ def _only_borrows(user: ir.Operation, called: Container[str]) -> bool:
     return user.name in _BORROWERS and not (user.name == "func.call" and callee_name(user) in called)
 
 
-def _move_to_stack(function: ir.Operation, called: Container[str]) -> None:
-    room = STACK_TOTAL_BYTES
+def _move_to_stack(function: ir.Operation, called: Container[str], room: int) -> None:
     for operation in walk(function):
         if definition(operation) is not lowered.alloc:
             continue
