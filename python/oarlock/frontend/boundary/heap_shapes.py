@@ -46,7 +46,7 @@ def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
     fields = [[x, _cell(t, layout.places[x]), layout.ranks.get(x)] for x in names if x in layout.places]
     record = {**layout.attributes, "fields": fields, "count": layout.count}
     written = [name for name in names if name in shape.written]
-    if shape.kind in (Namespace, types.CellType):
+    if shape.kind in (dict, Namespace, types.CellType):
         return {"kind": "cell" if shape.kind is types.CellType else "namespace", **record, "written": written}
     if not is_stand_in(shape.kind):
         return {"kind": "instance", "class": _constant(t, shape.kind), **record, "written": written}

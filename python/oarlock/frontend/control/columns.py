@@ -9,7 +9,6 @@ from oarlock.frontend.control import flattening, merging
 from oarlock.frontend.model import forms
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import Hint, ShareEntry
-from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import Op, Unsupported
@@ -30,8 +29,6 @@ def share_changes(t: Tracer, box: v.Object, before: Any, after: Any) -> NoReturn
             " constants, and only if it reads no others",
             f"work on `set({box.name})` and return that, for the caller to make the same changes to its set",
         )
-    if box.kind not in (list, dict) and not is_stand_in(box.kind):
-        t.hints.turn_heap_on()
     if isinstance(before, v.Items):
         merging.grow_from_start(t, before, after)
     elif isinstance(before, v.Entries) and isinstance(after, v.Entries):

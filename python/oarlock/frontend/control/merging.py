@@ -22,6 +22,7 @@ from oarlock.frontend.model.forms import (
     Same,
     column_types,
     depth_of,
+    holds_objects,
     is_same_form,
     list_site,
 )
@@ -29,6 +30,7 @@ from oarlock.frontend.model.hints import GrowList, GrowText, Hints, NumberErrors
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
 from oarlock_dialect.schema import Unsupported
 
@@ -121,7 +123,7 @@ class Merger:
 
     def _belongs_on_heap(self, box: v.Object) -> bool:
         """Without the heap, each link of a list or a tree would be a form inside the last."""
-        if box.is_on_heap or box.made_at is None or (box.kind is dict and box.site is None):
+        if box.is_on_heap or box.made_at is None:
             return False
         heap = self.t.hints.heap
         return heap.is_on or (heap.is_available and _leads_to_its_like(self.t, box))
@@ -241,6 +243,7 @@ class Merger:
             for form in forms:
                 item = form if item is None else general.unite(item, form)
         assert item is not None
+        _prefer_heap(self.t, site, item)
         for given in lists:
             if isinstance(given.model, v.Growing) and not is_same_form(given.model.key[1], item):
                 widen_items(self.t, list_site(given.model), item)
@@ -277,6 +280,12 @@ def _leads_to_its_like(t: Tracer, box: v.Object) -> bool:
                     return True
                 found += [inner] * (inner not in found)
     return False
+
+
+def _prefer_heap(t: Tracer, site: Hashable, item: Form) -> None:
+    """Columns suit flat items. They also suit what is only added to an outside list, which can then stay in place."""
+    if holds_objects(item) and not any(isinstance(x, Source) for x in v.contained(site)):
+        t.hints.turn_heap_on()
 
 
 def _is_probed(form: Form) -> bool:
@@ -326,8 +335,9 @@ def grow_from_start(t: Tracer, items: v.Items, later: v.Compound) -> None:
 
 def widen_items(t: Tracer, site: Hashable, form: Form) -> NoReturn:
     """Trace again, with items of this form in the lists that are made at `site`."""
-    if depth_of(form) > MAX_NESTING // 4:
-        t.hints.turn_heap_on()
+    _prefer_heap(t, site, form)
+    if depth_of(form) > MAX_NESTING // 2:
+        t.hints.allow_tuple_trees()
     if depth_of(form) > MAX_NESTING:
         t.hints.restart_with(t.loops.hints)
         raise Unsupported(

@@ -54,14 +54,14 @@ def move(t: Tracer, box: v.Box, *contents: Any) -> None:
     heap = t.hints.heap
     if box.source is not None:
         move_outside(t, box)
-    if isinstance(box, v.Object) and box.kind is dict and box.site is not None:
-        t.hints.turn_heap_on()
-        t.hints.apply(HashDict(box.site))
-    if not isinstance(box, v.Object) or box.made_at is None or box.kind is dict:
+    if not isinstance(box, v.Object) or box.made_at is None or not heap.is_available:
         raise _cannot_move(box)
-    heap.sites.add((box.made_at, box.kind))
     t.hints.turn_heap_on()
     held = [x for given in contents or [t.read(box)] for x in v.options_of(given)]
+    if box.kind is dict and not all(samples.has_fields(x.key) for x in held if x.key):
+        t.hints.apply(HashDict(box.site or box.made_at))
+        raise _cannot_move(box)
+    heap.sites.add((box.made_at, box.kind))
     heap.is_stale, shape = True, heap.shape_at(box.made_at, box.kind)
     with ir.InsertionPoint.at_block_begin(t.emitter.entry), t.emitter.location():
         box.put_on_heap(shape, build(arrays.undefined, type=HANDLE))

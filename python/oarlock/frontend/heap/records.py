@@ -1,5 +1,7 @@
 """Instances on the heap, each a record with a place for each attribute that the program touches.
 
+A dict is such a record too, for as long as it is used only with constant strings as its keys.
+
 An attribute that every instance gets before anything else refers to it needs no test. Any other has a rank, which
 is 0 while it is absent, and gives the order of the instance's `__dict__`.
 """
@@ -61,6 +63,8 @@ def extends_order(t: Tracer, shape: Shape, earlier: tuple[Hashable, ...], name: 
 
 def get(t: Tracer, box: v.Object, name: Hashable) -> Any:
     """The attribute, which is `UNBOUND` on the paths where the instance lacks it."""
+    if type(name) is not str:
+        slots.use_hash_tables(t, box.shape)
     samples.catch_up(t, box.shape, name)
     t.hints.heap.reads.append((box, name))
     if name not in t.hints.heap.note_used(box.shape).slots:
@@ -77,6 +81,8 @@ def get(t: Tracer, box: v.Object, name: Hashable) -> Any:
 
 
 def put(t: Tracer, box: v.Object, name: Hashable, value: Any) -> None:
+    if box.kind is dict and (value is v.UNBOUND or type(name) is not str):
+        slots.use_hash_tables(t, box.shape)
     if value is v.UNBOUND:
         raise Unsupported(
             f"`{name}` cannot be deleted from an object in data of run-time size", "set it to `None`"
@@ -112,6 +118,8 @@ def names_of(t: Tracer, box: v.Object) -> tuple[Any, ...]:
     shape = t.hints.heap.note_used(box.shape)
     seal(t, box)
     if shape.is_from_outside or any(shape.is_optional(x) for x, form in shape.slots.items() if form):
+        if box.kind is dict:
+            slots.use_hash_tables(t, shape)
         raise Unsupported(
             f"only the run can tell which attributes this {shape.kind.__name__} has", USE_OUTSIDE
         )

@@ -9,19 +9,20 @@ import collections
 import enum
 import itertools
 import types
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from oarlock.frontend.heap import slots
 from oarlock.frontend.integers import forms as wide
-from oarlock.frontend.limits import MAX_INLINE_DEPTH, SMALL_LIST
+from oarlock.frontend.limits import MANY_PARTS, MAX_INLINE_DEPTH, SMALL_LIST
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
 from oarlock.frontend.model.bounds import WIDEST, Bounds
 from oarlock.frontend.model.forms import Form, Hole, Parts, Reference, Same, shapes_in
+from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.model.shapes import ITEM, Namespace, Shape
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
@@ -46,6 +47,11 @@ def kind_on_heap(target: Any) -> type | None:
     return kind if admission.model_of(target) is Model.ENTRIES else None
 
 
+def has_fields(keys: Collection[Any]) -> bool:
+    """Whether a dict with these keys may be a record."""
+    return 0 < len(keys) <= MANY_PARTS and all(type(key) is str for key in keys)
+
+
 def add(t: Tracer, shape: Shape, targets: Iterable[Any]) -> None:
     heap = t.hints.heap
     if not (shape := shape.root).is_from_outside:
@@ -53,6 +59,8 @@ def add(t: Tracer, shape: Shape, targets: Iterable[Any]) -> None:
         heap.note_widened(shape)
     for target in targets:
         if (known := heap.shape_of.get(id(target))) is not None:
+            if known.kind is not shape.kind:
+                slots.use_hash_tables(t, known if known.kind is dict else shape)
             slots.unify(t, shape, known)
         elif len((root := shape.root).samples) < heap.most_samples:
             heap.shape_of[id(target)] = root
@@ -69,7 +77,7 @@ def catch_up(t: Tracer, shape: Shape, key: Hashable) -> None:
             values = [x for x in values if x is not ABSENT]
             _note_absent(t, root, key)
         slots.widen(t, root, key, None)
-        for form in _forms_of(t, values, (root, key), _depth_of(t, root)):
+        for form in _forms_of(t, values, (root.places[0], root.kind, key), _depth_of(t, root)):
             slots.widen(t, root, key, form)
 
 
@@ -92,8 +100,8 @@ def _filled_slots(shape: Shape) -> list[Hashable]:
 
 
 def _stored(kind: Any, target: Any, name: Any) -> Any:
-    if kind in (Namespace, types.CellType):
-        return (ENTRIES if kind is Namespace else CELL).get(target, name)
+    if kind in (dict, Namespace, types.CellType):
+        return (CELL if kind is types.CellType else ENTRIES).get(target, name)
     if is_stand_in(kind):
         return kind.__stored__(target).get(name, ABSENT)
     return of_attribute(kind, name).get(target, name)
@@ -183,7 +191,10 @@ def _form_of_tuples(t: Tracer, tuples: Sequence[Any], place: Hashable, depth: in
 def _shape_for(t: Tracer, kind: type, targets: Sequence[Any], place: Hashable, depth: int) -> Shape:
     """The instances of a user's class have one shape wherever they are, so that a tree of them needs no more."""
     heap, is_users = t.hints.heap, kind is not list and not is_stand_in(kind)
-    shape = heap.shape_at(None if is_users or depth >= DEEPEST_LISTS else place, kind)
+    place = None if is_users or depth >= DEEPEST_LISTS else place
+    if kind is table.STAND_INS[dict] and not t.hints.wants(HashDict(place)) and all(map(has_fields, targets)):
+        kind = dict
+    shape = heap.shape_at(place, kind)
     heap.lasting((_depth_of, shape), 0 if is_users else depth + 1)
     t.inputs.note_class(kind)
     add(t, shape, targets)

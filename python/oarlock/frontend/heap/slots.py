@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import gast
 
@@ -12,7 +12,8 @@ from oarlock.frontend.control.merging import ALWAYS, Merger
 from oarlock.frontend.limits import MAX_INLINE_DEPTH
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import unusable
-from oarlock.frontend.model.forms import Form, Hole, OneOf, Outside, Same, depth_of
+from oarlock.frontend.model.forms import Form, Hole, OneOf, Outside, Parts, Same, depth_of
+from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.model.shapes import Shape, common_prefix
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
@@ -95,8 +96,23 @@ def widen(t: Tracer, shape: Shape, key: Hashable, form: Form | None) -> None:
                 "these tuples are nested more deeply each time, as the nodes of a tree are",
                 "make the nodes plain tuples, lists or instances",
             )
+        if form and _nesting_of_records(form) > MAX_INLINE_DEPTH // 2:
+            raise Unsupported("a tree of named tuples cannot be compiled", "make its nodes dataclasses")
         shape.slots[key] = form
         t.hints.heap.note_widened(shape)
+
+
+def _nesting_of_records(form: Form) -> int:
+    inner = form.parts if isinstance(form, Parts) else form.options if isinstance(form, OneOf) else ()
+    is_named = isinstance(form, Parts) and hasattr(type(form.model), "_fields")
+    return is_named + max(map(_nesting_of_records, inner), default=0)
+
+
+def use_hash_tables(t: Tracer, shape: Shape) -> NoReturn:
+    """Trace again with hash tables for dicts that have been records, since more is asked of them than a record can do."""
+    t.hints.heap.forget_shapes()
+    t.hints.restart_with(frozenset(map(HashDict, shape.root.places)))
+    raise Unsupported("the keys of this dict cannot depend on the data", "make a copy of it with `dict(...)`")
 
 
 def unify(t: Tracer, a: Shape, b: Shape) -> None:
@@ -107,6 +123,7 @@ def unify(t: Tracer, a: Shape, b: Shape) -> None:
         heap.note_used(a)
     heap.note_widened(a)
     a.written, a.absent, a.samples = a.written | b.written, a.absent | b.absent, a.samples + b.samples
+    a.places += b.places
     a.is_from_outside, b.samples = a.is_from_outside or b.is_from_outside, []
     _unify_orders(a, b)
     for key, form in b.slots.items():

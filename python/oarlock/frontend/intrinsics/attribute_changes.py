@@ -19,8 +19,15 @@ from oarlock.frontend.provenance import is_library, is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
 
+_WITHOUT_ATTRIBUTES = (types.NoneType, bool, int, float, complex, str, bytes, list, dict)
 
-@intrinsic(setattr)
+
+def _is_on_heap(owner: Any = None, name: Any = None, *_: Any) -> bool:
+    """A slot takes a value of several types whole, so its options need no branch each."""
+    return v.is_on_heap(owner) and type(name) is str
+
+
+@intrinsic(setattr, keeps_choices=_is_on_heap)
 def _setattr(t: Tracer, owner: Any, name: Any, value: Any) -> None:
     name = t.constant(name, "the name of an attribute")
     if isinstance(owner, types.ModuleType) and not hasattr(types.ModuleType, name):
@@ -33,6 +40,8 @@ def _setattr(t: Tracer, owner: Any, name: Any, value: Any) -> None:
         found = classes.class_attribute(t, type(owner).__mro__, name)
         if isinstance(found, admission.FIELD_GETTER) or (found is MISSING and not type(owner).__dictoffset__):
             t.throw(AttributeError("can't set attribute"))
+    if v.python_type(owner) in _WITHOUT_ATTRIBUTES and not hasattr(v.python_type(owner), name):
+        t.throw(AttributeError(f"'{v.python_type(owner).__name__}' object has no attribute '{name}'"))
     _change(t, owner, name, "__setattr__", value)
 
 
@@ -81,7 +90,8 @@ def _require_instance(t: Tracer, owner: Any, name: str) -> None:
         getattr(base, x)
         for base in (object, types.SimpleNamespace, BaseException)
         for x in ("__setattr__", "__delattr__")
-    )
+    ),
+    keeps_choices=_is_on_heap,
 )
 def _change_plainly(t: Tracer, owner: v.Object, name: Any, value: Any = MISSING) -> None:
     """Without a `value`, the attribute is deleted."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from oarlock.frontend.boundary import dict_edits, outside_lists
 from oarlock.frontend.control import flow, lookup_tables
-from oarlock.frontend.heap import placement
+from oarlock.frontend.heap import placement, slots
 from oarlock.frontend.intrinsics.sequences import select
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import admission
@@ -38,6 +38,8 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         t.throw(TypeError(f"unhashable type: '{v.public_type(key).__name__}'"))
     if not v.is_constant(key):
         t.unroll_for(key)
+        if box.is_on_heap:
+            slots.use_hash_tables(t, box.shape)
         if box.site is not None and not any(isinstance(x, v.Text | v.Opaque) for x in v.contained(key)):
             t.hints.apply(HashDict(box.site))
         if box.source is not None and t.hints.heap.is_available:
@@ -80,7 +82,7 @@ def _look_up(
     dict_edits.prefer_in_place(t, box, key)
     if not v.is_constant(key) and box.source is not None:
         placement.prefer(t, box)
-    if not v.is_constant(key) and _is_numeric(key):
+    if not v.is_constant(key) and _is_numeric(key) and not box.is_on_heap:
         t.unroll_for(key)
         if (place := _place_in_table(t, box, key)) is not None:
             values = t.read(box).parts
@@ -104,7 +106,12 @@ def _look_up(
 
         return search(list(zip(_keys(t, box), classes.entries(t, box).values(), strict=True)))
     value = classes.entry(t, box, _known_key(t, key, box))
-    return missing() if value is MISSING else found(lambda: value)
+    if not isinstance(value, v.Choice) or all(x is not MISSING for x in value.options.values()):
+        return missing() if value is MISSING else found(lambda: value)
+    absent = next(tag for tag, option in value.options.items() if option is MISSING)
+    return flow.branch(
+        t, flow.is_option(t, value, absent), missing, lambda: found(lambda: flow.narrowed(t, value))
+    )
 
 
 @intrinsic(dict.__getitem__)

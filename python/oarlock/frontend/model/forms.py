@@ -120,6 +120,11 @@ def depth_of(form: Form) -> int:
     return 0
 
 
+def holds_objects(form: Form) -> bool:
+    inner = form.parts if isinstance(form, Parts) else form.options if isinstance(form, OneOf) else ()
+    return isinstance(form, Fresh) or any(map(holds_objects, inner))
+
+
 def shapes_in(form: Form | None) -> list[Shape]:
     match form:
         case Reference():

@@ -21,6 +21,8 @@ class Namespace:
 @dataclass(eq=False)
 class Shape:
     kind: type
+    places: list[Hashable] = field(default_factory=list)
+    """Where its objects are made or come in, by names that do not depend on other shapes."""
     slots: dict[Hashable, Any] = field(default_factory=dict)
     """The form of each attribute, or `None` while nothing is known to be stored there."""
     written: set[Hashable] = field(default_factory=set)

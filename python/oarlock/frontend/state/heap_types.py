@@ -55,7 +55,7 @@ class HeapTypes:
 
     def shape_at(self, place: Hashable, kind: type) -> Shape:
         if (place, kind) not in self._shapes:
-            self._shapes[place, kind] = Shape(kind)
+            self._shapes[place, kind] = Shape(kind, [place])
         return self._shapes[place, kind].root
 
     def number(self, shape: Shape) -> int:
@@ -94,10 +94,9 @@ class HeapTypes:
         for shape in self._shapes.values():
             shape.samples, shape.sampled = [], {}
 
-    def note_tuple_trees(self) -> None:
+    def forget_shapes(self) -> None:
         self.forget_samples()
         self._shapes.clear()
-        self.has_tuple_trees = True
 
     def give_up(self, refusal: Exception) -> None:
         self.forget_samples()

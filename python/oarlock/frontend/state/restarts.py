@@ -133,7 +133,8 @@ class AppliedHints:
     def allow_tuple_trees(self) -> None:
         """Trace again with nested tuples on the heap, if that is still untried."""
         if self.heap.is_available and not self.heap.has_tuple_trees:
-            self.heap.note_tuple_trees()
+            self.heap.forget_shapes()
+            self.heap.has_tuple_trees = True
             self.turn_heap_on()
             raise Restart
 
