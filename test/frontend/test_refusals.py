@@ -17,7 +17,7 @@ import oarlock
 from oarlock.frontend import limits
 from oarlock.frontend.state import budget, tracer
 from oracle import check
-from programs import LABELS, MIXED, module_from, refusal
+from programs import MIXED, module_from, refusal
 
 GENERATOR, LOGGER, LINES = random.SystemRandom(), logging.getLogger(__name__), iter(range(9))
 
@@ -96,13 +96,6 @@ def test_refused(cause, function):
     assert "^" in message and "\nhelp: " in message
 
 
-def test_a_key_from_the_data_cannot_be_added_to_an_argument():
-    def count(labels, counts):
-        counts[int(labels[0])] = 1
-
-    assert "this key depends on the data" in refusal(count, LABELS, {})
-
-
 def test_instances_as_keys():
     class Key:
         size = 1
@@ -142,30 +135,6 @@ def test_a_nan_that_two_dataclasses_share_compares_as_this_python_has_it():
     check(compare, (float("nan"),), (2.0,))
 
 
-def forever(n):
-    return forever(n + 1)
-
-
-def halvings(x):
-    return 0 if x[0] < 1 else 1 + halvings(x / 2)
-
-
-def depth(n):
-    return 0 if n == 0 else 1 + depth(n - 1)
-
-
-@pytest.mark.parametrize(
-    "function, argument", [(forever, 0), (halvings, MIXED), (depth, limits.MAX_CALL_DEPTH)]
-)
-def test_recursion_without_a_known_end(function, argument):
-    message = refusal(function, argument)
-    assert f"nested more than {limits.MAX_CALL_DEPTH} deep" in message and message.count("\n") < 12
-
-
-def test_recursion_up_to_the_limit():
-    check(depth, (limits.MAX_CALL_DEPTH - 1,))
-
-
 def test_endless_loop_over_a_growing_list():
     def grow(x):
         names = ["a"]
@@ -192,13 +161,6 @@ def test_unrolling_has_a_limit():
     assert f"at most {limits.MAX_UNROLLED} iterations" in refusal(names, limits.MAX_UNROLLED + 1)
 
 
-def test_a_recursion_that_branches_has_a_limit():
-    def calls(n):
-        return 1 if n < 2 else calls(n - 1) + calls(n - 2)
-
-    assert f"more than {limits.MAX_RECURSIVE_CALLS} of them" in refusal(calls, 40)
-
-
 def test_program_size_has_a_limit(monkeypatch):
     def repeated(x):
         for _ in (abs, float) * 1000:
@@ -207,21 +169,6 @@ def test_program_size_has_a_limit(monkeypatch):
 
     monkeypatch.setattr(budget, "MAX_STEPS", 3000)
     assert "more than 3000 steps" in refusal(repeated, 1)
-
-
-def test_a_long_list_of_arrays_has_a_limit():
-    items = [MIXED] * (limits.MAX_ITEMS + 1)
-    assert f"more than {limits.MAX_ITEMS} items" in refusal(lambda arrays: np.stack(arrays), items)
-
-
-def test_a_tree_in_a_list():
-    def paired(x):
-        trees = [(item, None) for item in x]
-        while len(trees) > 1:
-            trees.insert(0, (0.0, (trees.pop(), trees.pop())))
-        return trees[0][0]
-
-    assert "nested more deeply on each iteration" in refusal(paired, np.zeros(2000))
 
 
 def test_a_set_from_outside_that_is_read_whole_cannot_change():

@@ -84,11 +84,9 @@ def test_deep_copies_keep_sharing(jit):
     return [sharing(*compiled(MIXED, y, 40)) for y in (MIXED, MIXED.copy())]
 
 
-def test_sharing_that_a_deep_copy_would_lose_is_an_error():
-    compiled = oarlock.jit.to_static(lambda x: copy.deepcopy(split(Track, x)[:2]))
-    assert compiled(-RISING) == split(Track, -RISING)[:2]
-    with pytest.raises(NotImplementedError, match="share an object"):
-        compiled(RISING)
+@same_as_cpython
+def test_a_deep_copy_keeps_what_two_lists_share(jit):
+    return sharing(*jit(lambda x: copy.deepcopy(split(Track, x)[:2]))(RISING))
 
 
 class Item:

@@ -47,7 +47,7 @@ def call(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer: Consumer 
             member = _member(t, family, code, arguments, consumer)
             result = _emit_call(t, member, _operands(t, member, arguments))
             return _after_call(t, result, functools.partial(flow.leave, t, family.onwards))
-    if any(_closure_of(code) == key[:-1] for x in t.calls.families for key in x.members if key[-1]):
+    if any(_closure_of(code) == key[1:-1] for x in t.calls.families for key in x.members if key[-1]):
         raise Unsupported(
             "a recursive generator can only pass on the items of its inner calls, as `yield from` does",
             "have it return a list",
@@ -81,9 +81,11 @@ def _call_outermost(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer
 
 def _member(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any], consumer: Consumer) -> Member:
     """The callee for `code`, which is traced at its first call."""
-    if (key := (*_closure_of(code), consumer)) not in family.members:
-        twins = sum(definition is code.definition for definition, *_ in family.members)
-        slots_at = t.hints.heap.shape_at((family.site, code.definition, twins), Member)
+    # The library's functions serve every type, and would otherwise mix all those that one structure has.
+    types = tuple(_type_of(flow.narrowed(t, x)) for x in arguments.values()) if code.trusted else ()
+    if (key := (types, *_closure_of(code), consumer)) not in family.members:
+        twins = sum(other[:2] == key[:2] for other in family.members)
+        slots_at = t.hints.heap.shape_at((family.site, *key[:2], twins), Member)
         name = f"callee.{t.new_label('callee').number}"
         function = new_function(t.emitter.entry.owner.operation.parent, name, kind=Kind.CALLEE)
         steady = {
@@ -98,6 +100,12 @@ def _member(t: Tracer, family: Family, code: v.Code, arguments: dict[str, Any], 
 def _closure_of(code: v.Code) -> tuple[Hashable, ...]:
     """Two functions with one definition are the same one if they see the same variables."""
     return code.definition, *(code.scope.variables.values() if code.scope else ())
+
+
+def _type_of(value: Any) -> Hashable:
+    if isinstance(value, v.Choice):
+        return frozenset(map(_type_of, value.options.values()))
+    return value.shape.root if v.is_on_heap(value) else v.python_type(value)
 
 
 def _is_older(value: Any, family: Family) -> bool:

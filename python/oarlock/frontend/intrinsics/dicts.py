@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.boundary import dict_edits, outside_lists
+from oarlock.frontend.boundary import dict_edits, entry_values, outside_lists
 from oarlock.frontend.control import flow, lookup_tables
 from oarlock.frontend.heap import placement, slots
 from oarlock.frontend.intrinsics.sequences import select
@@ -80,7 +80,7 @@ def _look_up(
     if outside_lists.is_in_place(box):
         return dict_edits.look_up(t, box, key, found, missing, needs_value)
     dict_edits.prefer_in_place(t, box, key)
-    if not v.is_constant(key) and box.source is not None:
+    if not v.is_constant(key) and box.source is not None and entry_values.of(t, key) is None:
         placement.prefer(t, box)
     if not v.is_constant(key) and _is_numeric(key) and not box.is_on_heap:
         t.unroll_for(key)

@@ -41,7 +41,7 @@ def _copy(t: Tracer, x: Any) -> Any:
 @intrinsic(copy.deepcopy)
 def _deep_copy(t: Tracer, x: Any) -> Any:
     placement.prefer(t, x)
-    if t.hints.heap.is_on and any(isinstance(part, v.Object) for part in v.contained(x)):
+    if t.hints.heap.is_on and _leads_to_heap(t, x):
         return copying_data.deep_copy(t, x)
     hint = FindRepeats(t.site())
     seen = t.new_list() if t.hints.wants(hint) else None
@@ -49,6 +49,18 @@ def _deep_copy(t: Tracer, x: Any) -> Any:
     if seen is not None:
         t.call(_require_no_repeats, seen)
     return made
+
+
+def _leads_to_heap(t: Tracer, value: Any) -> bool:
+    found = [part for part in v.contained(value) if isinstance(part, v.Object)]
+    for box in found:
+        if box.is_on_heap:
+            return True
+        inner = map(t.inputs.opened, v.contained(t.path.state.get(box, box.initial)))
+        found += [
+            x for part in inner for x in v.contained(part) if isinstance(x, v.Object) and x not in found
+        ]
+    return False
 
 
 class _DeepCopy:
