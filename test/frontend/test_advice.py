@@ -76,7 +76,7 @@ class Tally(collections.UserDict, dict):
         (lambda x: LOGGER.debug(x), 1, "print"),
         (lambda x: round(x, 30), 0.5, "np.round"),
         (lambda x: np.quantile(x, 0.5, method="weibull"), MIXED, "linear"),
-        (lambda x: x + 2**70, 1, "float"),
+        (lambda x: x + 2**200, 1, "float"),
     ],
     ids=lambda x: x if isinstance(x, str) else "",
 )

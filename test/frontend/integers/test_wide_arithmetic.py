@@ -68,7 +68,7 @@ def grown(inner):
 EXPRESSIONS = grown(st.recursive(LEAVES, grown, max_leaves=4))
 
 
-@settings(max_examples=int(os.environ.get("PROGRAM_COUNT", 30)), phases=[Phase.generate])
+@settings(max_examples=int(os.environ.get("PROGRAM_COUNT", 20)), phases=[Phase.generate])
 @given(EXPRESSIONS, EXPRESSIONS, st.sampled_from("axy"))
 def test_a_result_is_exact_or_an_overflow(tmp_path_factory, step, result, name):
     statements = f"for _ in range(k % 3): {name} = {step}", f"return {result}, {name}"

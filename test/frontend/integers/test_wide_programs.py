@@ -201,8 +201,9 @@ def xoshiro(state, count):
 def keys(words):
     table = {}
     for word in words.tolist():
-        table[word], table[word << 40], table[-word] = hex(word), oct(word), bin(word)
-    return table, [key in table for key in (2.0**63, 2.0**103, -(2.0**63), 2**103, np.uint64(MASK), 7)]
+        table[word << word % 5 * 20 if word % 3 else -word] = word
+    found = [key in table for key in (2.0**123, np.uint64(2**63 + 1025), 2**123)]
+    return table, found, hex(word), oct(-word), bin(word)
 
 
 def random_words(seed):
@@ -285,3 +286,14 @@ def test_a_generator_compiles_for_few_of_its_states():
 def test_a_modulus_of_many_words_is_refused():
     with pytest.raises(oarlock.CompileError, match="must be a power of two"):
         whole(lambda x: x * x % (2**127 - 1))(5)
+
+
+@pytest.mark.filterwarnings("ignore::oarlock.InterpreterWarning")
+def test_a_split_function_leaves_huge_constants_to_the_interpreter():
+    def grown(count):
+        x = 10**30
+        for i in range(count):
+            x = x * 3 + i
+        return x
+
+    check(grown, (100,), compiled=oarlock.jit.to_static(grown, full_graph=False))

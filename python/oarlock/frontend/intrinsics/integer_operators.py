@@ -20,7 +20,8 @@ from oarlock.frontend.integers.exact import Exact, any_set, truth
 from oarlock.frontend.integers.expressions import RING, Term
 from oarlock.frontend.integers.words import BITS, Word
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.bounds import ONE_WORD, SIGNED_WORD, WIDEST, Bounds
+from oarlock.frontend.model.bounds import ONE_WORD, SIGNED_WORD, WIDEST, Bounds, is_long_modulus
+from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.hints import FixInput, Hints, Widen
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.builder import build
@@ -29,6 +30,7 @@ from oarlock_dialect.ops import elementwise as ew
 from oarlock_dialect.ops.python_numbers import PYTHON_OPERATORS, SUPERSEDED, item
 from oarlock_dialect.ops.wide_integers import CONGRUENT
 from oarlock_dialect.regions import producer, walk
+from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import INT64
 
 _LARGE_MODULUS = 2**48
@@ -86,6 +88,12 @@ def _on_words(t: Tracer, function: Any, args: tuple[Any, ...]) -> Any:
         return truth(arithmetic.TESTS[function](*(_exact(t, x) for x in args)), hints)
     if function is operator.pow and not (type(args[1]) is int and 0 < args[1] < BITS):
         return NotImplemented
+    sizes = [abs(x) for x in args if type(x) is int]
+    if t.budget.can_interpret and any(x > ONE_WORD.most and not is_long_modulus(x) for x in sizes):
+        raise Unsupported(
+            "arithmetic with a constant of more than 64 bits may outgrow the ints of compiled code",
+            USE_OUTSIDE,
+        )
     return arithmetic.OPERATIONS[function](*(_exact(t, x) for x in args)).traced(hints)
 
 

@@ -61,3 +61,8 @@ class Bounds(NamedTuple):
 ONE_WORD, SIGNED_WORD = Bounds.of_words(1, False), Bounds.of_words(1, True)
 WIDEST = Bounds.of_words(3, True)
 """It holds any sum of a few products of two words."""
+
+
+def is_long_modulus(number: int) -> bool:
+    """Whether it is a power of two, or a mask, beyond one word."""
+    return ONE_WORD.most < number <= WIDEST.most and 1 in (number.bit_count(), (number + 1).bit_count())

@@ -18,7 +18,7 @@ from oarlock.frontend.limits import MAX_ITEMS
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
-from oarlock.frontend.model.bounds import ONE_WORD, WIDEST
+from oarlock.frontend.model.bounds import ONE_WORD, is_long_modulus
 from oarlock.frontend.model.hints import FixInput, FixText, Hint, Hints, LeaveInPlace, ReadOldValue
 from oarlock.frontend.model.shapes import Namespace
 from oarlock.frontend.provenance import is_ours, is_stand_in
@@ -289,7 +289,10 @@ class Inputs:
     def _number(self, source: Source, target: Any) -> Any:
         """An argument is a run-time value. Any other number is a constant until it has varied."""
         varies = source.step == "argument" or self._varies(source, target)
-        if not varies or _is_long_modulus(target) or self._hints.wants(FixInput(source)):
+        is_modulus = type(target) is int and is_long_modulus(
+            target
+        )  # There are few, so each may have a program.
+        if not varies or is_modulus or self._hints.wants(FixInput(source)):
             self._outside.guard("equal", source, target)
             return target
         self._hints.note_varying(source)
@@ -511,12 +514,6 @@ class Inputs:
         same = self._arrays[first] is self._arrays[second]
         self._outside.guard("same" if same else "distinct", first, second)
         return same
-
-
-def _is_long_modulus(target: Any) -> bool:
-    """Whether it is a power of two or a mask beyond one word. There are few of those, so each may have a program."""
-    is_long = type(target) is int and ONE_WORD.most < target <= WIDEST.most
-    return is_long and 1 in (target.bit_count(), (target + 1).bit_count())
 
 
 def _is_library_method(target: Any) -> bool:
