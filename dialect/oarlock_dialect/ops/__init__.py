@@ -16,6 +16,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     routines,
     solvers,
     sparse,
+    text,
     views,
     warnings,
     wide_integers,

@@ -32,6 +32,12 @@ rows_insert = action_op(
 )
 rows_remove = action_op("rows_remove vector position count", "As `vector_remove`, without checks.", code=int)
 move_bytes = action_op("move_bytes target source count", "Copies bytes between two addresses.")
+text_call = value_op(
+    "text_call *operand",
+    "What the support library's `function` for an op on text gives. It may collect.",
+    Effect.WRITES,
+    function=str,
+)
 box_hold = action_op("box_hold box buffer", "Gives a new box its buffer, and a count of that.", code=int)
 box_buffer = value_op("box_buffer box", "The buffer that a box holds.", Effect.READS, code=int)
 box_borrow = value_op(

@@ -48,7 +48,25 @@ def _assertion_message(name: str, arguments: tuple[Any, ...], keywords: dict[str
     return f"{name} fails, by no more than rounding"
 
 
-TEXT_OPERATIONS: dict[str, Callable[..., str]] = {
+TEXT_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{
+        f"{kind.__name__}.{name}": getattr(kind, name)
+        for kind in (str, bytes)
+        for name in vars(kind)
+        if name == "__mod__" or not name.startswith(("_", "format"))
+    },
+    **{function.__name__: function for function in (int, float, hash, chr)},
+}
+"""What a program may have the interpreter call, by name. Each depends only on its arguments."""
+
+TEXT_ERRORS = (
+    *(UnicodeEncodeError, UnicodeDecodeError, ValueError, TypeError, OverflowError),
+    *(KeyError, IndexError, LookupError),
+)
+"""The errors of those that compiled code can catch. A class comes before its bases."""
+
+TEXT_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "call": lambda name, *arguments: TEXT_FUNCTIONS[name](*arguments),
     "join": lambda *parts: "".join(parts),
     "repeat": lambda text, times: text * times,
     "format": format,

@@ -222,7 +222,7 @@ class Aliasing:
 
 def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.Value]) -> None:
     op = definition(operation)
-    is_shown = op in (effects.host, effects.raise_)
+    is_shown = op in (effects.host, effects.raise_, text.interpret)
     is_handed_over = operation.name in ("func.return", "func.call") or op is effects.checkpoint
     escapes = is_handed_over or op in (effects.probe, arrays.is_packed) or shows_strides(operation)
     is_updated = op is not None and op.updates_first

@@ -42,6 +42,7 @@ from oarlock_transforms.native.core.heap_objects import (
     region_of,
     size_in,
 )
+from oarlock_transforms.native.core.text.views import FAULT, NO_MEMORY
 
 
 def _word(value: ir.Value) -> Lanes:
@@ -181,6 +182,15 @@ def _move_bytes(host: HostFunction, target: ir.Value, source: ir.Value, count: i
     llvm.intr_memmove(Pointer.at(_word(target)).value, Pointer.at(_word(source)).value, count, False)
 
 
+def _call_for_text(host: HostFunction, *operands: ir.Value, function: str) -> ir.Value:
+    assert host.result is not None
+    answer, dtype = host.unit.call(function, host.frame.address, *map(_word, operands)), type_of(host.result).dtype
+    with when(seldom((answer - FAULT).bitcast(UINT64) <= NO_MEMORY - FAULT)):
+        _fault_if(host, answer.eq(FAULT))
+        leave(FAILED)
+    return (answer.ne(0) if dtype == BOOL else answer.bitcast(dtype)).value
+
+
 def _hold(host: HostFunction, box: ir.Value, buffer: ir.Value, code: int) -> None:
     held, block = BoxedArray.of_layout(_word(box), code), host._block(buffer)
     held.block, held.data = block.address, host._data(buffer).address
@@ -210,6 +220,7 @@ HEAP_RULES: dict[Op, Callable[..., Any]] = {
     lowered_heap.rows_insert: _insert,
     lowered_heap.rows_remove: lambda host, *rows, code: _call_for_layout(host, _remove_rows, code, *rows),
     lowered_heap.move_bytes: _move_bytes,
+    lowered_heap.text_call: _call_for_text,
     lowered_heap.box_hold: _hold,
     lowered_heap.box_buffer: _share,
     lowered_heap.box_borrow: _borrow,

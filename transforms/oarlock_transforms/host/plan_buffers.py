@@ -31,7 +31,7 @@ _BORROWERS = {
     "oar.keep_alive",
     "oar.inner_loop",
 }
-_COLLECTING = ("oar.object_new", "oar.rows_insert")
+_COLLECTING = ("oar.text_call", "oar.callback", "oar.object_new", "oar.rows_insert")
 _UNCOUNTED = (lowered.stack_alloc, lowered.literal, lowered.no_buffer, lowered_heap.box_borrow)
 
 

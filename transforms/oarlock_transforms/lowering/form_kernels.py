@@ -47,6 +47,7 @@ from oarlock_transforms.lowering.rules import (  # noqa: F401  (These register t
     solver_rules,
     sort_rules,
     sparse_rules,
+    text_rules,
 )
 from oarlock_transforms.lowering.rules.call_rules import Callees, LoweringWithCalls
 from oarlock_transforms.lowering.rules.effect_rules import all_words, describe

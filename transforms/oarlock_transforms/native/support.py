@@ -26,6 +26,7 @@ from oarlock_transforms.native.cpython import (
     pausing,
     shortcuts,
     storage,
+    text,
     unwinding,
     updates,
 )
@@ -44,6 +45,7 @@ def library(target: Target) -> ir.Module:
         heap,
         collector,
         heap_faults,
+        text,
         twister,
         locks,
         pausing,

@@ -132,7 +132,7 @@ def _check_op(operation: ir.Operation, shared: Mapping[str, ir.Operation] | None
     op = definition(operation)
     if op is None or op.lowered:
         raise ValueError("this op is not allowed in a program")
-    if shared is None and (isinstance(op, Composite) or op in (effects.host, effects.probe)):
+    if shared is None and (isinstance(op, Composite) or op in (effects.host, effects.probe, text.interpret)):
         raise ValueError("this op is not allowed in the body of a composite")
     has_row = any(name.startswith("*") for name in op.operands)
     _require_only(operation, [*op.attributes, *op.optional, *[_SEGMENTS] * has_row])
@@ -158,7 +158,7 @@ def _check_handles(operation: ir.Operation, op: Op) -> None:
     """A handle has a dtype, so another op's type rule might let it pass for a number, or a number for it."""
     if op is effects.probe:
         op = OPS[operation.attributes["op"].value]
-    passes_on = op in (arrays.undefined, effects.host, effects.raise_, effects.checkpoint)
+    passes_on = op in (arrays.undefined, effects.host, effects.raise_, effects.checkpoint, text.interpret)
     if not (passes_on or isinstance(op, heap.HeapOp)):
         if HANDLE in map(type_of, (*operation.operands, *operation.results)):
             raise ValueError("this op cannot take or give a handle")

@@ -13,7 +13,7 @@ from oarlock_dialect.locations import from_location
 from oarlock_dialect.regions import operations, walk
 from oarlock_transforms.functions import body_of
 
-_TEMPLATES = {"oar.raise": "error", "oar.host": "action"}
+_TEMPLATES = {"oar.raise": "error", "oar.host": "action", "oar.interpret": "action"}
 
 
 def inline(call: ir.Operation, function: ir.Operation, keep_lines: bool) -> list[ir.Operation]:

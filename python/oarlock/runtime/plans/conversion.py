@@ -50,8 +50,17 @@ class Conversion:
     def object_recipe(self, shape: int, handle: Leaf) -> Recipe:
         return self._table.recipe("from_heap", handle.position, self._tables.shape(shape))
 
-    def text_recipe(self, kind: str, handle: Leaf, bounds: Sequence[int | Leaf]) -> Recipe:
-        words = [(x.position - handle.position, 0) if isinstance(x, Leaf) else (0, x) for x in bounds]
+    def text_recipe(self, kind: str, handle: Leaf, bounds: Sequence[Any], leaves: Sequence[Leaf]) -> Recipe | None:
+        """`None` unless the templates of the start and the length are each an int, or a leaf that is one."""
+        words = []
+        for bound in bounds:
+            match bound:
+                case ["value", position] if leaves[position].description == ["number", "int64"]:
+                    words.append((leaves[position].position - handle.position, 0))
+                case int():
+                    words.append((0, bound))
+                case _:
+                    return None
         table = self._table
         return table.recipe(
             "from_text", handle.position, self._tables.text(kind), table.address(*sum(words, ()))

@@ -96,8 +96,8 @@ class Translator:
             case ["from_text", kind, position, *bounds] if (
                 leaves is self.leaves and leaves[position].is_handle
             ):
-                if len(span := [x for x in map(self._int_or_leaf, bounds) if x is not None]) == 2:
-                    return self._heap.text_recipe(kind, leaves[position], span)
+                if view := self._heap.text_recipe(kind, leaves[position], bounds, leaves):
+                    return view
             case ["tuple" | "list" as kind, *items]:
                 return table.recipe(kind, 0, table.recipes(each(items)), len(items))
             case ["dict", *parts]:
@@ -160,12 +160,6 @@ class Translator:
             case ["extend_items", ["object", number], items] if self._changes:
                 return self._changes.extend(number, self.recipe(items, leaves))
         return self._through_filler(template, leaves)
-
-    def _int_or_leaf(self, template: Any) -> int | Leaf | None:
-        match template:
-            case ["value", position] if self.leaves[position].description == _INT:
-                return self.leaves[position]
-        return template if type(template) is int else None
 
     def _plain_number(self, template: Any) -> PlainNumber | None:
         match template:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from oarlock.runtime.linking import ufuncs
+from oarlock.runtime.plans import answers
 from oarlock.runtime.plans.changes import Changes
 from oarlock.runtime.plans.conversion import Conversion
 from oarlock.runtime.plans.leaves import Leaf, leaves_of
@@ -56,6 +57,10 @@ class Boxer:
         leaves = leaves_of(site["leaves"])
         if "changes" in site:
             return self._through_template(site["changes"], leaves, is_result=True)
+        if "gives" in site:
+            direct = answers.direct_call(self.table, self._heap, site["action"], leaves)
+            given, compute = direct or self._through_template(site["action"], leaves)
+            return given, hiding_our_frames(answers.answering(site, compute))
         if "message" in site:
             values = [leaf.recipe(self.table, "copy") for leaf in leaves]
             return self.table.tuple_of(values), hiding_our_frames(functools.partial(_fail_check, site))

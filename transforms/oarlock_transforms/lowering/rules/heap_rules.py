@@ -123,6 +123,10 @@ def _vector_length(lowering: Lowering, given: Tensor, **layout: int) -> Node:
 @rule(heap.vector_position)
 def _vector_position(lowering: Lowering, given: Tensor, at: Tensor, message: str, **layout: int) -> Node:
     (index,), length = _integers(lowering, at), _vector(lowering, given, **layout).length()
+    return checked_position(lowering, index, length, message)
+
+
+def checked_position(lowering: Lowering, index: Poly, length: Poly, message: str) -> Node:
     position, message = nodes.from_either_end(index, length), message.replace("{", "{{").replace("}", "}}")
     if lowering.host.is_probe:
         lowering.host.check(nodes.beyond(position, length), IndexError, message)

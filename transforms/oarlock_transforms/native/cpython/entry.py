@@ -84,7 +84,7 @@ def define(unit: Unit, target: Target) -> None:
 
     @unit.function
     def callback(frame_address: Lanes, site: Lanes) -> Lanes:
-        """Give the staged values to the site's handler, and stage an `int` that it returns. Returns 1 if it raised."""
+        """Give the staged values to the site's handler, and stage what it returns. Returns 1 if it raised."""
         acquire_gil(unit, frame := Frame(frame_address))
         return_if(unit.call("oar_release_locks", frame_address).ne(0), 1)
         result = handle(frame_address, site, frame.outputs)
@@ -93,10 +93,9 @@ def define(unit: Unit, target: Target) -> None:
         with when(unit.call("oar_retake_locks", frame_address).ne(0) | result.eq(0)):
             unit.call("Py_DecRef", result)
             leave(1)
-        with when(Object(result).type.eq(unit.address_of("PyLong_Type"))):
-            Pointer.at(frame.outputs)[0] = unit.call("PyLong_AsLongLong", result)
+        status = unit.call("oar_stage_answer", frame_address, result)
         unit.call("Py_DecRef", result)
-        return word(0)
+        return status
 
     @unit.function
     def run(frame_address: Lanes) -> Lanes:

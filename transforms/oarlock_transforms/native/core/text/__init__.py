@@ -1,0 +1,1 @@
+"""The support library's functions for the ops on text: one for each op and size of character."""

@@ -1,0 +1,168 @@
+"""Comparing, hashing, searching and parsing text."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+from mlir.dialects import vector
+
+from oarlock_dialect.lanes import Lanes, constant, lesser, machine_type, select
+from oarlock_dialect.ops import text
+from oarlock_dialect.types import FLOAT64, INT32, INT64, UINT64
+from oarlock_transforms.native.core.builder import (
+    Integer,
+    Pointer,
+    Variable,
+    accumulate,
+    first_lanes,
+    for_,
+    leave,
+    return_if,
+    when,
+    while_,
+)
+from oarlock_transforms.native.core.text.views import Functions, View
+
+_GROUP = 8
+"""Most words are no longer, so they take one masked load and no loop whose end is hard to predict."""
+_SEARCHED_BYTES = 64
+_MULTIPLIER = 0x9E3779B97F4A7C15
+_WEIGHTS = np.array([pow(0x2C1B3C6D, k + 1, 2**32) for k in range(_GROUP)], np.uint32)
+_MOST_DIGITS, _EXACT_DIGITS = 18, 15
+_NAN_BITS = int(np.float64("nan").view(np.int64))
+
+
+def define(functions: Functions) -> None:
+    for op, body in {
+        text.equal: _equal,
+        text.order: _order,
+        text.hash_: _hash,
+        text.find: functools.partial(_find, backwards=False),
+        text.rfind: functools.partial(_find, backwards=True),
+        text.count: _count,
+        text.to_int: _to_int,
+        text.to_float: _to_float,
+    }.items():
+        functions.define(op, body)  # type: ignore[arg-type]
+
+
+def _group(rows: Pointer, left: Lanes) -> Lanes:
+    return rows.load(_GROUP, first_lanes(lesser(left, _GROUP), _GROUP))
+
+
+def _are_same(functions: Functions, a: Pointer, b: Pointer, count: Lanes) -> Lanes:
+    return functions.unit.call("memcmp", a.address, b.address, count * functions.size, returns=INT32).eq(0)
+
+
+def _equal(functions: Functions, a: View, b: View) -> Integer:
+    return_if(a.length.ne(b.length), 0)
+    with when(a.length <= _GROUP):
+        leave((~_group(a.rows, a.length).ne(_group(b.rows, a.length)).any()).astype(INT64))
+    return _are_same(functions, a.rows, b.rows, a.length).astype(INT64)
+
+
+def _order(functions: Functions, a: View, b: View) -> Integer:
+    first, second, shared, at = a.rows, b.rows, lesser(a.length, b.length), Variable(0)
+    with while_(lambda: at.get() < shared):
+        here = at.get()
+        difference = first[here].astype(INT64) - second[here].astype(INT64)
+        return_if(difference.ne(0), difference)
+        at.set(here + 1)
+        with when((here >= _GROUP) & (here + _GROUP <= shared)):
+            with when(~(first + here).load(_GROUP).ne((second + here).load(_GROUP)).any()):
+                at.set(here + _GROUP)
+    return a.length - b.length
+
+
+def _hash(functions: Functions, view: View) -> Integer:
+    rows, weights = view.rows, functions.unit.literal(_WEIGHTS).load(_GROUP)
+
+    def mix(at: Lanes, earlier: Lanes) -> list[Lanes]:
+        terms = _group(rows + at, view.length - at).astype(np.uint32) * weights
+        total = vector.reduction(machine_type(terms.dtype), vector.CombiningKind.ADD, terms.value)
+        mixed = (earlier ^ Lanes(total, terms.dtype).astype(UINT64)) * _MULTIPLIER
+        return [mixed ^ mixed >> 32]
+
+    (mixed,) = accumulate(0, view.length, _GROUP, [view.length.bitcast(UINT64) << 32], mix)
+    return (mixed >> 1).bitcast(INT64)
+
+
+def _find(functions: Functions, view: View, sought: View, backwards: bool) -> Integer:
+    """Tests many positions at once for the first and last characters, and only then compares the rest."""
+    rows, wanted, last = view.rows, sought.rows, sought.length - 1
+    return_if((places := view.length - last) <= 0, -1)
+    return_if(last < 0, view.length if backwards else 0)
+    width, head, tail, compared = _SEARCHED_BYTES // view.size, wanted[0], wanted[last], Variable(0)
+    with for_(0, places, width) as passed:
+        count, may_match = lesser(places - passed, width), Variable(1)
+        low = places - passed - count if backwards else passed
+        with when(count.eq(width)):
+            hits = (rows + low).load(width).eq(head) & (rows + (low + last)).load(width).eq(tail)
+            may_match.set(hits.any().astype(INT64))
+        with when(may_match.get().ne(0)):
+            with for_(0, count) as k:
+                at = low + count - 1 - k if backwards else low + k
+                with when(rows[at].eq(head) & rows[at + last].eq(tail)):
+                    return_if(last < 2, at)
+                    return_if(_are_same(functions, rows + at, wanted, last), at)
+                    compared.set(compared.get() + last)
+            if not backwards:
+                with when(compared.get() > 8 * (passed + last + _SEARCHED_BYTES)):
+                    _find_in_linear_time(functions, view, sought, passed + count)
+    return -1
+
+
+def _find_in_linear_time(functions: Functions, view: View, sought: View, passed: Lanes) -> None:
+    """The C library's search knows only bytes, so it may find a match that begins inside a character."""
+    first, size = view.rows.address, view.size
+    at, end = Variable(first + passed * size), first + view.length * size
+    with while_(lambda: at.get() < end):
+        pattern = sought.rows.address, sought.length * size
+        found = functions.unit.call("memmem", at.get(), end - at.get(), *pattern)
+        return_if(found.eq(0), -1)
+        return_if(((found - first) % size).eq(0), (found - first) // size)
+        at.set(found + 1)
+    leave(-1)
+
+
+def _count(functions: Functions, view: View, sought: View) -> Integer:
+    return_if(sought.length.eq(0), view.length + 1)
+    with when(sought.length.eq(1)):
+        rows, wanted = view.rows, sought.rows[0]
+        leave(*accumulate(0, view.length, 1, [constant(0)], lambda at, n: [n + rows[at].eq(wanted).astype(INT64)]))
+    total, passed = Variable(0), Variable(0)
+    with while_(lambda: passed.get() < view.length):
+        return_if((found := functions.call(text.find, view.after(passed.get()), sought)) < 0, total.get())
+        total.set(total.get() + 1)
+        passed.set(passed.get() + found + sought.length)
+    return total.get()
+
+
+def _decimal(view: View, most: int, otherwise: int, takes_point: bool) -> tuple[Lanes, Lanes, Lanes]:
+    """Whether it is negative, its digits as one int, and how many of them follow the point."""
+    return_if(view.length.eq(0) | (view.length > most + 2), otherwise)
+    rows, value, point = view.rows, Variable(0), Variable(-1)
+    signs = (is_negative := rows[0].eq(ord("-"))).astype(INT64)
+    with for_(signs, view.length) as at:
+        digit = rows[at].astype(INT64) - ord("0")
+        with when(is_other := digit.bitcast(UINT64) > 9):
+            return_if(rows[at].ne(ord(".")) | (point.get() >= (0 if takes_point else -1)), otherwise)
+            point.set(at)
+        value.set(select(is_other, value.get(), value.get() * 10 + digit))
+    digits = view.length - signs - (has_point := point.get() >= 0).astype(INT64)
+    return_if((digits < 1) | (digits > most), otherwise)
+    return is_negative, value.get(), select(has_point, view.length - 1 - point.get(), 0)
+
+
+def _to_int(functions: Functions, view: View) -> Integer:
+    is_negative, value, _ = _decimal(view, _MOST_DIGITS, text.NOT_PLAIN, takes_point=False)
+    return select(is_negative, -value, value)
+
+
+def _to_float(functions: Functions, view: View) -> Integer:
+    """The digits and the power of ten are both exact floats, so their quotient is rounded correctly."""
+    is_negative, value, places = _decimal(view, _EXACT_DIGITS, _NAN_BITS, takes_point=True)
+    powers = functions.unit.literal(np.array([10**k for k in range(_EXACT_DIGITS + 1)], FLOAT64))
+    size = value.astype(FLOAT64) / powers[places]
+    return select(is_negative, -size, size).bitcast(INT64)
