@@ -83,7 +83,11 @@ to_float = _op(
     "to_float", "text", "", PY_FLOAT, "The same for up to 15 digits with any point among them, or else NaN."
 )
 add = _op(
-    "add", "a b", "", HANDLE, "A vector that ends with `a + b`. It is that of `a`, if there is room behind `a`."
+    "add",
+    "a b",
+    "",
+    HANDLE,
+    "A vector that ends with `a + b`. It is that of `a`, if there is room behind `a`.",
 )
 repeat = _op("repeat", "text", "times", HANDLE, "`text * times`.")
 stride = _op("stride", "text", "step", HANDLE, "`text[::step]`, or nothing for a step of 0.")

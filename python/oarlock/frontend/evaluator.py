@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock.frontend import intrinsics, library  # noqa: F401  (they fill the table)
-from oarlock.frontend.boundary import checkpoints, outside_lists, waiting
+from oarlock.frontend.boundary import checkpoints, making_text, outside_lists, waiting
 from oarlock.frontend.control import columns
 from oarlock.frontend.evaluation import (
     calls,
@@ -25,6 +25,9 @@ class Evaluator(Tracer):
     items = iteration.fixed_items
     throw = raising.throw
     probe = raising.probe
+    new_slot = raising.new_slot
+    throw_kept = raising.throw_kept
+    make_text = making_text.made
     grown = columns.grown
     share_changes = columns.share_changes
     open_container = outside_lists.opened

@@ -69,6 +69,12 @@ MAX_UNROLLED_NUMBERS = 32
 SMALL_LIST = 16
 """Up to this many items, a comprehension or `list(...)` is unrolled, so that the length stays known."""
 
+LONG_TEXT, LONG_KEPT_TEXT = 64, 1024
+"""A longer string is data even before it has varied: as an argument, and as a global or an attribute."""
+
+MANY_MODES = 8
+"""A string that has had more values is data, even if the program compares it with constants."""
+
 MAX_KEY_ORDERS = 8
 """A dict that may have more sets of keys than this becomes a hash table."""
 

@@ -258,4 +258,5 @@ def _trace_call(t: Tracer, function: Any, parameters: inspect.Signature, argumen
         encode.require_identities()
     with ir.InsertionPoint(t.emitter.block):
         func.ReturnOp(encode.leaves)
+    t.literals.finish()
     return template

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from oarlock_dialect.builder import definition
-from oarlock_dialect.ops import arrays, effects, heap, views
+from oarlock_dialect.ops import arrays, effects, heap, text, views
 from oarlock_dialect.regions import flows, walk
 from oarlock_dialect.types import HANDLE, Array, List, type_of
 from oarlock_transforms.analysis.call_graph import CallGraph

@@ -184,7 +184,10 @@ def _move_bytes(host: HostFunction, target: ir.Value, source: ir.Value, count: i
 
 def _call_for_text(host: HostFunction, *operands: ir.Value, function: str) -> ir.Value:
     assert host.result is not None
-    answer, dtype = host.unit.call(function, host.frame.address, *map(_word, operands)), type_of(host.result).dtype
+    answer, dtype = (
+        host.unit.call(function, host.frame.address, *map(_word, operands)),
+        type_of(host.result).dtype,
+    )
     with when(seldom((answer - FAULT).bitcast(UINT64) <= NO_MEMORY - FAULT)):
         _fault_if(host, answer.eq(FAULT))
         leave(FAILED)

@@ -11,7 +11,7 @@ from oarlock_transforms.functions import host_functions
 
 MOST_OPS = 600
 
-_CALLING = {"oar.object_new", "oar.rows_insert", "oar.rows_remove", "oar.move_bytes"}
+_CALLING = {"oar.object_new", "oar.rows_insert", "oar.rows_remove", "oar.move_bytes", "oar.text_call"}
 """After these LLVM loads everything again."""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from mlir import ir
 
 from oarlock_dialect.builder import Instruction, decode, decode_parts, definition, result_types
-from oarlock_dialect.ops import arrays, effects, heap
+from oarlock_dialect.ops import arrays, effects, heap, text
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.regions import blocks, operations, producer, walk
 from oarlock_dialect.schema import OPS, ROW_LENGTH, Invalid, Op, Unsupported

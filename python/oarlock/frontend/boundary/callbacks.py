@@ -15,14 +15,16 @@ from oarlock_dialect.ops import effects
 from oarlock_dialect.schema import ROW_LENGTH, Op
 
 
-def send(t: Tracer, op: Op, describe: Callable[[Encoder], Any], written_back: bool = False) -> None:
-    """Emit `oar.host` or `oar.raise` with the template that `describe` gives."""
+def send(
+    t: Tracer, op: Op, describe: Callable[[Encoder], Any], written_back: bool = False, **others: Any
+) -> Any:
+    """Emit `oar.host`, `oar.raise` or `oar.interpret` with the template that `describe` gives."""
     text = json.dumps(describe(encoder := Encoder(t)))
     if len(encoder.leaves) > ROW_LENGTH:
         text = json.dumps(describe(encoder := PackingEncoder(t)))
     if encoder.reads_outside and t.outside.has_pending_changes() and not written_back:
         publish(t)
-    t.emit(op, *encoder.leaves, **{"error" if op is effects.raise_ else "action": text})
+    return t.emit(op, *encoder.leaves, **others, **{"error" if op is effects.raise_ else "action": text})
 
 
 def output(t: Tracer, describe: Callable[[Encoder], Any]) -> None:

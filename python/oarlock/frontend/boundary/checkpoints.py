@@ -54,7 +54,7 @@ def _is_plain(part: object) -> bool:
         case v.Box():
             return part.source is not None or part.is_on_heap
         case v.Compound():
-            return isinstance(part, v.Items | v.Growing | v.Edits | v.Wide)
+            return isinstance(part, v.Items | v.Growing | v.Edits | v.Wide | v.String)
         case v.Array() if part.type.ref:
             op = (maker := producer(part.value)) and definition(maker)
             return op is views.relax or not (op is effects.list_get or isinstance(op, views.View))

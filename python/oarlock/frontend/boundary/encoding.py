@@ -71,6 +71,13 @@ class Encoder:
                 return ["columns", [self._leaf(column) for column in value.parts], rows]
             case v.Rows():
                 return ["from_heap", self.t.hints.heap.number(value.key), self._leaf(value.parts[0])]
+            case v.String():
+                return [
+                    "from_text",
+                    value.key.__name__,
+                    self._leaf(value.handle),
+                    *map(self, value.parts[1:]),
+                ]
             case v.Function(key=code) if code.source is not None:
                 return live(code.source)
             case tuple() if id(value) in self.t.inputs.records:

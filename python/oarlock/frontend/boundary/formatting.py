@@ -86,8 +86,8 @@ def snapshot(
             return v.Array(t.call(np.ndarray.copy, value).value, tensor_info=value.tensor_info)
         case v.Encoded():
             return v.Encoded(value.key, (snapshot(t, value.storage, None),))
-        case v.Object(is_on_heap=True) if value.kind is list:
-            return t.call(_snapshots, value, inner)
+        case v.Object(is_on_heap=True):
+            return value  # Text that shows it is made at once.
         case v.Growing():
             return t.read(t.call(_snapshots, t.new_object(list, value), inner))
         case v.Object() if method and is_library_stand_in(value.kind) and value.source:

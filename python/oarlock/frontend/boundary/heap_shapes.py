@@ -38,6 +38,8 @@ def apart(t: Tracer) -> list[Source]:
 
 
 def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
+    if shape.kind in (str, bytes):
+        return {"kind": "text", "type": shape.kind.__name__}
     layout, shape = layout_of(t, shape), shape.root
     if shape.kind is list:
         item = _cell(t, layout.places.get(ITEM, Place(None)))
@@ -91,6 +93,8 @@ def _cell(t: Tracer, place: Place) -> list[Any]:
                 lowest.offset,
                 lost.offset if lost.is_stored else None,
             ]
+        case Parts(model=v.String(key=kind)):
+            return ["text", kind.__name__, *(part.offset for part in place.parts)]
         case Parts(model=tuple() as model):
             return ["tuple", _named(t, type(model)), *(_cell(t, part) for part in place.parts)]
     raise _cannot_leave(v.python_type(getattr(form, "model", getattr(form, "value", None))).__name__)

@@ -18,6 +18,8 @@ from oarlock.frontend.integers import forms as wide
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts, Reference, Same, hole_types
 from oarlock.frontend.model.hints import ShareObjects
+from oarlock.frontend.strings.forms import is_string_form, with_text_as_strings
+from oarlock.frontend.strings.views import as_string
 from oarlock_dialect import types
 from oarlock_dialect.ops import arrays, elementwise, python_numbers, views
 from oarlock_dialect.regions import assemble
@@ -36,6 +38,8 @@ class Flattener:
         if isinstance(form, Same | Outside):
             return []
         value = self.merger.resolved(value)
+        if is_string_form(form):
+            value = as_string(t, value)
         if isinstance(form, OneOf):
             return self._flatten_choice(value, form)
         if isinstance(value, v.Choice):  # Objects of one class, of which only a copy goes on.
@@ -77,9 +81,10 @@ class Flattener:
     def _flatten_choice(self, value: Any, form: OneOf) -> list[ir.Value]:
         categories = [self.merger.category(option) for option in form.options]
         given = value.options if isinstance(value, v.Choice) else {0: value}
+        described = with_text_as_strings([*map(self.merger.describe, given.values()), *form.options])
         places = {
-            tag: categories.index(self.merger.category(self.merger.describe(option)))
-            for tag, option in given.items()
+            tag: categories.index(self.merger.category(option))
+            for tag, option in zip(given, described, strict=False)
         }
         if len({*places.values()}) < len(places):
             return self._flatten_either(value, form)

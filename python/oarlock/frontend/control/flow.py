@@ -17,6 +17,7 @@ from oarlock.frontend.control.exits import Exits
 from oarlock.frontend.control.merging import Merger
 from oarlock.frontend.limits import MAX_KEY_ORDERS, TooLarge
 from oarlock.frontend.model import values as v
+from oarlock.frontend.model.diagnostics import TextIsRead
 from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.state.labels import NEXT, Label, Outcomes
 from oarlock.frontend.state.path import Arm, Fork, Leave
@@ -41,6 +42,8 @@ def scope(t: Tracer, body: Body) -> Outcomes:
     except Leave as left:
         outcomes = left.outcomes
     except Unsupported as refusal:
+        if isinstance(refusal, TextIsRead) and not t.frame.library_part:
+            t.hints.turn_heap_on()
         if not isinstance(refusal, TooLarge):
             t.hints.restart_with(frozenset(t.inputs.if_refused))
         raise

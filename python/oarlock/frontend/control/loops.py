@@ -87,6 +87,7 @@ class _Loop:
                 return None
             held = (part for box in widened for part in v.contained(outcomes.states[NEXT][box]))
             if attempt >= TEXT_ATTEMPTS and any(isinstance(part, str | v.Text) for part in held):
+                t.hints.turn_heap_on()
                 t.hints.apply(GrowText(self.site))
             if attempt >= 2 and len(carried) > MAX_OPTIONS // 2 and len(self.types()) > 1.5 * len(carried):
                 break  # It grows as a tree does, and each further attempt would cost more.

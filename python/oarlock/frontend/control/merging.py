@@ -30,6 +30,7 @@ from oarlock.frontend.model.hints import GrowList, GrowText, Hints, NumberErrors
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings.forms import is_string_form, with_text_as_strings
 from oarlock.runtime.signatures import Source
 from oarlock_dialect import types
 from oarlock_dialect.schema import Unsupported
@@ -163,11 +164,13 @@ class Merger:
             return type(form.value), form.value
         return v.Exactly(form.value) if isinstance(form.value, range | np.dtype) else id(form.value)
 
-    def _one_of(self, forms: Any, hints: Hints = frozenset()) -> OneOf:
+    def _one_of(self, forms: Any, hints: Hints = frozenset()) -> Form:
         options: dict[Hashable, Form] = {}
-        for form in forms:
+        for form in with_text_as_strings(forms, hints):
             category = self.category(form)
             options[category] = self.unite(options[category], form) if category in options else form
+        if len(options) == 1 and is_string_form(only := next(iter(options.values()))):
+            return self._open(only)
         self._limit_objects(options.values())
         if len(options) > MAX_PROBES and any(map(_is_probed, options.values())):
             self.t.hints.apply(NumberErrors())
@@ -175,6 +178,7 @@ class Merger:
             if self.t.loops.enclosing and any(
                 isinstance(getattr(x, "value", None), str) for x in options.values()
             ):
+                self.t.hints.turn_heap_on()
                 self.t.hints.apply(GrowText(self.t.loops.enclosing[-1].site))
             raise Unsupported(
                 f"a value here can be any of more than {MAX_OPTIONS} different strings, objects or types",

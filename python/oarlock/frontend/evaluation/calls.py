@@ -11,13 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.boundary import making_text
 from oarlock.frontend.control import flow, tabulation
 from oarlock.frontend.evaluation import generators, inlining, outlining, recursion, splicing
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of, unknown, unusable
 from oarlock.frontend.model.hints import ConvertList
-from oarlock.frontend.objects import classes, instances, numpy_hooks, overrides, protocols, tensor_results
+from oarlock.frontend.objects import (
+    classes,
+    instances,
+    numpy_hooks,
+    overrides,
+    protocols,
+    tensor_results,
+    text_calls,
+)
 from oarlock.frontend.objects.operands import SplitNeeded
 from oarlock.frontend.provenance import is_library, is_ours
 from oarlock.frontend.state.call_context import Callee
@@ -63,6 +72,8 @@ def _classified(function: Any) -> Callee:
 
 def call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
     result = _call(t, function, args, kwargs)
+    if type(result) is v.Text and t.hints.heap.is_on:
+        return making_text.settled(t, result)
     is_scalar_tensor = isinstance(result, v.Array) and result.tensor_info.tensor and not result.type.ref
     if is_scalar_tensor and t.frame.is_users:
         return v.Array(
@@ -104,7 +115,7 @@ def _call(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> An
     is_foldable = is_pure or (id(function) in _FOLDABLE and not kwargs and range not in map(type, args))
     if is_foldable and v.is_constant(everything) and not _runs_users_code(t, function, everything):
         return evaluate_now(t, function, *args, **kwargs)
-    entry = overrides.entry_for(t, function, args, kwargs) or entry
+    entry = overrides.entry_for(t, function, args, kwargs) or text_calls.entry_for(t, function, args, entry)
     if entry is None and isinstance(function, type) and not is_pure:
         return instances.instantiate(t, table.STAND_INS.get(function, function), args, kwargs)
 

@@ -211,7 +211,7 @@ def _traced_in(t: Tracer, function: ir.Operation, code: v.Code, arguments: dict[
 def _is_self_contained(function: ir.Operation) -> bool:
     """Whether its results share memory with nothing, and it needs the interpreter only to raise plain errors."""
     for operation in walk(function):
-        if operation.name in ("oar.host", "oar.probe", "oar.interrupted", "oar.checkpoint"):
+        if operation.name in ("oar.host", "oar.interpret", "oar.probe", "oar.interrupted", "oar.checkpoint"):
             return False
         if operation.name == "oar.raise":
             template = json.loads(operation.attributes["error"].value)

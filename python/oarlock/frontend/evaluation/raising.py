@@ -48,7 +48,7 @@ def _would_end_generator(t: Tracer) -> bool:
     return bool(lazy) and not issubclass(StopIteration, t.path.handlers[lazy[-1].outer_handlers :])
 
 
-def _new_slot(t: Tracer, op: Op) -> int:
+def new_slot(t: Tracer, op: Op) -> int:
     """An error that leaves a recursive callee is part of its result's form, and so has one slot in every trace."""
     if t.calls.families:
         return _LASTING_SLOTS + t.hints.heap.lasting_number((t.site(), op))
@@ -57,24 +57,24 @@ def _new_slot(t: Tracer, op: Op) -> int:
 
 def probe(t: Tracer, instruction: Instruction, errors: Errors) -> None:
     given, arguments = instruction.encode()
-    slot = _new_slot(t, instruction.op)
+    slot = new_slot(t, instruction.op)
     code = v.Number(t.emit(effects.probe, *given, op=instruction.op.name, arguments=arguments, slot=slot))
     for number, error in enumerate(errors, 1):
-        flow.when(t, t.equals(code, number), functools.partial(_throw_probed, t, error, slot))
+        flow.when(t, t.equals(code, number), functools.partial(throw_kept, t, error, slot))
 
 
 def warn(t: Tracer, category: str, message: str, value: v.Number) -> None:
     """Issue a warning. One that a filter makes an error goes on like any other."""
-    slot, kind = _new_slot(t, warnings.warn), library_warnings.category_named(category)
+    slot, kind = new_slot(t, warnings.warn), library_warnings.category_named(category)
     if t.fits_checkpoint():
         t.update_checkpoint()
     has_raised = v.Number(t.emit(warnings.warn, t.ssa(value), category=category, message=message, slot=slot))
     # Only a handler needs a library's class itself, which a saved program cannot name.
     thrown = kind if kind.__module__ == "builtins" or issubclass(kind, t.path.handlers) else RuntimeWarning
-    flow.when(t, has_raised, functools.partial(_throw_probed, t, thrown, slot))
+    flow.when(t, has_raised, functools.partial(throw_kept, t, thrown, slot))
 
 
-def _throw_probed(t: Tracer, error: type[BaseException], slot: int) -> NoReturn:
+def throw_kept(t: Tracer, error: type[BaseException], slot: int) -> NoReturn:
     """The interpreter holds each probe's latest exception. One that must outlast the next gets a number."""
     if not t.hints.wants(NumberErrors()):
         throw(t, v.Raised((error, (), slot), ((), False, None)))

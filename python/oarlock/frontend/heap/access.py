@@ -17,6 +17,8 @@ from oarlock.frontend.model.forms import Hole, OneOf, Parts, Reference, hole_typ
 from oarlock.frontend.state.labels import Outcomes
 from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings.forms import is_string_form
+from oarlock.frontend.strings.views import as_string
 from oarlock_dialect import types
 from oarlock_dialect.ops import heap
 
@@ -55,6 +57,8 @@ class Fields:
     def store(self, place: Place, value: Any) -> None:
         """The place's form must have been widened for `value`."""
         t, value = self.t, self._flattener.merger.resolved(value)
+        if is_string_form(place.form):
+            value = as_string(t, value)
         if isinstance(place.form, OneOf):
             self._store_choice(place, value)
         elif isinstance(value, v.Choice):

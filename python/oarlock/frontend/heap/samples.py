@@ -26,6 +26,7 @@ from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.model.shapes import ITEM, Namespace, Shape
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings.forms import any_string
 from oarlock.runtime.storage import ABSENT, CELL, ENTRIES, of_attribute
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported
@@ -138,6 +139,8 @@ def _forms_of_one_type(t: Tracer, values: Sequence[Any], place: Hashable, depth:
         return [Hole(v.Number, oar.PYTHON_NUMBERS[kind])]
     if model is Model.NUMBER:
         return [Hole(v.Array, oar.Array((), first.dtype))]
+    if kind in (str, bytes):
+        return [any_string(kind)]
     if kind is np.ndarray:
         return [_form_of_array(x) for x in {(x.dtype, x.shape): x for x in few}.values()]
     if issubclass(kind, tuple) and model is Model.STRUCTURE:

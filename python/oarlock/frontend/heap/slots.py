@@ -16,6 +16,8 @@ from oarlock.frontend.model.forms import Form, Hole, OneOf, Outside, Parts, Same
 from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.model.shapes import Shape, common_prefix
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings.forms import any_string
+from oarlock.frontend.strings.views import kind_of
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.schema import Unsupported
 
@@ -37,6 +39,8 @@ class SlotMerger(Merger):
                 raise Unsupported(f"a Tensor cannot be kept {_WHERE}", "keep its `numpy()` array")
             case v.Runtime():
                 return Hole(type(value), value.type)
+            case _ if not isinstance(value, v.Opaque) and (kind := kind_of(value)):
+                return any_string(kind)
             case v.Opaque():
                 raise value.error or unusable(value.source, value.target)
             case v.Function():

@@ -16,6 +16,7 @@ from oarlock.frontend.control import flow
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
+from oarlock.frontend.model.hints import SelectMode
 from oarlock.frontend.model.table import intrinsic, primitive
 from oarlock.frontend.objects import classes, instances
 from oarlock.frontend.objects.classes import MISSING
@@ -26,6 +27,8 @@ from oarlock.runtime.signatures import Source
 from oarlock.runtime.storage import slots_of
 from oarlock_dialect.schema import Unsupported
 
+_NORMALISING = ("lower", "upper", "casefold", "startswith", "endswith")
+"""Methods that programs call on a mode as often as on data."""
 _DESCRIPTORS = (types.GetSetDescriptorType, types.MemberDescriptorType)
 
 
@@ -89,6 +92,8 @@ def find(t: Tracer, owner: Any, name: str) -> Any:
         case v.Opaque() if owner.source in STREAMS and name in ("write", "flush"):
             return v.Method(None, (_write if name == "write" else _flush, owner))
         case v.Opaque() if name != "__class__":
+            if name in _NORMALISING:
+                t.hints.prefer(frozenset([SelectMode(owner.source)] * (owner.source in t.inputs.modes)))
             if (handler := table.handler_for("attribute", owner.target)) is not None:
                 return t.call(handler, owner, name)
             raise classes.refusal_of(owner, name)

@@ -105,7 +105,7 @@ def _hasattr(t: Tracer, owner: Any, name: Any) -> Any:
         return found
     if t.frame.is_users and is_stand_in(kind) and name not in ("__iter__", "__next__"):
         raise unreadable(owner, name)
-    is_container = isinstance(owner, v.Object | v.Text | v.Range) and kind.__module__ in (
+    is_container = isinstance(owner, v.Object | v.Text | v.String | v.Range) and kind.__module__ in (
         "builtins",
         "collections",
     )

@@ -16,7 +16,7 @@ from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.model.table import intrinsic, primitive
-from oarlock.frontend.objects import classes, instances
+from oarlock.frontend.objects import classes, instances, text_calls
 from oarlock.frontend.objects.classes import MISSING
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
@@ -24,9 +24,9 @@ from oarlock_dialect.schema import Unsupported
 
 
 def _is_numeric(key: Any) -> bool:
-    """Whether all that is unknown about `key` is numbers, such as the tags of choices."""
+    """Whether all that is unknown about `key` is text, or numbers such as the tags of choices."""
     return all(
-        isinstance(part, tuple | v.Choice | v.Wide)
+        isinstance(part, tuple | v.Choice | v.Wide | v.String)
         or v.is_constant(part)
         or (isinstance(part, v.Runtime) and not part.type.shape and not getattr(part.type, "ref", False))
         for part in v.contained(key)
@@ -40,6 +40,7 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         t.unroll_for(key)
         if box.is_on_heap:
             slots.use_hash_tables(t, box.shape)
+        text_calls.prepare_key(t, key)
         if box.site is not None and not any(isinstance(x, v.Text | v.Opaque) for x in v.contained(key)):
             t.hints.apply(HashDict(box.site))
         if box.source is not None and t.hints.heap.is_available:
@@ -59,6 +60,9 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
 def _place_in_table(t: Tracer, box: v.Object, key: Any) -> Any:
     """The position of an integer among many keys that are integers close together, or -1. Otherwise `None`."""
     keys = t.read(box).key
+    if isinstance(key, v.String):
+        t.outside.note_keys(box)
+        return text_calls.place_among(t, key, keys)
     if len(keys) <= SMALL_LIST or {*map(type, keys)} != {int} or v.python_type(key) not in (int, np.int64):
         return None
     low, high = min(keys), max(keys)
@@ -92,6 +96,9 @@ def _look_up(
                 lambda: found(lambda: classes.held_in(t, select(t, values, place))),
                 missing,
             )
+
+        if len(t.read(box).key) > SMALL_LIST and any(isinstance(x, v.String) for x in v.contained(key)):
+            _known_key(t, key, box)  # It becomes a hash table.
 
         def search(remaining: list[tuple[Any, Any]]) -> Any:
             if not remaining:

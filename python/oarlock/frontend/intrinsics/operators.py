@@ -19,7 +19,7 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import FORMATTING
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, Foreign
 from oarlock.frontend.model.hints import HoldSteady
-from oarlock.frontend.objects import classes
+from oarlock.frontend.objects import classes, text_calls
 from oarlock.frontend.objects.numpy_hooks import is_integer_member
 from oarlock.frontend.objects.operands import is_number, is_numpy
 from oarlock.frontend.releases import BEFORE_2_3
@@ -45,7 +45,8 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         t.hints.restart_with(
             frozenset(x for x in v.hints_of(args[1]) if isinstance(x, HoldSteady))
         )  # A constant is far faster.
-    if function is operator.add and t.loops.text_grows and all(v.python_type(x) is str for x in args):
+    is_growing = function is operator.add and t.loops.text_grows and not t.hints.heap.is_on
+    if is_growing and all(v.python_type(x) is str for x in args):
         if t.budget.can_interpret:  # Each addition copies all the pieces so far.
             cause = "text that grows in a loop is slower in compiled code than in the interpreter"
             raise Foreign("builtins", cause, "collect it in a list, and join that")
@@ -88,6 +89,8 @@ def _on_opaque(t: Tracer, function: Callable[..., Any], args: tuple[Any, ...]) -
     """What can only be passed along may be joined if it is text, or be handed to the other operand's method."""
     if function is operator.add and all(v.python_type(x) is str for x in args):
         return v.Text("join", args)
+    if any(v.is_constant(x) and x != "" for x in args):
+        text_calls.specialise_on_mode(t, args)
     if any(map(is_numpy, args)):
         raise classes.refusal_of(next(x for x in args if isinstance(x, v.Opaque)))
     return through_methods(t, _name_of(function), args)
@@ -238,6 +241,7 @@ def _in_place(function: Callable[..., Any], t: Tracer, target: Any, value: Any) 
 
 def _for_each_type(handler: Callable[..., Any], function: Any, t: Tracer, *args: Any) -> Any:
     """Apply an operator to each option of a `Choice` among its operands, unless one conversion serves for all."""
+    args = text_calls.operands(t, args, function is operator.add)
     for position, choice in enumerate(args):
         if type(choice) is v.Choice:
 

@@ -28,8 +28,6 @@ def _by_special_method(name: str, complaint: str, t: Tracer, receiver: Any, *arg
         return evaluate_now(
             t, getattr(operator, name, len), receiver, *t.constant(args, "what is in the brackets")
         )
-    if isinstance(receiver, v.Text):
-        t.constant(receiver, "text that is read")
     method = classes.special(t, receiver, name)
     if method is None and name == "__contains__" and isinstance(receiver, v.Object | v.Iteration):
         return t.call(list.__contains__, receiver, *args)  # It searches any iterable.
@@ -51,7 +49,7 @@ def _takes_choices(receiver: Any = None, *_: Any) -> bool:
     """An instance's method is inlined once for all the options of a key, and a tuple's items need not be split."""
     if isinstance(receiver, v.Object):
         return receiver.is_on_heap or receiver.kind not in (list, dict)
-    return isinstance(receiver, tuple)
+    return isinstance(receiver, tuple | v.String)
 
 
 for _builtin, _name, _complaint in (

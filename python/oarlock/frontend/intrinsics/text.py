@@ -194,6 +194,9 @@ def has_characters(t: Tracer, text: v.Text) -> Any:
             pattern[:1] not in "%{"
         ):
             return True
+    t.hints.turn_heap_on()
+    if t.hints.heap.is_on:
+        return t.truth(t.make_text(text))
     return bool(t.constant(text, "text that is tested"))
 
 
@@ -225,7 +228,8 @@ def _repeat(t: Tracer, text: Any, times: Any) -> v.Text:
 
 
 def _method(name: str, t: Tracer, text: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if name == "format" and _needs_fields(t, (*args, *kwargs.values())):
+    is_made_now = t.hints.heap.is_on and isinstance(text, str)
+    if name == "format" and (is_made_now or _needs_fields(t, (*args, *kwargs.values()))):
         known = functools.partial(t.constant, what="a pattern that formats objects")
         return flow.split(t, text, lambda pattern: format_strings.formatted(t, known(pattern), args, kwargs))
     return _text("method", t, name, text, args, v.Entries.of(kwargs))

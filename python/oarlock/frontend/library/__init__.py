@@ -15,4 +15,5 @@ from oarlock.frontend.library import (  # noqa: F401
     random,
     scipy,
     standard,
+    text,
 )

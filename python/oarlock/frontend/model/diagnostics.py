@@ -40,6 +40,10 @@ class Foreign(Unsupported):
         self.package = module.partition(".")[0].lstrip("_")
 
 
+class TextIsRead(Unsupported):
+    """The program looks into a string that is only being passed along."""
+
+
 def refusal_at(calls: Sequence[Place], why: Unsupported, nodes: Sequence[Any] = ()) -> CompileError:
     """`calls` lists the outermost first, and `nodes` has the syntax at each of the first few."""
     cause, fix, package = why.cause, why.fix or _GENERAL_FIX, getattr(why, "package", None)

@@ -39,6 +39,13 @@ class FixText(Hint):
 
 
 @dataclass(frozen=True)
+class SelectMode(Hint):
+    """Make a string constant while it is short and has had few values, since the program compares it with constants."""
+
+    source: Source
+
+
+@dataclass(frozen=True)
 class ReadOldValue(Hint):
     """Take in what a location holds at first, since it is read after only some paths have overwritten it."""
 

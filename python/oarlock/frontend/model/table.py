@@ -201,7 +201,8 @@ def knows(target: Any) -> bool:
     return lookup(target) is not None or is_pure(target)
 
 
-_PURE_BUILTINS = "abs ascii bin bool chr complex divmod float format frozenset hex int len oct ord pow range repr round slice str"
+_PURE_BUILTINS = """abs ascii bin bool bytes chr complex divmod float format frozenset hex int len
+oct ord pow range repr round slice str"""
 _PURE = [
     *(getattr(builtins, name) for name in _PURE_BUILTINS.split()),
     *filter(callable, (getattr(math, name) for name in dir(math) if not name.startswith("_"))),

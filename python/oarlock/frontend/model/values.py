@@ -313,6 +313,22 @@ class Text(Compound):
     """A string that the interpreter will format when it is needed. The key names the operation."""
 
 
+class String(Compound):
+    """A `str` or `bytes` that is known only at run time: a view of a vector on the heap. The key is its type."""
+
+    @property
+    def handle(self) -> Runtime:
+        return self.parts[0]
+
+    @property
+    def start(self) -> Any:
+        return self.parts[1]
+
+    @property
+    def length(self) -> Any:
+        return self.parts[2]
+
+
 class Frozen(Compound):
     """What an `Object` held at one moment, for a `Text`. The key is the object's kind."""
 
@@ -503,6 +519,8 @@ def python_type(value: Any) -> type:
             return type(value.target)
         case Encoded():
             return value.key.type
+        case String():
+            return value.key
         case Raised():
             return value.key[0]
         case Iteration():

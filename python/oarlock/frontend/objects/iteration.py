@@ -20,6 +20,7 @@ from oarlock.frontend.model.table import intrinsic
 from oarlock.frontend.objects import classes, protocols
 from oarlock.frontend.provenance import is_library_stand_in
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings import views
 from oarlock.frontend.syntax import tree
 from oarlock_dialect.schema import Unsupported
 
@@ -205,6 +206,8 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
         case v.Encoded() if iterable.rank or (iterable.key.kind == "scalar" and iterable.key.tail):
             count = t.call(len, iterable)
             return _Indexed(lambda: count, by_position, lambda: not iterable.rank)
+        case str() | bytes() if t.hints.heap.is_on and len(iterable) > SMALL_LIST:
+            return _characters(t, views.as_string(t, iterable), iterable)
         case tuple() | str() | bytes():
             if _are_many_numbers(iterable):
                 return _indexed(t, t.new_list(iterable))
@@ -250,7 +253,10 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             return _combined(t, _use(t, iterable), iterable.parts)
         case frozenset() | enum.EnumType():
             return _indexed(t, tuple(iterable))
+        case v.String() | v.Text() if t.hints.heap.is_on:
+            return _characters(t, views.as_string(t, iterable))
         case v.Text():
+            t.hints.turn_heap_on()
             return _indexed(t, t.constant(iterable, "text that is looped over"))
     classes.bases_of(iterable)
     if v.is_constant(iterable) and hasattr(iterable, "__iter__") and not isinstance(iterable, np.generic):
@@ -258,6 +264,15 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             f"a loop over a {type(iterable).__name__} cannot be compiled",
         )
     t.throw(TypeError(f"'{v.python_type(iterable).__name__}' object is not iterable"))
+
+
+def _characters(t: Tracer, string: v.String, constant: Any = None) -> _Indexed:
+    def item(position: Any) -> Any:
+        if constant and type(position) is int:
+            return constant[position]
+        return views.part(t, string, position, 1) if string.key is str else views.code_at(t, string, position)
+
+    return _Indexed(lambda: string.length, item)
 
 
 def _holds_a_table(t: Tracer, items: v.Object) -> bool:

@@ -55,7 +55,8 @@ def entry_for(t: Tracer, function: Any, args: Sequence[Any], kwargs: Mapping[str
         if _looks_at_elements(function, args):
             raise unsupported_for(name_of(function), given[0])
         return None
-    part = _calling_part(t)
+    # A function that was given a list may find times in it, and must not go on as if they were numbers.
+    part = t.frame.library_part
     if part and not part.startswith(_FOR_ANY_DTYPE):
         raise Unsupported(
             "this function does not support times or records, or supports them only in an array",
@@ -94,16 +95,3 @@ def _looks_at_elements(function: Any, args: Sequence[Any]) -> bool:
     if hasattr(function, "__objclass__"):
         return function.__objclass__ is np.ndarray or type(args[0]) in v.ENCODED_TYPES
     return table.is_pure(function) or function is hash or numpy_hooks.belongs_to_numpy(function)
-
-
-def _calling_part(t: Tracer) -> str:
-    """The module of the NumPy function that the user's code has called, if the trace is inside one.
-
-    One that was given a list may find times in it, and must not go on as if they were numbers.
-    """
-    frame, part = t.frame, ""
-    while frame.caller is not None and not frame.is_users:
-        _, found, module = frame.code.namespace["__name__"].partition(".frontend.library.")
-        part = module if found and not module.startswith(("builtin.", "standard.")) else part
-        frame = frame.caller
-    return part

@@ -73,6 +73,16 @@ class Frame:
         return [*outer, self] if self.is_users else outer
 
     @property
+    def library_part(self) -> str:
+        """The module of the NumPy function that the user's code has called, if the trace is inside one."""
+        frame, part = self, ""
+        while frame.caller is not None and not frame.is_users:
+            _, found, module = frame.code.namespace["__name__"].partition(".frontend.library.")
+            part = module if found and not module.startswith(("builtin.", "standard.", "text.")) else part
+            frame = frame.caller
+        return part
+
+    @property
     def is_in_recursion(self) -> bool:
         definitions = [frame.code.definition for frame in self.users_frames()]
         return len({*definitions}) < len(definitions)

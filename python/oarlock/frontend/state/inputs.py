@@ -14,12 +14,21 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend.limits import MAX_ITEMS
+from oarlock.frontend.limits import LONG_KEPT_TEXT, LONG_TEXT, MANY_MODES, MAX_ITEMS
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
 from oarlock.frontend.model.bounds import ONE_WORD, is_long_modulus
-from oarlock.frontend.model.hints import FixInput, FixText, Hint, Hints, LeaveInPlace, ReadOldValue
+from oarlock.frontend.model.diagnostics import TextIsRead
+from oarlock.frontend.model.hints import (
+    FixInput,
+    FixText,
+    Hint,
+    Hints,
+    LeaveInPlace,
+    ReadOldValue,
+    SelectMode,
+)
 from oarlock.frontend.model.shapes import Namespace
 from oarlock.frontend.provenance import is_ours, is_stand_in
 from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attributes
@@ -30,6 +39,9 @@ from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.signatures import Input, Source
 from oarlock.tensor.core import Tensor, storage_of
 from oarlock_dialect import types as oar
+from oarlock_dialect.builder import build
+from oarlock_dialect.ops import heap
+from oarlock_dialect.ops.text import ROW_SIZES
 from oarlock_dialect.schema import Unsupported, supported
 from oarlock_transforms.functions import is_callee_argument
 
@@ -70,6 +82,8 @@ class Inputs:
         """By `id`, the same for named tuples that can be given attributes, and so must be returned as themselves."""
         self.if_refused: set[Hint] = set()
         """The hints that take in what is only being passed along. A trace tries them before it refuses anything."""
+        self.modes: set[Source] = set()
+        """The strings that have varied, but may yet be worth a program for each value."""
         self._loaded: dict[Source, Any] = {}
         self._left_unread: set[Source] = set()
         self._boxes: dict[Hashable, Any] = {}
@@ -198,12 +212,13 @@ class Inputs:
         return self._hints.has_varied(source, target) or is_picked or self._hints.do_siblings_vary(source)
 
     def _value(self, source: Source, target: Any) -> Any:
-        """It is a constant, unless it has varied and is a range, or text that the program does not look into."""
-        is_text = type(target) in (str, bytes) and self._varies(source, target)
-        if is_text and not self._needs(FixText(source)):
+        """It is a constant, unless it has varied and is a range, or text that need not be known."""
+        if type(target) in (str, bytes) and self._is_open_text(source, target):
             self._hints.note_varying(source)
             self.if_refused.add(FixText(source))
-            return self._opaque(source, target)
+            if self._hints.heap.is_on:
+                return self._string(source, type(target))
+            return self._opaque(source, target, TextIsRead(f"`{source}` must be known at compile time"))
         if type(target) is range and self._varies(source, target):
             bounds = {name: getattr(target, name) for name in ("start", "stop", "step")}
             if not any(map(v.is_long_integer, bounds.values())):
@@ -214,6 +229,24 @@ class Inputs:
                 )
         self._outside.guard("equal", source, target)
         return target
+
+    def _is_open_text(self, source: Source, target: str | bytes) -> bool:
+        is_long = len(target) > (LONG_TEXT if source.step == "argument" else LONG_KEPT_TEXT)
+        values = self._hints.count_lengths(source, hash(target))
+        if not (self._varies(source, target) or (is_long and self._hints.heap.is_available)):
+            return False
+        if not is_long and values <= MANY_MODES:
+            self.modes.add(source)
+        return not (
+            self._needs(FixText(source)) or (source in self.modes and self._hints.wants(SelectMode(source)))
+        )
+
+    def _string(self, source: Source, kind: type) -> v.String:
+        shapes, hints = self._hints.heap, frozenset([FixText(source)])
+        vector = self.take_handle(source, shapes.number(shapes.shape_at(v.String, kind)))
+        with ir.InsertionPoint.at_block_begin(self._entry), ir.Location.unknown():
+            length = build(heap.vector_length, vector, handles=0, size=ROW_SIZES[kind])
+        return v.String(kind, (v.Runtime(vector, hints, born=0), 0, v.Number(length, hints, born=0)))
 
     def note_class(self, kind: type) -> None:
         """The trace relies on the bases of a class, and on its instances finding their attributes as usual."""

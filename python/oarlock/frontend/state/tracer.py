@@ -29,6 +29,7 @@ from oarlock.frontend.state.emitter import Emitter
 from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.inputs import Inputs
 from oarlock.frontend.state.labels import RAISE, Label, State
+from oarlock.frontend.state.literals import Literals
 from oarlock.frontend.state.loop_context import LoopContext
 from oarlock.frontend.state.outside import OutsideState
 from oarlock.frontend.state.path import PathState
@@ -72,7 +73,7 @@ class Tracer(abc.ABC):
         self.inputs = Inputs(
             entry, declared, hints, self.path, self.outside, self.open_container, self.take_onto_heap
         )
-        self.checkpoints = Checkpoints()
+        self.checkpoints, self.literals = Checkpoints(), Literals(entry)
         self.waits = Waits(following or Following())
         self.error_count = v.Variable(initial=0, born=0)
         """How many caught errors the program has numbered."""
@@ -100,6 +101,18 @@ class Tracer(abc.ABC):
     @abc.abstractmethod
     def probe(self, instruction: Instruction, errors: Errors) -> None:
         """Run the checks of an op before it, and throw whichever of its `errors` they find."""
+
+    @abc.abstractmethod
+    def new_slot(self, op: Op) -> int:
+        """A number under which the interpreter can keep the exception of the op at this point."""
+
+    @abc.abstractmethod
+    def throw_kept(self, error: type[BaseException], slot: int) -> NoReturn:
+        """As `throw`, for that exception."""
+
+    @abc.abstractmethod
+    def make_text(self, text: Any) -> v.String:
+        """A run-time string for text that was to be formatted later."""
 
     @abc.abstractmethod
     def grown(self, items: v.Items, key: tuple[Hashable, Form] | None = None) -> v.Growing:

@@ -53,6 +53,9 @@ class Definition:
         self.yields = any(isinstance(inner, _YIELDS) for inner in nodes)
         self.discarded = {inner.value for inner in nodes if isinstance(inner, gast.Expr)}
         """The expressions whose values are not used."""
+        failing = (x for x in nodes if isinstance(x, gast.Raise) or getattr(x, "msg", None))
+        self.in_messages = {inner for x in failing for inner in gast.walk(getattr(x, "msg", x))}
+        """The syntax that runs only to make an error."""
         self.is_lazy = self.yields and not self.name.endswith("comp>")
         self.unrolls_up_to = 0
         """Its loops are unrolled if they are known to have no more iterations than this."""

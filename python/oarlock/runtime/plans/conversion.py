@@ -50,7 +50,9 @@ class Conversion:
     def object_recipe(self, shape: int, handle: Leaf) -> Recipe:
         return self._table.recipe("from_heap", handle.position, self._tables.shape(shape))
 
-    def text_recipe(self, kind: str, handle: Leaf, bounds: Sequence[Any], leaves: Sequence[Leaf]) -> Recipe | None:
+    def text_recipe(
+        self, kind: str, handle: Leaf, bounds: Sequence[Any], leaves: Sequence[Leaf]
+    ) -> Recipe | None:
         """`None` unless the templates of the start and the length are each an int, or a leaf that is one."""
         words = []
         for bound in bounds:

@@ -22,7 +22,9 @@ def _call_library(lowering: Lowering, *given: Tensor, size: int) -> Node:
     op, operands = lowering.instruction.op, map(lowering.scheduler.scalar, given)
     assert isinstance(op, text.TextOp)
     result = lowering.instruction.infer().dtype
-    return lowering.host.emit(lowered_heap.text_call, *operands, result=result, function=function_name(op, size))
+    return lowering.host.emit(
+        lowered_heap.text_call, *operands, result=result, function=function_name(op, size)
+    )
 
 
 @rule(text.position)

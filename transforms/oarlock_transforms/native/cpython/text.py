@@ -26,7 +26,8 @@ from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.native.core.heap_objects import Vector
 from oarlock_transforms.native.core.text import building, reading
 from oarlock_transforms.native.core.text.views import Functions, View, define_new, new_vector
-from oarlock_transforms.native.cpython.objects import Object, Sized
+from oarlock_transforms.native.cpython.converting.values import Sized
+from oarlock_transforms.native.cpython.objects import Object
 from oarlock_transforms.target import Target
 
 _TESTS = {
@@ -75,7 +76,8 @@ def _define_answers(unit: Unit) -> None:
         """Stage a number, or a new vector with the characters of a `str` or of `bytes`. Returns 1 if that fails."""
         answer = Pointer.at(Frame(frame).outputs)
         is_int, is_float, is_str, is_bytes = (
-            Object(found).type.eq(unit.address_of(f"Py{x}_Type")) for x in ("Long", "Float", "Unicode", "Bytes")
+            Object(found).type.eq(unit.address_of(f"Py{x}_Type"))
+            for x in ("Long", "Float", "Unicode", "Bytes")
         )
         with when(is_int):
             answer[0] = unit.call("PyLong_AsLongLong", found)

@@ -16,7 +16,7 @@ from oarlock.frontend.model.table import implements, intrinsic, primitive, stand
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.builder import definition
-from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.ops import arrays, effects, text, views
 from oarlock_dialect.regions import blocks, operations, producer
 from oarlock_dialect.schema import Unsupported, supported
 
@@ -131,7 +131,7 @@ def _is_unshared(array: ir.Value, block: ir.Block, handed_on: int = 0) -> bool:
 def _only_looks(user: ir.Operation) -> bool:
     if (op := definition(user)) is effects.host:
         return bool(json.loads(user.attributes["action"].value)[0] == "print")
-    return op in _LOOK_ONLY or (isinstance(op, views.View) and op is not views.relax)
+    return op is text.interpret or op in _LOOK_ONLY or (isinstance(op, views.View) and op is not views.relax)
 
 
 @implements("ndarray.shape.setter")

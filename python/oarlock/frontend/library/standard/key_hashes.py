@@ -19,9 +19,11 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.objects import classes, operands
 from oarlock.frontend.provenance import is_stand_in
+from oarlock.frontend.state.literals import codes_of
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings import views
 from oarlock_dialect.ops import elementwise as ew
-from oarlock_dialect.ops import heap
+from oarlock_dialect.ops import heap, text
 from oarlock_dialect.ops.python_numbers import item
 from oarlock_dialect.schema import OPS
 from oarlock_dialect.types import INT64, UINT64
@@ -67,8 +69,14 @@ def _are_identical_or_equal(a: Any, b: Any) -> bool:
     return is_surely(a, b) or bool(a == b)
 
 
-def _hash_of_text(text: Any) -> int:
-    return zlib.crc32(text.encode(errors="replace") if isinstance(text, str) else text)
+@primitive
+def _hash_of_text(t: Tracer, key: Any) -> Any:
+    """A program without the heap has only constants for keys."""
+    if not v.is_constant(key):
+        t.hints.turn_heap_on()
+    if t.hints.heap.is_on:
+        return views.apply(t, text.hash_, key)
+    return zlib.crc32(codes_of(t.constant(key, "a key that is text")))
 
 
 def _hash_of_items(items: Any) -> int:

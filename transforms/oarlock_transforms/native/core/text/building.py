@@ -57,7 +57,9 @@ def _repeat(functions: Functions, view: View, times: Lanes) -> Integer:
     done = Variable(lesser(view.length, made.length))
     functions.copy(made.rows, view.rows, done.get())
     with while_(lambda: done.get() < made.length):
-        functions.copy(made.rows + done.get(), made.rows, count := lesser(done.get(), made.length - done.get()))
+        functions.copy(
+            made.rows + done.get(), made.rows, count := lesser(done.get(), made.length - done.get())
+        )
         done.set(done.get() + count)
     return made.vector.address
 

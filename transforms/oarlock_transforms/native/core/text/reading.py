@@ -130,7 +130,11 @@ def _count(functions: Functions, view: View, sought: View) -> Integer:
     return_if(sought.length.eq(0), view.length + 1)
     with when(sought.length.eq(1)):
         rows, wanted = view.rows, sought.rows[0]
-        leave(*accumulate(0, view.length, 1, [constant(0)], lambda at, n: [n + rows[at].eq(wanted).astype(INT64)]))
+        leave(
+            *accumulate(
+                0, view.length, 1, [constant(0)], lambda at, n: [n + rows[at].eq(wanted).astype(INT64)]
+            )
+        )
     total, passed = Variable(0), Variable(0)
     with while_(lambda: passed.get() < view.length):
         return_if((found := functions.call(text.find, view.after(passed.get()), sought)) < 0, total.get())

@@ -65,7 +65,9 @@ class Functions:
             finish(body(self, *views, *given[end:]))
 
     def call(self, op: TextOp, *views: View) -> Any:
-        return self.unit.call(function_name(op, self.size), self.frame, *(x for y in views for x in y.operands))
+        return self.unit.call(
+            function_name(op, self.size), self.frame, *(x for y in views for x in y.operands)
+        )
 
     def new(self, length: Integer, room: Lanes | None = None, size: int = 0) -> View:
         """All of a new vector, whose rows are not set. It may collect."""

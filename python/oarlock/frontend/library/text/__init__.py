@@ -1,0 +1,9 @@
+"""The operators and methods of `str` and `bytes`, for run-time strings. One function serves both types."""
+
+from oarlock.frontend.library.text import (  # noqa: F401
+    characters,
+    converting,
+    searching,
+    sequence,
+    splitting,
+)

@@ -1,0 +1,99 @@
+"""Text to and from numbers and bytes."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from oarlock.frontend.library.primitives import is_known, refuse
+from oarlock.frontend.library.text.primitives import ask, character, joined, of_codes, on_strings, part, run
+from oarlock.frontend.library.text.sequence import after, as_count
+from oarlock_dialect.ops.text import NOT_PLAIN
+
+_CODEC_ERRORS = (UnicodeEncodeError, UnicodeDecodeError, ValueError, LookupError)
+_SAME_CODES_BELOW = {
+    **dict.fromkeys(["utf-8", "utf8", "utf_8", "ascii"], 128),
+    **dict.fromkeys(["latin-1", "latin1", "iso-8859-1"], 256),
+}
+
+
+@on_strings(int)
+def _int(text: Any, /, base: Any = 10) -> int:
+    if is_known(base) and base == 10 and (value := run("to_int", text)) != NOT_PLAIN:
+        return value
+    return ask(int, (ValueError,), "int", text, base)
+
+
+@on_strings(float)
+def _float(text: Any, /) -> float:
+    value = run("to_float", text)
+    return value if value == value else ask(float, (ValueError,), "float", text)
+
+
+def _in_base(base: int, prefix: str) -> Any:
+    def spelt(number: Any, /) -> str:
+        digits = run("of_int", value := int(operator.index(number)), base)
+        return joined(after("-" + prefix, int(value >= 0)), after(digits, int(value < 0)))
+
+    return spelt
+
+
+for _function, _base, _prefix in ((bin, 2, "0b"), (oct, 8, "0o"), (hex, 16, "0x")):
+    on_strings(_function, makes_text=True)(_in_base(_base, _prefix))
+
+
+def _limit_of(encoding: str) -> int:
+    return _SAME_CODES_BELOW.get(encoding.lower(), 0)
+
+
+@on_strings("encode", "decode")
+def _recode(self: Any, encoding: Any = "utf-8", errors: Any = "strict") -> Any:
+    if is_known(encoding) and (limit := _limit_of(encoding)):
+        if len(made := run("recode", self, limit)) == len(self):
+            return made
+    if isinstance(self, str):
+        return ask(bytes, _CODEC_ERRORS, ".encode", self, encoding, errors)
+    return ask(str, _CODEC_ERRORS, ".decode", self, encoding, errors)
+
+
+@on_strings(bytes, makes_text=True, takes_objects=True)
+def _bytes(source: Any, encoding: Any = None, errors: Any = "strict") -> bytes:
+    if isinstance(source, str):
+        if encoding is None:
+            raise TypeError("string argument without an encoding")
+        return source.encode(encoding, errors)
+    if encoding is not None:
+        raise TypeError("encoding without a string argument")
+    if isinstance(source, bytes):
+        return source
+    if isinstance(source, int | np.integer):
+        if source < 0:
+            raise ValueError("negative count")
+        return b"\0" * source
+    if isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.ndim:
+        return of_codes(b"", source.ravel())
+    if isinstance(source, np.ndarray | np.generic) or hasattr(source, "__bytes__"):
+        refuse(f"`bytes` cannot take this {type(source).__name__} in compiled code")
+    made = part(b"", 0, 0)
+    for number in source:
+        if not 0 <= (code := as_count(number)) < 256:
+            raise ValueError("bytes must be in range(0, 256)")
+        made = joined(made, character(b"", code))
+    return made
+
+
+@on_strings("hex")
+def _hex(self: bytes, *separator: Any) -> str:
+    return ask(str, (ValueError,), ".hex", self, *separator)
+
+
+@on_strings("expandtabs")
+def _expand_tabs(self: Any, tabsize: Any = 8) -> Any:
+    return ask(type(self), (OverflowError,), ".expandtabs", self, tabsize)
+
+
+@on_strings(bytes.__mod__)
+def _percent(self: bytes, values: Any) -> bytes:
+    return ask(bytes, (TypeError, ValueError, OverflowError), ".__mod__", self, values)

@@ -1,0 +1,1 @@
+"""`str` and `bytes` as run-time values: views of vectors on the heap."""
