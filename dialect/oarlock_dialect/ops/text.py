@@ -12,7 +12,7 @@ from oarlock_dialect.ops.heap import HeapOp
 from oarlock_dialect.schema import Effect, Errors, Op, register, require
 from oarlock_dialect.types import HANDLE, PY_BOOL, PY_FLOAT, PY_INT
 
-ROW_SIZES = {str: 4, bytes: 1}
+ROW_SIZES: dict[type, int] = {str: 4, bytes: 1}
 VIEW = (HANDLE, PY_INT, PY_INT)
 NOT_PLAIN = -(2**62)
 

@@ -215,7 +215,8 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             unrolls = not (is_table and t.hints.is_rolled)
             return _Indexed(
                 lambda: len(iterable),
-                lambda k: iterable[k] if type(k) is int else by_position(k),  # A call would scan them all.
+                # A call would scan them all.
+                lambda k: iterable[k] if type(k) is int and k < len(iterable) else by_position(k),
                 lambda: unrolls,
                 may_stay_loop=is_table,
             )

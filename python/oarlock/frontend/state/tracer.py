@@ -111,7 +111,7 @@ class Tracer(abc.ABC):
         """As `throw`, for that exception."""
 
     @abc.abstractmethod
-    def make_text(self, text: Any) -> v.String:
+    def make_text(self, value: Any) -> v.String:
         """A run-time string for text that was to be formatted later."""
 
     @abc.abstractmethod

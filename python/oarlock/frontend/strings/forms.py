@@ -30,6 +30,8 @@ def with_text_as_strings(forms: Iterable[Form], hints: Hints = frozenset()) -> l
     if not (kinds := {_model(x).key for x in listed if is_string_form(x)}):
         return listed
     return [
-        any_string(kind, hints) if (kind := kind_of(_model(x))) in kinds and not is_string_form(x) else x
+        any_string(kind, hints)
+        if (kind := kind_of(_model(x))) and kind in kinds and not is_string_form(x)
+        else x
         for x in listed
     ]

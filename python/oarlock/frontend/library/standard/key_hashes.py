@@ -76,7 +76,7 @@ def _hash_of_text(t: Tracer, key: Any) -> Any:
         t.hints.turn_heap_on()
     if t.hints.heap.is_on:
         return views.apply(t, text.hash_, key)
-    return zlib.crc32(codes_of(t.constant(key, "a key that is text")))
+    return zlib.crc32(codes_of(t.constant(key, "a key that is text")).tobytes())
 
 
 def _hash_of_items(items: Any) -> int:

@@ -74,7 +74,7 @@ def _bytes(source: Any, encoding: Any = None, errors: Any = "strict") -> bytes:
         return b"\0" * source
     if isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.ndim:
         return of_codes(b"", source.ravel())
-    if isinstance(source, np.ndarray | np.generic) or hasattr(source, "__bytes__"):
+    if isinstance(source, np.ndarray | np.generic) or hasattr(type(source), "__bytes__"):
         refuse(f"`bytes` cannot take this {type(source).__name__} in compiled code")
     made = part(b"", 0, 0)
     for number in source:

@@ -24,7 +24,7 @@ from oarlock_dialect.ops import elementwise, heap, text
 from oarlock_dialect.schema import OPS, Unsupported
 from oarlock_dialect.types import INT64
 
-FIRST_CHARACTERS = {str: "".join(map(chr, range(256))), bytes: bytes(range(256))}
+FIRST_CHARACTERS: dict[type, Any] = {str: "".join(map(chr, range(256))), bytes: bytes(range(256))}
 
 
 def on_strings(*targets: Any, makes_text: bool = False, takes_objects: bool = False) -> Callable[[Any], Any]:

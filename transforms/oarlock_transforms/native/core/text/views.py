@@ -94,7 +94,7 @@ def define_new(unit: Unit) -> None:
         return_if(room.bitcast(UINT64) > MOST_ROWS)
         made = Vector(unit.call("oar_heap_new", frame, VECTOR_BYTES))
         return_if(made.address.eq(0))
-        made.header = layout_code(word(VECTOR), 0, size)
+        made.header = size * layout_code(0, 0, 1) + VECTOR
         made.make_empty()
         with when(room * size > made.end - made.start):
             return_if(unit.call("oar_heap_move_rows", frame, made.address, room * size, 0).ne(0))
