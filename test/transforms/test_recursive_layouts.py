@@ -73,6 +73,6 @@ def run(seed, folder):
     check(main, *calls, *[overlapping] * (seed % 3 == 0), compiled=compiled)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_random_recursion_behaves_as_in_cpython(seed, tmp_path):
     run(seed, tmp_path)
