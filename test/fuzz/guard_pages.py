@@ -4,6 +4,7 @@ A new buffer holds rubbish and a released one is unmapped, so stale reads show t
 such a buffer, and every allocation of one collects first.
 """
 
+import ctypes
 import functools
 import mmap
 from unittest import mock
@@ -14,11 +15,17 @@ from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.types import INT32
 from oarlock_transforms.compile import compile_library
 from oarlock_transforms.native.core import allocator, collector, heap
-from oarlock_transforms.native.core.builder import WORD, return_if
+from oarlock_transforms.native.core.builder import WORD, Pointer, atomic_add, return_if, word
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, Block
 from oarlock_transforms.target import host_target
 
 PAGE, HEADER = mmap.PAGESIZE, BLOCK_WORDS * WORD
+live_blocks = ctypes.c_int64()
+"""How many buffers and objects have been made and not released."""
+
+
+def _count(change):
+    atomic_add(Pointer.at(word(ctypes.addressof(live_blocks))), change)
 
 
 def _define_blocks(unit, target):
@@ -37,11 +44,13 @@ def _define_blocks(unit, target):
         unit.call("memset", start, 0x4D, room)
         block = Block(start + room - size - HEADER)
         block.allocation, block.capacity = start, size
+        _count(1)
         return block.address
 
     @unit.function
     def drop_block(address):
         block = Block(address)
+        _count(-1)
         unit.call(
             "munmap", block.allocation, block.data + block.capacity + PAGE - block.allocation, returns=INT32
         )

@@ -19,7 +19,7 @@ import oarlock
 
 CPU_SECONDS, CPYTHON_SECONDS, MEMORY_BYTES = 60, 1, 3 << 30
 STATED_LIMITS = ("64 bits", "array from None")
-FAULTS = ("wrong", "broke", "crashed")
+FAULTS = ("wrong", "broke", "crashed", "leaked", "slow")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Verdict:
     summary: str = ""
     """The same for a case and for its reductions."""
     details: str = ""
+    notes: tuple[str, ...] = ()
+    """What a run counts, of a program that is right."""
 
     @classmethod
     def of_refusal(cls, refusal):

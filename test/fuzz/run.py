@@ -16,19 +16,24 @@ import generator
 import interpreted.mode
 import objects.comparing
 import objects.generator
+import objects.structures.comparing
+import objects.structures.generator
 from judging import FAULTS, Judge
 from reducing import reduce
 
 import call_modes
 
+SHOWN_SEEDS = 5
 GRAMMARS = {
     "arrays": (generator.generate, comparing.compare, 5000),
     "objects": (objects.generator.generate, objects.comparing.compare, 2000),
+    "structures": (objects.structures.generator.generate, objects.structures.comparing.compare, 2000),
 }
 """What writes a program, what compares it with CPython, and how many programs make a full run."""
 INTERPRETED = {
     "arrays": (interpreted.mode.generate_arrays, interpreted.mode.compare, 1000),
     "objects": (interpreted.mode.generate_objects, interpreted.mode.compare, 1000),
+    "structures": (interpreted.mode.generate_structures, interpreted.mode.compare, 500),
 }
 """The same, for programs with statements that cannot be compiled."""
 
@@ -38,7 +43,7 @@ def fuzz(grammar, options):
     generate, compare, count = (INTERPRETED if options.interpreted else GRAMMARS)[grammar]
     count = options.count or count
     shown = FAULTS + ("refused",) * options.refusals
-    counts, refusals = collections.Counter(), collections.defaultdict(list)
+    counts, remarks = collections.Counter(), collections.defaultdict(list)
     cases = ((seed, generate(seed)) for seed in itertools.count(options.start))
     wanted = ((seed, case) for seed, case in cases if not options.machine or options.machine == case.machine)
     with Judge(compare) as judge:
@@ -52,11 +57,16 @@ def fuzz(grammar, options):
                     f"seed {seed}: {verdict.kind}: {verdict.summary}\n{case}\n{verdict.details}\n", flush=True
                 )
             elif verdict.kind == "refused":
-                refusals[verdict.summary].append(seed)
+                remarks[f"refused: {verdict.summary}"].append(seed)
+            for note in verdict.notes:
+                remarks[note].append(seed)
             if counts.total() % 100 == 0 or counts.total() == count:
                 print(f"{grammar}, {counts.total()} programs: {dict(counts)}", flush=True)
-    for cause, seeds in refusals.items():
-        print(f"seeds {seeds} refused: {cause}")
+    print(
+        f"{counts['right']} of {counts.total()} were compiled{'' if options.interpreted else ' whole'}, and right"
+    )
+    for remark, seeds in sorted(remarks.items(), key=lambda pair: -len(pair[1])):
+        print(f"{len(seeds)} {remark} (seeds {', '.join(map(str, seeds[:SHOWN_SEEDS]))})")
     return any(counts[kind] for kind in shown)
 
 
@@ -71,13 +81,14 @@ def main():
     parser.add_argument("--machine", choices=dict(generator.MACHINES), help="take only array programs for it")
     parser.add_argument("--calls", choices=call_modes.MODES, help="outline every function that can be")
     options = parser.parse_args()
-    if options.machine and options.grammar == "objects":
+    if options.machine and options.grammar not in (None, "arrays"):
         parser.error("--machine applies only to the array grammar")
     if options.machine == "gpu" and options.interpreted:
         parser.error("--interpreted does not apply to the GPU, which refuses what cannot be compiled")
+    offered = INTERPRETED if options.interpreted else GRAMMARS
     chosen = "arrays" if options.machine else options.grammar
     with call_modes.outlining_everything(options.calls) if options.calls else contextlib.nullcontext():
-        found = [fuzz(grammar, options) for grammar in GRAMMARS if chosen in (None, grammar)]
+        found = [fuzz(grammar, options) for grammar in offered if chosen in (None, grammar)]
     return any(found)
 
 

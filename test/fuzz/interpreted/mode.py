@@ -8,6 +8,7 @@ import comparing
 import generator
 import objects.comparing
 import objects.generator
+import objects.structures.generator
 from judging import Verdict
 from objects.cases import Session
 
@@ -46,10 +47,14 @@ def _reached_lines(case):
     return lines
 
 
-def generate_objects(seed):
-    case = objects.generator.generate(seed)
+def generate_objects(seed, generate=objects.generator.generate):
+    case = generate(seed)
     source = with_dropped_statements(case.source, seed, _reached_lines(case).__contains__)
     return replace(case, source=source, saved_after=0)
+
+
+def generate_structures(seed):
+    return generate_objects(seed, objects.structures.generator.generate)
 
 
 def compare(case, folder):

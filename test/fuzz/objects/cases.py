@@ -75,15 +75,17 @@ def _code(source, path):
 class Session:
     """One copy of a case's module. `wrap` turns its entry into the function that is called."""
 
+    new_observer = Observer
+
     def __init__(self, source, path="<generated>", wrap=lambda function: function):
-        self.module, self.observer = types.ModuleType(MODULE), Observer()
+        self.module, self.observer = types.ModuleType(MODULE), self.new_observer()
         self.names = vars(self.module)
-        with self._imported():
+        with self.imported():
             exec(_code(source, str(path)), self.names)
         self.function = wrap(self.names.get("entry", self.names["program"]))
 
     @contextlib.contextmanager
-    def _imported(self):
+    def imported(self):
         sys.modules[MODULE] = self.module
         try:
             yield
@@ -92,7 +94,7 @@ class Session:
 
     def take(self, step):
         """For a call, its exception and a snapshot of all that the caller can see afterwards."""
-        with self._imported():
+        with self.imported():
             if not is_call(step):
                 return exec(step, self.names)
             args, kwargs = eval(step, self.names, {"call": lambda *args, **kwargs: (args, kwargs)})

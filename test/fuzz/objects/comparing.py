@@ -15,11 +15,11 @@ def _is_stated_limit(error):
     return isinstance(error, NotImplementedError) or any(limit in str(error) for limit in STATED_LIMITS)
 
 
-def _expected(source, path, steps):
+def _expected(source, path, steps, new_session):
     """`None` if it is no program at all, as many of the reducer's attempts are not."""
     try:
         with at_most(CPYTHON_SECONDS):
-            calls = list(Session(source, path).calls(steps))
+            calls = list(new_session(source, path).calls(steps))
     except Exception:
         return None
     broken = any(type(error) in (NameError, RecursionError, MemoryError) for _, error, _ in calls)
@@ -53,11 +53,11 @@ def _save(function, path):
     return True
 
 
-def _compare_loaded(case, path, loaded):
+def _compare_loaded(case, path, loaded, new_session):
     """Each call has a new module, so that one that is turned down leaves no trace on the next."""
     for step in case.steps:
-        for want in _expected(case.source, path, [step]) or ():
-            error, got = Session(case.source, path, lambda _: loaded).take(step)
+        for want in _expected(case.source, path, [step], new_session) or ():
+            error, got = new_session(case.source, path, lambda _: loaded).take(step)
             if isinstance(error, TypeError | ValueError) or _is_stated_limit(error):
                 continue
             if verdict := _difference("loaded", step, error, got, want):
@@ -65,11 +65,11 @@ def _compare_loaded(case, path, loaded):
     return None
 
 
-def compare(case, folder, decorate=compiled_whole):
+def compare(case, folder, decorate=compiled_whole, new_session=Session):
     (path := folder / "generated.py").write_text(case.source)
-    if not (expected := _expected(case.source, path, case.steps)):
+    if not (expected := _expected(case.source, path, case.steps, new_session)):
         return Verdict("skipped")
-    session = Session(case.source, path, lambda entry: guarded(decorate(entry)))
+    session = new_session(case.source, path, lambda entry: guarded(decorate(entry)))
     is_saved = False
     for number, ((step, error, got), want) in enumerate(
         zip(session.calls(case.steps), expected, strict=True), 1
@@ -80,6 +80,8 @@ def compare(case, folder, decorate=compiled_whole):
             return verdict
         if number == case.saved_after and session.function.signatures:
             is_saved = _save(session.function, folder / "saved")
-    if is_saved and (verdict := _compare_loaded(case, path, guarded(oarlock.jit.load(folder / "saved")))):
+    if is_saved and (
+        verdict := _compare_loaded(case, path, guarded(oarlock.jit.load(folder / "saved")), new_session)
+    ):
         return verdict
     return Verdict("right")

@@ -33,18 +33,18 @@ class Rejected(Exception):
     pass
 
 
-class _Endless(BaseException):
+class Endless(BaseException):
     """Generated code catches no such exception."""
 
 
 @contextlib.contextmanager
-def _bounded():
+def bounded(most_lines=MOST_LINES, is_too_large=lambda: False):
     """Ends a loop over a list that it extends. Lines are counted and not timed, so a seed has one program."""
     lines = itertools.count()
 
     def count(frame, event, argument):
-        if next(lines) > MOST_LINES:
-            raise _Endless
+        if next(lines) > most_lines or is_too_large():
+            raise Endless
         return count
 
     before = sys.gettrace()
@@ -57,22 +57,29 @@ def _bounded():
 
 def _outcomes(case):
     try:
-        with _bounded():
+        with bounded():
             calls = list(Session(case.source).calls(case.steps))
-    except (Exception, _Endless):
+    except (Exception, Endless):
         raise Rejected from None
     if any(type(error) in (NameError, RecursionError) for _, error, _ in calls):
         raise Rejected
     return [seen for _, _, seen in calls]
 
 
-def _declare_globals(module):
+def declare_globals(module):
     for function in ast.walk(module):
         if isinstance(function, ast.FunctionDef):
             names = [x for x in ast.walk(function) if isinstance(x, ast.Name) and x.id.isupper()]
             if assigned := sorted({x.id for x in names if not isinstance(x.ctx, ast.Load)}):
                 function.body.insert(0, ast.Global(assigned))
     return module
+
+
+def with_choices_made(production, random):
+    while match := _CHOICE.search(production):
+        choice = random.choice(re.split(r" \|(?: |$)", match[1]))
+        production = production[: match.start()] + choice + production[match.end() :]
+    return production
 
 
 class Builder:
@@ -108,12 +115,10 @@ class Builder:
             if isinstance(statement, ast.ClassDef):
                 classes[statement.name] = statement
             statements.append(statement)
-        return ast.unparse(_declare_globals(ast.Module(statements, [])))
+        return ast.unparse(declare_globals(ast.Module(statements, [])))
 
     def expand(self, production, depth):
-        while match := _CHOICE.search(production):
-            choice = self.random.choice(re.split(r" \|(?: |$)", match[1]))
-            production = production[: match.start()] + choice + production[match.end() :]
+        production = with_choices_made(production, self.random)
         same, made = {}, {}
 
         def fill(hole):
@@ -177,7 +182,7 @@ class Builder:
         results = ", ".join(name for _, name in self.variables)
         body = "\n".join([*statements, f"return {results},"])
         program = ast.parse(f"def program({self.parameters}):\n{textwrap.indent(body, '    ')}")
-        return f"{self.definitions}\n{ast.unparse(_declare_globals(program))}\n"
+        return f"{self.definitions}\n{ast.unparse(declare_globals(program))}\n"
 
     def call(self, data, n):
         return f"call({', '.join(filter(None, [f'np.array({data})', str(n), *self.arguments]))})"

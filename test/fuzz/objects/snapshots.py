@@ -51,23 +51,30 @@ class Observer:
         return self.lines
 
     def _visit(self, path, value):
+        waiting = [(path, value)]
+        while waiting:
+            path, value = waiting.pop()
+            if self._describe(path, value):
+                waiting += reversed([(path + step, part) for step, part in self._parts(value)])
+
+    def _describe(self, path, value):
+        """Whether its parts are still to be described."""
         kind = type(value)
         self.lines[path] = f"{kind.__name__} {self._own_text(value)}"
         if issubclass(kind, type | types.FunctionType | types.ModuleType):
             if MODULE not in getattr(value, "__name__" if kind is types.ModuleType else "__module__"):
-                return
+                return False
         elif kind in _ATOMS or issubclass(kind, np.generic | np.dtype):
-            return
+            return False
         if not issubclass(kind, (*_ATOMS, tuple, frozenset, types.MethodType)) or issubclass(kind, enum.Enum):
             if id(value) not in self.numbers:
                 self.numbers[id(value)] = len(self.kept)
                 self.kept.append(value)
             self.lines[path] += f" #{self.numbers[id(value)]}"
             if id(value) in self.visited:
-                return
+                return False
             self.visited.add(id(value))
-        for step, part in self._parts(value):
-            self._visit(path + step, part)
+        return True
 
     def _own_text(self, value):
         kind = type(value)
@@ -116,3 +123,19 @@ class Observer:
                 if owner.__module__ == MODULE and isinstance(slot, types.MemberDescriptorType):
                     with contextlib.suppress(AttributeError):
                         yield f".{name}", slot.__get__(instance)
+
+
+class ExactObserver(Observer):
+    """Also tells the order of a set whose items hash by value, and which arrays share memory."""
+
+    def _own_text(self, value):
+        if type(value) in (set, frozenset):
+            if any(type(item).__hash__ is object.__hash__ for item in value):
+                return str(sorted(self.numbers.get(id(item), -1) for item in value))
+            return repr(value)
+        text = super()._own_text(value)
+        if type(value) is np.ndarray:
+            arrays = (x for x in self.kept if type(x) is np.ndarray and x is not value)
+            if (other := next((x for x in arrays if np.shares_memory(x, value)), None)) is not None:
+                text += f" in the memory of #{self.numbers[id(other)]}"
+        return text

@@ -1,0 +1,62 @@
+"""Compares a program of structures as any program of objects, and then looks for leaks and for what was given up."""
+
+import time
+from dataclasses import replace
+from unittest import mock
+
+from judging import Verdict, compiled_whole
+
+import oarlock
+import objects.comparing
+from oarlock.frontend.state.restarts import AppliedHints
+from objects.cases import Session
+from objects.snapshots import ExactObserver
+from objects.structures.leaks import leak_in
+
+MOST_COMPILE_SECONDS = 20
+ON_THE_HEAP, GIVEN_UP = "used the heap", "gave the heap up: "
+
+
+class _Session(Session):
+    new_observer, longest = ExactObserver, 0
+
+    def take(self, step):
+        start = time.process_time()
+        try:
+            return super().take(step)
+        finally:
+            _Session.longest = max(_Session.longest, time.process_time() - start)
+
+
+def compare(case, folder, decorate=compiled_whole):
+    refusals, sessions, turn_heap_off = [], [], AppliedHints.turn_heap_off
+
+    def noting(hints, refusal):
+        refusals.append(Verdict.of_refusal(refusal))
+        turn_heap_off(hints, refusal)
+
+    def new_session(*arguments):
+        sessions.append(_Session(*arguments))
+        return sessions[-1]
+
+    _Session.longest = 0
+    with mock.patch.object(AppliedHints, "turn_heap_off", noting):
+        try:
+            verdict = objects.comparing.compare(case, folder, decorate, new_session)
+        except oarlock.CompileError as refusal:
+            verdict = Verdict.of_refusal(refusal)
+    if verdict.kind not in ("right", "refused"):
+        return verdict
+    if faults := [x for x in refusals if x.kind == "broke"]:
+        return faults[0]
+    if _Session.longest > MOST_COMPILE_SECONDS:
+        return Verdict(
+            "slow", f"a call took over {MOST_COMPILE_SECONDS} s", "\n".join(x.details for x in refusals)
+        )
+    if verdict.kind == "refused":
+        return verdict
+    interpreted, compiled = sessions[:2]
+    if leak := leak_in(compiled, interpreted, case.steps):
+        return Verdict("leaked", *leak)
+    notes = [GIVEN_UP + x.summary for x in refusals[:1]] + [ON_THE_HEAP] * compiled.function._hints.heap.is_on
+    return replace(verdict, notes=tuple(notes), details="\n".join(x.details for x in refusals[:1]))
