@@ -80,6 +80,7 @@ def trace(
 
     hints.begin_program()
     t, plain = traced(hints, Following())
+    hints.note_program(plain[1])
     if not (follows and t.waits.found):
         return [plain]
     wanted = waiting.extended(Following(), t)

@@ -206,6 +206,7 @@ class Dispatcher(NativeCallable):
                 self.signatures.append(signature := new)
                 break
             refuse_device_arrays(new, arguments)
+            (new.without_waits or new).missed_its_call = True
         if signature is None:
             raise RuntimeError(f"something that {self.__name__} reads changed while it was being compiled")
         return signature

@@ -282,6 +282,9 @@ class Signature:
     apart: list[Source] = field(default_factory=list)
     """Mutable objects that the program handles by guards. A call whose heap inputs lead to one does not fit."""
 
+    missed_its_call: bool = False
+    """Whether the call that it was traced for has not fitted it. A trace looks at only some of the heap's inputs."""
+
     @property
     def generator_states(self) -> list[Source]:
         """The sources of the inputs that view the state of a random generator."""

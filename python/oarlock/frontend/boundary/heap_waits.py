@@ -18,6 +18,8 @@ from oarlock_dialect.ops import heap
 from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Effect, Unsupported
 
+_READS = (heap.record_get, heap.vector_length, heap.vector_position, heap.vector_get)
+
 
 def note_test(t: Tracer, test: ExitTest, value: Any, first_read: int) -> None:
     """The heap's reads from `first_read` on have given `value`."""
@@ -46,7 +48,7 @@ def _is_fixed(t: Tracer, value: ir.Value) -> bool:
     if (source := producer(value)) is None:
         return value in t.emitter.entry.arguments
     op = definition(source)
-    is_plain = op is not None and (op.effect is Effect.PURE or op in (heap.record_get, heap.vector_length))
+    is_plain = op is not None and (op.effect is Effect.PURE or op in _READS)
     return is_plain and all(_is_fixed(t, operand) for operand in source.operands)
 
 

@@ -170,6 +170,7 @@ def _trace(t: Tracer, family: Family, member: Member, code: v.Code, names: list[
         t.assign(result, payload)
 
     t.resume_at(body, dict(family.state))
+    version = t.outside.version
     with t.checkpoints.in_iteration(t.outside.moment()):
         end, returned = flow.scope(t, finish).states.get(NEXT), []
     if end is not None:
@@ -179,6 +180,8 @@ def _trace(t: Tracer, family: Family, member: Member, code: v.Code, names: list[
         returned = flattener.flatten(end[result], forms[_RESULT])
     elif forms.get(_RESULT):
         returned = flattener.filler(forms[_RESULT])
+    for box in t.outside.changed_since(version):  # It may have put back what it changed, or raised.
+        placement.move_outside(t, box)
     func.ReturnOp(returned, ip=ir.InsertionPoint(body))
     retype(member.function)
     forget_callers(member.function, len(callers))

@@ -34,6 +34,9 @@ from oarlock_dialect.schema import Unsupported
 MOST_TUPLE_LENGTHS = 3
 """Tuples with more lengths than this, in one slot, are objects of their own."""
 
+ITEMS_PER_SAMPLE = 64
+"""The types of items are quick to read, so that many more are looked at."""
+
 DEEPEST_LISTS = 8
 """Lists that lie deeper than this inside others share one shape."""
 
@@ -73,7 +76,10 @@ def catch_up(t: Tracer, shape: Shape, key: Hashable) -> None:
     while (root := shape.root).sampled.get(key, 0) < len(root.samples):
         new = root.samples[root.sampled.get(key, 0) :]
         root.sampled[key] = len(root.samples)
-        values = [*itertools.chain(*new)] if key is ITEM else [_stored(root.kind, x, key) for x in new]
+        if key is ITEM:
+            values = [*itertools.islice(itertools.chain(*new), ITEMS_PER_SAMPLE * t.hints.heap.most_samples)]
+        else:
+            values = [_stored(root.kind, x, key) for x in new]
         if key is not ITEM and any(x is ABSENT for x in values):
             values = [x for x in values if x is not ABSENT]
             _note_absent(t, root, key)

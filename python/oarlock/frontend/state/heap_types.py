@@ -9,11 +9,11 @@ from collections.abc import Hashable
 from typing import Any
 
 from oarlock.frontend.model.shapes import Shape
-from oarlock.runtime.signatures import Source
+from oarlock.runtime.signatures import Signature, Source
 
-FIRST_SAMPLES, SAMPLES_GROWTH = 256, 32
-"""How many outside objects of one shape are looked at. Each further program looks at that many times more, since
-those that were left out may be why it is needed."""
+FIRST_SAMPLES, SAMPLES_GROWTH, MOST_MISFITS = 256, 32, 4
+"""How many outside objects of one shape are looked at. If the call then does not fit its own program, the next
+looks at that many times more, and after so many tries it does without the heap."""
 
 FRESH_PROGRAMS = 2
 """Later programs begin with the shapes of the one before, so that data of many types need not have one each."""
@@ -34,7 +34,8 @@ class HeapTypes:
         """Whether a tuple that holds another is an object of its own, since they nest without bound."""
         self.shape_of: dict[int, Shape] = {}
         """By `id`, for this call's samples."""
-        self.most_samples = FIRST_SAMPLES
+        self.latest: Signature | None = None
+        self._misfits = 0
         self.is_stale = False
         """Whether this trace has emitted ops for shapes that have widened since."""
         self.layouts: dict[Shape, Any] = {}
@@ -51,7 +52,11 @@ class HeapTypes:
 
     @property
     def is_available(self) -> bool:
-        return self.is_allowed and self.refusal is None
+        return self.is_allowed and self.refusal is None and self._misfits <= MOST_MISFITS
+
+    @property
+    def most_samples(self) -> int:
+        return FIRST_SAMPLES * SAMPLES_GROWTH**self._misfits
 
     def shape_at(self, place: Hashable, kind: type) -> Shape:
         if (place, kind) not in self._shapes:
@@ -80,10 +85,12 @@ class HeapTypes:
         self.is_stale, self.layouts, self.numbers, self.reads, self.waits = False, {}, {}, [], []
 
     def begin_program(self) -> None:
-        self.refusal = None
-        if self.is_on:
+        has_missed = self.latest is not None and self.latest.missed_its_call and self.is_on
+        self.refusal, self.latest, self._misfits = None, None, (self._misfits + 1) * has_missed
+        if self._misfits > MOST_MISFITS:
+            self.give_up(None)
+        elif self.is_on and not has_missed:
             self._programs += 1
-            self.most_samples *= SAMPLES_GROWTH
             if self._programs < FRESH_PROGRAMS:
                 self._shapes.clear()
 
@@ -98,7 +105,7 @@ class HeapTypes:
         self.forget_samples()
         self._shapes.clear()
 
-    def give_up(self, refusal: Exception) -> None:
+    def give_up(self, refusal: Exception | None) -> None:
         self.forget_samples()
         self.is_on, self.has_tuple_trees, self.refusal = False, False, refusal
         for learnt in (self.sites, self.sources, self.recursive, self._shapes):

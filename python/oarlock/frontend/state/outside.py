@@ -46,8 +46,8 @@ class OutsideState:
         """The keys that are used in the dicts which are left in place, as they are in this call."""
         self.fetched: dict[Source, dict[Source, Source | None]] = collections.defaultdict(dict)
         """For a container that is left in place: by its position or key, each item that is read, if it is there."""
-        self._changed: set[v.Box] = set()
-        """The boxes that some path has assigned to."""
+        self._changed: dict[v.Box, int] = {}
+        """The boxes that some path has assigned to, with the `version` before the last time."""
         self._targets: dict[v.Box, Any] = {}
         self._appended: set[v.Box] = set()
         self._vet: Callable[[Guard], None] = lambda guard: None
@@ -109,7 +109,7 @@ class OutsideState:
         self.classes[box] = kind
 
     def note_assignment(self, box: v.Box, value: Any) -> None:
-        self._changed.add(box)
+        self._changed[box] = self.version
         self.version += 1
         self.accesses.note_write(box, WHOLE, value)
 
@@ -237,6 +237,9 @@ class OutsideState:
     def has_changed(self, box: v.Box | None) -> bool:
         """Whether any path so far has assigned to it."""
         return box in self._changed
+
+    def changed_since(self, version: int) -> list[v.Box]:
+        return [box for box, before in self._changed.items() if before >= version]
 
     def is_cell(self, box: v.Box) -> bool:
         return isinstance(self._targets[box], types.CellType)

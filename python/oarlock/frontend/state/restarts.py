@@ -11,7 +11,7 @@ from oarlock.frontend.limits import MAX_SPECIALISATIONS
 from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, Hint, Hints, UnrollLoop
 from oarlock.frontend.state.heap_types import HeapTypes
-from oarlock.runtime.signatures import Source, same_constant
+from oarlock.runtime.signatures import Signature, Source, same_constant
 
 _STAGGERED_PROGRAMS = 3
 """Once this many programs have each found new parts of an object to vary, all its parts are taken to."""
@@ -147,6 +147,9 @@ class AppliedHints:
     def copy(self) -> AppliedHints:
         sets = {name: set(getattr(self, name)) for name in ("applied", "optional", "_preferred")}
         return replace(self, item_forms=dict(self.item_forms), **sets)  # type: ignore[arg-type]
+
+    def note_program(self, signature: Signature) -> None:
+        self.heap.latest = signature
 
     def begin_program(self) -> None:
         self._forget_types()
