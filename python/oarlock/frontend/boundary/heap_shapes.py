@@ -5,8 +5,9 @@ from __future__ import annotations
 import types
 from typing import Any
 
-from oarlock.frontend.heap import samples
+from oarlock.frontend.heap import samples, slots
 from oarlock.frontend.heap.layouts import Place, layout_of
+from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Hole, OneOf, Outside, Parts, Reference, Same
 from oarlock.frontend.model.shapes import ITEM, Namespace, Shape
@@ -83,6 +84,7 @@ def _cell(t: Tracer, place: Place) -> list[Any]:
         case Hole(kind=v.Number | v.Array):
             return ["number" if form.kind is v.Number else "scalar", form.type.dtype.name, place.offset]
         case OneOf():
+            _require_one_kind_of_dict(t, form)
             return ["choice", place.offset, *(_cell(t, option) for option in place.parts)]
         case Parts(model=v.Wide(key=bounds)):
             lost, lowest, *_ = place.parts
@@ -98,6 +100,14 @@ def _cell(t: Tracer, place: Place) -> list[Any]:
         case Parts(model=tuple() as model):
             return ["tuple", _named(t, type(model)), *(_cell(t, part) for part in place.parts)]
     raise _cannot_leave(v.python_type(getattr(form, "model", getattr(form, "value", None))).__name__)
+
+
+def _require_one_kind_of_dict(t: Tracer, form: OneOf) -> None:
+    """The entry could not tell which of them a dict is meant to become."""
+    shapes = {x.shape.kind: x.shape.root for x in form.options if isinstance(x, Reference)}
+    both = [shapes.get(kind) for kind in (dict, table.STAND_INS[dict])]
+    if all(both) and any(shape and shape.is_from_outside for shape in both):
+        slots.use_hash_tables(t, shapes[dict])
 
 
 def _named(t: Tracer, kind: Any) -> Any:

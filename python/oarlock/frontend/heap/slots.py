@@ -10,10 +10,11 @@ import gast
 
 from oarlock.frontend.control.merging import ALWAYS, Merger
 from oarlock.frontend.limits import MAX_INLINE_DEPTH
+from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import unusable
-from oarlock.frontend.model.forms import Form, Hole, OneOf, Outside, Parts, Same, depth_of
-from oarlock.frontend.model.hints import HashDict
+from oarlock.frontend.model.forms import Form, Hole, OneOf, Outside, Parts, Reference, Same, depth_of
+from oarlock.frontend.model.hints import HashDict, Hints
 from oarlock.frontend.model.shapes import Shape, common_prefix
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.strings.forms import any_string
@@ -68,8 +69,17 @@ class SlotMerger(Merger):
         is_function = isinstance(form, Same) and isinstance(form.value, v.Function)
         return id(form.value) if is_function else super().category(form)  # type: ignore[union-attr]
 
+    def _one_of(self, forms: Any, hints: Hints = frozenset()) -> OneOf:
+        """The entry takes the first option that fits, and a tuple of open length would take every tuple."""
+        united = super()._one_of(forms, hints)
+        return replace(united, options=tuple(sorted(united.options, key=_is_open_tuple)))
+
     def _open(self, form: Form) -> Form:
         return form
+
+
+def _is_open_tuple(form: Form) -> bool:
+    return isinstance(form, Reference) and form.shape.kind is table.STAND_INS[tuple]
 
 
 def outside_function(target: Any) -> Outside:

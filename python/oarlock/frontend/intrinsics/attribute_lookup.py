@@ -200,7 +200,9 @@ def _in_classes(
     is_data = classes.is_descriptor(t, found, "__set__", "__delete__") and classes.is_descriptor(
         t, found, "__get__"
     )
-    held = classes.entry(t, owner, name) if is_instance and own and not is_data else MISSING
+    # Nothing hides a stand-in's method, and looking would cost its records a slot.
+    may_be_hidden = not (is_data or (is_stand_in(kind) and v.is_on_heap(owner) and callable(found)))
+    held = classes.entry(t, owner, name) if is_instance and own and may_be_hidden else MISSING
     return flow.bound_value(t, held, lambda: classes.bound(t, found, owner, kind))
 
 
