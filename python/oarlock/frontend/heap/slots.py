@@ -69,9 +69,10 @@ class SlotMerger(Merger):
         is_function = isinstance(form, Same) and isinstance(form.value, v.Function)
         return id(form.value) if is_function else super().category(form)  # type: ignore[union-attr]
 
-    def _one_of(self, forms: Any, hints: Hints = frozenset()) -> OneOf:
+    def _one_of(self, forms: Any, hints: Hints = frozenset()) -> Form:
         """The entry takes the first option that fits, and a tuple of open length would take every tuple."""
-        united = super()._one_of(forms, hints)
+        if not isinstance(united := super()._one_of(forms, hints), OneOf):
+            return united
         return replace(united, options=tuple(sorted(united.options, key=_is_open_tuple)))
 
     def _open(self, form: Form) -> Form:
