@@ -78,9 +78,15 @@ def on_new_segment(unit: Unit, frame: Frame) -> Iterator[None]:
     unit.call("oar_leave_segment", frame.address)
 
 
-def on_home_stack(frame: Frame) -> contextlib.AbstractContextManager[None]:
-    """For a function that runs on a segment."""
-    return _moved(stack_pointer(), frame.home_stack)
+@contextlib.contextmanager
+def on_home_stack(frame: Frame) -> Iterator[None]:
+    """For a function that runs on a segment. What it calls may collect, and must find the segment's handles."""
+    departure, here = _Departure(stack(_DEPARTURE_WORDS).address), stack_pointer()
+    departure.low, departure.high, departure.outer = here, frame.stack_base, frame.outer_stacks
+    frame.outer_stacks, frame.stack_base = departure.address, frame.home_stack
+    with _moved(here, frame.home_stack):
+        yield
+    frame.outer_stacks, frame.stack_base = departure.outer, departure.high
 
 
 def define(unit: Unit, target: Target) -> None:
