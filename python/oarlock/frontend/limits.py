@@ -48,6 +48,9 @@ MAX_NESTING = 16
 MAX_INLINE_DEPTH = 6
 """The tuples that may lie one inside another in a slot on the heap."""
 
+MOST_TUPLE_LENGTHS = 3
+"""Tuples with more lengths than this, in one slot or variable, are objects of their own."""
+
 MANY_PARTS = 64
 """A nested container with more numbers, objects and containers in it than this is data, and goes on the heap."""
 

@@ -33,6 +33,11 @@ def leave(t: Tracer, label: Label, payload: Any = None) -> NoReturn:
     raise Leave(Outcomes.only(label, t.path.state))
 
 
+def end_path() -> NoReturn:
+    """No run gets here."""
+    raise Leave(Outcomes())
+
+
 def scope(t: Tracer, body: Body) -> Outcomes:
     """Trace `body` to its end, and close the forks that it left open."""
     depth, outer = len(t.path.forks), t.path.context()

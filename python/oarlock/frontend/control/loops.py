@@ -47,6 +47,7 @@ class _Loop:
         self.keeps_checkpoint = False
         """Whether the checkpoint holds all changes as each iteration begins."""
         self.changes_outside = False
+        self._earlier_reads = len(t.hints.heap.reads)
         # An inner loop is traced anew for each attempt at the outer one. It need not learn all this again.
         learnt = t.loops.known_forms(self.site)
         for box, value in self.entry.items() if learnt else ():
@@ -81,7 +82,7 @@ class _Loop:
             gives_up = not may_exit and [*outcomes.states] != [NEXT]
             if not widened and not gives_up:
                 return draft, outcomes
-            draft.discard()
+            self.discard(draft)
             if gives_up:
                 t.resume_at(self.parent, self.entry)
                 return None
@@ -100,6 +101,10 @@ class _Loop:
             f"the type of {names} keeps changing from one iteration of this loop to the next",
             "keep the same rank and structure; to collect values, append them to a list",
         )
+
+    def discard(self, draft: Draft) -> None:
+        draft.discard()
+        del self.t.hints.heap.reads[self._earlier_reads :]  # Their handles have gone with it.
 
     def _iterate(self, body: Callable[[], Any]) -> Outcomes:
         t = self.t
@@ -273,7 +278,7 @@ def count(
         and not is_short
         and (untyped := [box for box in loop.forms if _is_waiting(loop, box, end)])
     ):
-        body.discard()
+        loop.discard(body)
         t.resume_at(loop.parent, loop.entry)
         return _count_with_exits(t, start, stop, iteration, hints, untyped)
     with t.emitter.location():

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from oarlock.frontend.integers import forms as wide
-from oarlock.frontend.limits import FEW_OBJECTS, MAX_NESTING, MAX_OPTIONS, MAX_PROBES
+from oarlock.frontend.limits import FEW_OBJECTS, MAX_NESTING, MAX_OPTIONS, MAX_PROBES, MOST_TUPLE_LENGTHS
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import (
     Form,
@@ -172,6 +172,7 @@ class Merger:
         if len(options) == 1 and is_string_form(only := next(iter(options.values()))):
             return self._open(only)
         self._limit_objects(options.values())
+        self._limit_tuples(options.values())
         if len(options) > MAX_PROBES and any(map(_is_probed, options.values())):
             self.t.hints.apply(NumberErrors())
         if len(options) > MAX_OPTIONS:
@@ -191,6 +192,16 @@ class Merger:
                 options[number] = self._open(options[number])
                 hosts[places.index(number)] = places.index(scalar)
         return OneOf(tuple(options.values()), hints, hosts)
+
+    def _limit_tuples(self, options: Iterable[Form]) -> None:
+        """A tuple that grows or shrinks in a loop or a recursion would gain an option for each length."""
+        held = [getattr(x, "model", getattr(x, "value", None)) for x in options]
+        if self.copies and len(tuples := [x for x in held if type(x) is tuple]) > MOST_TUPLE_LENGTHS:
+            derived = self.t.calls.derived_tuples
+            hints = {derived[id(x)][1] for x in tuples if id(x) in derived} - self.t.hints.applied
+            if hints and self.t.hints.heap.is_available:
+                self.t.hints.heap.forget_shapes()
+                self.t.hints.apply_with_heap(*hints)
 
     def _limit_objects(self, options: Iterable[Form]) -> None:
         """A loop that moves from one instance to the next would gain an option for each."""

@@ -295,6 +295,8 @@ def _inline(
             raise _unsupported_arguments(stands_for, error) from None
         t.inputs.note_defaults(function)
         t.throw(TypeError(f"{function.key.definition.name}() {error}"))
+    if not function.key.trusted:
+        t.hints.restart_with(t.calls.for_users_code)
     if function.key.definition.yields:
         return generators.new_generator(t, function.key, arguments)
     if function.key.definition in t.hints.heap.recursive:

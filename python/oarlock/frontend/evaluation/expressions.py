@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -38,7 +39,7 @@ BINARY_OPERATORS = {
     gast.BitXor: "xor",
 }
 _UNARY = {gast.USub: operator.neg, gast.UAdd: operator.pos, gast.Invert: operator.invert}
-_SPREADING = (print, zip, max, min)
+_SPREADING = (print, zip, max, min, itertools.product, itertools.chain)
 """These can take a number of arguments that is known only at run time."""
 
 _COMPARISONS = {
@@ -242,7 +243,8 @@ def _spread_into_list(t: Tracer, nodes: Sequence[Any]) -> v.Object:
     made = t.new_list()
     for part in nodes:
         if isinstance(part, gast.Starred):  # `list` unrolls a short loop, so that the length stays known.
-            t.call(list.extend, made, t.call(list, evaluate(t, part.value)))
+            items = evaluate(t, part.value)
+            t.call(list.extend, made, items if v.is_on_heap(items) else t.call(list, items))
         else:
             t.call(list.append, made, evaluate(t, part))
     return made

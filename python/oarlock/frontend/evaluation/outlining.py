@@ -70,6 +70,7 @@ def _may_outline(t: Tracer, code: v.Code) -> bool:
         or t.path.handlers
         or t.frame.handling is not None
         or t.calls.recursive
+        or t.calls.order_check
         or t.calls.families
         or t.waits.following.loops
         or t.outside.has_pending_changes()

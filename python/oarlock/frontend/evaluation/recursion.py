@@ -147,7 +147,7 @@ def _trace(t: Tracer, family: Family, member: Member, code: v.Code, names: list[
 
     def run() -> None:
         # A frame that tracebacks leave out marks where the callee begins.
-        frame = Frame(replace(code, trusted=True), v.Scope({}), t.frame, member.slots)
+        frame = Frame(replace(code, trusted=True), v.Scope({}), t.frame, member.slots.places[0])
         frame.frames_left = v.Number(body.add_argument(to_mlir(PY_INT), ir.Location.unknown()))
         t.path.restore((frame, (*t.hints.heap.lasting((member.slots, _CAUGHT), {}),), family.facts))
         given = {x: member.steady[x] if x in member.steady else received(forms[x]) for x in names}
@@ -232,6 +232,7 @@ def _emit_call(t: Tracer, member: Member, operands: list[ir.Value]) -> Any:
     form, flattener = member.slots.slots.get(_RESULT), Flattener(slots.SlotMerger(t))
     t.budget.spend_on_op()
     t.note_lasting_change()
+    t.hints.heap.resized.append(None)
     if t.hints.heap.is_stale:
         results = flattener.filler(form) if form else []
     else:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from mlir import ir
 
-from oarlock.frontend.control import flow
+from oarlock.frontend.control import flow, loops
 from oarlock.frontend.heap import samples, slots
 from oarlock.frontend.heap.access import Fields
-from oarlock.frontend.heap.layouts import layout_of
+from oarlock.frontend.heap.layouts import is_boxed, layout_of
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.forms import Form, Hole
+from oarlock.frontend.model.forms import Form, Hole, Same, form_key
 from oarlock.frontend.model.shapes import ITEM, Shape
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect import types
@@ -37,6 +39,27 @@ def new(t: Tracer, shape: Shape, items: Iterable[Any] = ()) -> v.Object:
     for position, value in enumerate(values):
         _store(t, made, position, value)
     return made
+
+
+def of_elements(t: Tracer, shape: Shape, x: ir.Value) -> v.Object | None:
+    """A list of Python numbers, for a tensor of rank 1 with their dtype. `None` if such lists hold other things too."""
+    slots.widen(t, shape, ITEM, form := Hole(v.Number, types.Number(types.type_of(x).dtype)))
+    samples.catch_up(t, shape, ITEM)
+    return v.on_heap(shape, t.emit(heap.vector_of, x)) if slots.form_of(t, shape, ITEM) == form else None
+
+
+def elements(t: Tracer, box: v.Object) -> ir.Value | None:
+    """A tensor of the items, if they are numbers of one type."""
+    if not isinstance(form := item_form(t, box), Hole) or is_boxed(form) or form.type == types.HANDLE:
+        return None
+    return t.emit(heap.vector_elements, box.handle.value, dtype=form.type.dtype)
+
+
+def set_elements(t: Tracer, box: v.Object, x: ir.Value) -> None:
+    """Replace the items by as many others of their dtype."""
+    box.shape.root.written.add(ITEM)
+    copied = t.ssa(0), t.emit(heap.vector_of, x), t.ssa(0), length(t, box).value
+    t.emit(heap.vector_copy, box.handle.value, *copied, **layout_of(t, box.shape).attributes)
 
 
 def _is_word(constants: list[Any]) -> bool:
@@ -80,13 +103,53 @@ def set_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
 
 def insert(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
     _admit(t, box, value := flow.narrowed(t, value))
-    _emit(t, heap.vector_insert, box, position, 1)
+    _resize(t, heap.vector_insert, box, position, 1)
     _store(t, box, position, value)
 
 
 def remove(t: Tracer, box: v.Object, position: Any, count: Any = 1) -> None:
+    _resize(t, heap.vector_remove, box, position, count)
+
+
+def append_copies(t: Tracer, box: v.Object, value: Any, count: Any) -> None:
+    """`count` is not negative. The list must be one that no write-back could find half filled."""
+    _admit(t, box, value := flow.narrowed(t, value))
+    _resize(t, heap.vector_insert, box, start := length(t, box), count)
+    is_zero = isinstance(value, int | float | np.generic) and value == 0 and not np.signbit(value)
+    if not isinstance(item_form(t, box), (Same, Hole) if is_zero else Same):  # New rows are zeros.
+        loops.count(t, start, length(t, box), lambda position: _store(t, box, position, value), frozenset())
+
+
+def insert_from(t: Tracer, box: v.Object, position: Any, source: v.Object, start: Any, count: Any) -> None:
+    """Insert `count` items that `source` has from `start` on. Of the list itself, they must lie before `position`."""
+    if (form := item_form(t, source)) is None:
+        return
+    samples.catch_up(t, box.shape, ITEM)
+    slots.widen(t, box.shape, ITEM, form)
+    if not _have_same_rows(t, box, source):
+        source, start = _converted(t, box.shape, source, start, count), 0
+    _resize(t, heap.vector_insert, box, position, count)
+    moved = t.ssa(position), source.handle.value, t.ssa(start), t.ssa(count)
+    t.emit(heap.vector_copy, box.handle.value, *moved, **layout_of(t, box.shape).attributes)
+
+
+def _have_same_rows(t: Tracer, a: v.Object, b: v.Object) -> bool:
+    return form_key(item_form(t, a)) == form_key(item_form(t, b))
+
+
+def _converted(t: Tracer, shape: Shape, source: v.Object, start: Any, count: Any) -> v.Object:
+    def append(position: Any) -> None:
+        insert(t, made, length(t, made), item_at(t, source, position))
+
+    made = new(t, shape)
+    loops.count(t, start, t.call(operator.add, start, count), append, frozenset())
+    return made
+
+
+def _resize(t: Tracer, op: Op, box: v.Object, position: Any, count: Any) -> None:
     box.shape.root.written.add(ITEM)
-    _emit(t, heap.vector_remove, box, position, count)
+    t.hints.heap.resized.append(box.shape)
+    _emit(t, op, box, position, count)
 
 
 def _admit(t: Tracer, box: v.Object, value: Any) -> None:

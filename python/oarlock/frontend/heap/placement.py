@@ -109,18 +109,11 @@ def share_variable(t: Tracer, variable: v.Variable) -> None:
 def move_outside(t: Tracer, box: v.Box) -> NoReturn:
     assert box.source is not None
     if isinstance(box, v.Variable) and box not in t.outside.classes:
-        _take_in_next_time(t, box.source if t.outside.is_cell(box) else box.source.item(box.name))
+        t.hints.take_onto_heap(box.source if t.outside.is_cell(box) else box.source.item(box.name))
     elif isinstance(box, v.Object) and samples.kind_on_heap(t.outside.target_of(box)):
-        _take_in_next_time(t, _outermost(t, box.source))
-        _take_in_next_time(t, box.source)
+        t.hints.take_onto_heap(_outermost(t, box.source))
+        t.hints.take_onto_heap(box.source)
     raise _cannot_move(box)
-
-
-def _take_in_next_time(t: Tracer, source: Source) -> None:
-    if t.hints.heap.is_available and source not in t.hints.heap.sources:
-        t.hints.heap.sources.add(source)
-        t.hints.turn_heap_on()
-        raise Restart
 
 
 def _outermost(t: Tracer, source: Source) -> Source:
@@ -148,8 +141,8 @@ def prefer(t: Tracer, box: Any) -> None:
 def prefer_outside(t: Tracer, source: Source, target: Any, has_varied: bool) -> None:
     heap = t.hints.heap
     if heap.is_available and samples.kind_on_heap(target) and is_data(target, has_varied, heap.is_on):
-        _take_in_next_time(t, _outermost(t, source))
-        _take_in_next_time(t, source)
+        t.hints.take_onto_heap(_outermost(t, source))
+        t.hints.take_onto_heap(source)
 
 
 def _is_made_of_many(t: Tracer, box: v.Object) -> bool:

@@ -16,7 +16,7 @@ import numpy as np
 
 from oarlock.frontend.heap import slots
 from oarlock.frontend.integers import forms as wide
-from oarlock.frontend.limits import MANY_PARTS, MAX_INLINE_DEPTH, SMALL_LIST
+from oarlock.frontend.limits import MANY_PARTS, MAX_INLINE_DEPTH, MOST_TUPLE_LENGTHS, SMALL_LIST
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
@@ -30,9 +30,6 @@ from oarlock.frontend.strings.forms import any_string
 from oarlock.runtime.storage import ABSENT, CELL, ENTRIES, of_attribute
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported
-
-MOST_TUPLE_LENGTHS = 3
-"""Tuples with more lengths than this, in one slot, are objects of their own."""
 
 ITEMS_PER_SAMPLE = 64
 """The types of items are quick to read, so that many more are looked at."""

@@ -42,7 +42,7 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
             slots.use_hash_tables(t, box.shape)
         text_calls.prepare_key(t, key)
         if box.site is not None and not any(isinstance(x, v.Text | v.Opaque) for x in v.contained(key)):
-            t.hints.apply(HashDict(box.site))
+            t.hints.apply_with_heap(HashDict(box.site))
         if box.source is not None and t.hints.heap.is_available:
             t.move_to_heap(box)
         t.refuse_unknown(
@@ -199,6 +199,14 @@ def value_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
     if mapping.kind is not dict:
         return t.call(classes.special(t, mapping, "__value_at__"), position)
     return classes.held_in(t, select(t, t.read(mapping).parts, position))
+
+
+@primitive
+def tally(t: Tracer) -> v.Object:
+    """An empty dict that will most likely get run-time keys. With the heap in use, no trace need find that out."""
+    if t.hints.heap.is_on:
+        t.hints.assume(HashDict(t.site()))
+    return instances.new_mapping(t)
 
 
 @intrinsic(dict)

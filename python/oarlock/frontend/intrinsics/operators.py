@@ -39,6 +39,9 @@ _ABSORBING = {operator.and_: False, operator.or_: True}
 
 
 def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
+    if t.calls.order_check and function in (operator.lt, operator.le, operator.gt, operator.ge):
+        if any(issubclass(v.python_type(x), float | np.floating) for x in args):
+            t.call(t.calls.order_check, *args)
     if not v.ENCODED_TYPES.isdisjoint(map(type, args)):
         return t.call(function, *args)  # It has an override.
     if function is operator.pow:
@@ -55,6 +58,8 @@ def _apply(function: Callable[..., Any], t: Tracer, *args: Any) -> Any:
         return _on_opaque(t, function, args)
     if any(isinstance(x, tuple | enum.Enum) for x in args) and _is_overridden(t, _name_of(function), args):
         return _on_own_value(t, function, args)
+    if function is operator.add and all(type(x) is tuple for x in args):
+        return through_methods(t, "add", args)  # The length may have to be left open.
     if v.is_constant(args):
         return evaluate_now(t, function, *args)
     if function in (operator.eq, operator.ne) and text.surely_differ(*args):

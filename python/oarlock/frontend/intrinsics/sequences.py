@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -15,9 +16,9 @@ from oarlock.frontend.heap import lists, placement
 from oarlock.frontend.limits import FEW_OBJECTS, MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.hints import FixInput
+from oarlock.frontend.model.hints import FixInput, OpenTuple
 from oarlock.frontend.model.table import intrinsic
-from oarlock.frontend.objects import instances, iteration
+from oarlock.frontend.objects import classes, instances, iteration
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects
 
@@ -41,7 +42,17 @@ def _clamped(bound: int, length: int, low: int, high: int) -> int:
     return max(bound + length, low) if bound < 0 else min(bound, high)
 
 
+def _span(length: int, start: Any, stop: Any) -> tuple[int, int]:
+    """The first position and the number of items of a slice without a step."""
+    first = 0 if start is None else _clamped(operator.index(start), length, 0, length)
+    end = length if stop is None else _clamped(operator.index(stop), length, 0, length)
+    return first, end - first if end > first else 0
+
+
 def _sliced(items: Any, start: Any, stop: Any, step: Any) -> list[Any]:
+    if step is None and is_on_heap(items):
+        insert_from(made := run_time_list(), 0, items, *_span(len(items), start, stop))
+        return made
     return [items[position] for position in slice_positions(len(items), start, stop, step)]
 
 
@@ -54,16 +65,100 @@ def _set_slice(items: Any, start: Any, stop: Any, step: Any, values: Any) -> Non
             )
         for position, value in zip(positions, values):  # noqa: B905
             items[position] = value
-        return
-    del items[start:stop]
-    for position, value in enumerate(values, positions.start):
-        items.insert(position, value)
+    elif is_on_heap(items) or (stop is not None and _moves_for_slices(items)):
+        _replace_span(items, positions.start, len(positions), values)
+    else:
+        del items[start:stop]
+        for position, value in enumerate(values, positions.start):
+            items.insert(position, value)
+
+
+def _replace_span(items: list[Any], first: int, count: int, values: list[Any]) -> None:
+    """The later items move only if the length changes."""
+    if len(values) == count:
+        for position, value in enumerate(values, first):
+            set_at(items, position, value)
+    else:
+        remove_span(items, first, count)
+        insert_from(items, first, _on_heap(values), 0, len(values))
+
+
+def _on_heap(items: list[Any]) -> list[Any]:
+    if is_on_heap(items):
+        return items
+    (made := run_time_list()).extend(items)
+    return made
+
+
+def reverse_span(items: list[Any], start: int, end: int) -> None:
+    for offset in range((end - start) >> 1):
+        low, high = item_at(items, start + offset), item_at(items, end - 1 - offset)
+        set_at(items, start + offset, high)
+        set_at(items, end - 1 - offset, low)
 
 
 def _delete_slice(items: Any, start: Any, stop: Any, step: Any) -> None:
-    positions = slice_positions(len(items), start, stop, step)
-    for count in range(len(positions)):
-        del items[positions[len(positions) - 1 - count if positions.step > 0 else count]]
+    is_at_an_end = step is None and stop is None
+    if not (is_on_heap(items) or (not is_at_an_end and _moves_for_slices(items))):
+        positions = slice_positions(len(items), start, stop, step)
+        for count in range(len(positions)):
+            del items[positions[len(positions) - 1 - count if positions.step > 0 else count]]
+    elif step is None:
+        remove_span(items, *_span(len(items), start, stop))
+    else:
+        positions = slice_positions(len(items), start, stop, step)
+        items[:] = [item for position, item in enumerate(items) if position not in positions]
+
+
+@table.primitive
+def is_on_heap(t: Tracer, value: Any) -> bool:
+    return v.is_on_heap(value)
+
+
+@table.primitive
+def _moves_for_slices(t: Tracer, box: v.Object) -> bool:
+    """Off the heap, a list of run-time length would move its later items once for each item of the slice."""
+    if t.hints.heap.is_available and not box.edits and isinstance(t.read(box), v.Growing):
+        t.move_to_heap(box)
+    return box.is_on_heap
+
+
+@table.primitive
+def moves_in_loops(t: Tracer, box: v.Object) -> bool:
+    """Whether it is on the heap, where it goes if a loop does to it what only the heap does in constant time."""
+    if t.hints.heap.is_available and t.loops.enclosing and not box.is_on_heap:
+        t.move_to_heap(box)
+    return box.is_on_heap
+
+
+@table.primitive
+def takes_rows(t: Tracer, box: v.Object) -> bool:
+    """For a list that is about to get the items of one on the heap: whether it is there too."""
+    if (
+        not box.is_on_heap
+        and box.source is None
+        and box.made_at is not None
+        and isinstance(t.read(box), v.Items)
+    ):
+        t.move_to_heap(box)
+    return box.is_on_heap
+
+
+@table.primitive
+def heap_items(t: Tracer, iterable: Any) -> v.Object | None:
+    """The list on the heap that has the items of a list, a tuple or a deque, if there is one."""
+    if isinstance(iterable, v.Object) and v.public_type(iterable) in (tuple, collections.deque):
+        iterable = classes.entry(t, iterable, "data")
+    return iterable if v.is_on_heap(iterable) and iterable.kind is list else None
+
+
+@table.primitive
+def uses_heap(t: Tracer) -> bool:
+    return t.hints.heap.is_on
+
+
+insert_from, remove_span = table.primitive(lists.insert_from), table.primitive(lists.remove)
+position_in = table.primitive(lists.position_of)
 
 
 def _checked(t: Tracer, sequence: Any, index: Any, complaint: str) -> Any:
@@ -181,6 +276,10 @@ def _has_known_index(*args: Any) -> bool:
 
 @intrinsic(tuple.__getitem__, str.__getitem__, bytes.__getitem__, keeps_choices=_has_known_index)
 def _get_from_tuple(t: Tracer, items: Any, index: Any) -> Any:
+    if isinstance(index, slice) and isinstance(items, tuple):
+        if _leaves_length_open(t, index):
+            return open_tuple(t, _get_from_list(t, t.new_list(items), index))
+        return _derived(t, evaluate_now(t, operator.getitem, items, index))
     if isinstance(index, slice) or isinstance(items, v.Text):
         return evaluate_now(
             t,
@@ -265,6 +364,21 @@ def set_at(t: Tracer, box: v.Object, position: Any, value: Any) -> None:
     _set_in_list(t, box, position, value)
 
 
+@table.primitive
+def run_time_list(t: Tracer) -> v.Object:
+    """An empty list that is going to grow, so that no trace need find that out."""
+    if t.hints.heap.is_on:
+        t.hints.heap.sites.add((t.site(), list))
+    return t.new_list()
+
+
+@table.primitive
+def append_copies(t: Tracer, box: v.Object, value: Any, count: Any) -> None:
+    if box.is_on_heap:
+        return lists.append_copies(t, box, value, count)
+    t.each(t.call(range, count), lambda _: t.call(list.append, box, value))
+
+
 @intrinsic(list.insert)
 def _insert(t: Tracer, box: v.Object, index: Any, value: Any) -> None:
     if box.edits:
@@ -347,6 +461,9 @@ def _list(t: Tracer, iterable: Any = ()) -> v.Object:
         return t.new_list(iterable)
     if v.python_type(iterable) is list and isinstance(contents := t.read(iterable), v.Items):
         return t.new_list(contents.parts)
+    if (source := t.call(heap_items, iterable)) is not None:
+        lists.insert_from(t, made := t.call(run_time_list), 0, source, 0, lists.length(t, source))
+        return made
     made = t.new_list()
     t.each(iterable, lambda item: t.call(list.append, made, item), SMALL_LIST)
     return made
@@ -356,19 +473,46 @@ def _list(t: Tracer, iterable: Any = ()) -> v.Object:
 def _tuple(t: Tracer, iterable: Any = ()) -> Any:
     if isinstance(iterable, tuple):
         return tuple(iterable)
+    if v.public_type(iterable) is tuple and t.call(heap_items, iterable) is not None:
+        return iterable
     items = iteration.collected(t, iterable)
-    if isinstance(t.read(items), v.Items):
-        return tuple(t.items(items))
-    return instances.instantiate(
-        t, table.STAND_INS[tuple], [t.call(list, items) if items is iterable else items], {}
-    )
+    if isinstance(held := t.read(items), v.Items) and not _leaves_length_open(t):
+        is_long = len(held.parts) > SMALL_LIST and not v.is_constant(held.parts) and _are_alike(t, held.parts)
+        if not (is_long and t.hints.heap.is_on and t.frame.is_users):
+            return _derived(t, tuple(t.items(items)))
+    return open_tuple(t, t.call(list, items) if items is iterable else items)
+
+
+def open_tuple(t: Tracer, items: v.Object) -> v.Object:
+    """A tuple that keeps its items in this new list."""
+    if t.hints.heap.is_on and not items.is_on_heap:
+        t.call(takes_rows, items)
+    return instances.instantiate(t, table.STAND_INS[tuple], [items], {})
+
+
+def _leaves_length_open(t: Tracer, depends_on: Any = None) -> bool:
+    if not v.is_constant(depends_on) and not t.hints.heap.is_on:
+        t.hints.prefer(v.hints_of(depends_on))
+    return not v.is_constant(depends_on) or (t.hints.heap.is_on and t.hints.wants(OpenTuple(t.frame.node)))
+
+
+def _derived(t: Tracer, made: tuple[Any, ...]) -> tuple[Any, ...]:
+    if made and t.frame.is_users:
+        t.calls.derived_tuples[id(made)] = made, OpenTuple(t.frame.node)
+    return made
 
 
 @intrinsic(tuple.__add__)
 def _join_tuples(t: Tracer, left: tuple[Any, ...], right: Any) -> Any:
-    return (*left, *right) if isinstance(right, tuple) else NotImplemented
+    if not isinstance(right, tuple):
+        return NotImplemented
+    return (
+        open_tuple(t, t.new_list((*left, *right))) if _leaves_length_open(t) else _derived(t, (*left, *right))
+    )
 
 
 @intrinsic(tuple.__mul__, tuple.__rmul__)
-def _repeat_tuple(t: Tracer, items: tuple[Any, ...], times: Any) -> tuple[Any, ...]:
-    return tuple(items) * t.constant(t.call(operator.index, times), "the length of a tuple")
+def _repeat_tuple(t: Tracer, items: tuple[Any, ...], times: Any) -> Any:
+    if _leaves_length_open(t, times := t.call(operator.index, times)):
+        return open_tuple(t, t.call(operator.mul, t.new_list(items), times))
+    return tuple(items) * times

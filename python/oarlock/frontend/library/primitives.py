@@ -8,6 +8,8 @@ import numpy as np
 
 from oarlock.frontend.evaluation import raising
 from oarlock.frontend.evaluation.calls import evaluate_now
+from oarlock.frontend.heap import lists
+from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import TABLE, primitive
 from oarlock.frontend.objects import operands
@@ -35,6 +37,17 @@ def slower_than_python(t: Tracer, what: str) -> None:
 def is_from_outside(t: Tracer, box: v.Object) -> bool:
     """Whether it may be an object on the heap that the entry has made of the caller's."""
     return box.is_on_heap and t.hints.heap.note_used(box.shape).is_from_outside
+
+
+@primitive
+def without_effects(t: Tracer, function: Any, cause: str, fix: str) -> Any:
+    """`function()`, for a call that CPython may not make. It is refused if a program could tell that it was made."""
+    before, began, changes = dict(t.path.state), v.tick(), t.visible_changes
+    result = t.call(function)
+    older = ((box, x) for box, x in t.path.state.items() if box.born < began and x is not v.DEAD)
+    if t.visible_changes != changes or any(x is not before.get(box, box.initial) for box, x in older):
+        raise Unsupported(cause, fix)
+    return result
 
 
 @primitive
@@ -158,6 +171,27 @@ def is_packed(t: Tracer, x: Any) -> Any:
 def scipy_special(t: Tracer, name: str, *args: Any) -> Any:
     """A function of `scipy.special`, which need not be installed."""
     return TABLE[f"scipy.special.{name}"].function(t, *args)
+
+
+@primitive
+def elements_of(t: Tracer, items: Any) -> v.Array | None:
+    """An array of the items of a list on the heap, if they are numbers of one type."""
+    found = lists.elements(t, items) if v.is_on_heap(items) and items.kind is list else None
+    return found and operands.result(t, found, ())
+
+
+@primitive
+def set_elements(t: Tracer, items: v.Object, x: v.Array) -> None:
+    lists.set_elements(t, items, operands.tensor(t, x))
+
+
+@primitive
+def list_of(t: Tracer, x: v.Array) -> v.Object | None:
+    """`x.tolist()` in one step, if that gives a list on the heap with rows like the elements of `x`."""
+    is_long = x.rank == 1 and (x.shape[0] is None or x.shape[0] > SMALL_LIST)
+    if not (t.hints.heap.is_on and is_long and x.dtype in (np.bool_, np.int64, np.float64)):
+        return None
+    return lists.of_elements(t, t.hints.heap.shape_at(t.site(), list), operands.tensor(t, x))
 
 
 @primitive

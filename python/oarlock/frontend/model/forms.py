@@ -108,6 +108,20 @@ def hole_types(form: Form) -> list[Any]:
     return []
 
 
+def form_key(form: Form | None) -> Any:
+    """For the forms of slots on the heap: equal only if the same holes mean the same values."""
+    match form:
+        case Same():
+            return v.Exactly(form.value) if v.is_constant(form.value) else id(form.value)
+        case Reference():
+            return form.shape.root
+        case Parts():
+            return type(form.model), getattr(form.model, "key", None), *map(form_key, form.parts)
+        case OneOf():
+            return OneOf, *map(form_key, form.options)
+    return form
+
+
 def depth_of(form: Form) -> int:
     """How many containers lie one inside another."""
     match form:

@@ -119,6 +119,21 @@ class GrowList(Hint):
 
 
 @dataclass(frozen=True)
+class OpenTuple(Hint):
+    """Give the tuple that is joined or sliced here a length that is known only at run time."""
+
+    node: Hashable
+    changes_forms = True
+
+
+@dataclass(frozen=True)
+class ResizeInLoop(Hint):
+    """Read the length of a list on the heap in each iteration of a loop over it, as the body may change it."""
+
+    site: Hashable
+
+
+@dataclass(frozen=True)
 class HashDict(Hint):
     """Make a dict a hash table, which can have run-time keys."""
 

@@ -49,6 +49,8 @@ def instantiate(t: Tracer, kind: type, args: Sequence[Any], kwargs: Keywords) ->
 def new_mapping(t: Tracer) -> v.Object:
     """An empty dict of the user's, which may get run-time keys."""
     if t.hints.wants(HashDict(t.site())):
+        if t.hints.heap.is_on:
+            t.hints.heap.sites.add((t.site(), table.STAND_INS[dict]))
         return instantiate(t, table.STAND_INS[dict], (), {})
     made = t.new_dict({})
     made.site = t.site()

@@ -15,7 +15,8 @@ from oarlock.frontend.control import columns, flow, lookup_tables, loops, tabula
 from oarlock.frontend.heap import lists, placement
 from oarlock.frontend.limits import MAX_ITEMS, MAX_STEPS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS, SMALL_LIST
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.hints import ResumeIterator, UnrollLoop
+from oarlock.frontend.model.hints import ResizeInLoop, ResumeIterator, UnrollLoop
+from oarlock.frontend.model.shapes import Shape
 from oarlock.frontend.model.table import intrinsic
 from oarlock.frontend.objects import classes, protocols
 from oarlock.frontend.provenance import is_library_stand_in
@@ -42,6 +43,8 @@ class _Indexed:
     """Tests of a position that end the loop before `length`."""
     may_stay_loop: bool = False
     """Whether `needs_unrolling` is only a preference."""
+    shapes: tuple[Shape, ...] = ()
+    """If it may resize only as lists on the heap do: their shapes."""
 
 
 def each(t: Tracer, iterable: Any, body: LoopBody, unroll_up_to: int = 0) -> Any:
@@ -67,8 +70,11 @@ def each(t: Tracer, iterable: Any, body: LoopBody, unroll_up_to: int = 0) -> Any
 
     is_optional = indexed.may_stay_loop or hint in t.hints.optional
 
+    resizing, first_resized = ResizeInLoop(t.site()), len(t.hints.heap.resized)
+    may_resize = indexed.may_resize and (not indexed.shapes or t.hints.wants(resizing))
+
     def visit(position: Any) -> None:
-        if indexed.may_resize or isinstance(position, int):
+        if may_resize or isinstance(position, int):
             flow.when(t, t.call(operator.ge, position, indexed.length()), lambda: flow.leave(t, done))
         for test in indexed.ends_early:
             flow.when(t, test(position), lambda: flow.leave(t, done))
@@ -92,12 +98,14 @@ def each(t: Tracer, iterable: Any, body: LoopBody, unroll_up_to: int = 0) -> Any
             if is_known and not is_optional and t.budget.steps - began > MAX_STEPS // 10:
                 _refuse_if_hopeless(t, position - indexed.first, cheapest * (length - position))
         with t.loops.counted(is_long=is_known and not can_unroll):
-            loops.count(
-                t, position, 2**63 - 1 if indexed.may_resize else length, visit, hints, indexed.may_resize
-            )
+            loops.count(t, position, 2**63 - 1 if may_resize else length, visit, hints, may_resize)
 
     if not (is_known and length <= indexed.first):
-        flow.catch(t, done, run)
+        try:
+            flow.catch(t, done, run)
+        finally:
+            if not may_resize and t.hints.heap.has_resized(indexed.shapes, first_resized):
+                t.hints.apply_next_time(resizing)
     indexed.at_end()
     return None
 
@@ -222,6 +230,15 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             )
         case v.Choice():
             return _Indexed(lambda: t.call(len, iterable), by_position, may_resize=True)
+        case v.Object() if iterable.kind is list and iterable.is_on_heap:
+            by_position = functools.partial(lists.item_at, t, iterable)
+            return _Indexed(
+                lambda: lists.length(t, iterable), by_position, may_resize=True, shapes=(iterable.shape,)
+            )
+        case v.Object() if v.public_type(iterable) is tuple and v.is_on_heap(
+            held := classes.entry(t, iterable, "data")
+        ):
+            return replace(_indexed(t, held), may_resize=False, shapes=())
         case v.Object() if iterable.kind is list and _holds_a_table(t, iterable):
             rolls = t.hints.is_rolled
             return _Indexed(
@@ -242,7 +259,8 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
             return _indexed(t, t.call(dict.keys, iterable))
         case v.Object():
             size, item = t.call(len, iterable), classes.special(t, iterable, "__item_at__")
-            check = functools.partial(t.call, protocols.same_size, iterable, size)
+            removals = t.call(protocols.removals_of, iterable)
+            check = functools.partial(t.call, protocols.same_size, iterable, size, removals)
             is_checked_by_item = t.call(protocols.ends_unchecked, iterable)
             return _Indexed(
                 lambda: size if is_checked_by_item else check(),
@@ -331,6 +349,7 @@ def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:
         lambda: any(x.needs_unrolling() for x in every),
         any(x.may_resize for x in every),
         may_stay_loop=any(x.may_stay_loop for x in every),
+        shapes=sum((x.shapes for x in every), ()) * all(bool(x.shapes) for x in every if x.may_resize),
         ends_early=sum((x.ends_early for x in every), ()),
         at_end=lambda: (
             walk.strict and t.call(protocols.check_equal_lengths, tuple(x.length() for x in every))

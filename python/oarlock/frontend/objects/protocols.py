@@ -58,6 +58,7 @@ class Cursor:
     def __init__(self, items: Any) -> None:
         self.items, self.position = items, 0
         self.size = len(items) if hasattr(items, "__item_at__") else None
+        self.removals = removals_of(items)
 
     def __iter__(self) -> Cursor:
         return self
@@ -66,7 +67,7 @@ class Cursor:
         if self.size is not None and self.position >= self.size and ends_unchecked(self.items):
             self.position = _ENDED
         if self.size is not None and self.position != _ENDED:
-            same_size(self.items, self.size)
+            same_size(self.items, self.size, self.removals)
         if self.position >= len(self.items):
             self.position = _ENDED
             raise StopIteration
@@ -82,10 +83,20 @@ def ends_unchecked(collection: Any) -> bool:
     return isinstance(collection.__viewed__() if is_view else collection, collections.OrderedDict)
 
 
-def same_size(collection: Any, size: int) -> int:
-    if len(collection) != size:
-        what = "deque mutated" if isinstance(collection, collections.deque) else "dictionary changed size"
-        raise RuntimeError(f"{what} during iteration")
+def removals_of(collection: Any) -> int:
+    """A number that changes when it loses an item, if it keeps one."""
+    return collection.__removals__() if hasattr(collection, "__removals__") else 0
+
+
+def same_size(collection: Any, size: int, removals: int) -> int:
+    if len(collection) != size or removals_of(collection) != removals:
+        if isinstance(collection, collections.deque):
+            raise RuntimeError("deque mutated during iteration")
+        if ends_unchecked(collection):
+            raise RuntimeError("OrderedDict mutated during iteration")
+        if len(collection) == size:
+            raise RuntimeError("dictionary keys changed during iteration")
+        raise RuntimeError("dictionary changed size during iteration")
     return size
 
 

@@ -10,7 +10,7 @@ from mlir import ir
 
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.hints import Hints
+from oarlock.frontend.model.hints import Hint, Hints
 from oarlock.frontend.state.families import Family
 from oarlock.frontend.state.helpers import Helper
 
@@ -42,6 +42,14 @@ class CallContext:
         """The recursions that the trace is inside, outermost first."""
         self.captured: dict[str, dict[ir.Value, ir.Value]] = {}
         """By the name of a recursive callee: the values from outside it that each call passes last, and their arguments."""
+        self.library_callees: dict[Hashable, Any] = {}
+        """By function and types, those that have been traced."""
+        self.for_users_code: Hints = frozenset()
+        """What has the library's callees that the trace is inside inlined, as they must be to run a user's code."""
+        self.derived_tuples: dict[int, tuple[Any, Hint]] = {}
+        """By `id`, the tuples that have been joined or sliced, and what would leave the length of each open."""
+        self.order_check: Any = None
+        """Inside a sort: what is called with the operands of each comparison that a user's code makes."""
         self._helpers: dict[Hashable, Helper] = {}
 
     def helper(self, key: Hashable) -> Helper:
@@ -61,6 +69,22 @@ class CallContext:
             yield
         finally:
             self.families = outer
+
+    @contextlib.contextmanager
+    def in_library_callee(self, inlining: Hint) -> Iterator[None]:
+        outer, self.for_users_code = self.for_users_code, self.for_users_code | {inlining}
+        try:
+            yield
+        finally:
+            self.for_users_code = outer
+
+    @contextlib.contextmanager
+    def checking_order(self, check: Any) -> Iterator[None]:
+        outer, self.order_check = self.order_check, check
+        try:
+            yield
+        finally:
+            self.order_check = outer
 
     @contextlib.contextmanager
     def with_option(self, option: Any) -> Iterator[None]:

@@ -5,7 +5,7 @@ A trace that widens a shape which it has already used goes on, to learn more, bu
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from oarlock.frontend.model.shapes import Shape
@@ -46,6 +46,10 @@ class HeapTypes:
         """The box and the slot of each attribute or length that this trace has read."""
         self.waits: list[tuple[list[tuple[Shape, Hashable]], Any]] = []
         """The slots that each of its loops may be waiting on, and the lines that lead to that loop."""
+        self.widenings = 0
+        """How often a shape in use has widened."""
+        self.resized: list[Shape | None] = []
+        """The lists whose lengths this trace has changed so far, in order, with `None` where that may be any."""
         self._shapes: dict[Hashable, Shape] = {}
         self._lasting: dict[Hashable, Any] = {}
         self._programs = 0
@@ -80,9 +84,15 @@ class HeapTypes:
     def note_widened(self, shape: Shape) -> None:
         if shape in self.layouts:
             self.is_stale, self.layouts[shape] = True, None
+            self.widenings += 1
+
+    def has_resized(self, shapes: Sequence[Shape], since: int) -> bool:
+        """Whether a list of these shapes may be among those in `resized` from that place on."""
+        return any(x is None or x.root is shape.root for shape in shapes for x in self.resized[since:])
 
     def begin_trace(self) -> None:
         self.is_stale, self.layouts, self.numbers, self.reads, self.waits = False, {}, {}, [], []
+        self.resized = []
 
     def begin_program(self) -> None:
         has_missed = self.latest is not None and self.latest.missed_its_call and self.is_on

@@ -443,6 +443,8 @@ class Inputs:
                     source, tuple(v.Unread(source.item(k), x) for k, x in enumerate(target))
                 )
             elif isinstance(target, dict):
+                if any(map(admission.compares_itself, target)):
+                    self._hints.take_onto_heap(source)
                 _require_plain_keys(source, target)
                 contents = v.Entries.of({key: v.Unread(source.item(key), x) for key, x in target.items()})
             else:

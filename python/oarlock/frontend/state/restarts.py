@@ -138,6 +138,29 @@ class AppliedHints:
             self.turn_heap_on()
             raise Restart
 
+    def take_onto_heap(self, source: Source) -> None:
+        """Trace again with an outside object on the heap, if that is still untried."""
+        if self.heap.is_available and source not in self.heap.sources:
+            self.heap.sources.add(source)
+            self.turn_heap_on()
+            raise Restart
+
+    def assume(self, hint: Hint) -> None:
+        """Add a hint about which this trace has not yet asked."""
+        self.applied.add(hint)
+
+    def apply_next_time(self, hint: Hint) -> None:
+        """As `apply`, but this trace goes on, to learn what else is needed."""
+        self.applied.add(hint)
+        self.heap.is_stale = True
+
+    def apply_with_heap(self, *hints: Hint) -> None:
+        """As `restart_with` and `turn_heap_on`, for the cost of one more trace."""
+        try:
+            self.turn_heap_on()
+        finally:
+            self.restart_with(frozenset(hints))
+
     def turn_heap_off(self, refusal: Exception) -> None:
         self.heap.give_up(refusal)
         self._forget_types()

@@ -41,6 +41,7 @@ from oarlock_dialect import types
 from oarlock_dialect.builder import Instruction
 from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops.python_numbers import TOO_LARGE
+from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Effect, Errors, Invalid, Op, Unsupported, supported
 
 
@@ -51,6 +52,10 @@ def _outcome(op: Op, *operands: Any) -> tuple[Any, Errors]:
 
 
 _HARMLESS = (effects.checkpoint, effects.poll, effects.interrupted, effects.probe)
+
+
+def _is_new(value: ir.Value) -> bool:
+    return (made_by := producer(value)) is not None and made_by.name in ("oar.vector_new", "oar.record_new")
 
 
 class Tracer(abc.ABC):
@@ -67,6 +72,8 @@ class Tracer(abc.ABC):
         self.hints, self.budget = hints, Budget(step_limit)
         self.lasting_changes = 0
         """How many writes, prints and the like have been traced."""
+        self.visible_changes = 0
+        """Those of them that are not errors, writes to new objects or a container's own bookkeeping."""
         self.path, self.loops, self.calls = PathState(), LoopContext(), CallContext()
         self.emitter = Emitter(entry, self.path)
         self.outside = OutsideState(self.path, self.loops)
@@ -179,6 +186,7 @@ class Tracer(abc.ABC):
     def note_lasting_change(self) -> None:
         """An object has changed in a way that no op shows, and that an earlier state would not undo."""
         self.lasting_changes += 1
+        self.visible_changes += 1
 
     def call_with_fallback(self, function: Any, /, *args: Any) -> Any:
         """As `call`, for a caller that has another way if this one is refused."""
@@ -268,7 +276,9 @@ class Tracer(abc.ABC):
     def emit(self, op: Op, /, *operands: ir.Value, **attributes: Any) -> Any:
         """Add an op. One that always fails raises instead, and one that may fail inside a `try` is probed."""
         self.budget.spend_on_op()
-        self.lasting_changes += op.effect is Effect.WRITES and op not in _HARMLESS
+        if op.effect is Effect.WRITES and op not in _HARMLESS:
+            self.lasting_changes += 1
+            self.visible_changes += op is not effects.raise_ and not any(map(_is_new, operands[:1]))
         instruction = Instruction(op, operands, attributes)
         try:
             result, errors = (

@@ -19,7 +19,7 @@ from oarlock.frontend.library.common import (
     joint_shape,
     require_cast,
 )
-from oarlock.frontend.library.primitives import axes_of, is_packed, known, refuse
+from oarlock.frontend.library.primitives import axes_of, is_packed, known, list_of, refuse
 from oarlock.frontend.model.table import implements
 from oarlock.frontend.releases import BEFORE_2_4
 
@@ -118,6 +118,8 @@ def _fill(a: Any, value: Any) -> None:
 
 @implements(ndarray.tolist)
 def _to_list(a: Any) -> Any:
+    if (listed := list_of(a)) is not None:
+        return listed
     return a.item() if a.ndim == 0 else [part.tolist() for part in a]
 
 

@@ -19,7 +19,15 @@ from oarlock.frontend.library.common import (
     require_cast,
 )
 from oarlock.frontend.library.core.selection import index_array
-from oarlock.frontend.library.primitives import axes_of, concat, for_each_type, iota, is_known, is_packed
+from oarlock.frontend.library.primitives import (
+    axes_of,
+    concat,
+    elements_of,
+    for_each_type,
+    iota,
+    is_known,
+    is_packed,
+)
 from oarlock.frontend.model.table import implements
 
 
@@ -56,6 +64,8 @@ def from_items(items: Any, dtype: Any) -> Any:
         return _from_range(items, dtype)
     if _has_few_items(items):
         return np.stack(tuple(_converted(item, dtype) for item in items))
+    if (elements := elements_of(items)) is not None and (dtype is None or dtype == elements.dtype):
+        return elements
     shape = np.shape(items[0])
     joined = np.empty((len(items), *shape), _common_dtype(items) if dtype is None else dtype)
     for position, item in enumerate(items):

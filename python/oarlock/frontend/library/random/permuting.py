@@ -21,7 +21,7 @@ def prepare_for_swaps(t: Tracer, items: Any) -> None:
     """Make a short list a run-time one. Otherwise each store would be a branch for each position."""
     held = t.read(items) if isinstance(items, v.Object) and items.kind is list else None
     if isinstance(held, v.Items) and len(held.parts) > 1:
-        t.assign(items, columns.grown(t, held))
+        t.move_to_heap(items) if t.hints.heap.is_on else t.assign(items, columns.grown(t, held))
 
 
 def shuffle_tail(bits: Any, items: Any, first: int, masks: bool) -> None:

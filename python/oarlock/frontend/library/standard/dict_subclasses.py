@@ -6,10 +6,12 @@ import collections
 import operator
 from typing import Any
 
-from oarlock.frontend.intrinsics.dicts import key_at, value_at
+from oarlock.frontend.intrinsics.dicts import key_at, tally, value_at
+from oarlock.frontend.intrinsics.sequences import is_on_heap, item_at
 from oarlock.frontend.library.primitives import refuse
 from oarlock.frontend.library.standard.mappings import Mapping
 from oarlock.frontend.model.table import stands_for
+from oarlock.frontend.objects.protocols import removals_of
 
 
 class _Wrapper(Mapping):
@@ -24,6 +26,9 @@ class _Wrapper(Mapping):
         factory = {"extra": real.default_factory} if isinstance(real, collections.defaultdict) else {}
         return {"data": dict(real.items()), **factory}
 
+    def _has_table_on_heap(self) -> bool:
+        return is_on_heap(self.data) and hasattr(self.data, "position_of")
+
     def __len__(self) -> int:
         return len(self.data)
 
@@ -32,6 +37,9 @@ class _Wrapper(Mapping):
 
     def __value_at__(self, position: int) -> Any:
         return value_at(self.data, position)
+
+    def __removals__(self) -> int:
+        return removals_of(self.data)
 
     def __contains__(self, key: Any) -> bool:
         return key in self.data
@@ -47,6 +55,18 @@ class _Wrapper(Mapping):
 
     def __delitem__(self, key: Any) -> None:
         del self.data[key]
+
+    def setdefault(self, key: Any, default: Any = None, /) -> Any:
+        return self.data.setdefault(key, default)
+
+    def pop(self, key: Any, default: Any = NotImplemented, /) -> Any:
+        return self.data.pop(key) if default is NotImplemented else self.data.pop(key, default)
+
+    def popitem(self) -> Any:
+        return self.data.popitem()
+
+    def clear(self) -> None:
+        self.data.clear()
 
     def copy(self) -> Any:
         return type(self)(self)
@@ -76,10 +96,14 @@ class _OrderedDict(_Wrapper):
     def popitem(self, last: bool = True) -> Any:
         if not self:
             raise KeyError("dictionary is empty")
+        if self._has_table_on_heap():
+            return self.data.take(bool(last))  # type: ignore[attr-defined]
         key = key_at(self.data, len(self) - 1 if last else 0)
         return key, self.pop(key)
 
     def move_to_end(self: Any, key: Any, last: bool = True) -> None:
+        if self._has_table_on_heap():
+            return self.data.move_to_end(key, bool(last))
         self[key] = self.pop(key)
         if not last:
             for other in list(self)[:-1]:
@@ -91,10 +115,15 @@ class _DefaultDict(_Wrapper):
     extra: Any
 
     def __init__(self, factory: Any = None, given: Any = (), /, **keywords: Any) -> None:
-        self.data, self.extra = {}, factory
+        self.data, self.extra = tally(), factory
         self.update(given, **keywords)
 
     def __getitem__(self, key: Any) -> Any:
+        if self._has_table_on_heap() and self.extra is not None:
+            if (position := self.data.position_of(key)) >= 0:  # type: ignore[attr-defined]
+                return item_at(self.data.extra, position)  # type: ignore[attr-defined]
+            self.data[key] = value = self.extra()
+            return value
         if self.extra is not None and key not in self.data:
             self.data[key] = self.extra()
         return self.data[key]
@@ -105,6 +134,10 @@ class _DefaultDict(_Wrapper):
 
 @stands_for(collections.Counter)
 class _Counter(_Wrapper):
+    def __init__(self, given: Any = (), /, **keywords: Any) -> None:
+        self.data = tally()
+        self.update(given, **keywords)
+
     def __getitem__(self, key: Any) -> Any:
         return self.data.get(key, 0)
 

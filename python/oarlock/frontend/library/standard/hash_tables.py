@@ -1,138 +1,310 @@
-"""Dicts whose keys are known only at run time."""
+"""Dicts whose keys are known only at run time.
+
+The entries lie in order in three lists. On the heap, removing one leaves a hole, which has `_HOLE` for its hash. An
+error or Ctrl-C may hand the entries back to the interpreter in any loop, so each iteration leaves them whole.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
-from oarlock.frontend.intrinsics.sequences import item_at, set_at
-from oarlock.frontend.library.primitives import is_from_outside, slower_than_python
-from oarlock.frontend.library.standard.key_hashes import are_one_key, key_hash, mixed_with
+import numpy as np
+
+from oarlock.frontend.evaluation.library_callees import bookkeeping, traced_once
+from oarlock.frontend.intrinsics.sequences import append_copies, is_on_heap, item_at, run_time_list, set_at
+from oarlock.frontend.library.primitives import is_from_outside, slower_than_python, without_effects
+from oarlock.frontend.library.standard.key_hashes import are_one_key, key_hash
 from oarlock.frontend.library.standard.mappings import Mapping, copied, merged
 from oarlock.frontend.model.table import stands_for
+
+_HOLE, _HASH_BITS = -1, 2**63 - 1
+_FREE, _VACATED = np.int32(0), np.int32(-1)
+"""What a slot holds, if not an entry's position plus 1. A search goes on past one that has been vacated."""
+
+_MOST_ENTRIES = 2**29
+_COUNTERS = ("room", "holes", "first", "removals", "steps")
+
+
+def stored_hash(key: Any) -> int:
+    return key_hash(key) & _HASH_BITS
+
+
+def _hash_again(key: Any) -> int:
+    cause = (
+        "the `__hash__` of this dict's keys has effects, and compiled code would call it once more for each"
+    )
+    return without_effects(
+        lambda: stored_hash(key), cause, "look the entries up outside the compiled function"
+    )
 
 
 @stands_for(dict)
 class HashTable(Mapping):
-    """The entries are in order in three lists. Each of the 4**n slots holds an entry's position, or -1."""
-
     copy, __or__ = copied, merged
 
     def __init__(self) -> None:
-        self.data: list[Any] = []
-        self.extra: list[Any] = []
-        self.hashes: list[int] = []
-        self.slots = [-1]
+        self.data, self.extra, self.hashes = run_time_list(), run_time_list(), run_time_list()
+        self.slots = run_time_list()
+        self.room = 0
+        """How many more entries the slots may take. At 0 they are out of date, and the next search builds them."""
+        self.holes = self.first = 0
+        """The entry at `first` is no hole, and neither is the last one."""
+        self.removals = 0
+        """Changes whenever an entry is removed or moved, which an iterator must notice."""
+        self.steps = 0
+        """How many entries have been walked past to count holes."""
 
     @staticmethod
     def __stored__(real: Any) -> dict[str, Any]:
-        return {"data": list(real), "extra": list(real.values()), "hashes": [], "slots": []}
+        entries = {"data": list(real), "extra": list(real.values())}
+        return {**entries, "hashes": [], "slots": [], **dict.fromkeys(_COUNTERS, 0)}
 
-    def _index_new_entries(self) -> None:
-        """A dict from outside comes with its entries alone."""
-        size = 1
-        for position in range(len(self.data)):
-            self.hashes.append(mixed_with(0, key_hash(item_at(self.data, position))))
-        while len(self.data) >= size >> 1:
-            size <<= 2
-        self._rebuild(size)
+    # The slots.
 
-    def _find(self, key: Any) -> tuple[int, int, int]:
-        """The key's position or -1, its slot, and its hash."""
-        if is_from_outside(self) and len(self.slots) == 0:
-            self._index_new_entries()
-        mixed = mixed_with(0, key_hash(key))
-        mask = len(self.slots) - 1
-        slot = mixed & mask
-        while (position := item_at(self.slots, slot)) >= 0 and not (
-            item_at(self.hashes, position) == mixed and are_one_key(item_at(self.data, position), key)
-        ):
-            slot = (slot + 1) & mask
-        return position, slot, mixed
+    @bookkeeping
+    def _build_slots(self) -> None:
+        if is_from_outside(self):  # It comes with its entries alone.
+            for position in range(len(self.hashes), len(self.data)):
+                self.hashes.append(_hash_again(item_at(self.data, position)))
+        if is_on_heap(self) and self.holes > len(self) - (self.holes - self.first):
+            self._close_holes()
+        hashes, slots, size = self.hashes, self.slots, 8
+        if len(hashes) > _MOST_ENTRIES:
+            raise MemoryError
+        while size <= 3 * len(hashes) or (size <= 4 * len(hashes) and size < 2**16):
+            size += size
+        slots.clear()
+        append_copies(slots, _FREE, size)
+        for position in range(self.first, len(hashes)):
+            if (rest := item_at(hashes, position)) != _HOLE:
+                slot = rest & (size - 1)
+                while item_at(slots, slot) != _FREE:
+                    slot, rest = _next_slot(slot, rest, size - 1)
+                set_at(slots, slot, np.int32(position + 1))
+        self.room = (size >> 1) - len(self)
 
-    def _rebuild(self, size: int) -> None:
+    @traced_once
+    def search(self, key: Any, mixed: int) -> tuple[int, int]:
+        """The key's position and its slot, or else -1 and a free slot."""
+        if self.room == 0:
+            self._build_slots()
         slots = self.slots
-        for slot in range(len(slots)):
-            set_at(slots, slot, -1)
-        while len(slots) < size:
-            slots.append(-1)
-        for position in range(len(self.hashes)):
-            set_at(slots, self._slot_with(-1, item_at(self.hashes, position)), position)
+        slot, rest = mixed & (mask := len(slots) - 1), mixed
+        while (held := int(item_at(slots, slot))) != 0:
+            if held > 0 and self._has_key_at(held - 1, key, mixed):
+                break
+            slot, rest = _next_slot(slot, rest, mask)
+        return held - 1, slot
 
-    def _slot_with(self, position: int, mixed: int) -> int:
-        mask = len(self.slots) - 1
-        while item_at(self.slots, mixed & mask) != position:
-            mixed = (mixed & mask) + 1
-        return mixed & mask
+    def _has_key_at(self, position: int, key: Any, mixed: int) -> bool:
+        stored = item_at(self.data, position)
+        if type(key) is int and type(stored) is int:
+            return stored == key
+        return item_at(self.hashes, position) == mixed and are_one_key(stored, key)
 
-    def _add(self, key: Any, value: Any, slot: int, mixed: int) -> None:
-        set_at(self.slots, slot, len(self.data))
-        self.data.append(key)
+    def position_of(self, key: Any) -> int:
+        """Or -1."""
+        return self.search(key, stored_hash(key))[0]
+
+    # Adding and removing entries.
+
+    @traced_once
+    def add(self, key: Any, value: Any, mixed: int, slot: int) -> None:
         self.extra.append(value)
         self.hashes.append(mixed)
-        if len(self.data) >= len(self.slots) >> 1:
-            self._rebuild(len(self.slots) << 2)
+        self.data.append(key)
+        set_at(self.slots, slot, np.int32(len(self.data)))
+        self.room -= 1
 
-    def __len__(self) -> int:
-        return len(self.data)
+    @traced_once
+    def _remove(self, position: int, slot: int) -> None:
+        if not is_on_heap(self):
+            slower_than_python("removing a key")
+            del self.data[position], self.extra[position], self.hashes[position]
+            self.room, self.removals = 0, self.removals + 1
+            return
+        set_at(self.slots, slot, _VACATED)
+        self._leave_hole(position)
 
-    def __item_at__(self, position: int) -> Any:
-        return self.data[position]
+    @traced_once
+    def _leave_hole(self, position: int) -> None:
+        hashes = self.hashes
+        set_at(hashes, position, _HOLE)
+        self.holes, self.removals = self.holes + 1, self.removals + 1
+        while hashes and item_at(hashes, len(hashes) - 1) == _HOLE:
+            del self.data[-1], self.extra[-1], hashes[-1]
+            self.holes -= 1
+        if not self.holes:
+            self.first = 0
+        while self.first < self.holes and item_at(hashes, self.first) == _HOLE:
+            self.first += 1
 
-    def __contains__(self, key: Any) -> bool:
-        return self._find(key)[0] >= 0
+    def _copy_entry(self, position: int, to: int) -> None:
+        set_at(self.data, to, item_at(self.data, position))
+        set_at(self.extra, to, item_at(self.extra, position))
+        set_at(self.hashes, to, item_at(self.hashes, position))
 
-    def get(self, key: Any, default: Any = None, /) -> Any:
-        position = self._find(key)[0]
-        return item_at(self.extra, position) if position >= 0 else default
+    @traced_once
+    def _close_holes(self) -> None:
+        hashes, kept = self.hashes, 0
+        self.room = self.steps = 0
+        for position in range(self.first, len(hashes)):
+            if item_at(hashes, position) != _HOLE:
+                if kept < position:
+                    self._copy_entry(position, kept)
+                    set_at(hashes, position, _HOLE)
+                    self.first = 0
+                kept += 1
+        del self.data[kept:], self.extra[kept:], hashes[kept:]
+        self.holes = 0
 
-    def _position(self, key: Any) -> int:
-        position = self._find(key)[0]
+    def move_to_end(self, key: Any, last: bool) -> None:
+        """For an `OrderedDict` on the heap."""
+        if not last and self.first == 0 and len(self.data) > 1:
+            self._open_front()
+        position, slot = self.search(key, stored_hash(key))
         if position < 0:
             raise KeyError(key)
+        if last:
+            self.make_last(position, slot)
+        elif position != self.first:
+            self._copy_entry(position, self.first - 1)
+            set_at(self.slots, slot, np.int32(self.first))
+            self.first, self.holes = self.first - 1, self.holes - 1
+            self._leave_hole(position)
+
+    @traced_once
+    def make_last(self, position: int, slot: int) -> None:
+        if position != len(self.data) - 1:
+            entry = (
+                item_at(self.data, position),
+                item_at(self.extra, position),
+                item_at(self.hashes, position),
+            )
+            self.add(*entry, slot)
+            self._leave_hole(position)
+
+    @traced_once
+    def _open_front(self) -> None:
+        """Put enough holes before the entries to pay for building the slots again."""
+        if self.room == 0:
+            self._build_slots()
+        self._close_holes()
+        for _ in range((len(self.data) >> 1) + 1):
+            self.hashes.insert(0, _HOLE)
+            self.extra.insert(0, item_at(self.extra, 0))
+            self.data.insert(0, item_at(self.data, 0))
+            self.first = self.holes = self.holes + 1
+
+    # Entries by rank: their place in the order, holes apart.
+
+    def _position_at(self, rank: int) -> int:
+        return self._walk_to(rank) if is_on_heap(self) and self.holes else rank
+
+    @bookkeeping
+    def _walk_to(self, rank: int) -> int:
+        """From the nearer end. Once walking has cost as much as closing the holes would, they are closed."""
+        from_end = len(self) - 1 - rank
+        if self.holes == self.first:
+            return self.first + rank
+        if self.steps > len(self.data):
+            self._close_holes()
+            return rank
+        start, step, left = (self.first, 1, rank) if rank < from_end else (len(self.data) - 1, -1, from_end)
+        position = start
+        while left:
+            position += step
+            left -= item_at(self.hashes, position) != _HOLE
+        self.steps += abs(position - start)
         return position
 
+    def __item_at__(self, rank: int) -> Any:
+        return item_at(self.data, self._position_at(rank))
+
+    def __value_at__(self, rank: int) -> Any:
+        return item_at(self.extra, self._position_at(rank))
+
+    def __removals__(self) -> int:
+        return self.removals
+
+    # The methods of a dict.
+
+    def __len__(self) -> int:
+        return len(self.data) - self.holes
+
+    def __contains__(self, key: Any) -> bool:
+        return self.position_of(key) >= 0
+
+    def get(self, key: Any, default: Any = None, /) -> Any:
+        position = self.position_of(key)
+        return item_at(self.extra, position) if position >= 0 else default
+
     def __getitem__(self, key: Any) -> Any:
-        return item_at(self.extra, self._position(key))
+        if (position := self.position_of(key)) < 0:
+            raise KeyError(key)
+        return item_at(self.extra, position)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        position, slot, mixed = self._find(key)
-        if position >= 0:
-            self.extra[position] = value
+        self.store(key, value, stored_hash(key))
+
+    def store(self, key: Any, value: Any, mixed: int) -> None:
+        position, slot = self.search(key, mixed)
+        if position < 0:
+            self.add(key, value, mixed, slot)
         else:
-            self._add(key, value, slot, mixed)
+            set_at(self.extra, position, value)
 
     def setdefault(self, key: Any, default: Any = None, /) -> Any:
-        position, slot, mixed = self._find(key)
+        position, slot = self.search(key, mixed := stored_hash(key))
         if position < 0:
-            self._add(key, default, slot, mixed)
-        return self.extra[position]
+            position = len(self.data)
+            self.add(key, default, mixed, slot)
+        return item_at(self.extra, position)
 
-    def __value_at__(self, position: int) -> Any:
-        return self.extra[position]
+    def pop(self, key: Any, default: Any = NotImplemented, /) -> Any:
+        position, slot = self.search(key, stored_hash(key))
+        if position < 0:
+            if default is NotImplemented:
+                raise KeyError(key)
+            return default
+        value = item_at(self.extra, position)
+        self._remove(position, slot)
+        return value
+
+    def __delitem__(self, key: Any) -> None:
+        self.pop(key)
+
+    def take(self, last: bool) -> tuple[Any, Any]:
+        """Remove the first or the last entry, which must be there. No key is compared."""
+        if self.room == 0:
+            self._build_slots()
+        position = len(self.data) - 1 if last else self.first
+        entry = item_at(self.data, position), item_at(self.extra, position)
+        self._remove(position, self._slot_of(position))
+        return entry
+
+    @traced_once
+    def _slot_of(self, position: int) -> int:
+        slots, rest = self.slots, item_at(self.hashes, position)
+        slot = rest & (mask := len(slots) - 1)
+        while int(item_at(slots, slot)) != position + 1:
+            slot, rest = _next_slot(slot, rest, mask)
+        return slot
+
+    def popitem(self) -> Any:
+        if not self:
+            raise KeyError("popitem(): dictionary is empty")
+        return self.take(True)
 
     def clear(self) -> None:
         self.data.clear()
         self.extra.clear()
         self.hashes.clear()
-        del self.slots[1:]
-        self.slots[0] = -1
+        self.room = self.holes = self.first = 0
+        self.removals += 1
 
-    def __delitem__(self, key: Any) -> None:
-        slower_than_python("removing a key")
-        position, hole, _ = self._find(key)
-        if position < 0:
-            raise KeyError(key)
-        self._close(hole)
-        # Each later entry moves up by one.
-        for later in range(position + 1, len(self.hashes)):
-            set_at(self.slots, self._slot_with(later, item_at(self.hashes, later)), later - 1)
-        del self.data[position], self.extra[position], self.hashes[position]
 
-    def _close(self, hole: int) -> None:
-        """Empty a slot. The entries after it that a search would then miss move back."""
-        mask, slot = len(self.slots) - 1, hole
-        while (position := item_at(self.slots, slot := (slot + 1) & mask)) >= 0:
-            if (slot - (item_at(self.hashes, position) & mask)) & mask >= (slot - hole) & mask:
-                set_at(self.slots, hole, position)
-                hole = slot
-        set_at(self.slots, hole, -1)
+def _next_slot(slot: int, rest: int, mask: int) -> tuple[int, int]:
+    """Each step brings in more of the hash, so keys that share their low bits soon part. All slots are reached."""
+    rest >>= 5
+    return (5 * slot + 1 + (rest & mask)) & mask, rest

@@ -9,8 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.primitives import known
-from oarlock.frontend.model.table import implements
+from oarlock.frontend.intrinsics.sequences import open_tuple, reverse_span, run_time_list
+from oarlock.frontend.library.primitives import is_known
+from oarlock.frontend.model.table import implements, primitive
+
+_MOST_NESTED = 4
+"""Tuples of up to this many items come from as many nested loops, and longer ones from a list of positions."""
 
 
 @implements(itertools.count)
@@ -36,7 +40,7 @@ def _cycle(items: Any, /) -> Iterator[Any]:
         yield from kept
 
 
-@implements(vars(itertools.chain)["from_iterable"])
+@implements(vars(itertools.chain)["from_iterable"], "spread.chain")
 def _flattened(iterables: Any, /) -> Iterator[Any]:
     for items in iterables:
         yield from items
@@ -124,8 +128,47 @@ def _star_map(function: Any, items: Any, /) -> Iterator[Any]:
 
 @implements(itertools.product)
 def _product(*iterables: Any, repeat: int = 1) -> Iterator[Any]:
+    if repeat < 0:
+        raise ValueError("repeat argument cannot be negative")
+    if not (is_known(repeat) and len(iterables) * repeat <= _MOST_NESTED):
+        return _rows_of_product([list(items) for items in iterables] * repeat, len(iterables) * repeat)
     pools = tuple([items if isinstance(items, range) else list(items) for items in iterables])
     return _extensions((), pools * repeat)
+
+
+@implements("spread.product")
+def _spread_product(iterables: list[Any], repeat: int = 1) -> Iterator[Any]:
+    if is_known(len(iterables)):
+        return _product(*iterables, repeat=repeat)
+    if repeat < 0:
+        raise ValueError("repeat argument cannot be negative")
+    return _rows_of_product([list(items) for items in iterables] * repeat, len(iterables) * repeat)
+
+
+def _rows_of_product(pools: list[list[Any]], size: int) -> Iterator[Any]:
+    chosen, goes_on = _numbers(size, 0), all(pools)
+    while goes_on:
+        yield _row(lambda place: pools[place][chosen[place]], size)
+        place = size - 1
+        while place >= 0 and chosen[place] == len(pools[place]) - 1:
+            chosen[place], place = 0, place - 1
+        if goes_on := place >= 0:
+            chosen[place] += 1
+
+
+def _numbers(count: int, step: int) -> list[int]:
+    numbers = run_time_list()
+    for place in range(count):
+        numbers.append(place * step)
+    return numbers
+
+
+def _row(item_for: Any, size: int) -> Any:
+    items = [item_for(place) for place in range(size)]
+    return tuple(items) if is_known(len(items)) else _as_open_tuple(items)
+
+
+_as_open_tuple = primitive(open_tuple)
 
 
 def _extensions(chosen: tuple[Any, ...], pools: tuple[Any, ...]) -> Iterator[Any]:
@@ -138,24 +181,58 @@ def _extensions(chosen: tuple[Any, ...], pools: tuple[Any, ...]) -> Iterator[Any
 
 @implements(itertools.combinations)
 def _combinations(iterable: Any, r: int) -> Iterator[Any]:
-    return _selections(list(iterable), (), _size(r), gap=1)
+    return _all_selections(list(iterable), r, gap=1)
 
 
 @implements(itertools.combinations_with_replacement)
 def _combinations_with_repeats(iterable: Any, r: int) -> Iterator[Any]:
-    return _selections(list(iterable), (), _size(r), gap=0)
+    return _all_selections(list(iterable), r, gap=0)
 
 
 @implements(itertools.permutations)
 def _permutations(iterable: Any, r: Any = None) -> Iterator[Any]:
     pool = list(iterable)
-    return _selections(pool, (), _size(len(pool) if r is None else r), gap=None)
+    if not (r is None or isinstance(r, int)):
+        raise TypeError("Expected int as r")
+    return _all_selections(pool, len(pool) if r is None else r, gap=None)
 
 
-def _size(r: int) -> int:
-    if r < 0:
+def _all_selections(pool: list[Any], size: int, gap: int | None) -> Iterator[Any]:
+    if (size := operator.index(size)) < 0:
         raise ValueError("r must be non-negative")
-    return known(r, "the number of items in each tuple")
+    if is_known(size) and size <= _MOST_NESTED:
+        return _selections(pool, (), size, gap)
+    return _arrangements(pool, size) if gap is None else _rising_selections(pool, size, gap)
+
+
+def _rising_selections(pool: list[Any], size: int, gap: int) -> Iterator[Any]:
+    goes_on = size == 0 or (size - 1) * gap < len(pool)
+    chosen = _numbers(size if goes_on else 0, gap)
+    while goes_on:
+        yield _row(lambda place: pool[chosen[place]], size)
+        place = size - 1
+        while place >= 0 and chosen[place] == len(pool) - 1 - (size - 1 - place) * gap:
+            place -= 1
+        if goes_on := place >= 0:
+            chosen[place] += 1
+            for later in range(place + 1, size):
+                chosen[later] = chosen[later - 1] + gap
+
+
+def _arrangements(pool: list[Any], size: int) -> Iterator[Any]:
+    """With the positions that are left out in falling order, the next permutation of all changes those chosen."""
+    order, goes_on = _numbers(count := len(pool), 1), size <= len(pool)
+    while goes_on:
+        yield _row(lambda place: pool[order[place]], size)
+        reverse_span(order, size, count)
+        place, larger = count - 2, count - 1
+        while place >= 0 and order[place] > order[place + 1]:
+            place -= 1
+        if goes_on := place >= 0:
+            while order[larger] < order[place]:
+                larger -= 1
+            order[place], order[larger] = order[larger], order[place]
+            reverse_span(order, place + 1, count)
 
 
 def _selections(pool: list[Any], chosen: tuple[int, ...], size: int, gap: int | None) -> Iterator[Any]:

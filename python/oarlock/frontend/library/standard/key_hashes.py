@@ -98,7 +98,7 @@ def _hash_of_wide(number: int) -> int:
 
 def _hash_of_float(number: float) -> int:
     if -(2.0**63) <= number < 2.0**64:
-        whole = int(number if number < 2.0**63 else number - 2.0**64)
+        whole = _low_bits(np.float64(number if number < 2.0**63 else number - 2.0**64))
         if number >= 2.0**63 or float(whole) == number:
             return whole
     return _hash_of_bits(number)

@@ -6,6 +6,7 @@ from typing import Any
 
 from oarlock.frontend.intrinsics.dicts import key_at, value_at
 from oarlock.frontend.model.table import implements, stands_for
+from oarlock.frontend.objects.protocols import removals_of
 
 
 class _View:
@@ -14,6 +15,9 @@ class _View:
 
     def __viewed__(self) -> Any:
         return self.data
+
+    def __removals__(self) -> int:
+        return removals_of(self.data)
 
     def __len__(self) -> int:
         return len(self.data)

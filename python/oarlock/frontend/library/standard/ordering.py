@@ -7,6 +7,8 @@ import functools
 import heapq
 from typing import Any
 
+from oarlock.frontend.evaluation.library_callees import traced_once
+from oarlock.frontend.intrinsics.sequences import item_at, set_at
 from oarlock.frontend.model.table import implements
 
 
@@ -15,21 +17,38 @@ def _require_list(heap: Any) -> None:
         raise TypeError("the heap must be a list")
 
 
-def _raise_item(heap: list[Any], item: Any, hole: int, top: int) -> None:
-    while hole > top and item < heap[(hole - 1) // 2]:
-        heap[hole] = heap[(hole - 1) // 2]
-        hole = (hole - 1) // 2
-    heap[hole] = item
+def _swap(heap: list[Any], a: int, b: int) -> None:
+    """Items are swapped, so that the list has them all if a comparison raises."""
+    first, second = item_at(heap, a), item_at(heap, b)
+    set_at(heap, a, second)
+    set_at(heap, b, first)
 
 
-def _replace_top(heap: list[Any], item: Any, top: int) -> Any:
-    """The hole that the top leaves sinks to a leaf, and `item` rises from there."""
-    old, hole = heap[top], top
-    while (child := 2 * hole + 1) < len(heap):
-        if child + 1 < len(heap) and not heap[child] < heap[child + 1]:
-            child += 1
-        heap[hole], hole = heap[child], child
-    _raise_item(heap, item, hole, top)
+@traced_once
+def _rise(heap: list[Any], position: int, top: int) -> None:
+    while position > top and item_at(heap, position) < item_at(heap, parent := (position - 1) >> 1):
+        _swap(heap, position, parent)
+        position = parent
+
+
+@traced_once
+def _sink(heap: list[Any], top: int) -> None:
+    """The item at `top` sinks to a leaf, and rises from there."""
+    position, count = top, len(heap)
+    while position < count >> 1:
+        child = 2 * position + 1
+        if child + 1 < count:
+            child += not item_at(heap, child) < item_at(heap, child + 1)
+        _swap(heap, position, child)
+        position = child
+    _rise(heap, position, top)
+
+
+def _replace_top(heap: list[Any], item: Any) -> Any:
+    if not heap:
+        raise IndexError("index out of range")
+    old, heap[0] = heap[0], item
+    _sink(heap, 0)
     return old
 
 
@@ -37,33 +56,35 @@ def _replace_top(heap: list[Any], item: Any, top: int) -> Any:
 def _push(heap: list[Any], item: Any, /) -> None:
     _require_list(heap)
     heap.append(item)
-    _raise_item(heap, item, len(heap) - 1, 0)
+    _rise(heap, len(heap) - 1, 0)
 
 
 @implements(heapq.heappop)
 def _pop(heap: list[Any], /) -> Any:
     _require_list(heap)
+    if not heap:
+        raise IndexError("index out of range")
     last = heap.pop()
-    return _replace_top(heap, last, 0) if heap else last
+    return _replace_top(heap, last) if heap else last
 
 
 @implements(heapq.heapreplace)
 def _replace(heap: list[Any], item: Any, /) -> Any:
     _require_list(heap)
-    return _replace_top(heap, item, 0)
+    return _replace_top(heap, item)
 
 
 @implements(heapq.heappushpop)
 def _push_pop(heap: list[Any], item: Any, /) -> Any:
     _require_list(heap)
-    return _replace_top(heap, item, 0) if heap and heap[0] < item else item
+    return _replace_top(heap, item) if heap and heap[0] < item else item
 
 
 @implements(heapq.heapify)
 def _heapify(heap: list[Any], /) -> None:
     _require_list(heap)
     for top in reversed(range(len(heap) // 2)):
-        _replace_top(heap, heap[top], top)
+        _sink(heap, top)
 
 
 @implements(heapq.nsmallest)
@@ -116,6 +137,14 @@ class _Compared:
         return self.compare(self.obj, other.obj) == 0
 
 
+class KeyFromComparison:
+    def __init__(self, compare: Any) -> None:
+        self.compare = compare
+
+    def __call__(self, obj: Any) -> _Compared:
+        return _Compared(self.compare, obj)
+
+
 @implements(functools.cmp_to_key)
 def _key_from(mycmp: Any) -> Any:
-    return lambda obj: _Compared(mycmp, obj)
+    return KeyFromComparison(mycmp)
