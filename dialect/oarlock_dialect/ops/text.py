@@ -14,6 +14,7 @@ from oarlock_dialect.types import HANDLE, PY_BOOL, PY_FLOAT, PY_INT
 
 ROW_SIZES: dict[type, int] = {str: 4, bytes: 1}
 VIEW = (HANDLE, PY_INT, PY_INT)
+_PLACE = (HANDLE, PY_INT)
 NOT_PLAIN = -(2**62)
 
 
@@ -43,7 +44,7 @@ class Case(enum.IntEnum):
 
 
 class TextOp(HeapOp):
-    """It takes `views`, and then ints. A vector that it gives is a new one unless it says otherwise."""
+    """It takes `views`, and then numbers: ints, but for `real`. A vector that it gives is a new one unless it says otherwise."""
 
     attributes = {"size": int}
 
@@ -51,8 +52,12 @@ class TextOp(HeapOp):
         self.name, self.views, self.description = f"text_{name}", len(views.split()), description
         parts = [x for view in views.split() for x in (view, f"{view}_start", f"{view}_length")]
         self.operands = (*parts, *numbers.split())
-        self._takes, self._gives = VIEW * self.views + (PY_INT,) * len(numbers.split()), gives
-        self.effect = Effect.ALLOCATES if gives == HANDLE else Effect.READS
+        self._takes, self._gives = (
+            VIEW * self.views + tuple(PY_FLOAT if x == "real" else PY_INT for x in numbers.split()),
+            gives,
+        )
+        self.results = ("vector", "start") if gives == _PLACE else self.results
+        self.effect = Effect.ALLOCATES if gives in (HANDLE, _PLACE) else Effect.READS
 
     def infer(self, *operands: Any, **attributes: Any) -> Any:
         require(attributes["size"] in ROW_SIZES.values(), "a character has 1 or 4 bytes")
@@ -76,18 +81,14 @@ span = _op(
     PY_INT,
     "How many characters at one end are all in some of the `classes`, or unless `inside` is set, in none.",
 )
-to_int = _op(
-    "to_int", "text", "", PY_INT, "The value of up to 18 ASCII digits after any minus sign, or else -2**62."
-)
-to_float = _op(
-    "to_float", "text", "", PY_FLOAT, "The same for up to 15 digits with any point among them, or else NaN."
-)
+to_int = _op("to_int", "text", "", PY_INT, "`int(text)` for up to 18 ASCII digits, or else -2**62.")
+to_float = _op("to_float", "text", "", PY_FLOAT, "`float(text)` for a short ASCII numeral, or else NaN.")
 add = _op(
     "add",
     "a b",
     "",
-    HANDLE,
-    "A vector that ends with `a + b`. It is that of `a`, if there is room behind `a`.",
+    _PLACE,
+    "Where `a + b` lies: in the vector of one of them, if that has room beside it.",
 )
 repeat = _op("repeat", "text", "times", HANDLE, "`text * times`.")
 stride = _op("stride", "text", "step", HANDLE, "`text[::step]`, or nothing for a step of 0.")
@@ -109,6 +110,13 @@ recode = _op(
     "The same codes in rows of the other size. It is empty unless they are all below `limit`, and 256.",
 )
 of_int = _op("of_int", "", "number base", HANDLE, "The sign and digits of `number`, in a base from 2 to 16.")
+of_float = _op(
+    "of_float",
+    "",
+    "real letter places",
+    HANDLE,
+    "`real` in the format `e`, `f` or `g`, or as `repr` gives it for `r`.",
+)
 
 
 class Position(Op):

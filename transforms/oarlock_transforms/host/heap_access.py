@@ -184,8 +184,9 @@ def _move_bytes(host: HostFunction, target: ir.Value, source: ir.Value, count: i
 
 def _call_for_text(host: HostFunction, *operands: ir.Value, function: str) -> ir.Value:
     assert host.result is not None
+    given = [Lanes(x, type_of(x).dtype).bitcast(INT64) for x in operands]
     answer, dtype = (
-        host.unit.call(function, host.frame.address, *map(_word, operands)),
+        host.unit.call(function, host.frame.address, *given),
         type_of(host.result).dtype,
     )
     with when(seldom((answer - FAULT).bitcast(UINT64) <= NO_MEMORY - FAULT)):

@@ -14,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.boundary.showing import needs_compiled_text, shows_only_its_address
 from oarlock.frontend.control import flow
 from oarlock.frontend.limits import TooLarge
 from oarlock.frontend.model import admission, forms
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import FORMATTING
 from oarlock.frontend.model.hints import InterpretText
-from oarlock.frontend.model.table import primitive
+from oarlock.frontend.model.table import TABLE, primitive
 from oarlock.frontend.objects import classes
 from oarlock.frontend.provenance import is_library, is_library_stand_in, is_stand_in
 from oarlock.frontend.state.inputs import STREAMS
@@ -30,18 +31,22 @@ from oarlock_dialect.schema import Unsupported
 Method = str | None
 """One of `FORMATTING`, or `None` for a plain copy on which nothing is to be called."""
 
+HEAP_REPR = "heap.repr"
+"""In the table: what makes the text of an object on the heap that `needs_compiled_text`."""
+
 
 def own_text(t: Tracer, value: Any, method: str, specification: Any = "") -> Any:
     """What the user's code makes of `value`, or `None` if it has no say or cannot be compiled."""
     name = _own_method(t, value, method, specification)
-    if name is None or t.hints.wants(hint := InterpretText(v.python_type(value))):
+    hint, has_copy = InterpretText(v.python_type(value)), not v.is_on_heap(value)
+    if name is None or (has_copy and t.hints.wants(hint)):
         return None
     given = (specification,) if name == "__format__" else ()
     try:
         text = t.call(_checked, t.call_with_fallback(classes.special(t, value, name), *given), name)
     except Unsupported as refusal:
         # The method would run on a copy. Where the whole statement can be interpreted, that is exact.
-        if not (isinstance(refusal, TooLarge) or t.budget.can_interpret):
+        if has_copy and not (isinstance(refusal, TooLarge) or t.budget.can_interpret):
             t.hints.apply(hint)
         raise
     return text if given or v.identical(specification, "") else t.call(format, text, specification)
@@ -86,13 +91,15 @@ def snapshot(
             return v.Array(t.call(np.ndarray.copy, value).value, tensor_info=value.tensor_info)
         case v.Encoded():
             return v.Encoded(value.key, (snapshot(t, value.storage, None),))
+        case v.Object(is_on_heap=True) if method and needs_compiled_text(t, value):
+            return v.Verbatim(None, (t.call(TABLE[HEAP_REPR].function, value),))
         case v.Object(is_on_heap=True):
             return value  # Text that shows it is made at once.
         case v.Growing():
             return t.read(t.call(_snapshots, t.new_object(list, value), inner))
         case v.Object() if method and is_library_stand_in(value.kind) and value.source:
             return interpreted(t, value, v.public_type(value))
-        case v.Object() if method and _shows_only_its_address(value.kind):
+        case v.Object() if method and shows_only_its_address(value.kind):
             return value if value.source else v.Frozen(value.kind, (v.Entries((), ()),))
         case v.Object():
             t.outside.note_keys(value)
@@ -133,14 +140,13 @@ def _is_interpreted(t: Tracer, value: Any) -> bool:
     return any(_has_own_text(t, x) for x in constants)
 
 
-def _shows_only_its_address(kind: type) -> bool:
-    return not is_stand_in(kind) and all(getattr(kind, name) is getattr(object, name) for name in FORMATTING)
+def shown_names(record: type) -> tuple[str, ...]:
+    owner = next(base for base in record.__mro__ if "__repr__" in vars(base))
+    return tuple(field.name for field in dataclasses.fields(owner) if field.repr)
 
 
 def _shown_fields(t: Tracer, record: v.Object) -> v.Entries:
-    owner = next(base for base in record.kind.__mro__ if "__repr__" in vars(base))
-    names = [field.name for field in dataclasses.fields(owner) if field.repr]
-    return v.Entries.of({name: t.call(getattr, record, name) for name in names})
+    return v.Entries.of({name: t.call(getattr, record, name) for name in shown_names(record.kind)})
 
 
 def printed(t: Tracer, value: Any, method: Method = "__str__") -> Any:
@@ -173,6 +179,8 @@ def _has_own_text(t: Tracer, value: Any) -> bool:
             return False
         case v.Unread():
             return _holds_own_text(value.target, set())
+        case v.Object(is_on_heap=True):
+            return needs_compiled_text(t, value)
         case v.Object() | forms.Fresh():
             return classes.defines(t, value.kind, *FORMATTING) is not None
         case v.Raised() | enum.Enum() | tuple() if classes.defines(t, v.python_type(value), *FORMATTING):
@@ -214,7 +222,7 @@ def _reachable(t: Tracer, value: Any) -> list[Any]:
                 found.append(part.value)
             case v.Entries():
                 found += [*part.key, *part.parts]
-            case v.Text():
+            case v.Text() | v.String():
                 pass
             case _:
                 found += v.parts_of(part)

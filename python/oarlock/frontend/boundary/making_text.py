@@ -5,8 +5,6 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-import numpy as np
-
 from oarlock.frontend.boundary import callbacks
 from oarlock.frontend.control import flow
 from oarlock.frontend.model import values as v
@@ -16,7 +14,6 @@ from oarlock.runtime.templates import TEXT_ERRORS
 from oarlock_dialect.ops import text
 from oarlock_dialect.schema import Errors
 
-_BASES = {"": 10, "d": 10, "b": 2, "o": 8, "x": 16}
 _FORMAT_ERRORS = (ValueError, TypeError, OverflowError, KeyError, IndexError)
 
 
@@ -28,22 +25,19 @@ def made(t: Tracer, value: Any, errors: Errors = ()) -> v.String:
                 return views.joined(t, pieces or [""])
             case "str" | "format", (only,) | (only, "" | "s") if views.kind_of(only) is str:
                 return views.as_string(t, only)
-            case "str" | "repr" | "format", (number, *rest) if _is_int(number, value.key):
-                if isinstance(letter := (*rest, "")[0], str) and letter in _BASES:
-                    return views.apply(t, text.of_int, t.call(int, number), _BASES[letter])
+            case "str" | "repr" | "format", (v.Verbatim(parts=(own,)),) | (v.Verbatim(parts=(own,)), ""):
+                return views.as_string(t, own)
     return interpreted(t, views.kind_of(value) or str, value, errors)
 
 
-def _is_int(number: Any, operation: str) -> bool:
-    if isinstance(number, v.Array) and operation != "repr" and v.python_type(number) is number.dtype.type:
-        return number.dtype.kind in "iu" and np.can_cast(number.dtype, np.int64)
-    return isinstance(number, v.Number) and number.type.python is int
+def is_wanted_now(t: Tracer) -> bool:
+    """With the heap on, only the message of an error waits."""
+    return t.hints.heap.is_on and t.frame.node not in t.frame.code.definition.in_messages
 
 
 def settled(t: Tracer, deferred: v.Text) -> Any:
-    """With the heap on, only the message of an error waits, and only if nothing in it can change."""
-    parts = v.contained(deferred)
-    if t.frame.node in t.frame.code.definition.in_messages and not any(map(v.is_on_heap, parts)):
+    """Text that shows an object on the heap cannot wait, as that may change."""
+    if not (is_wanted_now(t) or any(map(v.is_on_heap, v.contained(deferred)))):
         return deferred
     can_fail = deferred.key in ("percent", "method") or (
         deferred.key == "format" and deferred.parts[1:] != ("",)

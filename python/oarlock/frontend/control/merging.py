@@ -77,6 +77,8 @@ class Merger:
         return self._opened(value) if any(part.born >= self.since for part in inner) else Same(value)
 
     def _as_item(self, value: Any) -> Form:
+        if isinstance(value, v.Text):  # The interpreter would take far longer to format each item.
+            self.t.hints.turn_heap_on()
         if isinstance(value, v.Object | v.Function | v.Opaque) and (
             origin := self.t.inputs.origins.get(value)
         ):

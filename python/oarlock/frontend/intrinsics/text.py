@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from oarlock import static
-from oarlock.frontend.boundary import callbacks, formatting
+from oarlock.frontend.boundary import callbacks, formatting, making_text
 from oarlock.frontend.control import columns, flow
-from oarlock.frontend.intrinsics import format_strings
+from oarlock.frontend.intrinsics import format_strings, plain_formats
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.hints import FixText
@@ -20,6 +20,7 @@ from oarlock.frontend.model.table import implements, intrinsic, primitive
 from oarlock.frontend.objects import operands
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings.views import is_int
 from oarlock.runtime.templates import TEXT_METHODS, TEXT_OPERATIONS
 from oarlock.tensor import core as tensor
 from oarlock_dialect.schema import Unsupported
@@ -40,6 +41,14 @@ def _converted(operation: str, t: Tracer, value: Any, /, *specification: Any) ->
     """`str`, `repr`, `ascii` or `format`."""
     if isinstance(value, v.Choice) and formatting.runs_own_text(t, value):
         return flow.split(t, value, lambda option: _converted(operation, t, option, *specification))
+    is_as_format = (
+        operation == "format"
+        or v.python_type(value) in (int, float)
+        or (operation == "str" and is_int(value))
+    )
+    if is_as_format and len(specification) <= (operation == "format") and making_text.is_wanted_now(t):
+        if (plain := plain_formats.formatted(t, value, (*specification, "")[0])) is not None:
+            return plain
     method = _METHODS[operation]
     if (
         operation != "ascii"
@@ -67,6 +76,8 @@ def _needs_fields(t: Tracer, values: Any) -> bool:
 
 @intrinsic(str.__mod__, keeps_choices=True)
 def _percent(t: Tracer, pattern: Any, values: Any) -> Any:
+    if making_text.is_wanted_now(t) and (plain := plain_formats.percent(t, pattern, values)) is not None:
+        return plain
     if not _needs_fields(t, values):
         return _text("percent", t, pattern, values)
     if isinstance(values, v.Choice) or isinstance(pattern, v.Choice):
@@ -101,6 +112,9 @@ def _check_format(t: Tracer, operation: str, parts: tuple[Any, ...]) -> None:
                 return ""
             case v.Opaque():
                 t.hints.restart_with(frozenset([FixText(value.source)]) & t.inputs.if_refused)
+            case v.Text() if t.path.handlers and operation == "format" and value is not parts[0]:
+                t.hints.turn_heap_on()
+                t.hints.restart_with(frozenset(t.inputs.if_refused))
             case v.Choice() if t.path.handlers or (operation == "format" and not v.identical(parts[-1], "")):
                 raise _NoExample(value)
             case v.Object() if is_join and isinstance(items := t.read(value), v.Items):
@@ -228,7 +242,7 @@ def _repeat(t: Tracer, text: Any, times: Any) -> v.Text:
 
 
 def _method(name: str, t: Tracer, text: Any, /, *args: Any, **kwargs: Any) -> Any:
-    is_made_now = t.hints.heap.is_on and isinstance(text, str)
+    is_made_now = making_text.is_wanted_now(t) and isinstance(text, str)
     if name == "format" and (is_made_now or _needs_fields(t, (*args, *kwargs.values()))):
         known = functools.partial(t.constant, what="a pattern that formats objects")
         return flow.split(t, text, lambda pattern: format_strings.formatted(t, known(pattern), args, kwargs))

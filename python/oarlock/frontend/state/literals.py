@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,6 +44,12 @@ class Literals:
         if text not in (pool := self._pools[kind]).starts:
             pool.starts[text], pool.length = pool.length, pool.length + len(text)
         return v.String(kind, (pool.handle, pool.starts[text], len(text)))
+
+    @functools.cached_property
+    def unfinished_objects(self) -> ir.Value:
+        """A vector for the identities of the objects whose text is being made."""
+        with ir.InsertionPoint.at_block_begin(self._entry), ir.Location.unknown():
+            return build(heap.vector_new, handles=0, size=types.INT64.itemsize)
 
     def finish(self) -> None:
         """Until now the vectors have been empty."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +17,8 @@ from oarlock_dialect.ops import arrays, elementwise, heap, text
 from oarlock_dialect.ops.python_numbers import item
 
 KINDS = (str, bytes)
+BASES = {"": 10, "d": 10, "b": 2, "o": 8, "x": 16}
+"""By the letter in a format specification."""
 
 
 def kind_of(value: Any) -> type | None:
@@ -27,6 +28,13 @@ def kind_of(value: Any) -> type | None:
         return None if others else first
     kind = type(value.target) if isinstance(value, v.Unread) else v.python_type(value)
     return kind if kind in KINDS else None
+
+
+def is_int(value: Any) -> bool:
+    """Whether it is an `int` of one word, or a NumPy scalar that is formatted as one."""
+    if issubclass(kind := v.python_type(value), np.integer):
+        return kind not in (np.uint64, np.timedelta64)
+    return kind is int and not (isinstance(value, v.Wide) or v.is_long_integer(value))
 
 
 def as_string(t: Tracer, value: Any) -> v.String:
@@ -62,13 +70,10 @@ def looked_up(t: Tracer, table: Sequence[int], position: v.Number) -> Any:
     return v.Number(t.emit(item, t.emit(arrays.take_clipped, held, index, axis=0)), position.hints)
 
 
-def plus(t: Tracer, a: Any, b: Any, function: Any = operator.add) -> Any:
+def plus(t: Tracer, a: Any, b: Any) -> Any:
     """For positions and lengths, which cannot overflow."""
     with t.calls.never_raising(OverflowError):
-        return t.call(function, a, b)
-
-
-minus = functools.partial(plus, function=operator.sub)
+        return t.call(operator.add, a, b)
 
 
 def layout(kind: type) -> dict[str, int]:
@@ -108,6 +113,9 @@ def joined(t: Tracer, pieces: Sequence[Any]) -> v.String:
     first, *others = [x for x in pieces if not (isinstance(x, KINDS) and not x)] or pieces[:1]
     made = as_string(t, first)
     for piece in (as_string(t, x) for x in others):
-        vector, length = apply(t, text.add, made, piece), plus(t, made.length, piece.length)
-        made = part(t, vector, minus(t, vector.length, length), length)
+        operands, hints = map(t.ssa, (*made.parts, *piece.parts)), v.hints_of(made, piece)
+        vector, start = t.emit(text.add, *operands, size=text.ROW_SIZES[made.key])
+        made = v.String(
+            made.key, (v.Runtime(vector, hints), v.Number(start), plus(t, made.length, piece.length))
+        )
     return made

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from mlir import ir
 
 from oarlock_dialect.locations import from_location
 from oarlock_dialect.ops import lowered, lowered_heap, text
-from oarlock_dialect.types import type_of
+from oarlock_dialect.types import INT64, type_of
 from oarlock_transforms.fusion.tensors import Tensor
 from oarlock_transforms.kernel_ir.nodes import Node, Poly
 from oarlock_transforms.lowering.lowering import Lowered, Lowering, rule
@@ -18,13 +19,14 @@ from oarlock_transforms.native.core.text.views import function_name
 
 
 @rule(text.TextOp)
-def _call_library(lowering: Lowering, *given: Tensor, size: int) -> Node:
+def _call_library(lowering: Lowering, *given: Tensor, size: int) -> Any:
     op, operands = lowering.instruction.op, map(lowering.scheduler.scalar, given)
     assert isinstance(op, text.TextOp)
-    result = lowering.instruction.infer().dtype
-    return lowering.host.emit(
+    result = INT64 if op is text.add else lowering.instruction.infer().dtype
+    first = lowering.host.emit(
         lowered_heap.text_call, *operands, result=result, function=function_name(op, size)
     )
+    return (first, lowering.host.emit(lowered.answer, result=INT64)) if op is text.add else first
 
 
 @rule(text.position)

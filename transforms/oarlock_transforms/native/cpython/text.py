@@ -10,7 +10,7 @@ import numpy as np
 from oarlock_dialect.lanes import Lanes, constant, select
 from oarlock_dialect.ops import text
 from oarlock_dialect.ops.text import Case, Classes
-from oarlock_dialect.types import FLOAT64, INT32, INT64
+from oarlock_dialect.types import FLOAT64, INT32, INT64, UINT64
 from oarlock_transforms.native.core.builder import (
     Integer,
     Pointer,
@@ -24,10 +24,18 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.native.core.heap_objects import Vector
-from oarlock_transforms.native.core.text import building, reading
-from oarlock_transforms.native.core.text.views import Functions, View, define_new, new_vector
+from oarlock_transforms.native.core.text import building, parsing, reading
+from oarlock_transforms.native.core.text.views import (
+    FAULT,
+    NO_MEMORY,
+    Functions,
+    View,
+    define_new,
+    new_vector,
+)
 from oarlock_transforms.native.cpython.converting.values import Sized
 from oarlock_transforms.native.cpython.objects import Object
+from oarlock_transforms.native.cpython.pausing import acquire_gil
 from oarlock_transforms.target import Target
 
 _TESTS = {
@@ -51,6 +59,7 @@ _SPECIAL_CASING = {
 }
 """The ranges with all the characters that become several, or whose case depends on their neighbours."""
 _CASE_BIT = 0x20
+_MOST_PLACES, _ADDS_POINT_ZERO = 99, 2
 
 
 def define(unit: Unit, target: Target) -> None:
@@ -66,8 +75,10 @@ def define(unit: Unit, target: Target) -> None:
     for kind, size in text.ROW_SIZES.items():
         reading.define(functions := Functions(unit, size))
         building.define(functions)
+        parsing.define(functions)
         functions.define(text.span, functools.partial(_span, text.first_classes(kind)))
         functions.define(text.recase, _recase)
+        functions.define(text.of_float, _of_float)
 
 
 def _define_answers(unit: Unit) -> None:
@@ -91,6 +102,22 @@ def _define_answers(unit: Unit) -> None:
         with when(is_str):
             leave(unit.call("PyUnicode_AsUCS4", found, made.first, length, 0).eq(0).astype(INT64))
         unit.call("memcpy", made.first, unit.call("PyBytes_AsString", found), length)
+
+
+def _of_float(functions: Functions, bits: Lanes, letter: Lanes, places: Lanes) -> Integer:
+    unit, is_repr = functions.unit, letter.eq(ord("r"))
+    is_known = select(is_repr, places.eq(0), _is_within(letter.bitcast(UINT64), ord("e"), ord("g")))
+    return_if(~is_known | (places.bitcast(UINT64) > _MOST_PLACES), FAULT)
+    acquire_gil(unit, Frame(functions.frame))  # CPython's allocator needs it.
+    options = (x.astype(INT32) for x in (letter, places, select(is_repr, _ADDS_POINT_ZERO, 0)))
+    spelt = unit.call("PyOS_double_to_string", bits.bitcast(FLOAT64), *options, 0)
+    return_if(spelt.eq(0), NO_MEMORY)
+    length = unit.call("strlen", spelt)
+    made = View(new_vector(unit, functions.frame, length, length, functions.size), 0, length, functions.size)
+    with when(made.vector.address.ne(0)), for_(0, length) as at:
+        made.rows[at] = Pointer.at(spelt, np.uint8)[at]
+    unit.call("PyMem_Free", spelt, returns=None)
+    return select(made.vector.address.eq(0), NO_MEMORY, made.vector.address)
 
 
 def _span(

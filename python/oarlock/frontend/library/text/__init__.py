@@ -3,6 +3,7 @@
 from oarlock.frontend.library.text import (  # noqa: F401
     characters,
     converting,
+    representing,
     searching,
     sequence,
     splitting,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from oarlock_dialect.lanes import Lanes, constant, greater, lesser, select
@@ -9,6 +11,7 @@ from oarlock_dialect.ops import text
 from oarlock_dialect.types import INT64, UINT64
 from oarlock_transforms.native.core.builder import (
     Integer,
+    Pointer,
     Variable,
     accumulate,
     for_,
@@ -18,11 +21,14 @@ from oarlock_transforms.native.core.builder import (
     when,
     while_,
 )
+from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.native.core.heap import MOST_ROWS
 from oarlock_transforms.native.core.text.views import FAULT, NO_MEMORY, Functions, View
 
 _DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 _LONGEST_INT = 65
+_LONG, _FREE = 64, 2**32 - 1
+"""No character has the code of a free row."""
 
 
 def define(functions: Functions) -> None:
@@ -39,16 +45,36 @@ def define(functions: Functions) -> None:
 
 def _add(functions: Functions, a: View, b: View) -> Integer:
     """Text that has outgrown its vector moves to one twice its length, and leaves behind what lay before it."""
+
+    def placed(view: View) -> Lanes:
+        Pointer.at(Frame(functions.frame).outputs)[0] = view.start
+        return view.vector.address
+
     held, total = a.vector, a.length + b.length
     is_last = (a.start + a.length).eq(held.length)
     with when(is_last & ((a.rows + total).address <= held.end)):
         functions.copy(a.rows + a.length, b.rows, b.length)
         held.length += b.length
-        leave(held.address)
+        leave(placed(a))
+    if functions.size > 1:
+        with when(b.length > greater(a.length * 8, _LONG)):
+            _prepend(functions, a, b, placed)
     made = functions.new(total, select(is_last, total + a.length, total))
     functions.copy(made.rows, a.rows, a.length)
     functions.copy(made.rows + a.length, b.rows, b.length)
-    return made.vector.address
+    return placed(made)
+
+
+def _prepend(functions: Functions, a: View, b: View, placed: Callable[[View], Lanes]) -> None:
+    """Long text that gets a little in front moves to a vector that begins with free rows, for the next time."""
+    with when((b.start >= a.length) & (b.start > 0)), when(b.rows[-1].eq(_FREE)):
+        functions.copy((longer := b.after(-a.length)).rows, a.rows, a.length)
+        leave(placed(longer))
+    made = functions.new((free := b.length >> 2) + a.length + b.length).after(free)
+    functions.unit.call("memset", made.vector.first, 0xFF, free * functions.size)
+    functions.copy(made.rows, a.rows, a.length)
+    functions.copy(made.rows + a.length, b.rows, b.length)
+    leave(placed(made))
 
 
 def _repeat(functions: Functions, view: View, times: Lanes) -> Integer:

@@ -1,4 +1,4 @@
-"""Comparing, hashing, searching and parsing text."""
+"""Comparing, hashing and searching text."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import functools
 import numpy as np
 from mlir.dialects import vector
 
-from oarlock_dialect.lanes import Lanes, constant, lesser, machine_type, select
+from oarlock_dialect.lanes import Lanes, constant, lesser, machine_type
 from oarlock_dialect.ops import text
-from oarlock_dialect.types import FLOAT64, INT32, INT64, UINT64
+from oarlock_dialect.types import INT32, INT64, UINT64
 from oarlock_transforms.native.core.builder import (
     Integer,
     Pointer,
@@ -29,8 +29,6 @@ _GROUP = 8
 _SEARCHED_BYTES = 64
 _MULTIPLIER = 0x9E3779B97F4A7C15
 _WEIGHTS = np.array([pow(0x2C1B3C6D, k + 1, 2**32) for k in range(_GROUP)], np.uint32)
-_MOST_DIGITS, _EXACT_DIGITS = 18, 15
-_NAN_BITS = int(np.float64("nan").view(np.int64))
 
 
 def define(functions: Functions) -> None:
@@ -41,8 +39,6 @@ def define(functions: Functions) -> None:
         text.find: functools.partial(_find, backwards=False),
         text.rfind: functools.partial(_find, backwards=True),
         text.count: _count,
-        text.to_int: _to_int,
-        text.to_float: _to_float,
     }.items():
         functions.define(op, body)  # type: ignore[arg-type]
 
@@ -85,7 +81,7 @@ def _hash(functions: Functions, view: View) -> Integer:
         return [mixed ^ mixed >> 32]
 
     (mixed,) = accumulate(0, view.length, _GROUP, [view.length.bitcast(UINT64) << 32], mix)
-    return (mixed >> 1).bitcast(INT64)
+    return (mixed >> 2).bitcast(INT64)
 
 
 def _find(functions: Functions, view: View, sought: View, backwards: bool) -> Integer:
@@ -141,32 +137,3 @@ def _count(functions: Functions, view: View, sought: View) -> Integer:
         total.set(total.get() + 1)
         passed.set(passed.get() + found + sought.length)
     return total.get()
-
-
-def _decimal(view: View, most: int, otherwise: int, takes_point: bool) -> tuple[Lanes, Lanes, Lanes]:
-    """Whether it is negative, its digits as one int, and how many of them follow the point."""
-    return_if(view.length.eq(0) | (view.length > most + 2), otherwise)
-    rows, value, point = view.rows, Variable(0), Variable(-1)
-    signs = (is_negative := rows[0].eq(ord("-"))).astype(INT64)
-    with for_(signs, view.length) as at:
-        digit = rows[at].astype(INT64) - ord("0")
-        with when(is_other := digit.bitcast(UINT64) > 9):
-            return_if(rows[at].ne(ord(".")) | (point.get() >= (0 if takes_point else -1)), otherwise)
-            point.set(at)
-        value.set(select(is_other, value.get(), value.get() * 10 + digit))
-    digits = view.length - signs - (has_point := point.get() >= 0).astype(INT64)
-    return_if((digits < 1) | (digits > most), otherwise)
-    return is_negative, value.get(), select(has_point, view.length - 1 - point.get(), 0)
-
-
-def _to_int(functions: Functions, view: View) -> Integer:
-    is_negative, value, _ = _decimal(view, _MOST_DIGITS, text.NOT_PLAIN, takes_point=False)
-    return select(is_negative, -value, value)
-
-
-def _to_float(functions: Functions, view: View) -> Integer:
-    """The digits and the power of ten are both exact floats, so their quotient is rounded correctly."""
-    is_negative, value, places = _decimal(view, _EXACT_DIGITS, _NAN_BITS, takes_point=True)
-    powers = functions.unit.literal(np.array([10**k for k in range(_EXACT_DIGITS + 1)], FLOAT64))
-    size = value.astype(FLOAT64) / powers[places]
-    return select(is_negative, -size, size).bitcast(INT64)

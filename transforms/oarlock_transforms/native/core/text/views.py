@@ -14,7 +14,7 @@ from oarlock_transforms.native.core.builder import Integer, Pointer, Unit, finis
 from oarlock_transforms.native.core.heap import MOST_ROWS
 from oarlock_transforms.native.core.heap_objects import VECTOR, VECTOR_BYTES, Vector, layout_code
 
-FAULT, NO_MEMORY = -(2**63) + 1, -(2**63) + 2
+FAULT, NO_MEMORY = 2**63 - 2, 2**63 - 1
 """The results that are failures. No op gives these otherwise, even as the bits of a float."""
 
 
