@@ -91,7 +91,7 @@ def snapshot(
             return v.Array(t.call(np.ndarray.copy, value).value, tensor_info=value.tensor_info)
         case v.Encoded():
             return v.Encoded(value.key, (snapshot(t, value.storage, None),))
-        case v.Object(is_on_heap=True) if method and needs_compiled_text(t, value):
+        case v.Object() if method and _is_shown_by_library(t, value):
             return v.Verbatim(None, (t.call(TABLE[HEAP_REPR].function, value),))
         case v.Object(is_on_heap=True):
             return value  # Text that shows it is made at once.
@@ -138,6 +138,13 @@ def _is_interpreted(t: Tracer, value: Any) -> bool:
         return not is_self_contained and value.source not in STREAMS
     constants = value.key if isinstance(value, v.Entries) else value if isinstance(value, frozenset) else ()
     return any(_has_own_text(t, x) for x in constants)
+
+
+def _is_shown_by_library(t: Tracer, box: v.Object) -> bool:
+    """A collection's stand-in need not be on the heap for the lists inside it to be."""
+    is_collection = is_stand_in(box.kind) and not is_library_stand_in(box.kind)
+    parts = _reachable(t, box) if is_collection else [box]
+    return any(v.is_on_heap(x) and needs_compiled_text(t, x) for x in parts)
 
 
 def shown_names(record: type) -> tuple[str, ...]:

@@ -39,6 +39,8 @@ def _text(operation: str, t: Tracer, *parts: Any) -> v.Text:
 
 def _converted(operation: str, t: Tracer, value: Any, /, *specification: Any) -> Any:
     """`str`, `repr`, `ascii` or `format`."""
+    if operation == "str" and specification:
+        return t.call(_decoded, value, *specification)
     if isinstance(value, v.Choice) and formatting.runs_own_text(t, value):
         return flow.split(t, value, lambda option: _converted(operation, t, option, *specification))
     is_as_format = (
@@ -60,6 +62,12 @@ def _converted(operation: str, t: Tracer, value: Any, /, *specification: Any) ->
     if operation == "format":
         _check_format(t, operation, (value, *specification))
     return v.Text(operation, (formatting.snapshot(t, value, method, (), *specification[:1]), *specification))
+
+
+def _decoded(value: Any, *how: str) -> str:
+    if isinstance(value, str):
+        raise TypeError("decoding str is not supported")
+    return bytes.decode(value, *how)
 
 
 def _require_no_specification(t: Tracer, value: Any, specification: Any) -> None:

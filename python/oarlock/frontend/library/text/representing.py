@@ -23,7 +23,9 @@ _VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
 @implements(formatting.HEAP_REPR)
 def _repr(value: Any) -> str:
     """As in CPython, an object that is met again inside itself is cut short."""
-    unfinished, identity = _unfinished_objects(), _identity(value)
+    if (identity := _identity(value)) is None:
+        return _in_full(value)
+    unfinished = _unfinished_objects()
     if identity in unfinished:
         return _cut_short(value)
     unfinished.append(identity)
@@ -100,8 +102,9 @@ def _unfinished_objects(t: Tracer) -> v.Object:
 
 
 @primitive
-def _identity(t: Tracer, box: v.Object) -> v.Number:
-    return v.Number(t.emit(heap.identity, box.handle.value))
+def _identity(t: Tracer, box: v.Object) -> v.Number | None:
+    """Only an object on the heap can be inside itself."""
+    return v.Number(t.emit(heap.identity, box.handle.value)) if box.is_on_heap else None
 
 
 @primitive
