@@ -16,6 +16,7 @@ import numpy as np
 
 from oarlock.frontend.boundary.showing import needs_compiled_text, shows_only_its_address
 from oarlock.frontend.control import flow
+from oarlock.frontend.heap import placement
 from oarlock.frontend.limits import TooLarge
 from oarlock.frontend.model import admission, forms
 from oarlock.frontend.model import values as v
@@ -80,7 +81,11 @@ def snapshot(
     if isinstance(value, v.Choice):
         return flow.split(t, value, lambda option: snapshot(t, option, method, around, specification))
     if isinstance(value, v.Object) and value in around:
+        if method and t.hints.heap.is_available:  # Only there can the text of a cycle be cut short.
+            t.move_to_heap(value)
         return value
+    if method:
+        placement.prefer(t, value)
     if method and (text := own_text(t, value, method, specification)) is not None:
         return v.Verbatim(None, (text,))
     if method and (_is_interpreted(t, value) or _own_method(t, value, method, specification)):
