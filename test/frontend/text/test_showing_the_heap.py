@@ -5,9 +5,9 @@ import dataclasses
 import enum
 
 import pytest
-from oracle import check
 
 import oarlock
+from oracle import check
 
 
 def check_whole(function, *calls):
@@ -22,11 +22,11 @@ def rows(count):
 def test_text_shows_the_moment_at_which_it_was_made():
     def logged(table):
         log = []
-        for row in table[:3]:
+        for row in table:
             before = f"{row} of {table[:2]}"
             row.append(len(log))
             log.append(before)
-            print(row, table[0], "%s" % (row,), "{}".format({"row": row}))  # noqa: UP031, UP032
+            print(row, table[0], "%s" % (row,), "{}".format({"row": row}))  # noqa: UP031
         table[0].clear()
         return log, str(table)
 

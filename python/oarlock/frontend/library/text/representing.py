@@ -17,7 +17,7 @@ from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import heap
 
 _SHOWS_PAIRS = sys.version_info < (3, 12)
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 
 
 @implements(formatting.HEAP_REPR)
