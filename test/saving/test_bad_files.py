@@ -244,5 +244,5 @@ def test_a_description_that_understates_an_input(path):
 
 def test_the_grammar_has_decided_on_every_kind_of_template():
     kinds = {name.removeprefix("fill_") for name in vars(Filler) if name.startswith("fill_")}
-    live = "attributes begin follow followed instance published set_attribute verbatim warn"
-    assert kinds == grammar.TEMPLATE_KINDS | {*live.split()}
+    live = "attributes begin follow followed published warn"
+    assert kinds == grammar.TEMPLATE_KINDS | {"bytes", "dataclass"} | {*live.split()}

@@ -208,7 +208,7 @@ probe = register(Probe())
 
 
 class Checkpoint(Op):
-    """Says what to write to outside objects if the call fails before the next checkpoint. It is never saved.
+    """Says what to write to outside objects if the call fails before the next checkpoint.
 
     `changes` is a JSON template that `values` fill, or `null` for nothing. Arrays and lists are taken as they
     are at the failure.
@@ -219,7 +219,7 @@ class Checkpoint(Op):
     attributes = {"changes": str}
     effect = Effect.WRITES
     has_result = False
-    first_format = None
+    first_format = 5
 
 
 checkpoint = register(Checkpoint())

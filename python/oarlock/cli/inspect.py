@@ -48,7 +48,9 @@ def _report(program: jit.LoadedFunction) -> Iterator[str]:
     for position, signature in enumerate(program.signatures):
         yield f"signature {position}:"
         for number, given in enumerate(signature.inputs):
-            if not is_captured(given.source, {}):
+            if given.kind == "heap" and not is_captured(given.source, {}):
+                yield f"  {given.source}: {signature.spelt(given)}"
+            elif not is_captured(given.source, {}):
                 yield f"  {given.source}: {common.spelled(given)}" + ", written" * (
                     number in signature.written
                 )

@@ -15,14 +15,14 @@ from oarlock.jit.returned_views import mark_as_view, returned_views
 from oarlock.rewrite.algebra import simplify
 from oarlock.runtime.signatures import Layout, Signature
 from oarlock.saving import grammar
-from oarlock.saving.calls import first_format_of_calls
+from oarlock.saving.calls import first_format_of_calls, template_of
 from oarlock.saving.description import program_name
 from oarlock.saving.file_format import BYTECODE_VERSION, DESCRIPTION, SEAL, placeholder_seal, sealed
 from oarlock.saving.portable_paths import make_paths_portable, portable_json
 from oarlock.source_names import full_name
-from oarlock_dialect.builder import decode, definition
+from oarlock_dialect.builder import definition
 from oarlock_dialect.locations import from_location
-from oarlock_dialect.ops import effects, foreign
+from oarlock_dialect.ops import foreign
 from oarlock_dialect.regions import operations, walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import Unsupported
@@ -57,9 +57,7 @@ def sealed_bytecode(module: ir.Module) -> bytes:
         version = max(
             version, grammar.first_format(json.loads(module.operation.attributes[DESCRIPTION].value))
         )
-    for site in (x for x in walk(module.operation) if definition(x) in (effects.host, effects.raise_)):
-        (template,) = decode(site).attributes.values()
-        version = max(version, grammar.first_format(json.loads(template)))
+    version = max(version, *map(grammar.first_format, map(template_of, walk(module.operation))))
     for body in composite_bodies(module).values():
         if Kind.COMPOSITE.value in body.attributes:  # Earlier releases refuse a file that declares this.
             del body.attributes[Kind.COMPOSITE.value]

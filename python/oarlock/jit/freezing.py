@@ -117,7 +117,8 @@ def _is_current(signature: Signature, captured: dict[str, Any]) -> bool:
 
     inputs = [given for given in signature.inputs if are_captured(given.source)]
     guards = [guard for guard in signature.guards if are_captured(guard.source, guard.expected)]
-    part = dataclasses.replace(signature, guards=guards, inputs=[])
+    on_heap = [given for given in inputs if given.kind == "heap"]
+    part = dataclasses.replace(signature, guards=guards, inputs=on_heap, apart=[])
     places = {name: Source.root(value) for name, value in captured.items()}
     plan = Plan(part, CallForm(0, ()), places, frozenset(), host.core)
     plan.fall_back_to(lambda: False)

@@ -193,6 +193,7 @@ class StaticFunction(Compiled):
         terms: Terms | None = None,
     ) -> Signature:
         declared = self._declared.inputs
+        hints.take_as_data(self._declared.examples)
         return traced(
             self.__inlined__, self.parameters, arguments, hints, declared, self.passes, follows, terms
         )
@@ -240,7 +241,7 @@ class StaticFunction(Compiled):
         from oarlock.frontend.state.restarts import AppliedHints
         from oarlock.jit.program import Program
 
-        if self._declared.inputs and not (args or kwargs):
+        if (self._declared.inputs or self._declared.examples) and not (args or kwargs):
             return Program(self, self.signature_for_spec())
         arguments = self.bind_arguments(args, kwargs)[1]
         self._declared.require_fit(arguments)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from oarlock.jit.heap_misfits import first_misfit
+from oarlock.runtime.saved_classes import dataclass_identity
 from oarlock.runtime.signatures import Guard, Input, Packer, Signature
 from oarlock.saving.description import fields_of
 
@@ -24,6 +26,12 @@ def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved
             error = ValueError(f"`{part.source}` is needed, but `{part.source.parent}` lacks it")
         if error is not None:
             return error
+    if error := first_misfit(signature, arguments):
+        return error
+    if signature.shapes and not signature.tensors:
+        return ValueError(
+            "the `__dict__` of an instance must not be reached in another way too, or have keys that are not str"
+        )
     tensors = [f"`{signature.inputs[number].source}`" for number in sorted(signature.tensors or ())]
     return TypeError(f"the tensors among the arguments must be {', '.join(tensors) or 'none'}")
 
@@ -44,6 +52,11 @@ def _broken(guard: Guard, found: Any, arguments: dict[str, Any], made: str) -> E
         case "equal" if guard.source.key is fields_of and guard.source.parent:
             came = type(guard.source.parent.fetch(arguments)).__name__
             return TypeError(f"{must} be a named tuple {expected[0]}{expected[1:]}, but it is a {came}")
+        case "equal" if guard.source.key is dataclass_identity and guard.source.parent:
+            came = guard.source.parent.fetch(arguments).__name__
+            return TypeError(
+                f"{must} be a dataclass {expected[0]}({', '.join(expected[1:])}), but it is a {came}"
+            )
         case "equal" | "identical" if guard.test == "equal" or type(expected) is bool:
             return ValueError(f"{must} be {expected!r}, as it was when {made}, but it is {found!r}")
         case "identical":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import dataclasses
 import inspect
 import random
 from collections.abc import Mapping, Sequence
@@ -15,18 +17,44 @@ from oarlock.saving.grammar import DTYPES
 from oarlock.static import InputSpec
 from oarlock.tensor.core import Tensor
 
-Spec = InputSpec | type | np.ndarray | Tensor | list[Any] | tuple[Any, ...] | dict[Any, Any] | None
+Spec = Any
+"""An `InputSpec`, a type, an example, a list, a tuple or a dict of those, or `None`."""
 
 _Kind = inspect.Parameter
+_MOST_PARTS_SEEN = 10_000
+
+
+def _is_example(spec: Any) -> bool:
+    """Whether it is data that stands for all of its type, of any size. A container of specs has a fixed structure."""
+    if type(spec) in (list, tuple, dict):
+        parts = list(spec.values() if type(spec) is dict else spec)
+        for part in parts:
+            if type(part) in (list, tuple, dict) and len(parts) < _MOST_PARTS_SEEN:
+                parts += part.values() if type(part) is dict else part
+            elif isinstance(part, int | float | complex | np.number | np.bool_) or _is_single_example(part):
+                return True
+        return False
+    return _is_single_example(spec)
+
+
+def _is_single_example(spec: Any) -> bool:
+    if isinstance(spec, InputSpec | Tensor) or callable(spec) or library_objects.name_of_class(type(spec)):
+        return False
+    is_instance = dataclasses.is_dataclass(spec) or hasattr(spec, "__dict__") or hasattr(spec, "__slots__")
+    return is_instance or isinstance(spec, str | bytes | set | frozenset | dict | collections.deque)
 
 
 class Declaration:
-    """`inputs` has the type of each array and number. `stand_ins` has each argument, with `None` for those."""
+    """`inputs` has the type of each array and number. `stand_ins` has each argument, with `None` for those.
+
+    The `examples` are the arguments that stand for data of any size.
+    """
 
     def __init__(self, parameters: inspect.Signature, specs: Sequence[Spec]) -> None:
         if not isinstance(specs, list | tuple):
             raise TypeError(f"input_spec must be a list with an entry for each argument, not {specs!r}")
         self.inputs: dict[Source, Input] = {}
+        self.examples: list[Source] = []
         self._parameters = parameters.parameters
         self._described = self._names(len(specs))
         self.stand_ins = {
@@ -57,6 +85,9 @@ class Declaration:
             self.inputs[source] = Input(source, "array", spec.dtype, tuple(spec.shape))
         elif any(spec is kind for kind in (bool, int, float, complex)):
             self.inputs[source] = Input(source, "number", np.dtype(spec))
+        elif source.parent is None and _is_example(spec):
+            self.examples.append(source)
+            return spec
         elif type(spec) is dict:
             return {key: self._declare(source.item(key), part) for key, part in spec.items()}
         elif type(spec) in (list, tuple):
@@ -75,7 +106,7 @@ class Declaration:
         else:
             raise TypeError(
                 "input_spec takes InputSpec, int, float, bool, generators, sparse matrices, lists, tuples and dicts "
-                f"of them, or None, but `{source}` got {spec!r}"
+                f"of them, an example of a container, a str or an instance, or None, but `{source}` got {spec!r}"
             )
         return None
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 RECORD_KINDS = ("instance", "namespace", "cell")
 """The shapes whose fields are attributes or entries."""
+EXTRAS = {"deque": "maxlen", "defaultdict": "default_factory"}
+"""The attribute that the field `extra` of each of these collections stands for."""
+_DEEPEST_SPELT = 5
 
 
 def parts_of(cell: Any) -> Iterator[Any]:
@@ -48,3 +52,52 @@ def holder_of_lists(shapes: Sequence[Any], collection: Any) -> Any:
     """The shape of the record that has a collection's items: its own, or that of the dict in it."""
     data = reference_in(collection, "data")
     return shapes[data[0]] if data and shapes[data[0]]["kind"] == "collection" else collection
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0].lower() in 'aeio' else 'a'} {noun}"
+
+
+@dataclass(frozen=True)
+class Speller:
+    """Writes shapes and cells as type annotations, such as `list[tuple[int, float]]`."""
+
+    shapes: Sequence[Any]
+    constant: Callable[[Any], str]
+    """It spells what a template gives."""
+
+    def shape(self, number: int, outer: tuple[int, ...] = ()) -> str:
+        shape, outer = self.shapes[number], (*outer, number)
+        if shape["kind"] not in ("list", "collection"):
+            return self.constant(shape["class"]) if "class" in shape else shape.get("type", shape["kind"])
+        if number in outer[:-1] or len(outer) > _DEEPEST_SPELT:
+            return shape.get("name", "list")
+        lists = [shape]
+        if shape["kind"] == "collection":
+            holder = holder_of_lists(self.shapes, shape)
+            names = ("data", "extra") if holder["name"] == "dict" else ("data",)
+            lists = [self.shapes[found[0]] for name in names if (found := reference_in(holder, name))]
+        items = [self.cell(x["item"], outer) for x in lists] + ["..."] * (shape.get("name") == "tuple")
+        return f"{shape.get('name', 'list')}[{', '.join(items)}]"
+
+    def cell(self, cell: Any, outer: tuple[int, ...] = ()) -> str:
+        match cell:
+            case ["constant", template]:
+                return self.constant(template)
+            case ["number", dtype, _] | ["text", dtype, *_]:
+                return dtype.rstrip("0123456789")
+            case ["wide", *_]:
+                return "int"
+            case ["scalar", dtype, _]:
+                return f"np.{dtype}"
+            case ["array", dtype, sizes, _]:
+                return f"{dtype} array of shape {tuple(sizes)}"
+            case ["reference", number, _]:
+                return self.shape(number, outer)
+            case ["tuple", None, *items]:
+                return f"tuple[{', '.join(self.cell(item, outer) for item in items) or '()'}]"
+            case ["tuple", named, *_]:
+                return named[2]["name"]
+            case ["choice", _, *options]:
+                return " | ".join(self.cell(option, outer) for option in options)
+        return "Never"

@@ -145,10 +145,7 @@ def timed_kernels(interface: dict[str, Any], counters: list[list[int]]) -> tuple
 
 
 def taken_by(signature: Signature) -> tuple[str, ...]:
-    inputs = [
-        f"{given.source}: {given}" + ", written" * (number in signature.written)
-        for number, given in enumerate(signature.inputs)
-    ]
+    inputs = [f"{str(given.source) or 'globals'}: {signature.spelt(given)}" for given in signature.inputs]
     return (*inputs, *(f"{x.source} == {x.expected!r}" for x in signature.guards if x.test == "equal"))
 
 

@@ -189,7 +189,9 @@ class Input:
         return self.kind == "number" and self.dtype == np.uint64
 
     def mismatch(self, given: Any) -> Exception | None:
-        """The error for an object that this input cannot take."""
+        """The error for an object that this input cannot take. Only the signature can tell for the heap."""
+        if self.kind == "heap":
+            return None
         if given is None and isinstance(self.source.key, Encoding):
             return TypeError(f"`{self.source}` must be {self}")
         if self.kind == "array" and (array := storage_of(given)) is not None:
@@ -217,6 +219,8 @@ class Input:
         return None
 
     def __str__(self) -> str:
+        if self.kind == "heap":
+            return "data of any size"
         if isinstance(encoding := self.source.key, Encoding):
             shape = self.shape[: len(self.shape) - len(encoding.tail)]
             return f"a {encoding}" + f" of shape {shape}" * (encoding.kind != "scalar")
@@ -229,7 +233,7 @@ class Input:
 
 def _kind_of(given: Any) -> str:
     name = f"{given.dtype} scalar" if isinstance(given, np.generic) else type(given).__name__
-    return f"{'an' if name[0].lower() in 'aeio' else 'a'} {name}"
+    return heap_shapes.with_article(name)
 
 
 Field = tuple[int, int]
@@ -281,6 +285,33 @@ class Signature:
     """JSON that says how the objects at each place in the program lie on the heap. `docs/format.md` has its grammar."""
     apart: list[Source] = field(default_factory=list)
     """Mutable objects that the program handles by guards. A call whose heap inputs lead to one does not fit."""
+    knows_classes_by_name: bool = False
+    """Whether any dataclass or named tuple will do that has the name and the fields of one that a shape mentions."""
+
+    def fixed_object(self, number: int, default: Any) -> Any:
+        """One of the `objects`, if it is the same in every call that passes the guards."""
+        if (source := self.objects[number]).step == "root":
+            return source.key
+        fixing = (x for x in self.guards if x.test in ("identical", "equal") and x.source == source)
+        return next((guard.expected for guard in fixing), default)
+
+    @property
+    def speller(self) -> heap_shapes.Speller:
+        def constant(template: Any) -> str:
+            match template:
+                case ["object", number]:
+                    value = self.fixed_object(number, self.objects[number])
+                    return getattr(value, "__name__", None) or str(value)
+            return template[0] if isinstance(template, list) else repr(template)
+
+        return heap_shapes.Speller(self.shapes, constant)
+
+    def spelt(self, given: Input) -> str:
+        """What an input takes, and whether the program may change it."""
+        if given.heap_shape is None:
+            return str(given) + ", written" * (self.inputs.index(given) in self.written)
+        is_written = given.heap_shape in heap_shapes.leading_to_writes(self.shapes)
+        return self.speller.shape(given.heap_shape) + ", written" * is_written
 
     missed_its_call: bool = False
     """Whether the call that it was traced for has not fitted it. A trace looks at only some of the heap's inputs."""

@@ -61,6 +61,20 @@ class Slot(Entries):
             self.descriptor.__delete__(owner)
 
 
+class _ByClass(Entries):
+    """For a loaded program, which cannot know whether an instance's class has slots."""
+
+    def get(self, owner: Any, key: Any) -> Any:
+        kept_in = of_attribute(type(owner), key)
+        return (
+            kept_in.get(owner, key) if kept_in is not INSTANCE_DICT or hasattr(owner, "__dict__") else ABSENT
+        )
+
+    def set(self, owner: Any, key: Any, value: Any) -> None:
+        of_attribute(type(owner), key).set(owner, key, value)
+
+
+BY_CLASS = _ByClass()
 ENTRIES, INSTANCE_DICT, CLASS_DICT = Entries(), _InstanceDict(), _ClassDict()
 CELL = Slot(vars(types.CellType)["cell_contents"])
 
@@ -79,6 +93,15 @@ def slots_of(kind: type) -> dict[str, types.MemberDescriptorType]:
         for name, member in vars(base).items()
         if type(member) is types.MemberDescriptorType and name != "__dict__"
     }
+
+
+def stored_attributes(instance: Any) -> dict[str, Any]:
+    """What an instance stores. Its class's properties and `__getattr__` have no say in that."""
+    stored = {}
+    for name, slot in slots_of(type(instance)).items():
+        with contextlib.suppress(AttributeError):
+            stored[name] = slot.__get__(instance)
+    return stored | (vars(instance) if type(instance).__dictoffset__ else {})
 
 
 def blank_base(kind: type) -> Any:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import builtins
 import collections
 import contextlib
-import dataclasses
 import functools
 import sys
 import threading
@@ -19,10 +18,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from oarlock.runtime import encodings, library_objects, library_warnings, storage
+from oarlock.runtime import encodings, library_objects, library_warnings, saved_classes, storage
 from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.shared_state import edits
 from oarlock.runtime.shared_state.write_back import WriteBack
+from oarlock.runtime.signatures import Signature
 from oarlock.static import print_tensor
 from oarlock.tensor.core import Tensor, storage_of
 
@@ -245,24 +245,15 @@ def mentioned(template: Any, kind: str) -> Iterator[list[Any]]:
             yield from mentioned(part, kind)
 
 
-@functools.cache
-def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
-    """No module holds the class, so its instances pickle by its name and fields."""
-    members = {"__slots__": (), "__reduce__": lambda self: (_unpickled_tuple, (name, fields, tuple(self)))}
-    return type(name, (collections.namedtuple(name, fields, rename=True),), members)
+UNKNOWN = object()
 
 
-def _unpickled_tuple(name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
-    return _named_tuple(name, fields)._make(items)
-
-
-def described_class(kind: type) -> list[Any] | None:
-    """All that a saved program knows of a named tuple or a dataclass."""
-    if issubclass(kind, tuple) and isinstance(fields := getattr(kind, "_fields", None), tuple):
-        return ["named", {"name": kind.__name__, "fields": list(fields)}]
-    if dataclasses.is_dataclass(kind):
-        return ["dataclass", {"name": kind.__name__, "fields": [x.name for x in dataclasses.fields(kind)]}]
-    return None
+def fixed_value(signature: Signature, template: Any) -> Any:
+    """What the template of a constant gives in every call that passes the guards, or `UNKNOWN`."""
+    match template:
+        case ["object", number]:
+            return signature.fixed_object(number, UNKNOWN)
+    return Filler((), {}, {})(template)
 
 
 class HeapView(Protocol):
@@ -362,8 +353,16 @@ class Filler:
         """A named tuple. A saved program, which has no class, makes one from the description."""
         known = self.objects.get(class_[1]) if class_ else None
         return tuple.__new__(
-            known or _named_tuple(description["name"], tuple(description["fields"])), self._all(items)
+            known or saved_classes.named_tuple(description["name"], tuple(description["fields"])),
+            self._all(items),
         )
+
+    def fill_dataclass(self, description: dict[str, Any]) -> type:
+        fields, options = (tuple(description[key]) for key in ("fields", "options"))
+        return saved_classes.dataclass(description["name"], fields, options)
+
+    def fill_bytes(self, digits: str) -> bytes:
+        return bytes.fromhex(digits)
 
     def fill_list(self, *items: Any) -> list[Any]:
         return self._all(items)

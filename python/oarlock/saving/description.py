@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from oarlock.errors import CompileError
-from oarlock.runtime import generators, library_objects
+from oarlock.runtime import generators, heap_shapes, library_objects
 from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.encodings import Encoding
+from oarlock.runtime.saved_classes import canonical, dataclass_identity, tuple_identity
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import ALL_ITEMS, Change, Guard, Input, Packer, Signature, Source
+from oarlock.runtime.storage import ABSENT, BY_CLASS, CELL, ENTRIES, stored_attributes
 from oarlock.runtime.templates import Filler, constant_template, mentioned
 from oarlock.saving.grammar import PYTHON_TYPES
+from oarlock.saving.structures import Structure, described_dataclass
 from oarlock.tensor.core import Tensor, storage_of
 
 CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice, range, str)}
@@ -29,6 +32,7 @@ _PLAINER: dict[type, Any] = {
     collections.deque: list,
     **dict.fromkeys((collections.OrderedDict, collections.defaultdict, collections.Counter), dict),
 }
+_USE_DATACLASS = "make it a dataclass or a named tuple, or keep its instances inside the function"
 _KINDS = {kind.name: kind for kind in inspect._ParameterKind}
 
 
@@ -38,12 +42,7 @@ def program_name(position: int) -> str:
 
 def fields_of(value: Any) -> tuple[str, ...] | None:
     """A named tuple's name and fields: all that a saved program knows of its class."""
-    return _class_fields(type(value))
-
-
-def _class_fields(kind: Any) -> tuple[str, ...] | None:
-    is_named = isinstance(kind, type) and issubclass(kind, tuple) and hasattr(kind, "_fields")
-    return (kind.__name__, *kind._fields) if is_named else None
+    return tuple_identity(type(value))
 
 
 def is_captured(source: Source, captured: Mapping[str, Any]) -> bool:
@@ -68,6 +67,8 @@ class Describer:
         self.arrays: dict[str, np.ndarray] = {}
         self._keys: dict[int, tuple[str, Any]] = {}
         """Each holds on to its object, so that no other gets the same `id`."""
+        self._dataclasses: dict[Source, type] = {}
+        """The instances among the arguments of the signature that is being described."""
 
     def describe(self, signatures: Sequence[Signature]) -> dict[str, Any]:
         parameters = [p for p in self.function.parameters.parameters.values() if p.name not in self.captured]
@@ -98,10 +99,19 @@ class Describer:
         if type(value) in (tuple, list, dict):
             items = [x for entry in value.items() for x in entry] if type(value) is dict else value
             return [type(value).__name__, *(self._constant(item, what) for item in items)]
+        if type(value) is bytes:
+            return ["bytes", value.hex()]
+        if isinstance(value, type) and dataclass_identity(value):
+            return described_dataclass(value, self.refusal)
         if isinstance(value, type) and value in PYTHON_TYPES.values():
             return ["python_type", value.__name__]
         if (template := constant_template(value)) is NotImplemented:
             is_error = isinstance(value, type) and issubclass(value, BaseException)
+            if isinstance(value, type) and not is_error:
+                raise self.refusal(
+                    f"the class `{value.__name__}` is a live Python object, not a dataclass or a named tuple",
+                    _USE_DATACLASS,
+                )
             raise self.refusal(
                 f"`{what}` is a live Python object ({type(value).__name__})",
                 "if no caller catches it by its class, raise a built-in exception"
@@ -151,6 +161,8 @@ class Describer:
             return self._frozen(source, _parameter_name(source), is_searched)
         if source.parent is None:
             return ["argument", source.key]
+        if field := self._field_at(source):
+            return ["field", field[0], self._source(field[1])]
         if isinstance(encoding := source.key, Encoding):
             return ["storage", encoding.kind, encoding.description, self._source(source.parent)]
         if isinstance(source.key, Packer):
@@ -167,8 +179,37 @@ class Describer:
             "close over it, or pass its arrays and numbers",
         )
 
+    def _owner_of(self, source: Any) -> Source | None:
+        """The instance of a dataclass, if `source` is all that it stores."""
+        is_whole = (
+            isinstance(source, Source)
+            and source.step != "item"
+            and source.key in ("__dict__", stored_attributes)
+        )
+        return source.parent if is_whole and source.parent in self._dataclasses else None
+
+    def _field_at(self, source: Source) -> tuple[str, Source] | None:
+        """The name and the instance, if `source` is an attribute that one of a dataclass stores."""
+        if source.step == "item" and (owner := self._owner_of(source.parent)):
+            name = source.key
+            if inspect.isdatadescriptor(inspect.getattr_static(self._dataclasses[owner], name, None)):
+                raise self.refusal(
+                    f"`{source}` is both a property and a stored attribute", "rename one of them"
+                )
+            return name, owner
+        if source.parent in self._dataclasses and source.step == "attribute":
+            return source.key, source.parent
+        return None
+
     def _guard(self, guard: Guard) -> list[Any]:
         test, expected = guard.test, guard.expected
+        if test == "distinct" and (owner := self._owner_of(guard.source) or self._owner_of(expected)):
+            other = expected if self._owner_of(guard.source) else guard.source
+            if not self._owner_of(other):
+                return ["is_not_dict_of", self._source(other), self._source(owner)]
+        if test in ("has_keys", "lacks") and (owner := self._owner_of(guard.source)):
+            name = "has_attributes" if test == "has_keys" else "lacks_attribute"
+            return [name, self._source(owner), self._constant(expected, guard.source)]
         if guard.source.key is fields_of and guard.source.parent:
             return ["has_fields", self._source(guard.source.parent), ["tuple", *expected]]
         source = self._source(guard.source)
@@ -178,14 +219,17 @@ class Describer:
             return [test, source, expected]
         if test != "has_type":
             return ["equal" if test == "identical" else test, source, self._constant(expected, guard.source)]
-        if (fields := _class_fields(expected)) is not None:
+        if (fields := tuple_identity(expected)) is not None:
             return ["has_fields", source, ["tuple", *fields]]
-        if name := library_objects.name_of_class(expected):
-            return ["has_class", source, name]
+        if guard.source in self._dataclasses:
+            _, described = described_dataclass(expected, self.refusal)
+            return ["has_dataclass", source, ["tuple", described["name"], *described["fields"]]]
+        if class_name := library_objects.name_of_class(expected):
+            return ["has_class", source, class_name]
         if expected not in CONTAINERS.values():
             raise self.refusal(
                 f"`{guard.source}` is a live Python object ({expected.__name__})",
-                "close over it, or pass a tuple, a list or a dict",
+                "close over it, or pass a dataclass, a tuple, a list or a dict",
             )
         return [test, source, expected.__name__]
 
@@ -198,9 +242,33 @@ class Describer:
                 "take the value as an argument, and return the new one",
             )
         value = source.fetch(self.captured)
-        if _class_fields(value):
+        if tuple_identity(value):
             return ["constant", None]  # The template describes the named tuple's fields.
         return self._frozen(source, _parameter_name(source) or getattr(value, "__name__", "a result"))
+
+    def _input(self, given: Input, signature: Signature) -> list[Any]:
+        source = given.source
+        if given.heap_shape is None:
+            return [self._source(source), given.kind, given.dtype.name, given.shape]
+        if not self._is_captured(source):
+            return [self._source(source), "heap", given.heap_shape]
+        shape, value, name = (
+            signature.shapes[given.heap_shape],
+            source.fetch(self.captured),
+            _parameter_name(source),
+        )
+        if shape["kind"] in ("namespace", "cell"):
+            kept_in = ENTRIES if shape["kind"] == "namespace" else CELL
+            value = {key: x for key, _, _ in shape["fields"] if (x := kept_in.get(value, key)) is not ABSENT}
+            name = name or ", ".join(key for key, _, _ in shape["fields"])
+        if given.heap_shape in heap_shapes.leading_to_writes(signature.shapes):
+            raise self.refusal(
+                f"it may write to `{name}`, which is outside it",
+                "take the value as an argument, and return the new one",
+            )
+        structure = Structure(name, self._frozen, self.refusal)
+        template = structure.template(value)
+        return [["structure", template, structure.parts], "heap", given.heap_shape]
 
     def _signature(self, signature: Signature) -> dict[str, Any]:
         for source in filter(self._is_captured, signature.generator_states):
@@ -213,19 +281,38 @@ class Describer:
                 raise self.refusal(
                     f"it writes to the captured array `{source}`", "pass that array as an argument"
                 )
+        self._dataclasses = {
+            x.source: x.expected
+            for x in signature.guards
+            if x.test == "has_type" and dataclass_identity(x.expected)
+        }
+        on_heap = {x.source for x in signature.inputs if x.kind == "heap"}
         guards = []
         for guard in signature.guards:
+            if (
+                guard.test == "has_type"
+                and guard.source in on_heap
+                and not dataclass_identity(guard.expected)
+            ):
+                continue  # Its shape has the type.
             sides = self._is_captured(guard.source), self._is_captured(guard.expected)
             if guard.test == "same" and sides[0] != sides[1]:
                 raise self.refusal(
                     f"`{guard.source}` is both an argument and a captured object", "pass it only one way"
                 )
-            if not any(sides) and guard.source.key != "__dict__":  # Only a named tuple's fields are saved.
+            # Only a named tuple's fields are saved. Two instances are taken not to share a dict.
+            is_dict = guard.source.key == "__dict__" and (
+                not self._owner_of(guard.source) or self._owner_of(guard.expected)
+            )
+            if not (any(sides) or is_dict):
                 guards.append(self._guard(guard))
+        apart = [self._source(source) for source in signature.apart if not self._is_captured(source)]
+        shapes = [x | {"kind": "namespace"} if x["kind"] == "cell" else x for x in signature.shapes]
         return {
+            **({"shapes": shapes, "apart": apart} if signature.shapes else {}),
             "arguments": [name for name in signature.arguments if name not in self.captured],
             "guards": guards,
-            "inputs": [[self._source(x.source), x.kind, x.dtype.name, x.shape] for x in signature.inputs],
+            "inputs": [self._input(given, signature) for given in signature.inputs],
             "tensors": None,
             "objects": [
                 self._object(source, signature, number) for number, source in enumerate(signature.objects)
@@ -272,6 +359,11 @@ class Reader:
                 )
             case ["attribute", name, parent]:
                 return self._source(parent).attribute(name)
+            case ["field", name, parent]:
+                return self._source(parent).attribute(name)
+            case ["structure", template, parts]:
+                objects = dict(enumerate(self._source(part).fetch({}) for part in parts))
+                return Source.root(_ConstantFiller((), objects, {})(template))
             case ["part", name, parent]:
                 return self._source(parent).result_of(library_objects.PARTS[name])
             case [name, parent] if name in MEASURES:
@@ -289,6 +381,14 @@ class Reader:
 
     def _guard(self, test: str, described: Sequence[Any], expected: Any) -> Guard:
         source = self._source(described)
+        if test == "has_dataclass":
+            identity = canonical(self._constant(expected))
+            return Guard("equal", source.result_of(type).result_of(dataclass_identity), identity)
+        if test in ("has_attributes", "lacks_attribute"):
+            test = "has_keys" if test == "has_attributes" else "lacks"
+            return Guard(test, source.result_of(stored_attributes), self._constant(expected))
+        if test == "is_not_dict_of":
+            return Guard("distinct", source, self._source(expected).attribute("__dict__"))
         if test == "has_fields":
             return Guard("equal", source.result_of(fields_of), self._constant(expected))
         if (
@@ -303,11 +403,13 @@ class Reader:
             test, source, (self._source if test in ("same", "distinct") else self._constant)(expected)
         )
 
+    def _input(self, source: Any, kind: str, *details: Any) -> Input:
+        if kind == "heap":
+            return Input(self._source(source), kind, np.dtype(np.int64), heap_shape=details[0])
+        return Input(self._source(source), kind, np.dtype(details[0]), tuple(details[1]))
+
     def signature(self, described: Mapping[str, Any], position: int, bytecode: bytes) -> Signature:
-        inputs = [
-            Input(self._source(source), kind, np.dtype(dtype), tuple(shape))
-            for source, kind, dtype, shape in described["inputs"]
-        ]
+        inputs = [self._input(*given) for given in described["inputs"]]
         for given in inputs:
             hash(given.source)  # A list cannot be a key.
             if is_captured(given.source, {}) and (error := given.mismatch(given.source.fetch({}))):
@@ -323,7 +425,10 @@ class Reader:
             bytecode,
             program_name(position),
             None if described["tensors"] is None else frozenset(described["tensors"]),
-            self._changes(described["result"], objects),
+            self._changes([described["result"], *described["checkpoints"]], objects),
+            shapes=described.get("shapes", []),
+            apart=[*map(self._source, described.get("apart", ()))],
+            knows_classes_by_name=True,
         )
 
     def _changes(self, result: Any, objects: Sequence[Source]) -> dict[tuple[int, Any], Change]:
@@ -332,6 +437,8 @@ class Reader:
         for _, (_, number), described, _ in mentioned(result, "set_entry"):
             key = self._constant(described)
             changes[number, key] = Change(key, objects[number].item(key))
+        for _, (_, number), name, _ in mentioned(result, "set_attribute"):
+            changes[number, name] = Change(name, objects[number].attribute(name), BY_CLASS)
         for kind in ("extend_items", "set_items"):
             for _, (_, number), _ in mentioned(result, kind):
                 changes[number, ALL_ITEMS] = Change(ALL_ITEMS, objects[number], is_read=kind == "set_items")

@@ -1,11 +1,12 @@
 """The templates that a saved program may hold. See `docs/format.md`.
 
 `Filler` trusts its templates. These rules leave a file no way to make it call, create or change
-anything but built-in values, and the lists and dicts that the caller passed.
+anything but built-in values, dataclasses of its own, and the containers and dataclass instances that the caller passed.
 """
 
 from __future__ import annotations
 
+import keyword
 import reprlib
 import string
 from dataclasses import dataclass, replace
@@ -15,21 +16,25 @@ import numpy as np
 
 from oarlock.runtime import library_objects
 from oarlock.runtime.encodings import Encoding, dtype_from
-from oarlock.runtime.templates import ASSERTIONS, TEXT_METHODS, builtin_exception
+from oarlock.runtime.saved_classes import DATACLASS_OPTIONS
+from oarlock.runtime.templates import ASSERTIONS, TEXT_FUNCTIONS, TEXT_METHODS, builtin_exception
 
 DTYPES = frozenset(np.dtype(code).name for code in "?bBhHiIqQefdFD")
 PYTHON_TYPES = {kind.__name__: kind for kind in (bool, int, float, complex, str, tuple, list, dict)}
 
 CONSTANT_KINDS = frozenset(
-    """complex dict dtype encoded encoded_dtype error_type list named python_type range scalar scalar_type slice tuple
-    ufunc""".split()
+    """bytes complex dataclass dict dtype encoded encoded_dtype error_type list named python_type range scalar
+    scalar_type slice tuple ufunc""".split()
 )
 """What a description's constants are made of. They are built at load, and have no effects."""
 
-TEMPLATE_KINDS = (CONSTANT_KINDS - {"python_type"}) | frozenset(
+TEMPLATE_KINDS = (CONSTANT_KINDS - {"bytes", "dataclass", "python_type"}) | frozenset(
     """absent after array caught choice collection columns edit_entries edit_items exception extend_items identified
-    keep library_object object print print_tensor raise set_entry set_items shared stream text value wide""".split()
+    keep library_object object print print_tensor raise set_entry set_items shared stream text value wide
+    from_heap from_text instance set_attribute verbatim""".split()
 )
+STRUCTURE_KINDS = CONSTANT_KINDS | {"collection", "instance", "object", "shared"}
+"""What captured data is made of."""
 
 _SINCE_FORMAT_3 = frozenset(
     """add at_least contains copy edit_entries edit_items floordiv get has_position index is_same_key item_at length mod
@@ -41,6 +46,12 @@ def first_format(part: Any) -> int:
     """Of the sources, guards and templates in a part of a description. An older reader would take newer ones for damage."""
     match part:
         case ["wide", False | [*_], [*_], *_] | [[*_], "number", "uint64", _]:
+            return 5
+        case {"shapes": _, "apart": _} | ["from_heap", int(), int()] | ["from_text", str(), int(), _, _]:
+            return 5
+        case ["dataclass", dict()] | ["has_dataclass", [*_], [*_]] | ["structure", _, [*_]]:
+            return 5
+        case ["bytes", str()] | ["text", "call", str(), *_] | ["verbatim", [*_]]:
             return 5
         case ["text", "assertion", *_]:
             return 4
@@ -81,6 +92,13 @@ class Grammar:
     values: int = 0
     objects: int = 0
     inputs: int = 0
+    shapes: int = 0
+    handles: frozenset[int] = frozenset()
+    """The values that are handles."""
+    classes: frozenset[int] = frozenset()
+    """The objects that are dataclasses which the file describes."""
+    instances: frozenset[int] = frozenset()
+    """The objects that a guard shows to be instances of dataclasses."""
 
     def check(self, template: Any) -> None:
         if template is None or type(template) in (bool, int, float, str):
@@ -92,7 +110,32 @@ class Grammar:
             self.check(part)
 
     def _are_values(self, *positions: Any) -> bool:
-        return all(is_count(position, self.values) for position in positions)
+        return all(is_count(position, self.values) and position not in self.handles for position in positions)
+
+    def _format_5_parts(self, template: list[Any]) -> list[Any] | None:
+        match template:
+            case ["from_heap", shape, int(position)] if (
+                is_count(shape, self.shapes) and position in self.handles
+            ):
+                return []
+            case ["from_text", "str" | "bytes", int(position), start, length] if position in self.handles:
+                return [start, length]
+            case ["text", "call", str(name), *arguments] if name in TEXT_FUNCTIONS:
+                return arguments
+            case ["verbatim", text]:
+                return [text]
+            case ["bytes", str(digits)] if bytes.fromhex(digits) is not None:
+                return []
+            case ["dataclass", {"fields": list(fields), "options": list(options)} as description]:
+                names_fit = is_named(description, len(fields)) and all(map(is_attribute_name, fields))
+                return [] if names_fit and all(x in DATACLASS_OPTIONS for x in options) else None
+            case ["instance", ["object", int(number)], ["dict", *parts] as attributes] if (
+                number in self.classes
+            ):
+                return [attributes] if all(map(is_attribute_name, parts[::2])) else None
+            case ["set_attribute", ["object", int(number)], name, value] if number in self.instances:
+                return [value] if is_attribute_name(name) else None
+        return None
 
     def _parts(self, template: list[Any]) -> list[Any] | None:
         """The templates inside `template`, or `None` if its own form is wrong."""
@@ -146,11 +189,10 @@ class Grammar:
                 return template[1:]
             case ["dict", *parts] if len(parts) % 2 == 0:
                 return parts
-            case ["named", None | ["object", _], {"name": str(name), "fields": list(fields)}, *parts]:
-                names_fit = all(isinstance(x, str) and x.isidentifier() for x in (name, *fields))
-                return [template[1], *parts] if names_fit and len(parts) == len(fields) else None
+            case ["named", None | ["object", _], description, *parts]:
+                return [template[1], *parts] if is_named(description, len(parts)) else None
             case ["columns", list(columns), row] if self._are_values(*columns):
-                replace(self, values=len(columns)).check(row)
+                replace(self, values=len(columns), handles=frozenset()).check(row)
                 return []
             case ["choice", tag, *options] if self._are_values(tag) and len(options) % 2 == 0:
                 return options[1::2] if all(type(x) is int for x in options[::2]) else None
@@ -164,10 +206,27 @@ class Grammar:
                 return template[3:]
             case ["text", str(operation), *parts] if _TEXT_OPERANDS.get(operation) == len(parts):
                 return parts
-        return None
+        return self._format_5_parts(template)
 
 
 CONSTANTS = Grammar(CONSTANT_KINDS)
+
+
+def is_named(description: Any, count: int) -> bool:
+    """Whether it describes a class with that many fields."""
+    match description:
+        case {"name": str(name), "fields": list(fields)} if len(fields) == count:
+            return all(isinstance(x, str) and x.isidentifier() for x in (name, *fields))
+    return False
+
+
+def is_attribute_name(name: Any) -> bool:
+    """Those that begin with two underscores lead from any instance to its class, and from there to every module."""
+    return (
+        isinstance(name, str)
+        and name.isidentifier()
+        and not (name.startswith("__") or keyword.iskeyword(name))
+    )
 
 
 def is_levels(levels: Any) -> bool:

@@ -13,10 +13,10 @@ from typing import Any
 
 from mlir import ir
 
+from oarlock.saving.calls import TEMPLATE_ATTRIBUTES
 from oarlock.source_names import portable_name
 from oarlock_dialect.builder import definition
 from oarlock_dialect.locations import from_location, to_location
-from oarlock_dialect.ops import effects
 from oarlock_dialect.regions import blocks, walk
 
 
@@ -28,8 +28,7 @@ def make_paths_portable(module: ir.Module) -> None:
         for block in blocks(operation):
             for argument in block.arguments:
                 argument.set_location(portable(argument.location.attr))
-        if (op := definition(operation)) in (effects.host, effects.raise_):
-            (name,) = op.attributes
+        if name := TEMPLATE_ATTRIBUTES.get(definition(operation)):
             operation.attributes[name] = ir.StringAttr.get(portable_json(operation.attributes[name].value))
 
 

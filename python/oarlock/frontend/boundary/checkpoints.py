@@ -34,14 +34,15 @@ def is_possible(t: Tracer) -> bool:
 
 
 def is_allowed(t: Tracer) -> bool:
-    """A saved program has none, since its compiled callers follow its errors. A waiting loop publishes instead."""
+    """A program that compiled code may load and call has none, since that follows its errors. A waiting loop
+    publishes instead."""
     if t.waits.following.loops:
         return False
     return not t.checkpoints.may_be_saved or any(_prevents_saving(x) for x in t.path.state if x.source)
 
 
 def _prevents_saving(box: v.Box) -> bool:
-    """A saved program changes only the lists and dicts that it is given."""
+    """Such a program changes only the lists and dicts that it is given."""
     assert box.source is not None
     is_container = isinstance(box, v.Object) and (box.kind in (list, dict) or is_stand_in(box.kind))
     return not is_container or any(source.step in ("root", "attribute") for source in box.source.path)

@@ -93,6 +93,11 @@ class Decoder:
                     f"this loaded program edits `{name}` in place, so compiled code cannot call it",
                     "call it outside the compiled function",
                 )
+            case ["from_text", *_]:
+                raise Unsupported(
+                    "this loaded program makes text of run-time length, so compiled code cannot call it",
+                    "call it outside the compiled function",
+                )
             case ["absent"]:
                 return v.UNBOUND
             case [kind, *parts] if kind in _BUILDERS:

@@ -27,11 +27,12 @@ from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.containers import MEASURES
 from oarlock.runtime.dispatch import Dispatcher, flattened
 from oarlock.runtime.encodings import Encoding
+from oarlock.runtime.saved_classes import dataclass_identity
 from oarlock.runtime.signatures import Guard, Input, Packer, Signature, Source, has_keys, same_constant
 from oarlock_dialect import types
 from oarlock_dialect.builder import decode
 from oarlock_dialect.locations import from_location
-from oarlock_dialect.ops import arrays, effects, elementwise, views
+from oarlock_dialect.ops import arrays, effects, elementwise, text, views
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.regions import blocks, operations, producer
 from oarlock_dialect.schema import Unsupported
@@ -57,6 +58,12 @@ def call(
     traps: tuple[str, ...] = (),
 ) -> Any:
     """Each op is followed by a test for the kinds of floating-point error in `traps`."""
+    if any(map(_needs_objects, function.signatures)):
+        raise Unsupported(
+            f"the program `{function.__name__}` takes or gives dataclasses, or data of run-time size, "
+            "so compiled code cannot call it",
+            "call it outside the compiled function",
+        )
     try:
         bound = function.parameters.bind(*args, **kwargs)
     except TypeError as error:
@@ -75,6 +82,14 @@ def call(
         t.throw(type(errors[0])(f"{function.__name__}(): " + "; or ".join(dict.fromkeys(map(str, errors)))))
 
     return flow.catch(t, done, attempts)
+
+
+def _needs_objects(signature: Signature) -> bool:
+    classes = (x.key for x in signature.objects if x.step == "root" and isinstance(x.key, type))
+    has_dataclasses = any(map(dataclass_identity, classes)) or any(
+        x.source.key is dataclass_identity for x in signature.guards
+    )
+    return bool(signature.shapes) or (has_dataclasses and signature.knows_classes_by_name)
 
 
 class _Splice:
@@ -228,6 +243,8 @@ class _Splice:
         attributes = {name: self._attribute(value) for name, value in instruction.attributes.items()}
         if isinstance(op, Composite):
             return self._block(body_of(self.functions[attributes["body"]]), given)
+        if op is text.interpret:
+            raise Unsupported("compiled code cannot call a loaded program that makes text", USE_OUTSIDE)
         if op is effects.raise_:
             self._decoder(given)(["raise", json.loads(attributes["error"])])
         if op is effects.host:

@@ -23,10 +23,10 @@ from oarlock.frontend.model.admission import Model
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.hints import HashDict
 from oarlock.frontend.model.shapes import ITEM, Namespace, Shape, assigned
-from oarlock.frontend.state.outside import stored_attributes
 from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
+from oarlock.runtime.storage import stored_attributes
 from oarlock_dialect.builder import build
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.schema import Unsupported

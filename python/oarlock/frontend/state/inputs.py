@@ -31,12 +31,13 @@ from oarlock.frontend.model.hints import (
 )
 from oarlock.frontend.model.shapes import Namespace
 from oarlock.frontend.provenance import is_ours, is_stand_in
-from oarlock.frontend.state.outside import OutsideState, stored_at, stored_attributes
+from oarlock.frontend.state.outside import OutsideState, stored_at
 from oarlock.frontend.state.path import PathState
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.syntax.source import definition_of
 from oarlock.runtime.encodings import Encoding
 from oarlock.runtime.signatures import Input, Source
+from oarlock.runtime.storage import stored_attributes
 from oarlock.tensor.core import Tensor, storage_of
 from oarlock_dialect import types as oar
 from oarlock_dialect.builder import build
@@ -233,6 +234,7 @@ class Inputs:
     def _is_open_text(self, source: Source, target: str | bytes) -> bool:
         is_long = len(target) > (LONG_TEXT if source.step == "argument" else LONG_KEPT_TEXT)
         values = self._hints.count_lengths(source, hash(target))
+        is_long |= source in self._hints.heap.sources
         if not (self._varies(source, target) or (is_long and self._hints.heap.is_available)):
             return False
         if not is_long and values <= MANY_MODES:

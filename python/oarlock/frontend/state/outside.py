@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import itertools
 import types
 from collections.abc import Callable, Iterable, Mapping
@@ -15,7 +14,7 @@ from oarlock.frontend.state.accesses import WHOLE, Accesses
 from oarlock.frontend.state.loop_context import LoopContext
 from oarlock.frontend.state.path import PathState
 from oarlock.runtime.signatures import Guard, Source
-from oarlock.runtime.storage import Entries, slots_of
+from oarlock.runtime.storage import Entries, slots_of, stored_attributes
 from oarlock_dialect.schema import Unsupported
 
 
@@ -243,15 +242,6 @@ class OutsideState:
 
     def is_cell(self, box: v.Box) -> bool:
         return isinstance(self._targets[box], types.CellType)
-
-
-def stored_attributes(instance: Any) -> dict[str, Any]:
-    """What an instance stores. Its class's properties and `__getattr__` have no say in that."""
-    stored = {}
-    for name, slot in slots_of(type(instance)).items():
-        with contextlib.suppress(AttributeError):
-            stored[name] = slot.__get__(instance)
-    return stored | (vars(instance) if type(instance).__dictoffset__ else {})
 
 
 def stored_at(source: Source, kind: type, name: str) -> Source:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -129,6 +130,13 @@ class AppliedHints:
             self._forget_types()
             self.applied = {hint for hint in self.applied if not hint.is_for_copies}
             raise Restart
+
+    def take_as_data(self, sources: Collection[Source]) -> None:
+        """Put these arguments on the heap from the first trace on, so that one program serves all their sizes."""
+        if sources and self.heap.is_allowed:
+            self.heap.sources.update(sources)
+            with contextlib.suppress(Restart):
+                self.turn_heap_on()
 
     def allow_tuple_trees(self) -> None:
         """Trace again with nested tuples on the heap, if that is still untried."""

@@ -12,7 +12,7 @@ from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.shared_state.following import Follower
 from oarlock.runtime.shared_state.write_back import WriteBack, same_items
 from oarlock.runtime.signatures import ALL_ITEMS, Guard, Signature, Source
-from oarlock.runtime.storage import ABSENT, CLASS_DICT
+from oarlock.runtime.storage import ABSENT, BY_CLASS, CLASS_DICT
 from oarlock.runtime.templates import mentioned
 
 UPDATES = ("set_entry", "set_attribute", "set_items", "extend_items", "published")
@@ -72,7 +72,8 @@ class Changes:
         self._waits = signature.watched is not None
         self._checked = [x for x in changes if (x in self._seen if x[1] is ALL_ITEMS else self._waits)]
         publishes = any(any(mentioned(site.get("action"), kind)) for site in sites for kind in UPDATES)
-        self.is_native = not (self._waits or self._checked or publishes)
+        is_by_class = any(change.storage is BY_CLASS for change in changes.values())
+        self.is_native = not (self._waits or self._checked or publishes or is_by_class)
         """Otherwise the `WriteBack` is made as the call begins, and writes everything."""
         if self.is_native:
             self._register = table.new_register()

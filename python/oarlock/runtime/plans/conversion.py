@@ -39,12 +39,12 @@ class Conversion:
         """It comes after the guards, which cost less, and after all that may run Python and so change the objects."""
         if "_tables" not in vars(self):
             return
-        table, admit = self._table, self._tables.admit
+        table, learners = self._table, self._tables.cells.learners
         apart = [*map(table.register, self._signature.apart)] if self._inputs else []
         words = table.words(*self._inputs, *apart)
         first, end = ctypes.addressof(words), ctypes.addressof(words) + ctypes.sizeof(words)
         writes = bool(self._signature.written_on_heap)
-        admission = table.keep(admit) if admit else 0
+        admission = table.keep(learners.admit) if learners.lessons else 0
         table.step("convert", ctypes.addressof(_RELEASE), first, end - 8 * len(apart), end, admission, writes)
 
     def object_recipe(self, shape: int, handle: Leaf) -> Recipe:
@@ -65,7 +65,7 @@ class Conversion:
                     return None
         table = self._table
         return table.recipe(
-            "from_text", handle.position, self._tables.text(kind), table.address(*sum(words, ()))
+            "from_text", handle.position, self._tables.cells.text_shape(kind), table.address(*sum(words, ()))
         )
 
     def viewer(
@@ -78,7 +78,9 @@ class Conversion:
         if not all(leaves[part[2]].is_handle for part in parts):
             raise TypeError("a template takes a number for a handle")
         tables, core = self._tables, self._table.core
-        shapes = {x[1]: tables.shape(x[1]) if x[0] == "from_heap" else tables.text(x[1]) for x in parts}
+        shapes = {
+            x[1]: tables.shape(x[1]) if x[0] == "from_heap" else tables.cells.text_shape(x[1]) for x in parts
+        }
         from_heap, from_text = (
             ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_int64] * count)(core[name])
             for name, count in zip(FROM_HEAP, (3, 5), strict=True)

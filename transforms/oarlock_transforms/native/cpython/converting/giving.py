@@ -212,8 +212,11 @@ def _define_cells(unit: Unit) -> None:
 
     @giver
     def constant(twins: Twins, cell: Cell, row: Lanes, earlier: Lanes) -> Lanes:
-        with when(earlier.ne(0) & cell.size.ne(0) & cell.second_operand.eq(0)):
-            with when(unit.call("oar_take_constant", twins.address, cell.address, earlier, 0, 0) > 0):
+        with when(earlier.ne(0) & cell.size.ne(0)):
+            return_if(
+                (status := unit.call("oar_take_constant", twins.address, cell.address, earlier, 0, 0)) < 0
+            )
+            with when(status > 0):
                 leave(owned(earlier))
         return owned(Pointer.at(Frame(twins.frame).registers)[cell.operand])
 

@@ -180,7 +180,8 @@ def _define_containers(unit: Unit) -> None:
         seen = Variable(0)
         with when(Shape(shape).is_written.ne(0)):
             seen.set(twins.twin(number).items)
-            with when(twins.is_last.ne(0) & Vector(handle).length.eq(target.length)):
+            is_alone = twins.is_last.ne(0) & Shape(shape).is_tested_in_python.eq(0)
+            with when(is_alone & Vector(handle).length.eq(target.length)):
                 with when(same_items(target.address, seen.get()).ne(0)):
                     leave(renew_items(address, shape, number))
         rows = listed(address, shape, handle, Vector(handle).length, seen.get())

@@ -38,7 +38,7 @@ def define(unit: Unit, target: Target) -> None:
     @function
     def take_wide(twins: Lanes, address: Lanes, found: Lanes, row: Lanes, sole: Lanes) -> Lanes:
         with when((cell := Cell(address)).second_operand.ne(NONE)):
-            Pointer.at(row + cell.second_operand)[0] = 0
+            Pointer.at(row + cell.second_operand, UINT8)[0] = 0
         return copy_words(address, found, row + cell.offset)
 
     @function
