@@ -66,7 +66,7 @@ def test_a_thousand_calls_that_all_differ(function, arguments):
 
 
 def test_hundreds_of_constants_do_not_exhaust_the_recursion_limit():
-    compiled, labels = to_static(lambda x, label: x + len(label)), ["-" * n for n in range(300)]
+    compiled, labels = to_static(lambda x, label: x + label.n), [type("", (), {"n": n}) for n in range(300)]
     for label in labels:
         compiled(1, label)
     usual = sys.getrecursionlimit()

@@ -13,6 +13,9 @@ MAX_STEPS = 200_000
 RATIONED_RECURSIVE_CALLS = 64
 """In place of `MAX_RECURSIVE_CALLS`, where the interpreter can take over."""
 
+STEPS_FOR_UNROLLED_DATA = 1500
+"""What is left for tracing without the heap, once that has been refused for large data that the interpreter can take."""
+
 ENTRIES_PER_STEP = 256
 """Each change to a dict copies its entries, and this many take as long as a step."""
 

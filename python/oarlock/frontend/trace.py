@@ -25,7 +25,7 @@ from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its ent
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
 from oarlock.frontend.intrinsics.integer_operators import clear_marks
-from oarlock.frontend.limits import MAX_RESTARTS, MAX_STEPS, TooLarge
+from oarlock.frontend.limits import MANY_PARTS, MAX_RESTARTS, MAX_STEPS, STEPS_FOR_UNROLLED_DATA, TooLarge
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import Foreign, all_of, refusal_at
 from oarlock.frontend.outermost import FAULTS, located, spread
@@ -115,7 +115,7 @@ def _settled(
             others = [x for x in others if x.refusals[0].cause != first.refusals[0].cause]
         return all_of([first, *others])
 
-    spent, spent_rolled, refusal_when_rolled = 0, 0, None
+    spent, spent_rolled, refusal_when_rolled, withheld = 0, 0, None, 0
     for attempt in itertools.count():
         module = ir.Module.create()
         program = new_function(module, name)
@@ -127,7 +127,7 @@ def _settled(
             body_of(program), hints, declared, following, step_limit
         )
         if ration:
-            t.budget.leave_rest_to_interpreter(ration.steps, ration.deadline)
+            t.budget.leave_rest_to_interpreter(ration.steps - withheld, ration.deadline)
             t.outside.vet_guards(functools.partial(_vet, t, ration))
         try:
             template = _trace_call(t, function, parameters, arguments)
@@ -147,6 +147,8 @@ def _settled(
                 continue
             error = located(t, function, _refusal_for(stop))
             if hints.heap.is_on and not isinstance(stop, Foreign) and not _is_used_up(t, ration):
+                if ration and len(hints.heap.shape_of) > MANY_PARTS:
+                    withheld = max(ration.steps - t.budget.steps - STEPS_FOR_UNROLLED_DATA, 0)
                 hints.turn_heap_off(error)
                 continue
             if hints.heap.refusal is not None and not isinstance(stop, Foreign) and not hints.is_rolled:

@@ -18,6 +18,7 @@ from oarlock.runtime.linking import linker, routines
 from oarlock.runtime.linking.cache import cached
 from oarlock.runtime.linking.callables import NativeCallable
 from oarlock.runtime.linking.linker import Program
+from oarlock.runtime.plans.meters import Meter
 from oarlock.runtime.plans.plan import CallForm, Plan
 from oarlock.runtime.plans.table import Places
 from oarlock.runtime.progress import BUILDING, compiling
@@ -72,6 +73,8 @@ class Dispatcher(NativeCallable):
         self._plans: dict[Any, Plan] = {}
         self._further_chains: list[Callable[..., Any]] = []
         self._reasons: dict[Signature, str] = {}
+        self.meters: dict[Signature, Meter] = {}
+        """For the signatures whose calls can be left to the interpreter, if converting their inputs costs too much."""
         self.__call__: Callable[..., Any] = self._miss
         self._tail: Callable[..., Any] = self._miss
         if self.device == "cuda":
@@ -216,7 +219,8 @@ class Dispatcher(NativeCallable):
         layout, tensors = self._layout_for(signature, arguments), tensor_inputs(signature, arguments)
         if (key := (signature, form, tensors, layout)) not in self._plans:
             program = self.build_for(signature, layout)
-            plan = Plan(signature, form, places, tensors, self.support.core, layout, program)
+            meter = self.meters.get(signature)
+            plan = Plan(signature, form, places, tensors, self.support.core, layout, program, meter=meter)
             self._chain(plan)
             plan.overtake(self._plans.values())
             self.call_through(self.support.core)

@@ -86,6 +86,19 @@ def of_attribute(kind: type, name: str) -> Entries:
     return INSTANCE_DICT
 
 
+def peek(instance: Any, name: str) -> Any:
+    """What is stored under `name`, without making the instance a `__dict__`, which would slow CPython's own lookups."""
+    on_class = next((vars(base)[name] for base in type(instance).__mro__ if name in vars(base)), ABSENT)
+    if not hasattr(type(on_class), "__get__"):
+        try:
+            found = object.__getattribute__(instance, name)
+        except AttributeError:
+            return ABSENT
+        if found is not on_class:
+            return found
+    return of_attribute(type(instance), name).get(instance, name)
+
+
 def slots_of(kind: type) -> dict[str, types.MemberDescriptorType]:
     return {
         name: member

@@ -131,8 +131,16 @@ def test_a_callers_traps_leave_the_pieces_for_later_calls():
 
 
 class Point:
+    """It can be called, like a layer, so a list of these is unrolled and not taken for data."""
+
     def __init__(self, x):
         self.x = x
+
+    def __call__(self):
+        return self.x
+
+    def __eq__(self, other):
+        return np.array_equal(self.x, other.x)
 
 
 def signatures_in(compiled):
@@ -153,14 +161,14 @@ def test_what_never_settles_compiles_a_handful_of_times():
 
 
 def test_a_program_past_the_budget_is_split_at_its_unrolled_loop():
-    def run(arrays):
+    def run(points):
         total = 0.0
-        for x in arrays:
-            for i in range(len(x)):
-                total += x[i] * i
+        for p in points:
+            for i in range(len(p.x)):
+                total += p.x[i] * i
         return total
 
-    compiled = check_split(run, ([np.ones(3) for _ in range(3000)],))
+    compiled = check_split(run, ([Point(np.ones(3)) for _ in range(3000)],))
     assert (3, 4) in pieces(compiled) and not compiled.signatures
     assert "too long" in compiled.report().interpreted[0].reason
 
@@ -174,7 +182,7 @@ def test_a_loop_over_many_objects_is_given_up_early():
     assert not compiled.signatures and "too long" in compiled.report().interpreted[0].reason
 
 
-def test_what_would_be_quadratic_is_left_to_the_interpreter():
+def test_removals_and_growth_in_a_loop_compile_whole():
     def drain(n):
         table, queue, text = {k: k for k in range(n)}, collections.deque(), ""
         for k in range(n):
@@ -185,12 +193,12 @@ def test_what_would_be_quadratic_is_left_to_the_interpreter():
             text += str(k)
         return table, queue, text
 
-    assert interpreted(check_split(drain, (2000,))) >= {3, 5, 7}
+    assert not interpreted(check_split(drain, (2000,)))
 
 
-def test_recursion_is_left_to_the_interpreter():
+def test_a_recursion_with_a_step_is_left_to_the_interpreter():
     def fibonacci(n):
-        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+        return unseen(n) if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
 
     assert interpreted(check_split(fibonacci, (20,), (21,))) == {1}
 

@@ -126,6 +126,7 @@ class HostLowering(CallingFunction):
             returned, outputs, written = self._lower_body(), self.outputs, 0
             for value in returned:
                 written += self._write(outputs + written, value)
+            self.polls.close()
             finish()
         if moves:
             with self.unit.define(exported, signature, export=True) as arguments:

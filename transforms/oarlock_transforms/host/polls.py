@@ -43,6 +43,10 @@ class Polls:
         self.balance.set(-UNCHARGED_WORK)
         self.charge(work, may_defer)
 
+    def close(self) -> None:
+        """As a program returns, so that the entry knows all its work."""
+        self.host.frame.budget -= self.balance.get() + UNCHARGED_WORK
+
     def charge(self, work: Integer, may_defer: bool) -> None:
         frame = self.host.frame
         frame.budget -= work

@@ -22,6 +22,7 @@ from oarlock_transforms.native.cpython import (
     heap_faults,
     inner_loops,
     locks,
+    metering,
     packing,
     pausing,
     shortcuts,
@@ -37,7 +38,7 @@ from oarlock_transforms.target import Target
 def library(target: Target) -> ir.Module:
     module = ir.Module.create()
     unit = Unit(module)
-    steps, recipes = (guards, claims, shortcuts), (boxing, composing, updates, edits)
+    steps, recipes = (guards, claims, metering, shortcuts), (boxing, composing, updates, edits)
     for part in (
         allocator,
         array_memory,

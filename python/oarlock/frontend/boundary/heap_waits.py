@@ -22,7 +22,8 @@ _READS = (heap.record_get, heap.vector_length, heap.vector_position, heap.vector
 
 
 def note_test(t: Tracer, test: ExitTest, value: Any, first_read: int) -> None:
-    """The heap's reads from `first_read` on have given `value`."""
+    """The heap's reads from `first_read` on have given `value`. The last attempt at the loop counts."""
+    t.hints.heap.waits.pop(t.site(), None)
     reads = [
         (box.shape, key) for box, key in t.hints.heap.reads[first_read:] if _is_fixed(t, box.handle.value)
     ]
@@ -36,7 +37,7 @@ def note_test(t: Tracer, test: ExitTest, value: Any, first_read: int) -> None:
         and (is_flag or test.heads_a_loop or test.may_poll_a_list)
         and all(_is_fixed(t, x) for x in given)
     ):
-        t.hints.heap.waits.append((reads, t.emitter.call_stack()))
+        t.hints.heap.waits[t.site()] = reads, t.emitter.call_stack()
 
 
 def _op_of(value: ir.Value) -> Any:
@@ -54,7 +55,7 @@ def _is_fixed(t: Tracer, value: ir.Value) -> bool:
 
 def refuse_waits(t: Tracer) -> None:
     """Only the whole trace can tell what is written."""
-    for reads, places in t.hints.heap.waits:
+    for reads, places in t.hints.heap.waits.values():
         if not any(key in shape.root.written for shape, key in reads):
             raise Unsupported(
                 "this loop may wait for another thread to change an object in data of run-time size",

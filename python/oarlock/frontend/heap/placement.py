@@ -26,7 +26,7 @@ from oarlock.frontend.model.shapes import ITEM, Namespace, Shape, assigned
 from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.signatures import Source
-from oarlock.runtime.storage import stored_attributes
+from oarlock.runtime.storage import ABSENT, peek, stored_attributes
 from oarlock_dialect.builder import build
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.schema import Unsupported
@@ -163,6 +163,9 @@ def is_data(target: Any, has_varied: bool = False, takes_numbers: bool = False) 
         ):
             return False
     found, has_arrays = [target], False
+    names: dict[
+        type, list[str]
+    ] = {}  # One instance speaks for its class, so that the others get no `__dict__`.
     for part in found:
         if len(found) > 4 * MANY_PARTS:
             break
@@ -173,7 +176,10 @@ def is_data(target: Any, has_varied: bool = False, takes_numbers: bool = False) 
             inner = itertools.chain(part, part.values()) if isinstance(part, dict) else part
             found += itertools.islice(inner, 2 * MANY_PARTS)
         elif model is Model.ENTRIES and not callable(part):
-            found += [x for x in stored_attributes(part).values() if _may_be_data(x)]
+            if type(part) not in names:
+                names[type(part)] = [x for x in stored_attributes(part) if type(x) is str]
+            held = (peek(part, name) for name in names[type(part)])
+            found += [x for x in held if x is not ABSENT and _may_be_data(x)]
         elif model not in (Model.NUMBER, Model.VALUE):
             return False
     is_long = isinstance(target, _CONTAINERS) and len(target) > MANY_PARTS

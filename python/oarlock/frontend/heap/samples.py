@@ -27,7 +27,7 @@ from oarlock.frontend.model.shapes import ITEM, Namespace, Shape
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.strings.forms import any_string
-from oarlock.runtime.storage import ABSENT, CELL, ENTRIES, of_attribute
+from oarlock.runtime.storage import ABSENT, CELL, ENTRIES, peek
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported
 
@@ -108,7 +108,7 @@ def _stored(kind: Any, target: Any, name: Any) -> Any:
         return (CELL if kind is types.CellType else ENTRIES).get(target, name)
     if is_stand_in(kind):
         return kind.__stored__(target).get(name, ABSENT)
-    return of_attribute(kind, name).get(target, name)
+    return peek(target, name)
 
 
 def _note_absent(t: Tracer, shape: Shape, name: Hashable) -> None:

@@ -44,7 +44,7 @@ class HeapTypes:
         """Of the shapes that this trace's inputs and templates mention."""
         self.reads: list[tuple[Any, Hashable]] = []
         """The box and the slot of each attribute or length that this trace has read."""
-        self.waits: list[tuple[list[tuple[Shape, Hashable]], Any]] = []
+        self.waits: dict[Hashable, tuple[list[tuple[Shape, Hashable]], Any]] = {}
         """The slots that each of its loops may be waiting on, and the lines that lead to that loop."""
         self.widenings = 0
         """How often a shape in use has widened."""
@@ -91,7 +91,7 @@ class HeapTypes:
         return any(x is None or x.root is shape.root for shape in shapes for x in self.resized[since:])
 
     def begin_trace(self) -> None:
-        self.is_stale, self.layouts, self.numbers, self.reads, self.waits = False, {}, {}, [], []
+        self.is_stale, self.layouts, self.numbers, self.reads, self.waits = False, {}, {}, [], {}
         self.resized = []
 
     def begin_program(self) -> None:

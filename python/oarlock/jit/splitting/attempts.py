@@ -38,6 +38,14 @@ class NotWorthIt(Declined):
         )
 
 
+class ConvertsTooMuch(Declined):
+    def __init__(self) -> None:
+        super().__init__(
+            "it uses so little of the containers and objects that it is given that converting them costs more than it saves",
+            "compile the loop that calls this",
+        )
+
+
 class Unsettled(Declined):
     def __init__(self, why: str) -> None:
         super().__init__(

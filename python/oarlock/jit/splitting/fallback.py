@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import types
+import functools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,18 +10,20 @@ import numpy as np
 
 from oarlock.errors import CompileError, Refusal
 from oarlock.jit.splitting import costs
-from oarlock.jit.splitting.attempts import Declined, NotWorthIt, Unsettled, attempt
+from oarlock.jit.splitting.attempts import ConvertsTooMuch, Declined, NotWorthIt, Unsettled, attempt
 from oarlock.jit.splitting.program import SplitProgram
 from oarlock.jit.splitting.rations import WHOLE_FUNCTION, Account, Variety
+from oarlock.jit.splitting.relief import Relief
+from oarlock.jit.splitting.routes import Routes
 from oarlock.jit.splitting.split import Split
 from oarlock.jit.splitting.steps import Steps
 from oarlock.jit.tracing import Terms
 from oarlock.runtime import float_errors, reports
-from oarlock.runtime.dispatch import Dispatcher, tensor_inputs
+from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.linking import linker
 from oarlock.runtime.plans.plan import CallForm, Plan
 from oarlock.runtime.plans.table import Places
-from oarlock.runtime.signatures import Guard, Input, Signature, Source
+from oarlock.runtime.signatures import Input, Signature, Source
 
 if TYPE_CHECKING:
     from oarlock.rewrite.passes import RewritePass
@@ -30,8 +32,6 @@ SHAPES = 5
 """How many lengths the function is compiled for, of a short container whose length cannot be left open."""
 REFUSED_TYPES = 16
 """Once calls of so many sets of types have been refused, the whole function is not traced again."""
-ROUTES = 32
-"""The ways of calling that are sent to a skeleton natively. Others get there through Python."""
 
 
 class Fallback:
@@ -49,7 +49,8 @@ class Fallback:
         self.steps = Steps(decorated.__name__)
         self._by_types: dict[tuple[Any, ...], SplitProgram] = {}
         self._by_refusal: dict[Hashable, SplitProgram] = {}
-        self._routes: list[Plan] = []
+        self._routes = Routes(decorated, original, declared, decorated.end_chain_with)
+        self._relief: Relief | None = None
         self._variety, self._account = Variety(SHAPES, set()), Account()
         self._is_attempting = self._was_refused = self._has_met_traps = False
         self._not_worth_it: list[Signature] = []
@@ -69,8 +70,7 @@ class Fallback:
                 else:
                     program = self._by_types[key] = self._program_for(outcome)
             entry = program.entry()
-            if len(self._routes) < ROUTES:
-                self._add_route(program, entry, CallForm(len(args), tuple(kwargs)), places, given, choose)
+            self._routes.add(program, CallForm(len(args), tuple(kwargs)), places, given, choose)
         if not program.is_split:
             self.steps.warn()
         return entry
@@ -97,14 +97,27 @@ class Fallback:
             return trace()
         if not self._variety.has_room(arguments.values()):
             raise Unsettled(reason)
-        verdicts: list[bool] = []
+        works: list[costs.Work] = []
         with self._account.charged(WHOLE_FUNCTION, self._variety) as ration:
-            signature = trace(Terms(ration, lambda *program: verdicts.append(costs.is_clear_loss(*program))))
+            signature = trace(Terms(ration, lambda module, _: works.append(costs.work_in(module))))
         self._variety.note(signature, arguments.values())
-        if any(verdicts) and not self._passes:
+        if self._passes:  # The interpreter would not apply them.
+            return signature
+        if costs.is_clear_loss(works[0], signature):
             self._not_worth_it.append(signature)
             raise NotWorthIt
+        if signature.read_whole and not self._declared:  # Only the entry checks declared types.
+            self._own_relief().watch(signature, works[0])
         return signature
+
+    def _own_relief(self) -> Relief:
+        if self._relief is None:
+            file, line = self._start()
+            refusal = ConvertsTooMuch().refusal._replace(file=file, line=line)
+            program = SplitProgram(self._decorated, self._original, self.steps, (), self._account, False)
+            report = functools.partial(self.steps.add, refusal, may_warn=False)
+            self._relief = Relief(self._decorated, self._original, program, report)
+        return self._relief
 
     def savable_signatures(self) -> list[Signature]:
         if self._was_refused:
@@ -134,36 +147,6 @@ class Fallback:
             self._by_refusal[key] = made
         return self._by_refusal[key]
 
-    def _add_route(
-        self,
-        program: SplitProgram,
-        entry: Callable[..., Any],
-        form: CallForm,
-        places: Places,
-        given: Sequence[Any],
-        choose: Callable[..., Any],
-    ) -> None:
-        """A plan that tests only the types of the arguments, and hands the call to `entry`."""
-        decorated, core = self._decorated, self._decorated.support.core
-        passed = {name: at for name, at in places.items() if isinstance(at, int)}
-        guards = [
-            guard for name, at in passed.items() for guard in _type_guards(Source.argument(name), given[at])
-        ]
-        function = getattr(self._original, "__func__", self._original)
-        if type(function) is types.FunctionType:
-            defaults = ("__defaults__", "__kwdefaults__") if len(passed) < len(places) else ()
-            parts = [Source.root(function).attribute(name) for name in ("__code__", *defaults)]
-            guards += [Guard("identical", part, part.fetch({})) for part in parts]
-        elif entry is not self._original:  # What an instance or a partial calls may change.
-            entry = core.forwarder(lambda *args, **kwargs: program.entry())
-        signature = Signature(tuple(places), guards, [*self._declared.values()], [], [], None, b"", "")
-        arguments = {name: given[at] if isinstance(at, int) else at.fetch({}) for name, at in places.items()}
-        route = Plan(signature, form, places, tensor_inputs(signature, arguments), core, hands_to=entry)
-        route.fall_back_to(self._routes[-1].entry if self._routes else core.forwarder(choose))
-        self._routes.append(route)
-        decorated.end_chain_with(route.entry)
-        decorated.call_through(core)
-
     def skeleton_for_recursion(self) -> Callable[..., Any] | None:
         """Each call through the native entry takes some of the C stack, which a call of Python's does not."""
         return next((x.entry() for x in self._by_refusal.values() if x.is_in_recursion()), None)
@@ -189,9 +172,3 @@ class Fallback:
         for split in self.splits():
             found.setdefault(split.outline.definition.file, set()).update(x.node.lineno for x in split.cheap)
         return found
-
-
-def _type_guards(source: Source, value: Any) -> Iterator[Guard]:
-    yield Guard("has_type", source, type(value))
-    if type(value) is np.ndarray:
-        yield Guard("equal", source.attribute("dtype"), value.dtype)

@@ -46,8 +46,9 @@ class SplitProgram:
         steps: Steps,
         passes: Sequence[RewritePass],
         account: Account,
+        has_pieces: bool = True,
     ) -> None:
-        self.account = account
+        self.account, self.has_pieces = account, has_pieces
         self.decorated, self._original, self.steps, self.passes = decorated, original, steps, passes
         self.splits: dict[tuple[int, int, bool], Split | None] = {}
         """By the `id` of a function's code and of its globals, and whether it stands for a class."""

@@ -7,10 +7,12 @@ interpreter and compiled.
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from oarlock.runtime.signatures import Source
 
 Sequence = tuple[Any, ...]
 
@@ -30,6 +32,15 @@ def item_at(sequence: Sequence, position: int) -> Any:
 
 def has_list(sequence: Sequence) -> bool:
     return sequence[0] == "list" or any(has_list(part) for part in sequence[1:] if type(part) is tuple)
+
+
+def windows_in(sequence: Sequence, source: Source) -> Iterator[Source]:
+    """Where its lists are, if it is at `source`."""
+    for position, part in enumerate(sequence):
+        if type(part) is list:
+            yield source.item(position)
+        elif type(part) is tuple:
+            yield from windows_in(part, source.item(position))
 
 
 def windowed(sequence: Sequence, start: int, stop: int) -> Sequence:

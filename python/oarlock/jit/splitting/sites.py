@@ -6,7 +6,7 @@ import functools
 import inspect
 import itertools
 import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import gast
@@ -21,14 +21,22 @@ from oarlock.frontend.syntax.tree import Path
 from oarlock.jit.compiled import Compiled
 from oarlock.jit.mismatches import mismatch
 from oarlock.jit.splitting import costs
-from oarlock.jit.splitting.attempts import Declined, NotWorthIt, OverBudget, Unsettled, attempt
+from oarlock.jit.splitting.attempts import (
+    ConvertsTooMuch,
+    Declined,
+    NotWorthIt,
+    OverBudget,
+    Unsettled,
+    attempt,
+)
 from oarlock.jit.splitting.outline import Outline, Statement
 from oarlock.jit.splitting.pieces import SEQUENCE, Cutter, Interface
 from oarlock.jit.splitting.rations import Account, Variety
-from oarlock.jit.splitting.sequences import has_list
+from oarlock.jit.splitting.sequences import has_list, windows_in
 from oarlock.jit.tracing import Terms, traced
 from oarlock.runtime import float_errors
 from oarlock.runtime.linking import linker
+from oarlock.runtime.plans.meters import Ledger, Meter
 from oarlock.runtime.plans.plan import Plan
 from oarlock.runtime.signatures import ALL_ITEMS, Signature, Source
 from oarlock.runtime.sizes import SizeHistory
@@ -69,10 +77,13 @@ class Owner(Protocol):
     def leave(self, statement: Statement, refusal: Refusal) -> None:
         """Leave a statement to the interpreter for good."""
 
-    def note(self, statement: Statement, refusal: Refusal) -> object:
+    def note(self, statement: Statement, refusal: Refusal, may_warn: bool = True) -> object:
         """Report why a statement is interpreted this time."""
 
     def note_over_budget(self, statement: Statement) -> None: ...
+
+    def reconsider(self) -> None:
+        """A piece has been given up, so the function may no longer be worth calling through its skeleton."""
 
     def pass_over(self, statements: Sequence[Statement]) -> None:
         """These compile, but are not worth it."""
@@ -88,12 +99,13 @@ class Site(Compiled):
         super().__init__(inspect.Signature([inspect.Parameter(name, kind) for name in interface.parameters]))
         self._sizes, self._variety = SizeHistory(exact_builds=0), Variety(SHAPES, owner.unsettled)
         self._statements = [interface.first] if interface.is_loop else interface.first.run
-        self._cut: tuple[Fragment, AppliedHints] | None = None
+        self._cut: tuple[Fragment, _PieceHints] | None = None
         self.held: list[Statement] = []
         """The statements in its latest piece."""
         self.was_reached = False
         self._declined, self._credit, self._iteration = 0, float(CREDIT), 0.0
         self._round_trip = 0.0
+        self._ledger = Ledger(costs.CONVERSION_CREDIT, self._give_up)
         self._not_retried: set[Statement] = set()
 
     def _begin_chain_with(self, entry: Callable[..., Any]) -> None:
@@ -111,6 +123,12 @@ class Site(Compiled):
         self._credit = min(self._credit + saved - self._round_trip - cost, CREDIT)
         if self._credit < 0:
             self.close()
+
+    def _give_up(self, /, *args: Any) -> None:
+        """Its calls have converted more than their work repays."""
+        self._owner.note(self.interface.first, ConvertsTooMuch().refusal, may_warn=False)
+        self.close()
+        self._owner.reconsider()
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         self.was_reached = True
@@ -163,7 +181,7 @@ class Site(Compiled):
                 self._cut = self._cut or self._cut_piece()
         return self._cut is not None
 
-    def _cut_piece(self) -> tuple[Fragment, AppliedHints] | None:
+    def _cut_piece(self) -> tuple[Fragment, _PieceHints] | None:
         owner = self._owner
         cutter = Cutter(owner.outline, self.interface, owner.interpreted, self._retries())
         is_loop, namespace = self.interface.is_loop, owner.namespace
@@ -210,6 +228,8 @@ class Site(Compiled):
             raise Unsettled(reason)
         if (size := owner.account.size_for_piece(any(x.is_loop for x in self.held))) is None:
             raise OverBudget
+        if self.interface.has_cursor:
+            hints.windows = {*windows_in(arguments[SEQUENCE], Source.argument(SEQUENCE))}
         with owner.account.charged(size, self._variety) as ration:
             terms = Terms(ration, functools.partial(self._judge, ration))
             signature = traced(fragment, self.parameters, arguments, hints, {}, owner.passes, True, terms)
@@ -232,6 +252,8 @@ class Site(Compiled):
             raise NotWorthIt([x for x in reached if not x.is_loop])
         if self._owner.outline.shows_order:
             programs(module)[0].attributes[RESULTS_SHOW_ORDER] = ir.UnitAttr.get()
+        if prices := costs.prices_of(work, signature):
+            self.meters[signature] = Meter(self._ledger, prices)
         self._iteration = min(work.per_iteration, CREDIT)
         self._round_trip = costs.ROUND_TRIP + costs.entry_cost(signature)
 
@@ -266,10 +288,14 @@ def culprit_of(
 class _PieceHints(AppliedHints):
     """A piece is entered in the midst of a computation, where floats and lengths seldom stay as they are."""
 
+    windows: Collection[Source] = ()
+    """The lists in the sequence of the piece's loop."""
+
     def has_varied(self, source: Hashable, number: Any) -> bool:
         is_state = isinstance(source, Source) and source.origin.step == "argument"
         return super().has_varied(source, number) or (is_state and isinstance(number, float))
 
     def count_lengths(self, source: Source, length: Hashable) -> int:
-        is_window = source.origin == Source.argument(SEQUENCE)
-        return sys.maxsize if is_window else super().count_lengths(source, length) + 1
+        if source.origin == Source.argument(SEQUENCE):  # The rest of it describes the loop, and is no data.
+            return sys.maxsize if source in self.windows else 1
+        return super().count_lengths(source, length) + 1

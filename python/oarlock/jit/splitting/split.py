@@ -54,6 +54,7 @@ class Program(Protocol):
 
     steps: Steps
     account: Account
+    has_pieces: bool
     passes: Sequence[RewritePass]
     decorated: Callable[..., Any]
 
@@ -107,7 +108,8 @@ class Split:
         self._recursive: set[ast.Call] = set()
         numbers = itertools.count()
         for statement in outline.statements:
-            self._add_sites(statement)
+            if program.has_pieces:
+                self._add_sites(statement)
             self._add_watches(statement, numbers)
         self.is_wanted, self._entries, self._review_at = True, 0, 2
         self.is_settled = False
@@ -195,17 +197,22 @@ class Split:
             if statement in self._timers:
                 step.timers.append((self._timers[statement], functools.partial(self._is_own_step, statement)))
 
-    def note(self, statement: Statement, refusal: Refusal) -> Step:
+    def note(self, statement: Statement, refusal: Refusal, may_warn: bool = True) -> Step:
         if not refusal.line:
             refusal = refusal._replace(file=self.outline.definition.file, line=statement.node.lineno)
         is_bookkeeping = refusal.variable is not None or isinstance(statement.node, _DECLARATIONS)
-        step = self._program.steps.add(refusal, may_warn=not is_bookkeeping)
+        step = self._program.steps.add(refusal, may_warn and not is_bookkeeping)
         self._program.note_news()
         return step
 
     def note_over_budget(self, statement: Statement) -> None:
         """It holds for the rest of the function, so only the first such statement is a step."""
         self._over_budget = self._over_budget or self.note(statement, OverBudget().refusal)
+
+    def reconsider(self) -> None:
+        if self.kept and not self.is_root:
+            self.kept.expire()
+        self.is_settled, self._review_at = False, self._entries + 1
 
     def pass_over(self, statements: Sequence[Statement]) -> None:
         self.cheap.update(statements)

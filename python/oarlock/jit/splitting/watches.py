@@ -60,7 +60,10 @@ class Kept:
 
     def __init__(self, function: FunctionType, skeleton: FunctionType) -> None:
         self.function, self.skeleton = function, skeleton
-        self._parts = function.__code__, function.__defaults__, function.__kwdefaults__
+        self._parts: tuple[Any, ...] = function.__code__, function.__defaults__, function.__kwdefaults__
+
+    def expire(self) -> None:
+        self._parts = (None, *self._parts[1:])
 
     def is_current(self) -> bool:
         function, (code, defaults, keywords) = self.function, self._parts

@@ -16,6 +16,7 @@ from oarlock.runtime.plans.conversion import Conversion
 from oarlock.runtime.plans.guards import add_guard
 from oarlock.runtime.plans.inputs import take_inputs
 from oarlock.runtime.plans.locks import take_locks
+from oarlock.runtime.plans.meters import Meter
 from oarlock.runtime.plans.results import Boxer
 from oarlock.runtime.plans.table import Places, TableWriter
 from oarlock.runtime.signatures import (
@@ -48,6 +49,7 @@ class Plan:
         layout: Layout | None = None,
         program: Program | None = None,
         hands_to: Callable[..., Any] | None = None,
+        meter: Meter | None = None,
     ) -> None:
         argument_count = form.positional + len(form.keywords)
         self._writer = table = self._new_writer(core, places, argument_count)
@@ -59,6 +61,7 @@ class Plan:
         self._has_changes = bool(signature.changes)
         if program or hands_to is not None:
             table.step("context_passes", *float_errors.STEP_OPERANDS)
+        metered = meter.add_to(table, signature) if meter else 0
         tested = take_claim(table, signature) if program else []
         for guard in add_class_guards(table, signature.guards):
             if guard not in tested:
@@ -94,6 +97,7 @@ class Plan:
             len(table.roots),
             table.address(*reversed(table.roots), *[0] * table.register_count),
             0 if hands_to is None else table.keep(hands_to),
+            metered,
             0,
         )
         self.entry = core.entry(ctypes.addressof(self._words), table.kept)

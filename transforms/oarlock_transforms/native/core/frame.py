@@ -97,7 +97,7 @@ class Records(Record):
 
 NEVER_READ, STALE, CURRENT = range(3)
 SIZE_CLASSES = 9
-FRAME_WORDS = 27 + SIZE_CLASSES
+FRAME_WORDS = 30 + SIZE_CLASSES
 
 
 class Frame(Record):
@@ -145,10 +145,14 @@ class Frame(Record):
     """While a recursive program runs: where it left the thread's own stack."""
     used_bytes = Field(24)
     """Of the blocks that the call has allocated and not released."""
+    earlier_work = Field(25)
+    """What the call had done by its last pause."""
+    converted_bytes, packed_items = Field(26), Field(27)
+    """How much of its arguments the entry has put on the heap, and how many of their items into arrays."""
 
     @property
     def permanent_block(self) -> Block:
-        return Block((self.words + 25).address)
+        return Block((self.words + 28).address)
 
     def free_list(self, size_class: Lanes) -> Pointer:
-        return self.words + 27 + size_class
+        return self.words + 30 + size_class

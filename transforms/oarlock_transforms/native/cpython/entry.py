@@ -21,6 +21,7 @@ from oarlock_transforms.native.core.builder import (
 from oarlock_transforms.native.core.collector import postpone_collection
 from oarlock_transforms.native.core.frame import FRAME_WORDS, PERMANENT, Field, Frame, Record
 from oarlock_transforms.native.cpython.boxing import RECIPE_WORDS
+from oarlock_transforms.native.cpython.metering import HANDED_ON, Ledger, Meter
 from oarlock_transforms.native.cpython.objects import PY_EQ, Object, drop, owned
 from oarlock_transforms.native.cpython.pausing import PAUSE_WORK, acquire_gil
 from oarlock_transforms.target import Target
@@ -43,7 +44,9 @@ class Plan(Record):
     """How many registers lie below number 0, and what all registers hold at first."""
     hands_to = Field(14)
     """What to call, if anything, with arguments that do fit. Such a plan has no program."""
-    overtaken_by = Field(15)
+    meter = Field(15)
+    """Set if an interpreter can take over the calls that convert more than their work repays."""
+    overtaken_by = Field(16)
     """A later plan to try before this one, if any."""
 
 
@@ -159,8 +162,10 @@ def define(unit: Unit, target: Target) -> None:
         step, result = Variable(plan.steps), Variable(0)
         with while_(lambda: step.get() > _FITS):
             step.set(unit.call_address(Pointer.at(step.get())[0], frame.address, step.get()))
-        with when(step.get().ne(0) & plan.hands_to.eq(0)):
+        with when(step.get().eq(_FITS) & plan.hands_to.eq(0)):
             result.set(run(frame.address))
+        with when(plan.meter.ne(0)), when((frame.converted_bytes | frame.packed_items).ne(0)):
+            unit.call("oar_weigh_call", frame.address, plan.meter)
         with when(frame.twins.ne(0)):  # The program has not run.
             unit.call("oar_end_twins", frame.address, 0)
         with when(frame.held.ne(0)):
@@ -169,6 +174,9 @@ def define(unit: Unit, target: Target) -> None:
             unit.call("oar_end_claim", frame.claim)
         with for_(plan.arguments, plan.registers) as number, when((held := registers[number]).ne(0)):
             drop(unit, held)
+        with when(step.get().eq(HANDED_ON)):
+            taker = Ledger(Meter(plan.meter).ledger).hands_to
+            leave(unit.call("oar_hand_on", taker, arguments, positional, keywords))
         with when(step.get().ne(0) & plan.hands_to.ne(0)):
             result.set(unit.call("PyObject_Vectorcall", plan.hands_to, arguments, positional, keywords))
         return_if(step.get().ne(0), result.get())

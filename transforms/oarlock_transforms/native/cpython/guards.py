@@ -90,6 +90,7 @@ def define(unit: Unit, target: Target) -> None:
     def packed(frame: Frame, target: Lanes, source: Lanes, kind: Lanes, dtype: Lanes) -> None:
         """The native form of the runtime's `Packer`."""
         fetched(frame, target, unit.call("oar_pack", _register(frame, source), kind, dtype))
+        frame.packed_items += NumpyArray(_register(frame, target)).size(word(0))
 
     @step
     def call(frame: Frame, target: Lanes, recipe: Lanes, function: Lanes) -> None:

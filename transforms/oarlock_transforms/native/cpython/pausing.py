@@ -27,6 +27,10 @@ def acquire_gil(unit: Unit, frame: Frame) -> None:
         frame.thread_state = 0
 
 
+def work_done(frame: Frame) -> Lanes:
+    return frame.earlier_work + PAUSE_WORK - frame.budget
+
+
 def define(unit: Unit, target: Target) -> None:
     def keyboard_interrupt() -> Lanes:
         return Pointer.at(unit.address_of("PyExc_KeyboardInterrupt"))[0]
@@ -68,7 +72,7 @@ def define(unit: Unit, target: Target) -> None:
         with when(frame.interrupted.ne(0)):
             raise_interrupt(frame_address)
             leave(1)
-        frame.budget = PAUSE_WORK
+        frame.earlier_work, frame.budget = work_done(frame), PAUSE_WORK
         with when((abs(time - frame.last_signal_check) > SIGNAL_NANOSECONDS) & frame.drawing.eq(0)):
             is_first = frame.last_signal_check.eq(0)
             frame.last_signal_check, frame.outside = time, STALE

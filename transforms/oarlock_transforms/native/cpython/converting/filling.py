@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from oarlock_dialect.lanes import Lanes, instruction, lesser, seldom, select
+from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, seldom, select
 from oarlock_dialect.types import INT64
 from oarlock_transforms.native.core.builder import (
     WORD,
@@ -19,7 +19,7 @@ from oarlock_transforms.native.core.builder import (
     while_,
     word,
 )
-from oarlock_transforms.native.core.frame import PERMANENT, Block
+from oarlock_transforms.native.core.frame import PERMANENT, Block, Frame
 from oarlock_transforms.native.core.heap_cells import CellClass, cell_bytes, class_of
 from oarlock_transforms.native.core.heap_objects import (
     RECORD,
@@ -216,6 +216,7 @@ def _define_shapes(unit: Unit) -> None:
         first, count, kind, offset = vector.first, vector.length, cell.type, cell.offset
         return_if(Sized(listed).length.ne(count), MISFIT)
         items, is_tagged = items_of_list(listed), Release(twins.release).has_tagged_ints
+        Frame(twins.frame).converted_bytes += (count + 4) * greater(size, WORD)  # Its header counts too.
 
         def copy_float(found: Lanes, row: Lanes) -> None:
             Pointer.at(row + offset)[0] = Object(found).payload

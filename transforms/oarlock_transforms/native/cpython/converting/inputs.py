@@ -44,6 +44,9 @@ from oarlock_transforms.target import Target
 
 _MANAGED_DICT, _MANAGED_DICT_AT = 1 << 4, -3 * WORD
 
+_BYTES_FOR_LINKS = 160
+"""An object that refers to others takes as long to convert as so many more bytes would."""
+
 
 def define(unit: Unit, target: Target) -> None:
     function = functools.partial(out_of_line, unit)
@@ -78,9 +81,11 @@ def define(unit: Unit, target: Target) -> None:
         with while_(lambda: twins.unfilled.ne(BOTTOM) & (status.get() >= FITS)):
             shape = Shape(twins.twin(number := twins.pop("unfilled")).shape)
             status.set(unit.call_address(shape.fill, address, shape.address, number))
+            frame.converted_bytes += _BYTES_FOR_LINKS
         with for_(inputs, apart, 3 * WORD) as at:
             drop(unit, registers[Pointer.at(at)[0]])
         twins.lasting = twins.settled = twins.used
+        frame.converted_bytes += twins.used * WORD
         return status.get()
 
     @functools.partial(define_step, unit)

@@ -19,6 +19,7 @@ from oarlock_transforms.native.core.builder import (
     when,
     word,
 )
+from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.native.core.heap_objects import (
     Vector,
 )
@@ -62,6 +63,7 @@ def define(unit: Unit, target: Target) -> None:
     def copy_text(twins: Lanes, shape: Lanes, found: Lanes, target: Lanes) -> Lanes:
         """It may write over `_WIDENED_AT_ONCE` more characters."""
         length = Sized(found).length
+        Frame(Twins(twins).frame).converted_bytes += length * Shape(shape).size
         with when(Shape(shape).size.eq(1)):
             unit.call("memcpy", target, found + BYTES_OFFSET, length)
             leave(FITS)
