@@ -37,7 +37,7 @@ def assert_same(got, want, where="result"):
         assert list(got) == list(want), where
         for key in want:
             assert_same(got[key], want[key], f"{where}[{key!r}]")
-    elif isinstance(want, tuple | list):
+    elif isinstance(want, tuple | list | set | frozenset):
         assert len(got) == len(want), f"{where}: {got!r} != {want!r}"
         for position, pair in enumerate(zip(got, want, strict=True)):
             assert_same(*pair, f"{where}[{position}]")

@@ -82,7 +82,6 @@ REFUSED = {
     "has a cache": [lambda x: cached(1)],
     "made from a generator": [managed],
     "`class` statement": [with_class],
-    "order of a set": [lambda x: [n for n in {int(x[0]), 2}]],  # noqa: C416
     "must be known at compile time": [lambda x: x.sum(axis=int(x[0])), lambda x: len(f"{x}")],
     "cannot leave it": [lambda x: lambda: x],
     "cannot be kept in a list": [lambda x: [lambda: 1 for _ in x[x > 0]]],
@@ -169,10 +168,6 @@ def test_program_size_has_a_limit(monkeypatch):
 
     monkeypatch.setattr(budget, "MAX_STEPS", 3000)
     assert "more than 3000 steps" in refusal(repeated, 1)
-
-
-def test_a_set_from_outside_that_is_read_whole_cannot_change():
-    assert "`seen` is a set from outside" in refusal(lambda seen: seen.add(3 + len(sorted(seen))), {1})
 
 
 def test_a_finaliser():

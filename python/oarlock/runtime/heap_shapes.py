@@ -21,7 +21,7 @@ def parts_of(cell: Any) -> Iterator[Any]:
 
 
 def cells_of(shape: Any) -> Iterator[Any]:
-    outermost = [shape["item"]] if shape["kind"] == "list" else [x[1] for x in shape.get("fields", ())]
+    outermost = [shape["item"]] if "item" in shape else [x[1] for x in shape.get("fields", ())]
     return (part for cell in outermost for part in parts_of(cell))
 
 

@@ -308,7 +308,7 @@ def test_a_full_window_is_packed_at_once():
 def test_many_rows_that_are_read_whole_do_not_each_cost_a_trace(monkeypatch):
     monkeypatch.setattr(trace, "MAX_RESTARTS", 6)
     rows = [set(range(k, k + 20)) for k in range(12)]
-    run(lambda rows, x: [len(sorted(row)) + x for row in rows], rows, [1], at_most=1)
+    run(lambda rows, x: [len(sorted(row)) + x for row in rows], rows, [1], at_most=1, is_whole=True)
 
 
 def interrupted_by(function, container, other_change):

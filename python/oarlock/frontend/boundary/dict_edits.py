@@ -120,7 +120,8 @@ def store(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
         if len(edits) >= _MAX_EDITS:
             outside_lists.read_whole(t, box)
         earlier, new = _latest(t, edits, given), (given, value)
-        if earlier is None:
+        # Each change to a set counts, since a removal leaves a trace that decides where later members go.
+        if earlier is None or isinstance(t.outside.target_of(box), set):
             edits = [*edits, new]
         elif value is v.UNBOUND:
             edits = [*(x for x in edits if not _are_same(t, x[0], given)), new]

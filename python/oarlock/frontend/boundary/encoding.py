@@ -9,6 +9,7 @@ from mlir import ir
 
 from oarlock.frontend.boundary import formatting
 from oarlock.frontend.control import columns
+from oarlock.frontend.heap import placement
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Fresh, Hole, OneOf, Outside, Parts, Same
@@ -21,6 +22,9 @@ from oarlock.runtime.library_objects import BUILDERS
 from oarlock.runtime.signatures import Source
 from oarlock.runtime.templates import COLLECTIONS, constant_template
 from oarlock_dialect.schema import Unsupported
+
+AS_ADDED = "as added"
+"""The `extra` of a set that is the keys of a dict, if adding those to an empty set gives it its order."""
 
 
 class Encoder:
@@ -144,6 +148,10 @@ class Encoder:
                     f"a {real.__name__} that is made in compiled code cannot leave it",
                     "return the values that it is made from, and make it outside",
                 )
+            if real in (set, frozenset):
+                if real is frozenset or held["extra"] != AS_ADDED:
+                    placement.move_set(self.t, kind)
+                return ["collection", "set", held["data"], None]
             name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
             return ["collection", name, held["data"], held.get("extra")]
         if is_stand_in(kind):

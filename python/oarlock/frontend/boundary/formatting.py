@@ -90,6 +90,9 @@ def snapshot(
         return v.Verbatim(None, (text,))
     if method and (_is_interpreted(t, value) or _own_method(t, value, method, specification)):
         return interpreted(t, snapshot(t, value, None, around), v.public_type(value))
+    if isinstance(value, v.Object) and v.public_type(value) in (set, frozenset):
+        if (value := t.call(classes.special(t, value, "__shown__"))).is_on_heap:
+            return value
     inner = method and "__repr__"
     match value:
         case v.Array() if value.type.ref:

@@ -7,9 +7,10 @@ from typing import Any
 
 from oarlock.frontend.heap import samples, slots
 from oarlock.frontend.heap.layouts import Place, layout_of
+from oarlock.frontend.heap.set_slots import MARK
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.forms import Hole, OneOf, Outside, Parts, Reference, Same
+from oarlock.frontend.model.forms import Hole, OneOf, Outside, Parts, Reference, Same, hole_types, shapes_in
 from oarlock.frontend.model.shapes import ITEM, Namespace, Shape
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
@@ -45,6 +46,8 @@ def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
     if shape.kind is list:
         item = _cell(t, layout.places.get(ITEM, Place(None)))
         return {"kind": "list", **layout.attributes, "item": item, "written": bool(shape.written)}
+    if (real := getattr(shape.kind, "__stands_for__", None)) in (set, frozenset):
+        return _set(t, shape, real)
     names = dict.fromkeys([*(shape.order or ()), *shape.slots])
     fields = [[x, _cell(t, layout.places[x]), layout.ranks.get(x)] for x in names if x in layout.places]
     record = {**layout.attributes, "fields": fields, "count": layout.count}
@@ -52,12 +55,36 @@ def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
     if shape.kind in (dict, Namespace, types.CellType):
         return {"kind": "cell" if shape.kind is types.CellType else "namespace", **record, "written": written}
     if not is_stand_in(shape.kind):
+        record |= {} if layout.address is None else {"address": layout.address}
         return {"kind": "instance", "class": _constant(t, shape.kind), **record, "written": written}
-    real = getattr(shape.kind, "__stands_for__", None)
     if not hasattr(shape.kind, "__stored__"):
         raise _cannot_leave(real.__name__ if real else "iterator")
     name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
     return {"kind": "collection", "name": name, **record, "written": _is_written(shape, set())}
+
+
+def _set(t: Tracer, shape: Shape, real: type) -> dict[str, Any]:
+    layout, table = layout_of(t, shape), shape.slots["data"].shape.root
+    row, reached = layout_of(t, table), [table]
+    for outer in reached:
+        inner = (x.root for form in outer.slots.values() for x in shapes_in(form))
+        reached += [x for x in dict.fromkeys(inner) if x not in reached]
+    # An instance that is made here gets another address as it leaves, and so does a NaN.
+    has_new_addresses = any(x.keeps_address and x.order is not None for x in reached)
+    has_floats = any(x.dtype.kind in "fc" for x in hole_types(table.slots.get(ITEM)))
+    if has_new_addresses and real is frozenset:
+        raise _cannot_leave("frozenset of instances that are hashed by address")
+    return {
+        "kind": "set",
+        "type": real.__name__,
+        **layout.attributes,
+        "table": layout.places["data"].offset,
+        **{name: layout.places[name].offset for name in ("used", "filled", "finger")},
+        "row": {**row.attributes, "mark": row.places[MARK].offset},
+        "item": _cell(t, row.places.get(ITEM, Place(None))),
+        "written": real is set and bool(shape.written),
+        "rehashed": real is set and (has_new_addresses or has_floats),
+    }
 
 
 def _is_written(collection: Shape, seen: set[Shape]) -> bool:

@@ -37,7 +37,10 @@ def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
     It is first left in place. If all of it is read after all, it must be a sequence of numbers of one type, which
     come in as an array.
     """
-    wants, kind = t.hints.wants, dict if isinstance(target, dict | set) else list
+    wants, kind = t.hints.wants, dict if isinstance(target, dict | set | frozenset) else list
+    if isinstance(target, set | frozenset) and (len(target) <= SMALL_LIST or wants(ReadItems(source))):
+        if not all(map(admission.is_constant_key, target)):
+            t.hints.take_onto_heap(source)
     if type(target) is tuple and placement.is_tuple_tree(target) and placement.is_data(target):
         t.hints.allow_tuple_trees()
     is_open = _is_open(t, source, target)
@@ -71,7 +74,7 @@ def opened(t: Tracer, source: Source, target: Any) -> v.Object | None:
 def _is_open(t: Tracer, source: Source, target: Any) -> bool:
     if isinstance(target, tuple):
         return t.hints.count_lengths(source, len(target)) > FIXED_TUPLE_LENGTHS or len(target) > LONG
-    if not isinstance(target, dict | set):
+    if not isinstance(target, dict | set | frozenset):
         return t.hints.count_lengths(source, len(target)) > FIXED_LENGTHS or len(target) > LONG
     # Unless it is a plain dict, a guard looks at all its keys, whichever the program uses.
     longest, key_sets = (LONG, FIXED_LENGTHS) if type(target) is dict else (SMALL_LIST, 1)

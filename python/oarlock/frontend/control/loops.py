@@ -110,8 +110,10 @@ class _Loop:
         t = self.t
         before = t.outside.moment()
         self.keeps_checkpoint = t.outside.has_pending_changes() and t.fits_checkpoint()
+        reads = len(t.hints.heap.reads)
         with t.checkpoints.in_iteration(before if self.keeps_checkpoint else None):
             outcomes = flow.scope(t, body)
+        del t.hints.heap.reads[reads:]  # Their handles are freed with the body, if that is discarded.
         self.changes_outside = t.outside.version != before.version
         return outcomes
 

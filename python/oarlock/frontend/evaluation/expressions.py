@@ -14,11 +14,13 @@ import numpy as np
 from oarlock.frontend.boundary import waiting
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluation import names
-from oarlock.frontend.model import table
+from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.objects import instances
 from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.syntax import set_displays
+from oarlock.runtime.hashing import has_portable_hash
 from oarlock_dialect.schema import Unsupported
 
 Handlers = dict[type, Callable[..., Any]]
@@ -252,7 +254,26 @@ def _spread_into_list(t: Tracer, nodes: Sequence[Any]) -> v.Object:
 
 @on(gast.Set)
 def _set(node: Any, t: Tracer) -> Any:
-    return t.call(set, _spread_into_list(t, node.elts))
+    definition = t.frame.code.definition
+    count = next((k for k, x in enumerate(node.elts) if isinstance(x, gast.Starred)), len(node.elts))
+    items = tuple([evaluate(t, part) for part in node.elts[:count]])
+    if node.elts[count:]:
+        made = t.call(set, items)
+        for part in node.elts[count:]:
+            is_spread = isinstance(part, gast.Starred)
+            method = t.call(getattr, made, "update" if is_spread else "add")
+            t.call(method, evaluate(t, part.value if is_spread else part))
+        return made
+    is_constant = v.is_constant(items) and admission.is_constant_key(items)
+    if set_displays.is_only_searched(definition, node):
+        return t.call(set if is_constant else table.TABLE["constant_sets.searched"].function, items)
+    if (folded := set_displays.folded(definition, node, items) if is_constant else None) is None:
+        return t.call(set, items)
+    if folded.is_copied:
+        return t.call(set, folded.members)
+    if has_portable_hash(folded.members):
+        return folded.members
+    return t.call(table.TABLE["constant_sets.as_table"].function, folded.members)
 
 
 @on(gast.Dict)

@@ -52,7 +52,9 @@ class Layout:
         self.ranks: dict[Hashable, int] = {key: self._number() for key in optional}
         """Where an instance says whether it has an attribute, and when it got it."""
         self.count = self._number() if optional else None
-        if isinstance(only := shape.slots.get(ITEM), Hole) and not self.handles:
+        self.address = self._number() if shape.keeps_address and shape.is_from_outside else None
+        """Where an instance has the address of the Python object that it came from, or 0."""
+        if shape.kind is list and isinstance(only := shape.slots.get(ITEM), Hole) and not self.handles:
             self.size = heap.field_bytes(only.type)
         if self.handles > heap.MOST_HANDLES or self.size > heap.MOST_BYTES:
             raise Unsupported(f"one object or item has more than {heap.MOST_BYTES} bytes of values in it")

@@ -16,7 +16,7 @@ import numpy as np
 from mlir import ir
 
 from oarlock.frontend.heap import lists, records, samples, slots
-from oarlock.frontend.limits import MANY_PARTS, MAX_INLINE_DEPTH
+from oarlock.frontend.limits import FEW_OBJECTS, MANY_PARTS, MAX_INLINE_DEPTH
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
@@ -52,6 +52,8 @@ def move(t: Tracer, box: v.Box, *contents: Any) -> None:
     `contents` is what it holds on each path, if not just this one.
     """
     heap = t.hints.heap
+    if isinstance(box, v.Object) and hasattr(box.kind, "__on_heap__"):
+        move_set(t, box.kind, box)
     if box.source is not None:
         move_outside(t, box)
     if not isinstance(box, v.Object) or box.made_at is None or not heap.is_available:
@@ -67,6 +69,40 @@ def move(t: Tracer, box: v.Box, *contents: Any) -> None:
         box.put_on_heap(shape, build(arrays.undefined, type=HANDLE))
     for option in held:
         _admit_contents(t, shape, option)
+
+
+def move_set(t: Tracer, kind: type, box: v.Object | None = None) -> NoReturn:
+    """Trace again with a table in place of a set of that `kind`, which is a dict's keys. By default, in place of all.
+
+    Each costs a trace, so after a few all are moved.
+    """
+    heap = t.hints.heap
+    if heap.is_available and box is not None and box.source is not None:
+        move_outside(t, _holder_of_sets(t, box.source) or box)
+    if not heap.is_available or (None, set) in heap.sites:
+        raise Unsupported(
+            "the order of this set cannot be reproduced in compiled code",
+            "if any order will do, use `sorted(...)` of it",
+        )
+    moved = [site for site in heap.sites if isinstance(site, tuple) and hasattr(site[1], "__on_heap__")]
+    is_alone = box and box.made_at and (box.made_at, kind) not in moved and len(moved) < FEW_OBJECTS
+    heap.sites.add((box.made_at, kind) if box and is_alone else (None, set))
+    t.hints.turn_heap_on()
+    raise Restart
+
+
+def _holder_of_sets(t: Tracer, source: Source) -> v.Object | None:
+    """The small container that has this set and only others, which would each cost a trace."""
+    outer = t.inputs.loaded_at(source.parent) if source.parent and source.step == "item" else None
+    if not isinstance(outer, v.Object) or outer.source is None or outer.initial is v.UNSEEN:
+        return None
+    held = t.outside.target_of(outer)
+    items = held.values() if isinstance(held, dict) else held
+    return outer if all(isinstance(x, set | frozenset) for x in items) else None
+
+
+def is_site_of_tables(t: Tracer, kind: type) -> bool:
+    return not t.hints.heap.sites.isdisjoint([(t.site(), kind), (None, set)])
 
 
 def _admit_contents(t: Tracer, shape: Shape, contents: Any) -> None:

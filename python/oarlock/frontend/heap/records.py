@@ -113,6 +113,18 @@ def _give_rank(t: Tracer, fields: Fields, rank: int) -> None:
     fields.set(rank, latest)
 
 
+def address_of(t: Tracer, box: v.Object) -> Any:
+    """That of the Python object which the instance came from, or else one that no other has during the call."""
+    if not (shape := box.shape.root).keeps_address:
+        shape.keeps_address = True
+        t.hints.heap.note_widened(shape)
+    own, fields = v.Number(t.emit(heap.identity, box.handle.value)), Fields(t, box)
+    if fields.layout.address is None:
+        return own
+    twin = v.Number(fields.get(fields.layout.address))
+    return flow.branch(t, t.equals(twin, 0), lambda: own, lambda: twin)
+
+
 def names_of(t: Tracer, box: v.Object) -> tuple[Any, ...]:
     """All the attributes that the instance has, in order."""
     shape = t.hints.heap.note_used(box.shape)

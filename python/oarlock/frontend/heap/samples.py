@@ -44,6 +44,7 @@ def kind_on_heap(target: Any) -> type | None:
     if kind is list:
         return list
     if (stand_in := table.STAND_INS.get(kind)) is not None:
+        stand_in = getattr(stand_in, "__on_heap__", stand_in)
         return stand_in if hasattr(stand_in, "__stored__") else None
     return kind if admission.model_of(target) is Model.ENTRIES else None
 

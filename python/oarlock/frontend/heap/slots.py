@@ -140,6 +140,7 @@ def unify(t: Tracer, a: Shape, b: Shape) -> None:
     a.written, a.absent, a.samples = a.written | b.written, a.absent | b.absent, a.samples + b.samples
     a.places += b.places
     a.is_from_outside, b.samples = a.is_from_outside or b.is_from_outside, []
+    a.keeps_address |= b.keeps_address
     _unify_orders(a, b)
     for key, form in b.slots.items():
         widen(t, a, key, form)

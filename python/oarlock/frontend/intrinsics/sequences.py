@@ -178,6 +178,8 @@ def _checked(t: Tracer, sequence: Any, index: Any, complaint: str) -> Any:
 def _are_alike(t: Tracer, items: Sequence[Any]) -> bool:
     """Whether one run-time value could be any of `items`, without a tag."""
     values = [t.inputs.resolved(item) for item in items]
+    if any(isinstance(x, v.Object) for x in values):
+        return False
     kinds = {(v.python_type(x), getattr(x, "dtype", None), len(getattr(x, "shape", ()))) for x in values}
     return len(kinds) == 1 and (
         isinstance(values[0], v.Runtime) or isinstance(values[0], int | float | np.generic)

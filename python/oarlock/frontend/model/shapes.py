@@ -33,6 +33,8 @@ class Shape:
     absent: set[Hashable] = field(default_factory=set)
     """The attributes that some instance from outside lacks."""
     is_from_outside: bool = False
+    keeps_address: bool = False
+    """Whether the program takes the hash that an instance has by its address."""
     samples: list[Any] = field(default_factory=list)
     """Some of this call's outside objects."""
     sampled: dict[Hashable, int] = field(default_factory=dict)

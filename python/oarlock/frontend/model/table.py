@@ -146,14 +146,14 @@ def library_stand_in(real: type) -> Any:
     return kind if is_library_stand_in(kind := STAND_INS.get(real)) else None
 
 
-def primitive(handler: Callable[..., Any]) -> Callable[..., Any]:
+def primitive(handler: Callable[..., Any], keeps_choices: KeepsChoices = False) -> Callable[..., Any]:
     """An intrinsic that only the library calls, under the handler's own name."""
 
     def stand_in(*args: Any, **kwargs: Any) -> Any:
         raise RuntimeError(f"{handler.__name__} exists only in compiled code")
 
     stand_in.__qualname__ = handler.__name__
-    intrinsic(stand_in)(handler)
+    intrinsic(stand_in, keeps_choices=keeps_choices)(handler)
     return stand_in
 
 
@@ -168,7 +168,7 @@ def handles(role: str, *classes: str, keeps_choices: KeepsChoices = False) -> Ca
     """
 
     def register(handler: Handler) -> Handler:
-        intrinsic(stand_in := primitive(handler), keeps_choices=keeps_choices)(handler)
+        stand_in = primitive(handler, keeps_choices)
         _HANDLERS.update({(role, name): stand_in for name in classes})
         return handler
 
@@ -201,7 +201,7 @@ def knows(target: Any) -> bool:
     return lookup(target) is not None or is_pure(target)
 
 
-_PURE_BUILTINS = """abs ascii bin bool bytes chr complex divmod float format frozenset hex int len
+_PURE_BUILTINS = """abs ascii bin bool bytes chr complex divmod float format hex int len
 oct ord pow range repr round slice str"""
 _PURE = [
     *(getattr(builtins, name) for name in _PURE_BUILTINS.split()),

@@ -81,6 +81,8 @@ class Inputs:
         """Where each outside object or function came from."""
         self.records: dict[int, Source] = {}
         """By `id`, the same for named tuples that can be given attributes, and so must be returned as themselves."""
+        self.frozensets: dict[int, Source] = {}
+        """And for those that are constants, since their guards do not look at their tables."""
         self.if_refused: set[Hint] = set()
         """The hints that take in what is only being passed along. A trace tries them before it refuses anything."""
         self.modes: set[Source] = set()
@@ -168,6 +170,11 @@ class Inputs:
             return v.Opaque(source, target)
         if self._hints.heap.is_on and (on_heap := self._take_onto_heap(source, target)):
             return on_heap
+        if kind is frozenset and source.step != "result_of":
+            if self._opened(source, target):
+                self._outside.guard("has_type", source, kind)
+                return self._collection(source, target)
+            self.frozensets[id(target)] = source
         model = admission.model_of(target)
         if _is_library_method(target):
             return self._library_method(source, target)

@@ -51,7 +51,7 @@ def _definition(code: types.CodeType, file: str, trusted: bool) -> Definition:
         for name, after in itertools.pairwise(code.co_qualname.split("."))
         if "<locals>" not in (name, after)
     ]
-    return Definition(gast.ast_to_gast(node), file, owners[-1] if owners else "")
+    return Definition(gast.ast_to_gast(node), file, owners[-1] if owners else "", code)
 
 
 @functools.lru_cache(maxsize=64)

@@ -37,8 +37,10 @@ class Dropped(gast.Constant):
 class Definition:
     """A `def` or a `lambda`, analysed."""
 
-    def __init__(self, node: Any, file: str, class_name: str = "") -> None:
+    def __init__(self, node: Any, file: str, class_name: str = "", code: Any = None) -> None:
         self.node, self.file, self.class_name = node, file, class_name
+        self.code = code
+        """What CPython has compiled it to, or the function around it."""
         self.name: str = getattr(node, "name", "<lambda>")
         self.body = (
             node.body
@@ -67,7 +69,9 @@ class Definition:
     def nested(self, node: Any) -> Definition:
         if node not in self._nested:
             is_comprehension = hasattr(node, "generators")
-            inner = Definition(_as_generator(node) if is_comprehension else node, self.file, self.class_name)
+            inner = Definition(
+                _as_generator(node) if is_comprehension else node, self.file, self.class_name, self.code
+            )
             inner.unrolls_up_to, self._nested[node] = SMALL_LIST * is_comprehension, inner
         return self._nested[node]
 

@@ -195,7 +195,7 @@ class Cutter:
         names = [_name(name, gast.Param) for name in interface.parameters]
         parameters = gast.arguments(names, [], None, [], [], None, [])
         node = gast.FunctionDef(original.name, parameters, [*declared, *body], [], None, None, [])
-        definition = Definition(_at(original.node, node), original.file, original.class_name)
+        definition = Definition(_at(original.node, node), original.file, original.class_name, original.code)
         instance = next(iter(_instance(self._outline)), None) if "__class__" in interface.cells else None
         return Fragment(
             definition, namespace, interface.cells, interface.may_be_unbound, instance, bool(self._retries)

@@ -200,4 +200,4 @@ def _returning_instance(initialise: Definition) -> Definition | None:
         part.lineno = part.end_lineno = node.end_lineno
         part.col_offset = part.end_col_offset = node.end_col_offset
     node.body = [*node.body, end]
-    return Definition(node, initialise.file, initialise.class_name)
+    return Definition(node, initialise.file, initialise.class_name, initialise.code)

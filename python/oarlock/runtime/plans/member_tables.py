@@ -53,6 +53,7 @@ def record_fields(
         "is_written": twin_words > TWIN_WORDS,
         "is_record": True,
         "count_offset": shape["count"] or 0,
+        "address_offset": shape.get("address", NONE),
         "dict_offset": layout.dict_offset,
         "values_mask": layout.values.mask,
         "shared_keys": layout.shared_keys,

@@ -14,6 +14,7 @@ from oarlock.runtime.heap_shapes import EXTRAS
 from oarlock.runtime.plans import shape_records as records
 from oarlock.runtime.plans.cell_tables import CellTables
 from oarlock.runtime.plans.member_tables import record_fields
+from oarlock.runtime.plans.set_tables import set_fields
 from oarlock.runtime.plans.shape_records import (
     TWIN_WORDS,
     EmptyVector,
@@ -76,6 +77,9 @@ class ShapeTables:
         }
         if shape["kind"] == "list":
             describe = functools.partial(self._list, shape, self.cells.cell(shape["item"]))
+        elif shape["kind"] == "set":
+            member = self.cells.cell(shape["item"])
+            describe = functools.partial(set_fields, self._table, shape, member)
         elif shape["kind"] == "collection":
             describe = functools.partial(self._collection, shape)
         else:

@@ -36,6 +36,20 @@ def rewrite_mapping(
     return is_merged
 
 
+def rewrite_set(target: set[Any], seen: list[Any] | None, _: None, members: list[Any], __: None) -> bool:
+    """If it has just those `members`, some may lie under hashes that held only in compiled code."""
+    if seen is not None and seen is not members:
+        before, after = set(seen), set(members)
+        target -= before - after
+        target |= after - before
+    elif not all(map(target.__contains__, kept := [*target])):
+        try:
+            target.clear()
+        finally:
+            target.update(kept)
+    return True
+
+
 def _take_their_changes(ours: dict[Any, Any], seen: dict[Any, Any], theirs: dict[Any, Any]) -> bool:
     is_merged = True
     for key in seen | theirs:

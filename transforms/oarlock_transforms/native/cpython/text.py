@@ -36,6 +36,7 @@ from oarlock_transforms.native.core.text.views import (
 from oarlock_transforms.native.cpython.converting.values import Sized
 from oarlock_transforms.native.cpython.objects import Object
 from oarlock_transforms.native.cpython.pausing import acquire_gil
+from oarlock_transforms.native.cpython.text_hashes import python_hash
 from oarlock_transforms.target import Target
 
 _TESTS = {
@@ -79,6 +80,7 @@ def define(unit: Unit, target: Target) -> None:
         functions.define(text.span, functools.partial(_span, text.first_classes(kind)))
         functions.define(text.recase, _recase)
         functions.define(text.of_float, _of_float)
+        functions.define(text.python_hash, python_hash)
 
 
 def _define_answers(unit: Unit) -> None:

@@ -114,11 +114,6 @@ def _contains(self: Any, wanted: Any) -> bool:
     return any(are_equal_items(item, wanted) for item in self)
 
 
-@implements(frozenset.__contains__)
-def _set_contains(self: Any, wanted: Any) -> bool:
-    return wanted in tuple(self)
-
-
 @implements(list.count, tuple.count)
 def _count(self: Any, wanted: Any) -> int:
     return sum(int(are_equal_items(item, wanted)) for item in self)

@@ -8,16 +8,32 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from oarlock.frontend.library.primitives import is_known
-from oarlock.frontend.library.standard.sets import members
+from oarlock.frontend.library.standard.sets import in_any_order
 from oarlock.frontend.model.table import implements
 
 _GENERATORS = (types.GeneratorType, enumerate, zip, reversed)
 
 
+def _is_integer(item: Any) -> bool:
+    return isinstance(item, int | np.integer | np.bool_)
+
+
+def _has_one_place(item: Any) -> bool:
+    """Whether distinct items of its type sort to the same from any order."""
+    if type(item) is not tuple:
+        return _is_integer(item) or isinstance(item, float | np.floating | str | bytes)
+    is_ordered = True
+    for part in item:
+        is_ordered &= _has_one_place(part)
+    return is_ordered
+
+
 @implements(any)
 def _any(items: Any) -> bool:
-    for item in items:
+    for item in in_any_order(items):
         if item:
             return True
     return False
@@ -25,7 +41,7 @@ def _any(items: Any) -> bool:
 
 @implements(all)
 def _all(items: Any) -> bool:
-    for item in items:
+    for item in in_any_order(items):
         if not item:
             return False
     return True
@@ -33,7 +49,7 @@ def _all(items: Any) -> bool:
 
 @implements(sum)
 def _sum(items: Any, /, start: Any = 0) -> Any:
-    for item in members(items):
+    for item in in_any_order(items, _is_integer):
         start = start + item
     return start
 
@@ -58,7 +74,9 @@ def _best(name: str, given: Any, key: Any, default: Any) -> Any:
     if len(given) > 1 and default is not NotImplemented:
         raise TypeError(f"Cannot specify a default for {name}() with multiple positional arguments")
     best = best_score = NotImplemented
-    for item in given if len(given) != 1 else members(given[0]) if key is None else given[0]:
+    for item in (
+        given if len(given) != 1 else in_any_order(given[0], _has_one_place) if key is None else given[0]
+    ):
         score = item if key is None else key(item)
         if best_score is NotImplemented or (score > best_score if name == "max" else score < best_score):
             best, best_score = item, score
@@ -133,6 +151,6 @@ def _filter(function: Any, items: Any) -> Iterator[Any]:
 
 @implements(sorted)
 def _sorted(items: Any, /, *, key: Any = None, reverse: Any = False) -> list[Any]:
-    ordered = list(members(items) if key is None else items)
+    ordered = list(in_any_order(items, _has_one_place) if key is None else items)
     ordered.sort(key=key, reverse=reverse)
     return ordered

@@ -37,10 +37,12 @@ def key_hash(key: Any) -> int:
     """An int is its own hash, so that neighbouring keys lie together in a table."""
     if type(key) is int:
         return _hash_of_wide(key) if is_wide(key) else key
-    if (method := _own_hash_method(key)) is not None:
-        return _checked_hash(method())
+    if (method := own_hash_method(key)) is not None:
+        return key_hash(checked_hash(method()))
     if isinstance(key, tuple):
         return _hash_of_items(key)
+    if isinstance(key, frozenset):
+        return hash(key)
     if isinstance(key, str | bytes):
         return _hash_of_text(key)
     if isinstance(key, int):
@@ -51,7 +53,7 @@ def key_hash(key: Any) -> int:
         return _hash_of_float(float(key))
     if isinstance(key, complex | np.complexfloating):
         return _hash_of_float(float(key.real))
-    if (fields := _hashed_fields(key)) is not None:
+    if (fields := hashed_fields(key)) is not None:
         return _hash_of_items(tuple([getattr(key, name) for name in fields]))
     return _hash_by_identity(key)
 
@@ -108,10 +110,10 @@ def _hash_of_bits(number: float) -> int:
     return mixed_with(0, _low_bits(np.float64(number).view(np.int64)))
 
 
-def _checked_hash(number: Any) -> int:
+def checked_hash(number: Any) -> int:
     if not isinstance(number, int):
         raise TypeError("__hash__ method should return an integer")
-    return key_hash(int(number))
+    return int(number)
 
 
 @primitive
@@ -139,7 +141,7 @@ def _generated_owner(t: Tracer, kind: type) -> type | None:
 
 
 @primitive
-def _own_hash_method(t: Tracer, key: Any) -> Any:
+def own_hash_method(t: Tracer, key: Any) -> Any:
     """The `__hash__` that the user has written for it, or `None`. A key that has no hash raises."""
     kind = v.public_type(key)
     if isinstance(key, v.Opaque):
@@ -151,7 +153,7 @@ def _own_hash_method(t: Tracer, key: Any) -> Any:
 
 
 @primitive
-def _hashed_fields(t: Tracer, key: Any) -> tuple[str, ...] | None:
+def hashed_fields(t: Tracer, key: Any) -> tuple[str, ...] | None:
     if (owner := _generated_owner(t, v.public_type(key))) is None:
         return None
     return tuple(x.name for x in dataclasses.fields(owner) if (x.compare if x.hash is None else x.hash))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from oarlock.frontend.intrinsics.dicts import key_at, value_at
+from oarlock.frontend.library.standard.view_sets import SetLike
 from oarlock.frontend.model.table import implements, stands_for
 from oarlock.frontend.objects.protocols import removals_of
 
@@ -24,27 +25,12 @@ class _View:
 
 
 @stands_for(type({}.keys()))
-class _Keys(_View):
+class _Keys(_View, SetLike):
     def __item_at__(self, position: int) -> Any:
         return key_at(self.data, position)
 
     def __contains__(self, key: Any) -> bool:
         return key in self.data
-
-    def __and__(self: Any, other: Any) -> Any:
-        return set(self).intersection(other)
-
-    def __or__(self: Any, other: Any) -> Any:
-        return set(self).union(other)
-
-    def __sub__(self: Any, other: Any) -> Any:
-        return set(self).difference(other)
-
-    def __eq__(self: Any, other: Any) -> Any:
-        return set(self) == (set(other) if isinstance(other, type(self)) else other)
-
-    def __ne__(self, other: Any) -> Any:
-        return not self == other
 
 
 @stands_for(type({}.values()))
@@ -54,7 +40,11 @@ class _Values(_View):
 
 
 @stands_for(type({}.items()))
-class _Items(_View):
+class _Items(_View, SetLike):
+    def __contains__(self, item: Any) -> bool:
+        is_pair = isinstance(item, tuple) and len(item) == 2
+        return is_pair and item[0] in self.data and item[1] in (self.data[item[0]],)
+
     def __item_at__(self, position: int) -> Any:
         return key_at(self.data, position), value_at(self.data, position)
 

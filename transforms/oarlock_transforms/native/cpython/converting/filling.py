@@ -126,12 +126,17 @@ def _define_records(unit: Unit) -> None:
             with when(seldom(Object(entries).references > 1)):
                 unless_fits(unit.call("oar_set_apart", twins.address, entries))
 
+    def note_address(twin: Twin, offset: Lanes) -> None:
+        with when(offset.ne(NONE)):
+            Pointer.at(HeapObject(twin.handle).fields + offset)[0] = twin.object
+
     @function
     def fill_records(address: Lanes, shape_address: Lanes, first: Lanes, end: Lanes) -> Lanes:
         """A run of twins, one member at a time, so that the loops have little to decide."""
         twins, shape = Twins(address), Shape(shape_address)
         step, dict_offset = shape.twin_words, shape.dict_offset
         with for_(first, end, step) as number:
+            note_address(twins.twin(number), shape.address_offset)
             require_own_dict(twins, twins.twin(number).object, dict_offset)
         with for_(shape.first, shape.end, MEMBER_WORDS * WORD) as at:
             column = Column(unit, shape, member := Member(at))
@@ -148,6 +153,7 @@ def _define_records(unit: Unit) -> None:
     def fill_record(address: Lanes, shape_address: Lanes, number: Lanes) -> Lanes:
         twins, shape = Twins(address), Shape(shape_address)
         owner, row = twins.twin(number).object, HeapObject(twins.twin(number).handle).fields
+        note_address(twins.twin(number), shape.address_offset)
         require_own_dict(twins, owner, shape.dict_offset)
         with for_(shape.first, shape.end, MEMBER_WORDS * WORD) as at:
             fill_member(twins, shape, Member(at), number, Column(unit, shape, Member(at)).get(owner), row)

@@ -11,6 +11,7 @@ from oarlock_transforms.native.cpython.converting import (
     outputs,
     renewing_containers,
     renewing_records,
+    sets,
     taking,
     taking_texts,
     twins,
@@ -24,5 +25,5 @@ def define(unit: Unit, target: Target) -> None:
         (taking, taking_texts, filling, inputs),
         (giving, renewing_containers, renewing_records, outputs),
     )
-    for part in (twins, members, *inwards, *outwards, wide_cells):
+    for part in (twins, members, *inwards, *outwards, wide_cells, sets):
         part.define(unit, target)

@@ -115,9 +115,11 @@ class Shape(Record):
     """The cell of the one attribute that a collection may have."""
     is_tested_in_python = Field(35)
     """Whether Python may run while one is filled."""
+    address_offset = Field(36)
+    """Where a record gets the address of its instance, for its hash, or `NONE`."""
 
 
-SHAPE_WORDS = 36
+SHAPE_WORDS = 37
 
 
 class EmptyVector(Record):

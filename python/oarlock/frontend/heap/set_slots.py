@@ -1,0 +1,104 @@
+"""The table of a set on the heap: a vector with a row for each slot, which holds a mark and a member.
+
+The mark is the member's hash with its bits inverted. No hash is -1, so a row of zeros is an empty slot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from oarlock.frontend.control import flow
+from oarlock.frontend.heap import samples, slots
+from oarlock.frontend.heap.access import Fields
+from oarlock.frontend.heap.layouts import layout_of
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.shapes import ITEM, Shape
+from oarlock.frontend.model.table import STAND_INS, primitive
+from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.ops import heap
+
+MARK = "<mark>"
+
+
+class Slots:
+    """The kind of such a vector. An instance is the sample of one, which a set from outside gives."""
+
+    def __init__(self, members: Any) -> None:
+        self._members = members
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._members)
+
+    @staticmethod
+    def __stored__(real: Any) -> dict[str, Any]:
+        return {MARK: 0, ITEM: None}
+
+
+STAND_INS[Slots] = Slots
+
+
+def _sampled(t: Tracer, shape: Shape) -> Shape:
+    samples.catch_up(t, shape, ITEM)
+    slots.admit(t, shape, MARK, 0)
+    return shape
+
+
+def _row(t: Tracer, table: v.Object, slot: Any) -> Fields:
+    _sampled(t, table.shape)
+    return Fields(t, table, slot)
+
+
+def empty_table(t: Tracer, shape: Shape, size: Any) -> v.Object:
+    layout = layout_of(t, _sampled(t, shape)).attributes
+    t.emit(heap.vector_insert, made := t.emit(heap.vector_new, **layout), t.ssa(0), t.ssa(size), **layout)
+    return v.on_heap(shape, made)
+
+
+@primitive
+def empty_like(t: Tracer, table: v.Object, size: Any) -> v.Object:
+    return empty_table(t, table.shape, size)
+
+
+@primitive
+def size_of(t: Tracer, table: v.Object) -> v.Number:
+    layout = layout_of(t, _sampled(t, table.shape)).attributes
+    return v.Number(t.emit(heap.vector_length, table.handle.value, **layout))
+
+
+@primitive
+def mark_at(t: Tracer, table: v.Object, slot: Any) -> Any:
+    row = _row(t, table, slot)
+    return row.load(row.layout.places[MARK])
+
+
+@primitive
+def set_mark(t: Tracer, table: v.Object, slot: Any, mark: Any) -> None:
+    row = _row(t, table, slot)
+    row.store(row.layout.places[MARK], mark)
+
+
+@primitive
+def member_at(t: Tracer, table: v.Object, slot: Any) -> Any:
+    row = _row(t, table, slot)
+    return row.load(row.layout.places.get(ITEM))
+
+
+def _admit(t: Tracer, table: v.Object, member: Any) -> None:
+    slots.admit(t, _sampled(t, table.shape), ITEM, flow.narrowed(t, member))
+
+
+def _set_member(t: Tracer, table: v.Object, slot: Any, member: Any) -> None:
+    _admit(t, table, member)
+    row = Fields(t, table, slot)
+    row.store(row.layout.places[ITEM], flow.narrowed(t, member))
+
+
+admit, set_member = primitive(_admit, keeps_choices=True), primitive(_set_member, keeps_choices=True)
+
+
+@primitive
+def copy_slots(t: Tracer, target: v.Object, slot: Any, source: v.Object, start: Any, count: Any) -> None:
+    t.unify(target.shape, source.shape)
+    operands = target.handle.value, t.ssa(slot), source.handle.value, t.ssa(start), t.ssa(count)
+    t.emit(heap.vector_copy, *operands, **layout_of(t, _sampled(t, target.shape)).attributes)
