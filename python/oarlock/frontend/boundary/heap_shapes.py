@@ -90,8 +90,13 @@ def _set(t: Tracer, shape: Shape, real: type) -> dict[str, Any]:
 def _is_written(collection: Shape, seen: set[Shape]) -> bool:
     """Whether its own attributes change, or the inner lists that hold its entries."""
     seen.add(collection)
-    inner = [x.shape.root for x in collection.slots.values() if isinstance(x, Reference)]
-    return bool(collection.written) or (
+    unseen = getattr(collection.kind, "__bookkeeping__", ())
+    inner = [
+        x.shape.root
+        for name, x in collection.slots.items()
+        if isinstance(x, Reference) and name not in unseen
+    ]
+    return bool(collection.written.difference(unseen)) or (
         collection.kind is not list and any(x not in seen and _is_written(x, seen) for x in inner)
     )
 

@@ -18,7 +18,7 @@ from oarlock.frontend.control.flattening import Flattener
 from oarlock.frontend.heap.slots import SlotMerger
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.forms import Form, Parts, form_key, hole_types
+from oarlock.frontend.model.forms import Form, Parts, form_key, hole_types, shapes_in
 from oarlock.frontend.model.hints import InlineHelper
 from oarlock.frontend.model.shapes import Shape
 from oarlock.frontend.state.frames import Frame
@@ -37,8 +37,6 @@ class _Callee:
     name: str
     result: Form | None
     """`None` if it never returns."""
-    widenings: int
-    """How many there had been when it was traced. After another, it may know too little of some shape."""
     resized: Sequence[Shape | None]
     visible_changes: int
 
@@ -68,9 +66,9 @@ def _call(function: Callable[..., Any], t: Tracer, *given: Any) -> Any:
     flattener = Flattener(merger := SlotMerger(t))
     forms = Parts(args, tuple(map(merger.describe, args)))
     operands = flattener.flatten(args, forms)
-    key: Any = function, form_key(forms), t.path.handlers
+    key: Any = function, form_key(forms), _versions(forms), t.path.handlers
     callee = t.calls.library_callees.get(key)
-    if callee is None or callee.widenings != t.hints.heap.widenings:
+    if callee is None:
         callee = t.calls.library_callees[key] = _traced(t, function, forms)
     else:
         t.hints.heap.resized.extend(callee.resized)
@@ -98,11 +96,23 @@ def _can_cross(value: Any) -> bool:
     return all(map(can_cross, v.contained(value)))
 
 
+def _versions(forms: Parts) -> tuple[int, ...]:
+    """Of the shapes that the arguments lead to. A callee that was traced before one widened may have missed a path."""
+    found = [*dict.fromkeys(x.root for x in shapes_in(forms))]
+    for shape in found:
+        found += [
+            *dict.fromkeys(
+                x.root for form in shape.slots.values() for x in shapes_in(form) if x.root not in found
+            )
+        ]
+    return tuple(shape.widenings for shape in found)
+
+
 def _traced(t: Tracer, function: Any, forms: Parts) -> _Callee:
     heap, flattener, result = t.hints.heap, Flattener(SlotMerger(t)), v.Variable()
     name, types = f"callee.{t.new_label('callee').number}", [*map(to_mlir, hole_types(forms))]
     callee = new_function(t.emitter.entry.owner.operation.parent, name, types, kind=Kind.CALLEE)
-    resumed, widenings, resized = (t.emitter.block, t.path.state), heap.widenings, len(heap.resized)
+    resumed, resized = (t.emitter.block, t.path.state), len(heap.resized)
     changes = t.visible_changes
 
     def run() -> None:
@@ -122,4 +132,4 @@ def _traced(t: Tracer, function: Any, forms: Parts) -> _Callee:
         raise Restart
     forget_callers(callee, len(t.emitter.call_stack()))
     t.resume_at(*resumed)
-    return _Callee(name_of(callee), form, widenings, heap.resized[resized:], t.visible_changes - changes)
+    return _Callee(name_of(callee), form, heap.resized[resized:], t.visible_changes - changes)

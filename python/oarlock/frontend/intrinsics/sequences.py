@@ -39,7 +39,9 @@ def slice_positions(length: int, start: Any, stop: Any, step: Any) -> range:
 
 
 def _clamped(bound: int, length: int, low: int, high: int) -> int:
-    return max(bound + length, low) if bound < 0 else min(bound, high)
+    if bound < 0:
+        return bound + length if bound + length > low else low
+    return bound if bound < high else high
 
 
 def _span(length: int, start: Any, stop: Any) -> tuple[int, int]:

@@ -39,6 +39,7 @@ class Shape:
     """Some of this call's outside objects."""
     sampled: dict[Hashable, int] = field(default_factory=dict)
     """How many of `samples` each slot has been widened for."""
+    widenings: int = 0
     merged_into: Shape | None = None
 
     @property

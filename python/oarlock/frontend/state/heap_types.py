@@ -46,8 +46,6 @@ class HeapTypes:
         """The box and the slot of each attribute or length that this trace has read."""
         self.waits: dict[Hashable, tuple[list[tuple[Shape, Hashable]], Any]] = {}
         """The slots that each of its loops may be waiting on, and the lines that lead to that loop."""
-        self.widenings = 0
-        """How often a shape in use has widened."""
         self.resized: list[Shape | None] = []
         """The lists whose lengths this trace has changed so far, in order, with `None` where that may be any."""
         self._shapes: dict[Hashable, Shape] = {}
@@ -82,9 +80,9 @@ class HeapTypes:
         return root
 
     def note_widened(self, shape: Shape) -> None:
+        shape.widenings += 1
         if shape in self.layouts:
             self.is_stale, self.layouts[shape] = True, None
-            self.widenings += 1
 
     def has_resized(self, shapes: Sequence[Shape], since: int) -> bool:
         """Whether a list of these shapes may be among those in `resized` from that place on."""

@@ -89,11 +89,15 @@ def _best(name: str, given: Any, key: Any, default: Any) -> Any:
 
 @implements(max)
 def _max(*given: Any, key: Any = None, default: Any = NotImplemented) -> Any:
+    if len(given) == 2 and key is None and default is NotImplemented:  # The usual call takes fewer steps so.
+        return given[1] if given[1] > given[0] else given[0]
     return _best("max", given, key, default)
 
 
 @implements(min)
 def _min(*given: Any, key: Any = None, default: Any = NotImplemented) -> Any:
+    if len(given) == 2 and key is None and default is NotImplemented:  # The usual call takes fewer steps so.
+        return given[1] if given[1] < given[0] else given[0]
     return _best("min", given, key, default)
 
 

@@ -11,11 +11,22 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.evaluation.library_callees import bookkeeping, traced_once
-from oarlock.frontend.intrinsics.sequences import append_copies, is_on_heap, item_at, run_time_list, set_at
+from oarlock.frontend.heap import slots as heap_slots
+from oarlock.frontend.intrinsics.sequences import (
+    append_copies,
+    is_on_heap,
+    item_at,
+    remove_span,
+    run_time_list,
+    set_at,
+)
 from oarlock.frontend.library.primitives import is_from_outside, slower_than_python, without_effects
 from oarlock.frontend.library.standard.key_hashes import are_one_key, key_hash
 from oarlock.frontend.library.standard.mappings import Mapping, copied, merged
-from oarlock.frontend.model.table import stands_for
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.shapes import ITEM
+from oarlock.frontend.model.table import primitive, stands_for
+from oarlock.frontend.state.tracer import Tracer
 
 _HOLE, _HASH_BITS = -1, 2**63 - 1
 _FREE, _VACATED = np.int32(0), np.int32(-1)
@@ -41,10 +52,13 @@ def _hash_again(key: Any) -> int:
 @stands_for(dict)
 class HashTable(Mapping):
     copy, __or__ = copied, merged
+    __bookkeeping__ = ("hashes", "slots", *_COUNTERS)
+    """A search may change these, and leave nothing to write back."""
 
     def __init__(self) -> None:
         self.data, self.extra, self.hashes = run_time_list(), run_time_list(), run_time_list()
         self.slots = run_time_list()
+        _share_shapes(self.hashes, self.slots)
         self.room = 0
         """How many more entries the slots may take. At 0 they are out of date, and the next search builds them."""
         self.holes = self.first = 0
@@ -64,32 +78,24 @@ class HashTable(Mapping):
     @bookkeeping
     def _build_slots(self) -> None:
         if is_from_outside(self):  # It comes with its entries alone.
+            _share_shapes(self.hashes, self.slots)
             for position in range(len(self.hashes), len(self.data)):
                 self.hashes.append(_hash_again(item_at(self.data, position)))
-        if is_on_heap(self) and self.holes > len(self) - (self.holes - self.first):
+        # Holes at the front cost less, and may have been put there on purpose.
+        if _may_have_holes(self) and 2 * self.holes - self.first > len(self):
             self._close_holes()
-        hashes, slots, size = self.hashes, self.slots, 8
-        if len(hashes) > _MOST_ENTRIES:
-            raise MemoryError
-        while size <= 3 * len(hashes) or (size <= 4 * len(hashes) and size < 2**16):
-            size += size
-        slots.clear()
-        append_copies(slots, _FREE, size)
-        for position in range(self.first, len(hashes)):
-            if (rest := item_at(hashes, position)) != _HOLE:
-                slot = rest & (size - 1)
-                while item_at(slots, slot) != _FREE:
-                    slot, rest = _next_slot(slot, rest, size - 1)
-                set_at(slots, slot, np.int32(position + 1))
-        self.room = (size >> 1) - len(self)
+        self.room = _fill_slots(self.slots, self.hashes) - len(self)
 
-    @traced_once
     def search(self, key: Any, mixed: int) -> tuple[int, int]:
         """The key's position and its slot, or else -1 and a free slot."""
         if self.room == 0:
             self._build_slots()
+        return self._probe(key, mixed)
+
+    @traced_once
+    def _probe(self, key: Any, mixed: int) -> tuple[int, int]:
         slots = self.slots
-        slot, rest = mixed & (mask := len(slots) - 1), mixed
+        slot, rest = _first_slot(mixed, mask := len(slots) - 1), mixed
         while (held := int(item_at(slots, slot))) != 0:
             if held > 0 and self._has_key_at(held - 1, key, mixed):
                 break
@@ -128,11 +134,13 @@ class HashTable(Mapping):
 
     @traced_once
     def _leave_hole(self, position: int) -> None:
+        _expect_holes(self)
         hashes = self.hashes
         set_at(hashes, position, _HOLE)
         self.holes, self.removals = self.holes + 1, self.removals + 1
         while hashes and item_at(hashes, len(hashes) - 1) == _HOLE:
-            del self.data[-1], self.extra[-1], hashes[-1]
+            for column in (self.data, self.extra, hashes):
+                remove_span(column, len(hashes) - 1)
             self.holes -= 1
         if not self.holes:
             self.first = 0
@@ -155,7 +163,8 @@ class HashTable(Mapping):
                     set_at(hashes, position, _HOLE)
                     self.first = 0
                 kept += 1
-        del self.data[kept:], self.extra[kept:], hashes[kept:]
+        for column in (self.data, self.extra, hashes):
+            remove_span(column, kept, self.holes)
         self.holes = 0
 
     def move_to_end(self, key: Any, last: bool) -> None:
@@ -187,6 +196,7 @@ class HashTable(Mapping):
     @traced_once
     def _open_front(self) -> None:
         """Put enough holes before the entries to pay for building the slots again."""
+        _expect_holes(self)
         if self.room == 0:
             self._build_slots()
         self._close_holes()
@@ -199,7 +209,7 @@ class HashTable(Mapping):
     # Entries by rank: their place in the order, holes apart.
 
     def _position_at(self, rank: int) -> int:
-        return self._walk_to(rank) if is_on_heap(self) and self.holes else rank
+        return self._walk_to(rank) if _may_have_holes(self) and self.holes else rank
 
     @bookkeeping
     def _walk_to(self, rank: int) -> int:
@@ -225,12 +235,12 @@ class HashTable(Mapping):
         return item_at(self.extra, self._position_at(rank))
 
     def __removals__(self) -> int:
-        return self.removals
+        return self.removals if _may_have_holes(self) or not is_on_heap(self) else 0
 
     # The methods of a dict.
 
     def __len__(self) -> int:
-        return len(self.data) - self.holes
+        return len(self.data) - self.holes if _may_have_holes(self) else len(self.data)
 
     def __contains__(self, key: Any) -> bool:
         return self.position_of(key) >= 0
@@ -286,7 +296,7 @@ class HashTable(Mapping):
     @traced_once
     def _slot_of(self, position: int) -> int:
         slots, rest = self.slots, item_at(self.hashes, position)
-        slot = rest & (mask := len(slots) - 1)
+        slot = _first_slot(rest, mask := len(slots) - 1)
         while int(item_at(slots, slot)) != position + 1:
             slot, rest = _next_slot(slot, rest, mask)
         return slot
@@ -297,11 +307,58 @@ class HashTable(Mapping):
         return self.take(True)
 
     def clear(self) -> None:
+        _expect_holes(self)
         self.data.clear()
         self.extra.clear()
         self.hashes.clear()
         self.room = self.holes = self.first = 0
         self.removals += 1
+
+
+@traced_once
+def _fill_slots(slots: list[Any], hashes: list[int]) -> int:
+    """Gives the number of entries that they may take. Small tables grow faster, as they cost little memory."""
+    count, size = len(hashes), 8
+    if count > _MOST_ENTRIES:
+        raise MemoryError
+    while size <= 3 * count or (size <= 4 * count and size < 2**16):
+        size += size
+    slots.clear()
+    append_copies(slots, _FREE, size)
+    for position in range(count):
+        if (rest := item_at(hashes, position)) != _HOLE:
+            slot = _first_slot(rest, size - 1)
+            while item_at(slots, slot) != _FREE:
+                slot, rest = _next_slot(slot, rest, size - 1)
+            set_at(slots, slot, np.int32(position + 1))
+    return size >> 1
+
+
+@primitive
+def _share_shapes(t: Tracer, hashes: v.Object, slots: v.Object) -> None:
+    """With the same shapes in all tables, one callee fills the slots of them all."""
+    for box, item in ((hashes, _HOLE), (slots, _FREE)):
+        if box.is_on_heap:
+            heap_slots.admit(t, shared := t.hints.heap.shape_at((HashTable, type(item)), list), ITEM, item)
+            t.unify(shared, box.shape)
+
+
+@primitive
+def _may_have_holes(t: Tracer, table: v.Object) -> bool:
+    return table.is_on_heap and _HOLE in t.hints.heap.note_used(table.shape).written
+
+
+@primitive
+def _expect_holes(t: Tracer, table: v.Object) -> None:
+    """Tables of a shape that never loses an entry need none of the code for holes."""
+    if table.is_on_heap and _HOLE not in (shape := table.shape.root).written:
+        shape.written.add(_HOLE)
+        t.hints.heap.note_widened(shape)
+
+
+def _first_slot(mixed: int, mask: int) -> int:
+    """The high bits count too, yet ints from 0 up still get a slot each."""
+    return (mixed ^ (mixed >> 14) ^ (mixed >> 29)) & mask
 
 
 def _next_slot(slot: int, rest: int, mask: int) -> tuple[int, int]:
