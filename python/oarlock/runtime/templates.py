@@ -101,6 +101,7 @@ COLLECTIONS: dict[str, tuple[type, Callable[[Any, Any], Any]]] = {
     "tuple": (tuple, lambda items, _: tuple(items)),
     "cell": (types.CellType, lambda items, _: items[0]),
     "set": (set, lambda items, _: {*iter(items)}),
+    "bytearray": (bytearray, lambda contents, _: bytearray(contents)),
     "deque": (collections.deque, collections.deque),
     "dict": (dict, lambda keys, values: dict(zip(keys, values, strict=True))),
     "OrderedDict": (collections.OrderedDict, lambda entries, _: collections.OrderedDict(entries)),

@@ -70,9 +70,7 @@ def first_format(part: Any) -> int:
     return max([least, *map(first_format, part.values() if isinstance(part, dict) else part)])
 
 
-_COLLECTIONS = (
-    "cell tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
-)
+_COLLECTIONS = "bytearray cell tuple set deque OrderedDict Counter defaultdict dict dict_keys dict_values dict_items".split()
 _TEXT_OPERANDS = {"array": 2, "repeat": 2, "format": 2, "percent": 2, "str": 1, "repr": 1, "ascii": 1}
 
 

@@ -18,6 +18,7 @@ from oarlock.frontend.objects import operands
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.inputs import STREAMS
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings import views
 from oarlock.runtime.library_objects import BUILDERS
 from oarlock.runtime.signatures import Source
 from oarlock.runtime.templates import COLLECTIONS, constant_template
@@ -95,6 +96,8 @@ class Encoder:
     def _object(self, box: v.Object) -> Any:
         if box.source is not None:
             return self.t.outside.live_object(box.source)
+        if box.is_on_heap and box.shape.root is self.t.hints.heap.shape_at(bytearray, list):
+            return self(views.whole(self.t, bytes, box.handle.value))
         if box.is_on_heap:
             self.t.seal(box)
             return ["from_heap", self.t.hints.heap.number(box.shape), self._leaf(box.handle)]

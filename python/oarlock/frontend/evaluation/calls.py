@@ -189,7 +189,7 @@ def _again(t: Tracer, function: Any, positional: int, keywords: Sequence[str], g
 
 
 def _call_unlisted(t: Tracer, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
-    if isinstance(function, enum.EnumType) and len(args) == 1 and isinstance(args[0], v.Runtime):
+    if isinstance(function, enum.EnumType) and len(args) == 1 and isinstance(args[0], v.Runtime | v.String):
         if inspect.getattr_static(function, "_missing_") is vars(enum.Enum)["_missing_"]:
             return t.call(protocols.member_with_value, function, *args)
     if table.is_pure(function):

@@ -206,7 +206,7 @@ oct ord pow range repr round slice str"""
 _PURE = [
     *(getattr(builtins, name) for name in _PURE_BUILTINS.split()),
     *filter(callable, (getattr(math, name) for name in dir(math) if not name.startswith("_"))),
-    zlib.crc32,
+    *(zlib.crc32, str.maketrans, bytes.maketrans),
     *(np.dtype, np.finfo, np.iinfo, np.issubdtype, np.promote_types, np.can_cast, np.broadcast_shapes),
     *(np.lib.array_utils.normalize_axis_index, np.lib.array_utils.normalize_axis_tuple),
 ]

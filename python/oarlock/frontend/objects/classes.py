@@ -144,6 +144,8 @@ def bound(t: Tracer, found: Any, instance: Any, kind: type) -> Any:
             raise unusable(found.source, found.target)
         case classmethod():
             raise Unsupported("a `classmethod` of a descriptor cannot be compiled", USE_OUTSIDE)
+        case types.ClassMethodDescriptorType() if table.is_pure(found):
+            return v.Method(None, (found, kind))
         case _ if instance is MISSING:
             return found
         case property() if found.fget is None:

@@ -21,6 +21,8 @@ from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of
 from oarlock.frontend.objects import classes, wide_arguments
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
+from oarlock.frontend.strings.views import kind_of
+from oarlock.frontend.model.hints import FixText, Hints
 from oarlock_dialect.schema import Unsupported
 
 _CONVERSIONS = (np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray)
@@ -50,9 +52,17 @@ def belongs_to_numpy(function: Any) -> bool:
     return module.partition(".")[0] in ("numpy", "scipy") and function not in _TAKING_ANY_OBJECT
 
 
+def _hints_to_fix(text: v.Opaque | v.String) -> Hints:
+    """NumPy's functions take text only to choose what they do."""
+    given = [FixText(text.source)] if isinstance(text, v.Opaque) else v.hints_of(text)
+    return frozenset(hint for hint in given if isinstance(hint, FixText))
+
+
 def converted(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """`arguments` as NumPy takes those of the user's classes. It is the same tuple if that changes nothing."""
     for argument in arguments:
+        if isinstance(argument, v.Opaque | v.String) and kind_of(argument) and function is not np.float64:
+            t.hints.restart_with(_hints_to_fix(argument))
         if isinstance(argument, v.Opaque):
             raise classes.refusal_of(argument)
     is_conversion = function in _CONVERSIONS and t.frame.is_users

@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import operator
+import sys
 from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.library.primitives import is_known, refuse
-from oarlock.frontend.library.text.primitives import ask, character, joined, of_codes, on_strings, part, run
+from oarlock.frontend.library.primitives import is_known, known, refuse
+from oarlock.frontend.library.text.primitives import (
+    ask,
+    character,
+    code_at,
+    joined,
+    of_codes,
+    on_strings,
+    part,
+    run,
+)
 from oarlock.frontend.library.text.sequence import after, as_count
 from oarlock_dialect.ops.text import NOT_PLAIN
 
@@ -17,6 +27,17 @@ _SAME_CODES_BELOW = {
     **dict.fromkeys(["utf-8", "utf8", "utf_8", "ascii"], 128),
     **dict.fromkeys(["latin-1", "latin1", "iso-8859-1"], 256),
 }
+
+
+def _fits_in_no_bytes(number: int) -> bool:
+    try:
+        return number.to_bytes(0, signed=True) == b""
+    except OverflowError:
+        return False
+
+
+_FITS_IN_NO_BYTES = _fits_in_no_bytes(-1)
+"""Releases of Python differ in this."""
 
 
 @on_strings(int)
@@ -30,6 +51,11 @@ def _int(text: Any, /, base: Any = 10) -> int:
 def _float(text: Any, /) -> float:
     value = run("to_float", text)
     return value if value == value else ask(float, (ValueError,), "float", text)
+
+
+@on_strings(np.float64)
+def _numpy_float(text: Any, /) -> np.float64:
+    return np.float64(float(text))
 
 
 def _in_base(base: int, prefix: str) -> Any:
@@ -66,8 +92,8 @@ def _bytes(source: Any, encoding: Any = None, errors: Any = "strict") -> bytes:
         return source.encode(encoding, errors)
     if encoding is not None:
         raise TypeError("encoding without a string argument")
-    if isinstance(source, bytes):
-        return source
+    if isinstance(source, bytes | bytearray):
+        return source if isinstance(source, bytes) else source.__bytes__()  # type: ignore[attr-defined]
     if isinstance(source, int | np.integer):
         if source < 0:
             raise ValueError("negative count")
@@ -97,3 +123,64 @@ def _expand_tabs(self: Any, tabsize: Any = 8) -> Any:
 @on_strings(bytes.__mod__)
 def _percent(self: bytes, values: Any) -> bytes:
     return ask(bytes, (TypeError, ValueError, OverflowError), ".__mod__", self, values)
+
+
+@on_strings(vars(bytes)["fromhex"], makes_text=True)
+def _from_hex(kind: type, digits: str, /) -> bytes:
+    return ask(bytes, (ValueError,), "bytes.fromhex", digits)
+
+
+def _places(byteorder: Any, length: int) -> range:
+    """From the most significant byte to the least."""
+    if known(byteorder, "`byteorder`") not in ("big", "little"):
+        raise ValueError("byteorder must be either 'little' or 'big'")
+    return range(length) if byteorder == "big" else range(length - 1, -1, -1)
+
+
+@on_strings(vars(int)["from_bytes"], makes_text=True, takes_objects=True)
+def _from_bytes(kind: Any, given: Any, /, byteorder: Any = "big", *, signed: Any = False) -> int:
+    if kind is not int or isinstance(given, str | int | np.generic):
+        refuse(f"compiled code cannot make this {kind.__name__} from this {type(given).__name__}")
+    digits, number, count = bytes(given), 0, 0
+    for place in _places(byteorder, len(digits)):
+        digit = code_at(digits, place)
+        number, count = number * 256 + digit - 256 * (bool(signed) & (count == 0) & (digit > 127)), count + 1
+    return number
+
+
+@on_strings(int.to_bytes, makes_text=True, takes_objects=True)
+def _to_bytes(number: int, /, length: Any = 1, byteorder: Any = "big", *, signed: Any = False) -> bytes:
+    places, made = _places(byteorder, count := as_count(length)), part(b"", 0, 0)
+    if count < 0:
+        raise ValueError("length argument must be non-negative")
+    if number < 0 and not signed:
+        raise OverflowError("can't convert negative int to unsigned")
+    rest = number >> max(8 * count - bool(signed), 0)
+    if rest != 0 and (rest != -1 or (count == 0 and (number != -1 or not _FITS_IN_NO_BYTES))):
+        raise OverflowError("int too big to convert")
+    for place in places:
+        made = joined(made, character(b"", int(number >> 8 * (count - 1 - place) & 255)))
+    return made
+
+
+@on_strings("translate", takes_objects=True)
+def _translate(self: Any, table: Any, /, *deleted: Any) -> Any:
+    if isinstance(self, bytes):
+        return ask(bytes, (ValueError, TypeError), ".translate", self, table, *deleted)
+    if type(table) is not dict or deleted:
+        refuse("`str.translate` takes only a dict in compiled code")
+    made = part("", 0, 0)
+    for old in self:
+        if (new := table.get(ord(old), old)) is not None:
+            made = joined(made, _translated(new))
+    return made
+
+
+def _translated(new: Any) -> str:
+    if isinstance(new, str):
+        return new
+    if not isinstance(new, int):
+        raise TypeError("character mapping must return integer, None or str")
+    if not 0 <= new <= sys.maxunicode:
+        raise ValueError("character mapping must be in range(0x110000)")
+    return chr(new)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-from oarlock.frontend.library.primitives import is_known
+from oarlock.frontend.library.primitives import is_known, refuse
 from oarlock.frontend.library.text.primitives import (
     ask,
     code_at,
@@ -127,6 +127,8 @@ def _join(self: Any, pieces: Any, /) -> Any:
     """CPython takes all the pieces before it looks at any, so the error for one that is not text waits."""
     made, count, wrong, complaint = part(nothing_like(self), 0, 0), 0, -1, ""
     for piece in pieces:
+        if isinstance(self, bytes) and not isinstance(piece, bytes | str | int | float):
+            piece = _buffer_of(piece)
         if not is_same_kind(self, piece):
             if wrong < 0:
                 wrong, complaint = count, _complaint(self, piece)
@@ -138,6 +140,12 @@ def _join(self: Any, pieces: Any, /) -> Any:
     if wrong >= 0:
         raise TypeError(f"sequence item {wrong}: expected {complaint} found")
     return made
+
+
+def _buffer_of(piece: Any) -> bytes:
+    if not isinstance(piece, bytearray):
+        refuse(f"compiled code cannot join this {type(piece).__name__} to bytes")
+    return bytes(piece)
 
 
 def _complaint(separator: Any, piece: Any) -> str:
