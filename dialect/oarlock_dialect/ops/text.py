@@ -96,6 +96,14 @@ stride = _op("stride", "text", "step", HANDLE, "`text[::step]`, or nothing for a
 replace = _op(
     "replace", "text old new", "most", HANDLE, "`text.replace(old, new, most)`, or a copy if `old` is empty."
 )
+translate = _op(
+    "translate", "text table", "", HANDLE, "`text`, with `table[code]` for each code that `table` has."
+)
+sort = _op(
+    "sort", "text", "", HANDLE, "The characters in order. It may be empty if one has a code above 255."
+)
+word_ends = _op("word_ends", "text", "", HANDLE, "Ints: where each piece of `text.split()` begins, and ends.")
+places = _op("places", "text", "code", HANDLE, "Ints: the positions of the character with that code.")
 recase = _op(
     "recase",
     "text",

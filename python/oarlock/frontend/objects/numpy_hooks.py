@@ -18,11 +18,11 @@ import numpy as np
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of
+from oarlock.frontend.model.hints import FixText, Hints
 from oarlock.frontend.objects import classes, wide_arguments
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.strings.views import kind_of
-from oarlock.frontend.model.hints import FixText, Hints
 from oarlock_dialect.schema import Unsupported
 
 _CONVERSIONS = (np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray)
@@ -52,6 +52,9 @@ def belongs_to_numpy(function: Any) -> bool:
     return module.partition(".")[0] in ("numpy", "scipy") and function not in _TAKING_ANY_OBJECT
 
 
+_READING_TEXT = (np.float64, np.frombuffer)
+
+
 def _hints_to_fix(text: v.Opaque | v.String) -> Hints:
     """NumPy's functions take text only to choose what they do."""
     given = [FixText(text.source)] if isinstance(text, v.Opaque) else v.hints_of(text)
@@ -61,7 +64,7 @@ def _hints_to_fix(text: v.Opaque | v.String) -> Hints:
 def converted(t: Tracer, function: Any, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """`arguments` as NumPy takes those of the user's classes. It is the same tuple if that changes nothing."""
     for argument in arguments:
-        if isinstance(argument, v.Opaque | v.String) and kind_of(argument) and function is not np.float64:
+        if isinstance(argument, v.Opaque | v.String) and kind_of(argument) and function not in _READING_TEXT:
             t.hints.restart_with(_hints_to_fix(argument))
         if isinstance(argument, v.Opaque):
             raise classes.refusal_of(argument)

@@ -22,9 +22,15 @@ class TextEntry(NamedTuple):
 ON_STRINGS: dict[int, TextEntry] = {}
 """By `id`, what takes the place of the table's entries while the heap is on."""
 
+_MATHS = ("math", "cmath")
+
 
 def entry_for(t: Tracer, function: Any, args: Sequence[Any], usual: table.Entry | None) -> table.Entry | None:
     if (found := ON_STRINGS.get(id(function))) is None or not args:
+        if v.String in map(type, args) and (
+            function is round or getattr(function, "__module__", None) in _MATHS
+        ):
+            t.constant(tuple(args), f"text that `{function.__name__}` gets")  # It would be read as a numeral.
         return usual
     if not (found.makes_text or kind_of(args[0]) or isinstance(args[0], KINDS)):
         return usual

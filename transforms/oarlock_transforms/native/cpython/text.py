@@ -24,13 +24,14 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.native.core.heap_objects import Vector
-from oarlock_transforms.native.core.text import building, parsing, reading
+from oarlock_transforms.native.core.text import building, cutting, parsing, reading
 from oarlock_transforms.native.core.text.views import (
     FAULT,
     NO_MEMORY,
     Functions,
     View,
     define_new,
+    is_within,
     new_vector,
 )
 from oarlock_transforms.native.cpython.converting.values import Sized
@@ -76,6 +77,7 @@ def define(unit: Unit, target: Target) -> None:
     for kind, size in text.ROW_SIZES.items():
         reading.define(functions := Functions(unit, size))
         building.define(functions)
+        cutting.define(functions)
         parsing.define(functions)
         functions.define(text.span, functools.partial(_span, text.first_classes(kind)))
         functions.define(text.recase, _recase)
@@ -108,7 +110,7 @@ def _define_answers(unit: Unit) -> None:
 
 def _of_float(functions: Functions, bits: Lanes, letter: Lanes, places: Lanes) -> Integer:
     unit, is_repr = functions.unit, letter.eq(ord("r"))
-    is_known = select(is_repr, places.eq(0), _is_within(letter.bitcast(UINT64), ord("e"), ord("g")))
+    is_known = select(is_repr, places.eq(0), is_within(letter.bitcast(UINT64), ord("e"), ord("g")))
     return_if(~is_known | (places.bitcast(UINT64) > _MOST_PLACES), FAULT)
     acquire_gil(unit, Frame(functions.frame))  # CPython's allocator needs it.
     options = (x.astype(INT32) for x in (letter, places, select(is_repr, _ADDS_POINT_ZERO, 0)))
@@ -136,10 +138,6 @@ def _span(
     return view.length
 
 
-def _is_within(code: Lanes, low: int, high: int) -> Lanes:
-    return code - low <= high - low
-
-
 def _recase(functions: Functions, view: View, case: Lanes) -> Integer:
     """One pass maps ASCII. Only if it meets other characters does a second look them up."""
     made = functions.new(view.length)
@@ -147,10 +145,10 @@ def _recase(functions: Functions, view: View, case: Lanes) -> Integer:
     lowers, raises = case.ne(int(Case.UPPER)), case.eq(int(Case.UPPER)) | case.eq(int(Case.SWAPCASE))
 
     def is_small(code: Lanes) -> Lanes:
-        return _is_within(code, ord("a"), ord("z"))
+        return is_within(code, ord("a"), ord("z"))
 
     def convert(at: Lanes, seen: Lanes) -> list[Lanes]:
-        flips = (lowers & _is_within(code := source[at], ord("A"), ord("Z"))) | (raises & is_small(code))
+        flips = (lowers & is_within(code := source[at], ord("A"), ord("Z"))) | (raises & is_small(code))
         target[at] = code ^ select(flips, zero + _CASE_BIT, zero)
         return [seen | code]
 
@@ -172,7 +170,7 @@ def _recase(functions: Functions, view: View, case: Lanes) -> Integer:
 def _look_up_cases(unit: Unit, made: View, case: Case) -> None:
     rows, mapping = made.rows, f"_PyUnicode_To{case.name.capitalize()}case"
     with for_(0, made.length) as at, when((code := rows[at]) > 0x7F):
-        with when(functools.reduce(operator.or_, (_is_within(code, *x) for x in _SPECIAL_CASING[case]))):
+        with when(functools.reduce(operator.or_, (is_within(code, *x) for x in _SPECIAL_CASING[case]))):
             made.vector.length = 0
             leave(made.vector.address)
         rows[at] = unit.call(mapping, code, returns=code.dtype)

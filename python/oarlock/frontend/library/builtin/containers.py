@@ -173,6 +173,6 @@ def _range_item(self: range, index: Any) -> Any:
 
 @implements(range.__contains__)
 def _range_contains(self: range, number: Any) -> bool:
-    if isinstance(number, np.datetime64 | np.timedelta64):
+    if isinstance(number, np.datetime64 | np.timedelta64 | str | bytes):
         return any(item == number for item in self)
     return (number - self.start) % self.step == 0 and 0 <= (number - self.start) // self.step < len(self)

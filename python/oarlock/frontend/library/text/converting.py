@@ -10,6 +10,8 @@ import numpy as np
 
 from oarlock.frontend.library.primitives import is_known, known, refuse
 from oarlock.frontend.library.text.primitives import (
+    FIRST_CHARACTERS,
+    array_of,
     ask,
     character,
     code_at,
@@ -20,6 +22,10 @@ from oarlock.frontend.library.text.primitives import (
     run,
 )
 from oarlock.frontend.library.text.sequence import after, as_count
+from oarlock.frontend.model import values as v
+from oarlock.frontend.model.table import primitive
+from oarlock.frontend.objects import classes
+from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops.text import NOT_PLAIN
 
 _CODEC_ERRORS = (UnicodeEncodeError, UnicodeDecodeError, ValueError, LookupError)
@@ -163,17 +169,50 @@ def _to_bytes(number: int, /, length: Any = 1, byteorder: Any = "big", *, signed
     return made
 
 
+@on_strings(np.frombuffer, takes_objects=True)
+def _from_buffer(buffer: Any, dtype: Any = float) -> np.ndarray:
+    """Nothing can change bytes, so a read-only copy is as good as a view."""
+    if isinstance(buffer, str):
+        raise TypeError("a bytes-like object is required, not 'str'")
+    if len(buffer) % np.dtype(dtype).itemsize:
+        raise ValueError("buffer size must be a multiple of element size")
+    elements = array_of(buffer).view(dtype)
+    return np.broadcast_to(elements, elements.shape)
+
+
 @on_strings("translate", takes_objects=True)
 def _translate(self: Any, table: Any, /, *deleted: Any) -> Any:
     if isinstance(self, bytes):
+        if isinstance(table, bytes) and not deleted and len(table) == 256:
+            return run("translate", self, table)
         return ask(bytes, (ValueError, TypeError), ".translate", self, table, *deleted)
     if type(table) is not dict or deleted:
         refuse("`str.translate` takes only a dict in compiled code")
+    if (codes := _as_table(table)) is not None:
+        return run("translate", self, codes)
     made = part("", 0, 0)
     for old in self:
         if (new := table.get(ord(old), old)) is not None:
             made = joined(made, _translated(new))
     return made
+
+
+@primitive
+def _as_table(t: Tracer, mapping: v.Object) -> str | None:
+    """What the first characters become, if it is known to map only those, and each to one other."""
+    if (
+        mapping.kind is not dict
+        or mapping.is_on_heap
+        or not all(type(x) is int and x < 256 for x in t.read(mapping).key)
+    ):
+        return None
+    entries = classes.entries(t, mapping)
+    if all(
+        (type(x) is int and 0 <= x <= sys.maxunicode) or (type(x) is str and len(x) == 1)
+        for x in entries.values()
+    ):
+        return str(FIRST_CHARACTERS[str].translate(entries))
+    return None
 
 
 def _translated(new: Any) -> str:

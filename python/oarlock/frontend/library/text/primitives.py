@@ -11,9 +11,11 @@ import numpy as np
 
 from oarlock.frontend.boundary import making_text
 from oarlock.frontend.control import flow
+from oarlock.frontend.heap import slots
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE, name_of
+from oarlock.frontend.model.shapes import ITEM
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.objects import operands
 from oarlock.frontend.objects.text_calls import ON_STRINGS, TextEntry
@@ -118,6 +120,14 @@ def run(t: Tracer, name: str, *given: Any) -> Any:
 
 
 @primitive
+def positions(t: Tracer, name: str, whole: Any, *numbers: Any) -> v.Object:
+    """As `run`, for an op that gives a list of ints."""
+    view, op = views.as_string(t, whole), OPS[f"text_{name}"]
+    slots.admit(t, shape := t.hints.heap.shape_at(positions, list), ITEM, 0)
+    return v.on_heap(shape, t.emit(op, *map(t.ssa, (*view.parts, *numbers)), size=text.ROW_SIZES[view.key]))
+
+
+@primitive
 def joined(t: Tracer, *pieces: Any) -> v.String:
     return views.joined(t, pieces)
 
@@ -146,6 +156,13 @@ def of_codes(t: Tracer, like: Any, codes: Any) -> v.String:
         code = t.emit(elementwise.cast, t.emit(elementwise.cast, t.ssa(codes), dtype=INT64), dtype=row)
         t.emit(heap.vector_set, vector, t.ssa(0), code, **views.layout(kind), offset=0)
     return views.whole(t, kind, vector, v.hints_of(codes))
+
+
+@primitive
+def array_of(t: Tracer, given: Any) -> v.Array:
+    """A copy of some bytes."""
+    vector = views.apply(t, text.repeat, given, 1).handle.value
+    return operands.result(t, t.emit(heap.vector_elements, vector, dtype=np.dtype(np.uint8)), [])
 
 
 @primitive

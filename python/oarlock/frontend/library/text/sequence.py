@@ -117,6 +117,16 @@ def _repeat(self: Any, times: Any) -> Any:
     return run("repeat", self, as_count(times))
 
 
+@on_strings(sorted, takes_objects=True)
+def _sorted(text: Any, /, *, key: Any = None, reverse: Any = False) -> list[Any]:
+    if key is not None or is_known(text):
+        return sorted(list(text), key=key, reverse=reverse)  # noqa: C414
+    ordered = run("sort", text)
+    if isinstance(text, str) and len(ordered) != len(text):
+        ordered = ask(str, (), "sorted", text)
+    return list(ordered[::-1] if reverse else ordered)
+
+
 @on_strings(hash)
 def _hash(text: Any) -> int:
     return ask(int, (), "hash", text)

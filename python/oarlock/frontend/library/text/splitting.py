@@ -4,7 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from oarlock.frontend.library.text.primitives import code_at, joined, on_strings, part, run
+from oarlock.frontend.intrinsics.sequences import item_at
+from oarlock.frontend.library.primitives import is_known
+from oarlock.frontend.library.text.primitives import (
+    code_at,
+    is_one_character,
+    joined,
+    on_strings,
+    part,
+    positions,
+    run,
+)
 from oarlock.frontend.library.text.searching import first_position
 from oarlock.frontend.library.text.sequence import after, as_count
 from oarlock_dialect.ops.text import Classes
@@ -63,7 +73,26 @@ def _require_separator(separator: Any) -> None:
         raise ValueError("empty separator")
 
 
+def _all_words(text: Any) -> list[Any]:
+    ends, words = positions("word_ends", text), []
+    for count in range(len(ends) >> 1):
+        start = item_at(ends, 2 * count)
+        words.append(part(text, start, item_at(ends, 2 * count + 1) - start))
+    return words
+
+
+def _all_fields(text: Any, separator: Any) -> list[Any]:
+    cuts, fields, start = positions("places", text, code_at(separator, 0)), [], 0
+    cuts.append(len(text))
+    for cut in cuts:
+        fields.append(part(text, start, cut - start))
+        start = cut + 1
+    return fields
+
+
 def _fields(text: Any, separator: Any, most: int, backwards: int) -> list[Any]:
+    if is_known(most) and most < 0 and not backwards and (separator is None or is_one_character(separator)):
+        return _all_words(text) if separator is None else _all_fields(text, separator)
     if separator is None:
         return _words(text, most, backwards)
     _require_separator(separator)

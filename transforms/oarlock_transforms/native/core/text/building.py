@@ -6,14 +6,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, constant, greater, lesser, select
+from oarlock_dialect.lanes import Lanes, constant, greater, instruction, lesser, select
 from oarlock_dialect.ops import text
 from oarlock_dialect.types import INT64, UINT64
 from oarlock_transforms.native.core.builder import (
+    WORD,
     Integer,
     Pointer,
     Variable,
     accumulate,
+    first_lanes,
     for_,
     leave,
     return_if,
@@ -23,10 +25,11 @@ from oarlock_transforms.native.core.builder import (
 )
 from oarlock_transforms.native.core.frame import Frame
 from oarlock_transforms.native.core.heap import MOST_ROWS
-from oarlock_transforms.native.core.text.views import FAULT, NO_MEMORY, Functions, View
+from oarlock_transforms.native.core.text.views import FAULT, NO_MEMORY, Functions, View, lane_bits
 
 _DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
 _LONGEST_INT = 65
+_SHORT, _COUNTED_CODES = 32, 256
 _LONG, _FREE = 64, 2**32 - 1
 """No character has the code of a free row."""
 
@@ -37,6 +40,8 @@ def define(functions: Functions) -> None:
         text.repeat: _repeat,
         text.stride: _stride,
         text.replace: _replace,
+        text.translate: _translate,
+        text.sort: _sort,
         text.recode: _recode,
         text.of_int: _of_int,
     }.items():
@@ -121,6 +126,42 @@ def _replace(functions: Functions, view: View, old: View, new: View, most: Lanes
 
     read, written = accumulate(0, count, 1, [constant(0), constant(0)], replace_next)
     functions.copy(made.rows + written, view.rows + read, view.length - read)
+    return made.vector.address
+
+
+def _translate(functions: Functions, view: View, table: View) -> Integer:
+    made = functions.new(view.length)
+    target, source, codes = made.rows, view.rows, table.rows
+    with for_(0, view.length) as at:
+        target[at] = (code := source[at])
+        with when(code.astype(INT64) < table.length):
+            target[at] = codes[code.astype(INT64)]
+    return made.vector.address
+
+
+def _sort(functions: Functions, view: View) -> Integer:
+    """In a short text, each character's place is counted without a branch. In a long one, each code is."""
+    made = functions.new(view.length)
+    target, source = made.rows, view.rows
+    with when(view.length <= _SHORT):
+        block, present = (
+            source.load(_SHORT, first_lanes(view.length, _SHORT)),
+            (constant(1) << view.length) - 1,
+        )
+        with for_(0, view.length) as at:
+            earlier = lane_bits(block.eq(code := source[at])) & (constant(1) << at) - 1
+            target[instruction("math.ctpop", lane_bits(block < code) & present | earlier)] = code
+        leave(made.vector.address)
+    counts, written = stack(_COUNTED_CODES), Variable(0)
+    functions.unit.call("memset", counts.address, 0, _COUNTED_CODES * WORD)
+    with for_(0, view.length) as at:
+        with when((code := source[at].astype(INT64)) >= _COUNTED_CODES):
+            made.vector.length = 0
+            leave(made.vector.address)
+        counts[code] += 1
+    with for_(0, _COUNTED_CODES) as code, for_(0, counts[code]):
+        target[written.get()] = code
+        written.set(written.get() + 1)
     return made.vector.address
 
 

@@ -7,7 +7,7 @@ import functools
 import numpy as np
 from mlir.dialects import vector
 
-from oarlock_dialect.lanes import Lanes, constant, lesser, machine_type
+from oarlock_dialect.lanes import Lanes, constant, instruction, lesser, machine_type
 from oarlock_dialect.ops import text
 from oarlock_dialect.types import INT32, INT64, UINT64
 from oarlock_transforms.native.core.builder import (
@@ -22,7 +22,7 @@ from oarlock_transforms.native.core.builder import (
     when,
     while_,
 )
-from oarlock_transforms.native.core.text.views import Functions, View
+from oarlock_transforms.native.core.text.views import Functions, View, lane_bits
 
 _GROUP = 8
 """Most words are no longer, so they take one masked load and no loop whose end is hard to predict."""
@@ -59,15 +59,12 @@ def _equal(functions: Functions, a: View, b: View) -> Integer:
 
 
 def _order(functions: Functions, a: View, b: View) -> Integer:
-    first, second, shared, at = a.rows, b.rows, lesser(a.length, b.length), Variable(0)
-    with while_(lambda: at.get() < shared):
-        here = at.get()
-        difference = first[here].astype(INT64) - second[here].astype(INT64)
-        return_if(difference.ne(0), difference)
-        at.set(here + 1)
-        with when((here >= _GROUP) & (here + _GROUP <= shared)):
-            with when(~(first + here).load(_GROUP).ne((second + here).load(_GROUP)).any()):
-                at.set(here + _GROUP)
+    first, second, shared = a.rows, b.rows, lesser(a.length, b.length)
+    with for_(0, shared, _GROUP) as at:
+        unequal = lane_bits(_group(first + at, shared - at).ne(_group(second + at, shared - at)))
+        with when(unequal.ne(0)):
+            place = at + instruction("math.cttz", unequal)
+            leave(first[place].astype(INT64) - second[place].astype(INT64))
     return a.length - b.length
 
 

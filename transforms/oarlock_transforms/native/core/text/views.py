@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from mlir import ir
+from mlir.dialects import llvm
 
 from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.ops.text import VIEW, TextOp
@@ -20,6 +22,17 @@ FAULT, NO_MEMORY = 2**63 - 2, 2**63 - 1
 
 def function_name(op: TextOp, size: int) -> str:
     return f"oar_{op.name}_{size}"
+
+
+def is_within(code: Lanes, low: int, high: int) -> Lanes:
+    """For unsigned codes."""
+    return code - low <= high - low
+
+
+def lane_bits(mask: Lanes) -> Lanes:
+    """A word with one bit for each lane, from the lowest."""
+    bits = llvm.bitcast(ir.IntegerType.get_signless(mask.width), mask.value)
+    return Lanes(bits, np.dtype(f"u{mask.width // 8}")).astype(INT64)
 
 
 class View:
