@@ -72,6 +72,13 @@ equal = _op("equal", "a b", "", PY_BOOL, "Whether two views have the same charac
 order = _op("order", "a b", "", PY_INT, "Below 0 if `a` sorts first, above 0 if `b` does, and else 0.")
 hash_ = _op("hash", "text", "", PY_INT, "A number that equal views share. It is not Python's `hash`.")
 python_hash = _op("python_hash", "text", "", PY_INT, "What `hash` gives for it in the process that runs it.")
+sort_key = _op(
+    "sort_key",
+    "text",
+    "",
+    PY_INT,
+    "Unequal keys have the order of their views. An even one belongs to one text only.",
+)
 find = _op("find", "text sought", "", PY_INT, "The first position of `sought`, or -1.")
 rfind = _op("rfind", "text sought", "", PY_INT, "The last position of `sought`, or -1.")
 count = _op("count", "text sought", "", PY_INT, "How often `sought` occurs without overlapping.")

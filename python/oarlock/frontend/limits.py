@@ -78,8 +78,8 @@ SMALL_LIST = 16
 LONG_TEXT, LONG_KEPT_TEXT = 64, 1024
 """A longer string is data even before it has varied: as an argument, and as a global or an attribute."""
 
-MANY_MODES = 8
-"""A string that has had more values is data, even if the program compares it with constants."""
+MANY_MODES, FEW_MODES = 8, 2
+"""A string that has had more values is data: if the program compares it with constants, and if it may go on to."""
 
 MAX_KEY_ORDERS = 8
 """A dict that may have more sets of keys than this becomes a hash table."""

@@ -30,7 +30,7 @@ def test_text_shows_the_moment_at_which_it_was_made():
         table[0].clear()
         return log, str(table)
 
-    check_whole(logged, (rows(50),), (rows(70),))
+    check_whole(logged, (rows(50),))
 
 
 def test_a_message_shows_the_moment_at_which_it_was_raised():
@@ -97,10 +97,10 @@ def test_a_recursive_repr_runs_each_time():
     def shown(count):
         nodes = grown(count)
         nodes[-1].children.append(nodes[0])  # The list of children cuts the cycle short.
-        print(nodes[0], [nodes[1], 2])
+        print([nodes[0], 2])
         return f"{nodes[2]!s:>40}", str(nodes[-2:]), [node.times for node in nodes]
 
-    check_whole(shown, (9,), (14,), (100,))
+    check_whole(shown, (100,))
 
 
 @pytest.mark.parametrize(

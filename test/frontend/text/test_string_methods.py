@@ -16,7 +16,7 @@ ALPHABETS = (
     "1٣²½Ⅷ_aé中\x00\x7f",
     "a\U0001f600\U00010400\U00010428\ud800\udc00\u6100",
 )
-SIZES = (0, 0, 1, 1, 2, 3, 5, 8, 9, 17, 40, 150)
+SIZES = (0, 0, 1, 1, 2, 3, 5, 8, 9, 17, 32, 64, 150)
 
 
 def outcome(function, args):
@@ -97,11 +97,22 @@ def locating(a, b, i, j):
 
 def splitting(a, b, i, j):
     stripped = a.strip(), a.lstrip(b), a.rstrip(b)
-    return stripped, a.split(), a.rsplit(None, i), a.splitlines(), a.splitlines(True)
+    fields = a.split("a" if isinstance(a, str) else b"a")
+    return stripped, fields, a.split(), a.rsplit(None, i), a.splitlines(), a.splitlines(True)
 
 
 def cutting(a, b, i, j):
     return a.split(b, maxsplit=i), a.rsplit(b, j), a.partition(b), a.rpartition(b)
+
+
+def ordering(a, b, i, j):
+    pieces = [a[k : k + 9] for k in range(len(a))] + [b, b + b[:1]]
+    return (
+        sorted(a),
+        sorted(b, reverse=i > 0),
+        sorted(pieces),
+        sorted(pieces, key=lambda x: x[2:], reverse=True),
+    )
 
 
 def padding(a, b, i, j):
@@ -128,7 +139,8 @@ def casing(a, b, i, j):
 
 @pytest.mark.parametrize("kind", [str, bytes])
 @pytest.mark.parametrize(
-    "function", [slicing, comparing, building, searching, locating, splitting, cutting, padding, casing]
+    "function",
+    [slicing, comparing, building, searching, locating, splitting, cutting, ordering, padding, casing],
 )
 def test_methods_agree_with_cpython(function, kind):
     agree(function, random_calls(kind))
@@ -149,7 +161,7 @@ def test_every_code_point_has_cpythons_case_and_classes():
         return "".join(chr(code).lower() + chr(code).upper() for code in range(low, high))
 
     def classes(low, high):
-        found = np.zeros((high - low, 9), bool)
+        found = np.zeros((high - low, 10), bool)
         for code in range(low, high):
             c = chr(code)
             tests = (
@@ -161,7 +173,7 @@ def test_every_code_point_has_cpythons_case_and_classes():
                 c.islower(),
                 c.isupper(),
             )
-            found[code - low] = (*tests, c.isprintable(), len((c + "a").splitlines()) > 1)
+            found[code - low] = (*tests, c.isprintable(), not c.split(), len((c + "a").splitlines()) > 1)
         return found
 
     assert oarlock.jit.to_static(cases, full_graph=True)(0, 0x20000) == cases(0, 0x20000)
@@ -274,6 +286,46 @@ def test_codecs_agree_with_cpython():
 
     agree(encoded, random_calls(str, 200))
     agree(decoded, random_calls(bytes, 200))
+
+
+def test_translation_agrees_with_cpython():
+    mixed = {ord("a"): "xy", ord("b"): None, ord("ß"): 0x1F600}
+
+    def translated(a, b, i, j):
+        return a.translate(str.maketrans("abÿ", "b中a")), b.translate(mixed)
+
+    agree(translated, random_calls(str, 100))
+
+
+def test_ints_and_arrays_of_bytes():
+    def converted(a, b, i, j):
+        numbers = int.from_bytes(a[:7], "little"), int.from_bytes(b[:8], signed=True), int.from_bytes(b"ab")
+        array = np.frombuffer(a, np.uint8)
+        return (
+            numbers,
+            int(array.sum()),
+            bytes.fromhex(a.hex()),
+            (i * j).to_bytes(len(b), "big", signed=i > 0),
+        )
+
+    agree(converted, random_calls(bytes, 200))
+
+
+def test_a_bytearray_agrees_with_cpython():
+    def edited(a, b, i, j):
+        made = bytearray(a)
+        before = bytes(made)
+        made[i:j] = b
+        made[::2] = bytearray(len(made[::2]))
+        made += b
+        made.extend(x >> 1 for x in b)
+        made.append(j & 255)
+        made[-1] ^= 1
+        del made[0]
+        read = made.count(0), made.find(b), made == a, b + made, sum(made), f"{made[:3]}"
+        return before, read, made.upper(), made * 2, made[i], made.pop(), [made, made]
+
+    agree(edited, random_calls(bytes, 200))
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import flow
+from oarlock.frontend.limits import FEW_MODES
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
-from oarlock.frontend.model.hints import SelectMode
 from oarlock.frontend.model.table import intrinsic, primitive
-from oarlock.frontend.objects import classes, instances
+from oarlock.frontend.objects import classes, instances, text_calls
 from oarlock.frontend.objects.classes import MISSING
 from oarlock.frontend.provenance import is_library_module, is_library_stand_in, is_stand_in
 from oarlock.frontend.state.inputs import STREAMS
@@ -93,7 +93,7 @@ def find(t: Tracer, owner: Any, name: str) -> Any:
             return v.Method(None, (_write if name == "write" else _flush, owner))
         case v.Opaque() if name != "__class__":
             if name in _NORMALISING:
-                t.hints.prefer(frozenset([SelectMode(owner.source)] * (owner.source in t.inputs.modes)))
+                text_calls.specialise_on_mode(t, owner, FEW_MODES)
             if (handler := table.handler_for("attribute", owner.target)) is not None:
                 return t.call(handler, owner, name)
             raise classes.refusal_of(owner, name)

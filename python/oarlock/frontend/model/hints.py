@@ -40,9 +40,10 @@ class FixText(Hint):
 
 @dataclass(frozen=True)
 class SelectMode(Hint):
-    """Make a string constant while it is short and has had few values, since the program compares it with constants."""
+    """Make a string constant while it is one short word and has had at `most` so many values."""
 
     source: Source
+    most: int
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from oarlock.frontend.control import flow
+from oarlock.frontend.limits import MANY_MODES
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import FixText, SelectMode
@@ -54,11 +55,11 @@ def _is_read(function: Any, args: Sequence[Any]) -> bool:
     return isinstance(function, type) or function is hash
 
 
-def specialise_on_mode(t: Tracer, value: Any) -> None:
+def specialise_on_mode(t: Tracer, value: Any, most: int = MANY_MODES) -> None:
     """For a value that is compared with constants, or looked up among them."""
     for given in v.contained(value):
-        if isinstance(given, v.Opaque) and given.source in t.inputs.modes:
-            t.hints.apply(SelectMode(given.source))
+        if isinstance(given, v.Opaque) and (hint := SelectMode(given.source, most)) in t.inputs.mode_hints:
+            t.hints.apply(hint)
 
 
 def prepare_key(t: Tracer, key: Any) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from oarlock.frontend.limits import LONG_KEPT_TEXT, LONG_TEXT, MANY_MODES, MAX_ITEMS
+from oarlock.frontend.limits import FEW_MODES, LONG_KEPT_TEXT, LONG_TEXT, MANY_MODES, MAX_ITEMS
 from oarlock.frontend.model import admission, table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.admission import Model
@@ -85,8 +85,8 @@ class Inputs:
         """And for those that are constants, since their guards do not look at their tables."""
         self.if_refused: set[Hint] = set()
         """The hints that take in what is only being passed along. A trace tries them before it refuses anything."""
-        self.modes: set[Source] = set()
-        """The strings that have varied, but may yet be worth a program for each value."""
+        self.mode_hints: set[SelectMode] = set()
+        """For the strings that have varied, but may yet be worth a program for each value."""
         self._loaded: dict[Source, Any] = {}
         self._left_unread: set[Source] = set()
         self._boxes: dict[Hashable, Any] = {}
@@ -244,11 +244,9 @@ class Inputs:
         is_long |= source in self._hints.heap.sources
         if not (self._varies(source, target) or (is_long and self._hints.heap.is_available)):
             return False
-        if not is_long and values <= MANY_MODES:
-            self.modes.add(source)
-        return not (
-            self._needs(FixText(source)) or (source in self.modes and self._hints.wants(SelectMode(source)))
-        )
+        limits = (FEW_MODES, MANY_MODES) if not is_long and len(target.split()) <= 1 else ()
+        self.mode_hints |= (hints := {SelectMode(source, most) for most in limits if values <= most})
+        return not (self._needs(FixText(source)) or any(map(self._hints.wants, hints)))
 
     def _string(self, source: Source, kind: type) -> v.String:
         shapes, hints = self._hints.heap, frozenset([FixText(source)])

@@ -30,6 +30,7 @@ from oarlock.frontend.library.primitives import (
 )
 from oarlock.frontend.library.standard.ordering import KeyFromComparison
 from oarlock.frontend.library.standard.records import compared_fields, is_ordered_by_fields
+from oarlock.frontend.library.text.sort_keys import TextKey, with_key_of_text
 from oarlock.frontend.model.table import implements, primitive
 from oarlock.frontend.state.tracer import Tracer
 
@@ -59,7 +60,8 @@ def _sort_on_heap(items: list[Any], key: Any, reverse: bool) -> None:
     rows, count = run_time_list(), len(items)
     for position in range(count):
         item = items[position]
-        rows.append((item,) if key is None else (key(item), item))
+        row = (item,) if key is None else (key(item), item)
+        rows.append(with_key_of_text(row) if compare is None else row)
     if len(items) != count:
         raise ValueError("list modified during sort")
     if reverse:
@@ -141,6 +143,9 @@ def _merge(rows: list[Any], start: int, middle: int, end: int, merged: list[Any]
 
 def _row_precedes(rows: list[Any], first: int, second: int, compare: Any) -> bool:
     a, b = item_at(rows, first)[0], item_at(rows, second)[0]
+    if isinstance(a, TextKey):
+        is_open = (a.number == b.number) & (a.number & 1 == 1)
+        return item_at(rows, first)[1] < item_at(rows, second)[1] if is_open else a.number < b.number
     return _precedes(a, b) if compare is None else _compared(lambda: bool(compare(a, b) < 0))
 
 

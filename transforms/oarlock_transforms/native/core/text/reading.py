@@ -26,7 +26,7 @@ from oarlock_transforms.native.core.text.views import Functions, View, lane_bits
 
 _GROUP = 8
 """Most words are no longer, so they take one masked load and no loop whose end is hard to predict."""
-_SEARCHED_BYTES = 64
+_SEARCHED_BYTES, _IN_KEY = 64, 7
 _MULTIPLIER = 0x9E3779B97F4A7C15
 _WEIGHTS = np.array([pow(0x2C1B3C6D, k + 1, 2**32) for k in range(_GROUP)], np.uint32)
 
@@ -35,6 +35,7 @@ def define(functions: Functions) -> None:
     for op, body in {
         text.equal: _equal,
         text.order: _order,
+        text.sort_key: _sort_key,
         text.hash_: _hash,
         text.find: functools.partial(_find, backwards=False),
         text.rfind: functools.partial(_find, backwards=True),
@@ -66,6 +67,16 @@ def _order(functions: Functions, a: View, b: View) -> Integer:
             place = at + instruction("math.cttz", unequal)
             leave(first[place].astype(INT64) - second[place].astype(INT64))
     return a.length - b.length
+
+
+def _sort_key(functions: Functions, view: View) -> Integer:
+    """A byte for each of the first few characters, up to one that a byte cannot tell from others."""
+    rows, key = view.rows, Variable((view.length > _IN_KEY).astype(INT64))
+    with for_(0, lesser(view.length, _IN_KEY)) as at:
+        digit = lesser(rows[at].astype(INT64) + 1, 0xFF)
+        key.set(key.get() | digit << (_IN_KEY - 1 - at) * 8 + 1)
+        return_if(digit.eq(0xFF), key.get() | 1)
+    return key.get()
 
 
 def _hash(functions: Functions, view: View) -> Integer:
