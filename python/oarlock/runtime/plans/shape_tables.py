@@ -25,7 +25,7 @@ from oarlock.runtime.plans.shape_records import (
     span,
 )
 from oarlock.runtime.plans.table import TableWriter
-from oarlock.runtime.shared_state.rewriting import rewrite_mapping, rewrite_sequence
+from oarlock.runtime.shared_state.rewriting import rewrite_sequence
 from oarlock.runtime.shared_state.write_back import conflict_message
 from oarlock.runtime.signatures import Signature
 from oarlock.runtime.templates import COLLECTIONS, fixed_value
@@ -66,7 +66,7 @@ class ShapeTables:
 
     def _finish(self, number: int) -> None:
         table, shape, record, made = self._table, self._shapes[number], self._records[number], Shape()
-        runs_python = any(map(self.cells.is_tested_in_python, heap_shapes.cells_of(shape)))
+        runs_python = self._runs_python(shape)
         common = {
             "number": number,
             "code": _code_of(shape),
@@ -97,12 +97,15 @@ class ShapeTables:
             record.variant = kept(table, Shape())
             self.cells.learners.lessons.append((False, saved_classes.dataclass_identity(kind) or (), learn))
 
+    def _runs_python(self, shape: Any) -> bool:
+        return any(map(self.cells.is_tested_in_python, heap_shapes.cells_of(shape)))
+
     def _list(self, shape: Any, item: int, is_made: bool) -> dict[str, int]:
         is_written = is_made or shape["written"]
         return {
             **functions(self._table, fill="list", blank="list", renew="list"),
             "type": id(list),
-            "twin_words": TWIN_WORDS + 2 * is_written,
+            "twin_words": TWIN_WORDS + 2 * (is_written or self._runs_python(shape)),
             "is_written": is_written,
             "size": shape["size"],
             "item": item,
@@ -120,7 +123,7 @@ class ShapeTables:
             "twin_words": TWIN_WORDS + 2,
             "is_shareable": kind is tuple,
             "make": id(_MAKERS.get(name, kind)),
-            "rewrite": id(rewrite_mapping if issubclass(kind, dict) else rewrite_sequence),
+            "rewrite": 0 if issubclass(kind, dict) else id(rewrite_sequence),
             "conflict": table.keep(conflict_message(heap_shapes.with_article(name))),
         }
         for role, (number, offset) in lists.items():
@@ -133,7 +136,9 @@ class ShapeTables:
             # The program does not know all that it holds, and so can neither make one nor change one.
             return fields | functions(table, blank="never") | {"is_followed": False}
         parts = [shape, holder, *(self._shapes[lists[x][0]] for x in ("keys", "entries") if x in lists)]
-        return fields | {"is_written": kind is not tuple and (is_made or any(x["written"] for x in parts))}
+        is_written = kind is not tuple and (is_made or any(x["written"] for x in parts))
+        is_plain = kind in (dict, collections.Counter) and not any(map(self._runs_python, parts))
+        return fields | {"is_written": is_written, "is_read_in_place": is_plain and not is_written}
 
     def _lists_of(self, holder: Any) -> dict[str, tuple[int, int]]:
         """The shape and the offset of each, by its name in a native `Shape`."""

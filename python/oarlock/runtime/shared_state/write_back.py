@@ -6,6 +6,7 @@ Each change is a three-way merge of what the call saw, what it made of that, and
 from __future__ import annotations
 
 import collections
+import itertools
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -160,8 +161,7 @@ def _merged_items(seen: list[Any], ours: list[Any], theirs: list[Any]) -> list[A
 def _replace_items(queue: collections.deque[Any], count: int, items: list[Any]) -> None:
     """Replace the first `count` items. Unless it is bounded, what is appended just now stays at the end."""
     if queue.maxlen is None:
-        for _ in range(min(count, len(queue))):
-            queue.popleft()
+        collections.deque(itertools.starmap(queue.popleft, itertools.repeat((), min(count, len(queue)))), 0)
         queue.extendleft(reversed(items))
     else:
         queue.clear()

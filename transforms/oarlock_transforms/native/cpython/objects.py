@@ -81,6 +81,7 @@ class List(Object):
 
 
 class Dict(Object):
+    length = Field(2)
     tag = Field(3)
     """Its version up to Python 3.13, and from 3.12 a bit for each of its watchers."""
     keys, values = Field(4), Field(5)
@@ -94,10 +95,24 @@ class DictKeys(Record):
     def are_strings(self) -> Lanes:
         return Pointer.at(self.address, np.uint8)[10].ne(0)
 
-    def entry(self, position: Lanes) -> Pointer:
-        """If the keys are strings: one of them, and its value. The entries follow the hash table."""
+    @property
+    def _entries(self) -> Pointer:
+        """They follow the hash table."""
         table_bytes = word(1) << Pointer.at(self.address, np.uint8)[9].astype(INT64)
-        return Pointer.at(self.address + table_bytes) + 4 + 2 * position
+        return Pointer.at(self.address + table_bytes) + 4
+
+    def entry(self, position: Lanes) -> Pointer:
+        """If the keys are strings: one of them, and its value."""
+        return self._entries + 2 * position
+
+    @property
+    def entry_words(self) -> Lanes:
+        """Other keys than strings have their hashes before them."""
+        return 3 - self.are_strings.astype(INT64)
+
+    def any_entry(self, position: Lanes | int) -> Pointer:
+        """A key of any type, or 0 if it has been removed, and its value."""
+        return self._entries + ((position + 1) * self.entry_words - 2)
 
 
 class SlotDescriptor(Object):

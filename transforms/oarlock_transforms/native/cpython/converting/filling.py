@@ -56,6 +56,7 @@ from oarlock_transforms.native.cpython.converting.taking import (
 )
 from oarlock_transforms.native.cpython.converting.twins import (
     RUN_LENGTH,
+    TWIN_WORDS,
     Twin,
     Twins,
     no_memory_if,
@@ -63,13 +64,13 @@ from oarlock_transforms.native.cpython.converting.twins import (
 )
 from oarlock_transforms.native.cpython.converting.values import (
     Sized,
-    items_of_list,
 )
 from oarlock_transforms.native.cpython.objects import (
     WRITEABLE,
     Descriptor,
     Dict,
     DictKeys,
+    List,
     NumpyArray,
     Object,
     drop,
@@ -160,7 +161,9 @@ def _define_records(unit: Unit) -> None:
         return word(FITS)
 
     @function
-    def reach_records(address: Lanes, rows: Lanes, handle: Lanes, items_address: Lanes, sole: Lanes) -> Lanes:
+    def reach_records(
+        address: Lanes, rows: Lanes, handle: Lanes, items_address: Lanes, item_step: Lanes, sole: Lanes
+    ) -> Lanes:
         """As `reach` for each of a list's items, until one has another class than the first. Gives 1 more than it did."""
         twins, items, cell, vector = (
             Twins(address),
@@ -191,7 +194,7 @@ def _define_records(unit: Unit) -> None:
             unit.call("memset", table + first * WORD, 0, most * step * WORD)
             number = Variable(first)
             with while_(lambda: (done.get() < stop) & is_alike.get().ne(0)):
-                found, known = items[done.get()], Variable(FITS)
+                found, known = items[done.get() * item_step], Variable(FITS)
                 is_alike.set(Object(found).type.eq(kind).astype(INT64))
                 with when(is_alike.get().ne(0)):
                     with when(~is_sole(found, sole)):
@@ -216,12 +219,13 @@ def _define_shapes(unit: Unit) -> None:
     function = functools.partial(out_of_line, unit)
 
     @function
-    def fill_rows(address: Lanes, shape: Lanes, handle: Lanes, listed: Lanes, sole: Lanes) -> Lanes:
-        """From the items of a list."""
+    def fill_rows(
+        address: Lanes, shape: Lanes, handle: Lanes, first_item: Lanes, step: Lanes, sole: Lanes
+    ) -> Lanes:
+        """From objects that are `step` words apart. If the shape runs Python, nothing else may reach their holder."""
         twins, cell, size, vector = Twins(address), Cell(Shape(shape).item), Shape(shape).size, Vector(handle)
         first, count, kind, offset = vector.first, vector.length, cell.type, cell.offset
-        return_if(Sized(listed).length.ne(count), MISFIT)
-        items, is_tagged = items_of_list(listed), Release(twins.release).has_tagged_ints
+        items, is_tagged = Pointer.at(first_item), Release(twins.release).has_tagged_ints
         Frame(twins.frame).converted_bytes += (count + 4) * greater(size, WORD)  # Its header counts too.
 
         def copy_float(found: Lanes, row: Lanes) -> None:
@@ -235,21 +239,20 @@ def _define_shapes(unit: Unit) -> None:
         for cell_kind, copy in loops.items():
             with when(cell.kind.eq(cell_kind)):
                 with for_(0, count) as position:
-                    return_if(seldom(Object(found := items[position]).type.ne(kind)), MISFIT)
+                    return_if(seldom(Object(found := items[position * step]).type.ne(kind)), MISFIT)
                     copy(found, first + position * size)
                 leave(FITS)
         with when(cell.kind.eq(REFERENCE)):
             done = Variable(0)
             with when((count >= _SHORTEST_RUN) & Shape(cell.shape).is_record.ne(0)):
-                done.set(unit.call("oar_reach_records", address, shape, handle, items.address, sole) - 1)
+                done.set(unit.call("oar_reach_records", address, shape, handle, first_item, step, sole) - 1)
                 unless_fits(done.get() + 1)
             with for_(done.get(), count) as position:
-                unless_fits(made := unit.call("oar_reach", address, cell.shape, items[position], sole))
+                unless_fits(made := unit.call("oar_reach", address, cell.shape, items[position * step], sole))
                 Pointer.at(first + position * size + offset)[0] = made
             leave(FITS)
         with for_(0, count) as position:
-            return_if(Sized(listed).length.ne(count), MISFIT)  # The cell may have run Python.
-            found, row = items_of_list(listed)[position], first + position * size
+            found, row = items[position * step], first + position * size
             unless_fits(unit.call_address(cell.take, address, cell.address, found, row, sole))
         return word(FITS)
 
@@ -257,11 +260,13 @@ def _define_shapes(unit: Unit) -> None:
     def fill_list(address: Lanes, shape: Lanes, number: Lanes) -> Lanes:
         twins = Twins(address)
         twin = twins.twin(number)
-        with when(Shape(shape).is_written.eq(0)):
-            leave(fill_rows(address, shape, twin.handle, twin.object, 1))
-        twin.items = seen = unit.call("PyList_GetSlice", twin.object, 0, Sized(twin.object).length)
+        target, handle = List(twin.object), twin.handle
+        return_if(seldom(target.length.ne(Vector(handle).length)), MISFIT)
+        with when(Shape(shape).twin_words.eq(TWIN_WORDS)):
+            leave(fill_rows(address, shape, handle, target.items, 1, 1))
+        twin.items = seen = unit.call("PyList_GetSlice", target.address, 0, target.length)
         return_if(seen.eq(0), FAILED)
-        return fill_rows(address, shape, twin.handle, seen, 2)
+        return fill_rows(address, shape, handle, List(seen).items, 1, 2)
 
     @function
     def fill_array(address: Lanes, shape_address: Lanes, number: Lanes) -> Lanes:
@@ -278,14 +283,31 @@ def _define_shapes(unit: Unit) -> None:
             words[axis + 4], words[axis + rank + 4] = given.size(axis), given.stride(axis) >> shift
         return word(FITS)
 
+    def new_rows(twins: Twins, shape: Lanes, place: Lanes, count: Lanes) -> Lanes:
+        made = unit.call("oar_heap_vector", twins.frame, Shape(shape).code, count)
+        no_memory_if(unit, made.eq(0), FAILED)
+        Pointer.at(place)[0] = made
+        return made
+
     @function
     def fill_part(address: Lanes, shape: Lanes, place: Lanes, listed: Lanes, sole: Lanes) -> Lanes:
         """Put a vector of the items of a list at `place`."""
         return_if(listed.eq(0), FAILED)
-        made = unit.call("oar_heap_vector", Twins(address).frame, Shape(shape).code, Sized(listed).length)
-        no_memory_if(unit, made.eq(0), FAILED)
-        Pointer.at(place)[0] = made
-        return fill_rows(address, shape, made, listed, sole)
+        made = new_rows(Twins(address), shape, place, Sized(listed).length)
+        return fill_rows(address, shape, made, List(listed).items, 1, sole)
+
+    @function
+    def fill_in_place(address: Lanes, shape_address: Lanes, fields: Lanes, found: Lanes) -> Lanes:
+        """The lists of a dict, straight from its entries."""
+        shape, keys = Shape(shape_address), DictKeys(Dict(found).keys)
+        for position, (rows, offset) in enumerate(
+            ((shape.keys, shape.keys_offset), (shape.entries, shape.entries_offset))
+        ):
+            made = new_rows(Twins(address), rows, fields + offset, keys.count)
+            unless_fits(
+                fill_rows(address, rows, made, (keys.any_entry(0) + position).address, keys.entry_words, 1)
+            )
+        return word(FITS)
 
     @function
     def fill_collection(address: Lanes, shape_address: Lanes, number: Lanes) -> Lanes:
@@ -305,6 +327,9 @@ def _define_shapes(unit: Unit) -> None:
                 unit, (made := unit.call("oar_heap_vector", twins.frame, empty.code, 0)).eq(0), FAILED
             )
             Pointer.at(select(empty.is_inner.ne(0), inner.get(), outer) + empty.offset)[0] = made
+        with when(shape.is_read_in_place.ne(0)):
+            with when(Dict(found).values.eq(0) & DictKeys(Dict(found).keys).count.eq(Dict(found).length)):
+                leave(fill_in_place(address, shape_address, inner.get(), found))
         with when(shape.entries.eq(0)):
             twin.items = unit.call("PySequence_List", found)
         with when(shape.entries.ne(0)):

@@ -61,7 +61,7 @@ from oarlock_transforms.native.cpython.converting.values import (
 from oarlock_transforms.native.cpython.objects import List, Object, Type, drop, owned
 from oarlock_transforms.target import Target
 
-_LAST_CODE_POINT = 0x10FFFF
+_LAST_ASCII, _LAST_CODE_POINT = 0x7F, 0x10FFFF
 
 
 def fault_if(unit: Unit, twins: Twins, condition: Lanes, result: int = 0) -> None:
@@ -187,7 +187,13 @@ def _define_objects(unit: Unit) -> None:
             0, length, 1, [word(0).astype(np.uint32)], lambda at, most: [greater(most, points[at])]
         )
         fault_if(unit, twins, highest > _LAST_CODE_POINT)
-        return unit.call("PyUnicode_FromKindAndData", size, first.get(), length)
+        with when((highest > _LAST_ASCII) | (length <= 1)):
+            leave(unit.call("PyUnicode_FromKindAndData", size, first.get(), length))
+        return_if((made := unit.call("PyUnicode_New", length, _LAST_ASCII)).eq(0))
+        narrow = Pointer.at(made + Release(twins.release).ascii_offset, UINT8)
+        with for_(0, length) as at:
+            narrow[at] = points[at]
+        return made
 
     @function
     def blank_text(address: Lanes, shape: Lanes, handle: Lanes) -> Lanes:

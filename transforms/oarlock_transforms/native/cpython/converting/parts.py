@@ -11,6 +11,7 @@ from oarlock_transforms.native.cpython.converting import (
     outputs,
     renewing_containers,
     renewing_records,
+    rewrites,
     sets,
     taking,
     taking_texts,
@@ -23,7 +24,7 @@ from oarlock_transforms.target import Target
 def define(unit: Unit, target: Target) -> None:
     inwards, outwards = (
         (taking, taking_texts, filling, inputs),
-        (giving, renewing_containers, renewing_records, outputs),
+        (giving, renewing_containers, renewing_records, rewrites, outputs),
     )
     for part in (twins, members, *inwards, *outwards, wide_cells, sets):
         part.define(unit, target)

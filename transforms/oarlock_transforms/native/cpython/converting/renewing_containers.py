@@ -16,11 +16,11 @@ from oarlock_transforms.native.core.builder import (
     return_if,
     stack,
     when,
-    word,
 )
 from oarlock_transforms.native.core.heap_objects import HeapObject, Vector
 from oarlock_transforms.native.cpython.boxing import drop_if
 from oarlock_transforms.native.cpython.converting.giving import give_value, replace, require_layout
+from oarlock_transforms.native.cpython.converting.rewrites import REWRITE_WORDS
 from oarlock_transforms.native.cpython.converting.tables import (
     FLOAT,
     INT,
@@ -34,17 +34,17 @@ from oarlock_transforms.native.cpython.converting.twins import (
 )
 from oarlock_transforms.native.cpython.converting.values import (
     Sized,
+    can_hold,
+    holds,
+    is_unwatched,
     items_of_list,
     items_of_tuple,
-    small_int,
+    overwrite,
 )
-from oarlock_transforms.native.cpython.objects import List, Object, drop, owned
+from oarlock_transforms.native.cpython.objects import Dict, DictKeys, List, Object, drop, owned
 from oarlock_transforms.target import Target
 
 _DELETED = -1
-REWRITE_WORDS = 6
-"""An entry of `Twins.rewrites` is a shape's address, and then its `rewrite`'s arguments: the container, the items and
-the values that it had, and those that it gets. It has `None` for each list that there is not."""
 
 
 def _swap_items(first: List, second: List) -> None:
@@ -54,11 +54,6 @@ def _swap_items(first: List, second: List) -> None:
 
 
 def define(unit: Unit, target: Target) -> None:
-    _define_containers(unit)
-    _define_rewrites(unit)
-
-
-def _define_containers(unit: Unit) -> None:
     function = functools.partial(out_of_line, unit)
 
     @function
@@ -137,22 +132,21 @@ def _define_containers(unit: Unit) -> None:
         """For a list that has kept its length, and that nothing else has changed, once the program has ended.
 
         The twin's copy gets the new items and then changes places with the list, so a failure leaves the list whole.
-        A float that only those two share takes the new value itself.
+        A number that only those two share takes the new value itself.
         """
         twins, cell, size = Twins(address), Cell(Shape(shape).item), Shape(shape).size
         twin = twins.twin(number)
         target, seen, first = List(twin.object), List(twin.items), Vector(twin.handle).first
         items, count, offset, is_float = Pointer.at(seen.items), seen.length, cell.offset, cell.kind.eq(FLOAT)
-        is_int, is_tagged, has_new = cell.kind.eq(INT), Release(twins.release).has_tagged_ints, Variable(0)
+        is_number, is_tagged = is_float | cell.kind.eq(INT), Release(twins.release).has_tagged_ints
+        has_new, has_reused = Variable(0), Variable(0)
         with for_(0, count) as position:
             old, row, is_kept = Object(items[position]), first + position * size, Variable(0)
-            with when(is_float):
-                is_kept.set(
-                    (old.references.eq(2) | old.payload.eq(Pointer.at(row + offset)[0])).astype(INT64)
-                )
-            with when(is_int):
-                is_small, held = small_int(old.address, is_tagged)
-                is_kept.set((is_small & held.eq(Pointer.at(row + offset)[0])).astype(INT64))
+            with when(is_number):
+                is_kept.set(1)
+                with when(~holds(old.address, is_float, is_tagged, value := Pointer.at(row + offset)[0])):
+                    is_kept.set(can_hold(old.address, is_float, is_tagged, value).astype(INT64))
+                    has_reused.set(has_reused.get() | is_kept.get())
             with when(is_kept.get().eq(0)):
                 with when(seldom((made := give_value(unit, twins, cell, row, old.address)).eq(0))):
                     leave(unit.call("oar_settle", address, 0) + 1)
@@ -162,8 +156,10 @@ def _define_containers(unit: Unit) -> None:
             return_if(unit.call("oar_settle", address, owned(seen.address)).eq(0), 1)
             drop(unit, seen.address)
             _swap_items(seen, target)
-        with when(is_float), for_(0, count) as position:
-            Object(items[position]).payload = Pointer.at(first + position * size + offset)[0]
+        with when(has_reused.get().ne(0)), for_(0, count) as position:
+            value = Pointer.at(first + position * size + offset)[0]
+            with when(can_hold(items[position], is_float, is_tagged, value)):
+                overwrite(items[position], is_float, value)
 
     def copy_of(items: Lanes) -> Lanes:
         return unit.call("PyList_GetSlice", items, 0, Sized(items).length)
@@ -259,6 +255,37 @@ def _define_containers(unit: Unit) -> None:
         return made.address
 
     @function
+    def overwrite_values(
+        address: Lanes, shape_address: Lanes, number: Lanes, fields: Lanes, keys: Lanes
+    ) -> None:
+        """Once the program has ended: give new numbers to the objects of a dict that can hold them, for as long as its
+        entries are where they were. `keys` are all that it now has."""
+        twins, shape = Twins(address), Shape(shape_address)
+        twin, rows, release = twins.twin(number), Shape(shape.entries), Release(twins.release)
+        target, cell, vector = (
+            Dict(twin.object),
+            Cell(rows.item),
+            Vector(Pointer.at(fields + shape.entries_offset)[0]),
+        )
+        is_float, is_tagged = cell.kind.eq(FLOAT), release.has_tagged_ints
+        return_if(
+            ~(is_float | cell.kind.eq(INT)) | target.values.ne(0) | Sized(keys).length.ne(vector.length)
+        )
+        return_if(~is_unwatched(target, release))
+        entries, first, size = DictKeys(target.keys), vector.first + cell.offset, rows.size
+        entry, step = entries.any_entry(0), entries.entry_words
+        seen_keys, seen_values, new_keys = map(items_of_list, (twin.items, twin.values, keys))
+        with for_(0, lesser(lesser(entries.count, vector.length), Sized(twin.items).length)) as position:
+            key, old, value = (
+                seen_keys[position],
+                seen_values[position],
+                Pointer.at(first + position * size)[0],
+            )
+            return_if(new_keys[position].ne(key) | entry[position * step].ne(key))
+            with when(entry[position * step + 1].eq(old)), when(can_hold(old, is_float, is_tagged, value)):
+                overwrite(old, is_float, value)
+
+    @function
     def renew_collection(address: Lanes, shape_address: Lanes, number: Lanes, is_new: Lanes) -> None:
         twins, shape = Twins(address), Shape(shape_address)
         twin = twins.twin(number)
@@ -280,6 +307,8 @@ def _define_containers(unit: Unit) -> None:
         return_if((items := entries(0, seen_items)).eq(0), 1)
         values, is_same = Variable(0), Variable(0)
         with when(shape.entries.ne(0)):
+            with when(twins.is_last.ne(0) & seen_values.ne(0) & shape.is_written.ne(0)):
+                overwrite_values(address, shape_address, number, fields, items)
             values.set(entries(1, seen_values))
             with when(values.get().eq(0)):
                 drop(unit, items)
@@ -290,64 +319,3 @@ def _define_containers(unit: Unit) -> None:
                 is_same.set(is_same.get() & same_items(values.get(), seen_values))
         drop_if(unit, is_same.get().ne(0) | shape.is_written.eq(0), items, values.get())
         return_if(defer_rewrite(address, number, items, values.get()).ne(0), 1)
-
-
-def _define_rewrites(unit: Unit) -> None:
-    function = functools.partial(out_of_line, unit)
-    declined = 2
-
-    @function
-    def add_entries(address: Lanes, shape: Lanes, parts_address: Lanes) -> Lanes:
-        """Set the values that have changed in a dict, and add the new keys. Returns 1 if it raised.
-
-        It declines if the call has removed or moved a key. What others have done to other entries stays.
-        """
-        target, seen_keys, seen_values, keys, values = (Pointer.at(parts_address)[k] for k in range(5))
-        known = Variable(0)
-        with when(is_old := seen_keys.ne(unit.address_of("_Py_NoneStruct"))):
-            known.set(Sized(seen_keys).length)
-            return_if(known.get() > Sized(keys).length, declined)
-            order = unit.call(
-                "memcmp", List(seen_keys).items, List(keys).items, known.get() * WORD, returns=INT32
-            )
-            return_if(order.ne(0), declined)
-        with for_(0, Sized(keys).length) as position:
-            key, value, seen = items_of_list(keys)[position], items_of_list(values)[position], Variable(0)
-            with when(position < known.get()):
-                seen.set(items_of_list(seen_values)[position])
-            with when(value.ne(seen.get())):
-                now = Variable(0)
-                with when(is_old):
-                    now.set(unit.call("PyDict_GetItemWithError", target, key))
-                    with when(now.get().eq(0)):
-                        return_if(unit.call("PyErr_Occurred").ne(0), 1)
-                with when(is_ours := now.get().eq(seen.get())):
-                    return_if(unit.call("PyObject_SetItem", target, key, value, returns=INT32).ne(0), 1)
-                with when(~is_ours):
-                    unit.call("oar_note_conflict", address, Shape(shape).conflict)
-        return word(0)
-
-    @function
-    def rewrite_containers(address: Lanes) -> None:
-        """The innermost come first, since the hash of a key may depend on them. Errors are noted."""
-        twins = Twins(address)
-        return_if((entries := twins.rewrites).eq(0))
-        twins.rewrites = twins.settled_rewrites = 0
-        with for_(0, count := Sized(entries).length) as done:
-            entry = items_of_tuple(unit, items_of_list(entries)[count - 1 - done])
-            shape, status = Shape(unit.call("PyLong_AsLongLong", entry[0])), Variable(declined)
-            with when(shape.entries.ne(0)):
-                status.set(add_entries(address, shape.address, (entry + 1).address))
-            with when(status.get().eq(declined)):
-                with when(unit.call("oar_prepare_for_python", twins.frame).ne(0)):
-                    unit.call("oar_note_error", address)
-                verdict = unit.call(
-                    "PyObject_Vectorcall", shape.rewrite, (entry + 1).address, REWRITE_WORDS - 1, 0
-                )
-                status.set(verdict.eq(0).astype(INT64))
-                unit.call("Py_DecRef", verdict)
-                with when(verdict.eq(unit.address_of("_Py_FalseStruct"))):
-                    unit.call("oar_note_conflict", address, shape.conflict)
-            with when(status.get().ne(0)):
-                unit.call("oar_note_error", address)
-        drop(unit, entries)

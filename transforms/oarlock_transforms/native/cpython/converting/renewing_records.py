@@ -36,7 +36,10 @@ from oarlock_transforms.native.cpython.converting.twins import (
     out_of_line,
 )
 from oarlock_transforms.native.cpython.converting.values import (
-    small_int,
+    can_hold,
+    holds,
+    is_unwatched,
+    overwrite,
 )
 from oarlock_transforms.native.cpython.objects import Dict, Object, Type, drop
 from oarlock_transforms.target import Target
@@ -116,7 +119,7 @@ def define(unit: Unit, target: Target) -> None:
         replace(unit, Pointer.at(place), made)
 
     def renew_numbers(twins: Twins, shape: Shape, member: Member, first: Lanes, end: Lanes) -> None:
-        """Once the program has ended. A float that only its twin shares takes the new value itself."""
+        """Once the program has ended. A number that only its twin shares takes the new value itself."""
         column, cell, position, release = (
             Column(unit, shape, member),
             Cell(member.cell),
@@ -127,18 +130,15 @@ def define(unit: Unit, target: Target) -> None:
         with for_(first, end, shape.twin_words) as number:
             twin = twins.twin(number)
             seen, value = Object(twin.words[position]), Pointer.at(HeapObject(twin.handle).fields + offset)[0]
-            is_changed = Variable(value.ne(seen.payload).astype(INT64))
-            with when(~is_float):
-                is_small, held = small_int(seen.address, is_tagged)
-                is_changed.set((~is_small | held.ne(value)).astype(INT64))
-            with when(is_changed.get().ne(0)):
+            with when(~holds(seen.address, is_float, is_tagged, value)):
                 place = column.place(twin.object)
                 is_ours = Variable(place[0].eq(seen.address).astype(INT64))
                 with when((entries := Dict(column.entries(twin.object))).address.ne(0)):
-                    is_ours.set(select((entries.tag & release.watcher_bits).eq(0), is_ours.get(), 0))
-                    entries.tag += release.version_step
-                with when(is_reused := is_ours.get().ne(0) & is_float & seen.references.eq(2)):
-                    seen.payload = value
+                    is_ours.set(select(is_unwatched(entries, release), is_ours.get(), 0))
+                with when(
+                    is_reused := is_ours.get().ne(0) & can_hold(seen.address, is_float, is_tagged, value)
+                ):
+                    overwrite(seen.address, is_float, value)
                 with when(seldom(~is_reused)):
                     note_if_raised(
                         twins,

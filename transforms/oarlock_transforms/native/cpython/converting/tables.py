@@ -106,7 +106,7 @@ class Shape(Record):
     make = Field(23)
     """What to call for a new object, if anything."""
     rewrite = Field(24)
-    """The Python function that changes an object, where native code does not."""
+    """The Python function that changes an object, where native code does not. A mapping has none."""
     inner_offset, inner_code = Field(25), Field(26)
     """The record that has a collection's lists, if that is not its own."""
     keys_offset, keys, entries_offset, entries, hashes_offset, hashes = map(Field, range(27, 33))
@@ -117,9 +117,11 @@ class Shape(Record):
     """Whether Python may run while one is filled."""
     address_offset = Field(36)
     """Where a record gets the address of its instance, for its hash, or `NONE`."""
+    is_read_in_place = Field(37)
+    """Whether it is a dict of which no copy is needed: the program does not write it, and filling it runs no Python."""
 
 
-SHAPE_WORDS = 37
+SHAPE_WORDS = 38
 
 
 class EmptyVector(Record):
