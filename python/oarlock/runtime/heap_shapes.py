@@ -21,7 +21,11 @@ def parts_of(cell: Any) -> Iterator[Any]:
 
 
 def cells_of(shape: Any) -> Iterator[Any]:
-    outermost = [shape["item"]] if "item" in shape else [x[1] for x in shape.get("fields", ())]
+    """Those that stand for Python values. A collection's other fields are its own bookkeeping."""
+    fields = [
+        x for x in shape.get("fields", ()) if shape["kind"] != "collection" or x[0] in ("data", "extra")
+    ]
+    outermost = [shape["item"]] if "item" in shape else [cell for _, cell, _ in fields]
     return (part for cell in outermost for part in parts_of(cell))
 
 

@@ -80,15 +80,19 @@ class _Checker:
                 return name in _TEXTS
             case {"kind": "list", "item": item, "written": bool()}:
                 return self._has_layout() and self._is_cell(item)
-            case {"kind": "instance", "class": ["object", int(number)], "written": list(written)}:
-                is_record = number in self.constants.classes and self._has_layout() and self._has_fields()
-                names = [name for name, _, _ in shape["fields"]] if is_record else []
-                return is_record and all(map(is_attribute_name, names)) and all(x in names for x in written)
-            case {"kind": "namespace", "written": []}:
-                return self._has_layout() and self._has_fields()
+            case {"kind": "instance", "class": ["object", int(number)], "written": list()}:
+                is_record = number in self.constants.classes and self._is_record()
+                return is_record and all(is_attribute_name(name) for name, _, _ in shape["fields"])
+            case {"kind": "namespace", "written": list()}:
+                return self._is_record()
             case {"kind": "collection", "name": str(name), "written": bool()}:
                 return name in _DATA_OF and self._has_layout() and self._has_fields()
         return False
+
+    def _is_record(self) -> bool:
+        if not (self._has_layout() and self._has_fields()):
+            return False
+        return all(any(name == field[0] for field in self.shape["fields"]) for name in self.shape["written"])
 
     def _has_layout(self) -> bool:
         handles, size = self.shape["handles"], self.shape["size"]

@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import itertools
 import sys
 
 import numpy as np
@@ -283,11 +284,14 @@ def test_one_list_cannot_have_two_shapes_even_through_a_shared_tuple(moving):
     assert entry([], [(([1],), ([1],))]) == [(([1],), ([1],))]
 
 
-def test_a_float_that_others_hold_keeps_its_value(moving):
-    a = [float(n) for n in range(100)]
-    kept = a[::3]
-    moving(shapes_for(LEAVES["float"][0]))(a, b := [n + 0.5 for n in range(100)])
-    assert a == b and kept == [*range(0, 100, 3)]
+@pytest.mark.parametrize("kind", [float, int])
+def test_a_number_that_others_hold_keeps_its_value(moving, kind):
+    values = [sign * (2**bits + n) for bits in (0, 8, 10, 11, 30, 31) for n in (-1, 0, 1) for sign in (1, -1)]
+    olds, news = zip(*itertools.product(values, repeat=2), strict=True)
+    a, b = ([kind(str(n)) for n in numbers] for numbers in (olds, news))
+    kept = a[::5]
+    moving(shapes_for(LEAVES[kind.__name__][0]))(a, b)
+    assert a == b and kept == [*olds[::5]] and [*map(hash, a)] == [*map(hash, b)]
 
 
 @pytest.mark.parametrize("name", ["Release", "Cell", "Member", "Shape", "EmptyVector"])

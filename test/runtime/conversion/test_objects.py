@@ -278,6 +278,7 @@ def edit(rows, things, table):
         thing.hits += 1
     for key in table:
         table[key] += 1
+    del table[5]
     print()
 
 
@@ -290,6 +291,7 @@ MEDDLING = {
     "clear": (lambda rows, things, table: rows[0].clear(), "a list"),
     "same attribute": (lambda rows, things, table: setattr(things[0], "hits", 7), "`Plain.hits`"),
     "deleted attribute": (lambda rows, things, table: delattr(things[0], "hits"), "`Plain.hits`"),
+    "removed entry": (lambda rows, things, table: table.__setitem__(5, 7), "a dict"),
     "same entry": (lambda rows, things, table: table.__setitem__(0, 7), "a dict"),
 }
 
