@@ -1,5 +1,7 @@
 """Compares a program of structures as any program of objects, and then looks for leaks and for what was given up."""
 
+import contextlib
+import os
 import time
 from dataclasses import replace
 from unittest import mock
@@ -28,6 +30,19 @@ class _Session(Session):
             _Session.longest = max(_Session.longest, time.process_time() - start)
 
 
+@contextlib.contextmanager
+def _errors_to(path):
+    """LLVM writes its warnings straight to the file descriptor."""
+    before = os.dup(2)
+    with path.open("w") as file:
+        os.dup2(file.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(before, 2)
+        os.close(before)
+
+
 def compare(case, folder, decorate=compiled_whole):
     refusals, sessions, turn_heap_off = [], [], AppliedHints.turn_heap_off
 
@@ -40,13 +55,15 @@ def compare(case, folder, decorate=compiled_whole):
         return sessions[-1]
 
     _Session.longest = 0
-    with mock.patch.object(AppliedHints, "turn_heap_off", noting):
+    with mock.patch.object(AppliedHints, "turn_heap_off", noting), _errors_to(folder / "errors"):
         try:
             verdict = objects.comparing.compare(case, folder, decorate, new_session)
         except oarlock.CompileError as refusal:
             verdict = Verdict.of_refusal(refusal)
     if verdict.kind not in ("right", "refused"):
         return verdict
+    if noise := (folder / "errors").read_text():
+        return Verdict("broke", "wrote to stderr", noise)
     if faults := [x for x in refusals if x.kind == "broke"]:
         return faults[0]
     if _Session.longest > MOST_COMPILE_SECONDS:
