@@ -4,7 +4,6 @@ A new buffer holds rubbish and a released one is unmapped, so stale reads show t
 such a buffer, and every allocation of one collects first.
 """
 
-import ctypes
 import functools
 import mmap
 from unittest import mock
@@ -15,20 +14,18 @@ from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.types import INT32
 from oarlock_transforms.compile import compile_library
 from oarlock_transforms.native.core import allocator, collector, heap
-from oarlock_transforms.native.core.builder import WORD, Pointer, atomic_add, return_if, word
+from oarlock_transforms.native.core.builder import WORD, atomic_add, return_if
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, Block
 from oarlock_transforms.target import host_target
 
 PAGE, HEADER = mmap.PAGESIZE, BLOCK_WORDS * WORD
-live_blocks = ctypes.c_int64()
-"""How many buffers and objects have been made and not released."""
-
-
-def _count(change):
-    atomic_add(Pointer.at(word(ctypes.addressof(live_blocks))), change)
 
 
 def _define_blocks(unit, target):
+    @unit.function
+    def count_blocks(change):
+        return atomic_add(unit.state("live_blocks", 1), change)
+
     @unit.function
     def reset_allocator():
         pass
@@ -44,13 +41,13 @@ def _define_blocks(unit, target):
         unit.call("memset", start, 0x4D, room)
         block = Block(start + room - size - HEADER)
         block.allocation, block.capacity = start, size
-        _count(1)
+        count_blocks(1)
         return block.address
 
     @unit.function
     def drop_block(address):
         block = Block(address)
-        _count(-1)
+        count_blocks(-1)
         unit.call(
             "munmap", block.allocation, block.data + block.capacity + PAGE - block.allocation, returns=INT32
         )
@@ -75,6 +72,11 @@ def _code_of():
 @functools.cache
 def support():
     return linker.Support(_code_of)
+
+
+def live_blocks():
+    """How many buffers and objects have been made and not released."""
+    return support().core.call("count_blocks", 0)
 
 
 def guarded(function):

@@ -51,7 +51,7 @@ def _keep(value):
 
 
 def _keep_a_block(rows):
-    guard_pages.live_blocks.value += 1
+    guard_pages.support().core.call("count_blocks", 1)
 
 
 @pytest.mark.parametrize(

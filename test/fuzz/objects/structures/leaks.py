@@ -67,7 +67,7 @@ def _totals_after(session, step):
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()  # They keep attributes' names.
     classes = [x for x in session.names.values() if isinstance(x, type) and x.__module__ == MODULE]
     return {
-        "native blocks": live_blocks.value,
+        "native blocks": live_blocks(),
         "references to classes": sum(map(sys.getrefcount, classes)),
         "Python objects": sys.getallocatedblocks(),
     }
