@@ -1,5 +1,8 @@
 """The smallest case of each kind of fault that generated programs of structures have found."""
 
+import copy
+
+import pytest
 from guard_pages import guarded
 
 import oarlock
@@ -15,9 +18,56 @@ def check_on_heap(function, *calls):
 def test_text_from_the_interpreter_keeps_a_recursions_objects_alive():
     def labels(n):
         def descend(depth):
-            own = [k for k in range(depth)]
+            own = [2 * k for k in range(depth)]
             return own + descend(depth - 1) + [len(f"{depth / 7:.3e}")] + own if depth else own
 
         return descend(n)
 
     check_on_heap(labels, (3,), (5,))
+
+
+class Cell:
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+
+class Slotted:
+    __slots__ = ("mark", "next", "value")
+
+    def __init__(self, **attributes):
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+
+@pytest.mark.parametrize("kind", [Cell, Slotted])
+@pytest.mark.parametrize("copier", [copy.copy, copy.deepcopy])
+def test_a_copy_of_an_outside_instance_has_all_its_attributes_in_order(kind, copier):
+    def copies(cells):
+        made = [copier(cell) for cell in cells]
+        for cell in made:
+            cell.value += 1
+        return made
+
+    def cells(last):
+        return [kind(value=k, next=[k]) for k in range(80)] + [kind(**last)]
+
+    def described(cells):
+        return [copy.copy(x).__getstate__() if kind is Slotted else list(vars(x).items()) for x in cells]
+
+    compiled = guarded(oarlock.jit.to_static(copies, full_graph=True))
+    for names in ("value next", "value next mark", "value mark next", "next value", "value"):
+        last = {name: [0] if name == "next" else 5 for name in names.split()}
+        given = cells(last)
+        assert described(made := compiled(given)) == described(copies(cells(last)))
+        assert (made[0].next is given[0].next) == (copier is copy.copy)
+        assert compiled._hints.heap.is_on
+
+
+def test_a_recursion_may_keep_the_errors_that_it_catches():
+    def first_error(values, depth):
+        try:
+            return [values[depth + 2], *first_error(values, depth - 1)] if depth else []
+        finally:
+            values.append(depth)
+
+    check_on_heap(first_error, *((list(range(6)), depth) for depth in (1, 3, 4, 9)))

@@ -38,7 +38,7 @@ def check_shapes(shapes: list[Any], constants: Grammar) -> None:
     """`constants` has the templates that a cell may hold, and knows which objects are dataclasses."""
     for shape in shapes:
         kind = shape.get("kind") if isinstance(shape, dict) else None
-        if not (isinstance(kind, str) and shape.keys() == _KEYS.get(kind)):
+        if not (isinstance(kind, str) and shape.keys() - _optional_keys(shape) == _KEYS.get(kind)):
             raise ValueError(f"{shown(shape)} is not a shape that a saved program may hold")
     for number, shape in enumerate(shapes):
         if not _Checker(shapes, shape, constants).is_sound():
@@ -48,6 +48,10 @@ def check_shapes(shapes: list[Any], constants: Grammar) -> None:
             raise ValueError(
                 f"shape {number} does not have the parts of {heap_shapes.with_article(shape['name'])}"
             )
+
+
+def _optional_keys(shape: Any) -> set[str]:
+    return {"whole"} if shape["kind"] == "instance" and shape.get("whole") is True else set()
 
 
 def _has_its_parts(shapes: list[Any], collection: Any) -> bool:

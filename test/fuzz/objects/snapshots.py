@@ -5,6 +5,7 @@ Types, the order of keys and the signs of zeros are exact. No code of the progra
 
 import collections
 import contextlib
+import dataclasses
 import enum
 import functools
 import re
@@ -110,7 +111,7 @@ class Observer:
                 yield f".{name}", getattr(value, name)
         if issubclass(kind, type | enum.Enum | types.ModuleType | types.FunctionType):
             yield from ((f".{name}", item) for name, item in _public(vars(value)).items())
-        elif kind.__module__ == MODULE or kind is types.SimpleNamespace:
+        elif kind.__module__ == MODULE or kind is types.SimpleNamespace or dataclasses.is_dataclass(kind):
             yield from self._attributes(value)
 
     def _attributes(self, instance):

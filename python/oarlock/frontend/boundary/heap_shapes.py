@@ -56,6 +56,7 @@ def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
         return {"kind": "cell" if shape.kind is types.CellType else "namespace", **record, "written": written}
     if not is_stand_in(shape.kind):
         record |= {} if layout.address is None else {"address": layout.address}
+        record |= {"whole": True} if shape.is_whole else {}
         return {"kind": "instance", "class": _constant(t, shape.kind), **record, "written": written}
     if not hasattr(shape.kind, "__stored__"):
         raise _cannot_leave(real.__name__ if real else "iterator")

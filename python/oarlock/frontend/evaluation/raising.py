@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from typing import NoReturn
 
 from oarlock.frontend.boundary import callbacks
@@ -78,7 +77,6 @@ def throw_kept(t: Tracer, error: type[BaseException], slot: int) -> NoReturn:
     """The interpreter holds each probe's latest exception. One that must outlast the next gets a number."""
     if not t.hints.wants(NumberErrors()):
         throw(t, v.Raised((error, (), slot), ((), False, None)))
-    with t.calls.never_raising(OverflowError):  # A probe of the count would be counted in turn, without end.
-        t.path.set(t.error_count, number := t.call(operator.add, t.read(t.error_count), 1))
+    number = v.Number(t.emit(effects.serial))
     callbacks.send(t, effects.host, lambda encode: ["keep", slot, _SHELF, encode(number)])
     throw(t, v.Raised((error, (), _SHELF), ((number,), False, None)))

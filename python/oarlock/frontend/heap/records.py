@@ -8,6 +8,7 @@ is 0 while it is absent, and gives the order of the instance's `__dict__`.
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Hashable
 from typing import Any
@@ -15,7 +16,7 @@ from typing import Any
 from oarlock.frontend.control import flow
 from oarlock.frontend.heap import samples, slots
 from oarlock.frontend.heap.access import Fields
-from oarlock.frontend.heap.layouts import layout_of
+from oarlock.frontend.heap.layouts import Place, layout_of
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import USE_OUTSIDE
 from oarlock.frontend.model.shapes import Assigned, Shape, assigned, common_prefix
@@ -123,6 +124,36 @@ def address_of(t: Tracer, box: v.Object) -> Any:
         return own
     twin = v.Number(fields.get(fields.layout.address))
     return flow.branch(t, t.equals(twin, 0), lambda: own, lambda: twin)
+
+
+def require_whole(t: Tracer, shape: Shape) -> None:
+    """From now on its slots are all the attributes that its instances have."""
+    shape.root.is_whole = True
+    samples.catch_up_whole(t, shape)
+
+
+def duplicate(t: Tracer, box: v.Object) -> v.Object:
+    """Another instance with the same attributes, in the same order."""
+    seal(t, box)
+    require_whole(t, box.shape)
+    for name in [*box.shape.root.slots]:
+        samples.catch_up(t, box.shape, name)
+    made = new(t, box.shape)
+    source, target, made.assigned = Fields(t, box), Fields(t, made), None
+    layout = source.layout
+    for offset in () if layout.count is None else (*layout.ranks.values(), layout.count):
+        target.set(offset, source.get(offset))
+
+    def copy_field(place: Place) -> None:
+        target.store(place, source.load(place))
+
+    for name, place in layout.places.items():
+        if name not in layout.ranks:
+            copy_field(place)
+        elif place.form is not None:
+            is_there = t.call(operator.ne, v.Number(source.get(layout.ranks[name])), 0)
+            flow.when(t, is_there, functools.partial(copy_field, place))
+    return made
 
 
 def names_of(t: Tracer, box: v.Object) -> tuple[Any, ...]:

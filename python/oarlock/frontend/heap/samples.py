@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import collections
 import enum
+import functools
 import itertools
 import types
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -23,11 +24,11 @@ from oarlock.frontend.model.admission import Model
 from oarlock.frontend.model.bounds import WIDEST, Bounds
 from oarlock.frontend.model.forms import Form, Hole, Parts, Reference, Same, shapes_in
 from oarlock.frontend.model.hints import HashDict
-from oarlock.frontend.model.shapes import ITEM, Namespace, Shape
+from oarlock.frontend.model.shapes import ITEM, Namespace, Shape, common_prefix
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.strings.forms import any_string
-from oarlock.runtime.storage import ABSENT, CELL, ENTRIES, peek
+from oarlock.runtime.storage import ABSENT, CELL, ENTRIES, peek, slots_of, stored_attributes
 from oarlock_dialect import types as oar
 from oarlock_dialect.schema import Unsupported
 
@@ -36,6 +37,8 @@ ITEMS_PER_SAMPLE = 64
 
 DEEPEST_LISTS = 8
 """Lists that lie deeper than this inside others share one shape."""
+
+_WHOLE = "<whole>"
 
 
 def kind_on_heap(target: Any) -> type | None:
@@ -92,10 +95,26 @@ def catch_up_from(t: Tracer, shapes: Iterable[Shape]) -> None:
     while seen < len(t.hints.heap.shape_of):
         seen, found = len(t.hints.heap.shape_of), list(starts)
         for shape in found:
+            catch_up_whole(t, shape)
             for key in _filled_slots(shape.root):
                 catch_up(t, shape, key)
                 inner = shapes_in(shape.root.slots.get(key))
                 found += [x.root for x in inner if x.root not in found]
+
+
+def catch_up_whole(t: Tracer, shape: Shape) -> None:
+    """If the shape `is_whole`, give it a slot for each attribute of its samples, and the order that they share."""
+    while (root := shape.root).is_whole and root.sampled.get(_WHOLE, 0) < len(root.samples):
+        orders = dict.fromkeys((*stored_attributes(x),) for x in root.samples[root.sampled.get(_WHOLE, 0) :])
+        root.sampled[_WHOLE] = len(root.samples)
+        shared = functools.reduce(
+            common_prefix, orders, next(iter(orders)) if root.order is None else root.order
+        )
+        if shared != root.order:
+            t.hints.heap.note_widened(root)
+        root.order, root.is_sealed = shared, True
+        for name in dict.fromkeys(itertools.chain(*orders, slots_of(root.kind))):
+            catch_up(t, shape, name)
 
 
 def _filled_slots(shape: Shape) -> list[Hashable]:

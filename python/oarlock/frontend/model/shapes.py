@@ -33,6 +33,8 @@ class Shape:
     absent: set[Hashable] = field(default_factory=set)
     """The attributes that some instance from outside lacks."""
     is_from_outside: bool = False
+    is_whole: bool = False
+    """Whether the program needs all of an instance's attributes, and their order, as a copy does."""
     keeps_address: bool = False
     """Whether the program takes the hash that an instance has by its address."""
     samples: list[Any] = field(default_factory=list)

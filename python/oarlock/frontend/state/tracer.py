@@ -82,8 +82,6 @@ class Tracer(abc.ABC):
         )
         self.checkpoints, self.literals = Checkpoints(), Literals(entry)
         self.waits = Waits(following or Following())
-        self.error_count = v.Variable(initial=0, born=0)
-        """How many caught errors the program has numbered."""
         self._labels = RAISE.number
         hints.heap.begin_trace()
 

@@ -52,6 +52,7 @@ def record_fields(
         "twin_words": twin_words,
         "is_written": twin_words > TWIN_WORDS,
         "is_record": True,
+        "is_whole": "whole" in shape,
         "count_offset": shape["count"] or 0,
         "address_offset": shape.get("address", NONE),
         "dict_offset": layout.dict_offset,

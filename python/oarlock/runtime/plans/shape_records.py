@@ -38,7 +38,7 @@ Shape = _words(
     number type code twin_words fill blank renew is_leaf is_written is_followed is_shareable variant made conflict
     size item first end count_offset dict_offset values_mask shared_keys is_record make rewrite
     inner_offset inner_code keys_offset keys entries_offset entries hashes_offset hashes extra extra_name
-    is_tested_in_python address_offset is_read_in_place
+    is_tested_in_python address_offset is_read_in_place is_whole
     """,
 )
 EmptyVector = _words("EmptyVector", "is_inner offset code")

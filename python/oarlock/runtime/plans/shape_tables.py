@@ -66,7 +66,8 @@ class ShapeTables:
 
     def _finish(self, number: int) -> None:
         table, shape, record, made = self._table, self._shapes[number], self._records[number], Shape()
-        runs_python = self._runs_python(shape)
+        # A whole instance builds its `__dict__`, which may start Python's collector and so run finalisers.
+        runs_python = self._runs_python(shape) or "whole" in shape
         common = {
             "number": number,
             "code": _code_of(shape),

@@ -34,7 +34,9 @@ LISTS = rules("""
     do: @list[T][<<$int:$int | :1 | :>>] = $list[T]
     do: del @list[T][<<$int:$int | ::2 | -1: | $int>>]
     do: @list[O].sort(<< | reverse=True>>)
-    do: @list[T].sort(key=lambda _e: $O(_e=T))
+    do: _r = list(@list[T])
+    & _r.sort(key=lambda _e: $O(_e=T))
+    & @list[T][:] = _r
     do: if (_e := $E) in @list[E]:
         @list[E].remove(_e)
     do: for _e in <<@list[T] | @list[T] | reversed(@list[T]) | @list[T][1:]>>:

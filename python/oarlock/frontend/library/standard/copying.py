@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import flow
-from oarlock.frontend.heap import placement
+from oarlock.frontend.heap import placement, records
 from oarlock.frontend.library.standard import copying_data
 from oarlock.frontend.library.standard.copy_hooks import require_plain_copy
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import FindRepeats, Hint
 from oarlock.frontend.model.table import intrinsic, primitive
 from oarlock.frontend.objects import classes, identity
+from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
 
@@ -33,6 +34,8 @@ def _copy(t: Tracer, x: Any) -> Any:
     if isinstance(x, v.Object | tuple | enum.Enum) and classes.defines(t, kind, "__copy__"):
         return t.call(classes.special(t, x, "__copy__"))
     require_plain_copy(t, x)
+    if v.is_on_heap(x) and not is_stand_in(x.kind):
+        return records.duplicate(t, x)
     if isinstance(x, v.Object):
         return classes.new_record(t, x.kind, classes.entries(t, x))
     return v.with_parts(x, x) if isinstance(x, tuple) and kind is not tuple else x

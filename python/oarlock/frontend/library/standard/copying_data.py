@@ -5,10 +5,13 @@ from __future__ import annotations
 import collections
 import copy
 import enum
+import functools
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.control import flow
 from oarlock.frontend.heap import lists, records, samples, slots
 from oarlock.frontend.library.primitives import for_each_type, refuse
 from oarlock.frontend.library.standard.copy_hooks import require_plain_copy
@@ -16,7 +19,7 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import shapes_in
 from oarlock.frontend.model.shapes import Shape
 from oarlock.frontend.model.table import primitive
-from oarlock.frontend.objects import classes
+from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import heap
@@ -35,6 +38,9 @@ def deep_copy(t: Tracer, value: Any) -> Any:
     types = t.hints.heap
     samples.catch_up_from(t, shapes := [x.root for x in shapes_in(slots.SlotMerger(t).describe(value))])
     for shape in shapes:
+        if shape.kind not in (list, dict) and not is_stand_in(shape.kind):
+            records.require_whole(t, shape)
+            samples.catch_up_from(t, [shape])
         inner = (x.root for form in types.note_used(shape).slots.values() for x in shapes_in(form))
         shapes += [x for x in dict.fromkeys(inner) if x not in shapes]
     made = {shape: lists.new(t, types.shape_at((t.site(), shape), list)) for shape in shapes}
@@ -69,8 +75,7 @@ def _copy_of(value: Any, copies: _Copies, places: dict[int, int]) -> Any:
         for key, item in value.items():
             made[key] = _copy_of_any(item, copies, places)
     elif not isinstance(value, set | frozenset):
-        for name, item in _attributes(value):
-            _store(made, name, _copy_of_any(item, copies, places))
+        _replace_attributes(made, lambda item: _copy_of_any(item, copies, places))
     return made
 
 
@@ -112,10 +117,10 @@ def _like(t: Tracer, model: Any, parts: tuple[Any, ...]) -> Any:
 
 
 @primitive
-def _attributes(t: Tracer, instance: v.Object) -> tuple[Any, ...]:
-    return tuple((name, records.get(t, instance, name)) for name in records.names_of(t, instance))
+def _replace_attributes(t: Tracer, instance: v.Object, copy_of: Any) -> None:
+    def replace(name: Hashable, held: Any) -> None:
+        if held is not v.UNBOUND:
+            records.put(t, instance, name, t.call(copy_of, held))
 
-
-@primitive
-def _store(t: Tracer, instance: v.Object, name: str, value: Any) -> None:
-    classes.set_entry(t, instance, name, value)
+    for name in [*t.hints.heap.note_used(instance.shape).slots]:
+        flow.split(t, records.get(t, instance, name), functools.partial(replace, name))

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 
 from oarlock_dialect.lanes import Lanes, greater, instruction, lesser, seldom, select
-from oarlock_dialect.types import INT64
+from oarlock_dialect.types import INT32, INT64
 from oarlock_transforms.native.core.builder import (
     WORD,
     Pointer,
@@ -15,6 +15,7 @@ from oarlock_transforms.native.core.builder import (
     for_,
     leave,
     return_if,
+    stack,
     when,
     while_,
     word,
@@ -76,6 +77,7 @@ from oarlock_transforms.native.cpython.objects import (
     drop,
     owned,
 )
+from oarlock_transforms.native.cpython.storage import instance_dict
 from oarlock_transforms.target import Target
 
 _SHORTEST_RUN = 6
@@ -132,6 +134,38 @@ def _define_records(unit: Unit) -> None:
             Pointer.at(HeapObject(twin.handle).fields + offset)[0] = twin.object
 
     @function
+    def take_attribute_order(shape_address: Lanes, owner: Lanes, row: Lanes) -> Lanes:
+        """For a shape that `is_whole`. The members that an instance may lack get their ranks anew."""
+        shape, cursor, fits = Shape(shape_address), stack(2), Variable(1)
+        return_if(shape.dict_offset.eq(0), FITS)
+        return_if((entries := instance_dict(unit, owner)).eq(0), FAILED)
+        cursor[0], expected = 0, Variable(shape.first)
+
+        def has_next() -> Lanes:
+            return unit.call(
+                "PyDict_Next", entries, cursor.address, (cursor + 1).address, 0, returns=INT32
+            ).ne(0)
+
+        with while_(has_next):
+            # The first member that is still to come and has no rank must be this one. Without one, any may be.
+            found, is_barred = Variable(0), Variable(0)
+            with for_(shape.first, shape.end, MEMBER_WORDS * WORD) as at, when(Member(at).is_slot.eq(0)):
+                is_this = unit.call("PyUnicode_Compare", cursor[1], Member(at).key, returns=INT32).eq(0)
+                with when(is_this & is_barred.get().eq(0)):
+                    found.set(at)
+                with when(~is_this & (at >= expected.get()) & Member(at).rank_offset.eq(NONE)):
+                    is_barred.set(1)
+            with when(found.get().eq(0)):
+                fits.set(0)
+            with when(found.get().ne(0)):
+                expected.set(greater(expected.get(), found.get() + 1))
+                with when((offset := Member(found.get()).rank_offset).ne(NONE)):
+                    ranked = Pointer.at(row + shape.count_offset)
+                    Pointer.at(row + offset)[0] = ranked[0] = ranked[0] + 1
+        drop(unit, entries)
+        return select(fits.get().ne(0), word(FITS), MISFIT)
+
+    @function
     def fill_records(address: Lanes, shape_address: Lanes, first: Lanes, end: Lanes) -> Lanes:
         """A run of twins, one member at a time, so that the loops have little to decide."""
         twins, shape = Twins(address), Shape(shape_address)
@@ -148,6 +182,9 @@ def _define_records(unit: Unit) -> None:
                 fill_member(
                     twins, shape, member, number, column.get(twin.object), HeapObject(twin.handle).fields
                 )
+        with when(shape.is_whole.ne(0)), for_(first, end, step) as number:
+            twin = twins.twin(number)
+            unless_fits(take_attribute_order(shape_address, twin.object, HeapObject(twin.handle).fields))
         return word(FITS)
 
     @function
@@ -158,6 +195,8 @@ def _define_records(unit: Unit) -> None:
         require_own_dict(twins, owner, shape.dict_offset)
         with for_(shape.first, shape.end, MEMBER_WORDS * WORD) as at:
             fill_member(twins, shape, Member(at), number, Column(unit, shape, Member(at)).get(owner), row)
+        with when(shape.is_whole.ne(0)):
+            unless_fits(take_attribute_order(shape_address, owner, row))
         return word(FITS)
 
     @function

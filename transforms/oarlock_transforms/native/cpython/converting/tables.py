@@ -119,9 +119,11 @@ class Shape(Record):
     """Where a record gets the address of its instance, for its hash, or `NONE`."""
     is_read_in_place = Field(37)
     """Whether it is a dict of which no copy is needed: the program does not write it, and filling it runs no Python."""
+    is_whole = Field(38)
+    """Whether an instance fits only if the members are all its attributes, with those that it must have first."""
 
 
-SHAPE_WORDS = 38
+SHAPE_WORDS = 39
 
 
 class EmptyVector(Record):
