@@ -23,6 +23,7 @@ from oarlock_dialect.ops import (
 )
 from oarlock_dialect.ops.composites import Composite
 from oarlock_dialect.ops.lowered import Lowered
+from oarlock_dialect.ops.text import TextOp
 from oarlock_dialect.schema import OPS, ROW_LENGTH, Effect, Op, Sizes
 
 PAGE = Path(__file__).parents[1] / "dialect.md"
@@ -149,7 +150,7 @@ def section_of(op):
 
 def meaning(op):
     match op:
-        case Lowered() if op.description:
+        case Lowered() | TextOp() if op.description:
             return op.description
         case elementwise.Elementwise() if inspect.getmodule(op) is random:
             return op.lower.__doc__
