@@ -82,7 +82,7 @@ REFUSED = {
     "has a cache": [lambda x: cached(1)],
     "made from a generator": [managed],
     "`class` statement": [with_class],
-    "must be known at compile time": [lambda x: x.sum(axis=int(x[0])), lambda x: len(f"{x}")],
+    "must be known at compile time": [lambda x: x.sum(axis=int(x[0])), lambda x: np.zeros(1, f"{x}")],
     "cannot leave it": [lambda x: lambda: x],
     "cannot be kept in a list": [lambda x: [lambda: 1 for _ in x[x > 0]]],
 }
@@ -154,7 +154,7 @@ def test_a_type_that_never_settles():
 
 def test_unrolling_has_a_limit():
     def names(n):
-        return len({f"w{i}": i for i in range(n)})
+        return sum(hasattr(n, f"w{i}") for i in range(n))
 
     check(names, (limits.MAX_UNROLLED,))
     assert f"at most {limits.MAX_UNROLLED} iterations" in refusal(names, limits.MAX_UNROLLED + 1)

@@ -84,7 +84,7 @@ def decided_by_types(x):
         if x.ndim == 3:
             LOG.info("a volume")
         x.sum(axis=int(x[0, 0]))  # refused
-    return len(f"{x}")  # refused
+    return np.zeros(1, f"{x}")  # refused
 
 
 @case()
@@ -274,7 +274,7 @@ def test_most_need_no_types(name):
 
 def test_the_message_has_each_line_as_it_would_be_alone(tmp_path):
     source = "import time\ndef f(x):\n    {}\n    {}\n"
-    first, second = "y = time.time() + time.time()", "return len(f'{x}')"
+    first, second = "y = time.time() + time.time()", "return getattr(x, f'{x}')"
 
     def message(name, *lines):
         module = module_from(tmp_path, source.format(*lines), name)
