@@ -144,6 +144,8 @@ def _settled(
             # A trace with stale shapes may have met what no run would.
             goes_again = isinstance(stop, Restart) or (hints.heap.is_stale and not isinstance(stop, TooLarge))
             if goes_again and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
+                if ration and not withheld:
+                    ration.refund(t.budget.steps)
                 continue
             error = located(t, function, _refusal_for(stop))
             if hints.heap.is_on and not isinstance(stop, Foreign) and not _is_used_up(t, ration):

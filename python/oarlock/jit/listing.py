@@ -47,7 +47,6 @@ def surveyed(
 def _refusals(
     function: Any, parameters: inspect.Signature, specs: Sequence[Spec] | None, imports: bool
 ) -> list[Refusal]:
-    from oarlock.frontend.state.budget import Ration
     from oarlock.frontend.state.restarts import AppliedHints
     from oarlock.frontend.survey import survey
     from oarlock.frontend.survey.unknowns import UNKNOWN
@@ -62,7 +61,7 @@ def _refusals(
         errors = survey(function, parameters, arguments, AppliedHints(), declared.inputs, imports)
         if not errors and arguments is not None and not any(x is UNKNOWN for x in arguments.values()):
             try:  # Only a whole program meets the size limits, the write-back and the back end.
-                terms = Terms(Ration(*WHOLE_FUNCTION, vet=lambda guard: None), judge=lambda *program: None)
+                terms = Terms(WHOLE_FUNCTION.ration(vet=lambda guard: None), judge=lambda *program: None)
                 fused(
                     traced(function, parameters, arguments, AppliedHints(), declared.inputs, (), terms=terms)
                 )

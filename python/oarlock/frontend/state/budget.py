@@ -26,7 +26,7 @@ class Ration:
     """What one program may take, where the interpreter can run whatever is refused."""
 
     steps: int
-    """For all its traces. They count this down."""
+    """For all its traces, which count this down, but for those that `spare` pays for."""
     ops: int
     vet: Callable[[Guard], None]
     """Raises `Unsupported` for a guard that would only lead to one more program."""
@@ -34,6 +34,13 @@ class Ration:
     """By the thread's CPU clock. It is for the few programs whose steps take far longer than most."""
     statements: set[Any] = field(default_factory=set)
     """Those that were traced, and not ruled out by constants."""
+    spare: int = 0
+    """Further steps, for the traces that learn something and are repeated. Each widening of a shape takes one."""
+
+    def refund(self, steps: int) -> None:
+        """The trace that uses `spare` up is refunded whole. Giving up halfway through the next would waste them all."""
+        if self.spare > 0:
+            self.steps, self.spare = self.steps + steps, self.spare - steps
 
 
 def weight_of(operation: ir.Operation) -> float:

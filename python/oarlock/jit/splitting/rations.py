@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from oarlock.frontend.state.budget import Ration
 from oarlock.runtime.signatures import Guard, Signature, same_constant
 from oarlock_dialect.schema import Unsupported
 
-STEP_MS, OP_MS = 0.13, 1.3
+STEP_MS, OP_MS = 0.09, 1.1
 """About what tracing a step and building an op take, on one core."""
 LONGEST_TRACE_SECONDS = 4.0
 CALL_MS, KEPT_FOR_LOOPS_MS = 3500, 1000
@@ -30,10 +31,16 @@ FEW_ITEMS = 8
 
 class Size(NamedTuple):
     steps: int
+    """For one trace. Those that are repeated may take as many again."""
     ops: int
 
+    def ration(self, vet: Callable[[Guard], None], deadline: float = math.inf) -> Ration:
+        return Ration(self.steps, self.ops, vet, deadline, spare=self.steps)
 
-WHOLE_FUNCTION, PIECE, LEAST_FOR_A_LOOP = Size(15_000, 2400), Size(8000, 1500), Size(2500, 400)
+
+WHOLE_FUNCTION, PIECE = Size(15_000, 2400), Size(8000, 1500)
+LOOP, LEAST_FOR_A_LOOP = Size(8000, 2400), Size(3000, 600)
+"""A loop is often all of a function but for a log line."""
 
 
 class Account:
@@ -47,21 +54,22 @@ class Account:
         left = CALL_MS - self.milliseconds - KEPT_FOR_LOOPS_MS * (not has_loop)
         if left <= 0 and not has_loop:
             return None
-        share = left / (PIECE.steps * STEP_MS + PIECE.ops * OP_MS)
+        share = left / (2 * PIECE.steps * STEP_MS + PIECE.ops * OP_MS)
         return Size(
             *(
                 max(least, min(most, int(most * share)))
-                for least, most in zip(LEAST_FOR_A_LOOP, PIECE, strict=True)
+                for least, most in zip(LEAST_FOR_A_LOOP, LOOP if has_loop else PIECE, strict=True)
             )
         )
 
     @contextlib.contextmanager
     def charged(self, size: Size, variety: Variety) -> Iterator[Ration]:
-        ration = Ration(*size, variety.vet, time.thread_time() + LONGEST_TRACE_SECONDS)
+        ration = size.ration(variety.vet, time.thread_time() + LONGEST_TRACE_SECONDS)
         try:
             yield ration
         finally:
-            self.milliseconds += (size.steps - ration.steps) * STEP_MS + (size.ops - ration.ops) * OP_MS
+            steps = 2 * size.steps - ration.steps - ration.spare
+            self.milliseconds += steps * STEP_MS + (size.ops - ration.ops) * OP_MS
 
 
 class Variety:
