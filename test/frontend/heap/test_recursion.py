@@ -246,3 +246,42 @@ def test_a_recursion_over_a_fixed_structure_is_inlined():
         return sum(map(total, nested)) if isinstance(nested, tuple) else nested.sum()
 
     assert not check(total, (((normal(3), (normal(2, 2),)), normal(1)),))._hints.heap.is_on
+
+
+def report_on_return(x, n):
+    try:
+        return x[n]
+    except IndexError as error:
+        found = report_on_return(x, n - 1)
+        print(error)
+        return found
+
+
+def first_error(x, n, first=None):
+    try:
+        x[n]
+    except IndexError as error:
+        return first_error(x, n - 1, first or error)
+    return str(first)
+
+
+@pytest.mark.parametrize("function", [report_on_return, first_error])
+def test_each_call_keeps_its_own_exception(function):
+    check_on_heap(function, (normal(3), 12))
+
+
+def test_an_attribute_of_a_class_counts_the_calls_until_an_error():
+    class Numbered:
+        made = 0
+
+        def __init__(self, height):
+            Numbered.made += 1
+            self.share = 100 // (500 - Numbered.made)
+            self.children = [Numbered(height - 1) for _ in range(height)]
+
+    compiled = oarlock.jit.to_static(lambda height: len(Numbered(height).children), full_graph=True)
+    assert (compiled(3), compiled(4), Numbered.made) == (3, 4, 16 + 65)
+    with pytest.raises(ZeroDivisionError):
+        compiled(9)
+    assert Numbered.made == 500
+    assert compiled._hints.heap.is_on

@@ -59,12 +59,8 @@ class Merger:
         return v.encoded(value) if type(value) in v.ENCODED_TYPES else value
 
     def describe(self, value: Any) -> Form:
-        if (
-            self.copies
-            and isinstance(value, v.Compound | v.Choice | tuple)
-            and any(isinstance(x, v.Raised) and x.key[2] and not x.parts[0] for x in v.contained(value))
-        ):
-            self.t.hints.apply(NumberErrors())
+        if self.copies and isinstance(value, v.Compound | v.Choice | tuple):
+            keep_errors(self.t, value)
         if self.since == ALWAYS:
             return self._as_item(self.t.inputs.resolved(value))
         if isinstance(value, v.Runtime):
@@ -303,6 +299,12 @@ def _prefer_heap(t: Tracer, site: Hashable, item: Form) -> None:
     """Columns suit flat items. They also suit what is only added to an outside list, which can then stay in place."""
     if holds_objects(item) and not any(isinstance(x, Source) for x in v.contained(site)):
         t.hints.turn_heap_on()
+
+
+def keep_errors(t: Tracer, value: Any) -> None:
+    """The caught exceptions in `value` must outlast the next that the same ops raise."""
+    if any(isinstance(x, v.Raised) and x.key[2] and not x.parts[0] for x in v.contained(value)):
+        t.hints.apply(NumberErrors())
 
 
 def _is_probed(form: Form) -> bool:

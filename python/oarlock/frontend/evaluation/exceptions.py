@@ -63,7 +63,7 @@ def _try(node: Any, t: Tracer) -> None:
     if not node.finalbody:
         return _try_except(node, t)
 
-    _then(t, lambda: _try_except(node, t), lambda error: run(t, node.finalbody))
+    then(t, lambda: _try_except(node, t), lambda error: run(t, node.finalbody))
 
 
 def _refuse_yield(node: Any, keyword: str) -> None:
@@ -74,7 +74,7 @@ def _refuse_yield(node: Any, keyword: str) -> None:
         )
 
 
-def _then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
+def then(t: Tracer, body: flow.Body, finish: Callable[[Any], Any]) -> None:
     """Run `finish` on every way out of `body`, with the exception or `None`. True from it ends an exception."""
     outcomes = _guarded(t, (BaseException,), body)
 
@@ -165,7 +165,7 @@ def _with(node: Any, t: Tracer, position: int = 0) -> None:
             return t.call(on_exit, None, None, None)
         return t.truth(t.call(on_exit, t.call(type, error), error, None))
 
-    _then(t, body, finish)
+    then(t, body, finish)
 
 
 def _methods_of_manager(t: Tracer, manager: Any) -> tuple[Any, ...]:

@@ -16,17 +16,19 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import func
 
-from oarlock.frontend.control import flow
+from oarlock.frontend.control import flow, merging
 from oarlock.frontend.control.flattening import Flattener
-from oarlock.frontend.evaluation import inlining
+from oarlock.frontend.evaluation import exceptions, inlining
 from oarlock.frontend.heap import placement, records, slots
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, hole_types
+from oarlock.frontend.model.hints import NumberErrors
 from oarlock.frontend.model.shapes import Assigned
 from oarlock.frontend.state.families import Family, Member
 from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.labels import NEXT, RAISE, Label, Outcomes, State
 from oarlock.frontend.state.path import Leave
+from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops import effects, heap, views
 from oarlock_dialect.schema import Unsupported
@@ -44,6 +46,7 @@ def call(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer: Consumer 
     for family in t.calls.families:
         if code.born < family.began and consumer in (None, *(x.consumer for x in family.members.values())):
             _require_unchanged(t, family, t.path.state)
+            _keep_errors(t, family)
             member = _member(t, family, code, arguments, consumer)
             result = _emit_call(t, member, _operands(t, member, arguments))
             return _after_call(t, result, functools.partial(flow.leave, t, family.onwards))
@@ -52,7 +55,46 @@ def call(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer: Consumer 
             "a recursive generator can only pass on the items of its inner calls, as `yield from` does",
             "have it return a list",
         )
-    return _call_outermost(t, code, arguments, consumer)
+    return _with_class_attributes(t, lambda: _call_outermost(t, code, arguments, consumer))
+
+
+def _keep_errors(t: Tracer, family: Family) -> None:
+    """The inner call runs the very ops whose exceptions this one may still hold."""
+    if t.frame.handling is not None:
+        t.hints.apply(NumberErrors())
+    merging.keep_errors(t, tuple(value for box, value in t.path.state.items() if box.born >= family.began))
+
+
+def _changed_attributes(t: Tracer, site: Hashable) -> dict[tuple[type, str], None]:
+    """The attributes of classes that the recursion which begins at `site` assigns to."""
+    return t.hints.heap.lasting((site, _changed_attributes), {})
+
+
+def _with_class_attributes(t: Tracer, body: flow.Body) -> Any:
+    """A class is never on the heap, so each of those has a record for as long as `body` runs."""
+    variables = [t.inputs.attribute_of(*place) for place in _changed_attributes(t, t.site())]
+    if not (cells := {x: placement.cell_for(t, x) for x in variables if not x.is_on_heap}):
+        return body()
+    result = v.Variable()
+
+    def run() -> None:
+        with placement.kept_in(cells):
+            t.assign(result, body())
+
+    def copy_back(_: Any) -> None:
+        for variable, cell in cells.items():
+            t.assign(variable, records.get(t, cell, placement.CONTENTS))
+
+    exceptions.then(t, run, copy_back)
+    return t.path.pop(result)
+
+
+def _move_variable(t: Tracer, family: Family, variable: v.Variable) -> None:
+    if (kind := t.outside.classes.get(variable)) is not None and t.read(variable) is not v.UNBOUND:
+        if (kind, variable.name) not in (changed := _changed_attributes(t, family.site)):
+            changed[kind, variable.name] = None
+            raise Restart
+    placement.move_variable(t, variable)
 
 
 def _call_outermost(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer: Consumer) -> Any:
@@ -181,6 +223,8 @@ def _trace(t: Tracer, family: Family, member: Member, code: v.Code, names: list[
     elif forms.get(_RESULT):
         returned = flattener.filler(forms[_RESULT])
     for box in t.outside.changed_since(version):  # It may have put back what it changed, or raised.
+        if isinstance(box, v.Variable):
+            _move_variable(t, family, box)
         placement.move_outside(t, box)
     func.ReturnOp(returned, ip=ir.InsertionPoint(body))
     retype(member.function)
@@ -204,7 +248,7 @@ def _require_unchanged(t: Tracer, family: Family, state: State) -> None:
             for option in progress:
                 records.seal_with(t, option)
         elif isinstance(box, v.Variable):
-            placement.move_variable(t, box)
+            _move_variable(t, family, box)
         elif not box.is_on_heap:
             placement.move(t, box, before, value)
 

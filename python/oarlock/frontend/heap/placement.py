@@ -7,9 +7,10 @@ and every object that such a list holds, a loop carries or a recursive function 
 from __future__ import annotations
 
 import collections
+import contextlib
 import itertools
 import types
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -31,6 +32,9 @@ from oarlock_dialect.builder import build
 from oarlock_dialect.ops import arrays
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import HANDLE
+
+CONTENTS = "cell_contents"
+"""The one slot of the record for a variable."""
 
 _CONTAINERS = (list, tuple, collections.deque, dict, set, frozenset)
 
@@ -121,6 +125,8 @@ def _admit_contents(t: Tracer, shape: Shape, contents: Any) -> None:
 
 def _cannot_move(box: v.Box) -> Unsupported:
     what = f"this {v.public_type(box).__name__}" if isinstance(box, v.Object) else f"`{box.name}`"
+    if isinstance(box, v.Variable) and not box.name:
+        what = "the position of this iterator"
     return Unsupported(
         f"{what} cannot be kept in data of run-time size, or be changed by a recursive function", USE_OUTSIDE
     )
@@ -140,6 +146,25 @@ def share_variable(t: Tracer, variable: v.Variable) -> None:
     if (place := (variable.call_site, variable.name)) in t.hints.heap.sites:
         t.path.set(variable, records.new(t, t.hints.heap.shape_at(place, types.CellType)))
         variable.is_on_heap = True
+
+
+def cell_for(t: Tracer, variable: v.Variable) -> v.Object:
+    """A new record with what an outside variable holds now."""
+    cell = records.new(t, t.hints.heap.shape_at((t.site(), variable.source, variable.name), types.CellType))
+    records.put(t, cell, CONTENTS, t.read(variable))
+    records.seal(t, cell)
+    return cell
+
+
+@contextlib.contextmanager
+def kept_in(cells: Mapping[v.Variable, v.Object]) -> Iterator[None]:
+    for variable, cell in cells.items():
+        variable.is_on_heap, variable.cell = True, cell
+    try:
+        yield
+    finally:
+        for variable in cells:
+            variable.is_on_heap, variable.cell = False, None
 
 
 def move_outside(t: Tracer, box: v.Box) -> NoReturn:
@@ -268,5 +293,9 @@ def assign(t: Tracer, box: v.Box, value: Any) -> None:
 
 
 def _record_of(t: Tracer, variable: v.Variable) -> tuple[v.Object, str]:
-    record = t.path.state.get(variable, variable.initial)
-    return record, variable.name if record.kind is Namespace else "cell_contents"
+    if not v.is_on_heap(record := variable.cell or t.path.state.get(variable, variable.initial)):
+        raise Unsupported(
+            f"a closure that sees `{variable.name}` cannot be kept from one iteration of a loop to the next",
+            "keep the values that it is made from",
+        )
+    return record, variable.name if record.kind is Namespace else CONTENTS

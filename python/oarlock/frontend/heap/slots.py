@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import gast
 
-from oarlock.frontend.control.merging import ALWAYS, Merger
+from oarlock.frontend.control.merging import ALWAYS, Merger, keep_errors
 from oarlock.frontend.limits import MAX_INLINE_DEPTH
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
@@ -94,6 +94,7 @@ def form_of(t: Tracer, shape: Shape, key: Hashable) -> Form | None:
 
 def admit(t: Tracer, shape: Shape, key: Hashable, value: Any) -> None:
     """Widen a slot so that it can hold `value`."""
+    keep_errors(t, tuple(x for x in v.options_of(value) if not isinstance(x, v.Unwinding)))
     widen(t, shape, key, SlotMerger(t).describe(value))
 
 

@@ -158,6 +158,8 @@ class Variable(Box):
     """A local, a closure cell or a global."""
 
     call_site: Hashable = None
+    cell: Object | None = None
+    """For an attribute of a class: its record on the heap, while a recursion that changes it runs."""
 
 
 @dataclass(eq=False)
