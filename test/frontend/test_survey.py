@@ -27,6 +27,7 @@ from programs import module_from
 
 LOG, LOCK, TOO_LONG = logging.getLogger(__name__), threading.Lock(), ("a", 1) * 5000
 DEBUG, SETTINGS, X = False, {"verbose": False, "scale": 2.0}, np.ones((3, 4))
+UNSEEN = eval("lambda: None")
 
 
 def error_of(function, *args, **options):
@@ -257,6 +258,55 @@ def through_objects(x):
     MODEL.fit(y)
     Model().fit(y)
     return NET(y), wrapped(*y)
+
+
+class Link:
+    def __init__(self, value, rest=None):
+        self.value, self.rest = value, rest
+
+
+@case()
+def what_a_list_holds_is_unknown(x):
+    rows = [[] for _ in range(int(x[0, 0]))]
+    for i in range(len(rows)):
+        rows[i // 2].append(time.time())  # refused
+    for row in rows:
+        for seconds in row:
+            time.sleep(seconds)  # refused
+    LOG.info("done")  # refused
+
+
+def stamps(depth):
+    if depth < 2:
+        return time.time()  # refused
+    total = stamps(depth - 1) + stamps(depth - 2)
+    time.sleep(0)  # refused
+    return total
+
+
+@case(stamps)
+def what_a_recursion_gives_is_unknown(x):
+    LOG.info(stamps(int(x[0, 0])))  # refused
+
+
+@case()
+def refused_with_and_without_the_heap(x):
+    groups = {}
+    for i in range(int(x[0, 0])):
+        groups.setdefault(i % 5, []).append(Link(i))
+    UNSEEN()  # refused
+    for links in groups.values():
+        if links[0].value > 3:
+            UNSEEN()  # refused
+    LOG.info("done")  # refused
+
+
+def test_text_that_is_data_is_not_listed():
+    def count_words(text):
+        time.sleep(0)  # refused
+        return len(text.lower().split()) + len(text)
+
+    assert [x.line for x in error_of(count_words, "row the boat " * 500).refusals] == marked(count_words)
 
 
 @pytest.mark.parametrize("name", CASES)

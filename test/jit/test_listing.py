@@ -66,7 +66,7 @@ def test_types_and_defaults_are_used_where_there_is_a_spec():
     def by_rank(x, options=None):
         if x.ndim == 2 or options:
             time.sleep(0)
-        return len(f"{x}")
+        return getattr(x, f"{x}")
 
     def lines(*specs):
         first = by_rank.__code__.co_firstlineno

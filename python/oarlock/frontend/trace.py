@@ -154,7 +154,8 @@ def _settled(
                 hints.turn_heap_off(error)
                 continue
             if hints.heap.refusal is not None and not isinstance(stop, Foreign) and not hints.is_rolled:
-                raise hints.heap.refusal from None
+                first = hints.heap.refusal
+                raise (first if first.refusals[0].is_too_large else with_the_others(first)) from None
             if isinstance(stop, FAULTS):
                 raise with_the_others(error) from None
             if not hints.is_rolled or _is_used_up(t, ration):

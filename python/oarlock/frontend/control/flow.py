@@ -33,6 +33,14 @@ def leave(t: Tracer, label: Label, payload: Any = None) -> NoReturn:
     raise Leave(Outcomes.only(label, t.path.state))
 
 
+def try_to_avoid(t: Tracer, refusal: Unsupported) -> None:
+    """Trace again, if there is an untried way of taking the inputs under which the refusal may not come."""
+    if isinstance(refusal, TextIsRead) and not t.frame.library_part:
+        t.hints.turn_heap_on()
+    if not isinstance(refusal, TooLarge):
+        t.hints.restart_with(frozenset(t.inputs.if_refused))
+
+
 def end_path() -> NoReturn:
     """No run gets here."""
     raise Leave(Outcomes())
@@ -47,10 +55,7 @@ def scope(t: Tracer, body: Body) -> Outcomes:
     except Leave as left:
         outcomes = left.outcomes
     except Unsupported as refusal:
-        if isinstance(refusal, TextIsRead) and not t.frame.library_part:
-            t.hints.turn_heap_on()
-        if not isinstance(refusal, TooLarge):
-            t.hints.restart_with(frozenset(t.inputs.if_refused))
+        try_to_avoid(t, refusal)
         raise
     t.path.restore(outer)
     while len(t.path.forks) > depth:

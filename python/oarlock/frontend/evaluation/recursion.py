@@ -285,7 +285,7 @@ def _emit_call(t: Tracer, member: Member, operands: list[ir.Value]) -> Any:
         with ir.InsertionPoint(t.emitter.block), t.emitter.location():
             results = list(func.CallOp(types, name_of(member.function), [*operands, *captured]).results)
     if form is None:
-        raise Leave(Outcomes())
+        t.meet_empty_slot()
     # An array that comes back may be one that the caller has under another name.
     results = [t.emit(views.relax, x, axes=()) if is_reference(x) and type_of(x).ref else x for x in results]
     return flattener.fill(form, iter(results))

@@ -14,8 +14,6 @@ from oarlock.frontend.heap.slots import SlotMerger
 from oarlock.frontend.integers import forms as wide
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Hole, OneOf, Parts, Reference, hole_types
-from oarlock.frontend.state.labels import Outcomes
-from oarlock.frontend.state.path import Leave
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.strings.forms import is_string_form
 from oarlock.frontend.strings.views import as_string
@@ -40,8 +38,8 @@ class Fields:
         self.t.emit(op, *self._operands, value, **self.layout.attributes, offset=offset)
 
     def load(self, place: Place | None) -> Any:
-        if place is None or place.form is None:  # Nothing is ever stored there, so no run gets here.
-            raise Leave(Outcomes())
+        if place is None or place.form is None:
+            self.t.meet_empty_slot()
         match form := place.form:
             case Hole() if place.is_array:
                 return v.Array(self.t.emit(heap.unbox, self.get(place.offset, types.HANDLE), type=form.type))

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from oarlock.errors import CompileError
 from oarlock.frontend.model.shapes import Shape
 from oarlock.runtime.signatures import Signature, Source
 
@@ -22,7 +23,7 @@ FRESH_PROGRAMS = 2
 class HeapTypes:
     def __init__(self, is_allowed: bool = True) -> None:
         self.is_allowed, self.is_on = is_allowed, False
-        self.refusal: Exception | None = None
+        self.refusal: CompileError | None = None
         """Why this program is being traced without the heap after all."""
         self.sites: set[Hashable] = set()
         """Where the objects and variables that are on the heap are made."""
@@ -113,7 +114,7 @@ class HeapTypes:
         self.forget_samples()
         self._shapes.clear()
 
-    def give_up(self, refusal: Exception | None) -> None:
+    def give_up(self, refusal: CompileError | None) -> None:
         self.forget_samples()
         self.is_on, self.has_tuple_trees, self.refusal = False, False, refusal
         for learnt in (self.sites, self.sources, self.recursive, self._shapes):

@@ -8,6 +8,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from oarlock.errors import CompileError
 from oarlock.frontend.limits import MAX_SPECIALISATIONS
 from oarlock.frontend.model.forms import Form
 from oarlock.frontend.model.hints import GrowList, Hint, Hints, UnrollLoop
@@ -169,8 +170,11 @@ class AppliedHints:
         finally:
             self.restart_with(frozenset(hints))
 
-    def turn_heap_off(self, refusal: Exception) -> None:
+    def turn_heap_off(self, refusal: CompileError) -> None:
         self.heap.give_up(refusal)
+        self.forget_heap_hints()
+
+    def forget_heap_hints(self) -> None:
         self._forget_types()
         self.applied = set(self.applied if self._before_heap is None else self._before_heap)
         self.applied -= {hint for hint in self.applied if isinstance(hint, GrowList)}

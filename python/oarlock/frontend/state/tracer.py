@@ -28,11 +28,11 @@ from oarlock.frontend.state.checkpoints import Checkpoints
 from oarlock.frontend.state.emitter import Emitter
 from oarlock.frontend.state.frames import Frame
 from oarlock.frontend.state.inputs import Inputs
-from oarlock.frontend.state.labels import RAISE, Label, State
+from oarlock.frontend.state.labels import RAISE, Label, Outcomes, State
 from oarlock.frontend.state.literals import Literals
 from oarlock.frontend.state.loop_context import LoopContext
 from oarlock.frontend.state.outside import OutsideState
-from oarlock.frontend.state.path import PathState
+from oarlock.frontend.state.path import Leave, PathState
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.state.waits import Following, Waits
 from oarlock.runtime.encodings import Encoding
@@ -180,6 +180,10 @@ class Tracer(abc.ABC):
 
     def reach(self) -> None:  # noqa: B027
         """An expression of the user's is about to be evaluated."""
+
+    def meet_empty_slot(self) -> NoReturn:
+        """Nothing is ever stored in a slot on the heap, so no run gets to where it is read."""
+        raise Leave(Outcomes())
 
     def note_lasting_change(self) -> None:
         """An object has changed in a way that no op shows, and that an earlier state would not undo."""

@@ -23,6 +23,7 @@ from oarlock_transforms.functions import body_of, new_function
 
 SURVEY_STEPS = 40_000
 """For all the traces of one survey, so that a refusal never takes more than a few seconds longer."""
+STEPS_WITHOUT_HEAP = 15_000
 
 
 def survey(
@@ -33,26 +34,43 @@ def survey(
     declared: Mapping[Source, Input],
     imports: bool = True,
 ) -> Sequence[CompileError]:
-    """The refusals, in the order in which a call meets them. A line may be among them several times.
+    """The refusals, nearly in the order in which a call meets them. A line may be among them several times.
 
     Without `arguments`, all are unknown. Without `imports`, no module is loaded for the function.
     A survey that runs out of steps, or into a fault, gives what it has found.
     """
     found: list[CompileError] = []
+    on_heap: list[CompileError] = []
     own_hints, steps = SurveyHints.after(hints), SURVEY_STEPS
-    with contextlib.suppress(Exception):
+
+    def settle(noted: list[CompileError]) -> None:
+        nonlocal steps
         for _ in range(MAX_RESTARTS):
             module = ir.Module.create()
-            t = Surveyor(function, found, body_of(new_function(module, "survey")), own_hints, declared, steps)
+            entry = body_of(new_function(module, "survey"))
+            t = Surveyor(function, noted, on_heap, entry, own_hints, declared, steps)
             if not imports:  # As in a branch that may never run, an import is then left to the interpreter.
                 t.budget.leave_rest_to_interpreter(steps)
                 t.emitter.open_block()
             with contextlib.suppress(Restart):
-                flow.scope(t, functools.partial(_call, t, function, parameters, arguments, found))
+                flow.scope(t, functools.partial(_call, t, function, parameters, arguments, noted))
                 if not own_hints.heap.is_stale:
-                    break
+                    return
             steps -= t.budget.steps
-    return found
+
+    with contextlib.suppress(Exception):
+        settle(found)
+        if on_heap:  # As a trace does, it tries without the heap. That counts if it refuses no other line.
+            own_hints.turn_heap_off(on_heap[0])
+            steps, without_heap = min(steps, STEPS_WITHOUT_HEAP), list[CompileError]()
+            settle(without_heap)
+            if _lines(without_heap) <= _lines([*found, *on_heap]):
+                return [*found, *without_heap]
+    return [*found, *on_heap]
+
+
+def _lines(errors: Sequence[CompileError]) -> set[tuple[str, int]]:
+    return {(error.refusals[0].file, error.refusals[0].line) for error in errors}
 
 
 def _call(

@@ -49,13 +49,15 @@ class Surveyor(Evaluator):
         self,
         function: Any,
         found: list[CompileError],
+        on_heap: list[CompileError],
         entry: ir.Block,
         hints: AppliedHints,
         declared: Mapping[Source, Input],
         step_limit: int,
     ) -> None:
+        """A refusal that might not come without the heap goes into `on_heap`."""
         super().__init__(entry, hints, declared, None, step_limit)
-        self._function, self._found = function, found
+        self._function, self._found, self._on_heap = function, found, on_heap
         self._unknowns = 0
         """How many unknown values the trace has met. A refusal that comes after one may only follow from it."""
         self._calling: tuple[Frame, Any] | None = None
@@ -92,7 +94,13 @@ class Surveyor(Evaluator):
         ):  # It may compile with its loops unrolled.
             self.hints.undo_rolling()
             raise Restart
-        self._found.append(located(self, self._function, refusal))
+        if isinstance(refusal, Foreign):
+            return self._found.append(located(self, self._function, refusal))
+        flow.try_to_avoid(self, refusal)
+        if not self.hints.heap.is_stale:  # Otherwise no run may meet it, and the next trace will tell.
+            (self._on_heap if self.hints.heap.is_on else self._found).append(
+                located(self, self._function, refusal)
+            )
 
     def _can_go_on(self) -> bool:
         """Whether the code is the user's own. A refusal in Oarlock's or a package's is one of the line that calls it."""
@@ -263,6 +271,11 @@ class Surveyor(Evaluator):
         if self._counted(value := super().read(box)) is UNKNOWN and isinstance(box, v.Object):
             raise NeedsUnknown
         return value
+
+    def meet_empty_slot(self) -> NoReturn:
+        if self._unknowns or self._found or self._on_heap:  # What is stored there may be unknown.
+            raise NeedsUnknown
+        super().meet_empty_slot()
 
     def truth(self, value: Any) -> Any:
         return self._guess() if (truth := super().truth(value)) is UNKNOWN else truth

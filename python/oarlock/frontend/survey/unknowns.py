@@ -13,6 +13,7 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Form, Fresh, OneOf, Parts, Same
 from oarlock.frontend.model.hints import Hint, Hints, InlineHelper
 from oarlock.frontend.provenance import is_ours
+from oarlock.frontend.state.heap_types import HeapTypes
 from oarlock.frontend.state.restarts import AppliedHints
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.dispatch import Dispatcher
@@ -46,6 +47,9 @@ class SurveyHints(AppliedHints):
         """What a survey learns must not change how the function is compiled later."""
         made = cls(**vars(hints.copy()))
         made._history = {key: copy.copy(seen) for key, seen in made._history.items()}
+        made.heap = HeapTypes(is_allowed=hints.heap.is_allowed)
+        if hints.heap.is_on or hints.heap.refusal is not None:
+            made.forget_heap_hints()
         return made
 
     def wants(self, hint: Hint) -> bool:
