@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import heapq
 import itertools
 import operator
 from collections.abc import Callable, Sequence
@@ -41,7 +42,7 @@ BINARY_OPERATORS = {
     gast.BitXor: "xor",
 }
 _UNARY = {gast.USub: operator.neg, gast.UAdd: operator.pos, gast.Invert: operator.invert}
-_SPREADING = (print, zip, max, min, itertools.product, itertools.chain)
+_SPREADING = (print, zip, max, min, itertools.product, itertools.chain, heapq.merge)
 """These can take a number of arguments that is known only at run time."""
 
 _COMPARISONS = {

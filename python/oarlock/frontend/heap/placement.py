@@ -68,9 +68,7 @@ def move(t: Tracer, box: v.Box, *contents: Any) -> None:
         t.hints.apply(HashDict(box.site or box.made_at))
         raise _cannot_move(box)
     heap.sites.add((box.made_at, box.kind))
-    heap.is_stale, shape = True, heap.shape_at(box.made_at, box.kind)
-    with ir.InsertionPoint.at_block_begin(t.emitter.entry), t.emitter.location():
-        box.put_on_heap(shape, build(arrays.undefined, type=HANDLE))
+    pretend_moved(t, box, shape := heap.shape_at(box.made_at, box.kind))
     for option in held:
         _admit_contents(t, shape, option)
 
@@ -107,6 +105,13 @@ def _holder_of_sets(t: Tracer, source: Source) -> v.Object | None:
 
 def is_site_of_tables(t: Tracer, kind: type) -> bool:
     return not t.hints.heap.sites.isdisjoint([(t.site(), kind), (None, set)])
+
+
+def pretend_moved(t: Tracer, box: v.Object, shape: Shape) -> None:
+    """For the rest of this trace, whose ops are thrown away."""
+    t.hints.heap.is_stale = True
+    with ir.InsertionPoint.at_block_begin(t.emitter.entry), t.emitter.location():
+        box.put_on_heap(shape, build(arrays.undefined, type=HANDLE))
 
 
 def _admit_contents(t: Tracer, shape: Shape, contents: Any) -> None:

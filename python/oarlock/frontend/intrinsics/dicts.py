@@ -11,11 +11,11 @@ from oarlock.frontend.boundary import dict_edits, entry_values, outside_lists
 from oarlock.frontend.control import flow, lookup_tables
 from oarlock.frontend.heap import placement, slots
 from oarlock.frontend.intrinsics.sequences import select
-from oarlock.frontend.limits import SMALL_LIST
+from oarlock.frontend.limits import FEW_OBJECTS, SMALL_LIST
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import HashDict
-from oarlock.frontend.model.table import intrinsic, primitive
+from oarlock.frontend.model.table import STAND_INS, intrinsic, primitive
 from oarlock.frontend.objects import classes, instances, text_calls
 from oarlock.frontend.objects.classes import MISSING
 from oarlock.frontend.state.tracer import Tracer
@@ -41,7 +41,7 @@ def _known_key(t: Tracer, key: Any, box: v.Object) -> Any:
         if box.is_on_heap:
             slots.use_hash_tables(t, box.shape)
         text_calls.prepare_key(t, key)
-        if box.site is not None and not any(isinstance(x, v.Text | v.Opaque) for x in v.contained(key)):
+        if box.site is not None and not _is_unreadable(key):
             t.hints.apply_with_heap(HashDict(box.site))
         if box.source is not None and t.hints.heap.is_available:
             t.move_to_heap(box)
@@ -143,7 +143,32 @@ def _set_item(t: Tracer, box: v.Object, key: Any, value: Any) -> None:
     if outside_lists.is_in_place(box):
         return dict_edits.store(t, box, key, value)
     dict_edits.prefer_in_place(t, box, key, is_store=True)
+    if _goes_on_as_table(t, box, key):
+        return t.call(operator.setitem, box, key, value)
     classes.set_entry(t, box, _known_key(t, key, box), value)
+
+
+def _goes_on_as_table(t: Tracer, box: v.Object, key: Any) -> bool:
+    """The next trace will make the dict a hash table. This one goes on as if it had, so that each dict costs none."""
+    heap = t.hints.heap
+    if not heap.is_on or box.site is None or box.is_on_heap or v.is_constant(key) or _is_unreadable(key):
+        return False
+    t.unroll_for(key)
+    entries, kind = classes.entries(t, box), STAND_INS[dict]
+    t.hints.apply_next_time(HashDict(box.site))
+    heap.sites.add((t.site(), kind))
+    made = instances.instantiate(t, kind, (), {})
+    t.unify(heap.shape_at(box.site, kind), made.shape)
+    for pair in entries.items():
+        t.call(operator.setitem, made, *pair)
+    t.seal(made)
+    box.kind = kind
+    placement.pretend_moved(t, box, made.shape)
+    return True
+
+
+def _is_unreadable(key: Any) -> bool:
+    return any(isinstance(x, v.Text | v.Opaque) for x in v.contained(key))
 
 
 @intrinsic(dict.__delitem__)
@@ -172,6 +197,7 @@ def _length(t: Tracer, box: v.Object) -> Any:
 def key_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
     if mapping.kind is not dict:
         return t.call(classes.special(t, mapping, "__item_at__"), position)
+    _prefer_heap_for_loops(t, mapping)
     t.outside.note_keys(mapping)
     keys = t.read(mapping).key
     return (
@@ -179,6 +205,20 @@ def key_at(t: Tracer, mapping: v.Object, position: Any) -> Any:
         if type(position) is int
         else select(t, _keys(t, mapping), position)
     )
+
+
+def _prefer_heap_for_loops(t: Tracer, mapping: v.Object) -> None:
+    """A loop over an outside dict is unrolled, unless the dict is data: a long one, or one whose keys are no names."""
+    if mapping.source is None or mapping.is_on_heap:
+        return
+    placement.prefer(t, mapping)
+    target = t.outside.target_of(mapping)
+    if (
+        (t.hints.heap.is_on or t.hints.is_rolled)
+        and len(target) > FEW_OBJECTS
+        and str not in map(type, target)
+    ):
+        placement.prefer_outside(t, mapping.source, target, has_varied=True)
 
 
 def _keys(t: Tracer, mapping: v.Object) -> list[Any]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import operator
 from typing import Any
 
 from oarlock.frontend.intrinsics.dicts import key_at, tally, value_at
 from oarlock.frontend.intrinsics.sequences import is_on_heap, item_at
-from oarlock.frontend.library.primitives import refuse
 from oarlock.frontend.library.standard.mappings import Mapping
 from oarlock.frontend.model.table import stands_for
 from oarlock.frontend.objects.protocols import removals_of
@@ -162,11 +162,8 @@ class _Counter(_Wrapper):
         """The counts above 0, in the order of this one's keys and then of the other's."""
         if not isinstance(other, collections.Counter):
             return NotImplemented
-        result = _Counter()
-        for key in {**dict.fromkeys(self), **dict.fromkeys(other)}:
-            if (count := combine(self[key], other[key])) > 0:
-                result[key] = count
-        return result
+        keys = itertools.chain(self, (key for key in other if key not in self))
+        return _of_positive((key, combine(self[key], other[key])) for key in keys)
 
     def __add__(self, other: Any) -> Any:
         return self._combined(other, operator.add)
@@ -174,20 +171,57 @@ class _Counter(_Wrapper):
     def __sub__(self, other: Any) -> Any:
         return self._combined(other, operator.sub)
 
-    def __iadd__(self, other: Any) -> Any:
-        self.update(other)
+    def __and__(self: Any, other: Any) -> Any:
+        if not isinstance(other, collections.Counter):
+            return NotImplemented
+        return _of_positive((key, min(other[key], count)) for key, count in self.items())
+
+    def __pos__(self) -> Any:
+        return _of_positive(self.items())
+
+    def __neg__(self) -> Any:
+        return _of_positive((key, 0 - count) for key, count in self.items())
+
+    def _keep_positive(self) -> Any:
         for key in [key for key, count in self.items() if not count > 0]:
             del self[key]
         return self
+
+    def __iadd__(self, other: Any) -> Any:
+        for key, count in other.items():
+            self[key] += count
+        return self._keep_positive()
+
+    def __isub__(self, other: Any) -> Any:
+        for key, count in other.items():
+            self[key] -= count
+        return self._keep_positive()
+
+    def __ior__(self, other: Any) -> Any:
+        for key, count in other.items():
+            if count > self[key]:
+                self[key] = count
+        return self._keep_positive()
+
+    def __iand__(self, other: Any) -> Any:
+        for key, count in self.items():
+            if other[key] < count:
+                self[key] = other[key]
+        return self._keep_positive()
+
+    def __le__(self: Any, other: Any) -> Any:
+        if not isinstance(other, collections.Counter):
+            return NotImplemented
+        return all(self[key] <= other[key] for counts in (self, other) for key in counts)
+
+    def __ge__(self: Any, other: Any) -> Any:
+        return other <= self if isinstance(other, collections.Counter) else NotImplemented
 
     def __or__(self, other: Any) -> Any:
         return self._combined(other, max) if isinstance(other, collections.Counter) else self.data | other
 
     def __ror__(self, other: Any) -> Any:
         return other | self.data
-
-    def __ior__(self, other: Any) -> Any:
-        refuse("`|=` on a Counter is not supported", "if `a` has no other name, write `a = a | b`")
 
     def __eq__(self: Any, other: Any) -> Any:
         if isinstance(other, collections.Counter):
@@ -200,3 +234,11 @@ class _Counter(_Wrapper):
     def most_common(self, n: Any = None) -> list[Any]:
         ranked = sorted(self.items(), key=lambda item: item[1], reverse=True)
         return ranked if n is None else ranked[: max(n, 0)]
+
+
+def _of_positive(counts: Any) -> Any:
+    result = _Counter()
+    for key, count in counts:
+        if count > 0:
+            result[key] = count
+    return result

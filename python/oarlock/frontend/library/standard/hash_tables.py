@@ -37,6 +37,11 @@ _COUNTERS = ("room", "holes", "first", "removals", "steps")
 
 
 def stored_hash(key: Any) -> int:
+    return key & _HASH_BITS if type(key) is int else _hash_of_other(key)
+
+
+@traced_once
+def _hash_of_other(key: Any) -> int:
     return key_hash(key) & _HASH_BITS
 
 

@@ -126,6 +126,41 @@ def _star_map(function: Any, items: Any, /) -> Iterator[Any]:
     return (function(*item) for item in items)
 
 
+@implements(itertools.groupby)
+def _group_by(iterable: Any, key: Any = None) -> Iterator[Any]:
+    return _groups(iter(iterable), key)
+
+
+def _groups(items: Any, key: Any) -> Iterator[Any]:
+    """A group takes its items from the same iterator, and has no more once the next group has begun."""
+
+    def advance() -> bool:
+        nonlocal item, item_key, has_item, is_head
+        for taken in items:
+            item_key = taken if key is None else key(taken)
+            item, has_item, is_head = taken, True, False
+            return True
+        return False
+
+    def group(own_number: int, own_key: Any) -> Iterator[Any]:
+        nonlocal has_item
+        while own_number == number and (has_item or advance()) and (is_head or own_key == item_key):
+            has_item = False
+            yield item
+
+    item: Any
+    item_key: Any
+    has_item, is_head, number = False, False, 0
+    if advance():
+        while True:
+            group_key, is_head = item_key, True  # Its key is the very same object, even if that is a NaN.
+            yield group_key, group(number, group_key)
+            number += 1
+            while not has_item or is_head or group_key == item_key:
+                if not advance():
+                    return
+
+
 @implements(itertools.product)
 def _product(*iterables: Any, repeat: int = 1) -> Iterator[Any]:
     if repeat < 0:

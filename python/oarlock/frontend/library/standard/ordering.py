@@ -5,16 +5,19 @@ from __future__ import annotations
 import bisect
 import functools
 import heapq
+from collections.abc import Iterator
 from typing import Any
 
 from oarlock.frontend.evaluation.library_callees import traced_once
-from oarlock.frontend.intrinsics.sequences import item_at, set_at
+from oarlock.frontend.intrinsics.sequences import item_at, moves_in_loops, run_time_list, set_at
+from oarlock.frontend.library.primitives import refuse
 from oarlock.frontend.model.table import implements
 
 
 def _require_list(heap: Any) -> None:
     if not isinstance(heap, list):
         raise TypeError("the heap must be a list")
+    moves_in_loops(heap)
 
 
 def _swap(heap: list[Any], a: int, b: int) -> None:
@@ -95,6 +98,36 @@ def _smallest(n: int, iterable: Any, key: Any = None) -> list[Any]:
 @implements(heapq.nlargest)
 def _largest(n: int, iterable: Any, key: Any = None) -> list[Any]:
     return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+
+
+@implements(heapq.merge)
+def _merge(*iterables: Any, key: Any = None, reverse: Any = False) -> Iterator[Any]:
+    return _merged(list(iterables), key, reverse)
+
+
+@implements("spread.merge")
+def _merged(lists: list[Any], key: Any = None, reverse: Any = False) -> Iterator[Any]:
+    """The least of the first items comes next, or of equal ones the earliest list's, even if a list is not sorted."""
+    if reverse:
+        refuse("`heapq.merge` with `reverse` is not supported", "sort the joined lists")
+    heads = run_time_list()
+    for number, items in enumerate(lists):
+        if not isinstance(items, list | tuple | range):
+            refuse(
+                "`heapq.merge` takes only lists, tuples and ranges in compiled code", "make a list of each"
+            )
+        if items:
+            heads.append((items[0] if key is None else key(items[0]), number, 0))
+    heapq.heapify(heads)
+    while heads:
+        _, number, position = heads[0]
+        yield (items := lists[number])[position]
+        if (position := position + 1) < len(items):
+            # As in CPython, the last list's keys are not computed.
+            head = items[position] if key is None else key(items[position]) if len(heads) > 1 else heads[0][0]
+            heapq.heapreplace(heads, (head, number, position))
+        else:
+            heapq.heappop(heads)
 
 
 def _search(after_equals: bool) -> Any:
