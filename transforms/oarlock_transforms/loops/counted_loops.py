@@ -53,7 +53,7 @@ def strip_mine_loops(module: ir.Module) -> None:
             with ir.InsertionPoint(loop), loop.location:
                 _strip_mine(loop)
             # An iteration of a few instructions spends much of its time on the jump back.
-            if size <= UNROLLED_OPS and not _is_on_gpu(loop):
+            if size <= UNROLLED_OPS and not _is_on_gpu(loop) and not _allocates(loop):
                 annotate(loop, "unroll = <count = 2 : i32>")
 
 
@@ -67,6 +67,11 @@ def _polled_loops(module: ir.Module) -> Iterator[ir.Operation]:
     for function in host_functions(module):
         loops = [step for step in reversed(walk(function)) if step.name == "scf.for"]
         yield from filter(_is_polled, loops)
+
+
+def _allocates(loop: ir.Operation) -> bool:
+    """Such a loop gains nothing from unrolling, and LLVM may print a warning if it is asked to."""
+    return any(step.name in ("oar.object_new", "oar.rows_insert") for step in walk(loop))
 
 
 def _is_on_gpu(operation: ir.Operation) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from mlir import ir
 
 from oarlock_dialect.builder import decode, definition
-from oarlock_dialect.ops import arrays, effects, views
+from oarlock_dialect.ops import arrays, effects, heap, views
 from oarlock_dialect.regions import operations, producer, walk
 from oarlock_dialect.schema import Effect
 from oarlock_dialect.types import PY_BOOL, PY_INT, Array, type_of
@@ -23,7 +23,10 @@ from oarlock_transforms.program.promote_references import promote_references
 from oarlock_transforms.program.remove_dead_code import remove_dead_code
 
 SMALL_CALLEE = 100
-"""A callee with fewer ops is always inlined."""
+"""A callee with fewer ops is inlined, unless it works on the heap."""
+
+COPIED_HEAP_OPS = 150
+"""The most ops that inlining such a callee may add. Its loads and checks take far longer than a call does."""
 
 LONG_LOOP = 64
 """Beside a loop of this many iterations, the cost of a call does not show."""
@@ -108,6 +111,7 @@ class _Profile:
     has_array_code: bool = False
     """Outside its loops, where a kernel could fuse with the caller's or be merged with a duplicate."""
     has_long_loop: bool = False
+    uses_heap: bool = False
 
 
 class CostModel:
@@ -119,6 +123,9 @@ class CostModel:
     def worth_inlining(self, calls: Calls) -> Calls:
         """Of all the calls of one callee."""
         profile = self._profile(name := callee_name(calls[0]))
+        is_heap_code = profile.uses_heap and not profile.has_array_code
+        if is_heap_code and profile.size * (len(calls) - 1) > COPIED_HEAP_OPS:
+            return []
         if profile.size < SMALL_CALLEE or profile.has_array_code:
             return calls
         staying = [
@@ -156,6 +163,7 @@ class CostModel:
                     self._profile(callee_name(operation)) if operation.name == "func.call" else _Profile(1)
                 )
                 profile.size += inner.size
+                profile.uses_heap |= inner.uses_heap or isinstance(definition(operation), heap.HeapOp)
                 profile.has_long_loop |= inner.has_long_loop or _is_long_loop(operation)
                 if not profile.has_array_code and (inner.has_array_code or _computes_on_arrays(operation)):
                     profile.has_array_code = not any(x.name in _LOOPS for x in _enclosing(operation))

@@ -67,6 +67,14 @@ class _Exits:
     on_continue: Names = frozenset()
 
 
+def _evaluated_later(node: Any) -> list[Any]:
+    """A generator expression reads the variable that it loops over at once."""
+    if not (isinstance(node, gast.GeneratorExp) and isinstance(node.generators[0].iter, gast.Name)):
+        return [node]
+    first, *others = node.generators
+    return [node.elt, first.target, *first.ifs, *others]
+
+
 class Liveness:
     def __init__(self, body: Sequence[Any], nodes: Sequence[Any], captured: Names | None = None) -> None:
         """`captured` are the names that may be read at any time, if the caller knows better than by their looks."""
@@ -79,7 +87,8 @@ class Liveness:
         """The names that a statement mentions, and that are not live after it."""
         # A closure or a generator can run at any time.
         delayed = [node for node in nodes if isinstance(node, (*_FUNCTIONS, gast.GeneratorExp))]
-        self.captured = _read(*delayed) | _written(*delayed) if captured is None else captured
+        read_later = _read(*(part for node in delayed for part in _evaluated_later(node)))
+        self.captured = read_later | _written(*delayed) if captured is None else captured
         self._block(body, self.captured, _Exits(self.captured))
 
     def _block(self, statements: Sequence[Any], live: Names, exits: _Exits) -> Names:
