@@ -70,7 +70,7 @@ def _op(name: str, views: str, numbers: str, gives: Any, description: str) -> Te
 
 equal = _op("equal", "a b", "", PY_BOOL, "Whether two views have the same characters.")
 order = _op("order", "a b", "", PY_INT, "Below 0 if `a` sorts first, above 0 if `b` does, and else 0.")
-hash_ = _op("hash", "text", "", PY_INT, "A number that equal views share. It is not Python's `hash`.")
+hash_ = _op("hash", "text", "", PY_INT, "A number that equal views share: for one character, its code.")
 python_hash = _op("python_hash", "text", "", PY_INT, "What `hash` gives for it in the process that runs it.")
 sort_key = _op(
     "sort_key",

@@ -55,7 +55,7 @@ TEXT_FUNCTIONS: dict[str, Callable[..., Any]] = {
         for name in vars(kind)
         if name == "__mod__" or not name.startswith(("_", "format"))
     },
-    **{function.__name__: function for function in (int, float, hash, chr)},
+    **{function.__name__: function for function in (int, float, chr)},
     "sorted": lambda text: "".join(sorted(text)),
 }
 """What a program may have the interpreter call, by name. Each depends only on its arguments."""

@@ -52,7 +52,7 @@ def _is_read(function: Any, args: Sequence[Any]) -> bool:
     """Without the heap, text can be formatted later, and a table can give one character of a constant."""
     if function in (str.__getitem__, bytes.__getitem__):
         return not v.is_constant(args[0]) or isinstance(args[1], slice)
-    return isinstance(function, type) or function is hash
+    return isinstance(function, type)
 
 
 def specialise_on_mode(t: Tracer, value: Any, most: int = MANY_MODES) -> None:

@@ -77,7 +77,8 @@ def _hash_of_text(t: Tracer, key: Any) -> Any:
     if not v.is_constant(key):
         t.hints.turn_heap_on()
     if t.hints.heap.is_on:
-        return views.apply(t, text.hash_, key)
+        is_one = v.identical((key := views.as_string(t, key)).length, 1)
+        return views.code_at(t, key, 0) if is_one else views.apply(t, text.hash_, key)
     return zlib.crc32(codes_of(t.constant(key, "a key that is text")).tobytes())
 
 

@@ -127,11 +127,6 @@ def _sorted(text: Any, /, *, key: Any = None, reverse: Any = False) -> list[Any]
     return list(ordered[::-1] if reverse else ordered)
 
 
-@on_strings(hash)
-def _hash(text: Any) -> int:
-    return ask(int, (), "hash", text)
-
-
 @on_strings("join", takes_objects=True)
 def _join(self: Any, pieces: Any, /) -> Any:
     """CPython takes all the pieces before it looks at any, so the error for one that is not text waits."""

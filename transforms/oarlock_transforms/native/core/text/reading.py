@@ -81,6 +81,8 @@ def _sort_key(functions: Functions, view: View) -> Integer:
 
 def _hash(functions: Functions, view: View) -> Integer:
     rows, weights = view.rows, functions.unit.literal(_WEIGHTS).load(_GROUP)
+    with when(view.length.eq(1)):
+        leave(rows[0].astype(INT64))
 
     def mix(at: Lanes, earlier: Lanes) -> list[Lanes]:
         terms = _group(rows + at, view.length - at).astype(np.uint32) * weights
