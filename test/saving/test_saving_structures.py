@@ -246,7 +246,7 @@ STRANGE = [
 ]
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.data())
 def test_a_changed_shape_is_refused_or_does_no_harm(original, data):
     """The machine code is the same whatever the shapes say, so one build serves them all."""

@@ -20,7 +20,7 @@ _TEXTS = ("str", "bytes")
 _MOST_AXES = _MOST_NESTED_CELLS = 64
 _MOST_WORDS = 3
 _LAYOUT = {"kind", "handles", "size", "written"}
-_KEYS = {
+FIELDS_OF_KINDS = {
     "text": {"kind", "type"},
     "list": {*_LAYOUT, "item"},
     "instance": {*_LAYOUT, "class", "fields", "count"},
@@ -38,7 +38,7 @@ def check_shapes(shapes: list[Any], constants: Grammar) -> None:
     """`constants` has the templates that a cell may hold, and knows which objects are dataclasses."""
     for shape in shapes:
         kind = shape.get("kind") if isinstance(shape, dict) else None
-        if not (isinstance(kind, str) and shape.keys() - _optional_keys(shape) == _KEYS.get(kind)):
+        if not (isinstance(kind, str) and shape.keys() - _optional_keys(shape) == FIELDS_OF_KINDS.get(kind)):
             raise ValueError(f"{shown(shape)} is not a shape that a saved program may hold")
     for number, shape in enumerate(shapes):
         if not _Checker(shapes, shape, constants).is_sound():

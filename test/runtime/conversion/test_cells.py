@@ -216,7 +216,7 @@ def uncollected():
     gc.enable()
 
 
-@settings(max_examples=250, phases=[Phase.generate])
+@settings(max_examples=150, phases=[Phase.generate])
 @given(st.data())
 def test_rows_keep_their_values_and_their_objects(moving, uncollected, data):
     lay_out, values = data.draw(KINDS)

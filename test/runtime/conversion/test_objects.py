@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import gc
+import signal
 import sys
 import threading
 import types
@@ -337,6 +338,24 @@ def test_threads_that_change_the_same_objects_take_turns():
     for thread in threads:
         thread.join()
     assert {thing.hits for thing in things} == {200_003}
+
+
+def grind(rows, rounds):
+    for row in rows:
+        row.append(0)
+    for _ in range(rounds):
+        for row in rows:
+            row[0] = (row[0] * 3 + 1) % 1000
+
+
+def test_ctrl_c_keeps_the_changes_so_far():
+    compiled = on_heap(grind, *(([[n] for n in range(MANY)], rounds) for rounds in (1, 2)))
+    rows = [[n] for n in range(MANY)]
+    (timer := threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])).start()
+    with pytest.raises(KeyboardInterrupt):
+        compiled(rows, 10**12)
+    timer.join()
+    assert {len(row) for row in rows} == {2}
 
 
 def grow(rows, nodes):

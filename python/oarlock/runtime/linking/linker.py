@@ -166,7 +166,7 @@ class Core:
         self._handler.context_and_functions[1:] = functions
         self._methods = {
             name: _MethodDefinition(b"compiled", self[name], _METH_FASTCALL_KEYWORDS, None)
-            for name in ("entry", "forward")
+            for name in ("entry", "forward", "view_heap")
         }
 
     def __getitem__(self, name: str) -> int:
@@ -182,6 +182,11 @@ class Core:
     def forwarder(self, choose: Callable[..., Callable[..., Any]]) -> Callable[..., Any]:
         """A builtin function that gives its arguments to `choose`, and then to what that returns."""
         return self._builtin("forward", choose)
+
+    @functools.cached_property
+    def view_heap(self) -> Callable[..., Any]:
+        """A builtin function that makes a Python object of a handle."""
+        return self._builtin("view_heap", None)
 
     def _builtin(self, name: str, holder: object) -> Callable[..., Any]:
         new_function = _python_api(

@@ -81,23 +81,18 @@ class Conversion:
         shapes = {
             x[1]: tables.shape(x[1]) if x[0] == "from_heap" else tables.cells.text_shape(x[1]) for x in parts
         }
-        from_heap, from_text = (
-            ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_int64] * count)(core[name])
-            for name, count in zip(FROM_HEAP, (3, 5), strict=True)
-        )
-        return functools.partial(_View, from_heap, from_text, shapes)
+        return functools.partial(_View, core.view_heap, shapes)
 
 
 @dataclass(slots=True)
 class _View:
-    from_heap: Callable[..., Any]
-    from_text: Callable[..., Any]
+    view: Callable[..., Any]
     shapes: dict[Any, int]
     frame: int
     values: Sequence[Any]
 
     def object(self, shape: int, position: int) -> Any:
-        return self.from_heap(self.frame, self.shapes[shape], self.values[position])
+        return self.view(self.frame, self.shapes[shape], self.values[position])
 
     def text(self, kind: str, position: int, start: int, length: int) -> Any:
-        return self.from_text(self.frame, self.shapes[kind], self.values[position], start, length)
+        return self.view(self.frame, self.shapes[kind], self.values[position], start, length)

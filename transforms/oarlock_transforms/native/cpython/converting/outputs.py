@@ -9,6 +9,8 @@ from oarlock_transforms.native.core.builder import (
     Pointer,
     Unit,
     Variable,
+    for_,
+    leave,
     return_if,
     stack,
     when,
@@ -86,6 +88,17 @@ def define(unit: Unit, target: Target) -> None:
         return from_text(frame, shape, given[0], start, length)
 
     @function
+    def view_heap(holder: Lanes, arguments: Lanes, count: Lanes, keywords: Lanes) -> Lanes:
+        """A builtin function for `Filler`. It takes the arguments of `from_heap` or of `from_text`, as ints."""
+        words = stack(5)
+        with for_(0, count) as position:
+            words[position] = unit.call("PyLong_AsLongLong", Pointer.at(arguments)[position])
+            return_if(unit.call("PyErr_Occurred").ne(0))
+        with when(count.eq(3)):
+            leave(from_heap(words[0], words[1], words[2]))
+        return from_text(*(words[position] for position in range(5)))
+
+    @function
     def write_twins(address: Lanes) -> None:
         """Write back the changes of a call that has ended. An exception of this waits for `end_twins`."""
         twins, pending, at = Twins(address), stack(3), Variable(FIRST_TWIN)
@@ -125,5 +138,5 @@ def define(unit: Unit, target: Target) -> None:
 
     @function
     def box_frame(frame: Lanes, words: Lanes, unused: Lanes, spare: Lanes) -> Lanes:
-        """Its address, with which Python can call `from_heap` and `from_text`."""
+        """Its address, for `view_heap`."""
         return unit.call("PyLong_FromLongLong", frame)
