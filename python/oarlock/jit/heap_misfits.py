@@ -16,6 +16,7 @@ from oarlock.runtime.signatures import Input, Signature, Source, same_constant
 from oarlock.runtime.templates import COLLECTIONS, UNKNOWN, fixed_value
 
 _TYPES = {"list": list, "namespace": dict, "cell": types.CellType, "str": str, "bytes": bytes}
+_TYPES |= {"set": set, "frozenset": frozenset}
 _MOST_STEPS_SHOWN = 8
 
 Path = tuple[Any, Any]
@@ -136,7 +137,7 @@ class _Search:
         return kind is wanted
 
     def _visit_object(self, number: int, value: Any, path: Path) -> Exception | None:
-        if type(value) is tuple:
+        if type(value) in (tuple, frozenset):
             if (id(value), number) in self._tuples:
                 return None
             self._tuples[id(value), number] = value
@@ -169,8 +170,11 @@ class _Search:
         def each(rows: Any, steps: Iterable[Any], items: Iterable[Any]) -> Iterator[tuple[Any, Any, Path]]:
             return ((rows["item"], item, (path, step)) for step, item in zip(steps, items, strict=True))
 
-        if shape["kind"] == "list":
-            yield from each(shape, zip(range(len(value))), value)
+        if "item" in shape:
+            steps: Iterable[Any] = (
+                zip(range(len(value))) if type(value) is list else [" (a member)"] * len(value)
+            )
+            yield from each(shape, steps, value)
             return
         holder = heap_shapes.holder_of_lists(self._shapes, shape)
         if data := heap_shapes.reference_in(holder, "data"):

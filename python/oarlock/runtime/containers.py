@@ -19,7 +19,12 @@ def with_item(items: tuple[Any, ...], item: Any) -> tuple[Any, ...]:
     return (*items, item)
 
 
-MEASURES: dict[str, Callable[[Any], Any]] = {"length": len, "index": operator.index, "copy": list}
+MEASURES: dict[str, Callable[[Any], Any]] = {
+    "length": len,
+    "index": operator.index,
+    "copy": list,
+    "hash": hash,
+}
 """The functions of one source, by the names that a saved program gives them."""
 
 _COMBINATIONS: dict[str, tuple[Callable[[Any, Any], Any], str]] = {

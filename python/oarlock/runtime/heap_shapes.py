@@ -72,17 +72,18 @@ class Speller:
 
     def shape(self, number: int, outer: tuple[int, ...] = ()) -> str:
         shape, outer = self.shapes[number], (*outer, number)
-        if shape["kind"] not in ("list", "collection"):
+        if shape["kind"] not in ("list", "collection", "set"):
             return self.constant(shape["class"]) if "class" in shape else shape.get("type", shape["kind"])
+        name = shape.get("name") or shape.get("type", "list")
         if number in outer[:-1] or len(outer) > _DEEPEST_SPELT:
-            return shape.get("name", "list")
+            return name
         lists = [shape]
         if shape["kind"] == "collection":
             holder = holder_of_lists(self.shapes, shape)
             names = ("data", "extra") if holder["name"] == "dict" else ("data",)
-            lists = [self.shapes[found[0]] for name in names if (found := reference_in(holder, name))]
-        items = [self.cell(x["item"], outer) for x in lists] + ["..."] * (shape.get("name") == "tuple")
-        return f"{shape.get('name', 'list')}[{', '.join(items)}]"
+            lists = [self.shapes[found[0]] for x in names if (found := reference_in(holder, x))]
+        items = [self.cell(x["item"], outer) for x in lists] + ["..."] * (name == "tuple")
+        return f"{name}[{', '.join(items)}]"
 
     def cell(self, cell: Any, outer: tuple[int, ...] = ()) -> str:
         match cell:

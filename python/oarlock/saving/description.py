@@ -15,6 +15,7 @@ from oarlock.runtime import generators, heap_shapes, library_objects
 from oarlock.runtime.containers import COMBINATIONS, MEASURES
 from oarlock.runtime.dispatch import Dispatcher
 from oarlock.runtime.encodings import Encoding
+from oarlock.runtime.hashing import Table, set_with_layout
 from oarlock.runtime.saved_classes import canonical, dataclass_identity, tuple_identity
 from oarlock.runtime.shared_state.edits import EDITS
 from oarlock.runtime.signatures import ALL_ITEMS, Change, Guard, Input, Packer, Signature, Source
@@ -28,7 +29,7 @@ CONTAINERS = {kind.__name__: kind for kind in (tuple, list, dict, slice, range, 
 _NAMES = {function: name for name, function in (MEASURES | COMBINATIONS).items()}
 _PART_NAMES = {function: name for name, function in library_objects.PARTS.items()}
 _PLAINER: dict[type, Any] = {
-    set: dict.fromkeys,
+    **dict.fromkeys((set, frozenset), dict.fromkeys),
     collections.deque: list,
     **dict.fromkeys((collections.OrderedDict, collections.defaultdict, collections.Counter), dict),
 }
@@ -50,6 +51,8 @@ def is_captured(source: Source, captured: Mapping[str, Any]) -> bool:
     if not all(is_captured(x.operand, captured) for x in source.path if x.operand):
         return False
     if any(x.step == "result_of" and x.key in generators.GLOBALS for x in source.path):
+        return False
+    if source.key is hash:  # It may be another in the process that loads the program.
         return False
     return source.origin.step == "root" or source.origin.key in captured
 
@@ -324,6 +327,10 @@ class Describer:
 class _ConstantFiller(Filler):
     def fill_python_type(self, name: str) -> type:
         return PYTHON_TYPES[name]
+
+    def fill_set(self, name: str, layout: list[Any] | None, *parts: Any) -> Any:
+        kind, members = frozenset if name == "frozenset" else set, [*map(self, parts)]
+        return kind(members) if layout is None else set_with_layout(kind, members, Table(*layout))
 
 
 class Reader:

@@ -16,6 +16,7 @@ import numpy as np
 
 from oarlock.runtime import library_objects
 from oarlock.runtime.encodings import Encoding, dtype_from
+from oarlock.runtime.hashing import Table
 from oarlock.runtime.saved_classes import DATACLASS_OPTIONS
 from oarlock.runtime.templates import ASSERTIONS, TEXT_FUNCTIONS, TEXT_METHODS, builtin_exception
 
@@ -33,7 +34,7 @@ TEMPLATE_KINDS = (CONSTANT_KINDS - {"bytes", "dataclass", "python_type"}) | froz
     keep library_object object print print_tensor raise set_entry set_items shared stream text value wide
     from_heap from_text instance set_attribute verbatim""".split()
 )
-STRUCTURE_KINDS = CONSTANT_KINDS | {"collection", "instance", "object", "shared"}
+STRUCTURE_KINDS = CONSTANT_KINDS | {"collection", "instance", "object", "set", "shared"}
 """What captured data is made of."""
 
 _SINCE_FORMAT_3 = frozenset(
@@ -51,7 +52,7 @@ def first_format(part: Any) -> int:
             return 5
         case ["dataclass", dict()] | ["has_dataclass", [*_], [*_]] | ["structure", _, [*_]]:
             return 5
-        case ["bytes", str()] | ["text", "call", str(), *_] | ["verbatim", [*_]]:
+        case ["hash", [*_]] | ["bytes", str()] | ["text", "call", str(), *_] | ["verbatim", [*_]]:
             return 5
         case ["text", "assertion", *_]:
             return 4
@@ -120,6 +121,10 @@ class Grammar:
                 return [start, length]
             case ["text", "call", str(name), *arguments] if name in TEXT_FUNCTIONS:
                 return arguments
+            case ["set", "set" | "frozenset", None, *members]:
+                return members
+            case ["set", "set" | "frozenset", [_, list(), list(), _] as layout, *members]:
+                return members if Table(*layout).is_possible() else None
             case ["verbatim", text]:
                 return [text]
             case ["bytes", str(digits)] if bytes.fromhex(digits) is not None:

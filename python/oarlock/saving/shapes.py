@@ -6,7 +6,7 @@ its record or its row, and every handle among the words that the collector follo
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ _LAYOUT = {"kind", "handles", "size", "written"}
 FIELDS_OF_KINDS = {
     "text": {"kind", "type"},
     "list": {*_LAYOUT, "item"},
+    "set": {*_LAYOUT, "type", "table", "used", "filled", "finger", "row", "item", "rehashed"},
     "instance": {*_LAYOUT, "class", "fields", "count"},
     "namespace": {*_LAYOUT, "fields", "count"},
     "collection": {*_LAYOUT, "name", "fields", "count"},
@@ -51,7 +52,8 @@ def check_shapes(shapes: list[Any], constants: Grammar) -> None:
 
 
 def _optional_keys(shape: Any) -> set[str]:
-    return {"whole"} if shape["kind"] == "instance" and shape.get("whole") is True else set()
+    optional = {"address", "whole"} if shape.get("whole") is True else {"address"}
+    return optional if shape["kind"] == "instance" else set()
 
 
 def _has_its_parts(shapes: list[Any], collection: Any) -> bool:
@@ -84,6 +86,8 @@ class _Checker:
                 return name in _TEXTS
             case {"kind": "list", "item": item, "written": bool()}:
                 return self._has_layout() and self._is_cell(item)
+            case {"kind": "set", "type": "set" | "frozenset", "written": bool(), "rehashed": bool()}:
+                return self._has_layout() and self._has_table()
             case {"kind": "instance", "class": ["object", int(number)], "written": list()}:
                 is_record = number in self.constants.classes and self._is_record()
                 return is_record and all(is_attribute_name(name) for name, _, _ in shape["fields"])
@@ -103,6 +107,20 @@ class _Checker:
         is_small = is_count(handles, MOST_HANDLES + 1) and is_count(size, MOST_BYTES + 1)
         return is_small and handles * HANDLE_BYTES <= size and not (handles and size % HANDLE_BYTES)
 
+    def _has_table(self) -> bool:
+        shape, row = self.shape, self.shape["row"]
+        if not (isinstance(row, dict) and row.keys() == {"handles", "size", "mark"}):
+            return False
+        counts, in_row = (shape[name] for name in ("used", "filled", "finger")), replace(self, shape=row)
+        return (
+            self._is_handle(shape["table"])
+            and all(map(self._is_number, counts))
+            and in_row.is_slot(shape["item"])
+        )
+
+    def is_slot(self, member: Any) -> bool:
+        return self._has_layout() and self._is_number(self.shape["mark"]) and self._is_cell(member)
+
     def _has_fields(self) -> bool:
         fields, count = self.shape["fields"], self.shape["count"]
         if not (isinstance(fields, list) and all(type(x) is list and len(x) == 3 for x in fields)):
@@ -111,6 +129,7 @@ class _Checker:
         if not (all(type(name) is str for name in names) and len({*names}) == len(names)):
             return False
         words = [*ranks, count] if ranks or count is not None else []
+        words += [self.shape["address"]] if "address" in self.shape else []
         return all(map(self._is_number, words)) and all(self._is_cell(x[1]) for x in fields)
 
     def _is_number(self, offset: Any, size: int = 8) -> bool:

@@ -7,6 +7,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+from oarlock.runtime.hashing import has_portable_hash, layout_of_set
 from oarlock.runtime.heap_shapes import EXTRAS
 from oarlock.runtime.saved_classes import dataclass_identity, options_of, tuple_identity
 from oarlock.runtime.signatures import Source
@@ -74,7 +75,10 @@ class Structure:
             return [kind.__name__, *each(value)]
         if kind is dict:
             return entries(value)
-        if kind in (*_MAPPINGS, collections.deque, set):
+        if kind in (set, frozenset):
+            layout = [*layout_of_set(value)] if has_portable_hash((*value,)) else None
+            return ["set", kind.__name__, layout, *each(value)]
+        if kind in (*_MAPPINGS, collections.deque):
             extra = getattr(value, EXTRAS[kind.__name__]) if kind.__name__ in EXTRAS else None
             data = entries(value) if kind in _MAPPINGS else ["list", *each(value)]
             return ["collection", kind.__name__, data, self.template(extra, depth)]

@@ -1,6 +1,5 @@
 """Random operations leave compiled sets as they leave CPython's, slot for slot, and `hash` gives the same."""
 
-import ctypes
 import dataclasses
 import enum
 import random
@@ -12,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oarlock
-from oarlock.runtime.hashing import slots_of
+from oarlock.runtime.hashing import layout_of_set
 
 
 def with_sets(sets, steps):
@@ -85,9 +84,7 @@ def with_other_iterables(sets, steps):
 
 
 def table(members):
-    """All that decides where later members will go, and which one `pop` takes."""
-    finger = ctypes.c_ssize_t.from_address(id(members) + 7 * 8).value
-    return list(members), slots_of(members), finger
+    return list(members), layout_of_set(members)
 
 
 def some(rng, member):

@@ -31,12 +31,12 @@ from oarlock.frontend.model.table import STAND_INS, primitive
 from oarlock.frontend.objects import classes
 from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
-from oarlock.runtime.hashing import has_portable_hash, slots_of
+from oarlock.runtime.hashing import LEAST_SET_SIZE, has_portable_hash, layout_of_set
 from oarlock.runtime.signatures import Source
 from oarlock_dialect.ops.heap import EMPTY_SLOT, VACATED_SLOT
 from oarlock_dialect.schema import Unsupported
 
-_LEAST_SIZE, _NEIGHBOURS, _LARGE = 8, 9, 50_000
+_NEIGHBOURS, _LARGE = 9, 50_000
 
 
 def _probes(hashed: int, mask: int) -> Iterator[int]:
@@ -89,7 +89,7 @@ def _duplicate(source: Any) -> Any:
 
 
 def _size_above(count: int) -> int:
-    size = _LEAST_SIZE
+    size = LEAST_SET_SIZE
     while size <= count:
         size += size
     return size
@@ -127,7 +127,7 @@ class SetTable:
         return _members(self, self.used)
 
     def _empty(self) -> Any:
-        return _around(self, empty_like(self.data, _LEAST_SIZE), 0, 0)
+        return _around(self, empty_like(self.data, LEAST_SET_SIZE), 0, 0)
 
     def _mark(self, key: Any) -> int:
         mark = ~hash(key)
@@ -162,7 +162,7 @@ class SetTable:
     def _resize(self, count: int) -> None:
         """To more slots than `count`."""
         size = _size_above(count)
-        if not size == size_of(self.data) == _LEAST_SIZE or self.filled != self.used:
+        if not size == size_of(self.data) == LEAST_SET_SIZE or self.filled != self.used:
             self.data, self.filled = _spread(self.data, size), self.used
 
     def _refit(self) -> None:
@@ -199,7 +199,7 @@ class SetTable:
         self.data, self.used, self.filled = other.data, other.used, other.filled
 
     def _clear(self) -> None:
-        self.data, self.used, self.filled = empty_like(self.data, _LEAST_SIZE), 0, 0
+        self.data, self.used, self.filled = empty_like(self.data, LEAST_SET_SIZE), 0, 0
 
     @traced_once
     def _pop(self) -> Any:
@@ -264,7 +264,7 @@ def _around(t: Tracer, model: v.Object, table: v.Object, used: Any, filled: Any)
     return _new(t, v.public_type(model), table, used, filled)
 
 
-def new_table(t: Tracer, real: type, size: int = _LEAST_SIZE, count: int = 0) -> v.Object:
+def new_table(t: Tracer, real: type, size: int = LEAST_SET_SIZE, count: int = 0) -> v.Object:
     return _new(t, real, empty_table(t, t.hints.heap.shape_at(t.site(), Slots), size), count, count)
 
 
@@ -273,14 +273,14 @@ def table_of(t: Tracer, constant: frozenset[Any]) -> v.Object:
     if (source := t.inputs.frozensets.get(id(constant))) is not None:
         t.hints.take_onto_heap(source)
     t.hints.turn_heap_on()
-    size, taken = slots_of(constant)
-    if has_portable_hash(constant) and len(constant) == len(taken) <= MAX_UNROLLED_NUMBERS:
+    size, taken, vacated, _ = layout_of_set(constant)
+    if has_portable_hash(constant) and not vacated and len(taken) <= MAX_UNROLLED_NUMBERS:
         table = classes.entry(t, made := new_table(t, frozenset, size, len(taken)), "data")
         for slot, member in zip(taken, constant, strict=True):
             t.call(set_member, table, slot, member)
             t.call(set_mark, table, slot, ~hash(member))
         return made
-    constant = t.hints.heap.lasting((table_of, v.Exactly(constant), *taken), constant)
+    constant = t.hints.heap.lasting((table_of, v.Exactly(constant), size, *taken), constant)
     t.hints.heap.sources.add(source := Source.root(constant))
     return t.inputs.load(source, constant)
 
