@@ -14,6 +14,7 @@ from oarlock_dialect.ops import (  # noqa: F401
     python_numbers,
     random,
     routines,
+    set_tables,
     solvers,
     sparse,
     text,

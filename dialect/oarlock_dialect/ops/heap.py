@@ -19,9 +19,6 @@ HANDLE_BYTES = 8
 MOST_HANDLES, MOST_BYTES = 2**12 - 1, 2**16 - 1
 """Of one record, or of one row of a vector."""
 
-EMPTY_SLOT, VACATED_SLOT = 0, 0x6B7D_1F35_C90E_A483
-"""In the table of a set, the marks of the rows without a member. Any other is the complement of a member's hash."""
-
 _LAYOUT: Mapping[str, type] = {"handles": int, "size": int}
 """A record or a row has `size` bytes. It begins with that many `handles`, and the rest holds numbers."""
 

@@ -32,6 +32,19 @@ rows_insert = action_op(
 )
 rows_remove = action_op("rows_remove vector position count", "As `vector_remove`, without checks.", code=int)
 move_bytes = action_op("move_bytes target source count", "Copies bytes between two addresses.")
+slots_probe, slots_vacancy, slots_next = (
+    value_op(
+        f"slots_{name} table {operands}",
+        f"As `table_{name}`, without checks.",
+        Effect.READS,
+        code=int,
+        offset=int,
+    )
+    for name, operands in (("probe", "mark after"), ("vacancy", "mark"), ("next", "slot"))
+)
+slots_spread = action_op(
+    "slots_spread target source", "As `table_spread`, without checks.", code=int, offset=int
+)
 text_call = value_op(
     "text_call *operand",
     "What the support library's `function` for an op on text gives. It may collect.",

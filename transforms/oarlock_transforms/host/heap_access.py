@@ -64,7 +64,7 @@ def _check_row(host: HostFunction, vector: ir.Value, position: ir.Value, code: i
     _fault_if(host, Lanes(position, UINT64) >= Vector.of_layout(_word(vector), code).length.bitcast(UINT64))
 
 
-def _place(base: Lanes, row: Lanes | None, code: int, offset: int) -> Pointer:
+def place_in(base: Lanes, row: Lanes | None, code: int, offset: int) -> Pointer:
     """Of the byte at `offset` in an object, or in the row that lies `row` bytes after `base`."""
     place = Pointer(Pointer.at(base).value, UINT8, region_of(code, offset, in_rows=row is not None))
     place = place if row is None else place + row
@@ -77,7 +77,7 @@ def _parts(
     """The places of a field: one, or two if it fills two words, which are in different regions."""
     part, moved = FLOAT64 if dtype == COMPLEX128 else dtype, None if row is None else _word(row)
     return [
-        _place(_word(base), moved, code, at).to(part) for at in range(offset, offset + dtype.itemsize, WORD)
+        place_in(_word(base), moved, code, at).to(part) for at in range(offset, offset + dtype.itemsize, WORD)
     ]
 
 
@@ -97,11 +97,11 @@ def _store(host: HostFunction, value: ir.Value, *where: ir.Value, code: int, off
 def _clear(unit: Unit, base: Lanes, row: Lanes | None, code: int, start: int, end: int) -> None:
     """A few words are stored one by one, so that LLVM can drop those that the program sets next."""
     if end - start > EXACT_UP_TO:
-        unit.call("memset", _place(base, row, code, start).address, 0, end - start)
+        unit.call("memset", place_in(base, row, code, start).address, 0, end - start)
         return
     while start < end:
         dtype = np.dtype(f"i{min(WORD, 1 << (end - start).bit_length() - 1)}")
-        _place(base, row, code, start).to_unaligned(dtype).store(constant(0, dtype))
+        place_in(base, row, code, start).to_unaligned(dtype).store(constant(0, dtype))
         start += dtype.itemsize
 
 

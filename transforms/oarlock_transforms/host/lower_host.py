@@ -31,6 +31,7 @@ from oarlock_transforms.functions import (
 from oarlock_transforms.host.calls import CallingFunction
 from oarlock_transforms.host.heap_access import HEAP_RULES
 from oarlock_transforms.host.host_function import FAILED, Program
+from oarlock_transforms.host.table_access import TABLE_RULES
 from oarlock_transforms.kernel_ir.scalars import word_count
 from oarlock_transforms.native.core.builder import (
     Pointer,
@@ -369,6 +370,7 @@ class HostLowering(CallingFunction):
 _Lower = HostLowering
 _RULES: dict[Op, Callable[..., Any]] = {
     **HEAP_RULES,
+    **TABLE_RULES,
     lowered.alloc: _Lower._alloc,
     lowered.stack_alloc: _Lower._stack_alloc,
     lowered.literal: _Lower._literal,

@@ -11,7 +11,14 @@ from oarlock_transforms.functions import host_functions
 
 MOST_OPS = 600
 
-_CALLING = {"oar.object_new", "oar.rows_insert", "oar.rows_remove", "oar.move_bytes", "oar.text_call"}
+_CALLING = {
+    "oar.object_new",
+    "oar.rows_insert",
+    "oar.rows_remove",
+    "oar.move_bytes",
+    "oar.text_call",
+    "oar.slots_spread",
+}
 """After these LLVM loads everything again."""
 
 

@@ -1,7 +1,4 @@
-"""The table of a set on the heap: a vector with a row for each slot, which holds a mark and a member.
-
-The mark is the member's hash with its bits inverted. No hash is -1, so a row of zeros is an empty slot.
-"""
+"""The table of a set on the heap: a vector with a row for each slot, which holds a mark and a member."""
 
 from __future__ import annotations
 
@@ -16,7 +13,8 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.shapes import ITEM, Shape
 from oarlock.frontend.model.table import STAND_INS, primitive
 from oarlock.frontend.state.tracer import Tracer
-from oarlock_dialect.ops import heap
+from oarlock_dialect.ops import heap, set_tables
+from oarlock_dialect.schema import Op
 
 MARK = "<mark>"
 
@@ -98,7 +96,37 @@ admit, set_member = primitive(_admit, keeps_choices=True), primitive(_set_member
 
 
 @primitive
-def copy_slots(t: Tracer, target: v.Object, slot: Any, source: v.Object, start: Any, count: Any) -> None:
-    t.unify(target.shape, source.shape)
-    operands = target.handle.value, t.ssa(slot), source.handle.value, t.ssa(start), t.ssa(count)
-    t.emit(heap.vector_copy, *operands, **layout_of(t, _sampled(t, target.shape)).attributes)
+def duplicate(t: Tracer, source: v.Object) -> v.Object:
+    made, start = empty_table(t, source.shape, size := t.call(size_of, source)), t.ssa(0)
+    operands = made.handle.value, start, source.handle.value, start, t.ssa(size)
+    t.emit(heap.vector_copy, *operands, **layout_of(t, source.shape).attributes)
+    return made
+
+
+def _emit(op: Op, t: Tracer, table: v.Object, *others: Any) -> Any:
+    layout = layout_of(t, _sampled(t, table.shape))
+    operands = (x.handle.value if isinstance(x, v.Object) else t.ssa(x) for x in (table, *others))
+    result = t.emit(op, *operands, **layout.attributes, offset=layout.places[MARK].offset)
+    return v.Number(result) if op.has_result else None
+
+
+@primitive
+def probe(t: Tracer, table: v.Object, mark: Any, after: Any) -> Any:
+    return _emit(set_tables.probe, t, table, mark, after)
+
+
+@primitive
+def vacancy(t: Tracer, table: v.Object, mark: Any) -> Any:
+    return _emit(set_tables.vacancy, t, table, mark)
+
+
+@primitive
+def next_member(t: Tracer, table: v.Object, slot: Any) -> Any:
+    return _emit(set_tables.next_member, t, table, slot)
+
+
+@primitive
+def spread(t: Tracer, source: v.Object, size: Any) -> v.Object:
+    """A table of that size, into which the members have been put in the order of their old slots."""
+    _emit(set_tables.spread, t, made := empty_table(t, source.shape, size), source)
+    return made

@@ -8,7 +8,7 @@ import numpy as np
 from mlir import ir
 
 from oarlock_dialect.locations import from_location
-from oarlock_dialect.ops import heap, lowered, lowered_heap
+from oarlock_dialect.ops import heap, lowered, lowered_heap, set_tables
 from oarlock_dialect.schema import Unsupported
 from oarlock_dialect.types import INT64, Array, Buffer
 from oarlock_transforms.fusion.host_emitter import HostEmitter
@@ -177,6 +177,34 @@ def _vector_copy(
     source.require_rows(start, count)
     size = count * layout["size"]
     lowering.host.emit(lowered_heap.move_bytes, target.address_of(position), source.address_of(start), size)
+
+
+_TABLE_OPS = {
+    set_tables.probe: lowered_heap.slots_probe,
+    set_tables.vacancy: lowered_heap.slots_vacancy,
+    set_tables.next_member: lowered_heap.slots_next,
+}
+
+
+def _table(lowering: Lowering, given: Tensor, **layout: int) -> _Vector:
+    table = _vector(lowering, given, **layout)
+    lowering.host.emit(lowered_heap.row_check, table.handle, ZERO, code=table.code)
+    return table
+
+
+@rule(*_TABLE_OPS)
+def _search_table(lowering: Lowering, given: Tensor, *numbers: Tensor, offset: int, **layout: int) -> Node:
+    op, table = _TABLE_OPS[lowering.instruction.op], _table(lowering, given, **layout)  # type: ignore[index]
+    operands = table.handle, *_integers(lowering, *numbers)
+    return lowering.host.emit(op, *operands, result=INT64, code=table.code, offset=offset)
+
+
+@rule(set_tables.spread)
+def _spread_table(lowering: Lowering, *given: Tensor, offset: int, **layout: int) -> None:
+    target, source = (_table(lowering, x, **layout) for x in given)
+    lowering.host.emit(
+        lowered_heap.slots_spread, target.handle, source.handle, code=target.code, offset=offset
+    )
 
 
 def _address(host: HostEmitter, stored: Strided) -> Poly:

@@ -38,7 +38,7 @@ _OF_NO_ITEMS = np.uint64(2870177450012600261)
 _LENGTH_SALT = _OF_NO_ITEMS ^ np.uint64(3527539)
 
 
-def unsigned(number: int) -> Any:
+def unsigned(number: Any) -> Any:
     return np.int64(number).astype(np.uint64)
 
 
@@ -114,6 +114,8 @@ def _hash_of_number(number: Any) -> int:
     if isinstance(number, np.uint64):
         return int(number % _MODULUS)
     if isinstance(number, int | np.integer):
+        if unsigned(number) + 2**60 < 2**61:  # This is predictable, and keeps a division off the way to a slot.
+            return signed(np.int64(number))
         return signed(np.fmod(np.int64(number), _MODULUS))
     if isinstance(number, float | np.floating):
         return _hash_of_float(float(number))

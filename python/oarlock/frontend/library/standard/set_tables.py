@@ -11,15 +11,20 @@ from oarlock.frontend.evaluation.library_callees import traced_once
 from oarlock.frontend.heap.set_slots import (
     Slots,
     admit,
-    copy_slots,
+    duplicate,
     empty_like,
     empty_table,
     mark_at,
     member_at,
+    next_member,
+    probe,
     set_mark,
     set_member,
     size_of,
+    spread,
+    vacancy,
 )
+from oarlock.frontend.library.primitives import apply
 from oarlock.frontend.library.standard.hashes import hash_of_members, scrambled
 from oarlock.frontend.library.standard.key_hashes import are_one_key
 from oarlock.frontend.limits import MAX_UNROLLED_NUMBERS
@@ -33,70 +38,34 @@ from oarlock.frontend.provenance import is_stand_in
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.runtime.hashing import LEAST_SET_SIZE, has_portable_hash, layout_of_set
 from oarlock.runtime.signatures import Source
-from oarlock_dialect.ops.heap import EMPTY_SLOT, VACATED_SLOT
+from oarlock_dialect.ops.set_tables import CURSOR_BITS, EMPTY_SLOT, VACATED_SLOT
 from oarlock_dialect.schema import Unsupported
 
-_NEIGHBOURS, _LARGE = 9, 50_000
-
-
-def _probes(hashed: int, mask: int) -> Iterator[int]:
-    """A slot and those just after it, if they all fit. Then the same from elsewhere, by more of the hash's bits."""
-    start = slot = hashed & mask
-    while True:
-        yield slot
-        if slot - _NEIGHBOURS < start <= mask - _NEIGHBOURS:
-            slot += 1
-        else:
-            hashed = hashed >> 5 & 2**59 - 1
-            start = slot = start * 5 + 1 + hashed & mask
+_LARGE = 50_000
 
 
 @traced_once
-def _find(table: Any, key: Any, mark: int) -> Any:
-    """The key's slot, or else the complement of the slot that it would be given."""
-    reusable = -1
-    for slot in _probes(~mark, size_of(table) - 1):
-        found = mark_at(table, slot)
-        if found == mark and are_one_key(member_at(table, slot), key):
-            return slot
-        if found == EMPTY_SLOT:
-            return ~(slot if reusable < 0 else reusable)
-        if found == VACATED_SLOT:
-            reusable = slot
+def _find(table: Any, key: Any, mark: int) -> int:
+    """The key's slot, or else the complement of the empty one at which the search ends."""
+    cursor = -1
+    while (cursor := probe(table, mark, cursor)) >= 0:
+        if are_one_key(member_at(table, cursor >> CURSOR_BITS), key):
+            return cursor >> CURSOR_BITS
+    return cursor
 
 
-def _holds_member(mark: int) -> bool:
-    return (mark != EMPTY_SLOT) & (mark != VACATED_SLOT)
+def _size_above(count: Any) -> int:
+    zeros = apply("leading_zeros", np.uint64(count | LEAST_SET_SIZE - 1))
+    return int(np.int64(1) << 64 - np.int64(zeros))
 
 
-@traced_once
-def _spread(source: Any, size: int) -> Any:
-    """A table of that size, into which the members have been put in the order of their old slots."""
-    table = empty_like(source, size)
-    for old in range(size_of(source)):
-        if _holds_member(mark := mark_at(source, old)):
-            for slot in _probes(~mark, size - 1):
-                if mark_at(table, slot) == EMPTY_SLOT:
-                    copy_slots(table, slot, source, old, 1)
-                    break
-    return table
+def _is_crowded(filled: Any, size: int) -> bool:
+    return bool(np.int64(filled) * 5 >= (np.int64(size) - 1) * 3)
 
 
-def _duplicate(source: Any) -> Any:
-    table = empty_like(source, size_of(source))
-    copy_slots(table, 0, source, 0, size_of(source))
-    return table
-
-
-def _size_above(count: int) -> int:
-    size = LEAST_SET_SIZE
-    while size <= count:
-        size += size
-    return size
-
-
-def _is_crowded(filled: int, size: int) -> bool:
-    return filled * 5 >= (size - 1) * 3
+def _plus(count: int, more: Any) -> int:
+    """Without a test for overflow."""
+    return int(np.int64(count) + more)
 
 
 @traced_once
@@ -136,10 +105,9 @@ class SetTable:
         return mark
 
     def _entries(self) -> Iterator[tuple[Any, int]]:
-        table = self.data
-        for slot in range(size_of(table)):
-            if _holds_member(mark := mark_at(table, slot)):
-                yield member_at(table, slot), mark
+        table, slot = self.data, -1
+        while (slot := next_member(table, slot)) >= 0:
+            yield member_at(table, slot), mark_at(table, slot)
 
     def _has(self, key: Any, mark: int) -> bool:
         return _find(self.data, key, mark) >= 0
@@ -156,21 +124,21 @@ class SetTable:
 
     def _vacate(self, slot: int) -> None:
         set_mark(self.data, slot, VACATED_SLOT)
-        self.used -= 1
+        self.used = _plus(self.used, -1)
 
     @traced_once
-    def _resize(self, count: int) -> None:
+    def _resize(self, count: Any) -> None:
         """To more slots than `count`."""
         size = _size_above(count)
         if not size == size_of(self.data) == LEAST_SET_SIZE or self.filled != self.used:
-            self.data, self.filled = _spread(self.data, size), self.used
+            self.data, self.filled = spread(self.data, size), self.used
 
     def _refit(self) -> None:
-        self._resize(self.used * (2 if self.used > _LARGE else 4))
+        self._resize(np.int64(self.used) << 1 + (self.used <= _LARGE))
 
     def _reserve(self, count: int) -> None:
-        if _is_crowded(self.filled + count, size_of(self.data)):
-            self._resize((self.used + count) * 2)
+        if _is_crowded(_plus(self.filled, count), size_of(self.data)):
+            self._resize(np.int64(_plus(self.used, count)) * 2)
 
     def _tidy(self) -> None:
         """After many removals."""
@@ -190,9 +158,9 @@ class SetTable:
     def _copy_members(self, other: Any) -> None:
         """Into a set all of whose slots are empty."""
         size = size_of(self.data)
-        size = _size_above(other.used * 2) if _is_crowded(other.used, size) else size
+        size = _size_above(np.int64(other.used) * 2) if _is_crowded(other.used, size) else size
         is_alike = size == size_of(other.data) and other.filled == other.used
-        self.data = _duplicate(other.data) if is_alike else _spread(other.data, size)
+        self.data = duplicate(other.data) if is_alike else spread(other.data, size)
         self.used = self.filled = other.used
 
     def _become(self, other: Any) -> None:
@@ -204,10 +172,8 @@ class SetTable:
     @traced_once
     def _pop(self) -> Any:
         table = self.data
-        mask = size_of(table) - 1
-        slot = self.finger & mask
-        while not _holds_member(mark_at(table, slot)):
-            slot = slot + 1 & mask
+        slot = next_member(table, (self.finger & size_of(table) - 1) - 1)
+        slot = next_member(table, -1) if slot < 0 else slot
         self._vacate(slot)
         self.finger = slot + 1
         return member_at(table, slot)
@@ -218,38 +184,36 @@ class SetTable:
             shares, table = np.uint64(0), self.data
             for slot in range(size_of(table)):
                 mark = mark_at(table, slot)
-                shares ^= scrambled(~mark) * _holds_member(mark)
+                shares ^= scrambled(~mark) * ((mark != EMPTY_SLOT) & (mark != VACATED_SLOT))
             self.own_mark = ~hash_of_members(shares, self.used)
         return ~self.own_mark
 
     def __shown__(self) -> Any:
         """The set as it is now, for the interpreter to format later."""
         _require_plain_members(self.data)
-        return _around(self, _duplicate(self.data), self.used, self.filled)
+        return _around(self, duplicate(self.data), self.used, self.filled)
 
 
 @traced_once
 def _occupy(members: Any, slot: int, key: Any, mark: int) -> None:
     table = members.data
+    slot = slot if members.filled == members.used else vacancy(table, mark)
     was_empty = mark_at(table, slot) == EMPTY_SLOT
     set_member(table, slot, key)
     set_mark(table, slot, mark)
-    members.used += 1
-    members.filled += was_empty
+    members.used, members.filled = _plus(members.used, 1), _plus(members.filled, was_empty)
     if was_empty and _is_crowded(members.filled, size_of(table)):
         members._refit()
 
 
 def _members(members: Any, count: int) -> Iterator[Any]:
     """The loop's body may give the set another table."""
-    slot = 0
+    slot = -1
     while members.used == count:
         table = members.data
-        if slot >= size_of(table):
+        if (slot := next_member(table, slot)) < 0:
             return
-        slot += 1
-        if _holds_member(mark_at(table, slot - 1)):
-            yield member_at(table, slot - 1)
+        yield member_at(table, slot)
     raise RuntimeError("Set changed size during iteration")
 
 

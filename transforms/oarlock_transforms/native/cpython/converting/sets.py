@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 
 from oarlock_dialect.lanes import Lanes, seldom, select
-from oarlock_dialect.ops.heap import EMPTY_SLOT, VACATED_SLOT
+from oarlock_dialect.ops.set_tables import EMPTY_SLOT, VACATED_SLOT
 from oarlock_dialect.types import INT64
 from oarlock_transforms.native.core.builder import (
     WORD,
