@@ -195,8 +195,8 @@ def _table(lowering: Lowering, given: Tensor, **layout: int) -> _Vector:
 @rule(*_TABLE_OPS)
 def _search_table(lowering: Lowering, given: Tensor, *numbers: Tensor, offset: int, **layout: int) -> Node:
     op, table = _TABLE_OPS[lowering.instruction.op], _table(lowering, given, **layout)  # type: ignore[index]
-    operands = table.handle, *_integers(lowering, *numbers)
-    return lowering.host.emit(op, *operands, result=INT64, code=table.code, offset=offset)
+    operands = _integers(lowering, *numbers)
+    return lowering.host.emit(op, table.handle, *operands, result=INT64, code=table.code, offset=offset)
 
 
 @rule(set_tables.spread)

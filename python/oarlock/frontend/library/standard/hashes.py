@@ -114,7 +114,8 @@ def _hash_of_number(number: Any) -> int:
     if isinstance(number, np.uint64):
         return int(number % _MODULUS)
     if isinstance(number, int | np.integer):
-        if unsigned(number) + 2**60 < 2**61:  # This is predictable, and keeps a division off the way to a slot.
+        # The test is predictable, and keeps a division off the way to a slot.
+        if unsigned(number) + 2**60 < 2**61:
             return signed(np.int64(number))
         return signed(np.fmod(np.int64(number), _MODULUS))
     if isinstance(number, float | np.floating):
