@@ -23,13 +23,13 @@ Path = tuple[Any, Any]
 """The path to the holder, or `None`, and the step from there. Only that of a misfit is ever spelt."""
 
 
-def first_misfit(signature: Signature, arguments: Mapping[str, Any]) -> Exception | None:
+def first_misfit(signature: Signature, arguments: Mapping[str, Any], most_values: float) -> Exception | None:
     search = _Search(signature, arguments)
     for given in signature.inputs:
         if given.heap_shape is not None:
             path = (None, str(given.source) or "globals()")
             search.pending.append((["reference", given.heap_shape, 0], given.source.fetch(arguments), path))
-    while search.pending:
+    while search.pending and (most_values := most_values - 1) >= 0:
         if error := search.visit(*search.pending.popleft()):
             return error
     return None

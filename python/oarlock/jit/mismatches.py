@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from oarlock.jit.heap_misfits import first_misfit
 from oarlock.runtime.saved_classes import dataclass_identity
 from oarlock.runtime.signatures import Guard, Input, Packer, Signature
 from oarlock.saving.description import fields_of
+
+_MOST_VALUES_FOR_A_REPORT = 10_000
+"""Saying why a function was compiled again must cost little beside the compilation."""
 
 
 def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved") -> Exception:
@@ -26,11 +30,14 @@ def mismatch(signature: Signature, arguments: dict[str, Any], made: str = "saved
             error = ValueError(f"`{part.source}` is needed, but `{part.source.parent}` lacks it")
         if error is not None:
             return error
-    if error := first_misfit(signature, arguments):
+    if error := first_misfit(
+        signature, arguments, _MOST_VALUES_FOR_A_REPORT if made == "compiled" else math.inf
+    ):
         return error
-    if signature.shapes and not signature.tensors:
+    if any(x.kind == "heap" for x in signature.inputs) and not signature.tensors:
+        names = " or ".join(f"`{x.source}`" for x in signature.inputs if x.kind == "heap" and str(x.source))
         return ValueError(
-            "the `__dict__` of an instance must not be reached in another way too, or have keys that are not str"
+            f"some part of {names or 'a global'} has other types, attributes or sharing than when {made}"
         )
     tensors = [f"`{signature.inputs[number].source}`" for number in sorted(signature.tensors or ())]
     return TypeError(f"the tensors among the arguments must be {', '.join(tensors) or 'none'}")
