@@ -28,7 +28,7 @@ for function, calls in all_calls().items():
         passes = [] if function.__name__ == "calls" else [through_parts]
         compiled = jit.to_static(function, passes=passes, full_graph=True)
         for call in copy.deepcopy(calls):
-            with contextlib.suppress(ValueError, ZeroDivisionError):
+            with contextlib.suppress(IndexError, ValueError, ZeroDivisionError):
                 compiled(*call)
         jit.save(compiled, path)
         print("saved", path)

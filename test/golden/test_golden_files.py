@@ -1,7 +1,7 @@
 """Every release must load the files of every format, and they must cover all that the format can hold."""
 
 import copy
-import json
+import dataclasses
 import re
 from pathlib import Path
 
@@ -10,8 +10,10 @@ from golden_calls import all_calls
 from mlir import ir
 
 from oarlock import jit
+from oarlock.runtime import heap_shapes
 from oarlock.runtime.templates import mentioned
-from oarlock.saving import grammar
+from oarlock.saving import grammar, shapes
+from oarlock.saving.calls import template_of
 from oarlock_dialect.regions import walk
 from oarlock_dialect.registration import mlir_session
 from oarlock_dialect.schema import OPS
@@ -22,7 +24,9 @@ FILES = sorted(Path(__file__).parent.glob("format*/*.mlirbc"), key=lambda path: 
 
 
 def plain(value):
-    """A loaded program makes a class of its own for a named tuple."""
+    """A loaded program makes a class of its own for a named tuple or a dataclass."""
+    if dataclasses.is_dataclass(value):
+        return type(value).__name__, plain(vars(value))
     if isinstance(value, dict):
         return type(value).__name__, {key: plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
@@ -48,8 +52,7 @@ def contents():
         for module in [ir.Module.parse(path.read_bytes()) for path in FILES]:
             for operation in walk(module.operation):
                 names.add(operation.name)
-                if key := {"oar.host": "action", "oar.raise": "error"}.get(operation.name):
-                    templates.append(json.loads(operation.attributes[key].value))
+                templates += template_of(operation)
     return names, templates
 
 
@@ -70,6 +73,16 @@ def test_every_kind_of_template_has_a_golden_file(contents):
 
     templates, kinds = as_lists(contents[1]), grammar.TEMPLATE_KINDS | grammar.CONSTANT_KINDS
     assert sorted(kind for kind in kinds if not any(mentioned(templates, kind))) == []
+
+
+def test_every_kind_of_shape_and_cell_has_a_golden_file(contents):
+    descriptions = contents[1][: len(FILES)]
+    found = [
+        shape for x in descriptions for signature in x["signatures"] for shape in signature.get("shapes", ())
+    ]
+    assert {shape["kind"] for shape in found} == {*shapes.FIELDS_OF_KINDS}
+    cells = "array choice constant never number reference scalar text tuple wide"
+    assert {cell[0] for shape in found for cell in heap_shapes.cells_of(shape)} == {*cells.split()}
 
 
 def test_each_file_has_a_source_and_no_absolute_path():
