@@ -89,7 +89,13 @@ span = _op(
     PY_INT,
     "How many characters at one end are all in some of the `classes`, or unless `inside` is set, in none.",
 )
-to_int = _op("to_int", "text", "", PY_INT, "`int(text)` for up to 18 ASCII digits, or else -2**62.")
+to_int = _op(
+    "to_int",
+    "text",
+    "base",
+    PY_INT,
+    "`int(text, base)` for ASCII digits worth less than 2**62, or else -2**62.",
+)
 to_float = _op("to_float", "text", "", PY_FLOAT, "`float(text)` for a short ASCII numeral, or else NaN.")
 add = _op(
     "add",

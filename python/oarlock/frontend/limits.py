@@ -78,6 +78,9 @@ SMALL_LIST = 16
 LONG_TEXT, LONG_KEPT_TEXT = 64, 1024
 """A longer string is data even before it has varied: as an argument, and as a global or an attribute."""
 
+FEW_LETTERS = 4
+"""With the heap on, a loop over a longer constant string is unrolled only if its body needs that."""
+
 MANY_MODES, FEW_MODES = 8, 2
 """A string that has had more values is data: if the program compares it with constants, and if it may go on to."""
 

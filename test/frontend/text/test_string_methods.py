@@ -224,6 +224,26 @@ def test_numerals_are_read_as_cpython_reads_them():
         return whole, float(text)
 
     agree(read, [(x,) for x in numerals()])
+    texts = (
+        "0" * 70,
+        "0b11",
+        "0o7",
+        "zZ",
+        "-101",
+        "+Ff",
+        "1_0",
+        "@",
+        "`",
+        "{",
+        "é",
+        "",
+        "1" * 12,
+        "-" + "1" * 11,
+    )
+    agree(
+        lambda text, base: int(text, base),
+        [(x, base) for x in texts for base in (2, 0, 1, 8, 12, 16, 36, 37)],
+    )
     agree(
         lambda text: int(text.strip(), 16),
         [(x,) for x in (" " * 70 + "ff", "0x1F", "g", "-7fffffffffffffff")],
@@ -239,7 +259,10 @@ def test_formats_agree_with_cpython():
     def formats(text, n, x):
         plain = f"{n}|{n:05d}|{n:*<7x}|{n:b}|{x}|{x!r:>9}|{x:08.2f}|{x:.3e}|{x:g}|{n:.1f}|{text:>4}|{text:3}"
         percent = "%d %5s %-6.2f %03d %x %s" % (n, text, x, n, n, x), "%d%% %r" % (n, text)  # noqa: UP031
-        others = f"{n:+,}|{x:^12.1%}|{text!a:.3}|{n > 0}|{x:{len(text) % 9}.2f}", "{}-{:3}".format(text, n)  # noqa: UP032
+        others = (
+            f"{n:+,}|{x:^12.1%}|{text!a:.3}|{text!r}|{n > 0}|{x:{len(text) % 9}.2f}",
+            "{}-{:3}".format(text, n),
+        )  # noqa: UP032
         return (
             len(text),
             plain,

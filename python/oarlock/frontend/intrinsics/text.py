@@ -51,6 +51,13 @@ def _converted(operation: str, t: Tracer, value: Any, /, *specification: Any) ->
     if is_as_format and len(specification) <= (operation == "format") and making_text.is_wanted_now(t):
         if (plain := plain_formats.formatted(t, value, (*specification, "")[0])) is not None:
             return plain
+    if (
+        operation == "repr"
+        and isinstance(value, v.String)
+        and value.key is str
+        and making_text.is_wanted_now(t)
+    ):
+        return t.call(_quoted, value)
     method = _METHODS[operation]
     if (
         operation != "ascii"
@@ -62,6 +69,16 @@ def _converted(operation: str, t: Tracer, value: Any, /, *specification: Any) ->
     if operation == "format":
         _check_format(t, operation, (value, *specification))
     return v.Text(operation, (formatting.snapshot(t, value, method, (), *specification[:1]), *specification))
+
+
+def _quoted(text: str) -> str:
+    is_plain = text.isprintable() & ("'" not in text) & ("\\" not in text)
+    return "'" + text + "'" if is_plain else _escaped(text)
+
+
+@primitive
+def _escaped(t: Tracer, text: v.String) -> v.Text:
+    return v.Text("repr", (text,))
 
 
 def _decoded(value: Any, *how: str) -> str:

@@ -13,7 +13,14 @@ import numpy as np
 
 from oarlock.frontend.control import columns, flow, lookup_tables, loops, tabulation
 from oarlock.frontend.heap import lists, placement
-from oarlock.frontend.limits import MAX_ITEMS, MAX_STEPS, MAX_UNROLLED, MAX_UNROLLED_NUMBERS, SMALL_LIST
+from oarlock.frontend.limits import (
+    FEW_LETTERS,
+    MAX_ITEMS,
+    MAX_STEPS,
+    MAX_UNROLLED,
+    MAX_UNROLLED_NUMBERS,
+    SMALL_LIST,
+)
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.hints import ResizeInLoop, ResumeIterator, UnrollLoop
 from oarlock.frontend.model.shapes import Shape
@@ -214,7 +221,7 @@ def _indexed(t: Tracer, iterable: Any, from_zero: bool = True) -> _Indexed:
         case v.Encoded() if iterable.rank or (iterable.key.kind == "scalar" and iterable.key.tail):
             count = t.call(len, iterable)
             return _Indexed(lambda: count, by_position, lambda: not iterable.rank)
-        case str() | bytes() if t.hints.heap.is_on and len(iterable) > SMALL_LIST:
+        case str() | bytes() if t.hints.heap.is_on and len(iterable) > FEW_LETTERS:
             return _characters(t, views.as_string(t, iterable), iterable)
         case tuple() | str() | bytes():
             if _are_many_numbers(iterable):

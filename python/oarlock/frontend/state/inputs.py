@@ -223,7 +223,8 @@ class Inputs:
         """It is a constant, unless it has varied and is a range, or text that need not be known."""
         if type(target) in (str, bytes) and self._is_open_text(source, target):
             self._hints.note_varying(source)
-            self.if_refused.add(FixText(source))
+            if not self._hints.heap.is_on or SelectMode(source, MANY_MODES) in self.mode_hints:
+                self.if_refused.add(FixText(source))
             if self._hints.heap.is_on:
                 return self._string(source, type(target))
             return self._opaque(source, target, TextIsRead(f"`{source}` must be known at compile time"))

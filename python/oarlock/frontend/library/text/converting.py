@@ -48,7 +48,7 @@ _FITS_IN_NO_BYTES = _fits_in_no_bytes(-1)
 
 @on_strings(int)
 def _int(text: Any, /, base: Any = 10) -> int:
-    if is_known(base) and base == 10 and (value := run("to_int", text)) != NOT_PLAIN:
+    if (value := run("to_int", text, as_count(base))) != NOT_PLAIN:
         return value
     return ask(int, (ValueError,), "int", text, base)
 
@@ -106,7 +106,7 @@ def _bytes(source: Any, encoding: Any = None, errors: Any = "strict") -> bytes:
         return b"\0" * source
     if isinstance(source, np.ndarray) and source.dtype == np.uint8 and source.ndim:
         return of_codes(b"", source.ravel())
-    if isinstance(source, np.ndarray | np.generic) or hasattr(type(source), "__bytes__"):
+    if isinstance(source, np.ndarray | np.generic) or _converts_itself(type(source)):
         refuse(f"`bytes` cannot take this {type(source).__name__} in compiled code")
     made = part(b"", 0, 0)
     for number in source:
@@ -114,6 +114,10 @@ def _bytes(source: Any, encoding: Any = None, errors: Any = "strict") -> bytes:
             raise ValueError("bytes must be in range(0, 256)")
         made = joined(made, character(b"", code))
     return made
+
+
+def _converts_itself(kind: type) -> bool:
+    return hasattr(kind, "__bytes__") or hasattr(kind, "__index__") or hasattr(kind, "__buffer__")
 
 
 @on_strings("hex")

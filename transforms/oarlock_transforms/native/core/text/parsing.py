@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from oarlock_dialect.lanes import Lanes, select
+from oarlock_dialect.lanes import Lanes, constant, select
 from oarlock_dialect.ops import text
-from oarlock_dialect.types import FLOAT64, INT64, UINT8, UINT64
+from oarlock_dialect.types import BOOL, FLOAT64, INT64, UINT8, UINT64
 from oarlock_transforms.native.core.builder import Integer, Variable, for_, return_if, stack, when, while_
 from oarlock_transforms.native.core.text.views import Functions, View
 
 _MOST_DIGITS, _EXACT_POWERS, _EXPONENT_DIGITS = 18, 22, 4
-_LONGEST = 64
+_LONGEST, _DIGITS = 66, 36
 _NAN_BITS = int(np.float64("nan").view(np.int64))
 
 
@@ -39,12 +39,12 @@ class _Scanner:
             code.set(self._rows[self._at.get()].astype(INT64))
         return code.get()
 
-    def _advance(self, condition: Lanes) -> Lanes:
+    def advance(self, condition: Lanes) -> Lanes:
         self._at.set(self._at.get() + condition.astype(INT64))
         return condition
 
     def takes(self, first: str, second: str) -> Lanes:
-        return self._advance((code := self._next()).eq(ord(first)) | code.eq(ord(second)))
+        return self.advance((code := self._next()).eq(ord(first)) | code.eq(ord(second)))
 
     def _skip_spaces(self) -> None:
         with while_(lambda: self.takes(" ", "\n")):
@@ -55,10 +55,15 @@ class _Scanner:
         self.takes("-", "+")
         return is_negative
 
+    def digit(self) -> Lanes:
+        """The worth of the next character, which is too much for any base unless it is a digit or a letter."""
+        number, letter = (code := self._next()) - ord("0"), (code | 0x20) - ord("a")
+        return select(number.bitcast(UINT64) < 10, number, select(letter >= 0, letter + 10, _DIGITS))
+
     def digits(self, value: Variable) -> Lanes:
         """Add them to `value`, which may wrap around, and say how many there were."""
         before = self.count.get()
-        with while_(lambda: self._advance((self._next() - ord("0")).bitcast(UINT64) < 10)):
+        with while_(lambda: self.advance((self._next() - ord("0")).bitcast(UINT64) < 10)):
             self.spelt[self.count.get()] = (code := self._rows[self._at.get() - 1])
             self.count.set(self.count.get() + 1)
             value.set(value.get() * 10 + code.astype(INT64) - ord("0"))
@@ -69,10 +74,16 @@ class _Scanner:
         self.require(self._at.get().eq(self._length))
 
 
-def _to_int(functions: Functions, view: View) -> Integer:
+def _to_int(functions: Functions, view: View, base: Lanes) -> Integer:
+    """A prefix such as `0x` has a letter that is no digit of its base."""
     scanner, value = _Scanner(view, text.NOT_PLAIN), Variable(0)
-    is_negative, count = scanner.takes_minus(), scanner.digits(value)
-    scanner.require((count > 0) & (count <= _MOST_DIGITS))
+    scanner.require((base >= 2) & (base <= _DIGITS))
+    is_negative = scanner.takes_minus()
+    scanner.require(scanner.digit() < base)
+    with while_(lambda: scanner.digit() < base):
+        scanner.require(value.get().astype(FLOAT64) * base.astype(FLOAT64) < 2.0**61)
+        value.set(value.get() * base + scanner.digit())
+        scanner.advance(constant(True, BOOL))
     scanner.end()
     return select(is_negative, -value.get(), value.get())
 
