@@ -107,7 +107,7 @@ def bounce_particles(particles, dt, steps):
 @njit
 def _cache_hits(requests, capacity):
     """Entries are rows, since Numba would never free a cycle of instances. The first two are the head and the tail."""
-    keys, values, before, after = np.zeros((4, capacity + 2), np.int64)
+    keys, values, before, after = [np.zeros(capacity + 2, np.int64) for _ in range(4)]
     after[0], hits = 1, 0
     entries = typed.Dict.empty(int64, int64)
     for key in requests:
@@ -115,7 +115,8 @@ def _cache_hits(requests, capacity):
         if entry >= 0:
             hits += 1
         else:
-            if is_linked := len(entries) >= capacity:
+            is_linked = len(entries) >= capacity
+            if is_linked:
                 entry = before[1]
                 del entries[keys[entry]]
             else:
