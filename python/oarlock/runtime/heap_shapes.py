@@ -46,6 +46,18 @@ def leading_to_writes(shapes: Sequence[Any]) -> set[int]:
     return found
 
 
+def writes_a_list(shapes: Sequence[Any]) -> bool:
+    """Whether a `list` may be changed. Those in which a collection keeps its items do not count."""
+    inner = {
+        cell[1]
+        for x in shapes
+        if x["kind"] == "collection"
+        for _, cell, _ in x["fields"]
+        if cell[0] == "reference"
+    }
+    return any(x["kind"] == "list" and x["written"] and n not in inner for n, x in enumerate(shapes))
+
+
 def reference_in(shape: Any, name: str) -> tuple[int, int] | None:
     """The shape that a field refers to, and the field's offset."""
     cells = (cell for field, cell, _ in shape["fields"] if field == name and cell[0] == "reference")

@@ -227,3 +227,45 @@ def test_structures_compile_whole():
 
     compiled = check_split(grouped, *(([(k % 7, k) for k in range(n)],) for n in (100, 1000)))
     assert not interpreted(compiled) and len(compiled.signatures) <= 2
+
+
+def test_a_loop_sees_what_it_stores_in_its_own_list_on_the_heap():
+    def run(rows):
+        total, row = 0, rows[0]
+        for i, x in enumerate(row):
+            total += x
+            rows[i % 2][(i + 1) % len(row)] += x % 7 + 1
+            if i % 900 == 0:
+                unseen(i)
+        return total
+
+    check_split(run, ([[*range(2000)] for _ in range(3)],))
+
+
+def test_a_loop_sees_the_objects_that_it_puts_in_its_own_list():
+    def run(nodes):
+        total = 0
+        for i, node in enumerate(nodes):
+            total += node.key
+            nodes[(i + 1) % len(nodes)] = Node(node.key % 7 + i)
+            if i % 900 == 0:
+                unseen(i)
+        return total
+
+    check_split(run, ([Node(k) for k in range(2000)],))
+
+
+def test_a_loop_over_objects_or_words_with_a_rare_step_is_native():
+    def run(nodes, words):
+        counts, best = {}, nodes[0]
+        for node, word in zip(nodes, words):  # noqa: B905
+            node.key += len(word)
+            counts[word] = counts.get(word, 0) + node.key
+            if node.key % 13 > best.key % 13:
+                best = node
+            if node.key % 1000 == 0:
+                unseen(setattr)(node, "key", 1)
+        return counts, best is nodes[best.key - len(words[0])]
+
+    compiled = check_split(run, ([Node(k) for k in range(3000)], [f"w{k % 9}" for k in range(3000)]))
+    assert (2, 7) in pieces(compiled) and interpreted(compiled) == {8}

@@ -229,9 +229,8 @@ def is_data(target: Any, has_varied: bool = False, takes_numbers: bool = False) 
         ):
             return False
     found, has_arrays = [target], False
-    names: dict[
-        type, list[str]
-    ] = {}  # One instance speaks for its class, so that the others get no `__dict__`.
+    # One instance speaks for its class, so that the others get no `__dict__`.
+    names: dict[type, list[str]] = {}
     for part in found:
         if len(found) > 4 * MANY_PARTS:
             break

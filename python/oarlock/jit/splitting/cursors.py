@@ -25,16 +25,16 @@ class Cursor:
         "_next",
         "_stride",
         "_tally",
-        "_whole",
         "sequence",
         "start",
         "stop",
+        "whole",
     )
 
     def __init__(self, described: Described, tally: Callable[[int], None]) -> None:
         """`tally` is told the number of iterations in each of the piece's runs."""
-        self._whole, self._bar, self._tally = described.sequence, described.bar, tally
-        self.sequence, self._has_list = self._whole, has_list(self._whole)
+        self.whole, self._bar, self._tally = described.sequence, described.bar, tally
+        self.sequence, self._has_list = self.whole, has_list(self.whole)
         self.start = self.stop = self._next = 0
         self._stride = 1 if self._bar is not None else LEAST_WINDOW if self._has_list else 2**63
         self._began = 0.0
@@ -59,12 +59,12 @@ class Cursor:
         self.start, self.stop = self._next, min(length, self._next + self._stride)
         self._next += 1
         if self._has_list and is_native:
-            self.sequence = windowed(self._whole, self.start, self.stop)
-        return item_at(self._whole, self.start)
+            self.sequence = windowed(self.whole, self.start, self.stop)
+        return item_at(self.whole, self.start)
 
     def _runs(self, is_native: Callable[[], bool]) -> Iterator[Iterable[Any]]:
         """Once the piece is given up, Python's own iterators take over where they can."""
-        sequence = self._whole
+        sequence = self.whole
         while self._next < (length := length_of(sequence)):
             if is_native() or sequence[0] in ("enumerate", "zip"):
                 yield (self._advance(length, is_native()),)
@@ -77,7 +77,7 @@ class Cursor:
 
     def _counted(self, is_native: Callable[[], bool]) -> Iterator[Any]:
         try:
-            while self._next < (length := length_of(self._whole)):
+            while self._next < (length := length_of(self.whole)):
                 self._began = time.perf_counter()
                 yield self._advance(length, is_native())
                 self._bar.update(self._next - self.start)

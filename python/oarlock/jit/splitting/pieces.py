@@ -24,8 +24,9 @@ from oarlock.runtime.storage import ABSENT
 
 RETURNED, RAISED = -1, -2
 FIRST_OUTPUT = 3
-SEQUENCE, START, STOP = CURSOR = ("_oarlock_sequence", "_oarlock_start", "_oarlock_stop")
-"""The parameters through which a `for` loop is told which of its iterations to run."""
+CURSOR_PARTS = ("sequence", "start", "stop", "whole")
+SEQUENCE, START, STOP, WHOLE = CURSOR = tuple(f"_oarlock_{part}" for part in CURSOR_PARTS)
+"""The parameters through which a `for` loop is told which of its iterations to run. Only the entry looks at the last."""
 _PROGRESS, _ERROR = "_oarlock_progress", "_oarlock_error"
 
 

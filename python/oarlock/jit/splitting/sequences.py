@@ -1,6 +1,6 @@
 """The iterables that a loop can resume at any position, described by tuples that compiled code can take.
 
-Those are ranges, arrays and lists of numbers, and `enumerate` and `zip` of them. `item_at` runs both in the
+Those are ranges, arrays and lists of data, and `enumerate` and `zip` of them. `item_at` runs both in the
 interpreter and compiled.
 """
 
@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oarlock.frontend.heap.placement import is_data
+from oarlock.frontend.limits import MANY_PARTS
 from oarlock.runtime.signatures import Source
 
 Sequence = tuple[Any, ...]
@@ -77,11 +79,18 @@ def described(iterable: Any) -> Described | None:
         return Described(("range", iterable.start, iterable.step, len(iterable)), None, lambda: iterable)
     if kind is np.ndarray and iterable.ndim:
         return Described(("array", iterable), None, lambda: iterable)
-    if kind is list and iterable and isinstance(iterable[0], int | float | np.number):
+    if kind is list and _is_data(iterable):
         return Described(("list", iterable, 0), None, lambda: iterable)
     if _is_progress_bar(kind) and (inner := described(iterable.iterable)) and inner.bar is None:
         return Described(inner.sequence, None if iterable.disable else iterable, lambda: iterable)
     return None
+
+
+def _is_data(items: list[Any]) -> bool:
+    """Whether it begins with a number, or is long and begins with something that the heap can hold."""
+    if items and isinstance(items[0], int | float | np.number):
+        return True
+    return len(items) > MANY_PARTS and is_data(items[:1], has_varied=True)
 
 
 def _is_progress_bar(kind: type) -> bool:

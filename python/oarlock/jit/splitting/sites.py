@@ -30,11 +30,11 @@ from oarlock.jit.splitting.attempts import (
     attempt,
 )
 from oarlock.jit.splitting.outline import Outline, Statement
-from oarlock.jit.splitting.pieces import SEQUENCE, Cutter, Interface
+from oarlock.jit.splitting.pieces import SEQUENCE, WHOLE, Cutter, Interface
 from oarlock.jit.splitting.rations import Account, Variety
 from oarlock.jit.splitting.sequences import has_list, windows_in
 from oarlock.jit.tracing import Terms, traced
-from oarlock.runtime import float_errors
+from oarlock.runtime import float_errors, heap_shapes
 from oarlock.runtime.linking import linker
 from oarlock.runtime.plans.meters import Ledger, Meter
 from oarlock.runtime.plans.plan import Plan
@@ -106,6 +106,8 @@ class Site(Compiled):
         self._declined, self._credit, self._iteration = 0, float(CREDIT), 0.0
         self._round_trip = 0.0
         self._ledger = Ledger(costs.CONVERSION_CREDIT, self._give_up)
+        self._protected: Signature | None = None
+        """The latest signature that does not fit a call whose inputs lead to the loop's own list."""
         self._not_retried: set[Statement] = set()
 
     def _begin_chain_with(self, entry: Callable[..., Any]) -> None:
@@ -233,12 +235,22 @@ class Site(Compiled):
         with owner.account.charged(size, self._variety) as ration:
             terms = Terms(ration, functools.partial(self._judge, ration))
             signature = traced(fragment, self.parameters, arguments, hints, {}, owner.passes, True, terms)
-        if self.interface.has_cursor and has_list(arguments[SEQUENCE]) and _changes_items(signature):
-            raise NotWorthIt  # It might be changing the list of which it has a copy.
+        if self.interface.has_cursor and has_list(arguments[SEQUENCE]):
+            self._protect_windows(signature, arguments[WHOLE])
         self._variety.note(signature, arguments.values())
         if reason:
             self._reasons[signature] = reason
         return signature
+
+    def _protect_windows(self, signature: Signature, whole: Any) -> None:
+        """A loop's piece must not change the lists of which it has copies. On the heap, the entry can tell."""
+        if _changes_items(signature):
+            raise NotWorthIt
+        if heap_shapes.writes_a_list(signature.shapes):
+            if self._protected and self._protected.missed_its_call:
+                raise NotWorthIt
+            signature.apart = [*signature.apart, *windows_in(whole, Source.argument(WHOLE))]
+            self._protected = signature
 
     def _judge(self, ration: Ration, module: ir.Module, signature: Signature) -> None:
         work = costs.work_in(module)

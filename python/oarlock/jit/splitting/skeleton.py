@@ -22,7 +22,7 @@ from typing import Any
 
 from oarlock.jit.splitting.extents import can_enter
 from oarlock.jit.splitting.outline import Block, Outline, Statement, with_suites
-from oarlock.jit.splitting.pieces import FIRST_OUTPUT, RETURNED, Interface, rest_of
+from oarlock.jit.splitting.pieces import CURSOR_PARTS, FIRST_OUTPUT, RETURNED, Interface, rest_of
 
 HOOKS = "_oarlock"
 _AT, _CELLS, _RESULT, _ITEM, _BEGAN = (f"_oarlock_{x}" for x in ("at", "cells", "result", "item", "began"))
@@ -226,7 +226,7 @@ if {ended}:
         arguments = [held.get(name, name) for name in interface.inputs]
         if interface.cells:
             arguments.append(self.cells.setdefault(interface.cells, f"{_CELLS}_{len(self.cells)}"))
-        arguments += [f"{cursor}.{part}" for part in ("sequence", "start", "stop") if interface.has_cursor]
+        arguments += [f"{cursor}.{part}" for part in CURSOR_PARTS if interface.has_cursor]
         given = "".join(f"{x}, " for x in arguments)
         # Python looks for signals after a call, and a Ctrl-C there would lose the outputs. It does not after this.
         call = f"{_RESULT}, = {HOOKS}.starmap({_PIECE}, (({given}),))"
