@@ -123,6 +123,24 @@ def test_dataclasses_from_outside_in_collections(collected):
     assert oarlock.jit.to_static(shown, full_graph=True)(cards()) == shown(cards())
 
 
+class Noisy:
+    def __init__(self, number):
+        self.number = number
+
+    def __str__(self):
+        print("<", end="")
+        return f"{self.number}>"
+
+
+def test_each_spread_argument_is_printed_before_the_next_is_formatted():
+    def shown(items):
+        for item in items:
+            item.number += 1
+        print(*items, sep=";", end="!")
+
+    check_whole(shown, ([Noisy(k) for k in range(80)],))
+
+
 class Brittle:
     def __init__(self, number):
         self.number = number

@@ -110,6 +110,10 @@ def _percent(t: Tracer, pattern: Any, values: Any) -> Any:
     if v.public_type(values) is tuple and not isinstance(
         values, tuple
     ):  # Its length is known only at run time.
+        if t.hints.heap.is_on and formatting.runs_own_text(t, values):
+            raise Unsupported(
+                "`%` cannot format a tuple of run-time length that holds such objects", "use `join`"
+            )
         return v.Text("percent", (pattern, formatting.snapshot(t, values, "__repr__")))
     parts = format_strings.for_percent(t, t.constant(pattern, "a pattern that formats objects"), values)
     _check_format(t, "percent", parts)
@@ -312,6 +316,8 @@ def _print_all(
             USE_OUTSIDE,
         )
     if not isinstance(values, tuple) and formatting.is_copied_to_print(t, values):
+        if t.hints.heap.is_on:
+            return t.call(_print_each, values, sep, end, file, flush)
         values = t.call(_all_printed, values)
     for position, value in enumerate(values) if isinstance(values, tuple) else ():
         if position and formatting.runs_own_text(
@@ -328,6 +334,13 @@ def _print_all(
 
 
 _print_list, _printed = primitive(_print_all), primitive(formatting.printed)
+
+
+def _print_each(values: list[Any], sep: Any, end: Any, file: Any, flush: Any) -> None:
+    for position, value in enumerate(tuple(values)):
+        print("" if position == 0 else " " if sep is None else sep, end="", file=file)
+        print(value, end="", file=file)
+    print(end=end, file=file, flush=flush)
 
 
 def _all_printed(values: list[Any]) -> list[Any]:
