@@ -29,6 +29,10 @@ def is_surely(t: Tracer, a: Any, b: Any) -> bool:
     return a is b or (is_instance and not is_stand_in(a.kind) and identity.are_one(t, a, b))
 
 
+def are_equal_items(a: Any, b: Any) -> bool:
+    return is_surely(a, b) or (a is not None and b is not None and bool(a == b)) or (a is None and b is None)
+
+
 @table.intrinsic(operator.is_)
 def are_identical(t: Tracer, a: Any, b: Any) -> Any:
     kinds = v.python_type(a), v.python_type(b)

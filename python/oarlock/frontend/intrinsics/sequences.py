@@ -134,6 +134,16 @@ def moves_in_loops(t: Tracer, box: v.Object) -> bool:
 
 
 @table.primitive
+def moves_to_be_sorted(t: Tracer, box: v.Object) -> bool:
+    """Whether it is on the heap, where it goes unless it has only a few items."""
+    if t.hints.heap.is_available and not box.is_on_heap:
+        held = None if outside_lists.is_in_place(box) else t.read(box)
+        if not isinstance(held, v.Items) or (len(held.parts) > SMALL_LIST and not v.is_constant(held.parts)):
+            t.move_to_heap(box)
+    return box.is_on_heap
+
+
+@table.primitive
 def takes_rows(t: Tracer, box: v.Object) -> bool:
     """For a list that is about to get the items of one on the heap: whether it is there too."""
     if (
@@ -463,6 +473,7 @@ def _empty(items: list[Any]) -> None:
 def _list(t: Tracer, iterable: Any = ()) -> v.Object:
     if isinstance(iterable, tuple):
         return t.new_list(iterable)
+    placement.prefer(t, iterable)
     if v.python_type(iterable) is list and isinstance(contents := t.read(iterable), v.Items):
         return t.new_list(contents.parts)
     if (source := t.call(heap_items, iterable)) is not None:

@@ -351,7 +351,7 @@ def _combined(t: Tracer, walk: v.Walk, parts: Sequence[Any]) -> _Indexed:
         )
     every = [inner, *(_indexed(t, part) for part in parts[1:])]
     return _Indexed(
-        lambda: t.call(min, tuple(x.length() for x in every)) if len(every) > 1 else inner.length(),
+        lambda: functools.reduce(functools.partial(t.call, min), [x.length() for x in every]),
         lambda k: tuple(x.item(k) for x in every),
         lambda: any(x.needs_unrolling() for x in every),
         any(x.may_resize for x in every),

@@ -5,4 +5,5 @@ from oarlock.frontend.library.builtin import (  # noqa: F401
     gamma,
     iterables,
     numbers,
+    sorting,
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from oarlock.frontend.intrinsics.identity_tests import are_equal_items
 from oarlock.frontend.intrinsics.sequences import (
     append_copies,
     heap_items,
@@ -22,7 +23,6 @@ from oarlock.frontend.intrinsics.sequences import (
     takes_rows,
     uses_heap,
 )
-from oarlock.frontend.library.builtin.sorting import are_equal_items
 from oarlock.frontend.library.common import is_array
 from oarlock.frontend.library.primitives import is_known
 from oarlock.frontend.limits import SMALL_LIST
@@ -121,16 +121,22 @@ def _count(self: Any, wanted: Any) -> int:
 
 @implements(list.index, tuple.index)
 def _index(self: Any, wanted: Any, start: Any = None, stop: Any = None, /) -> int:
+    return _position(
+        self, wanted, start, stop, None if isinstance(self, list) else "tuple.index(x): x not in tuple"
+    )
+
+
+def _position(self: Any, wanted: Any, start: Any, stop: Any, complaint: str | None) -> int:
     searched = None if start is None else slice_positions(len(self), start, stop, 1)
     for position, item in enumerate(self):
         if (searched is None or position in searched) and are_equal_items(item, wanted):
             return position
-    raise ValueError(f"{wanted!r} is not in list")
+    raise ValueError(complaint or f"{wanted!r} is not in list")
 
 
 @implements(list.remove)
 def _remove(self: list[Any], wanted: Any) -> None:
-    del self[self.index(wanted)]
+    del self[_position(self, wanted, None, None, "list.remove(x): x not in list")]
 
 
 def _comparison(test: Any) -> Any:

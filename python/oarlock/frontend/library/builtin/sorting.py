@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.evaluation.library_callees import traced_once
-from oarlock.frontend.intrinsics.identity_tests import is_surely
+from oarlock.frontend.intrinsics.identity_tests import are_equal_items
 from oarlock.frontend.intrinsics.sequences import (
     holds_one_real_type,
     insert_from,
-    is_on_heap,
     item_at,
+    moves_to_be_sorted,
     remove_span,
     reverse_span,
     run_time_list,
@@ -37,13 +37,9 @@ from oarlock.frontend.state.tracer import Tracer
 _NAN = "compiled code cannot sort NaN as Python does; use `np.sort`"
 
 
-def are_equal_items(a: Any, b: Any) -> bool:
-    return is_surely(a, b) or (a is not None and b is not None and bool(a == b)) or (a is None and b is None)
-
-
 @implements(list.sort)
 def _sort(self: list[Any], *, key: Any = None, reverse: Any = False) -> None:
-    if is_on_heap(self):
+    if moves_to_be_sorted(self):
         return _sort_on_heap(self, key, bool(reverse))
     keys = self if key is None else [key(item) for item in self]
     order = sorted_now(keys, reverse) if is_known(len(keys)) and is_known(reverse) else None

@@ -6,10 +6,12 @@ import collections.abc
 import operator
 from typing import Any
 
+from oarlock.frontend.intrinsics.identity_tests import are_equal_items
 from oarlock.frontend.intrinsics.sequences import (
     growing_end,
     heap_items,
     is_on_heap,
+    item_at,
     moves_in_loops,
     position_in,
 )
@@ -80,6 +82,16 @@ class _Tuple(_Sequence):
         if isinstance(index, slice):
             return _Tuple(self.data[index]) if is_on_heap(self.data) else tuple(self.data[index])
         return self.data[self._checked(index, "tuple")]
+
+    def __eq__(self: Any, other: Any) -> Any:
+        if not isinstance(other, tuple):
+            return NotImplemented
+        if len(self.data) != len(other):
+            return False
+        for position, item in enumerate(other):
+            if not are_equal_items(item_at(self.data, position), item):
+                return False
+        return True
 
     def __add__(self: Any, other: Any) -> Any:
         return _Tuple(self.data + _listed(other)) if isinstance(other, tuple) else NotImplemented
