@@ -71,6 +71,23 @@ FLOW = rules("""
     & while _i > 0:
         _i <<-= 1 | //= 2>>
         $do(_i=int)
+    do: def _g(_e):
+        $do(_e=T)
+        return $U(_e=T)
+    & $new(_r=list[U]) = <<[_g(_f) for _f in @list[T]] | list(map(_g, @list[T]))>>
+    do: def _g():
+        for _e in @list[T]:
+            if $bool(_e=T):
+                yield $U(_e=T)
+    & for _f in _g():
+        $do(_f=U)
+    do: for _e in @list[T]:
+        if $bool(_e=T):
+            break
+    else:
+        $do()
+    do: if $bool and $bool:
+        return $T
     do: print($P)
     do: print(<<@P | @P, $int, sep='|' | f'{@P} {$int:4d}' | repr(@P)>>)
     M: copy.<<copy | deepcopy>>(@M)

@@ -1,6 +1,6 @@
 """Writes a program's classes, and the productions that go with their attributes.
 
-Each class has a subclass, a method `weight`, and an int attribute `tag` that `__init__` does not set.
+Each class has a subclass, a method `weight`, and an int attribute `tag` that only some instances have.
 """
 
 import textwrap
@@ -28,6 +28,8 @@ RULES = rules("""
     int: <<getattr(@C, 'tag', -1) | @C.tag>>
     bool: hasattr(@C, 'tag')
     do: @C.tag = $int
+    do: @C.v <<= $float | += 0.5 | = $bool>>
+    C: (@C if $bool else copy.<<copy | deepcopy>>(@C))
     do: for _e in @list[C]:
         if $bool(_e=C):
             _e.tag = $int(_e=C)
@@ -46,6 +48,21 @@ class Class:
         held += [writer.new_kind(1, "P") for _ in range(random.choice((0, 0, 1)))]
         self.fields = {"v": kind("int"), **dict(zip("abc", held, strict=False))}
         self.links = {field: x for field, x in self.fields.items() if x in links}
+        self.initialising = [f"self.{field} = {field}" for field in self.fields]
+        random.shuffle(self.initialising)
+        if writer.chance(0.4):
+            early = writer.expand(random.choice(self._early_steps()), 0)
+            self.initialising.insert(random.randrange(len(self.initialising) + 1), early)
+
+    def _early_steps(self):
+        """What `__init__` may do while the instance still lacks attributes."""
+        steps = ["if v % 2:\n    self.tag = <<v | 0.5>>", "if v == <<7 | 12>>:\n    raise Failure(v)"]
+        for field, held in self.links.items():
+            if held.name == "opt":
+                steps.append(f"if {field} is not None and v % 3 == 0:\n    {field}.{field} = self")
+            elif held.name == "list":
+                steps.append(f"if v % 3 == 0:\n    {field}.append(self)")
+        return steps
 
     def rules(self):
         name, given = self.name, ", ".join(f"${x}" for x in self.fields.values())
@@ -73,7 +90,7 @@ class Class:
             lines.append(f"__slots__ = {(*self.fields, 'tag')}")
         if self.style != "dataclass":
             lines.append(f"def __init__(self, {', '.join(self.fields)}):")
-            lines += [f"    self.{field} = {field}" for field in self.fields]
+            lines += [textwrap.indent(x, "    ") for x in self.initialising]
         base, derived = (textwrap.indent("\n".join(x), "    ") for x in self.methods.values())
         return "\n".join(
             [

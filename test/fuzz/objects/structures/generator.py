@@ -100,6 +100,11 @@ class Builder:
         self.parameters = [
             Place(writer.name("a"), self._data_kind()) for _ in range(self.random.choice((0, 1, 1, 1, 2, 2)))
         ]
+        if self.parameters and writer.chance(0.35):  # It may be a part of the first, or share parts with it.
+            parts = [x for x in self.parameters[0].kind.walk() if x.parts or x.name in ("array", *CLASSES)]
+            self.parameters[1:] = [
+                Place(writer.name("a"), x) for x in self.random.sample(parts, len(parts[:1]))
+            ]
         self.parameters.append(Place("n", INT, False))
         writer.scope = writer.scope + self.parameters
 
@@ -185,7 +190,7 @@ class Builder:
         for write in [self._variable] * (len(self.parameters) == 1 or writer.chance(0.4)) + plan:
             self._add_statement(write, first)
         others = [self.call(LARGE), self.call(SMALL)]
-        if len(self.parameters) > 1 and writer.chance(0.25):
+        if len(self.parameters) > 1 and writer.chance(0.35):
             others.append(self.call(LARGE, self.random.choice(list(INTS))))
         steps, source = [first], self.source()
         for step in others:

@@ -27,7 +27,7 @@ class _Sampler:
     def __init__(self, names, random, size, as_int):
         self.names, self.random, self.size, self.as_int = names, random, size, as_int
         self.made = collections.defaultdict(list)
-        self.sharing, self.letters = random.choice((0, 0.1, 0.3)), random.choice(LETTERS)
+        self.sharing, self.letters = random.choice((0, 0.1, 0.3, 0.5)), random.choice(LETTERS)
         self.instances_left = size + 1
 
     def value(self, wanted, size):
