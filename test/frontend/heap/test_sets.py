@@ -61,6 +61,12 @@ def test_a_frozenset_as_an_argument(given, x):
     return x in given, given | {x}, given <= {1, 2, 3}
 
 
+@agrees_on_heap((ints(9, 90, 30),), (ints(90, 40, 3),))
+def test_any_number_of_operands(rows):
+    sets = [set(row) for row in rows]
+    return frozenset().union(*rows), set.intersection(*sets), set.issubset(sets[0], sets[1])
+
+
 @agrees_on_heap((1,), (40,))
 def test_displays_have_the_order_of_the_codes_constants(x):
     numbers = {32, 8, 0, 16, 64}

@@ -291,11 +291,15 @@ def _dict(node: Any, t: Tracer) -> Any:
 @on(gast.Call)
 def _call(node: Any, t: Tracer) -> Any:
     function = evaluate(t, node.func)
-    if any(isinstance(x, gast.Starred) for x in node.args) and any(function is x for x in _SPREADING):
+    is_spread = any(isinstance(x, gast.Starred) for x in node.args)
+    unbound, *receiver = function.parts if isinstance(function, v.Method) else [function]
+    if is_spread and any(function is x for x in _SPREADING):
         function, args = (
             table.TABLE[f"spread.{function.__name__}"].function,
             [_spread_into_list(t, node.args)],
         )
+    elif is_spread and (entry := table.lookup(("spread", id(unbound)))):
+        function, args = entry.function, [_spread_into_list(t, node.args), *receiver]
     else:
         args = _spread(t, node.args)
     kwargs: dict[str, Any] = {}

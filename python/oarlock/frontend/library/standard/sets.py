@@ -63,14 +63,23 @@ class _Algebra:
         made._add_all(items, True)
         return made
 
-    def union(self: Any, *others: Any) -> Any:
+    def union(self, *others: Any) -> Any:
+        return self._union_of(others)
+
+    def intersection(self, *others: Any) -> Any:
+        return self._intersection_of(others)
+
+    def difference(self, *others: Any) -> Any:
+        return self._difference_of(others)
+
+    def _union_of(self: Any, others: Any) -> Any:
         joined = self._made_of(self)
         for other in others:
             if not isinstance(other, set | frozenset) or (other := _alike(self, other)) is not self:
                 joined._add_all(other)
         return joined
 
-    def intersection(self: Any, *others: Any) -> Any:
+    def _intersection_of(self: Any, others: Any) -> Any:
         common = self if others else self._made_of(self)
         for other in others:
             common = common._intersection(other)
@@ -102,7 +111,7 @@ class _Algebra:
                 self._put(key, mark)
         return self
 
-    def difference(self: Any, *others: Any) -> Any:
+    def _difference_of(self: Any, others: Any) -> Any:
         left = self._difference(others[0]) if others else self._made_of(self)
         for other in others[1:]:
             left._remove_all(other)
@@ -227,6 +236,9 @@ class _Mutable(_Algebra):
         self._clear()
 
     def update(self, *others: Any) -> None:
+        self._update_of(others)
+
+    def _update_of(self, others: Any) -> None:
         for other in others:
             self._add_all(other)
 
@@ -346,20 +358,47 @@ def _opened(t: Tracer, constant: frozenset[Any], needs_order: bool) -> v.Object:
     return table_of(t, constant) if needs_order or t.hints.heap.is_on else _keys_of(t, constant)
 
 
-def _on_constant(name: str) -> Any:
-    def method(self: frozenset[Any], *others: Any) -> Any:
+def _receiver(real: type, name: str, given: Any) -> Any:
+    if not isinstance(given, real):
+        kinds = f"'{real.__name__}' objects doesn't apply to a '{type(given).__name__}' object"
+        raise TypeError(f"descriptor '{name}' for {kinds}")
+    return _opened(given, False) if is_known(given) else given
+
+
+def _unbound(real: type, name: str) -> Any:
+    """As in `set.union(a, b)`. A constant frozenset has these as its methods."""
+
+    def method(self: Any, *others: Any) -> Any:
         if name.startswith("__") and not isinstance(others[0], set | frozenset):
             return NotImplemented
-        return getattr(_opened(self, False), name)(*others)
+        return getattr(_receiver(real, name, self), name)(*others)
 
     return method
 
 
-for _name in (
+def _spreading(real: Any, name: str) -> Any:
+    """As in `set.union(*sets)`, of which only the run may know the number."""
+
+    def method(others: list[Any], *bound: Any) -> Any:
+        if not (bound or others):
+            raise TypeError(f"unbound method {real.__name__}.{name}() needs an argument")
+        first, rest = (bound[0], others) if bound else (others[0], others[1:])
+        return getattr(_receiver(real, name, first), f"_{name}_of")(rest)
+
+    return method
+
+
+_SHARED_METHODS = (
     *"union intersection difference symmetric_difference isdisjoint issubset issuperset".split(),
     *(f"__{x}__" for x in "or and sub xor eq ne le ge lt gt".split()),
-):
-    implements(getattr(frozenset, _name))(_on_constant(_name))
+)
+for _real, _own in ((set, "add discard remove pop clear copy update".split()), (frozenset, [])):
+    for _name in (*_SHARED_METHODS, *_own):
+        implements(getattr(_real, _name))(_unbound(_real, _name))
+for _name in ("union", "intersection", "difference", "update"):
+    for _owner, _kind in ((set, set), (frozenset, frozenset), (_Mutable, (set, frozenset))):
+        if hasattr(_owner, _name):
+            implements(("spread", id(getattr(_owner, _name))))(_spreading(_kind, _name))
 
 
 @implements("constant_sets.as_table")
