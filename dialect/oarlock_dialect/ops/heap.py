@@ -274,6 +274,20 @@ class Identity(HeapOp):
 identity = register(Identity())
 
 
+class FirstAddress(HeapOp):
+    """Where the first element of the reference `array` lies, as an `int`."""
+
+    name = "first_address"
+    operands, attributes = ("array",), {}
+
+    def infer(self, array: Array) -> Number:
+        require(isinstance(array, Array) and array.ref, "the operand must be a reference")
+        return PY_INT
+
+
+first_address = register(FirstAddress())
+
+
 class DepthLeft(Op):
     """How many more frames Python would let the caller of the program nest."""
 

@@ -263,6 +263,11 @@ def _unbox(lowering: Lowering, given: Tensor, type: Array) -> Strided:
     return Strided.from_fields(Memory(buffer, lowering.result_aliases), tuple(map(Poly.of, fields)))
 
 
+@rule(heap.first_address)
+def _first_address(lowering: Lowering, array: Strided) -> Node:
+    return _address(lowering.host, array).node
+
+
 @rule(heap.same)
 def _same(lowering: Lowering, *handles: Tensor) -> Node:
     first, second = _integers(lowering, *handles)

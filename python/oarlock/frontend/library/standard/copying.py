@@ -154,6 +154,8 @@ class _DeepCopy:
 
 @primitive
 def _copied_item(t: Tracer, deep_copy: _DeepCopy, item: Any) -> Any:
+    if any(isinstance(x, v.Array) and x.type.ref for x in v.contained(item)):
+        t.hints.turn_heap_on()  # Only there is an array that the list holds twice copied once.
     return deep_copy.picked(deep_copy, item)
 
 

@@ -16,7 +16,7 @@ from oarlock.frontend.heap import lists, records, samples, slots
 from oarlock.frontend.library.primitives import for_each_type, refuse
 from oarlock.frontend.library.standard.copy_hooks import require_plain_copy
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.forms import shapes_in
+from oarlock.frontend.model.forms import hole_types, shapes_in
 from oarlock.frontend.model.shapes import Shape
 from oarlock.frontend.model.table import primitive
 from oarlock.frontend.provenance import is_stand_in
@@ -28,23 +28,36 @@ _IMMUTABLE: Any = (bool, int, float, complex, str, bytes, np.number, np.bool_, e
 
 
 class _Copies:
-    """For each shape, a list of the copies that have been made of its objects."""
+    """For each shape, and each dtype and rank of array, a list of the copies that have been made."""
 
-    def __init__(self, made: dict[Shape, v.Object]) -> None:
-        self.made = made
+    def __init__(
+        self, made: dict[Shape, v.Object], arrays: dict[Hashable, tuple[v.Object, v.Object]]
+    ) -> None:
+        self.made, self.arrays = made, arrays
+        """With each list of arrays goes a dict of their positions."""
 
 
 def deep_copy(t: Tracer, value: Any) -> Any:
-    types = t.hints.heap
-    samples.catch_up_from(t, shapes := [x.root for x in shapes_in(slots.SlotMerger(t).describe(value))])
+    types, outermost = t.hints.heap, slots.SlotMerger(t).describe(value)
+    samples.catch_up_from(t, shapes := [x.root for x in shapes_in(outermost)])
     for shape in shapes:
         if shape.kind not in (list, dict) and not is_stand_in(shape.kind):
             records.require_whole(t, shape)
             samples.catch_up_from(t, [shape])
         inner = (x.root for form in types.note_used(shape).slots.values() for x in shapes_in(form))
         shapes += [x for x in dict.fromkeys(inner) if x not in shapes]
-    made = {shape: lists.new(t, types.shape_at((t.site(), shape), list)) for shape in shapes}
-    return t.call(_copy_of_all, value, _Copies(made))
+    forms = [outermost, *(form for shape in shapes for form in shape.root.slots.values() if form)]
+    kinds = ((x.dtype, x.rank) for form in forms for x in hole_types(form) if getattr(x, "ref", False))
+
+    def new_list(of: Hashable) -> v.Object:
+        return lists.new(t, types.shape_at((t.site(), of), list))
+
+    arrays: Any = {kind: (new_list(kind), t.call(_new_dict)) for kind in dict.fromkeys(kinds)}
+    return t.call(_copy_of_all, value, _Copies({shape: new_list(shape) for shape in shapes}, arrays))
+
+
+def _new_dict() -> dict[Any, int]:
+    return {}
 
 
 def _copy_of_all(value: Any, copies: _Copies) -> Any:
@@ -60,7 +73,7 @@ def _copy_of(value: Any, copies: _Copies, places: dict[int, int]) -> Any:
     if (made_so_far := _copies_like(value, copies)) is None:
         if isinstance(value, tuple):
             return _like(value, tuple([_copy_of_any(part, copies, places) for part in value]))
-        return copy.copy(value)
+        return _copy_of_array(value, copies) if isinstance(value, np.ndarray) else copy.copy(value)
     if _identity(value) in places:
         return made_so_far[places[_identity(value)]]
     if isinstance(value, tuple):
@@ -77,6 +90,17 @@ def _copy_of(value: Any, copies: _Copies, places: dict[int, int]) -> Any:
     elif not isinstance(value, set | frozenset):
         _replace_attributes(made, lambda item: _copy_of_any(item, copies, places))
     return made
+
+
+def _copy_of_array(array: Any, copies: _Copies) -> Any:
+    """Compiled code knows an array only by where its elements lie."""
+    made, places = _arrays_like(array, copies)
+    # NumPy's `strides` are not known for every array, so the second element along each axis stands for them.
+    seconds = [_first_address(np.moveaxis(array, axis, 0)[1:]) for axis in range(array.ndim)]
+    place = places.setdefault((_first_address(array), *seconds, *array.shape), len(made))
+    if place == len(made):
+        made.append(copy.copy(array))
+    return made[place]
 
 
 def _with_same_keys(value: Any) -> Any:
@@ -104,6 +128,18 @@ def _copies_like(t: Tracer, value: Any, copies: _Copies) -> v.Object | None:
     if not found:  # The shapes have widened since they were listed.
         raise Restart
     return found[0]
+
+
+@primitive
+def _arrays_like(t: Tracer, array: v.Array, copies: _Copies) -> tuple[v.Object, v.Object]:
+    if (found := copies.arrays.get((array.dtype, array.rank))) is None:
+        raise Restart
+    return found
+
+
+@primitive
+def _first_address(t: Tracer, array: v.Array) -> v.Number:
+    return v.Number(t.emit(heap.first_address, array.value))
 
 
 @primitive
