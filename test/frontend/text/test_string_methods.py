@@ -261,8 +261,8 @@ def test_formats_agree_with_cpython():
         percent = "%d %5s %-6.2f %03d %x %s" % (n, text, x, n, n, x), "%d%% %r" % (n, text)  # noqa: UP031
         others = (
             f"{n:+,}|{x:^12.1%}|{text!a:.3}|{text!r}|{n > 0}|{x:{len(text) % 9}.2f}",
-            "{}-{:3}".format(text, n),
-        )  # noqa: UP032
+            "{}-{:3}".format(text, n),  # noqa: UP032
+        )
         return (
             len(text),
             plain,

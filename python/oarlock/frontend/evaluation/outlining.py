@@ -243,6 +243,7 @@ def _emit_call(t: Tracer, outlined: Outlined, given: list[v.Runtime]) -> Any:
     with ir.InsertionPoint(t.emitter.block), t.emitter.location():
         results = func.CallOp([x.value.type for x in outlined.returned], outlined.name, operands).results
     t.note_lasting_change()  # The callee may write to its arguments.
+    t.hints.heap.resized.append(None)
     actual = dict(zip(outlined.parameters, given, strict=True))
     for x, value in zip(outlined.returned, results, strict=True):
         actual[x] = type(x)(value, x.hints, _renumbered(x.tensor_info, given))

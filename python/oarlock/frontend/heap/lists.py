@@ -115,7 +115,9 @@ def append_copies(t: Tracer, box: v.Object, value: Any, count: Any) -> None:
     """`count` is not negative. The list must be one that no write-back could find half filled."""
     _admit(t, box, value := flow.narrowed(t, value))
     _resize(t, heap.vector_insert, box, start := length(t, box), count)
-    is_zero = isinstance(value, int | float | np.generic) and value == 0 and not np.signbit(value)
+    is_zero = (
+        isinstance(value, int | float | np.integer | np.floating) and value == 0 and not np.signbit(value)
+    )
     if not isinstance(item_form(t, box), (Same, Hole) if is_zero else Same):  # New rows are zeros.
         loops.count(t, start, length(t, box), lambda position: _store(t, box, position, value), frozenset())
 

@@ -38,6 +38,9 @@ class Frame:
     frames_left: v.Number | None = None
     """At the start of a recursive callee: how many frames Python would allow beyond the callee's own."""
 
+    stands_for_c_call: bool = False
+    """Whether CPython would make a call in C here that counts towards the recursion limit."""
+
     @staticmethod
     def outermost() -> Frame:
         return Frame(None, v.Scope({}), None, None)  # type: ignore[arg-type]
@@ -58,8 +61,9 @@ class Frame:
     @property
     def is_pythons(self) -> bool:
         """Whether CPython would have a frame for it. From 3.12, a comprehension has none."""
-        return self.is_users and not (
-            sys.version_info >= (3, 12) and self.code.definition.name.endswith("comp>")
+        return self.stands_for_c_call or (
+            self.is_users
+            and not (sys.version_info >= (3, 12) and self.code.definition.name.endswith("comp>"))
         )
 
     @property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import sys
 from typing import Any
 
 from oarlock.frontend.intrinsics.sequences import item_at
@@ -31,6 +32,12 @@ def _made_on_heap(t: Tracer, kind: type) -> v.Object:
     return instances.instantiate(t, kind, (), {})
 
 
+@primitive
+def _count_towards_recursion_limit(t: Tracer) -> None:
+    """From Python 3.12, only the frames of Python's functions do."""
+    t.frame.stands_for_c_call = sys.version_info < (3, 12)
+
+
 def _key_of(args: tuple[Any, ...], keywords: dict[str, Any], typed: bool) -> Any:
     """As in CPython, a lone `int` or `str` is its own key, so `f(1)` and `f(1.0)` are cached apart."""
     if not (typed or keywords) and len(args) == 1 and (type(args[0]) is int or type(args[0]) is str):
@@ -51,6 +58,7 @@ class _Cached:
         self._counts: _Counts = _made_on_heap(_Counts)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        _count_towards_recursion_limit()
         results, key, mixed = self._results, _key_of(args, keywords, self._typed), 0
         if self._maxsize != 0:
             position, slot = results.search(key, mixed := stored_hash(key))

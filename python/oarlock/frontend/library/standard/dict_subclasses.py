@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import heapq
 import itertools
 import operator
 from typing import Any
@@ -232,8 +233,9 @@ class _Counter(_Wrapper):
         return sum(self.values())
 
     def most_common(self, n: Any = None) -> list[Any]:
-        ranked = sorted(self.items(), key=lambda item: item[1], reverse=True)
-        return ranked if n is None else ranked[: max(n, 0)]
+        if n is None:
+            return sorted(self.items(), key=operator.itemgetter(1), reverse=True)
+        return heapq.nlargest(n, self.items(), key=operator.itemgetter(1))
 
 
 def _of_positive(counts: Any) -> Any:

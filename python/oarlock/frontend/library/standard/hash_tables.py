@@ -344,7 +344,8 @@ def _share_shapes(t: Tracer, hashes: v.Object, slots: v.Object) -> None:
     """With the same shapes in all tables, one callee fills the slots of them all."""
     for box, item in ((hashes, _HOLE), (slots, _FREE)):
         if box.is_on_heap:
-            heap_slots.admit(t, shared := t.hints.heap.shape_at((HashTable, type(item)), list), ITEM, item)
+            site: Any = HashTable, type(item)
+            heap_slots.admit(t, shared := t.hints.heap.shape_at(site, list), ITEM, item)
             t.unify(shared, box.shape)
 
 

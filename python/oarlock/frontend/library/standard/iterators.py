@@ -133,6 +133,9 @@ def _group_by(iterable: Any, key: Any = None) -> Iterator[Any]:
 
 def _groups(items: Any, key: Any) -> Iterator[Any]:
     """A group takes its items from the same iterator, and has no more once the next group has begun."""
+    item: Any
+    item_key: Any
+    has_item, is_head, number = False, False, 0
 
     def advance() -> bool:
         nonlocal item, item_key, has_item, is_head
@@ -148,9 +151,6 @@ def _groups(items: Any, key: Any) -> Iterator[Any]:
             has_item = False
             yield item
 
-    item: Any
-    item_key: Any
-    has_item, is_head, number = False, False, 0
     if advance():
         while True:
             group_key, is_head = item_key, True  # Its key is the very same object, even if that is a NaN.

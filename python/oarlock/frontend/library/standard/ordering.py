@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oarlock.frontend.evaluation.library_callees import traced_once
-from oarlock.frontend.intrinsics.sequences import item_at, moves_in_loops, run_time_list, set_at
+from oarlock.frontend.intrinsics.sequences import is_on_heap, item_at, moves_in_loops, run_time_list, set_at
 from oarlock.frontend.library.primitives import refuse
 from oarlock.frontend.model.table import implements
 
@@ -92,12 +92,34 @@ def _heapify(heap: list[Any], /) -> None:
 
 @implements(heapq.nsmallest)
 def _smallest(n: int, iterable: Any, key: Any = None) -> list[Any]:
-    return sorted(iterable, key=key)[: max(n, 0)]
+    return _first_in_order(n, list(iterable), key, False)
 
 
 @implements(heapq.nlargest)
 def _largest(n: int, iterable: Any, key: Any = None) -> list[Any]:
-    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+    return _first_in_order(n, list(iterable), key, True)
+
+
+def _first_in_order(count: int, items: list[Any], key: Any, reverse: bool) -> list[Any]:
+    """An item is passed over unless it beats the last of the best so far, which are sorted out now and then."""
+    if count <= 0:
+        return []
+    if not is_on_heap(items) or isinstance(key, KeyFromComparison):
+        return sorted(items, key=key, reverse=reverse)[:count]
+    best, is_full = run_time_list(), False
+    for position, item in enumerate(items):
+        rank = item if key is None else key(item)
+        if not is_full or (best[count - 1][0] < rank if reverse else rank < best[count - 1][0]):
+            best.append((rank, item))
+        if len(best) >> 1 > count or position == len(items) - 1:
+            best.sort(key=_rank_of, reverse=reverse)
+            del best[count:]
+            is_full = True
+    return [item for _, item in best]
+
+
+def _rank_of(row: tuple[Any, Any]) -> Any:
+    return row[0]
 
 
 @implements(heapq.merge)
