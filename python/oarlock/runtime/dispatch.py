@@ -75,6 +75,8 @@ class Dispatcher(NativeCallable):
         self._reasons: dict[Signature, str] = {}
         self.meters: dict[Signature, Meter] = {}
         """For the signatures whose calls can be left to the interpreter, if converting their inputs costs too much."""
+        self.reruns: dict[Signature, Callable[..., Any]] = {}
+        """For those whose calls the interpreter can make again from the start, if an int outgrows 64 bits."""
         self.__call__: Callable[..., Any] = self._miss
         self._tail: Callable[..., Any] = self._miss
         if self.device == "cuda":
@@ -219,8 +221,8 @@ class Dispatcher(NativeCallable):
         layout, tensors = self._layout_for(signature, arguments), tensor_inputs(signature, arguments)
         if (key := (signature, form, tensors, layout)) not in self._plans:
             program = self.build_for(signature, layout)
-            meter = self.meters.get(signature)
-            plan = Plan(signature, form, places, tensors, self.support.core, layout, program, meter=meter)
+            core, meter, rerun = self.support.core, self.meters.get(signature), self.reruns.get(signature)
+            plan = Plan(signature, form, places, tensors, core, layout, program, meter=meter, rerun=rerun)
             self._chain(plan)
             plan.overtake(self._plans.values())
             self.call_through(self.support.core)

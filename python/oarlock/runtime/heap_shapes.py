@@ -33,6 +33,10 @@ def referred_to(shape: Any) -> set[int]:
     return {cell[1] for cell in cells_of(shape) if cell[0] == "reference"}
 
 
+def hold_arrays(shapes: Sequence[Any]) -> bool:
+    return any(cell[0] == "array" for shape in shapes for cell in cells_of(shape))
+
+
 def written_names(shape: Any) -> list[str]:
     return shape["written"] if shape["kind"] in RECORD_KINDS else []
 

@@ -89,7 +89,7 @@ def _consider_real_calls(t: Tracer, code: v.Code, outer: Sequence[Frame]) -> Non
 def _stop_library_recursion(t: Tracer, code: v.Code) -> None:
     """Comparing or hashing nested data goes round for ever if their shapes refer to themselves."""
     frame, times = t.frame, 0
-    while frame.caller is not None and frame.frames_left is None:
+    while frame.caller is not None and frame.frames_left is None and not frame.is_users:
         frame, times = frame.caller, times + (frame.code.definition is code.definition)
     is_plain = not (code.definition.yields or code.born)
     if times > MAX_LIBRARY_NESTING and is_plain and code.definition not in t.hints.heap.recursive:

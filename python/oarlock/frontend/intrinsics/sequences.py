@@ -250,8 +250,12 @@ def _is_moved(t: Tracer, box: v.Object) -> bool:
 def _is_indexed_on_heap(t: Tracer, box: v.Object, index: Any) -> bool:
     if not isinstance(index, int) and not box.is_on_heap and not outside_lists.is_in_place(box):
         placement.prefer(t, box)
-        if t.hints.heap.is_on and len(v.parts_of(t.read(box))) > FEW_OBJECTS and box.source is None:
+        length = len(v.parts_of(t.read(box)))
+        is_passed = box.source is not None and box.source.path[0].step == "argument" and box.kind is list
+        if t.hints.heap.is_on and length > FEW_OBJECTS and box.source is None:
             t.move_to_heap(box)
+        if t.hints.heap.is_on and length > SMALL_LIST and is_passed:  # Unlike a global, it is seldom a table.
+            placement.prefer_outside(t, box.source, t.outside.target_of(box), has_varied=True)
     return box.is_on_heap
 
 

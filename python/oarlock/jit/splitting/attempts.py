@@ -46,6 +46,14 @@ class ConvertsTooMuch(Declined):
         )
 
 
+class OutgrowsWord(Declined):
+    def __init__(self) -> None:
+        super().__init__(
+            "an int in it needed more than 64 bits, so that call was made again from its start",
+            "reduce the int with a mask or a modulus, or make it a float",
+        )
+
+
 class Unsettled(Declined):
     def __init__(self, why: str) -> None:
         super().__init__(

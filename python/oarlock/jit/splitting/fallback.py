@@ -7,13 +7,14 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from mlir import ir
 
 from oarlock.errors import CompileError, Refusal
 from oarlock.jit.splitting import costs
-from oarlock.jit.splitting.attempts import ConvertsTooMuch, Declined, NotWorthIt, Unsettled, attempt
+from oarlock.jit.splitting.attempts import Declined, NotWorthIt, Unsettled, attempt
 from oarlock.jit.splitting.program import SplitProgram
 from oarlock.jit.splitting.rations import WHOLE_FUNCTION, Account, Variety
-from oarlock.jit.splitting.relief import Relief
+from oarlock.jit.splitting.relief import Relief, leaves_no_trace
 from oarlock.jit.splitting.routes import Routes
 from oarlock.jit.splitting.split import Split
 from oarlock.jit.splitting.steps import Steps
@@ -50,7 +51,6 @@ class Fallback:
         self._by_types: dict[tuple[Any, ...], SplitProgram] = {}
         self._by_refusal: dict[Hashable, SplitProgram] = {}
         self._routes = Routes(decorated, original, declared, decorated.end_chain_with)
-        self._relief: Relief | None = None
         self._variety, self._account = Variety(SHAPES, set()), Account()
         self._is_attempting = self._was_refused = self._has_met_traps = False
         self._not_worth_it: list[Signature] = []
@@ -97,27 +97,34 @@ class Fallback:
             return trace()
         if not self._variety.has_room(arguments.values()):
             raise Unsettled(reason)
-        works: list[costs.Work] = []
+        found: list[tuple[costs.Work, bool]] = []
+
+        def examine(module: ir.Module, signature: Signature) -> None:
+            found.append((costs.work_in(module), leaves_no_trace(module, signature)))
+
         with self._account.charged(WHOLE_FUNCTION, self._variety) as ration:
-            signature = trace(Terms(ration, lambda module, _: works.append(costs.work_in(module))))
+            signature = trace(Terms(ration, examine))
         self._variety.note(signature, arguments.values())
         if self._passes:  # The interpreter would not apply them.
             return signature
-        if costs.is_clear_loss(works[0], signature):
+        work, can_rerun = found[0]
+        if costs.is_clear_loss(work, signature):
             self._not_worth_it.append(signature)
             raise NotWorthIt
         if signature.read_whole and not self._declared:  # Only the entry checks declared types.
-            self._own_relief().watch(signature, works[0])
+            self._relief.watch(signature, work)
+        if can_rerun and signature.watched is None:
+            self._relief.allow_reruns(signature, work)
         return signature
 
-    def _own_relief(self) -> Relief:
-        if self._relief is None:
-            file, line = self._start()
-            refusal = ConvertsTooMuch().refusal._replace(file=file, line=line)
-            program = SplitProgram(self._decorated, self._original, self.steps, (), self._account, False)
-            report = functools.partial(self.steps.add, refusal, may_warn=False)
-            self._relief = Relief(self._decorated, self._original, program, report)
-        return self._relief
+    @functools.cached_property
+    def _relief(self) -> Relief:
+        program = SplitProgram(self._decorated, self._original, self.steps, (), self._account, False)
+        return Relief(self._decorated, self._original, program, self._note_relief)
+
+    def _note_relief(self, why: Declined) -> None:
+        file, line = self._start()
+        self.steps.add(why.refusal._replace(file=file, line=line), may_warn=False)
 
     def savable_signatures(self) -> list[Signature]:
         if self._was_refused:

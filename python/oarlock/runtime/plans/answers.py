@@ -11,11 +11,12 @@ from oarlock.runtime.plans.table import Recipe, TableWriter
 from oarlock.runtime.templates import TEXT_ERRORS, TEXT_OPERATIONS, kept_exceptions, located
 
 Handler = Callable[[Any], Any]
+TOO_LARGE = "a Python int in compiled code has 64 bits, and this one needs more"
 
 
 def _word(number: int) -> int:
     if not -(2**63) <= (number := int.__int__(number)) < 2**63:
-        raise OverflowError("a Python int in compiled code has 64 bits, and this one needs more")
+        raise OverflowError(TOO_LARGE)
     return number
 
 

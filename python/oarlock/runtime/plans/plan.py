@@ -17,7 +17,7 @@ from oarlock.runtime.plans.guards import add_guard
 from oarlock.runtime.plans.inputs import take_inputs
 from oarlock.runtime.plans.locks import take_locks
 from oarlock.runtime.plans.meters import Meter
-from oarlock.runtime.plans.results import Boxer
+from oarlock.runtime.plans.results import Boxer, IntOutgrown
 from oarlock.runtime.plans.table import Places, TableWriter
 from oarlock.runtime.signatures import (
     Layout,
@@ -37,6 +37,7 @@ class Plan:
     """`entry` runs the program if a call fits, and otherwise calls the fallback.
 
     Without a program the plan only tests the guards. It then returns `True`, or `hands_to` makes the call.
+    A call in which an int outgrows compiled code is made again by `rerun`, if there is one.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Plan:
         program: Program | None = None,
         hands_to: Callable[..., Any] | None = None,
         meter: Meter | None = None,
+        rerun: Callable[..., Any] | None = None,
     ) -> None:
         argument_count = form.positional + len(form.keywords)
         self._writer = table = self._new_writer(core, places, argument_count)
@@ -75,7 +77,7 @@ class Plan:
         )
         has_changes = program and (signature.changes or signature.watched is not None)
         changes = Changes(table, signature, interface["sites"]) if has_changes else None
-        boxer = Boxer(table, signature, tensors, changes, heap)
+        boxer = Boxer(table, signature, tensors, changes, heap, rerun is not None)
         result = boxer.result(interface["results"]) if program else table.constant(True)
         sites = [boxer.site(site) for site in interface["sites"]]
         heap.add_step()
@@ -98,6 +100,8 @@ class Plan:
             table.address(*reversed(table.roots), *[0] * table.register_count),
             0 if hands_to is None else table.keep(hands_to),
             metered,
+            0 if rerun is None else table.keep(rerun),
+            table.keep(IntOutgrown),
             0,
         )
         self.entry = core.entry(ctypes.addressof(self._words), table.kept)

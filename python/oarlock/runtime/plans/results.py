@@ -28,6 +28,10 @@ from oarlock.runtime.templates import (
 )
 
 
+class IntOutgrown(Exception):
+    """Takes the place of the `OverflowError` for an int of more than 64 bits, in a call that can be made again."""
+
+
 class Boxer:
     def __init__(
         self,
@@ -36,8 +40,9 @@ class Boxer:
         tensors: frozenset[int],
         changes: Changes | None,
         heap: Conversion,
+        can_rerun: bool,
     ) -> None:
-        self._heap = heap
+        self._heap, self._can_rerun = heap, can_rerun
         self.table, self.signature, self.tensors, self._changes = table, signature, tensors, changes
 
     def result(self, descriptions: Sequence[list[Any]]) -> Recipe:
@@ -61,6 +66,8 @@ class Boxer:
             direct = answers.direct_call(self.table, self._heap, site["action"], leaves)
             given, compute = direct or self._through_template(site["action"], leaves)
             return given, hiding_our_frames(answers.answering(site, compute))
+        if self._can_rerun and site.get("message") == answers.TOO_LARGE:
+            return self.table.tuple_of([]), _start_again
         if "message" in site:
             values = [leaf.recipe(self.table, "copy") for leaf in leaves]
             return self.table.tuple_of(values), hiding_our_frames(functools.partial(_fail_check, site))
@@ -99,6 +106,10 @@ class Boxer:
                 fill_with_changes
             )
         return self.table.tuple_of(values), hiding_our_frames(fill)
+
+
+def _start_again(values: tuple[()]) -> None:
+    raise IntOutgrown
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:

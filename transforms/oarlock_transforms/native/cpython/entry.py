@@ -28,6 +28,7 @@ from oarlock_transforms.target import Target
 
 _NO_FIT = _FITS = 1
 """No object and no step has this address."""
+_START_AGAIN = 2
 
 
 class Plan(Record):
@@ -46,7 +47,9 @@ class Plan(Record):
     """What to call, if anything, with arguments that do fit. Such a plan has no program."""
     meter = Field(15)
     """Set if an interpreter can take over the calls that convert more than their work repays."""
-    overtaken_by = Field(16)
+    rerun, rerun_on = Field(16), Field(17)
+    """What to call, if anything, when the program fails with an exception of that class. Its changes are dropped."""
+    overtaken_by = Field(18)
     """A later plan to try before this one, if any."""
 
 
@@ -111,6 +114,10 @@ def define(unit: Unit, target: Target) -> None:
         acquire_gil(unit, frame)
         with when(frame.holds_locks.ne(0)):
             status.set(status.get() | unit.call("oar_release_locks", frame.address))
+        with when(status.get().ne(0) & plan.rerun.ne(0) & frame.interrupted.eq(0)):
+            with when(unit.call("PyErr_ExceptionMatches", plan.rerun_on, returns=INT32).ne(0)):
+                unit.call("PyErr_Clear")
+                leave(_START_AGAIN)
         with when(frame.twins.ne(0) & plan.program.ne(0)):
             unit.call("oar_write_twins", frame.twins)
         with when(status.get().eq(0)):
@@ -166,7 +173,7 @@ def define(unit: Unit, target: Target) -> None:
             result.set(run(frame.address))
         with when(plan.meter.ne(0)), when((frame.converted_bytes | frame.packed_items).ne(0)):
             unit.call("oar_weigh_call", frame.address, plan.meter)
-        with when(frame.twins.ne(0)):  # The program has not run.
+        with when(frame.twins.ne(0)):  # The program has not run, or its changes are dropped.
             unit.call("oar_end_twins", frame.address, 0)
         with when(frame.held.ne(0)):
             unit.call("oar_drop_held", frame.address)
@@ -177,6 +184,8 @@ def define(unit: Unit, target: Target) -> None:
         with when(step.get().eq(HANDED_ON)):
             taker = Ledger(Meter(plan.meter).ledger).hands_to
             leave(unit.call("oar_hand_on", taker, arguments, positional, keywords))
+        with when(result.get().eq(_START_AGAIN)):
+            leave(unit.call("oar_hand_on", plan.rerun, arguments, positional, keywords))
         with when(step.get().ne(0) & plan.hands_to.ne(0)):
             result.set(unit.call("PyObject_Vectorcall", plan.hands_to, arguments, positional, keywords))
         return_if(step.get().ne(0), result.get())

@@ -12,6 +12,7 @@ from oarlock.frontend.library.standard.hash_tables import HashTable, stored_hash
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.table import implements, primitive
 from oarlock.frontend.objects import instances
+from oarlock.frontend.state.restarts import Restart
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.schema import Unsupported
 
@@ -33,9 +34,13 @@ def _made_on_heap(t: Tracer, kind: type) -> v.Object:
 
 
 @primitive
-def _count_towards_recursion_limit(t: Tracer) -> None:
-    """From Python 3.12, only the frames of Python's functions do."""
-    t.frame.stands_for_c_call = sys.version_info < (3, 12)
+def _begin_call(t: Tracer, function: Any) -> None:
+    """Its cache decides how deep a recursion goes, so inlining one would only cost steps."""
+    t.frame.stands_for_c_call = sys.version_info < (3, 12)  # Since then, only Python's own frames count.
+    if isinstance(function, v.Function) and (own := function.key.definition) not in t.hints.heap.recursive:
+        if any(frame.code.definition is own for frame in t.frame.users_frames()):
+            t.hints.heap.recursive.add(own)
+            raise Restart
 
 
 def _key_of(args: tuple[Any, ...], keywords: dict[str, Any], typed: bool) -> Any:
@@ -58,7 +63,7 @@ class _Cached:
         self._counts: _Counts = _made_on_heap(_Counts)
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
-        _count_towards_recursion_limit()
+        _begin_call(self.__wrapped__)
         results, key, mixed = self._results, _key_of(args, keywords, self._typed), 0
         if self._maxsize != 0:
             position, slot = results.search(key, mixed := stored_hash(key))
