@@ -154,7 +154,11 @@ def stack(count: int, dtype: np.dtype = INT64, alignment: int = WORD) -> Pointer
     while function.name != "func.func":
         function = function.parent
     with ir.InsertionPoint.at_block_begin(body_of(function)):
-        return stack_here(constant(count), dtype, alignment)
+        room = stack_here(constant(count), dtype, alignment)
+        # Without a marker, LLVM 22's SROA merges vector stores that fill the room, and aborts if they run backwards.
+        if count > 1:
+            llvm.intr_lifetime_start(room.value)
+        return room
 
 
 def stack_here(count: Lanes, dtype: np.dtype = INT64, alignment: int = WORD) -> Pointer:
