@@ -15,7 +15,7 @@ from oarlock_dialect.types import HANDLE, PY_BOOL, PY_FLOAT, PY_INT
 ROW_SIZES: dict[type, int] = {str: 4, bytes: 1}
 VIEW = (HANDLE, PY_INT, PY_INT)
 _PLACE = (HANDLE, PY_INT)
-NOT_PLAIN = -(2**62)
+NOT_PLAIN, SHARED_HASHES = -(2**62), 2**61
 
 
 class Classes(enum.IntFlag):
@@ -70,7 +70,14 @@ def _op(name: str, views: str, numbers: str, gives: Any, description: str) -> Te
 
 equal = _op("equal", "a b", "", PY_BOOL, "Whether two views have the same characters.")
 order = _op("order", "a b", "", PY_INT, "Below 0 if `a` sorts first, above 0 if `b` does, and else 0.")
-hash_ = _op("hash", "text", "", PY_INT, "A number that equal views share: for one character, its code.")
+hash_ = _op(
+    "hash",
+    "text",
+    "",
+    PY_INT,
+    "A number that equal views share: for one character, its code. One below 2**61 belongs to one text only.",
+)
+hash_.effect = Effect.PURE  # So that a key which is looked up twice is hashed once.
 python_hash = _op("python_hash", "text", "", PY_INT, "What `hash` gives for it in the process that runs it.")
 sort_key = _op(
     "sort_key",

@@ -10,6 +10,7 @@ from oarlock_transforms.native.core.frame import Block, Frame
 from oarlock_transforms.native.core.heap_cells import Chunk, FreeRun, Heap, cell_bytes, class_of
 from oarlock_transforms.native.core.heap_objects import (
     LARGEST_ROWS_IN_CELL,
+    OWN_ROWS_AT,
     ROWS_CODE,
     VECTOR_BYTES,
     HeapObject,
@@ -22,6 +23,7 @@ from oarlock_transforms.target import Target
 LEAST_CHUNK, LARGEST_CHUNK = 512, 256 << 10
 """Each chunk of a class is larger than the last, so a call with few objects takes little."""
 _CLEARED_IN_LINE = 4
+_MOST_OWN_ROWS = 512 - OWN_ROWS_AT
 MOST_ROWS = 2**44
 """Their bytes cannot overflow a word, whatever the layout."""
 
@@ -38,6 +40,21 @@ def _clear(unit: Unit, first: Lanes, size: Lanes) -> None:
             Pointer.at(first)[lesser(greater(size - 1, 0) >> 3, position)] = 0
     with when(~is_short):
         unit.call("memset", first, 0, size)
+
+
+def vector_with_room(unit: Unit, frame: Lanes, code: Lanes, size: Lanes) -> Vector:
+    """An empty one, for rows of `size` bytes. Returns 0 from the function if there is no memory.
+
+    Its cell is made large enough for them if they are few, so that reaching them is no second cache miss.
+    """
+    wanted = select(size <= _MOST_OWN_ROWS, greater(OWN_ROWS_AT + size, VECTOR_BYTES), VECTOR_BYTES)
+    made = Vector(unit.call("oar_heap_cell", frame, wanted))
+    return_if(made.address.eq(0))
+    made.header = code
+    made.make_empty(cell_bytes(class_of(wanted)))
+    with when(size > _MOST_OWN_ROWS):
+        return_if(unit.call("oar_heap_move_rows", frame, made.address, size, 0).ne(0))
+    return made
 
 
 def _define_objects(unit: Unit) -> None:
@@ -100,12 +117,7 @@ def _define_objects(unit: Unit) -> None:
     def heap_vector(frame: Lanes, code: Lanes, length: Lanes) -> Lanes:
         """A vector of `length` rows of zeros, or 0. It never collects."""
         return_if(length.bitcast(UINT64) > MOST_ROWS)
-        made, size = Vector(heap_cell(frame, VECTOR_BYTES)), length * size_in(code)
-        return_if(made.address.eq(0))
-        made.header = code
-        made.make_empty()
-        with when(size > made.end - made.start):
-            return_if(unit.call("oar_heap_move_rows", frame, made.address, size, 0).ne(0))
+        made = vector_with_room(unit, frame, code, size := length * size_in(code))
         made.length = length
         _clear(unit, made.first, size)
         return made.address

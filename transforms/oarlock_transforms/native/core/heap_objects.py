@@ -9,7 +9,7 @@ import numpy as np
 from oarlock_dialect.lanes import Lanes, select
 from oarlock_dialect.ops.heap import MOST_BYTES, MOST_HANDLES
 from oarlock_dialect.types import ELEMENT_NAMES, INT32, INT64
-from oarlock_transforms.native.core.builder import WORD, Pointer, Unit, when
+from oarlock_transforms.native.core.builder import WORD, Integer, Pointer, Unit, when
 from oarlock_transforms.native.core.frame import BLOCK_WORDS, Block, Field, Frame, Record
 
 RECORD, VECTOR, ARRAY = 1, 2, 3
@@ -104,9 +104,9 @@ class Vector(HeapObject):
     start, end = Field(START_AT // WORD), Field(END_AT // WORD)
     """Of the room that the rows may fill."""
 
-    def make_empty(self) -> None:
+    def make_empty(self, cell_bytes: Integer = VECTOR_BYTES) -> None:
         self.first = self.start = self.address + OWN_ROWS_AT
-        self.length, self.end = 0, self.address + VECTOR_BYTES
+        self.length, self.end = 0, self.address + cell_bytes
 
     @property
     def has_block(self) -> Lanes:

@@ -19,6 +19,7 @@ from oarlock.frontend.intrinsics.sequences import (
     remove_span,
     run_time_list,
     set_at,
+    uses_heap,
 )
 from oarlock.frontend.library.primitives import is_from_outside, slower_than_python, without_effects
 from oarlock.frontend.library.standard.key_hashes import are_one_key, key_hash
@@ -27,16 +28,19 @@ from oarlock.frontend.model import values as v
 from oarlock.frontend.model.shapes import ITEM
 from oarlock.frontend.model.table import primitive, stands_for
 from oarlock.frontend.state.tracer import Tracer
+from oarlock_dialect.ops.text import SHARED_HASHES
 
 _HOLE, _HASH_BITS = -1, 2**63 - 1
 _FREE, _VACATED = np.int32(0), np.int32(-1)
-"""What a slot holds, if not an entry's position plus 1. A search goes on past one that has been vacated."""
+"""What a slot holds, if not an entry's position plus 1 under a `_tag`. A search goes on past one that is vacated."""
 
 _MOST_ENTRIES = 2**29
 _COUNTERS = ("room", "holes", "first", "removals", "steps")
 
 
 def stored_hash(key: Any) -> int:
+    if type(key) is str:
+        return key_hash(key)
     return key & _HASH_BITS if type(key) is int else _hash_of_other(key)
 
 
@@ -101,17 +105,21 @@ class HashTable(Mapping):
     def _probe(self, key: Any, mixed: int) -> tuple[int, int]:
         slots = self.slots
         slot, rest = _first_slot(mixed, mask := len(slots) - 1), mixed
+        tag = _tag(mixed, mask)
         while (held := int(item_at(slots, slot))) != 0:
-            if held > 0 and self._has_key_at(held - 1, key, mixed):
+            if held & ~mask == tag and self._has_key_at((held & mask) - 1, key, mixed):
                 break
             slot, rest = _next_slot(slot, rest, mask)
-        return held - 1, slot
+        return (held & mask) - 1, slot
 
     def _has_key_at(self, position: int, key: Any, mixed: int) -> bool:
         stored = item_at(self.data, position)
         if type(key) is int and type(stored) is int:
             return stored == key
-        return item_at(self.hashes, position) == mixed and are_one_key(stored, key)
+        if item_at(self.hashes, position) != mixed:
+            return False
+        is_text = type(key) is str and type(stored) is str and uses_heap()
+        return (is_text and mixed < SHARED_HASHES) or are_one_key(stored, key)
 
     def position_of(self, key: Any) -> int:
         """Or -1."""
@@ -124,7 +132,7 @@ class HashTable(Mapping):
         self.extra.append(value)
         self.hashes.append(mixed)
         self.data.append(key)
-        set_at(self.slots, slot, np.int32(len(self.data)))
+        _point(self.slots, slot, len(self.data) - 1, mixed)
         self.room -= 1
 
     @traced_once
@@ -183,7 +191,7 @@ class HashTable(Mapping):
             self.make_last(position, slot)
         elif position != self.first:
             self._copy_entry(position, self.first - 1)
-            set_at(self.slots, slot, np.int32(self.first))
+            _point(self.slots, slot, self.first - 1, item_at(self.hashes, position))
             self.first, self.holes = self.first - 1, self.holes - 1
             self._leave_hole(position)
 
@@ -302,7 +310,8 @@ class HashTable(Mapping):
     def _slot_of(self, position: int) -> int:
         slots, rest = self.slots, item_at(self.hashes, position)
         slot = _first_slot(rest, mask := len(slots) - 1)
-        while int(item_at(slots, slot)) != position + 1:
+        wanted = _tag(rest, mask) | position + 1
+        while int(item_at(slots, slot)) != wanted:
             slot, rest = _next_slot(slot, rest, mask)
         return slot
 
@@ -331,11 +340,11 @@ def _fill_slots(slots: list[Any], hashes: list[int]) -> int:
     slots.clear()
     append_copies(slots, _FREE, size)
     for position in range(count):
-        if (rest := item_at(hashes, position)) != _HOLE:
-            slot = _first_slot(rest, size - 1)
+        if (mixed := item_at(hashes, position)) != _HOLE:
+            slot, rest = _first_slot(mixed, size - 1), mixed
             while item_at(slots, slot) != _FREE:
                 slot, rest = _next_slot(slot, rest, size - 1)
-            set_at(slots, slot, np.int32(position + 1))
+            _point(slots, slot, position, mixed)
     return size >> 1
 
 
@@ -365,6 +374,15 @@ def _expect_holes(t: Tracer, table: v.Object) -> None:
 def _first_slot(mixed: int, mask: int) -> int:
     """The high bits count too, yet ints from 0 up still get a slot each."""
     return (mixed ^ (mixed >> 14) ^ (mixed >> 29)) & mask
+
+
+def _tag(mixed: int, mask: int) -> int:
+    """More of the hash, in the bits of a slot that no position needs. Most other keys are passed without a look."""
+    return (mixed ^ (mixed >> 31)) & (2**31 - 1) & ~mask
+
+
+def _point(slots: list[Any], slot: int, position: int, mixed: int) -> None:
+    set_at(slots, slot, np.int32(_tag(mixed, len(slots) - 1) | position + 1))
 
 
 def _next_slot(slot: int, rest: int, mask: int) -> tuple[int, int]:

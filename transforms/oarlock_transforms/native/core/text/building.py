@@ -56,6 +56,10 @@ def _add(functions: Functions, a: View, b: View) -> Integer:
         return view.vector.address
 
     held, total = a.vector, a.length + b.length
+    with when(a.length.eq(0)):
+        leave(placed(b))
+    with when(held.address.eq(b.vector.address) & (a.start + a.length).eq(b.start)):
+        leave(placed(a))
     is_last = (a.start + a.length).eq(held.length)
     with when(is_last & ((a.rows + total).address <= held.end)):
         functions.copy(a.rows + a.length, b.rows, b.length)

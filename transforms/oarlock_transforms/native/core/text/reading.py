@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 
 import numpy as np
-from mlir.dialects import vector
+from mlir.dialects import llvm, vector
 
 from oarlock_dialect.lanes import Lanes, constant, instruction, lesser, machine_type
 from oarlock_dialect.ops import text
-from oarlock_dialect.types import INT32, INT64, UINT64
+from oarlock_dialect.types import BOOL, INT32, INT64, UINT8, UINT64
 from oarlock_transforms.native.core.builder import (
     Integer,
     Pointer,
@@ -27,6 +27,8 @@ from oarlock_transforms.native.core.text.views import Functions, View, lane_bits
 _GROUP = 8
 """Most words are no longer, so they take one masked load and no loop whose end is hard to predict."""
 _SEARCHED_BYTES, _IN_KEY = 64, 7
+_PACKED = text.SHARED_HASHES >> 1
+"""The bit that marks the hash of a short text, all of which is in the bits below."""
 _MULTIPLIER = 0x9E3779B97F4A7C15
 _WEIGHTS = np.array([pow(0x2C1B3C6D, k + 1, 2**32) for k in range(_GROUP)], np.uint32)
 
@@ -83,6 +85,13 @@ def _hash(functions: Functions, view: View) -> Integer:
     rows, weights = view.rows, functions.unit.literal(_WEIGHTS).load(_GROUP)
     with when(view.length.eq(1)):
         leave(rows[0].astype(INT64))
+    with when(view.length <= _IN_KEY):
+        codes = _group(rows, view.length)
+        with when(~(codes > 0xFF).any() if view.size > 1 else constant(True, BOOL)):
+            packed = Lanes(llvm.bitcast(machine_type(INT64), codes.astype(UINT8).value), UINT64)
+            # Each step can be undone, so no two texts meet.
+            mixed = (packed << 3 | view.length.bitcast(UINT64)) * _MULTIPLIER & _PACKED - 1
+            leave((mixed ^ mixed >> 30 | _PACKED).bitcast(INT64))
 
     def mix(at: Lanes, earlier: Lanes) -> list[Lanes]:
         terms = _group(rows + at, view.length - at).astype(np.uint32) * weights
@@ -91,7 +100,7 @@ def _hash(functions: Functions, view: View) -> Integer:
         return [mixed ^ mixed >> 32]
 
     (mixed,) = accumulate(0, view.length, _GROUP, [view.length.bitcast(UINT64) << 32], mix)
-    return (mixed >> 2).bitcast(INT64)
+    return (mixed >> 2 | text.SHARED_HASHES).bitcast(INT64)
 
 
 def _find(functions: Functions, view: View, sought: View, backwards: bool) -> Integer:

@@ -13,8 +13,8 @@ from oarlock_dialect.lanes import Lanes, machine_type, seldom
 from oarlock_dialect.ops.text import VIEW, TextOp
 from oarlock_dialect.types import INT64, UINT64
 from oarlock_transforms.native.core.builder import Integer, Pointer, Unit, finish, return_if, when, word
-from oarlock_transforms.native.core.heap import MOST_ROWS
-from oarlock_transforms.native.core.heap_objects import VECTOR, VECTOR_BYTES, Vector, layout_code
+from oarlock_transforms.native.core.heap import MOST_ROWS, vector_with_room
+from oarlock_transforms.native.core.heap_objects import VECTOR, Vector, layout_code
 
 FAULT, NO_MEMORY = 2**63 - 2, 2**63 - 1
 """The results that are failures. No op gives these otherwise, even as the bits of a float."""
@@ -105,11 +105,7 @@ def define_new(unit: Unit) -> None:
     @unit.function
     def text_new(frame: Lanes, length: Lanes, room: Lanes, size: Lanes) -> Lanes:
         return_if(room.bitcast(UINT64) > MOST_ROWS)
-        made = Vector(unit.call("oar_heap_new", frame, VECTOR_BYTES))
-        return_if(made.address.eq(0))
-        made.header = size * layout_code(0, 0, 1) + VECTOR
-        made.make_empty()
-        with when(room * size > made.end - made.start):
-            return_if(unit.call("oar_heap_move_rows", frame, made.address, room * size, 0).ne(0))
+        unit.call("oar_heap_collect_if_due", frame)
+        made = vector_with_room(unit, frame, size * layout_code(0, 0, 1) + VECTOR, room * size)
         made.length = length
         return made.address
