@@ -254,7 +254,8 @@ def _is_indexed_on_heap(t: Tracer, box: v.Object, index: Any) -> bool:
         is_passed = box.source is not None and box.source.path[0].step == "argument" and box.kind is list
         if t.hints.heap.is_on and length > FEW_OBJECTS and box.source is None:
             t.move_to_heap(box)
-        if t.hints.heap.is_on and length > SMALL_LIST and is_passed:  # Unlike a global, it is seldom a table.
+        # Unlike a global, a list that is passed is seldom a table.
+        if t.hints.heap.is_on and length > SMALL_LIST and box.source is not None and is_passed:
             placement.prefer_outside(t, box.source, t.outside.target_of(box), has_varied=True)
     return box.is_on_heap
 
