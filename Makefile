@@ -26,7 +26,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
-# Compares generated programs of both grammars with CPython: compiled whole, and then with statements
+# Compares generated programs of three grammars with CPython: compiled whole, and then with statements
 # that only the interpreter can run, which the GPU refuses.
 # FUZZ="--grammar objects --start 7000 --count 100" picks one grammar, and other seeds.
 fuzz: $(VENV)/.dev
