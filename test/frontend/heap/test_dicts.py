@@ -182,3 +182,23 @@ def test_a_cache_evaluates_the_calls_that_cpythons_does(maxsize, typed):
         return total, evaluated, ways.cache_info()
 
     check_on_heap(cached, (11,), (14,))
+
+
+def with_counted_keys(table, first, count, steps):
+    for number in range(count):
+        table[first + number] = number
+    return apply_to_dict(table, steps), [table.get(first + number - 2) for number in range(count + 4)]
+
+
+def test_keys_that_count_up():
+    calls = [
+        (
+            dict.fromkeys(range(first, first + 70 * (seed % 2)), 1) or {first: 0},
+            first,
+            90,
+            steps % [99, 64] - [0, 9],
+        )
+        for seed, first in enumerate([0, 1, -7, 0, 1, 2**50, -(2**50), 0, 3, 0] * 2)
+        for steps in [random_steps(8, seed)[: 10 * seed + 1]]
+    ]
+    check_on_heap(with_counted_keys, *calls)

@@ -123,3 +123,17 @@ def test_earlier_strings_stay_as_they_were_through_collections():
         return kept
 
     whole(stages, (100_000,))
+
+
+def reordered(text):
+    def joined_by_another(word, sorted):
+        return "".join(sorted(word))
+
+    return [
+        ("".join(sorted(word)), "-".join(sorted(word)), "".join(reversed(word)), "".join(word), list(word))
+        for word in (*text.partition(" "), "Ωmega" * len(text))
+    ], joined_by_another(text, str.split)
+
+
+def test_joining_reordered_characters():
+    whole(reordered, *TEXTS)

@@ -7,7 +7,7 @@ from typing import Any
 
 from oarlock.frontend.heap import samples, slots
 from oarlock.frontend.heap.layouts import Place, layout_of
-from oarlock.frontend.heap.set_slots import MARK
+from oarlock.frontend.heap.set_slots import MARK, require_order
 from oarlock.frontend.model import table
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.forms import Hole, OneOf, Outside, Parts, Reference, Same, hole_types, shapes_in
@@ -66,6 +66,7 @@ def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
 
 def _set(t: Tracer, shape: Shape, real: type) -> dict[str, Any]:
     layout, table = layout_of(t, shape), shape.slots["data"].shape.root
+    require_order(t, table)
     row, reached = layout_of(t, table), [table]
     for outer in reached:
         inner = (x.root for form in outer.slots.values() for x in shapes_in(form))

@@ -300,6 +300,8 @@ def _call(node: Any, t: Tracer) -> Any:
         )
     elif is_spread and (entry := table.lookup(("spread", id(unbound)))):
         function, args = entry.function, [_spread_into_list(t, node.args), *receiver]
+    elif (characters := _reordered_for_join(t, node)) is not None:
+        args = [characters]
     else:
         args = _spread(t, node.args)
     kwargs: dict[str, Any] = {}
@@ -315,6 +317,19 @@ def _call(node: Any, t: Tracer) -> Any:
     if function is super and not args:
         args = [names.load(t, "__class__"), t.frame.first_argument]
     return names.call_as_written(t, function, *args, **kwargs)
+
+
+def _reordered_for_join(t: Tracer, node: Any) -> Any:
+    """What `"".join(sorted(word))` or its like for `reversed` joins, as a string, so that no list is made."""
+    match node.func, node.args:
+        case gast.Attribute(value=gast.Constant(value=str()), attr="join"), [
+            gast.Call(func=gast.Name() as function, args=[gast.Name() as name], keywords=[])
+        ]:
+            reorder = evaluate(t, function)
+            if reorder is sorted or reorder is reversed:
+                if isinstance(text := evaluate(t, name), v.String) and text.key is str:
+                    return t.call(table.TABLE[f"text.{reorder.__name__}"].function, text)
+    return None
 
 
 @on(gast.Lambda)

@@ -48,6 +48,16 @@ def traced_once(function: Callable[..., Any]) -> Callable[..., Any]:
     return stand_in
 
 
+def traced_last(function: Callable[..., None]) -> Callable[..., None]:
+    """As `traced_once`, for one that gives nothing and widens no shape. A trace that will be repeated skips it."""
+
+    def call(t: Tracer, *given: Any) -> None:
+        if not t.hints.heap.is_stale:
+            _call(function, t, *given)
+
+    return table.primitive(call)
+
+
 def bookkeeping(function: Callable[..., Any]) -> Callable[..., Any]:
     """As `traced_once`, for a function whose changes no program can see."""
 

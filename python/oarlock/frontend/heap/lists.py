@@ -111,6 +111,12 @@ def remove(t: Tracer, box: v.Object, position: Any, count: Any = 1) -> None:
     _resize(t, heap.vector_remove, box, position, count)
 
 
+def reserve(t: Tracer, box: v.Object, count: Any) -> None:
+    """Make room for that many more items. It is what rows leave behind when they are removed from the end."""
+    _resize(t, heap.vector_insert, box, end := length(t, box), count)
+    remove(t, box, end, count)
+
+
 def append_copies(t: Tracer, box: v.Object, value: Any, count: Any) -> None:
     """`count` is not negative. The list must be one that no write-back could find half filled."""
     _admit(t, box, value := flow.narrowed(t, value))

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from oarlock.frontend.control import flow
 from oarlock.frontend.heap import samples, slots
 from oarlock.frontend.heap.access import Fields
 from oarlock.frontend.heap.layouts import layout_of
 from oarlock.frontend.model import values as v
+from oarlock.frontend.model.forms import Hole
 from oarlock.frontend.model.shapes import ITEM, Shape
 from oarlock.frontend.model.table import STAND_INS, primitive
 from oarlock.frontend.state.tracer import Tracer
@@ -17,6 +20,7 @@ from oarlock_dialect.ops import heap, set_tables
 from oarlock_dialect.schema import Op
 
 MARK = "<mark>"
+_INTEGERS = (int, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32)
 
 
 class Slots:
@@ -45,6 +49,32 @@ def _sampled(t: Tracer, shape: Shape) -> Shape:
 def _row(t: Tracer, table: v.Object, slot: Any) -> Fields:
     _sampled(t, table.shape)
     return Fields(t, table, slot)
+
+
+def require_order(t: Tracer, shape: Shape) -> None:
+    shape = shape.root
+    if shape.has_flags:
+        t.hints.heap.note_widened(shape)
+    shape.is_order_seen, shape.has_flags = True, False
+
+
+@primitive
+def in_order(t: Tracer, table: v.Object) -> v.Object:
+    """The table, which from now on has CPython's slots."""
+    require_order(t, table.shape)
+    return table
+
+
+@primitive
+def may_hold_flags(t: Tracer, table: v.Object, key: Any) -> bool:
+    """Whether it is only ever asked about integers, and its members are of one type."""
+    shape = t.hints.heap.note_used(_sampled(t, table.shape))
+    is_wide = isinstance(key, v.Wide) or v.is_long_integer(key)
+    if shape.is_from_outside or is_wide or v.python_type(key) not in _INTEGERS:
+        require_order(t, shape)
+    form = shape.slots.get(ITEM)
+    shape.has_flags = isinstance(form, Hole) and not shape.is_order_seen
+    return shape.has_flags
 
 
 def empty_table(t: Tracer, shape: Shape, size: Any) -> v.Object:

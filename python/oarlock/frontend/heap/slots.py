@@ -143,6 +143,7 @@ def unify(t: Tracer, a: Shape, b: Shape) -> None:
     a.is_from_outside, b.samples = a.is_from_outside or b.is_from_outside, []
     a.keeps_address |= b.keeps_address
     a.is_whole |= b.is_whole
+    a.is_order_seen |= b.is_order_seen
     _unify_orders(a, b)
     for key, form in b.slots.items():
         widen(t, a, key, form)

@@ -485,6 +485,8 @@ def _list(t: Tracer, iterable: Any = ()) -> v.Object:
         lists.insert_from(t, made := t.call(run_time_list), 0, source, 0, lists.length(t, source))
         return made
     made = t.new_list()
+    if made.is_on_heap and isinstance(iterable, v.String):
+        lists.reserve(t, made, iterable.length)
     t.each(iterable, lambda item: t.call(list.append, made, item), SMALL_LIST)
     return made
 

@@ -37,6 +37,10 @@ class Shape:
     """Whether the program needs all of an instance's attributes, and their order, as a copy does."""
     keeps_address: bool = False
     """Whether the program takes the hash that an instance has by its address."""
+    is_order_seen: bool = False
+    """Of the tables of sets: whether the program, or Python, may need each member in the slot that CPython gives it."""
+    has_flags: bool = False
+    """Whether some trace has taken it that neither does."""
     samples: list[Any] = field(default_factory=list)
     """Some of this call's outside objects."""
     sampled: dict[Hashable, int] = field(default_factory=dict)

@@ -12,7 +12,6 @@ import operator
 from collections.abc import Sequence
 
 import numpy as np
-from mlir.dialects import llvm
 
 from oarlock_dialect.lanes import Lanes, constant, fma, shuffle
 from oarlock_transforms.cpu.products.operands import Depths, depth_offset
@@ -31,10 +30,6 @@ Widths = tuple[int, int, Integer]
 
 Prefetch = tuple[Lanes, int, Integer, Integer]
 """Memory to prefetch: at step `k`, `start + k % lines * line_step + (k - k % lines) * depth_step`."""
-
-
-def _prefetch(place: Pointer) -> None:
-    llvm.intr_prefetch(place.value, 0, 2, 1)  # For reading, into the second-level cache, as data.
 
 
 def _store_sums(
@@ -82,10 +77,10 @@ def outer_tile(
 
     def step(k: Lanes, *totals: Lanes) -> Sequence[Lanes]:
         for start, lines, line_step, depth_step in prefetches:
-            _prefetch(Pointer.at(start, dtype) + ((k & lines - 1) * line_step + (k & -lines) * depth_step))
+            (Pointer.at(start, dtype) + ((k & lines - 1) * line_step + (k & -lines) * depth_step)).prefetch()
         line, deep = Pointer.at(right_start, dtype) + k * right_step, depth_offset(depths, k)
         if depths[1] is not None:  # The hardware prefetcher cannot predict offsets from a table.
-            _prefetch(rows[-1] + (deep + AHEAD_BYTES // dtype.itemsize))
+            (rows[-1] + (deep + AHEAD_BYTES // dtype.itemsize)).prefetch()
         vectors = [(line + at * spread).load(lanes, mask) for at, mask in zip(starts, masks, strict=True)]
         factors = [(a, b) for row in rows for a in [row[deep].splat(lanes)] for b in vectors]
         return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]
@@ -118,7 +113,7 @@ def dot_tile(
 
     def step(k: Lanes, *totals: Lanes, mask: Lanes | None = None) -> Sequence[Lanes]:
         for start in ahead:
-            _prefetch(Pointer.at(start, dtype) + k)
+            (Pointer.at(start, dtype) + k).prefetch()
         vectors = [(column + k).load(lanes, mask) for column in columns]
         factors = [(a, b) for row in rows for a in [(row + k).load(lanes, mask)] for b in vectors]
         return [fma(a, b, total) for (a, b), total in zip(factors, totals, strict=True)]

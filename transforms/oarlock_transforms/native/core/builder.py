@@ -92,6 +92,9 @@ class Pointer:
     def __setitem__(self, offset: Integer, value: Lanes | int) -> None:
         (self + offset).store(value if isinstance(value, Lanes) else constant(value, self.dtype))
 
+    def prefetch(self) -> None:
+        llvm.intr_prefetch(self.value, 0, 2, 1)  # For reading, into the second-level cache, as data.
+
     def load(self, width: int = 1, mask: Lanes | None = None) -> Lanes:
         """Lanes that `mask` turns off touch no memory, and hold 0."""
         if self.dtype.kind == "c":

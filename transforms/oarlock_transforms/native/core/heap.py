@@ -22,7 +22,7 @@ from oarlock_transforms.target import Target
 
 LEAST_CHUNK, LARGEST_CHUNK = 512, 256 << 10
 """Each chunk of a class is larger than the last, so a call with few objects takes little."""
-_CLEARED_IN_LINE = 4
+_CLEARED_IN_LINE, _SPARE_ROWS = 4, 3
 _MOST_OWN_ROWS = 512 - OWN_ROWS_AT
 MOST_ROWS = 2**44
 """Their bytes cannot overflow a word, whatever the layout."""
@@ -143,7 +143,9 @@ def _define_rows(unit: Unit) -> None:
             return_if((block := Block(unit.call("oar_allocate", frame, size))).address.eq(0), 1)
             start.set(block.data)
             end.set(block.data + block.capacity)
-        first = unit.call("memmove", start.get() + before, vector.first, vector.length * size_in(vector.code))
+        first = start.get() + before
+        with when(vector.length.ne(0)):
+            unit.call("memmove", first, vector.first, vector.length * size_in(vector.code))
         vector.release_rows(unit, Frame(frame))
         vector.start, vector.first, vector.end = start.get(), first, end.get()
         return word(0)
@@ -162,7 +164,9 @@ def _define_rows(unit: Unit) -> None:
         row = size_in(vector.code)
         used, kept = vector.length * row, (vector.length >> 1) * row
         before = select(at_front, greater(gap, used), lesser(vector.first - vector.start, kept))
-        behind = select(at_front, lesser(room_behind(vector, used), kept), greater(gap, used))
+        behind = select(
+            at_front, lesser(room_behind(vector, used), kept), greater(gap, used + _SPARE_ROWS * row)
+        )
         with when((size := before + used + behind) <= vector.end - vector.start):
             vector.first = unit.call("memmove", vector.start + before, vector.first, used)
             leave()

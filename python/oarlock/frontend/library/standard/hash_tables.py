@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.evaluation.library_callees import bookkeeping, traced_once
+from oarlock.frontend.evaluation.library_callees import bookkeeping, traced_last, traced_once
+from oarlock.frontend.heap import lists
 from oarlock.frontend.heap import slots as heap_slots
 from oarlock.frontend.intrinsics.sequences import (
     append_copies,
@@ -21,21 +22,25 @@ from oarlock.frontend.intrinsics.sequences import (
     set_at,
     uses_heap,
 )
+from oarlock.frontend.intrinsics.wide_integers import is_wide
 from oarlock.frontend.library.primitives import is_from_outside, slower_than_python, without_effects
 from oarlock.frontend.library.standard.key_hashes import are_one_key, key_hash
 from oarlock.frontend.library.standard.mappings import Mapping, copied, merged
 from oarlock.frontend.model import values as v
+from oarlock.frontend.model.forms import Hole
 from oarlock.frontend.model.shapes import ITEM
 from oarlock.frontend.model.table import primitive, stands_for
+from oarlock.frontend.objects import classes
 from oarlock.frontend.state.tracer import Tracer
 from oarlock_dialect.ops.text import SHARED_HASHES
+from oarlock_dialect.types import PY_INT
 
 _HOLE, _HASH_BITS = -1, 2**63 - 1
 _FREE, _VACATED = np.int32(0), np.int32(-1)
 """What a slot holds, if not an entry's position plus 1 under a `_tag`. A search goes on past one that is vacated."""
 
 _MOST_ENTRIES = 2**29
-_COUNTERS = ("room", "holes", "first", "removals", "steps")
+_COUNTERS = ("room", "holes", "first", "removals", "steps", "run")
 
 
 def stored_hash(key: Any) -> int:
@@ -76,6 +81,8 @@ class HashTable(Mapping):
         """Changes whenever an entry is removed or moved, which an iterator must notice."""
         self.steps = 0
         """How many entries have been walked past to count holes."""
+        self.run = 0
+        """So many of the first keys are ints that count up by 1, as the nodes of a graph often do, and need no search."""
 
     @staticmethod
     def __stored__(real: Any) -> dict[str, Any]:
@@ -94,6 +101,23 @@ class HashTable(Mapping):
         if _may_have_holes(self) and 2 * self.holes - self.first > len(self):
             self._close_holes()
         self.room = _fill_slots(self.slots, self.hashes) - len(self)
+        self._lengthen_run()
+
+    @traced_last
+    def _lengthen_run(self) -> None:
+        if _has_int_keys(self) and not (_may_have_holes(self) and self.holes):
+            while self.run < len(self.data) and self._distance_to(item_at(self.data, self.run)) == self.run:
+                self.run += 1
+
+    def _distance_to(self, key: int) -> int:
+        """From the first key. It may wrap around."""
+        return int(np.int64(key) - item_at(self.data, 0))
+
+    def _position_in_run(self, key: Any) -> int:
+        """Or -1."""
+        if _has_int_keys(self) and type(key) is int and not is_wide(key) and self.run:
+            return position if 0 <= (position := self._distance_to(key)) < self.run else -1
+        return -1
 
     def search(self, key: Any, mixed: int) -> tuple[int, int]:
         """The key's position and its slot, or else -1 and a free slot."""
@@ -101,16 +125,22 @@ class HashTable(Mapping):
             self._build_slots()
         return self._probe(key, mixed)
 
+    def _position_or_slot(self, key: Any, mixed: int) -> tuple[int, int]:
+        """As `search`, for a caller that needs a slot only if the key is missing."""
+        return (position, 0) if (position := self._position_in_run(key)) >= 0 else self.search(key, mixed)
+
     @traced_once
     def _probe(self, key: Any, mixed: int) -> tuple[int, int]:
         slots = self.slots
         slot, rest = _first_slot(mixed, mask := len(slots) - 1), mixed
-        tag = _tag(mixed, mask)
+        tag, vacated = _tag(mixed, mask), -1
         while (held := int(item_at(slots, slot))) != 0:
             if held & ~mask == tag and self._has_key_at((held & mask) - 1, key, mixed):
-                break
+                return (held & mask) - 1, slot
+            if _may_have_holes(self) and held < 0 and vacated < 0:
+                vacated = slot
             slot, rest = _next_slot(slot, rest, mask)
-        return (held & mask) - 1, slot
+        return -1, slot if vacated < 0 else vacated
 
     def _has_key_at(self, position: int, key: Any, mixed: int) -> bool:
         stored = item_at(self.data, position)
@@ -123,7 +153,7 @@ class HashTable(Mapping):
 
     def position_of(self, key: Any) -> int:
         """Or -1."""
-        return self.search(key, stored_hash(key))[0]
+        return self._position_or_slot(key, stored_hash(key))[0]
 
     # Adding and removing entries.
 
@@ -134,6 +164,7 @@ class HashTable(Mapping):
         self.data.append(key)
         _point(self.slots, slot, len(self.data) - 1, mixed)
         self.room -= 1
+        self._lengthen_run()
 
     @traced_once
     def _remove(self, position: int, slot: int) -> None:
@@ -150,7 +181,7 @@ class HashTable(Mapping):
         _expect_holes(self)
         hashes = self.hashes
         set_at(hashes, position, _HOLE)
-        self.holes, self.removals = self.holes + 1, self.removals + 1
+        self.holes, self.removals, self.run = self.holes + 1, self.removals + 1, min(self.run, position)
         while hashes and item_at(hashes, len(hashes) - 1) == _HOLE:
             for column in (self.data, self.extra, hashes):
                 remove_span(column, len(hashes) - 1)
@@ -165,7 +196,7 @@ class HashTable(Mapping):
         set_at(self.extra, to, item_at(self.extra, position))
         set_at(self.hashes, to, item_at(self.hashes, position))
 
-    @traced_once
+    @traced_last
     def _close_holes(self) -> None:
         hashes, kept = self.hashes, 0
         self.room = self.steps = 0
@@ -213,6 +244,7 @@ class HashTable(Mapping):
         if self.room == 0:
             self._build_slots()
         self._close_holes()
+        self.run = 0
         for _ in range((len(self.data) >> 1) + 1):
             self.hashes.insert(0, _HOLE)
             self.extra.insert(0, item_at(self.extra, 0))
@@ -271,14 +303,14 @@ class HashTable(Mapping):
         self.store(key, value, stored_hash(key))
 
     def store(self, key: Any, value: Any, mixed: int) -> None:
-        position, slot = self.search(key, mixed)
+        position, slot = self._position_or_slot(key, mixed)
         if position < 0:
             self.add(key, value, mixed, slot)
         else:
             set_at(self.extra, position, value)
 
     def setdefault(self, key: Any, default: Any = None, /) -> Any:
-        position, slot = self.search(key, mixed := stored_hash(key))
+        position, slot = self._position_or_slot(key, mixed := stored_hash(key))
         if position < 0:
             position = len(self.data)
             self.add(key, default, mixed, slot)
@@ -325,7 +357,7 @@ class HashTable(Mapping):
         self.data.clear()
         self.extra.clear()
         self.hashes.clear()
-        self.room = self.holes = self.first = 0
+        self.room = self.holes = self.first = self.run = 0
         self.removals += 1
 
 
@@ -356,6 +388,11 @@ def _share_shapes(t: Tracer, hashes: v.Object, slots: v.Object) -> None:
             site: Any = HashTable, type(item)
             heap_slots.admit(t, shared := t.hints.heap.shape_at(site, list), ITEM, item)
             t.unify(shared, box.shape)
+
+
+@primitive
+def _has_int_keys(t: Tracer, table: v.Object) -> bool:
+    return table.is_on_heap and lists.item_form(t, classes.entry(t, table, "data")) == Hole(v.Number, PY_INT)
 
 
 @primitive

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from oarlock.frontend.evaluation.library_callees import traced_once
+from oarlock.frontend.evaluation.library_callees import traced_last, traced_once
 from oarlock.frontend.heap.set_slots import (
     Slots,
     admit,
     duplicate,
     empty_like,
     empty_table,
+    in_order,
     mark_at,
     member_at,
     next_member,
@@ -54,7 +55,7 @@ def _find(table: Any, key: Any, mark: int) -> int:
     return cursor
 
 
-def _size_above(count: Any) -> int:
+def size_above(count: Any) -> int:
     zeros = apply("leading_zeros", np.uint64(count | LEAST_SET_SIZE - 1))
     return int(np.int64(1) << 64 - np.int64(zeros))
 
@@ -63,7 +64,7 @@ def _is_crowded(filled: Any, size: int) -> bool:
     return bool(np.int64(filled) * 5 >= (np.int64(size) - 1) * 3)
 
 
-def _plus(count: int, more: Any) -> int:
+def plus(count: int, more: Any) -> int:
     """Without a test for overflow."""
     return int(np.int64(count) + more)
 
@@ -76,7 +77,8 @@ def _refuse_hash(table: Any) -> None:
 class SetTable:
     """`used` counts the members, and `filled` the slots that are not empty. `finger` is where `pop` looks first.
 
-    `own_mark` is that of a frozenset itself, once it is known.
+    `own_mark` is that of a frozenset itself, once it is known. Only searching, adding and removing one member, and
+    clearing, may use a table that has not been through `in_order`.
     """
 
     data: Any
@@ -105,7 +107,7 @@ class SetTable:
         return mark
 
     def _entries(self) -> Iterator[tuple[Any, int]]:
-        table, slot = self.data, -1
+        table, slot = in_order(self.data), -1
         while (slot := next_member(table, slot)) >= 0:
             yield member_at(table, slot), mark_at(table, slot)
 
@@ -113,9 +115,7 @@ class SetTable:
         return _find(self.data, key, mark) >= 0
 
     def _put(self, key: Any, mark: int) -> None:
-        admit(self.data, key)
-        if (slot := _find(self.data, key, mark)) < 0:
-            _occupy(self, ~slot, key, mark)
+        put_in_slot(self, key, mark)
 
     def _take(self, key: Any, mark: int) -> bool:
         if (slot := _find(self.data, key, mark)) >= 0:
@@ -124,12 +124,12 @@ class SetTable:
 
     def _vacate(self, slot: int) -> None:
         set_mark(self.data, slot, VACATED_SLOT)
-        self.used = _plus(self.used, -1)
+        self.used = plus(self.used, -1)
 
-    @traced_once
+    @traced_last
     def _resize(self, count: Any) -> None:
         """To more slots than `count`."""
-        size = _size_above(count)
+        size = size_above(count)
         if not size == size_of(self.data) == LEAST_SET_SIZE or self.filled != self.used:
             self.data, self.filled = spread(self.data, size), self.used
 
@@ -137,12 +137,12 @@ class SetTable:
         self._resize(np.int64(self.used) << 1 + (self.used <= _LARGE))
 
     def _reserve(self, count: int) -> None:
-        if _is_crowded(_plus(self.filled, count), size_of(self.data)):
-            self._resize(np.int64(_plus(self.used, count)) * 2)
+        if _is_crowded(plus(self.filled, count), size_of(in_order(self.data))):
+            self._resize(np.int64(plus(self.used, count)) * 2)
 
     def _tidy(self) -> None:
         """After many removals."""
-        if self.filled - self.used > (size_of(self.data) - 1) >> 2:
+        if self.filled - self.used > (size_of(in_order(self.data)) - 1) >> 2:
             self._refit()
 
     @traced_once
@@ -157,21 +157,21 @@ class SetTable:
     @traced_once
     def _copy_members(self, other: Any) -> None:
         """Into a set all of whose slots are empty."""
-        size = size_of(self.data)
-        size = _size_above(np.int64(other.used) * 2) if _is_crowded(other.used, size) else size
-        is_alike = size == size_of(other.data) and other.filled == other.used
+        size = size_of(in_order(self.data))
+        size = size_above(np.int64(other.used) * 2) if _is_crowded(other.used, size) else size
+        is_alike = size == size_of(in_order(other.data)) and other.filled == other.used
         self.data = duplicate(other.data) if is_alike else spread(other.data, size)
         self.used = self.filled = other.used
 
     def _become(self, other: Any) -> None:
-        self.data, self.used, self.filled = other.data, other.used, other.filled
+        self.data, self.used, self.filled = in_order(other.data), other.used, other.filled
 
     def _clear(self) -> None:
         self.data, self.used, self.filled = empty_like(self.data, LEAST_SET_SIZE), 0, 0
 
     @traced_once
     def _pop(self) -> Any:
-        table = self.data
+        table = in_order(self.data)
         slot = next_member(table, (self.finger & size_of(table) - 1) - 1)
         slot = next_member(table, -1) if slot < 0 else slot
         self._vacate(slot)
@@ -181,7 +181,7 @@ class SetTable:
     @traced_once
     def _hash(self) -> int:
         if self.own_mark == EMPTY_SLOT:
-            shares, table = np.uint64(0), self.data
+            shares, table = np.uint64(0), in_order(self.data)
             for slot in range(size_of(table)):
                 mark = mark_at(table, slot)
                 shares ^= scrambled(~mark) * ((mark != EMPTY_SLOT) & (mark != VACATED_SLOT))
@@ -191,7 +191,13 @@ class SetTable:
     def __shown__(self) -> Any:
         """The set as it is now, for the interpreter to format later."""
         _require_plain_members(self.data)
-        return _around(self, duplicate(self.data), self.used, self.filled)
+        return _around(self, duplicate(in_order(self.data)), self.used, self.filled)
+
+
+def put_in_slot(members: Any, key: Any, mark: int) -> None:
+    admit(members.data, key)
+    if (slot := _find(members.data, key, mark)) < 0:
+        _occupy(members, ~slot, key, mark)
 
 
 @traced_once
@@ -201,7 +207,7 @@ def _occupy(members: Any, slot: int, key: Any, mark: int) -> None:
     was_empty = mark_at(table, slot) == EMPTY_SLOT
     set_member(table, slot, key)
     set_mark(table, slot, mark)
-    members.used, members.filled = _plus(members.used, 1), _plus(members.filled, was_empty)
+    members.used, members.filled = plus(members.used, 1), plus(members.filled, was_empty)
     if was_empty and _is_crowded(members.filled, size_of(table)):
         members._refit()
 
@@ -210,7 +216,7 @@ def _members(members: Any, count: int) -> Iterator[Any]:
     """The loop's body may give the set another table."""
     slot = -1
     while members.used == count:
-        table = members.data
+        table = in_order(members.data)
         if (slot := next_member(table, slot)) < 0:
             return
         yield member_at(table, slot)
@@ -240,6 +246,7 @@ def table_of(t: Tracer, constant: frozenset[Any]) -> v.Object:
     size, taken, vacated, _ = layout_of_set(constant)
     if has_portable_hash(constant) and not vacated and len(taken) <= MAX_UNROLLED_NUMBERS:
         table = classes.entry(t, made := new_table(t, frozenset, size, len(taken)), "data")
+        t.call(in_order, table)
         for slot, member in zip(taken, constant, strict=True):
             t.call(set_member, table, slot, member)
             t.call(set_mark, table, slot, ~hash(member))

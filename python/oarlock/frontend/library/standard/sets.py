@@ -11,9 +11,10 @@ from oarlock.frontend.evaluation.calls import evaluate_now
 from oarlock.frontend.evaluation.library_callees import traced_once
 from oarlock.frontend.heap import placement
 from oarlock.frontend.library.primitives import is_known
+from oarlock.frontend.library.standard.flag_sets import FlagSet
 from oarlock.frontend.library.standard.key_hashes import are_one_key
 from oarlock.frontend.library.standard.keyed_sets import KeyedSet, is_fixed, needs_table
-from oarlock.frontend.library.standard.set_tables import SetTable, new_table, table_of
+from oarlock.frontend.library.standard.set_tables import new_table, table_of
 from oarlock.frontend.limits import SMALL_LIST
 from oarlock.frontend.model import admission
 from oarlock.frontend.model import values as v
@@ -262,11 +263,11 @@ class _Mutable(_Algebra):
     __isub__, __ixor__ = _in_place(difference_update), _in_place(symmetric_difference_update)
 
 
-class _Table(_Mutable, SetTable):
+class _Table(_Mutable, FlagSet):
     __stands_for__ = set
 
 
-class _FrozenTable(_Frozen, SetTable):
+class _FrozenTable(_Frozen, FlagSet):
     __stands_for__ = frozenset
 
 

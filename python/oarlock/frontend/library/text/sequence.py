@@ -17,6 +17,7 @@ from oarlock.frontend.library.text.primitives import (
     position_in,
     run,
 )
+from oarlock.frontend.model.table import implements
 
 _LONGEST = 2**62
 _COMPARED_IN_LINE = 3
@@ -121,15 +122,26 @@ def _repeat(self: Any, times: Any) -> Any:
 def _sorted(text: Any, /, *, key: Any = None, reverse: Any = False) -> list[Any]:
     if key is not None or is_known(text):
         return sorted(list(text), key=key, reverse=reverse)  # noqa: C414
+    ordered = _in_order(text)
+    return list(_backwards(ordered) if reverse else ordered)
+
+
+@implements("text.sorted")
+def _in_order(text: Any) -> Any:
     ordered = run("sort", text)
-    if isinstance(text, str) and len(ordered) != len(text):
-        ordered = ask(str, (), "sorted", text)
-    return list(ordered[::-1] if reverse else ordered)
+    return ask(str, (), "sorted", text) if isinstance(text, str) and len(ordered) != len(text) else ordered
+
+
+@implements("text.reversed")
+def _backwards(text: Any) -> Any:
+    return text[::-1]
 
 
 @on_strings("join", takes_objects=True)
 def _join(self: Any, pieces: Any, /) -> Any:
     """CPython takes all the pieces before it looks at any, so the error for one that is not text waits."""
+    if is_known(self) and isinstance(self, str) and not self and type(pieces) is str:
+        return pieces
     made, count, wrong, complaint = part(nothing_like(self), 0, 0), 0, -1, ""
     for piece in pieces:
         if isinstance(self, bytes) and not isinstance(piece, bytes | str | int | float):

@@ -80,12 +80,18 @@ from oarlock_transforms.native.cpython.objects import (
 from oarlock_transforms.native.cpython.storage import instance_dict
 from oarlock_transforms.target import Target
 
-_SHORTEST_RUN = 6
+_SHORTEST_RUN, _AHEAD = 6, 12
 
 
 def define(unit: Unit, target: Target) -> None:
     _define_records(unit)
     _define_shapes(unit)
+
+
+def _item(items: Pointer, position: Lanes, count: Lanes, step: Lanes) -> Lanes:
+    """It fetches a later one too, since Python's objects may lie anywhere."""
+    Pointer.at(items[lesser(position + _AHEAD, count - 1) * step]).prefetch()
+    return items[position * step]
 
 
 def _define_records(unit: Unit) -> None:
@@ -233,7 +239,7 @@ def _define_records(unit: Unit) -> None:
             unit.call("memset", table + first * WORD, 0, most * step * WORD)
             number = Variable(first)
             with while_(lambda: (done.get() < stop) & is_alike.get().ne(0)):
-                found, known = items[done.get() * item_step], Variable(FITS)
+                found, known = _item(items, done.get(), count, item_step), Variable(FITS)
                 is_alike.set(Object(found).type.eq(kind).astype(INT64))
                 with when(is_alike.get().ne(0)):
                     with when(~is_sole(found, sole)):
@@ -278,7 +284,10 @@ def _define_shapes(unit: Unit) -> None:
         for cell_kind, copy in loops.items():
             with when(cell.kind.eq(cell_kind)):
                 with for_(0, count) as position:
-                    return_if(seldom(Object(found := items[position * step]).type.ne(kind)), MISFIT)
+                    found = (
+                        _item(items, position, count, step) if cell_kind == TUPLE else items[position * step]
+                    )
+                    return_if(seldom(Object(found).type.ne(kind)), MISFIT)
                     copy(found, first + position * size)
                 leave(FITS)
         with when(cell.kind.eq(REFERENCE)):
@@ -287,11 +296,15 @@ def _define_shapes(unit: Unit) -> None:
                 done.set(unit.call("oar_reach_records", address, shape, handle, first_item, step, sole) - 1)
                 unless_fits(done.get() + 1)
             with for_(done.get(), count) as position:
-                unless_fits(made := unit.call("oar_reach", address, cell.shape, items[position * step], sole))
+                unless_fits(
+                    made := unit.call(
+                        "oar_reach", address, cell.shape, _item(items, position, count, step), sole
+                    )
+                )
                 Pointer.at(first + position * size + offset)[0] = made
             leave(FITS)
         with for_(0, count) as position:
-            found, row = items[position * step], first + position * size
+            found, row = _item(items, position, count, step), first + position * size
             unless_fits(unit.call_address(cell.take, address, cell.address, found, row, sole))
         return word(FITS)
 
