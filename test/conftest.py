@@ -1,4 +1,5 @@
 import os
+import signal
 
 import hypothesis
 import pytest
@@ -20,6 +21,12 @@ hypothesis.settings.load_profile("seeded")
 def own_cache(tmp_path_factory):
     """Tests start from an empty cache, and leave the user's alone."""
     os.environ["OARLOCK_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_raises():
+    """A shell starts a background job with SIGINT ignored, and a test that waits for it would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -71,3 +71,15 @@ def test_a_recursion_may_keep_the_errors_that_it_catches():
             values.append(depth)
 
     check_on_heap(first_error, *((list(range(6)), depth) for depth in (1, 3, 4, 9)))
+
+
+def test_a_deep_copy_of_linked_objects_inside_a_recursion():
+    def copies(count):
+        def descend(cell, depth):
+            if depth > 0:
+                cell = descend(Cell(value=depth, next=cell), depth - 1)
+            return copy.deepcopy(cell)
+
+        return descend(Cell(value=0, next=None), count).next.value
+
+    check_on_heap(copies, (3,), (6,))

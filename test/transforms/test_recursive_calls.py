@@ -262,6 +262,19 @@ def test_objects_that_only_earlier_segments_hold_outlive_collections():
         assert compiled(600_000) == 300_000
 
 
+def test_a_segment_may_end_anywhere_in_a_frame():
+    def chain(n):
+        mine = [[n], [n + k for k in range(n % 3)], [n] * 5]
+        return n and chain(n - 1) + len(mine[n % 3]) // 9 + 1
+
+    def shifted(levels, n):
+        return shifted(levels - 1, n) // 2 * 2 if levels else chain(n)
+
+    (compiled := whole(shifted))(50, 50)
+    with recursion_limit(10**8):
+        assert {compiled(levels, 300_000) for levels in range(12)} == {300_000}
+
+
 _OUT_OF_STACK = """
 import resource, sys, oarlock
 def depth(n):

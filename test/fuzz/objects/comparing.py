@@ -1,5 +1,6 @@
 """Compares one program of objects under CPython, compiled, and saved and loaded, each on its own module."""
 
+import re
 import traceback
 
 from guard_pages import guarded
@@ -53,12 +54,25 @@ def _save(function, path):
     return True
 
 
+def _shares_captured_data(seen):
+    """A loaded program has its own copy of what the function captured, and hands that out."""
+    captured, others = set(), set()
+    for path, line in seen.items():
+        if number := re.fullmatch(r"(?:list|dict|set|deque) of \d+ #(\d+)", line):
+            (captured if path.startswith("state") else others).add(number[1])
+    return not captured.isdisjoint(others)
+
+
 def _compare_loaded(case, path, loaded, new_session):
     """Each call has a new module, so that one that is turned down leaves no trace on the next."""
     for step in case.steps:
         for want in _expected(case.source, path, [step], new_session) or ():
             error, got = new_session(case.source, path, lambda _: loaded).take(step)
-            if isinstance(error, TypeError | ValueError) or _is_stated_limit(error):
+            if (
+                isinstance(error, TypeError | ValueError)
+                or _is_stated_limit(error)
+                or _shares_captured_data(want)
+            ):
                 continue
             if verdict := _difference("loaded", step, error, got, want):
                 return verdict

@@ -123,7 +123,7 @@ class CallingFunction(HostFunction):
             finish()
 
     def _define_recursive(self, name: str, signature: list[ir.Type]) -> None:
-        results, work = [x.type for x in returned_by(self.source)], len(walk(self.source))
+        results, work = [x.type for x in returned_by(self.source)], min(len(walk(self.source)), UNCHARGED_WORK // 2)
         self._define_detour(detour := f"{name}.detour", name, signature, results)
         with self.unit.define(name, signature, inline=False) as (frame, balance, *given):
             self._enter(frame, Lanes(balance, INT64) + work)
@@ -147,7 +147,8 @@ class CallingFunction(HostFunction):
                 with on_new_segment(self.unit, self.frame):
                     return self._native_call(name, given, results)
 
-            is_low = stack_pointer() < self.frame.stack_limit
+            # Its own frame is smaller than the callee's, so a second look at the stack could disagree for ever.
+            is_low = Lanes(balance, INT64) <= 0
             _return_either(is_low, results, moved, lambda: self._native_call(name, given, results))
 
 

@@ -41,10 +41,18 @@ _RESULT, _CAUGHT = "<result>", "<caught>"
 Consumer = Callable[[Any], Any] | None
 
 
+class Workspace:
+    """A constant that holds run-time values for a recursion of the library's, which so needs a family of its own."""
+
+    def __init__(self) -> None:
+        self.born = v.tick()
+
+
 def call(t: Tracer, code: v.Code, arguments: dict[str, Any], consumer: Consumer = None) -> Any:
     """A generator's `consumer` is traced inside the callee, so a loop over one begins a family of its own."""
+    born = max([code.born, *(x.born for x in arguments.values() if isinstance(x, Workspace))])
     for family in t.calls.families:
-        if code.born < family.began and consumer in (None, *(x.consumer for x in family.members.values())):
+        if born < family.began and consumer in (None, *(x.consumer for x in family.members.values())):
             _require_unchanged(t, family, t.path.state)
             _keep_errors(t, family)
             member = _member(t, family, code, arguments, consumer)

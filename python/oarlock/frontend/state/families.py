@@ -40,5 +40,5 @@ class Family:
 
     def erase(self) -> None:
         """They use values of the caller's, which must have no users if its block is discarded."""
-        for member in self.members.values():
+        for member in reversed(self.members.values()):
             member.function.erase()

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from oarlock.frontend.control import flow
+from oarlock.frontend.evaluation.recursion import Workspace
 from oarlock.frontend.heap import lists, records, samples, slots
 from oarlock.frontend.library.primitives import for_each_type, refuse
 from oarlock.frontend.library.standard.copy_hooks import require_plain_copy
@@ -27,12 +28,13 @@ from oarlock_dialect.ops import heap
 _IMMUTABLE: Any = (bool, int, float, complex, str, bytes, np.number, np.bool_, enum.Enum, type(None))
 
 
-class _Copies:
+class _Copies(Workspace):
     """For each shape, and each dtype and rank of array, a list of the copies that have been made."""
 
     def __init__(
         self, made: dict[Shape, v.Object], arrays: dict[Hashable, tuple[v.Object, v.Object]]
     ) -> None:
+        super().__init__()
         self.made, self.arrays = made, arrays
         """With each list of arrays goes a dict of their positions."""
 
