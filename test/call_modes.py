@@ -1,12 +1,18 @@
-"""Makes calls of helpers that would be too small to outline, or to stay calls."""
+"""Changes how helpers and structures are compiled, for programs that would not get that treatment."""
 
 import contextlib
 from unittest import mock
 
 from oarlock.frontend.evaluation import outlining
+from oarlock.frontend.state.heap_types import HeapTypes
 from oarlock_transforms.program.inline_calls import CostModel
 
 MODES = ("inlined", "native")
+
+
+def without_heap():
+    """Lists are then kept in columns, as they are on the GPU and in files of the formats before 5."""
+    return mock.patch.object(HeapTypes, "is_available", False)
 
 
 @contextlib.contextmanager

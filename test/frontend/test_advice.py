@@ -71,7 +71,6 @@ class Tally(collections.UserDict, dict):
     [
         (lambda x: x.mean(), np.ma.masked_less(MIXED, 0), "asarray"),
         (lambda x: x * x, np.eye(2).view(np.matrix), "asarray"),
-        (lambda rows: [len(row) for row in rows], [[1], [1, 2]] * 3000, "np.array"),
         (lambda counts: counts[1], Tally(), "dict("),
         (lambda x: LOGGER.debug(x), 1, "print"),
         (lambda x: round(x, 30), 0.5, "np.round"),

@@ -1,7 +1,9 @@
 """The smallest case of each kind of fault that generated programs of structures have found."""
 
+import collections
 import copy
 
+import numpy as np
 import pytest
 from guard_pages import guarded
 
@@ -73,13 +75,51 @@ def test_a_recursion_may_keep_the_errors_that_it_catches():
     check_on_heap(first_error, *((list(range(6)), depth) for depth in (1, 3, 4, 9)))
 
 
+class Link:
+    def __init__(self, value, next):
+        self.value, self.next = value, next
+
+
 def test_a_deep_copy_of_linked_objects_inside_a_recursion():
     def copies(count):
         def descend(cell, depth):
             if depth > 0:
-                cell = descend(Cell(value=depth, next=cell), depth - 1)
+                cell = descend(Link(depth, cell), depth - 1)
             return copy.deepcopy(cell)
 
-        return descend(Cell(value=0, next=None), count).next.value
+        return descend(Link(0, None), count).next.value
 
     check_on_heap(copies, (3,), (6,))
+
+
+def test_a_deep_copy_keeps_apart_two_views_of_the_same_elements():
+    def changed_copies(arrays):
+        copies = copy.deepcopy(arrays)
+        copies[0] += 1
+        return copies
+
+    def views():
+        first, other = (base := np.arange(4.0))[1:], base[1:]
+        return ([first, other] * 40,)
+
+    check_on_heap(changed_copies, views)
+
+
+@pytest.mark.parametrize("kind", [collections.OrderedDict, collections.Counter])
+@pytest.mark.parametrize("entries", [(), (("a", 1),)])
+def test_subclasses_of_dict_whose_keys_are_constants(kind, entries):
+    def tables(count):
+        return [kind(dict(entries)) if number % 3 else [] for number in range(count)]
+
+    check_on_heap(tables, (70,), (5,))
+
+
+@pytest.mark.parametrize("small", [[4, 5], [[1.5], {"k": [2]}], {"a": [1], "b": (3, [4])}, Link(1, [2])])
+def test_a_deep_copy_of_a_small_structure_that_goes_on_the_heap(small):
+    def chain(held, count):
+        last = None
+        for _ in range(count):
+            last = Link(copy.deepcopy(held), last)
+        return last.next.value
+
+    check_on_heap(chain, (small, 70), (small, 3))

@@ -288,6 +288,15 @@ class FirstAddress(HeapOp):
 first_address = register(FirstAddress())
 
 
+class BufferIdentity(FirstAddress):
+    """An `int` that `array` shares only with views of its buffer. Each array from Python has a buffer of its own."""
+
+    name = "buffer_identity"
+
+
+buffer_identity = register(BufferIdentity())
+
+
 class DepthLeft(Op):
     """How many more frames Python would let the caller of the program nest."""
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from call_modes import without_heap
 from oarlock.frontend.control import merging
 from oarlock.static import InputSpec
 from oracle import assert_same, check, observe
@@ -143,7 +144,8 @@ def limited(x, n):
 
 @pytest.mark.parametrize("n", [0, 6, 7])
 def test_a_loaded_function_can_be_called_from_a_compiled_one(tmp_path, n):
-    oarlock.jit.save(limited, tmp_path / "limited", input_spec=[InputSpec([None], "float64"), int])
+    with without_heap():
+        oarlock.jit.save(limited, tmp_path / "limited", input_spec=[InputSpec([None], "float64"), int])
 
     def caller(inner):
         def outer(x, n):

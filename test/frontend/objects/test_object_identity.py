@@ -1,5 +1,6 @@
 """One object stays one, though run-time lists and loops hold copies of it."""
 
+import contextlib
 import copy
 import dataclasses
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import oarlock
+from call_modes import without_heap
 from oarlock.static import InputSpec
 from programs import MIXED, RISING, agrees, same_as_cpython
 
@@ -42,7 +44,8 @@ def test_a_loaded_program_keeps_it(tmp_path, is_spliced):
     def rows(x):
         return split(lambda speed: [speed], x)
 
-    oarlock.jit.save(rows, tmp_path / "rows", input_spec=[InputSpec([None], "float64")])
+    with without_heap() if is_spliced else contextlib.nullcontext():
+        oarlock.jit.save(rows, tmp_path / "rows", input_spec=[InputSpec([None], "float64")])
     loaded = oarlock.jit.load(tmp_path / "rows")
     called = oarlock.jit.to_static(lambda x: loaded(x)) if is_spliced else loaded
     assert sharing(*called(MIXED)) == sharing(*rows(MIXED))

@@ -58,7 +58,7 @@ def _shares_captured_data(seen):
     """A loaded program has its own copy of what the function captured, and hands that out."""
     captured, others = set(), set()
     for path, line in seen.items():
-        if number := re.fullmatch(r"(?:list|dict|set|deque) of \d+ #(\d+)", line):
+        if number := re.fullmatch(r"(?:list|dict|set|deque|ndarray) .* #(\d+)", line):
             (captured if path.startswith("state") else others).add(number[1])
     return not captured.isdisjoint(others)
 

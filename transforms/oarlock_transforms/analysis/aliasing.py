@@ -234,7 +234,7 @@ def _note_uses(classes: _Classes, operation: ir.Operation, references: list[ir.V
         group.self_overlapping |= op is views.as_strided
         # The interpreter tells an array of rank 0 from a scalar, and a tensor of rank 0 is a scalar.
         group.escapes |= escapes or (is_shown and getattr(type_of(value), "shape", None) == ())
-    if op in (heap.box, heap.unbox, heap.first_address):
+    if op in (heap.box, heap.unbox, heap.first_address, heap.buffer_identity):
         classes.unite(*references, on_heap=True)
     if isinstance(op, views.View | effects.ListAccess):
         classes.unite(*references)

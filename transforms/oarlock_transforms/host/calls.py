@@ -123,7 +123,10 @@ class CallingFunction(HostFunction):
             finish()
 
     def _define_recursive(self, name: str, signature: list[ir.Type]) -> None:
-        results, work = [x.type for x in returned_by(self.source)], min(len(walk(self.source)), UNCHARGED_WORK // 2)
+        results, work = (
+            [x.type for x in returned_by(self.source)],
+            min(len(walk(self.source)), UNCHARGED_WORK // 2),
+        )
         self._define_detour(detour := f"{name}.detour", name, signature, results)
         with self.unit.define(name, signature, inline=False) as (frame, balance, *given):
             self._enter(frame, Lanes(balance, INT64) + work)

@@ -60,6 +60,11 @@ def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
         return {"kind": "instance", "class": _constant(t, shape.kind), **record, "written": written}
     if not hasattr(shape.kind, "__stored__"):
         raise _cannot_leave(real.__name__ if real else "iterator")
+    if isinstance(inner := shape.slots.get("data"), Reference) and inner.shape.kind is dict:
+        if (
+            shape.order is not None or inner.shape.root.written
+        ):  # A record could not be made an `OrderedDict`.
+            slots.use_hash_tables(t, inner.shape)
     name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
     return {"kind": "collection", "name": name, **record, "written": _is_written(shape, set())}
 

@@ -35,6 +35,8 @@ def entry_for(t: Tracer, function: Any, args: Sequence[Any], usual: table.Entry 
         return usual
     if not (found.makes_text or kind_of(args[0]) or isinstance(args[0], KINDS)):
         return usual
+    if usual is not None and isinstance(args[0], v.Wide):  # Native code spells only ints of one word.
+        return usual
     if t.frame.library_part:  # NumPy's functions take text only to choose what they do.
         t.hints.restart_with(frozenset(x for x in v.hints_of(*args) if isinstance(x, FixText)))
         if not any(isinstance(x, v.String) for x in v.contained(tuple(args))):

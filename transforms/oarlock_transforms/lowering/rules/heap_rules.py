@@ -268,6 +268,13 @@ def _first_address(lowering: Lowering, array: Strided) -> Node:
     return _address(lowering.host, array).node
 
 
+@rule(heap.buffer_identity)
+def _buffer_identity(lowering: Lowering, array: Strided) -> Node:
+    """A box is the one place where lowered code can read a buffer's header."""
+    box = _Object(lowering.host, _box(lowering, array), array_code(array.dtype, len(array.shape)))
+    return box.load(WORD)
+
+
 @rule(heap.same)
 def _same(lowering: Lowering, *handles: Tensor) -> Node:
     first, second = _integers(lowering, *handles)

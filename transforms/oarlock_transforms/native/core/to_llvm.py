@@ -53,8 +53,6 @@ def convert_to_llvm(module: ir.Module) -> None:
 def _machine(target: Target) -> llvm.TargetMachine:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    # The pass only writes to stderr that a hint went unused, as one does for a loop that turns out to be dead.
-    llvm.set_option("", "-opt-disable=transform-warning")
     # LLVM would otherwise split 512-bit vectors on the processors that slow down for them.
     features = target.features + ",-prefer-256-bit" * target.is_x86
     return llvm.Target.from_triple(target.triple).create_target_machine(

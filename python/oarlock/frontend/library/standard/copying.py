@@ -134,7 +134,10 @@ class _DeepCopy:
             return self.copies.setdefault(box, t.call(_copied_items, box, self))
         self.copies[box] = made = t.new_object(box.kind, v.Entries((), ()))
         made.site = box.site
-        if box.kind is list:
+        if box.kind is list and made.is_on_heap:
+            for item in self(t.read(box)).parts:
+                t.call(list.append, made, item)
+        elif box.kind is list:
             t.path.set(made, self(t.read(box)))
         else:
             for key, value in classes.entries(t, box).items():

@@ -95,11 +95,11 @@ def _copy_of(value: Any, copies: _Copies, places: dict[int, int]) -> Any:
 
 
 def _copy_of_array(array: Any, copies: _Copies) -> Any:
-    """Compiled code knows an array only by where its elements lie."""
+    """Compiled code knows an array only by its buffer, and where its elements lie."""
     made, places = _arrays_like(array, copies)
     # NumPy's `strides` are not known for every array, so the second element along each axis stands for them.
     seconds = [_first_address(np.moveaxis(array, axis, 0)[1:]) for axis in range(array.ndim)]
-    place = places.setdefault((_first_address(array), *seconds, *array.shape), len(made))
+    place = places.setdefault((_buffer_of(array), _first_address(array), *seconds, *array.shape), len(made))
     if place == len(made):
         made.append(copy.copy(array))
     return made[place]
@@ -142,6 +142,11 @@ def _arrays_like(t: Tracer, array: v.Array, copies: _Copies) -> tuple[v.Object, 
 @primitive
 def _first_address(t: Tracer, array: v.Array) -> v.Number:
     return v.Number(t.emit(heap.first_address, array.value))
+
+
+@primitive
+def _buffer_of(t: Tracer, array: v.Array) -> v.Number:
+    return v.Number(t.emit(heap.buffer_identity, array.value))
 
 
 @primitive

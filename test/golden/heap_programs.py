@@ -1,6 +1,7 @@
 """Containers, dataclasses, text and recursion, at sizes that are known only at run time."""
 
 import collections
+import copy
 import dataclasses
 
 import numpy as np
@@ -68,6 +69,13 @@ def mixed_rows(items, arrays, numbers):
     rows = [piece.tolist() for piece in arrays]
     hashes = [number * 0x9E3779B97F4A7C15 % 2**64 for number in numbers]
     return kept, [np.array(row) for row in rows], hashes, [[] for _ in arrays]
+
+
+@golden((pieces(MANY),), (pieces(MANY + 3),))
+def copied_arrays(arrays):
+    copies = copy.deepcopy(arrays + arrays[-1:])
+    copies[-1] += 1
+    return copies
 
 
 def collections_of(count):
