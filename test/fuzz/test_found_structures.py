@@ -123,3 +123,17 @@ def test_a_deep_copy_of_a_small_structure_that_goes_on_the_heap(small):
         return last.next.value
 
     check_on_heap(chain, (small, 70), (small, 3))
+
+
+def test_a_tuple_that_grows_behind_a_branch_of_a_mutual_recursion():
+    def grown(depth, stop):
+        def longer(depth):
+            return () if depth <= 0 else either(depth - 1) + ([depth],)  # noqa: RUF005
+
+        def either(depth):
+            inner = longer(depth // 2)
+            return inner if depth % 5 != stop else ([0] * depth,)
+
+        return longer(depth)
+
+    check_on_heap(grown, (40, 3), (33, 1))

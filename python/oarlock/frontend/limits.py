@@ -25,6 +25,9 @@ MAX_RESTARTS = 200
 MAX_RECURSIVE_CALLS = 4096
 """In all. A recursion that branches is refused long before it has used up the steps."""
 
+MAX_NESTED_GENERATORS = 16
+"""Of a recursive generator that is inlined inside a branch or a loop. Each level traces all the loops around it again."""
+
 MAX_CALL_DEPTH = 200
 DEEP_CALLS = 48
 """Calls that are nested this deep are taken for a recursion that needs its arguments to end."""

@@ -195,8 +195,12 @@ class Merger:
         """A tuple that grows or shrinks in a loop or a recursion would gain an option for each length."""
         held = [getattr(x, "model", getattr(x, "value", None)) for x in options]
         if self.copies and len(tuples := [x for x in held if type(x) is tuple]) > MOST_TUPLE_LENGTHS:
-            derived = self.t.calls.derived_tuples
+            derived, longest = self.t.calls.derived_tuples, max(map(len, tuples))
             hints = {derived[id(x)][1] for x in tuples if id(x) in derived} - self.t.hints.applied
+            # One that has been through a branch is another object by now.
+            hints = (
+                hints or {hint for x, hint in derived.values() if len(x) == longest} - self.t.hints.applied
+            )
             if hints and self.t.hints.heap.is_available:
                 self.t.hints.heap.forget_shapes()
                 self.t.hints.apply_with_heap(*hints)

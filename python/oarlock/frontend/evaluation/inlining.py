@@ -14,6 +14,7 @@ from oarlock.frontend.limits import (
     INLINED_RECURSIVE_CALLS,
     MAX_CALL_DEPTH,
     MAX_LIBRARY_NESTING,
+    MAX_NESTED_GENERATORS,
     MAX_RECURSIVE_CALLS,
     RATIONED_RECURSIVE_CALLS,
 )
@@ -63,6 +64,8 @@ def run(
     if code.trusted and t.frame.depth >= 2 * MAX_LIBRARY_NESTING and t.hints.heap.is_on:
         _stop_library_recursion(t, code)
     most = RATIONED_RECURSIVE_CALLS if t.budget.can_interpret else MAX_RECURSIVE_CALLS
+    if len(outer) > MAX_NESTED_GENERATORS and code.definition.yields and outer[0].block != t.emitter.block:
+        most = MAX_NESTED_GENERATORS
     if t.frame.depth >= DEEP_CALLS or t.calls.recursive > most:
         _limit_recursion(t, most)
     definition, scope = code.definition, new_scope(t, code, arguments, code.scope)

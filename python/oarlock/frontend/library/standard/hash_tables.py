@@ -46,7 +46,7 @@ _COUNTERS = ("room", "holes", "first", "removals", "steps", "run")
 def stored_hash(key: Any) -> int:
     if type(key) is str:
         return key_hash(key)
-    return key & _HASH_BITS if type(key) is int else _hash_of_other(key)
+    return key & _HASH_BITS if type(key) is int and not is_wide(key) else _hash_of_other(key)
 
 
 @traced_once
