@@ -2,6 +2,8 @@
 
 import collections
 import copy
+import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -137,3 +139,34 @@ def test_a_tuple_that_grows_behind_a_branch_of_a_mutual_recursion():
         return longer(depth)
 
     check_on_heap(grown, (40, 3), (33, 1))
+
+
+def test_holes_in_a_dict_whose_keys_are_of_two_integer_types():
+    def promote(table, key):
+        table[key] = 0
+        table.move_to_end(key, last=False)
+
+    check_on_heap(promote, (collections.OrderedDict({np.int64(k): k for k in range(100)}), 400))
+
+
+def test_an_error_that_leaves_a_recursion_is_not_kept():
+    def last(items):
+        if len(items) <= 1:
+            return items[-1]
+        try:
+            last(items[1::2])
+        except LookupError:
+            pass
+        return last(items[1::2])
+
+    def call(count, held):
+        with pytest.raises(IndexError):
+            compiled(count)
+
+    (compiled := oarlock.jit.to_static(lambda count: last([0] * (count % 5))))(3)
+    compiled(4)
+    reference = weakref.ref(held := Link(0, None))
+    call(5, held)
+    del held
+    gc.collect()
+    assert reference() is None

@@ -22,6 +22,9 @@ ENTRIES_PER_STEP = 256
 MAX_RESTARTS = 200
 """How often a trace may begin again with what it has learnt."""
 
+MAX_COSTLY_FALLBACKS, COSTLY_STEPS = 2, 8000
+"""Once a trace with the heap has been refused, only so many traces of so many steps may begin again without it."""
+
 MAX_RECURSIVE_CALLS = 4096
 """In all. A recursion that branches is refused long before it has used up the steps."""
 

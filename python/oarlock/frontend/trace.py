@@ -25,7 +25,15 @@ from oarlock.frontend.composites import emitting  # noqa: F401  (it adds its ent
 from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
 from oarlock.frontend.intrinsics.integer_operators import clear_marks
-from oarlock.frontend.limits import MANY_PARTS, MAX_RESTARTS, MAX_STEPS, STEPS_FOR_UNROLLED_DATA, TooLarge
+from oarlock.frontend.limits import (
+    COSTLY_STEPS,
+    MANY_PARTS,
+    MAX_COSTLY_FALLBACKS,
+    MAX_RESTARTS,
+    MAX_STEPS,
+    STEPS_FOR_UNROLLED_DATA,
+    TooLarge,
+)
 from oarlock.frontend.model import values as v
 from oarlock.frontend.model.diagnostics import Foreign, all_of, refusal_at
 from oarlock.frontend.outermost import FAULTS, located, spread
@@ -115,7 +123,7 @@ def _settled(
             others = [x for x in others if x.refusals[0].cause != first.refusals[0].cause]
         return all_of([first, *others])
 
-    spent, spent_rolled, refusal_when_rolled, withheld = 0, 0, None, 0
+    spent, spent_rolled, refusal_when_rolled, withheld, costly_fallbacks = 0, 0, None, 0, 0
     for attempt in itertools.count():
         module = ir.Module.create()
         program = new_function(module, name)
@@ -143,6 +151,8 @@ def _settled(
             spent, spent_rolled = spent + t.budget.steps, spent_rolled + t.budget.steps * was_rolled
             # A trace with stale shapes may have met what no run would.
             goes_again = isinstance(stop, Restart) or (hints.heap.is_stale and not isinstance(stop, TooLarge))
+            costly_fallbacks += hints.heap.refusal is not None and t.budget.steps > COSTLY_STEPS
+            goes_again &= costly_fallbacks <= MAX_COSTLY_FALLBACKS
             if goes_again and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 if ration and not withheld:
                     ration.refund(t.budget.steps)

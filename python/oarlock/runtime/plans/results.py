@@ -71,9 +71,11 @@ class Boxer:
         if "message" in site:
             values = [leaf.recipe(self.table, "copy") for leaf in leaves]
             return self.table.tuple_of(values), hiding_our_frames(functools.partial(_fail_check, site))
-        return self._through_template(
-            site["action"] if "action" in site else ["raise", site["raise"]], leaves
-        )
+        if "action" in site:
+            return self._through_template(site["action"], leaves)
+        given, fail = self._through_template(["raise", site["raise"]], leaves)
+        # A change that has yet to be written may ask for the same exception again.
+        return given, fail if self._changes else hiding_our_frames(functools.partial(_fail_for_good, fail))
 
     def _through_template(
         self, template: Any, leaves: Sequence[Leaf], is_result: bool = False
@@ -110,6 +112,16 @@ class Boxer:
 
 def _start_again(values: tuple[()]) -> None:
     raise IntOutgrown
+
+
+def _fail_for_good(fail: Callable[..., Any], values: tuple[Any, ...]) -> None:
+    """An exception that stayed kept would hold the caller's frames, and all that those hold."""
+    try:
+        fail(values)
+    except BaseException as raised:
+        for slot in [slot for slot, error in kept_exceptions().items() if error is raised]:
+            del kept_exceptions()[slot]
+        raise
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:

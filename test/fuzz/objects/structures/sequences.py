@@ -113,7 +113,7 @@ ARRAYS = rules("""
     do: @array[<<: | 1: | ::2 | :1>>] <<= | +=>> $float
     do: _e = @array
     & _e <<+= 1.0 | *= -1.0 | [:] = _e[::-1]>>
-    do: $new(_r=list[array]) = [@array[<<_i: | :_i | _i::2>>] for _i in range(@int % 7)]
+    do: $new(_r=list[array]) = [@array[<<_i + 1: | :_i | _i::2>>] for _i in range(@int % 7)]
     do: _m = np.zeros((@int % 5 + 1, 3))
     & $new(_r=list[array]) = <<list(_m) | [_m[:, _i] for _i in range(@int % 4)] | [_m[_i] for _i in range(len(_m))]>>
     do: for _e in @list[array]:

@@ -44,9 +44,10 @@ _COUNTERS = ("room", "holes", "first", "removals", "steps", "run")
 
 
 def stored_hash(key: Any) -> int:
+    """Always a plain `int`, even if the key's type depends on the data: the write-back reads these to find holes."""
     if type(key) is str:
-        return key_hash(key)
-    return key & _HASH_BITS if type(key) is int and not is_wide(key) else _hash_of_other(key)
+        return int(key_hash(key))
+    return int(key & _HASH_BITS if type(key) is int and not is_wide(key) else _hash_of_other(key))
 
 
 @traced_once
