@@ -18,7 +18,7 @@ from guard_pages import support
 import oarlock
 
 CPU_SECONDS, CPYTHON_SECONDS, MEMORY_BYTES = 60, 1, 3 << 30
-STATED_LIMITS = ("64 bits", "array from None")
+STATED_LIMITS = ("64 bits", "array from None", "keys changed during iteration")
 FAULTS = ("wrong", "broke", "crashed", "leaked", "slow")
 
 

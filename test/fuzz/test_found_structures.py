@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import functools
 import gc
 import weakref
 
@@ -170,3 +171,14 @@ def test_an_error_that_leaves_a_recursion_is_not_kept():
     del held
     gc.collect()
     assert reference() is None
+
+
+def test_an_empty_ordered_dict_that_a_cache_keeps():
+    def made(count):
+        @functools.cache
+        def fresh(depth):
+            return collections.OrderedDict() if depth <= 0 else fresh(depth - 1) or collections.OrderedDict()
+
+        return fresh(count)
+
+    check_on_heap(made, (3,), (40,))

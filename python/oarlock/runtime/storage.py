@@ -62,7 +62,7 @@ class Slot(Entries):
 
 
 class _ByClass(Entries):
-    """For a loaded program, which cannot know whether an instance's class has slots."""
+    """For an instance whose class may have slots, and no `__dict__`."""
 
     def get(self, owner: Any, key: Any) -> Any:
         kept_in = of_attribute(type(owner), key)
@@ -96,7 +96,7 @@ def peek(instance: Any, name: str) -> Any:
             return ABSENT
         if found is not on_class:
             return found
-    return of_attribute(type(instance), name).get(instance, name)
+    return BY_CLASS.get(instance, name)
 
 
 def slots_of(kind: type) -> dict[str, types.MemberDescriptorType]:

@@ -127,7 +127,20 @@ class Observer:
 
 
 class ExactObserver(Observer):
-    """Also tells the order of a set whose items hash by value, and which arrays share memory."""
+    """Also tells the order of a set whose items hash by value, and which arrays share memory.
+
+    Data knows an array by where its elements lie, so all the views of the same elements count as one.
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.views = {}
+
+    def _describe(self, path, value):
+        if type(value) is np.ndarray:
+            place = (value.ctypes.data, value.strides) if value.size else None
+            value = self.views.setdefault((place, value.shape, value.dtype), value)
+        return super()._describe(path, value)
 
     def _own_text(self, value):
         if type(value) in (set, frozenset):

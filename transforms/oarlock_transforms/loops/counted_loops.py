@@ -23,6 +23,9 @@ from oarlock_transforms.kernel_ir.scalars import constant_of
 STRIP_ITERATIONS = 4096
 PEELED_OPS, UNROLLED_OPS = 400, 120
 FEW_ITERATIONS, STRAIGHT_OPS = 5, 1000
+_RUNTIME_CALLS = {
+    f"oar.{x}" for x in "object_new rows_insert rows_remove move_bytes text_call slots_spread".split()
+}
 
 
 def unroll_short_loops(module: ir.Module) -> None:
@@ -53,7 +56,7 @@ def strip_mine_loops(module: ir.Module) -> None:
             with ir.InsertionPoint(loop), loop.location:
                 _strip_mine(loop)
             # An iteration of a few instructions spends much of its time on the jump back.
-            if size <= UNROLLED_OPS and not _is_on_gpu(loop) and not _allocates(loop):
+            if size <= UNROLLED_OPS and not _is_on_gpu(loop) and not _calls_runtime(loop):
                 annotate(loop, "unroll = <count = 2 : i32>")
 
 
@@ -69,9 +72,9 @@ def _polled_loops(module: ir.Module) -> Iterator[ir.Operation]:
         yield from filter(_is_polled, loops)
 
 
-def _allocates(loop: ir.Operation) -> bool:
+def _calls_runtime(loop: ir.Operation) -> bool:
     """Such a loop gains nothing from unrolling, and LLVM may print a warning if it is asked to."""
-    return any(step.name in ("oar.object_new", "oar.rows_insert") for step in walk(loop))
+    return any(step.name in _RUNTIME_CALLS for step in walk(loop))
 
 
 def _is_on_gpu(operation: ir.Operation) -> bool:

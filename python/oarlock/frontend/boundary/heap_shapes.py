@@ -60,11 +60,10 @@ def _shape(t: Tracer, shape: Shape) -> dict[str, Any]:
         return {"kind": "instance", "class": _constant(t, shape.kind), **record, "written": written}
     if not hasattr(shape.kind, "__stored__"):
         raise _cannot_leave(real.__name__ if real else "iterator")
-    if isinstance(inner := shape.slots.get("data"), Reference) and inner.shape.kind is dict:
-        if (
-            shape.order is not None or inner.shape.root.written
-        ):  # A record could not be made an `OrderedDict`.
-            slots.use_hash_tables(t, inner.shape)
+    for inner in shapes_in(shape.slots.get("data")) if issubclass(real or object, dict) else ():
+        # The runtime can read the entries of an `OrderedDict` into a record, but cannot make one of that.
+        if inner.kind is dict and (shape.order is not None or inner.root.written):
+            slots.use_hash_tables(t, inner)
     name = next(name for name, (built, _) in COLLECTIONS.items() if built is real)
     return {"kind": "collection", "name": name, **record, "written": _is_written(shape, set())}
 

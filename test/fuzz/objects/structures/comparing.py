@@ -10,12 +10,13 @@ from judging import Verdict, compiled_whole
 
 import oarlock
 import objects.comparing
+from oarlock.frontend.state import budget
 from oarlock.frontend.state.restarts import AppliedHints
 from objects.cases import Session
 from objects.snapshots import ExactObserver
 from objects.structures.leaks import leak_in
 
-MOST_COMPILE_SECONDS = 20
+MOST_COMPILE_SECONDS, STEPS_WITHOUT_HEAP = 20, 5000
 ON_THE_HEAP, GIVEN_UP = "used the heap", "gave the heap up: "
 
 
@@ -49,13 +50,16 @@ def compare(case, folder, decorate=compiled_whole):
     def noting(hints, refusal):
         refusals.append(Verdict.of_refusal(refusal))
         turn_heap_off(hints, refusal)
+        # What follows is the unrolling that the other grammars test, on data far larger than theirs.
+        patches.enter_context(mock.patch.object(budget, "MAX_STEPS", STEPS_WITHOUT_HEAP))
 
     def new_session(*arguments):
         sessions.append(_Session(*arguments))
         return sessions[-1]
 
     _Session.longest = 0
-    with mock.patch.object(AppliedHints, "turn_heap_off", noting), _errors_to(folder / "errors"):
+    with contextlib.ExitStack() as patches, _errors_to(folder / "errors"):
+        patches.enter_context(mock.patch.object(AppliedHints, "turn_heap_off", noting))
         try:
             verdict = objects.comparing.compare(case, folder, decorate, new_session)
         except oarlock.CompileError as refusal:
