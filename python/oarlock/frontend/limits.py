@@ -22,8 +22,8 @@ ENTRIES_PER_STEP = 256
 MAX_RESTARTS = 200
 """How often a trace may begin again with what it has learnt."""
 
-MAX_COSTLY_FALLBACKS, COSTLY_STEPS = 2, 8000
-"""Once a trace with the heap has been refused, only so many traces of so many steps may begin again without it."""
+FREE_FALLBACKS, MAX_FALLBACK_STEPS = 3, 12_000
+"""Once a trace with the heap has been refused, more traces than that may begin again only within these steps."""
 
 MAX_RECURSIVE_CALLS = 4096
 """In all. A recursion that branches is refused long before it has used up the steps."""
@@ -68,6 +68,9 @@ FEW_OBJECTS = 4
 
 INLINED_RECURSIVE_CALLS, INLINED_RECURSION_DEPTH = 32, 2
 """A recursion gets real calls past this many in all, or past this depth if the data decide how deep it goes."""
+
+MANY_HINTS = 12
+"""It also does once the traces have learnt more things than this."""
 
 MAX_LIBRARY_NESTING = 5
 """A function of the library's that is inlined inside itself more often than this gets real calls."""

@@ -26,9 +26,9 @@ from oarlock.frontend.control import flow
 from oarlock.frontend.evaluator import Evaluator
 from oarlock.frontend.intrinsics.integer_operators import clear_marks
 from oarlock.frontend.limits import (
-    COSTLY_STEPS,
+    FREE_FALLBACKS,
     MANY_PARTS,
-    MAX_COSTLY_FALLBACKS,
+    MAX_FALLBACK_STEPS,
     MAX_RESTARTS,
     MAX_STEPS,
     STEPS_FOR_UNROLLED_DATA,
@@ -123,7 +123,7 @@ def _settled(
             others = [x for x in others if x.refusals[0].cause != first.refusals[0].cause]
         return all_of([first, *others])
 
-    spent, spent_rolled, refusal_when_rolled, withheld, costly_fallbacks = 0, 0, None, 0, 0
+    spent, spent_rolled, refusal_when_rolled, withheld, fallbacks = 0, 0, None, 0, list[int]()
     for attempt in itertools.count():
         module = ir.Module.create()
         program = new_function(module, name)
@@ -151,8 +151,9 @@ def _settled(
             spent, spent_rolled = spent + t.budget.steps, spent_rolled + t.budget.steps * was_rolled
             # A trace with stale shapes may have met what no run would.
             goes_again = isinstance(stop, Restart) or (hints.heap.is_stale and not isinstance(stop, TooLarge))
-            costly_fallbacks += hints.heap.refusal is not None and t.budget.steps > COSTLY_STEPS
-            goes_again &= costly_fallbacks <= MAX_COSTLY_FALLBACKS
+            if hints.heap.refusal is not None:
+                fallbacks.append(t.budget.steps)
+                goes_again &= len(fallbacks) <= FREE_FALLBACKS or sum(fallbacks) <= MAX_FALLBACK_STEPS
             if goes_again and attempt < MAX_RESTARTS and spent <= 4 * MAX_STEPS:
                 if ration and not withheld:
                     ration.refund(t.budget.steps)

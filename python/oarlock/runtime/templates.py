@@ -443,8 +443,12 @@ class Filler:
         """Keep the probe's latest exception under another slot and a number, which a later `caught` can give."""
         kept_exceptions()[shelf, self(number)] = kept_exceptions()[slot,]
 
-    def fill_raise(self, error: Any) -> None:
-        raise self(error)
+    def fill_raise(self, error: Any, stays_kept: bool = False) -> None:
+        """A kept exception would hold the caller's frames. It stays only for a change that has yet to be written."""
+        raised, kept = self(error), kept_exceptions()
+        for slot in [slot for slot, other in kept.items() if other is raised and not stays_kept]:
+            del kept[slot]
+        raise raised
 
     def fill_print(self, values: Any, options: Any) -> None:
         print(*self(values), **self(options))

@@ -202,3 +202,18 @@ def test_keys_that_count_up():
         for steps in [random_steps(8, seed)[: 10 * seed + 1]]
     ]
     check_on_heap(with_counted_keys, *calls)
+
+
+def test_a_handler_does_not_have_a_dicts_code_inlined():
+    def tally(keys):
+        counts, seen = {}, set()
+        try:
+            for key in keys.tolist():
+                counts[key, 0] = counts.pop((key // 2, 0), 0) + 100 // key
+                seen.add(key)
+        finally:
+            print(len(counts), len(seen))
+        return counts
+
+    compiled = check_on_heap(tally, (np.arange(1, 300),), (np.arange(-90, 9),))
+    assert [hint for hint in compiled._hints.applied if type(hint).__name__ == "InlineHelper"] == []

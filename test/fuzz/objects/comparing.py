@@ -51,6 +51,10 @@ def _save(function, path):
         if "fault in Oarlock" in str(refusal):
             raise
         return False
+    except ValueError as error:
+        if "have changed since it was compiled" not in str(error):
+            raise
+        return False
     return True
 
 

@@ -23,15 +23,13 @@ from oarlock_transforms.kernel_ir.scalars import constant_of
 STRIP_ITERATIONS = 4096
 PEELED_OPS, UNROLLED_OPS = 400, 120
 FEW_ITERATIONS, STRAIGHT_OPS = 5, 1000
-_RUNTIME_CALLS = {
-    f"oar.{x}" for x in "object_new rows_insert rows_remove move_bytes text_call slots_spread".split()
-}
+_RUNTIME_CALLS = ("oar.object_new", "oar.rows_insert", "oar.text_call")
 
 
 def unroll_short_loops(module: ir.Module) -> None:
     """Have LLVM make straight code of a loop with few iterations and ops, as over a cell's neighbours."""
     for loop in _polled_loops(module):
-        if _unrolled_size(loop) < math.inf:
+        if _unrolled_size(loop) < math.inf and not _calls_runtime(loop):
             _poll_of(loop).erase()
             annotate(loop, "unroll = <full = true>")
 

@@ -235,7 +235,7 @@ def repeat(t: Tracer, iteration: Callable[[], Any], hints: Hints = frozenset()) 
         handed_on = [after.argument(type_) for type_ in passed][:carried]
         if loop.changes_outside:
             loop.set_checkpoint(handed_on)
-        if not has_polled:
+        if not (has_polled or t.calls.is_one_step):
             t.emit(effects.poll)
         after.end(handed_on)
     results = list(loop.close("scf.while", [], passed, before, after))
@@ -252,7 +252,7 @@ def count(
     may_wait: bool = True,
 ) -> None:
     """Run `iteration(index)` for each index in `range(start, stop)`."""
-    if has_exit or t.site() in t.loops.with_exits:
+    if has_exit or t.site() in t.loops.with_exits or t.calls.is_one_step:  # Lowering gives each `for` a poll.
         return _count_with_exits(t, start, stop, iteration, hints)
     loop, is_short = _Loop(t, hints), isinstance(start, int) and isinstance(stop, int) and stop - start < LONG
 

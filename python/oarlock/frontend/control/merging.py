@@ -23,6 +23,7 @@ from oarlock.frontend.model.forms import (
     column_types,
     depth_of,
     holds_objects,
+    hole_types,
     is_same_form,
     list_site,
 )
@@ -301,8 +302,13 @@ def _leads_to_its_like(t: Tracer, box: v.Object) -> bool:
 
 def _prefer_heap(t: Tracer, site: Hashable, item: Form) -> None:
     """Columns suit flat items. They also suit what is only added to an outside list, which can then stay in place."""
-    if holds_objects(item) and not any(isinstance(x, Source) for x in v.contained(site)):
+    sources = [x for x in v.contained(site) if isinstance(x, Source)]
+    if holds_objects(item) and not sources:
         t.hints.turn_heap_on()
+    if types.HANDLE in hole_types(item):
+        for source in sources:
+            t.hints.take_onto_heap(source)
+        raise Unsupported("this sequence cannot hold data of run-time size", "make a list of it first")
 
 
 def keep_errors(t: Tracer, value: Any) -> None:

@@ -12,6 +12,7 @@ from oarlock.frontend.limits import (
     DEEP_CALLS,
     INLINED_RECURSION_DEPTH,
     INLINED_RECURSIVE_CALLS,
+    MANY_HINTS,
     MAX_CALL_DEPTH,
     MAX_LIBRARY_NESTING,
     MAX_NESTED_GENERATORS,
@@ -82,7 +83,9 @@ def _consider_real_calls(t: Tracer, code: v.Code, outer: Sequence[Frame]) -> Non
     """A small recursion over a fixed structure stays inlined. `outer` are the function's frames so far."""
     heap, is_decided_by_data = t.hints.heap, outer[0].block != t.emitter.block
     is_deep = len(outer) > INLINED_RECURSION_DEPTH - heap.is_on and is_decided_by_data
-    is_wanted = is_deep or (len(outer) > 1 and t.calls.recursive > INLINED_RECURSIVE_CALLS)
+    # A hint for one level of a recursion serves no other, and each has cost a trace.
+    is_costly = t.calls.recursive > INLINED_RECURSIVE_CALLS or len(t.hints.applied) > MANY_HINTS
+    is_wanted = is_deep or (len(outer) > 1 and is_costly)
     if is_wanted and heap.is_available and not (code.definition.yields and code.definition.name[0] == "<"):
         heap.recursive.add(code.definition)
         t.hints.turn_heap_on()

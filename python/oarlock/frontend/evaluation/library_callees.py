@@ -131,7 +131,10 @@ def _traced(t: Tracer, function: Any, forms: Parts) -> _Callee:
         t.assign(result, t.call(function, *flattener.fill(forms, iter(body_of(callee).arguments))))
 
     t.resume_at(body_of(callee), {})
-    with t.calls.in_library_callee(InlineHelper(function)), t.checkpoints.in_iteration(None):
+    with (
+        t.calls.in_library_callee(InlineHelper(function), bool(t.path.handlers)),
+        t.checkpoints.in_iteration(None),
+    ):
         ends, form, returned = flow.scope(t, run).states, None, []
     if NEXT in ends and _can_cross(value := ends[NEXT][result]):
         t.path.switch_to(ends[NEXT])

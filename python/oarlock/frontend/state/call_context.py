@@ -46,6 +46,9 @@ class CallContext:
         """By function and types, those that have been traced."""
         self.for_users_code: Hints = frozenset()
         """What has the library's callees that the trace is inside inlined, as they must be to run a user's code."""
+        self.is_one_step = False
+        """Set in such a callee that has handlers around it. As in CPython's C, Ctrl-C then waits for its end, so that
+        it has no errors to hand on and need not be inlined. Its counters cannot overflow."""
         self.derived_tuples: dict[int, tuple[Any, Hint]] = {}
         """By `id`, the tuples that have been joined or sliced, and what would leave the length of each open."""
         self.order_check: Any = None
@@ -71,12 +74,13 @@ class CallContext:
             self.families = outer
 
     @contextlib.contextmanager
-    def in_library_callee(self, inlining: Hint) -> Iterator[None]:
-        outer, self.for_users_code = self.for_users_code, self.for_users_code | {inlining}
+    def in_library_callee(self, inlining: Hint, is_one_step: bool) -> Iterator[None]:
+        outer = self.for_users_code, self.is_one_step
+        self.for_users_code, self.is_one_step = self.for_users_code | {inlining}, is_one_step
         try:
             yield
         finally:
-            self.for_users_code = outer
+            self.for_users_code, self.is_one_step = outer
 
     @contextlib.contextmanager
     def checking_order(self, check: Any) -> Iterator[None]:

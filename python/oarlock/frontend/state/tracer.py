@@ -43,6 +43,7 @@ from oarlock_dialect.ops import arrays, effects
 from oarlock_dialect.ops.python_numbers import TOO_LARGE
 from oarlock_dialect.regions import producer
 from oarlock_dialect.schema import Effect, Errors, Invalid, Op, Unsupported, supported
+from oarlock_transforms.kernel_ir.scalars import constant_of
 
 
 @functools.lru_cache(maxsize=4096)
@@ -51,6 +52,18 @@ def _outcome(op: Op, *operands: Any) -> tuple[Any, Errors]:
     return op.infer(*operands), op.raises(*operands)
 
 
+def _is_ruled_out(error: type[Exception], instruction: Instruction) -> bool:
+    """A constant often settles whether a shift or a division can fail, and a probe costs many ops."""
+    is_shift = error is ValueError and instruction.op.name in ("py_lshift", "py_rshift")
+    is_division = error is ZeroDivisionError and instruction.op.name in (
+        "py_floordiv",
+        "py_mod",
+        "py_truediv",
+    )
+    return (is_shift or is_division) and (constant_of(instruction.operands[1]) or 0).real > 0
+
+
+_NOT_FROM_ONE_STEP = (KeyboardInterrupt, OverflowError, MemoryError)
 _HARMLESS = (effects.checkpoint, effects.poll, effects.interrupted, effects.probe)
 
 
@@ -290,7 +303,7 @@ class Tracer(abc.ABC):
             )
         except Invalid as invalid:
             self.throw(invalid.error)
-        if any(map(self.catches, errors)):
+        if any(self.catches(error) and not _is_ruled_out(error, instruction) for error in errors):
             self.probe(instruction, errors)
         elif any(error not in self.calls.impossible for error in errors):
             self.update_checkpoint()
@@ -298,7 +311,7 @@ class Tracer(abc.ABC):
 
     def catches(self, error: type[BaseException]) -> bool:
         """Whether `error` must travel as a value: to a handler, or past changes that fit no checkpoint."""
-        if error in self.calls.impossible:
+        if error in self.calls.impossible or (self.calls.is_one_step and error in _NOT_FROM_ONE_STEP):
             return False
         return issubclass(error, self.path.handlers) or not self.fits_checkpoint()
 

@@ -77,7 +77,7 @@ class Plan:
         )
         has_changes = program and (signature.changes or signature.watched is not None)
         changes = Changes(table, signature, interface["sites"]) if has_changes else None
-        boxer = Boxer(table, signature, tensors, changes, heap, rerun is not None)
+        boxer = Boxer(table, signature, tensors, changes, heap, rerun is not None, interface["sites"])
         result = boxer.result(interface["results"]) if program else table.constant(True)
         sites = [boxer.site(site) for site in interface["sites"]]
         heap.add_step()

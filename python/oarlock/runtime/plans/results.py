@@ -24,6 +24,7 @@ from oarlock.runtime.templates import (
     hiding_our_frames,
     kept_exceptions,
     located,
+    mentioned,
     traceback_through,
 )
 
@@ -41,7 +42,9 @@ class Boxer:
         changes: Changes | None,
         heap: Conversion,
         can_rerun: bool,
+        sites: Sequence[dict[str, Any]],
     ) -> None:
+        self._writes_errors = any(any(mentioned(site.get("changes"), "caught")) for site in sites)
         self._heap, self._can_rerun = heap, can_rerun
         self.table, self.signature, self.tensors, self._changes = table, signature, tensors, changes
 
@@ -73,9 +76,7 @@ class Boxer:
             return self.table.tuple_of(values), hiding_our_frames(functools.partial(_fail_check, site))
         if "action" in site:
             return self._through_template(site["action"], leaves)
-        given, fail = self._through_template(["raise", site["raise"]], leaves)
-        # A change that has yet to be written may ask for the same exception again.
-        return given, fail if self._changes else hiding_our_frames(functools.partial(_fail_for_good, fail))
+        return self._through_template(["raise", site["raise"], self._writes_errors], leaves)
 
     def _through_template(
         self, template: Any, leaves: Sequence[Leaf], is_result: bool = False
@@ -112,16 +113,6 @@ class Boxer:
 
 def _start_again(values: tuple[()]) -> None:
     raise IntOutgrown
-
-
-def _fail_for_good(fail: Callable[..., Any], values: tuple[Any, ...]) -> None:
-    """An exception that stayed kept would hold the caller's frames, and all that those hold."""
-    try:
-        fail(values)
-    except BaseException as raised:
-        for slot in [slot for slot, error in kept_exceptions().items() if error is raised]:
-            del kept_exceptions()[slot]
-        raise
 
 
 def _fail_check(site: dict[str, Any], values: tuple[Any, ...]) -> None:
