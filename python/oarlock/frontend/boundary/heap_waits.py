@@ -5,12 +5,13 @@ A loop waits if a flag ends it, or if nothing in its own test changes, and the p
 
 from __future__ import annotations
 
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from mlir import ir
 
 from oarlock.frontend.model import values as v
-from oarlock.frontend.model.shapes import ITEM
+from oarlock.frontend.model.shapes import ITEM, Shape
 from oarlock.frontend.state.tracer import Tracer
 from oarlock.frontend.syntax.exit_tests import ExitTest
 from oarlock_dialect.builder import definition
@@ -21,12 +22,20 @@ from oarlock_dialect.schema import Effect, Unsupported
 _READS = (heap.record_get, heap.vector_length, heap.vector_position, heap.vector_get)
 
 
-def note_test(t: Tracer, test: ExitTest, value: Any, first_read: int) -> None:
-    """The heap's reads from `first_read` on have given `value`. The last attempt at the loop counts."""
+def evaluate_test(t: Tracer, test: ExitTest, evaluate: Callable[[], Any]) -> Any:
+    """Evaluate it, and note what the loop may be waiting on. The last attempt at the loop counts."""
+    reads: list[tuple[Shape, Hashable]] = []
+
+    def note(box: v.Object, slot: Hashable) -> None:
+        if _is_fixed(t, box.handle.value):  # Asked now, since the handle's op may yet be erased.
+            reads.append((box.shape, slot))
+
+    t.hints.heap.readers.append(note)
+    try:
+        value = evaluate()
+    finally:
+        t.hints.heap.readers.remove(note)
     t.hints.heap.waits.pop(t.site(), None)
-    reads = [
-        (box.shape, key) for box, key in t.hints.heap.reads[first_read:] if _is_fixed(t, box.handle.value)
-    ]
     if v.is_on_heap(value) and value.kind is list and _is_fixed(t, value.handle.value):
         reads.append((value.shape, ITEM))
     held = [x.handle if v.is_on_heap(x) else x for x in v.contained(value)]
@@ -38,6 +47,7 @@ def note_test(t: Tracer, test: ExitTest, value: Any, first_read: int) -> None:
         and all(_is_fixed(t, x) for x in given)
     ):
         t.hints.heap.waits[t.site()] = reads, t.emitter.call_stack()
+    return value
 
 
 def _op_of(value: ir.Value) -> Any:

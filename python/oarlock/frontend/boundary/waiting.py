@@ -83,8 +83,7 @@ def evaluate_test(t: Tracer, test: ExitTest, evaluate: flow.Body) -> Any:
     is_own_loop = any(loop in outer for loop in test.loops for outer, _ in t.loops.enclosing)
     if not t.loops.enclosing or (test.loops and not is_own_loop):
         return evaluate()
-    first, first_on_heap, value = len(reads), len(t.hints.heap.reads), evaluate()
-    heap_waits.note_test(t, test, value, first_on_heap)
+    first, value = len(reads), heap_waits.evaluate_test(t, test, evaluate)
     state = [read for read in reads[first:] if _is_state(read)]
     is_steady = all(_is_steady(t, x.value) for x in v.contained(value) if isinstance(x, v.Runtime))
     is_flag = bool(state) and state[-1].value is value and v.python_type(value) in _BOOLS

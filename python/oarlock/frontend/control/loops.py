@@ -47,7 +47,6 @@ class _Loop:
         self.keeps_checkpoint = False
         """Whether the checkpoint holds all changes as each iteration begins."""
         self.changes_outside = False
-        self._earlier_reads = len(t.hints.heap.reads)
         # An inner loop is traced anew for each attempt at the outer one. It need not learn all this again.
         learnt = t.loops.known_forms(self.site)
         for box, value in self.entry.items() if learnt else ():
@@ -82,7 +81,7 @@ class _Loop:
             gives_up = not may_exit and [*outcomes.states] != [NEXT]
             if not widened and not gives_up:
                 return draft, outcomes
-            self.discard(draft)
+            draft.discard()
             if gives_up:
                 t.resume_at(self.parent, self.entry)
                 return None
@@ -102,18 +101,12 @@ class _Loop:
             "keep the same rank and structure; to collect values, append them to a list",
         )
 
-    def discard(self, draft: Draft) -> None:
-        draft.discard()
-        del self.t.hints.heap.reads[self._earlier_reads :]  # Their handles have gone with it.
-
     def _iterate(self, body: Callable[[], Any]) -> Outcomes:
         t = self.t
         before = t.outside.moment()
         self.keeps_checkpoint = t.outside.has_pending_changes() and t.fits_checkpoint()
-        reads = len(t.hints.heap.reads)
         with t.checkpoints.in_iteration(before if self.keeps_checkpoint else None):
             outcomes = flow.scope(t, body)
-        del t.hints.heap.reads[reads:]  # Their handles are freed with the body, if that is discarded.
         self.changes_outside = t.outside.version != before.version
         return outcomes
 
@@ -280,7 +273,7 @@ def count(
         and not is_short
         and (untyped := [box for box in loop.forms if _is_waiting(loop, box, end)])
     ):
-        loop.discard(body)
+        body.discard()
         t.resume_at(loop.parent, loop.entry)
         return _count_with_exits(t, start, stop, iteration, hints, untyped)
     with t.emitter.location():

@@ -78,7 +78,7 @@ def item_form(t: Tracer, box: v.Object) -> Form | None:
 
 
 def length(t: Tracer, box: v.Object) -> v.Number:
-    t.hints.heap.reads.append((box, ITEM))
+    t.hints.heap.note_read(box, ITEM)
     return v.Number(_emit(t, heap.vector_length, box))
 
 

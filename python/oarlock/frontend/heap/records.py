@@ -67,7 +67,7 @@ def get(t: Tracer, box: v.Object, name: Hashable) -> Any:
     if type(name) is not str:
         slots.use_hash_tables(t, box.shape)
     samples.catch_up(t, box.shape, name)
-    t.hints.heap.reads.append((box, name))
+    t.hints.heap.note_read(box, name)
     if name not in t.hints.heap.note_used(box.shape).slots:
         return v.UNBOUND
     if not box.shape.root.is_optional(name) and any(name not in x.names for x in _progress(t, box)):

@@ -5,7 +5,7 @@ A trace that widens a shape which it has already used goes on, to learn more, bu
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from oarlock.errors import CompileError
@@ -43,8 +43,8 @@ class HeapTypes:
         """Those that this trace has used, or `None` for a shape of which it has only read the slots."""
         self.numbers: dict[Shape, int] = {}
         """Of the shapes that this trace's inputs and templates mention."""
-        self.reads: list[tuple[Any, Hashable]] = []
-        """The box and the slot of each attribute or length that this trace has read."""
+        self.readers: list[Callable[[Any, Hashable], None]] = []
+        """Each is told the box and the slot of every attribute or length that is read."""
         self.waits: dict[Hashable, tuple[list[tuple[Shape, Hashable]], Any]] = {}
         """The slots that each of its loops may be waiting on, and the lines that lead to that loop."""
         self.resized: list[Shape | None] = []
@@ -80,6 +80,10 @@ class HeapTypes:
         self.layouts.setdefault(root := shape.root, None)
         return root
 
+    def note_read(self, box: Any, slot: Hashable) -> None:
+        for reader in self.readers:
+            reader(box, slot)
+
     def note_widened(self, shape: Shape) -> None:
         shape.widenings += 1
         if shape in self.layouts:
@@ -90,7 +94,7 @@ class HeapTypes:
         return any(x is None or x.root is shape.root for shape in shapes for x in self.resized[since:])
 
     def begin_trace(self) -> None:
-        self.is_stale, self.layouts, self.numbers, self.reads, self.waits = False, {}, {}, [], {}
+        self.is_stale, self.layouts, self.numbers, self.waits = False, {}, {}, {}
         self.resized = []
 
     def begin_program(self) -> None:
@@ -106,7 +110,6 @@ class HeapTypes:
     def forget_samples(self) -> None:
         """They are the caller's objects, which must not be kept alive."""
         self.shape_of.clear()
-        self.reads.clear()
         for shape in self._shapes.values():
             shape.samples, shape.sampled = [], {}
 
