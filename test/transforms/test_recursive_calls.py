@@ -435,7 +435,9 @@ def test_a_rewrite_applies_inside_the_callee():
     check(power, (np.full(3, 1.5), 30), compiled=program)
 
 
-def test_a_call_of_c_is_refused():
+def test_a_call_of_c_is_refused(monkeypatch):
+    # The GPU simulator's callbacks may still be alive, and would be refused first.
+    monkeypatch.setattr("oarlock.frontend.library.foreign.c_calls._refuse_callbacks", lambda: None)
     labs = ctypes.CFUNCTYPE(ctypes.c_long, ctypes.c_long)(("labs", ctypes.CDLL(None)))
 
     def total(n):
