@@ -217,3 +217,15 @@ def test_a_handler_does_not_have_a_dicts_code_inlined():
 
     compiled = check_on_heap(tally, (np.arange(1, 300),), (np.arange(-90, 9),))
     assert [hint for hint in compiled._hints.applied if type(hint).__name__ == "InlineHelper"] == []
+
+
+def test_weights_that_a_loop_names_stay_off_the_heap():
+    weights = {f"layer.{number}.{part}": np.full(3, number / 9) for number in range(40) for part in "ab"}
+
+    def forward(x):
+        for layer in range(6):
+            x = x * weights[f"layer.{layer}.a"] + weights[f"layer.{layer}.b"]
+        return x
+
+    np.testing.assert_allclose((compiled := oarlock.jit.to_static(forward))(np.ones(3)), forward(np.ones(3)))
+    assert not compiled._hints.heap.is_on

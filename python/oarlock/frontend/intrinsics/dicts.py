@@ -85,6 +85,8 @@ def _look_up(
         return dict_edits.look_up(t, box, key, found, missing, needs_value)
     dict_edits.prefer_in_place(t, box, key)
     if not v.is_constant(key) and box.source is not None and entry_values.of(t, key) is None:
+        if any(isinstance(x, np.ndarray) for x in getattr(t.outside.target_of(box), "values", tuple)()):
+            t.unroll_for(key)  # A model's weights keep their sizes, and are saved as its parameters.
         placement.prefer(t, box)
     if not v.is_constant(key) and _is_numeric(key) and not box.is_on_heap:
         t.unroll_for(key)
